@@ -1,0 +1,155 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <typeindex>
+#include <utility>
+#include <vector>
+
+#include <wholestep/control.h>
+
+namespace wholestep {
+
+struct CompileOptions {
+  /// The size of the thread team; 0 for one thread per core that the process may use. Results do not depend on it.
+  int threads = 0;
+  /// Whether operations share kernels. Turn it off to see each one's cost.
+  bool fuse = true;
+  /// Whether a * b + c is rounded once, on processors that can.
+  bool fma = true;
+  /// Whether compiled code is kept on disk and looked for there.
+  bool cache = true;
+  /// Whether kernels are timed as they run.
+  bool profile = false;
+};
+
+/// What compiling and running a program has cost so far.
+struct Report {
+  struct Phase {
+    std::string name;
+    double seconds = 0;
+  };
+  struct Kernel {
+    std::string name;
+    /// The memory traffic and arithmetic of one launch. An FFT counts as 5 n log2(n) operations, half if real.
+    std::int64_t bytes = 0;
+    std::int64_t flops = 0;
+    /// Counted only with CompileOptions::profile. The time includes waiting for the slowest thread.
+    std::int64_t launches = 0;
+    double seconds = 0;
+  };
+
+  int threads = 0;
+  int kernels_compiled = 0;
+  int kernels_cached = 0;
+  /// Working memory, beyond arguments and results.
+  std::int64_t arena_bytes = 0;
+  std::vector<Phase> phases;
+  std::vector<Kernel> kernels;
+  /// With CompileOptions::profile: the phases and each thread's first launches, for trace_json.
+  struct Event {
+    std::string name;
+    int thread = 0;
+    double start = 0;
+    double seconds = 0;
+  };
+  std::vector<Event> events;
+};
+
+/// The events of some reports in the Chrome trace format, which Perfetto opens.
+[[nodiscard]] std::string trace_json(const std::vector<Report>& reports);
+
+namespace detail {
+
+/// The part of Program that does not depend on C++ types.
+class Variants {
+ public:
+  /// Makes a result tree, of a type that the caller knows, from its leaves.
+  using Rebuild = std::function<std::shared_ptr<void>(const Leaves&)>;
+  /// The arguments of a call, and how to record the function for them.
+  struct Call {
+    std::type_index form;
+    std::vector<std::size_t> sizes;
+    Leaves arguments;
+    std::function<std::pair<Leaves, Rebuild>(const Leaves&)> record;
+  };
+
+  explicit Variants(const CompileOptions& options);
+  void prepare(const Call& call) const;
+  [[nodiscard]] std::shared_ptr<void> run(const Call& call) const;
+  [[nodiscard]] std::string dump(std::string_view stage, const Call& call) const;
+  [[nodiscard]] Report report() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+[[nodiscard]] bool is_recording();
+
+/// Numbers and arrays are passed as tensors.
+template <class T>
+using Argument = std::conditional_t<std::is_convertible_v<T, Tensor>, Tensor, T>;
+
+}  // namespace detail
+
+/// A function over trees of tensors that runs as compiled code.
+///
+/// It is recorded and compiled when first called with given shapes and types; new values reuse that code. Whatever
+/// the function captures is read at that time. Copies share the code, and calls from several threads take turns.
+template <class Function>
+class Program {
+ public:
+  Program(Function function, const CompileOptions& options) : function_(std::move(function)), variants_(options) {}
+
+  template <class... Arguments>
+  auto operator()(const Arguments&... arguments) const {
+    using Result = std::decay_t<std::invoke_result_t<const Function&, const detail::Argument<Arguments>&...>>;
+    if (detail::is_recording()) return Result(function_(detail::Argument<Arguments>(arguments)...));
+    return std::move(*std::static_pointer_cast<Result>(variants_.run(call(arguments...))));
+  }
+
+  /// Compiles for arguments like these, without running.
+  template <class... Arguments>
+  void prepare(const Arguments&... arguments) const {
+    variants_.prepare(call(arguments...));
+  }
+
+  /// The program as text at one stage: "graph" as recorded, "dot" (the same for Graphviz), the name of any pass for
+  /// the state after it, "plan", "kernels" or "llvm". An unknown stage is an InputError that lists them.
+  template <class... Arguments>
+  [[nodiscard]] std::string dump(std::string_view stage, const Arguments&... arguments) const {
+    return variants_.dump(stage, call(arguments...));
+  }
+
+  [[nodiscard]] Report report() const { return variants_.report(); }
+
+ private:
+  template <class... Arguments>
+  detail::Variants::Call call(const Arguments&... arguments) const {
+    using Tuple = std::tuple<detail::Argument<Arguments>...>;
+    const Tuple tuple{detail::Argument<Arguments>(arguments)...};
+    const auto record = [this, tuple](const detail::Leaves& leaves) {
+      const auto result = std::apply(function_, detail::unflatten(tuple, leaves));
+      const detail::Variants::Rebuild rebuild = [result](const detail::Leaves& values) {
+        return std::make_shared<std::decay_t<decltype(result)>>(detail::unflatten(result, values));
+      };
+      return std::pair{detail::flatten(result), rebuild};
+    };
+    return {typeid(Tuple), detail::range_sizes(tuple), detail::flatten(tuple), record};
+  }
+
+  Function function_;
+  detail::Variants variants_;
+};
+
+template <class Function>
+[[nodiscard]] Program<Function> compile(Function function, const CompileOptions& options = {}) {
+  return {std::move(function), options};
+}
+
+}  // namespace wholestep

@@ -1,0 +1,14 @@
+#pragma once
+
+// The public API. Names in wholestep::detail serve its templates and may change in any release.
+
+#include <wholestep/array.h>
+#include <wholestep/compile.h>
+#include <wholestep/control.h>
+#include <wholestep/error.h>
+#include <wholestep/integrate.h>
+#include <wholestep/ops.h>
+#include <wholestep/spectral.h>
+#include <wholestep/system.h>
+#include <wholestep/tensor.h>
+#include <wholestep/tree.h>

@@ -1,0 +1,2 @@
+wholestep_library(plasma hasegawa_wakatani.cpp)
+target_link_libraries(wholestep_plasma PUBLIC wholestep::wholestep)

@@ -1,0 +1,61 @@
+#include "frontends/plasma/hasegawa_wakatani.h"
+
+namespace wholestep::plasma {
+namespace {
+
+/// [a, b] = da/dx db/dy - da/dy db/dx, with the products formed on the grid.
+Tensor bracket(const SpectralGrid& grid, const Tensor& a, const Tensor& b) {
+  const Label label("Poisson bracket");
+  const Tensor a_x = grid.to_real(grid.ddx(a));
+  const Tensor a_y = grid.to_real(grid.ddy(a));
+  const Tensor b_x = grid.to_real(grid.ddx(b));
+  const Tensor b_y = grid.to_real(grid.ddy(b));
+  return grid.to_spectral(a_x * b_y - a_y * b_x);
+}
+
+HasegawaWakatani::Parameters rounded(const HasegawaWakatani::Parameters& parameters, DType dtype) {
+  return tree_map([&](const Tensor& value) { return astype(value, dtype); }, parameters);
+}
+
+}  // namespace
+
+HasegawaWakatani::State HasegawaWakatani::to_spectral(const State& fields) const {
+  return {grid.to_spectral(fields.vorticity), grid.to_spectral(fields.density)};
+}
+
+HasegawaWakatani::State HasegawaWakatani::to_real(const State& state) const {
+  return {grid.to_real(state.vorticity), grid.to_real(state.density)};
+}
+
+HasegawaWakatani::State HasegawaWakatani::rates(const State& state, const Parameters& parameters) const {
+  const Label label("linear terms");
+  const auto& [zeta, n] = state;
+  const auto [alpha, kappa, nu, mu] = rounded(parameters, grid.dtype());
+  const Tensor phi = grid.inverse_laplacian(zeta);
+  const Tensor coupling = (modified ? where(grid.wavenumber(1) == 0, 0, alpha) : alpha) * (phi - n);
+  const Tensor damping = nu * pow(grid.k_squared(), viscosity_order) + mu;
+  return {.vorticity = coupling - bracket(grid, phi, zeta) - damping * zeta,
+          .density = coupling - bracket(grid, phi, n) - damping * n - kappa * grid.ddy(phi)};
+}
+
+HasegawaWakatani::State HasegawaWakatani::advance(const State& state, const Parameters& parameters, const Tensor& dt,
+                                                  const Tensor& steps) const {
+  const auto rhs = [&](const State& at) { return rates(at, parameters); };
+  return scan(steps, state, [&](const State& now) { return rk4(rhs, now, dt); });
+}
+
+HasegawaWakatani::Diagnostics HasegawaWakatani::diagnostics(const State& state, const Parameters& parameters) const {
+  const Label label("diagnostics");
+  const Tensor potential = grid.inverse_laplacian(state.vorticity);
+  const auto [zeta, n] = to_real(state);
+  const Tensor phi = grid.to_real(potential);
+  const Tensor phi_x = grid.to_real(grid.ddx(potential));
+  const Tensor phi_y = grid.to_real(grid.ddy(potential));
+  return {.flux = -mean(n * phi_y),
+          .resistive_loss = astype(parameters.alpha, grid.dtype()) * mean(square(n - phi)),
+          .energy = 0.5 * mean(square(n) + square(phi_x) + square(phi_y)),
+          .enstrophy = 0.5 * mean(square(n - zeta)),
+          .mean_square = mean(square(zeta) + square(n))};
+}
+
+}  // namespace wholestep::plasma

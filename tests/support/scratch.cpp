@@ -1,0 +1,41 @@
+#include "tests/support/scratch.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+
+namespace wholestep::testing {
+
+ScratchFolder::ScratchFolder() {
+  std::string name = std::filesystem::temp_directory_path() / "wholestep-test-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string read_text(const std::filesystem::path& file) {
+  const std::ifstream stream(file, std::ios::binary);
+  if (!stream) throw std::runtime_error("cannot read " + file.string());
+  std::ostringstream text;
+  text << stream.rdbuf();
+  return text.str();
+}
+
+void write_text(const std::filesystem::path& file, std::string_view text) {
+  std::ofstream stream(file, std::ios::binary);
+  if (!(stream << text).flush()) throw std::runtime_error("cannot write " + file.string());
+}
+
+std::optional<std::filesystem::path> shared_file(std::string_view name) {
+  if (const char* folder = std::getenv("WHOLESTEP_SHARED")) return std::filesystem::path(folder) / name;
+  std::puts("SKIPPED: WHOLESTEP_SHARED does not name the folder of reference data");
+  return std::nullopt;
+}
+
+}  // namespace wholestep::testing
