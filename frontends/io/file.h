@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "frontends/io/descriptor.h"
+
+namespace wholestep::io {
+
+/// The whole content of a file. Throws InputError if it is missing, unreadable or a folder.
+[[nodiscard]] std::string read_file(const std::filesystem::path& path);
+
+/// Creates or replaces a file in one step, as AtomicFile does. Its folder must exist.
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+/// A file that appears under its name only once it is whole and on the disk. Until `commit` returns, a crash or a full
+/// disk leaves any earlier file of that name as it was. Failures throw Error, naming the file and the cause.
+///
+/// The bytes gather in a hidden file beside the target. That file always has the same name, so what a killed process
+/// leaves is taken over by the next write, and it is locked, so two writers of one target take turns.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::filesystem::path target);
+  /// Discards what was not committed.
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& target() const { return target_; }
+  /// Where the bytes gather, for libraries that can only write to a path.
+  [[nodiscard]] const std::filesystem::path& temporary() const { return temporary_; }
+
+  void append(std::string_view bytes);
+  void commit();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  Descriptor descriptor_;  // Open until the commit.
+};
+
+}  // namespace wholestep::io

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <wholestep/array.h>
+
+// A history is a netCDF file (CDF-5) that grows by one record per output time. It has the variables `time` and `step`
+// and those of its layout. The netCDF library is not thread-safe, so one thread must make all of these calls.
+
+namespace wholestep::io {
+
+/// An axis of the grid: a dimension, and a variable of the same name with the positions of its points.
+struct Coordinate {
+  std::string name;
+  std::string long_name;
+  std::vector<double> values;
+};
+
+struct HistoryField {
+  std::string name;
+  std::string long_name;
+  /// Names of coordinates, the slowest axis first.
+  std::vector<std::string> axes;
+  /// float32 or float64.
+  DType dtype = DType::float64;
+};
+
+struct HistoryDiagnostic {
+  std::string name;
+  std::string long_name;
+};
+
+struct HistoryLayout {
+  std::vector<Coordinate> coordinates;
+  std::vector<HistoryField> fields;
+  std::vector<HistoryDiagnostic> diagnostics;
+};
+
+/// Global text attributes, such as the resolved deck and the versions of the product and the format.
+using Attributes = std::map<std::string, std::string>;
+
+/// One output time. Fields and diagnostics come in the order of the layout, and fields are converted to its types.
+struct HistoryRecord {
+  std::int64_t step = 0;
+  double time = 0;
+  std::vector<Array> fields;
+  std::vector<double> diagnostics;
+};
+
+/// Whenever the process dies, and whenever the disk fills, every record that `append` has returned from is readable.
+class HistoryWriter {
+ public:
+  /// Starts a history with no records. It replaces an earlier file atomically.
+  [[nodiscard]] static HistoryWriter create(const std::filesystem::path& path, const HistoryLayout& layout,
+                                            const Attributes& attributes);
+
+  /// Continues a history, keeping exactly the whole records whose step is at most `last_step`. The attributes given
+  /// are set and any others kept. A missing file, or one of another layout, is an InputError and is left as it was.
+  /// The file is changed in place, unless an attribute is new or has grown by more than a few lines.
+  [[nodiscard]] static HistoryWriter resume(const std::filesystem::path& path, const HistoryLayout& layout,
+                                            const Attributes& attributes, std::int64_t last_step);
+
+  HistoryWriter(HistoryWriter&&) noexcept;
+  HistoryWriter& operator=(HistoryWriter&&) noexcept;
+  ~HistoryWriter();
+
+  /// Steps start at zero or above and must increase. A reader may open the file as soon as this returns.
+  void append(const HistoryRecord& record);
+
+  /// Makes the records outlast a power cut too. Call it before writing a restart file that counts on them.
+  void flush_to_disk();
+
+  [[nodiscard]] std::int64_t records() const;
+  /// The step of the last record, or -1 if there is none.
+  [[nodiscard]] std::int64_t last_step() const;
+
+ private:
+  struct State;
+  explicit HistoryWriter(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+/// The whole records that a history held when it was opened. Every fault is an InputError.
+class HistoryReader {
+ public:
+  explicit HistoryReader(const std::filesystem::path& path);
+  HistoryReader(HistoryReader&&) noexcept;
+  HistoryReader& operator=(HistoryReader&&) noexcept;
+  ~HistoryReader();
+
+  [[nodiscard]] std::int64_t records() const;
+  [[nodiscard]] Attributes attributes() const;
+  [[nodiscard]] const std::vector<std::int64_t>& steps() const;
+  [[nodiscard]] std::vector<double> times() const { return trace("time"); }
+  /// A diagnostic at every record.
+  [[nodiscard]] std::vector<double> trace(const std::string& name) const;
+  /// A field at one record; -1 is the last.
+  [[nodiscard]] Array frame(const std::string& name, std::int64_t record) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace wholestep::io

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include <wholestep/array.h>
+
+namespace wholestep::io {
+
+/// What a .npy file can hold here: an array of numbers, or one text in UTF-8, which NumPy sees as a 0-d string array.
+using NpyValue = std::variant<Array, std::string>;
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+
+[[nodiscard]] std::string encode_npy(const Array& array);
+/// Throws InputError if the text is not UTF-8.
+[[nodiscard]] std::string encode_npy(std::string_view text);
+
+/// Reads format versions 1 to 3, in either byte order and either memory order. Integers that an Array cannot hold are
+/// widened, as is float16. Everything else is an InputError that starts with `source`, the name of these bytes.
+[[nodiscard]] NpyValue decode_npy(std::string_view bytes, std::string_view source);
+
+}  // namespace wholestep::io

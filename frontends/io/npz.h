@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <wholestep/array.h>
+
+#include "frontends/io/npy.h"
+
+namespace wholestep::io {
+
+/// The content of a .npz file, by the names that `numpy.load` shows.
+struct Npz {
+  std::map<std::string, Array> arrays;
+  std::map<std::string, std::string> texts;
+
+  friend bool operator==(const Npz&, const Npz&) = default;
+};
+
+/// `none` is `numpy.savez` and `deflate` is `numpy.savez_compressed`, which is slow and gains little on turbulence.
+enum class Compression { none, deflate };
+
+/// Writes atomically. The same content always gives the same bytes.
+void write_npz(const std::filesystem::path& path, const Npz& content, Compression compression = Compression::none);
+
+/// Reads every entry and verifies its checksum. A file that is damaged or cut short is an InputError.
+[[nodiscard]] Npz read_npz(const std::filesystem::path& path);
+
+/// The names in a file, and one of its entries. Neither decodes the others, which may be large or of foreign types.
+[[nodiscard]] std::vector<std::string> npz_names(const std::filesystem::path& path);
+[[nodiscard]] NpyValue read_npz_entry(const std::filesystem::path& path, const std::string& name);
+
+}  // namespace wholestep::io

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <wholestep/array.h>
+
+namespace wholestep::io {
+
+struct Interval {
+  double lower = 0;
+  double upper = 1;
+};
+
+struct PlotAxis {
+  std::string label;
+  /// From the outer edge of the first cell to that of the last.
+  Interval extent;
+};
+
+/// A picture of one real 2-D array. Element [i, j] is drawn i cells to the right and j cells up.
+struct FieldPanel {
+  std::string title;
+  Array values;
+  PlotAxis x;
+  PlotAxis y;
+  /// The values that the colours must cover; by default, the finite ones of this array.
+  std::optional<Interval> colour_range;
+};
+
+/// One quantity at each of the times of a plot.
+struct Trace {
+  std::string label;
+  std::vector<double> values;
+};
+
+/// Writes a PNG of the panels side by side, each with its colour bar, atomically. A field of both signs gets a
+/// diverging map centred on zero and any other a sequential map. Cells that are not finite are drawn in magenta.
+void write_field_plot(const std::filesystem::path& path, const std::string& title,
+                      const std::vector<FieldPanel>& panels);
+
+/// Writes a PNG with a panel for each trace, over a shared time axis, atomically. A positive trace that spans many
+/// decades gets a logarithmic scale. Values that are not finite leave a gap.
+void write_trace_plot(const std::filesystem::path& path, const std::string& title, const std::string& time_label,
+                      const std::vector<double>& times, const std::vector<Trace>& traces);
+
+}  // namespace wholestep::io
