@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -10,6 +11,9 @@ namespace wholestep::io {
 
 /// The whole content of a file. Throws InputError if it is missing, unreadable or a folder.
 [[nodiscard]] std::string read_file(const std::filesystem::path& path);
+
+/// The first `count` bytes of a file, or all of a shorter one. It fails as `read_file` does.
+[[nodiscard]] std::string read_start(const std::filesystem::path& path, std::size_t count);
 
 /// Creates or replaces a file in one step, as AtomicFile does. Its folder must exist.
 void write_file(const std::filesystem::path& path, std::string_view content);
@@ -27,17 +31,16 @@ class AtomicFile {
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
-  [[nodiscard]] const std::filesystem::path& target() const { return target_; }
-  /// Where the bytes gather, for libraries that can only write to a path.
-  [[nodiscard]] const std::filesystem::path& temporary() const { return temporary_; }
-
   void append(std::string_view bytes);
   void commit();
 
  private:
+  void discard();
+  [[noreturn]] void fail();
+
   std::filesystem::path target_;
   std::filesystem::path temporary_;
-  Descriptor descriptor_;  // Open until the commit.
+  Descriptor descriptor_;  // Open, and locked, until the file is committed or discarded.
 };
 
 }  // namespace wholestep::io

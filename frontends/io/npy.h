@@ -18,7 +18,7 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 [[nodiscard]] std::string encode_npy(std::string_view text);
 
 /// Reads format versions 1 to 3, in either byte order and either memory order. Integers that an Array cannot hold are
-/// widened, as is float16. Everything else is an InputError that starts with `source`, the name of these bytes.
+/// widened, as is float16. Everything else is an InputError that quotes `source`, the name of these bytes.
 [[nodiscard]] NpyValue decode_npy(std::string_view bytes, std::string_view source);
 
 }  // namespace wholestep::io

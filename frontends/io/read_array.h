@@ -16,6 +16,8 @@ namespace wholestep::io {
 ///
 /// `record` picks one entry along the unlimited dimension of a netCDF variable and drops that axis; -1 is the last.
 /// It has no effect on an array that has no such dimension.
+///
+/// A packed netCDF variable (`scale_factor`, `add_offset`) is unpacked, and one with missing values is refused.
 [[nodiscard]] Array read_array(const std::filesystem::path& path, const std::optional<std::string>& name = {},
                                std::optional<std::int64_t> record = {});
 

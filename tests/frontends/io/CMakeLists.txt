@@ -1,1 +1,3 @@
-# Tests of files, decks and pictures.
+wholestep_test(io
+  SOURCES support.cpp file_test.cpp npy_test.cpp npz_test.cpp read_array_test.cpp history_test.cpp
+  LIBRARIES wholestep::io Threads::Threads)

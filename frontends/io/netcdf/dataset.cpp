@@ -1,0 +1,190 @@
+#include "frontends/io/netcdf/dataset.h"
+
+#include <netcdf.h>
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "frontends/io/failure.h"
+
+namespace wholestep::io::netcdf {
+namespace {
+
+using Name = std::array<char, NC_MAX_NAME + 1>;
+
+std::optional<DType> dtype_for(nc_type type) {
+  switch (type) {
+    case NC_BYTE:
+    case NC_UBYTE:
+    case NC_SHORT:
+    case NC_USHORT:
+    case NC_INT: return DType::int32;
+    case NC_UINT:
+    case NC_INT64:
+    case NC_UINT64: return DType::int64;
+    case NC_FLOAT: return DType::float32;
+    case NC_DOUBLE: return DType::float64;
+    default: return std::nullopt;
+  }
+}
+
+/// Some entries along the first axis of a variable, and all along the others.
+struct Rows {
+  Rows(const Variable& variable, std::int64_t first, std::int64_t rows)
+      : start(variable.shape.size()), count(variable.shape.begin(), variable.shape.end()) {
+    if (variable.shape.empty()) return;
+    start.front() = first;
+    count.front() = rows;
+  }
+
+  std::vector<std::size_t> start;
+  std::vector<std::size_t> count;
+};
+
+int get(int file, int variable, const Rows& rows, Array& array) {
+  const auto with = [&]<class T>(int (*function)(int, int, const std::size_t*, const std::size_t*, T*)) {
+    return function(file, variable, rows.start.data(), rows.count.data(), reinterpret_cast<T*>(array.bytes().data()));
+  };
+  switch (array.dtype()) {
+    case DType::int32: return with(nc_get_vara_int);
+    case DType::int64: return with(nc_get_vara_longlong);
+    case DType::float32: return with(nc_get_vara_float);
+    default: return with(nc_get_vara_double);
+  }
+}
+
+}  // namespace
+
+Dataset::Dataset(std::filesystem::path path, Access access) : path_(std::move(path)) {
+  // The library takes some relative names for addresses on the network. It never does so with a canonical one.
+  std::error_code error;
+  const std::filesystem::path local = std::filesystem::canonical(path_, error);
+  if (error) fail_to_read(path_, error.message());
+  if (access == Access::read) check_read(nc_open(local.c_str(), NC_NOWRITE, &id_));
+  if (access == Access::update) check_write(nc_open(local.c_str(), NC_WRITE, &id_));
+  try {
+    // Filling a new record before it is written would double the traffic.
+    if (access == Access::update) check_write(nc_set_fill(id_, NC_NOFILL, nullptr));
+    variables_ = describe_variables();
+  } catch (...) {
+    nc_close(id_);
+    throw;
+  }
+}
+
+Dataset::~Dataset() { nc_close(id_); }
+
+const Variable& Dataset::variable(const std::string& name) const {
+  const auto found = std::ranges::find(variables_, name, &Variable::name);
+  if (found != variables_.end()) return *found;
+  std::vector<std::string> names(variables_.size());
+  std::ranges::transform(variables_, names.begin(), &Variable::name);
+  fail_to_find(path_, name, names);
+}
+
+std::map<std::string, std::string> Dataset::text_attributes() const {
+  int count = 0;
+  check_read(nc_inq_natts(id_, &count));
+  std::map<std::string, std::string> attributes;
+  for (int index = 0; index < count; ++index) {
+    Name name{};
+    nc_type type = NC_NAT;
+    std::size_t length = 0;
+    check_read(nc_inq_attname(id_, NC_GLOBAL, index, name.data()));
+    check_read(nc_inq_att(id_, NC_GLOBAL, name.data(), &type, &length));
+    if (type != NC_CHAR) continue;
+    std::string& text = attributes[name.data()];
+    text.resize(length);
+    check_read(nc_get_att_text(id_, NC_GLOBAL, name.data(), text.data()));
+  }
+  return attributes;
+}
+
+std::optional<double> Dataset::number_attribute(const Variable& variable, const char* name) const {
+  nc_type type = NC_NAT;
+  std::size_t length = 0;
+  if (nc_inq_att(id_, variable.id, name, &type, &length) != NC_NOERR || length != 1 || !dtype_for(type)) return {};
+  double value = 0;
+  check_read(nc_get_att_double(id_, variable.id, name, &value));
+  return value;
+}
+
+Array Dataset::read(const Variable& variable) const {
+  return read_rows(variable, 0, variable.shape.empty() ? 1 : variable.shape.front(), variable.shape);
+}
+
+Array Dataset::read_leading(const Variable& variable, std::int64_t count) const {
+  Shape shape = variable.shape;
+  shape.at(0) = count;
+  return read_rows(variable, 0, count, shape);
+}
+
+Array Dataset::read_record(const Variable& variable, std::int64_t index, std::int64_t records) const {
+  if (!variable.has_records)
+    fail_to_read(path_, fmt::format("'{}' does not vary from record to record", variable.name));
+  if (index < -records || index >= records) {
+    fail_to_read(path_, fmt::format("'{}' has {} records, so none is number {}", variable.name, records, index));
+  }
+  return read_rows(variable, index < 0 ? index + records : index, 1,
+                   Shape(variable.shape.begin() + 1, variable.shape.end()));
+}
+
+void Dataset::write_record(const Variable& variable, std::int64_t index, const Array& values) {
+  const Rows rows(variable, index, 1);
+  check_write(nc_put_vara(id_, variable.id, rows.start.data(), rows.count.data(), values.bytes().data()));
+}
+
+void Dataset::write_text_attribute(const std::string& name, const std::string& text) {
+  check_write(nc_put_att_text(id_, NC_GLOBAL, name.c_str(), text.size(), text.data()));
+}
+
+void Dataset::sync() { check_write(nc_sync(id_)); }
+
+std::vector<Variable> Dataset::describe_variables() const {
+  int count = 0;
+  check_read(nc_inq_unlimdims(id_, &count, nullptr));
+  std::vector<int> unlimited(count);
+  check_read(nc_inq_unlimdims(id_, &count, unlimited.data()));
+  check_read(nc_inq_nvars(id_, &count));
+  std::vector<Variable> variables(count);
+  for (int id = 0; id < count; ++id) variables[id] = describe_variable(id, unlimited);
+  return variables;
+}
+
+Variable Dataset::describe_variable(int id, const std::vector<int>& unlimited) const {
+  int rank = 0;
+  check_read(nc_inq_varndims(id_, id, &rank));
+  Name name{};
+  nc_type type = NC_NAT;
+  std::vector<int> dimensions(rank);
+  check_read(nc_inq_var(id_, id, name.data(), &type, nullptr, dimensions.data(), nullptr));
+  Variable variable{.id = id, .name = name.data(), .dtype = dtype_for(type)};
+  variable.has_records = rank > 0 && std::ranges::count(unlimited, dimensions.front()) > 0;
+  for (const int dimension : dimensions) {
+    std::size_t length = 0;
+    check_read(nc_inq_dim(id_, dimension, name.data(), &length));
+    variable.axes.emplace_back(name.data());
+    variable.shape.push_back(static_cast<std::int64_t>(length));
+  }
+  return variable;
+}
+
+Array Dataset::read_rows(const Variable& variable, std::int64_t first, std::int64_t count, Shape shape) const {
+  if (!variable.dtype) fail_to_read(path_, fmt::format("'{}' does not hold plain numbers", variable.name));
+  Array array(*variable.dtype, std::move(shape));
+  if (array.size() > 0) check_read(get(id_, variable.id, Rows(variable, first, count), array));
+  return array;
+}
+
+void Dataset::check_read(int status) const {
+  if (status == NC_EHDFERR) fail_to_read(path_, "it is cut short, damaged or still being written (HDF5 error)");
+  if (status != NC_NOERR) fail_to_read(path_, nc_strerror(status));
+}
+
+void Dataset::check_write(int status) const {
+  if (status != NC_NOERR) fail_to_write(path_, nc_strerror(status));
+}
+
+}  // namespace wholestep::io::netcdf

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <wholestep/array.h>
+
+namespace wholestep::io::netcdf {
+
+struct Variable {
+  int id = 0;
+  std::string name;
+  /// The type that it is read as: narrow and unsigned integers are widened. None for text and compound types.
+  std::optional<DType> dtype;
+  std::vector<std::string> axes;
+  Shape shape;
+  /// Whether the first axis is an unlimited dimension.
+  bool has_records = false;
+};
+
+/// An open netCDF file. Failures to read throw InputError and failures to write Error; both name the file.
+class Dataset {
+ public:
+  enum class Access { read, update };
+
+  /// The library does not notice that a classic file is cut short; `classic.h` does.
+  Dataset(std::filesystem::path path, Access access);
+  ~Dataset();
+  Dataset(const Dataset&) = delete;
+  Dataset& operator=(const Dataset&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// Those of the root group, with the shapes that they had when the file was opened.
+  [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
+  [[nodiscard]] const Variable& variable(const std::string& name) const;
+
+  /// The global attributes of type `char`, with any padding.
+  [[nodiscard]] std::map<std::string, std::string> text_attributes() const;
+  /// An attribute that is one number.
+  [[nodiscard]] std::optional<double> number_attribute(const Variable& variable, const char* name) const;
+
+  [[nodiscard]] Array read(const Variable& variable) const;
+  /// The first `count` entries along the first axis.
+  [[nodiscard]] Array read_leading(const Variable& variable, std::int64_t count) const;
+  /// One of the first `records` entries along the first axis, without that axis. A negative index counts from the end.
+  [[nodiscard]] Array read_record(const Variable& variable, std::int64_t index, std::int64_t records) const;
+
+  /// `values` must have the type of the variable and the shape of one record.
+  void write_record(const Variable& variable, std::int64_t index, const Array& values);
+  /// In a classic file, the attribute must exist and be no shorter than `text`.
+  void write_text_attribute(const std::string& name, const std::string& text);
+  /// Hands everything written to the operating system, the count of records last.
+  void sync();
+
+ private:
+  [[nodiscard]] std::vector<Variable> describe_variables() const;
+  [[nodiscard]] Variable describe_variable(int id, const std::vector<int>& unlimited) const;
+  [[nodiscard]] Array read_rows(const Variable& variable, std::int64_t first, std::int64_t count, Shape shape) const;
+  void check_read(int status) const;
+  void check_write(int status) const;
+
+  std::filesystem::path path_;
+  int id_ = 0;
+  std::vector<Variable> variables_;
+};
+
+}  // namespace wholestep::io::netcdf
