@@ -38,6 +38,7 @@ struct Trace {
 
 /// Writes a PNG of the panels side by side, each with its colour bar, atomically. A field of both signs gets a
 /// diverging map centred on zero and any other a sequential map. Cells that are not finite are drawn in magenta.
+/// More than three panels wrap into rows.
 void write_field_plot(const std::filesystem::path& path, const std::string& title,
                       const std::vector<FieldPanel>& panels);
 

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+namespace wholestep::io::picture {
+
+/// 0xRRGGBB in sRGB, which is also a pixel of a canvas.
+using Colour = std::uint32_t;
+
+inline constexpr Colour white = 0xffffff;
+inline constexpr Colour ink = 0x202020;
+inline constexpr Colour grid_grey = 0xe4e4e4;
+inline constexpr Colour line_blue = 0x2166ac;
+/// Magenta, which is in neither colour map.
+inline constexpr Colour not_finite_colour = 0xff00ff;
+
+[[nodiscard]] constexpr int red(Colour colour) { return static_cast<int>(colour >> 16 & 0xff); }
+[[nodiscard]] constexpr int green(Colour colour) { return static_cast<int>(colour >> 8 & 0xff); }
+[[nodiscard]] constexpr int blue(Colour colour) { return static_cast<int>(colour & 0xff); }
+
+/// The colour `fraction` of the way from one to another.
+[[nodiscard]] Colour blend(Colour from, Colour to, double fraction);
+
+enum class ColourMap { sequential, diverging };
+
+/// The colour at a fraction of a map. Fractions beyond 0 and 1 take the colour of the end, and NaN that of no number.
+[[nodiscard]] Colour colour_at(ColourMap map, double fraction);
+
+}  // namespace wholestep::io::picture
