@@ -24,6 +24,7 @@ using netcdf::Dataset;
 /// Two runs that appended to one history would overwrite each other's records.
 Descriptor open_as_only_writer(const std::filesystem::path& path) {
   Descriptor file(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!file.is_open() && errno == ENOENT) fail_to_read(path, describe_errno(errno));
   if (!file.is_open()) fail_to_write(path, describe_errno(errno));
   // Any other failure means that this file system has no locks.
   if (::flock(file.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
@@ -157,8 +158,9 @@ HistoryWriter HistoryWriter::create(const std::filesystem::path& path, const His
 
 HistoryWriter HistoryWriter::resume(const std::filesystem::path& path, const HistoryLayout& layout,
                                     const Attributes& attributes, std::int64_t last_step) {
+  Descriptor file = open_as_only_writer(path);
   Inheritance kept = inherit(path, layout, last_step);
-  auto state = std::make_unique<State>(path, layout, open_as_only_writer(path), kept);
+  auto state = std::make_unique<State>(path, layout, std::move(file), kept);
   if (overwrite_attributes(path, attributes)) return HistoryWriter(std::move(state));
   for (const auto& [name, text] : attributes) kept.attributes[name] = text;
   replace_header(path, netcdf::encode_empty_history(layout, kept.attributes, path), kept.records);

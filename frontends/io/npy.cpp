@@ -48,6 +48,7 @@ bool load_widened(std::string_view elements, Array& array) {
   const std::span<Wide> values = array.values<Wide>();
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (!std::in_range<Wide>(element_at<Stored>(elements, i))) return false;
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number here, and its sign must carry over.
     values[i] = static_cast<Wide>(element_at<Stored>(elements, i));
   }
   return true;
