@@ -1,0 +1,183 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "ir/type.h"
+
+namespace wholestep::ir {
+
+/// Every op is pure and total: none traps, so any may be moved or speculated.
+enum class Op : std::uint8_t {
+  // Sources.
+  parameter,
+  constant,
+  iota,
+  // Elementwise. Operands broadcast against each other as in NumPy, so a coefficient that is constant along an axis
+  // never needs that axis.
+  add,
+  subtract,
+  multiply,
+  divide,
+  modulo,
+  negate,
+  fma,
+  minimum,
+  maximum,
+  abs,
+  sqrt,
+  floor,
+  exp,
+  log,
+  sin,
+  cos,
+  tan,
+  tanh,
+  pow,
+  atan2,
+  hypot,
+  less,
+  less_equal,
+  equal,
+  logical_and,
+  logical_or,
+  logical_not,
+  select,
+  convert,
+  complex,
+  real,
+  imag,
+  // Views: each element of the result is an element of an operand, or zero.
+  broadcast,
+  reshape,
+  permute,
+  slice,
+  pad,
+  concatenate,
+  shift,
+  dynamic_slice,
+  // Whole-array operations.
+  dynamic_update,
+  reduce,
+  fft,
+  planar_fft,
+  // Control flow, over regions.
+  scan,
+  while_loop,
+  cond,
+};
+
+enum class Family : std::uint8_t { source, elementwise, view, array, control };
+
+// Attributes. Each has `fields()`, from which its equality, hash and text follow.
+
+/// The position of a parameter.
+struct Position {
+  int index = 0;
+  [[nodiscard]] auto fields() const { return std::tie(index); }
+};
+
+/// The part of the result's type that the operands do not fix: for iota, convert, broadcast and reshape.
+struct Target {
+  Type type;
+  [[nodiscard]] auto fields() const { return std::tie(type); }
+};
+
+/// A scalar constant.
+struct Literal {
+  Array value;
+  [[nodiscard]] auto fields() const { return std::tie(value); }
+};
+
+/// Axis i of the result is axis axes[i] of the operand.
+struct Permute {
+  std::vector<int> axes;
+  [[nodiscard]] auto fields() const { return std::tie(axes); }
+};
+
+/// out[i] = x[start + i * step] for i < length. A dynamic slice takes its start, clamped, from operand 1.
+struct Slice {
+  int axis = 0;
+  std::int64_t start = 0;
+  std::int64_t length = 0;
+  std::int64_t step = 1;
+  [[nodiscard]] auto fields() const { return std::tie(axis, start, length, step); }
+};
+
+struct Pad {
+  int axis = 0;
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+  [[nodiscard]] auto fields() const { return std::tie(axis, before, after); }
+};
+
+/// For concatenate, and for dynamic_update(x, start, part).
+struct Along {
+  int axis = 0;
+  [[nodiscard]] auto fields() const { return std::tie(axis); }
+};
+
+/// out[i] = x[i + offset]; a read past either end wraps around or gives zero.
+struct Shift {
+  int axis = 0;
+  std::int64_t offset = 0;
+  bool wrap = false;
+  [[nodiscard]] auto fields() const { return std::tie(axis, offset, wrap); }
+};
+
+/// Combines one axis with add, minimum or maximum, and leaves it with extent 1.
+struct Reduce {
+  int axis = 0;
+  Op combine = Op::add;
+  [[nodiscard]] auto fields() const { return std::tie(axis, combine); }
+};
+
+/// A discrete Fourier transform along one axis, without normalisation in either direction.
+///
+/// Its spectral side holds the band of modes 0 ... head - 1 and -tail ... -1. The forward transform drops the others
+/// and the inverse takes them as zero. A real transform has no tail: negative modes are the conjugates, and the
+/// imaginary parts of modes 0 and length / 2 are ignored.
+///
+/// `planar_fft` is the same with each complex operand or result as two real ones.
+struct Fft {
+  int axis = 0;
+  std::int64_t length = 0;
+  bool inverse = false;
+  bool real = false;
+  std::int64_t head = 0;
+  std::int64_t tail = 0;
+
+  [[nodiscard]] std::int64_t modes() const { return head + tail; }
+  [[nodiscard]] std::int64_t all_modes() const { return real ? length / 2 + 1 : length; }
+  [[nodiscard]] bool real_input() const { return real && !inverse; }
+  [[nodiscard]] bool real_output() const { return real && inverse; }
+  [[nodiscard]] auto fields() const { return std::tie(axis, length, inverse, real, head, tail); }
+};
+
+struct NoAttributes {
+  [[nodiscard]] static auto fields() { return std::tuple(); }
+};
+
+template <class A>
+  requires requires(const A& a) { a.fields(); }
+bool operator==(const A& a, const A& b) {
+  return a.fields() == b.fields();
+}
+
+using Attributes =
+    std::variant<NoAttributes, Position, Target, Literal, Permute, Slice, Pad, Along, Shift, Reduce, Fft>;
+
+[[nodiscard]] std::string_view name(Op op);
+[[nodiscard]] Family family(Op op);
+
+/// Exp, log and the like, which back ends take from a library. Each counts as this many additions.
+[[nodiscard]] constexpr bool is_elementary_function(Op op) { return op >= Op::exp && op <= Op::hypot; }
+inline constexpr int elementary_function_cost = 20;
+
+/// The value that leaves any other unchanged under add, minimum or maximum.
+[[nodiscard]] Array identity_of(Op combine, DType dtype);
+
+}  // namespace wholestep::ir

@@ -1,0 +1,113 @@
+#include "ir/plan.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <set>
+
+#include "ir/printer.h"
+
+namespace wholestep::ir {
+namespace {
+
+/// The extents of a blocked layout in memory order: blocks, the other axes, then the entries of a block.
+Shape blocked_extents(const Shape& shape, int block) {
+  Shape extents{ceil_div(shape.back(), block)};
+  extents.insert(extents.end(), shape.begin(), shape.end() - 1);
+  extents.back() = round_up(extents.back(), block);
+  extents.push_back(block);
+  return extents;
+}
+
+std::string buffer_list(const std::vector<int>& buffers) {
+  return buffers.empty() ? "" : fmt::format("b{}", fmt::join(buffers, ", b"));
+}
+
+std::string buffer_text(const Buffer& buffer) {
+  constexpr std::array homes{"argument", "result", "arena +"};
+  const std::string layout = buffer.layout.block == 0 ? "" : fmt::format(" in blocks of {}", buffer.layout.block);
+  return fmt::format("{}{}, {} {}", to_string(buffer.type), layout, homes.at(static_cast<int>(buffer.place.home)),
+                     buffer.place.position);
+}
+
+void print_group(std::string& out, const Group& group, int indent) {
+  constexpr std::array kinds{"map", "reduce", "update", "lines"};
+  const std::string axis = group.kind == Group::Kind::map ? "" : fmt::format(" along axis {}", group.axis);
+  out += fmt::format("{:{}}{} {}{} {:?}: ({}) -> ({})\n", "", indent, kinds.at(static_cast<int>(group.kind)),
+                     to_string(group.shape), axis, group.name, buffer_list(group.inputs), buffer_list(group.outputs));
+  if (group.is_copy()) return;
+  out += to_text(group.graph, {.indent = indent + 4});
+  for (const Stage& stage : group.stages) {
+    out += fmt::format("{:{}}stage", "", indent + 2);
+    for (const Value root : stage.roots) out += " " + to_string(root);
+    out += '\n';
+  }
+}
+
+void print_block(std::string& out, const Plan& plan, const Block& block, int indent) {
+  constexpr std::array kinds{"launch", "repeat", "loop", "branch"};
+  for (const Step& step : block) {
+    if (step.kind == Step::Kind::launch) {
+      print_group(out, plan.groups[step.operand], indent);
+      continue;
+    }
+    out += fmt::format("{:{}}{} b{}\n", "", indent, kinds.at(static_cast<int>(step.kind)), step.operand);
+    for (const Block& inner : step.blocks) {
+      out += fmt::format("{:{}}{{\n", "", indent);
+      print_block(out, plan, inner, indent + 2);
+      out += fmt::format("{:{}}}}\n", "", indent);
+    }
+  }
+}
+
+}  // namespace
+
+Shape Layout::strides(const Shape& shape) const {
+  if (block == 0) return strides_of(shape);
+  Shape strides = strides_of(blocked_extents(shape, block));
+  strides.back() = strides.front();
+  strides.erase(strides.begin());
+  return strides;
+}
+
+std::int64_t Layout::elements(const Shape& shape) const {
+  return element_count(block == 0 ? shape : blocked_extents(shape, block));
+}
+
+std::int64_t Buffer::bytes() const {
+  return layout.elements(type.shape) * static_cast<std::int64_t>(itemsize(type.dtype));
+}
+
+int Group::lanes(const Machine& machine) const {
+  const auto holds = [&](DType dtype) {
+    return std::ranges::any_of(graph.nodes,
+                               [&](const Node& node) { return node.type().dtype == dtype && node.type().size() > 1; });
+  };
+  return machine.vector_bytes / (holds(DType::float32) && !holds(DType::float64) ? 4 : 8);
+}
+
+std::vector<int> buffers_touched(const Plan& plan, const Step& step) {
+  std::vector<int> touched;
+  const auto note = [&](const Step& each) {
+    if (each.kind != Step::Kind::launch) return touched.push_back(each.operand);
+    const Group& group = plan.groups[each.operand];
+    touched.insert(touched.end(), group.inputs.begin(), group.inputs.end());
+    touched.insert(touched.end(), group.outputs.begin(), group.outputs.end());
+  };
+  note(step);
+  for (const Block& inner : step.blocks) for_each_step(inner, note);
+  return touched;
+}
+
+std::string to_text(const Plan& plan) {
+  std::set<int> used;
+  for (const Step& step : plan.body) {
+    for (const int buffer : buffers_touched(plan, step)) used.insert(buffer);
+  }
+  std::string out = fmt::format("arena of {} bytes\n", plan.arena_bytes);
+  for (const int buffer : used) out += fmt::format("b{}: {}\n", buffer, buffer_text(plan.buffers[buffer]));
+  print_block(out, plan, plan.body, 0);
+  return out;
+}
+
+}  // namespace wholestep::ir

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/graph.h"
+#include "ir/schedule.h"
+
+namespace wholestep::ir {
+
+/// What the passes and the code generator may assume of the processor.
+struct Machine {
+  int vector_bytes = 32;
+  int vector_registers = 16;
+  bool fma = true;
+};
+
+/// How the elements of a buffer are ordered.
+///
+/// With `block` 0 they are row-major. Otherwise the last axis is cut into blocks of that many entries, and element
+/// (i..., j) is at [j / block][i...][j % block]. A strip of `block` columns is then contiguous, and so is each
+/// block x block tile. The last two axes are padded to whole tiles.
+struct Layout {
+  int block = 0;
+
+  /// The distance between neighbours along each axis. For the last axis of a blocked layout, between blocks.
+  [[nodiscard]] Shape strides(const Shape& shape) const;
+  /// Including padding.
+  [[nodiscard]] std::int64_t elements(const Shape& shape) const;
+};
+
+struct Buffer {
+  Type type;
+  /// How many control steps enclose the block that declares it. It holds nothing outside that block.
+  int depth = 0;
+  Place place;
+  Layout layout;
+
+  [[nodiscard]] std::int64_t bytes() const;
+};
+
+/// Values that one loop nest of a kernel computes and keeps. What they need, back to the group's parameters and to the
+/// values of earlier stages, is computed on the way and not kept.
+struct Stage {
+  Values roots;
+};
+
+/// Operations fused into one kernel.
+struct Group {
+  enum class Kind : std::uint8_t {
+    map,     ///< One stage, over the elements of `shape`.
+    reduce,  ///< One stage of reductions of `shape` along `axis`.
+    update,  ///< One dynamic_update in place, with a part of `shape`. Its first operand is already in the output.
+    lines,   ///< Maps and FFTs that relate only elements on one line along `axis`, for a few lines at a time.
+  };
+
+  Kind kind = Kind::map;
+  /// For `lines`, the extent along `axis` is 1 here, as it differs from stage to stage.
+  Shape shape;
+  int axis = 0;
+  Graph graph;
+  std::vector<Stage> stages;
+  /// The buffer of each parameter and of each result of the graph. One buffer may be among both.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  std::string name;
+
+  [[nodiscard]] bool is_copy() const { return graph.nodes.size() == 1 && graph.results == graph.parameters; }
+  /// The elements to a vector: as many as fit, of the widest floating-point type in the group.
+  [[nodiscard]] int lanes(const Machine& machine) const;
+};
+
+/// A program as groups, the buffers between them and their order. A launch step's operand is a group.
+struct Plan {
+  std::vector<Type> arguments;
+  std::vector<Type> results;
+  std::vector<Buffer> buffers;
+  std::vector<Group> groups;
+  Block body;
+  std::int64_t arena_bytes = 0;
+};
+
+/// Calls `visit` with each step, in program order, a control step before its blocks.
+template <class Steps, class Visit>
+void for_each_step(Steps& block, const Visit& visit) {
+  for (auto& step : block) {
+    visit(step);
+    for (auto& inner : step.blocks) for_each_step(inner, visit);
+  }
+}
+
+/// The buffers that a step, or any step inside it, reads or writes. A buffer may be listed more than once.
+[[nodiscard]] std::vector<int> buffers_touched(const Plan& plan, const Step& step);
+
+[[nodiscard]] std::string to_text(const Plan& plan);
+
+}  // namespace wholestep::ir

@@ -1,0 +1,55 @@
+#include "ir/rules.h"
+
+#include <array>
+
+#include "ir/check.h"
+
+namespace wholestep::ir {
+namespace {
+
+struct Entry {
+  const OpRules* rules = nullptr;
+  Family family = Family::source;
+};
+
+const Entry& entry(Op op) {
+  static const auto table = [] {
+    std::array<Entry, static_cast<std::size_t>(Op::cond) + 1> entries;
+    const auto enter = [&](Family family, std::span<const OpRules> members) {
+      for (const OpRules& member : members) entries.at(static_cast<std::size_t>(member.op)) = {&member, family};
+    };
+    enter(Family::source, source_rules());
+    enter(Family::elementwise, elementwise_rules());
+    enter(Family::view, view_rules());
+    enter(Family::array, array_rules());
+    enter(Family::control, control_rules());
+    for (const Entry& each : entries) check(each.rules != nullptr, "an op has no rules");
+    return entries;
+  }();
+  return table[static_cast<std::size_t>(op)];
+}
+
+}  // namespace
+
+const OpRules& rules(Op op) { return *entry(op).rules; }
+std::string_view name(Op op) { return rules(op).name; }
+Family family(Op op) { return entry(op).family; }
+
+void reject(const Origin& origin, std::string_view what, std::string_view message) {
+  const std::string place = origin.file.empty() ? "" : fmt::format("{}:{}: ", origin.file, origin.line);
+  throw ModelError(fmt::format("{}{}: {}", place, what, message));
+}
+
+void expect_operands(const Node& node, std::size_t count) {
+  if (node.operands.size() != count) reject(node, "takes {} operands, not {}", count, node.operands.size());
+}
+
+void expect_axis(const Node& node, const Type& type, int axis) {
+  if (axis < 0 || axis >= type.rank()) reject(node, "shape {} has no axis {}", to_string(type.shape), axis);
+}
+
+void expect_index(const Node& node, const Type& type, std::string_view role) {
+  if (type != Type{DType::int64, {}}) reject(node, "{} must be a scalar integer, not {}", role, to_string(type));
+}
+
+}  // namespace wholestep::ir
