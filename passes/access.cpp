@@ -1,0 +1,58 @@
+#include "passes/access.h"
+
+#include <map>
+#include <set>
+
+namespace wholestep::passes {
+namespace {
+
+using namespace ir;
+
+Axes stretched_axes(const Shape& from, const Shape& to) {
+  Axes axes = 0;
+  for (std::size_t i = 1; i <= to.size(); ++i) {
+    const std::int64_t extent = i <= from.size() ? from[from.size() - i] : 1;
+    if (extent != to[to.size() - i]) axes |= last_axis << (i - 1);
+  }
+  return axes;
+}
+
+}  // namespace
+
+Axes moved_axes(const Graph& graph, const Node& node, int operand) {
+  const Shape& from = graph.type(node.operands[operand]).shape;
+  if (family(node.op) == Family::elementwise || node.op == Op::broadcast)
+    return stretched_axes(from, node.type().shape);
+  const auto along = [&](const auto& attributes) {
+    if constexpr (requires { attributes.axis; }) {
+      // The scalar start of a dynamic slice or update is needed everywhere.
+      if (!from.empty()) return axis_bit(from, attributes.axis);
+    }
+    return all_axes;
+  };
+  return std::visit(along, node.attributes);
+}
+
+std::vector<Read> reads_of(const Group& group) {
+  std::vector<Read> reads;
+  std::set<int> kept_earlier;
+  for (int stage = 0; stage < group.stages.size(); ++stage) {
+    // Users come off this map before their operands, so each node is seen once, with all its uses known.
+    std::map<int, Axes, std::greater<>> pending;
+    for (const Value root : group.stages[stage].roots) pending[root.node] = 0;
+    while (!pending.empty()) {
+      const auto [id, moved] = *pending.begin();
+      pending.erase(pending.begin());
+      const Node& node = group.graph.nodes[id];
+      if (node.op == Op::parameter) reads.push_back({stage, node.get<Position>().index, moved});
+      if (kept_earlier.contains(id)) continue;
+      for (int i = 0; i < node.operands.size(); ++i) {
+        pending[node.operands[i].node] |= moved | moved_axes(group.graph, node, i);
+      }
+    }
+    for (const Value root : group.stages[stage].roots) kept_earlier.insert(root.node);
+  }
+  return reads;
+}
+
+}  // namespace wholestep::passes

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/plan.h"
+
+// How computing one element of a value reaches into its operands.
+
+namespace wholestep::passes {
+
+/// A set of axes, counted from the last as broadcasting counts them.
+using Axes = std::uint32_t;
+inline constexpr Axes last_axis = 1;
+inline constexpr Axes all_axes = ~Axes{0};
+
+[[nodiscard]] inline Axes axis_bit(const Shape& shape, int axis) { return last_axis << (shape.size() - 1 - axis); }
+
+/// The axes along which element i of a node's result depends on elements other than i of one operand.
+[[nodiscard]] Axes moved_axes(const ir::Graph& graph, const ir::Node& node, int operand);
+
+/// How one stage of a group reads one of the group's parameters.
+struct Read {
+  int stage = 0;
+  int parameter = 0;
+  Axes moved = 0;
+};
+
+[[nodiscard]] std::vector<Read> reads_of(const ir::Group& group);
+
+}  // namespace wholestep::passes

@@ -1,0 +1,287 @@
+#include "passes/clusters.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "passes/access.h"
+
+namespace wholestep::passes {
+namespace {
+
+using namespace ir;
+using Kind = Group::Kind;
+
+// Back ends take more than linear time in the size of a loop body.
+constexpr int max_stage_cost = 800;
+constexpr int max_stages = 64;
+// How often one view, or one rescaling, may be repeated in code rather than stored.
+constexpr std::size_t max_view_copies = 64;
+constexpr std::size_t max_rescaling_copies = 8;
+// The first pass of an FFT repeats its operand's code once per point of the butterfly.
+constexpr int max_fft_operand_cost = 4;
+// How many earlier kernels are tried for company. This keeps the walk linear.
+constexpr int search_window = 32;
+
+/// Kernels, and the stages in each, are numbered as they are created: the higher the number, the earlier it runs.
+struct Slot {
+  int kernel = -1;
+  int stage = -1;
+  friend auto operator<=>(const Slot&, const Slot&) = default;
+};
+
+/// One way in which a stage reads a value. Code for the value would be emitted once per use.
+struct Use {
+  Slot slot;
+  /// Tells apart the chains of views that lead from the stage to the value.
+  std::size_t path = 0;
+  Axes moved = 0;
+  /// Whether an element is read many times over, through a broadcast.
+  bool repeated = false;
+};
+
+struct OpenStage {
+  Shape shape;
+  bool is_fft = false;
+  int cost = 0;
+  std::vector<int> roots;
+};
+
+struct OpenKernel {
+  Cluster cluster;
+  std::vector<OpenStage> stages;
+};
+
+class Clusterer {
+ public:
+  Clusterer(const Graph& graph, const ClusterOptions& options)
+      : graph_(graph),
+        options_(options),
+        use_counts_(use_counts(graph)),
+        private_costs_(graph.nodes.size()),
+        uses_(graph.nodes.size()),
+        must_store_(graph.nodes.size()),
+        needed_by_(graph.nodes.size(), -1) {
+    for (int id = 0; id < graph.size(); ++id) private_costs_[id] = private_cost(graph.nodes[id]);
+    for (const Value result : graph.results) must_store_[result.node] = true;
+  }
+
+  std::vector<Cluster> run() && {
+    for (int id = graph_.size(); id-- > 0;) {
+      visit(id, graph_.nodes[id]);
+      uses_[id] = {};
+    }
+    std::vector<Cluster> clusters;
+    for (auto kernel = kernels_.rbegin(); kernel != kernels_.rend(); ++kernel) {
+      for (auto stage = kernel->stages.rbegin(); stage != kernel->stages.rend(); ++stage) {
+        kernel->cluster.stages.emplace_back(stage->roots.rbegin(), stage->roots.rend());
+      }
+      clusters.push_back(std::move(kernel->cluster));
+    }
+    return clusters;
+  }
+
+ private:
+  void visit(int id, const Node& node) {
+    if (node.op == Op::parameter || (uses_[id].empty() && !must_store_[id])) return;
+    if (family(node.op) == Family::control) return place_control(id, node);
+    if (can_inline(id, node)) {
+      for (const Use& use : uses_[id]) emit_in(use, id, node);
+      return;
+    }
+    const Slot slot = place(id, node);
+    stage(slot).roots.push_back(id);
+    if (node.op == Op::dynamic_update) require_stored(node.operands[0], slot.kernel);
+    for (const Value operand : node.operands) {
+      const bool too_costly = node.op == Op::planar_fft && private_costs_[operand.node] > max_fft_operand_cost;
+      if (too_costly) must_store_[operand.node] = true;
+    }
+    emit_in({.slot = slot}, id, node);
+  }
+
+  /// Records that the code of a node goes where `use` says.
+  void emit_in(const Use& use, int id, const Node& node) {
+    stage(use.slot).cost += family(node.op) == Family::source ? 0 : 1;
+    const bool reindexes = family(node.op) != Family::elementwise && node.op != Op::reduce;
+    for (int i = 0; i < node.operands.size(); ++i) {
+      Use inner = use;
+      const Axes moved = moved_axes(graph_, node, i);
+      inner.moved |= moved;
+      const bool stretches = family(node.op) == Family::elementwise || node.op == Op::broadcast;
+      inner.repeated |= stretches ? moved != 0 : graph_.type(node.operands[i]).rank() == 0 && node.type().size() > 1;
+      if (reindexes) inner.path = (use.path + id + 1) * 0x9e3779b97f4a7c15 + (node.op == Op::concatenate ? i : 0);
+      add_use(node.operands[i].node, inner);
+    }
+  }
+
+  void add_use(int id, const Use& use) {
+    // Uses arrive roughly in order of their stages, so a repeat is among the latest.
+    const auto recent = uses_[id].end() - std::min<std::ptrdiff_t>(std::ssize(uses_[id]), max_view_copies + 1);
+    const auto same = std::find_if(recent, uses_[id].end(),
+                                   [&](const Use& other) { return other.slot == use.slot && other.path == use.path; });
+    if (same == uses_[id].end()) return uses_[id].push_back(use);
+    same->moved |= use.moved;
+    same->repeated |= use.repeated;
+  }
+
+  void require_stored(Value value, int kernel) {
+    must_store_[value.node] = true;
+    needed_by_[value.node] = std::max(needed_by_[value.node], kernel);
+  }
+
+  // What is stored
+
+  /// The arithmetic of a node together with the operands that only it uses.
+  [[nodiscard]] int private_cost(const Node& node) const {
+    if (family(node.op) != Family::elementwise && family(node.op) != Family::view) return 0;
+    const bool is_free = family(node.op) == Family::view || node.op == Op::negate;
+    int cost = is_free ? 0 : is_elementary_function(node.op) ? elementary_function_cost : 1;
+    for (const Value operand : node.operands) {
+      if (use_counts_[operand.node] == 1) cost += private_costs_[operand.node];
+    }
+    return std::min(cost, max_stage_cost);
+  }
+
+  [[nodiscard]] bool is_coefficient(Value value, const Node& user) const {
+    const Node& node = graph_.node(value);
+    return node.type().size() < user.type().size() ||
+           (node.op == Op::parameter && node.get<Position>().index >= options_.first_invariant);
+  }
+
+  /// Whether the node only scales a value that has other users. Redoing that is cheaper than a second array.
+  [[nodiscard]] bool is_rescaling(const Node& node) const {
+    const auto scales = [&](Value factor, Value x) { return is_coefficient(factor, node) && use_counts_[x.node] > 1; };
+    return node.op == Op::multiply &&
+           (scales(node.operands[0], node.operands[1]) || scales(node.operands[1], node.operands[0]));
+  }
+
+  [[nodiscard]] bool can_inline(int id, const Node& node) {
+    const std::vector<Use>& uses = uses_[id];
+    const Family kind = family(node.op);
+    if (must_store_[id] || kind == Family::array) return false;
+    if (kind == Family::source) return true;
+    const auto is_full = [&](const Use& use) { return stage(use.slot).cost >= max_stage_cost; };
+    if (!options_.share_kernels || std::ranges::any_of(uses, is_full)) return false;
+    if (kind == Family::view || node.op == Op::negate) return uses.size() <= max_view_copies;
+    if (std::ranges::any_of(uses, &Use::repeated)) return false;
+    return uses.size() == 1 || (uses.size() <= max_rescaling_copies && is_rescaling(node));
+  }
+
+  // Where it is computed
+
+  OpenStage& stage(Slot slot) { return kernels_[slot.kernel].stages[slot.stage]; }
+
+  Slot add_stage(int kernel, const Shape& shape, bool is_fft) {
+    kernels_[kernel].stages.push_back({.shape = shape, .is_fft = is_fft});
+    return {kernel, static_cast<int>(kernels_[kernel].stages.size()) - 1};
+  }
+
+  Slot add_kernel(Cluster cluster, const Shape& stage_shape) {
+    const bool is_fft = cluster.kind == Kind::lines;
+    kernels_.push_back({.cluster = std::move(cluster)});
+    return add_stage(static_cast<int>(kernels_.size()) - 1, stage_shape, is_fft);
+  }
+
+  void place_control(int id, const Node& node) {
+    const Slot slot = add_kernel({.control = true}, {});
+    stage(slot).roots.push_back(id);
+    for (const Value operand : node.operands) require_stored(operand, slot.kernel);
+  }
+
+  /// The kernel that the node would have to itself.
+  [[nodiscard]] Cluster own_cluster(const Node& node) const {
+    const Shape& shape = node.type().shape;
+    switch (node.op) {
+      case Op::planar_fft: return {Kind::lines, with_extent(shape, node.get<Fft>().axis, 1), node.get<Fft>().axis};
+      case Op::reduce: return {Kind::reduce, graph_.type(node.operands[0]).shape, node.get<Reduce>().axis};
+      case Op::dynamic_update: return {Kind::update, graph_.type(node.operands[2]).shape, node.get<Along>().axis};
+      default: return {Kind::map, shape};
+    }
+  }
+
+  Slot place(int id, const Node& node) {
+    Cluster own = own_cluster(node);
+    int first = needed_by_[id] + 1;
+    for (const Use& use : uses_[id]) first = std::max(first, use.slot.kernel);
+    const int end = options_.share_kernels ? std::min<int>(kernels_.size(), first + search_window) : 0;
+    for (int kernel = first; kernel < end; ++kernel) {
+      if (const std::optional<Slot> slot = join(kernel, id, own)) return *slot;
+    }
+    const Shape shape = own.shape;
+    return add_kernel(std::move(own), shape);
+  }
+
+  /// The uses of a node inside one kernel, taken together.
+  struct Demand {
+    int first_stage = -1;
+    Axes moved_in_first_stage = 0;
+    Axes moved = 0;
+  };
+
+  [[nodiscard]] Demand demand(int kernel, int id) const {
+    Demand total;
+    for (const Use& use : uses_[id]) {
+      if (use.slot.kernel != kernel) continue;
+      total.moved |= use.moved;
+      if (use.slot.stage > total.first_stage) total = {use.slot.stage, 0, total.moved};
+      if (use.slot.stage == total.first_stage) total.moved_in_first_stage |= use.moved;
+    }
+    return total;
+  }
+
+  std::optional<Slot> join(int kernel, int id, const Cluster& own) {
+    Cluster& host = kernels_[kernel].cluster;
+    if (host.control || host.shape.size() != own.shape.size()) return std::nullopt;
+    const Demand wanted = demand(kernel, id);
+    const bool used_here = wanted.first_stage >= 0;
+
+    if (own.kind == Kind::reduce) {
+      const bool sibling = host.kind == Kind::reduce && host.shape == own.shape && host.axis == own.axis && !used_here;
+      return sibling ? join_loop(kernel, own.shape, wanted) : std::nullopt;
+    }
+    if (own.kind == Kind::map && host.kind == Kind::map) return join_loop(kernel, own.shape, wanted);
+
+    // An FFT turns a map that reads it into a kernel of lines.
+    const bool becomes_lines = own.kind == Kind::lines && host.kind == Kind::map && used_here;
+    const int axis = becomes_lines ? own.axis : host.axis;
+    const bool fits = own.kind == Kind::map || (own.kind == Kind::lines && own.axis == axis);
+    if (!fits || (host.kind != Kind::lines && !becomes_lines) ||
+        with_extent(host.shape, axis, 1) != with_extent(own.shape, axis, 1) ||
+        (wanted.moved & ~axis_bit(own.shape, axis)) != 0) {
+      return std::nullopt;
+    }
+    if (becomes_lines) host = own;
+    if (const std::optional<Slot> slot = own.kind == Kind::map ? join_loop(kernel, own.shape, wanted) : std::nullopt) {
+      return slot;
+    }
+    if (kernels_[kernel].stages.size() >= max_stages) return std::nullopt;
+    return add_stage(kernel, own.shape, own.kind == Kind::lines);
+  }
+
+  /// A loop of the same shape that runs before the users, or is the first user and reads element for element.
+  std::optional<Slot> join_loop(int kernel, const Shape& shape, const Demand& wanted) {
+    const std::vector<OpenStage>& stages = kernels_[kernel].stages;
+    const int first = std::max(0, wanted.first_stage + (wanted.moved_in_first_stage == 0 ? 0 : 1));
+    for (int i = first; i < stages.size(); ++i) {
+      if (!stages[i].is_fft && stages[i].shape == shape && stages[i].cost < max_stage_cost) return Slot{kernel, i};
+    }
+    return std::nullopt;
+  }
+
+  const Graph& graph_;
+  ClusterOptions options_;
+  std::vector<int> use_counts_;
+  std::vector<int> private_costs_;
+  std::vector<std::vector<Use>> uses_;
+  std::vector<bool> must_store_;
+  /// The earliest kernel that needs the node's whole buffer before it starts.
+  std::vector<int> needed_by_;
+  std::vector<OpenKernel> kernels_;
+};
+
+}  // namespace
+
+std::vector<Cluster> find_clusters(const Graph& graph, const ClusterOptions& options) {
+  return Clusterer(graph, options).run();
+}
+
+}  // namespace wholestep::passes

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/plan.h"
+
+namespace wholestep::passes {
+
+/// The nodes that one kernel keeps, stage by stage; or one control node. A node in no cluster is computed afresh
+/// wherever it is used.
+struct Cluster {
+  ir::Group::Kind kind = ir::Group::Kind::map;
+  Shape shape;
+  int axis = 0;
+  std::vector<std::vector<int>> stages;
+  bool control = false;
+};
+
+struct ClusterOptions {
+  /// If false, every op is a kernel of its own.
+  bool share_kernels = true;
+  /// The graph's parameters from this one on do not change while a loop runs it.
+  int first_invariant = 0;
+};
+
+/// Decides what is stored, and which kernel computes it. Returns the clusters in an order in which they can run.
+///
+/// The graph is walked once, from its results back. A value is computed inside its user if that takes no repeated
+/// work. Otherwise it is kept, and computed as late as it can be: in the loop of its first user, if that reads it
+/// element for element; failing that in the same kernel, if the user stays on one line; failing that in an earlier
+/// kernel of a matching shape. A kernel of lines thus gathers everything between two changes of FFT axis.
+[[nodiscard]] std::vector<Cluster> find_clusters(const ir::Graph& graph, const ClusterOptions& options);
+
+}  // namespace wholestep::passes

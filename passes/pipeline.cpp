@@ -1,0 +1,51 @@
+#include "passes/pipeline.h"
+
+#include "ir/printer.h"
+#include "ir/verifier.h"
+#include "passes/common_subexpressions.h"
+#include "passes/contract.h"
+#include "passes/dead_code.h"
+#include "passes/fuse.h"
+#include "passes/hoist.h"
+#include "passes/layout.h"
+#include "passes/memory.h"
+#include "passes/prune_transforms.h"
+#include "passes/simplify.h"
+#include "passes/split_complex.h"
+#include "passes/split_reductions.h"
+#include "passes/update_in_place.h"
+
+namespace wholestep::passes {
+
+ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& observer) {
+  const auto run = [&](std::string_view name, const auto& program, const auto& pass) {
+    pass();
+    if (observer) observer(name, [&] { return to_text(program); });
+  };
+  // Passes may leave dead nodes behind, and those after them count uses, so each is followed by a sweep.
+  const auto on_graph = [&](std::string_view name, const auto& pass) {
+    run(name, graph, [&] {
+      graph = remove_dead_code(pass(graph));
+      ir::verify(graph);
+    });
+  };
+
+  on_graph("dead-code", std::identity());
+  on_graph("simplify", simplify);
+  on_graph("prune-transforms", prune_transforms);
+  on_graph("split-reductions", split_reductions);
+  on_graph("split-complex", split_complex);
+  on_graph("simplify-planes", simplify);
+  on_graph("hoist", hoist_invariants);
+  on_graph("common-subexpressions", merge_common_subexpressions);
+  if (options.machine.fma) on_graph("contract", contract_products);
+
+  ir::Plan plan;
+  run("fuse", plan, [&] { plan = fuse(graph, options.fuse); });
+  run("update-in-place", plan, [&] { update_in_place(plan); });
+  run("layout", plan, [&] { choose_layouts(plan, options.machine); });
+  run("memory", plan, [&] { plan_memory(plan); });
+  return plan;
+}
+
+}  // namespace wholestep::passes

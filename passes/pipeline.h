@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "ir/plan.h"
+
+namespace wholestep::passes {
+
+struct Options {
+  ir::Machine machine;
+  bool fuse = true;
+};
+
+/// Called after each pass, with its name and a way to print the program as it now stands.
+using Observer = std::function<void(std::string_view pass, const std::function<std::string()>& print)>;
+
+/// Runs every pass in order, verifying the graph after each.
+[[nodiscard]] ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& observer = nullptr);
+
+}  // namespace wholestep::passes

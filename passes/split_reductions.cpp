@@ -1,0 +1,40 @@
+#include "passes/split_reductions.h"
+
+#include "ir/rewrite.h"
+
+namespace wholestep::passes {
+namespace {
+
+using namespace ir;
+
+constexpr std::int64_t branch_length = 512;
+
+Value reduce_by_tree(Builder& builder, Value x, const Reduce& reduce) {
+  const int axis = reduce.axis;
+  const Shape shape = builder.type(x).shape;
+  if (shape[axis] < 2 * branch_length || shape.size() == max_rank) return builder.add(Op::reduce, {x}, reduce);
+
+  const std::int64_t branches = shape[axis] / branch_length;
+  const std::int64_t covered = branches * branch_length;
+  Shape folded = with_extent(shape, axis, branch_length);
+  folded.insert(folded.begin() + axis, branches);
+  const Value rows = builder.reshape(builder.slice(x, axis, 0, covered), folded);
+  const Value partial = builder.add(Op::reduce, {rows}, Reduce{axis + 1, reduce.combine});
+  const Value most = reduce_by_tree(builder, builder.reshape(partial, with_extent(shape, axis, branches)), reduce);
+  if (covered == shape[axis]) return most;
+  const Value rest = builder.add(Op::reduce, {builder.slice(x, axis, covered, shape[axis] - covered)}, reduce);
+  return builder.add(reduce.combine, {most, rest});
+}
+
+std::optional<Values> split(Builder& builder, const Node& node, int /*id*/) {
+  if (node.op != Op::reduce) return std::nullopt;
+  return Values{reduce_by_tree(builder, node.operands[0], node.get<Reduce>())};
+}
+
+}  // namespace
+
+Graph split_reductions(const Graph& graph) {
+  return inside_out(graph, [](const Graph& region) { return rewrite(region, split); });
+}
+
+}  // namespace wholestep::passes

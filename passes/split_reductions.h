@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace wholestep::passes {
+
+/// Turns a long reduction into a tree of short ones, fixed by the index alone. The branches can run on any threads
+/// with the same result, and rounding errors grow with the depth of the tree rather than with the length.
+[[nodiscard]] ir::Graph split_reductions(const ir::Graph& graph);
+
+}  // namespace wholestep::passes
