@@ -1,0 +1,63 @@
+#pragma once
+
+#include <vector>
+
+#include "codegen/routine_builder.h"
+#include "ir/plan.h"
+
+namespace wholestep::codegen {
+
+/// The entries of one axis that the lanes hold: first, first + 1, and so on, as far as the axis goes.
+struct Strip {
+  Index first;
+  std::int64_t extent = 1;
+
+  /// How many lanes are inside the axis, or none if they all are.
+  [[nodiscard]] Id active_lanes(RoutineBuilder& builder) const;
+};
+
+/// The axis that lanes run along, or -1 if there is nothing to run along: the last that fills a vector, since
+/// neighbours there are neighbours in memory, or failing that the longest.
+[[nodiscard]] int choose_lane_axis(const Shape& shape, int lanes);
+
+/// A buffer of the plan, as one kernel sees it.
+class BufferView {
+ public:
+  BufferView(const ir::Buffer& buffer, int position)
+      : buffer_(&buffer), storage_{Storage::Kind::buffer, position, buffer.type.dtype} {}
+
+  [[nodiscard]] const ir::Buffer& buffer() const { return *buffer_; }
+  [[nodiscard]] const Storage& storage() const { return storage_; }
+  [[nodiscard]] Index offset(RoutineBuilder& builder, const Indices& at) const;
+
+  Id load(RoutineBuilder& builder, const Indices& at, const Strip& strip) const;
+  void store(RoutineBuilder& builder, const Indices& at, const Strip& strip, Id value) const;
+
+ private:
+  [[nodiscard]] RoutineBuilder::Count count(RoutineBuilder& builder, const Indices& at, const Strip& strip) const;
+
+  const ir::Buffer* buffer_;
+  Storage storage_;
+};
+
+/// The buffers of one group. A buffer that is both read and written is passed once.
+class GroupMemory {
+ public:
+  GroupMemory(const ir::Plan& plan, const ir::Group& group);
+
+  /// The plan's buffers, in the order in which the kernel takes them.
+  [[nodiscard]] const std::vector<int>& buffers() const { return buffers_; }
+  /// Empty unless the value is a parameter of the group.
+  [[nodiscard]] std::optional<BufferView> input(ir::Value value) const;
+  /// Empty unless the value is a result of the group.
+  [[nodiscard]] std::optional<BufferView> output(ir::Value value) const;
+
+ private:
+  [[nodiscard]] BufferView view(int buffer) const;
+
+  const ir::Plan& plan_;
+  const ir::Group& group_;
+  std::vector<int> buffers_;
+};
+
+}  // namespace wholestep::codegen

@@ -1,0 +1,123 @@
+#include "codegen/kernel_builder.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/packing.h"
+
+namespace wholestep::codegen {
+namespace {
+
+template <class Item>
+int add_once(std::map<Item, int>& known, std::vector<Item>& items, Item item) {
+  const auto [entry, is_new] = known.try_emplace(item, static_cast<int>(items.size()));
+  if (is_new) items.push_back(std::move(item));
+  return entry->second;
+}
+
+/// The instructions that lead to a write to a buffer, or to scratch memory in `wanted`. Adds what they read to
+/// `wanted`.
+std::vector<bool> find_live(const Draft& draft, std::set<Storage>& wanted) {
+  const std::vector<Instruction>& body = draft.routine.body;
+  std::vector<bool> live(body.size());
+  // The end of each open loop, seen from below. A loop lives if anything inside it does.
+  std::vector<Id> ends;
+  for (Id id = static_cast<Id>(body.size()); id-- > 0;) {
+    const Instruction& instruction = body[id];
+    if (instruction.code == Code::end_loop) ends.push_back(id);
+    if (instruction.code == Code::loop) {
+      live[id] = live[ends.back()];
+      ends.pop_back();
+    }
+    if (instruction.code == Code::store || instruction.code == Code::transpose) {
+      const Storage& target = draft.storages[instruction.slot];
+      live[id] = target.kind == Storage::Kind::buffer || wanted.contains(target);
+    }
+    if (instruction.code == Code::assign) live[id] = true;
+    if (!live[id]) continue;
+    if (!ends.empty()) live[ends.back()] = true;
+    if (instruction.code == Code::load) wanted.insert(draft.storages[instruction.slot]);
+    if (instruction.code == Code::transpose) wanted.insert(draft.storages[instruction.source_slot]);
+    for (const Id argument : instruction.arguments) {
+      if (argument != none) live[argument] = true;
+    }
+  }
+  return live;
+}
+
+/// Keeps the live instructions and numbers slots in order of use, so that routines that do the same compare equal.
+Draft compacted(const Draft& draft, const std::vector<bool>& live) {
+  Draft result{.routine = {.lanes = draft.routine.lanes, .tile_rank = draft.routine.tile_rank}};
+  std::vector<Id> new_ids(live.size(), none);
+  std::map<int, int> new_slots;
+  for (Id id = 0; id < live.size(); ++id) {
+    if (!live[id]) continue;
+    Instruction instruction = draft.routine.body[id];
+    for (Id& argument : instruction.arguments) argument = argument == none ? none : new_ids[argument];
+    for (int* slot : {&instruction.slot, &instruction.source_slot}) {
+      if (*slot < 0) continue;
+      const auto [entry, is_new] = new_slots.try_emplace(*slot, result.routine.slots);
+      if (is_new) result.storages.push_back(draft.storages[*slot]);
+      result.routine.slots = static_cast<int>(result.storages.size());
+      *slot = entry->second;
+    }
+    new_ids[id] = static_cast<Id>(result.routine.body.size());
+    result.routine.body.push_back(instruction);
+  }
+  return result;
+}
+
+}  // namespace
+
+int ModuleBuilder::add(Array table) {
+  const auto position = std::ranges::find(module_.tables, table) - module_.tables.begin();
+  if (position == module_.tables.size()) module_.tables.push_back(std::move(table));
+  return static_cast<int>(position);
+}
+
+int ModuleBuilder::add(Routine routine) { return add_once(routines_, module_.routines, std::move(routine)); }
+int ModuleBuilder::add(Kernel kernel) { return add_once(kernels_, module_.kernels, std::move(kernel)); }
+
+Storage KernelBuilder::scratch(DType dtype, std::int64_t length) {
+  // The spare cache line keeps arrays whose sizes are powers of two out of each other's cache sets.
+  const auto size = static_cast<std::int64_t>(itemsize(dtype));
+  scratch_bytes_.push_back(length * lanes_ * size + ir::buffer_alignment);
+  return {Storage::Kind::scratch, std::ssize(scratch_bytes_) - 1, dtype};
+}
+
+Storage KernelBuilder::table(const std::vector<double>& values, DType dtype) {
+  return {Storage::Kind::table, module_.add(Array({std::ssize(values)}, values).astype(dtype)), dtype};
+}
+
+void KernelBuilder::routine(const std::function<void(RoutineBuilder&)>& build) {
+  RoutineBuilder builder(lanes_, grid_);
+  build(builder);
+  drafts_.push_back(std::move(builder).finish());
+}
+
+int KernelBuilder::finish() && {
+  std::set<Storage> wanted;
+  for (auto draft = drafts_.rbegin(); draft != drafts_.rend(); ++draft)
+    *draft = compacted(*draft, find_live(*draft, wanted));
+  std::erase_if(drafts_, [](const Draft& draft) { return draft.routine.body.empty(); });
+
+  std::vector<ir::Lifetime> lifetimes;
+  for (const std::int64_t bytes : scratch_bytes_) lifetimes.push_back({.bytes = bytes});
+  for (int time = 0; time < drafts_.size(); ++time) {
+    for (const Storage& storage : drafts_[time].storages) {
+      if (storage.kind == Storage::Kind::scratch) lifetimes[storage.position].touch(time);
+    }
+  }
+  const ir::Packing packing = ir::pack(lifetimes);
+
+  Kernel kernel{.grid = grid_, .scratch_bytes = packing.bytes};
+  for (Draft& draft : drafts_) {
+    for (Storage& storage : draft.storages) {
+      if (storage.kind == Storage::Kind::scratch) storage.position = packing.offsets[storage.position];
+    }
+    kernel.calls.push_back({module_.add(std::move(draft.routine)), std::move(draft.storages)});
+  }
+  return module_.add(std::move(kernel));
+}
+
+}  // namespace wholestep::codegen

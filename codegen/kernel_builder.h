@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "codegen/routine_builder.h"
+#include "ir/plan.h"
+
+namespace wholestep::codegen {
+
+/// Collects tables, routines and kernels, keeping one of each.
+class ModuleBuilder {
+ public:
+  int add(Array table);
+  int add(Routine routine);
+  int add(Kernel kernel);
+  [[nodiscard]] Module finish() && { return std::move(module_); }
+
+ private:
+  Module module_;
+  std::map<Routine, int> routines_;
+  std::map<Kernel, int> kernels_;
+};
+
+/// Builds one kernel as a sequence of routines.
+class KernelBuilder {
+ public:
+  KernelBuilder(ModuleBuilder& module, const ir::Machine& machine, int lanes, Shape grid)
+      : module_(module), machine_(machine), lanes_(lanes), grid_(std::move(grid)) {}
+
+  [[nodiscard]] const ir::Machine& machine() const { return machine_; }
+  [[nodiscard]] int lanes() const { return lanes_; }
+
+  /// Room for `length` values in each lane. Entry i of a lane is at i * lanes + lane.
+  Storage scratch(DType dtype, std::int64_t length);
+  Storage table(const std::vector<double>& values, DType dtype);
+
+  /// Appends the routine that `build` makes. Routines that are appended meanwhile come before it.
+  void routine(const std::function<void(RoutineBuilder&)>& build);
+
+  /// Drops the work that reaches no buffer, places the scratch memory, and returns the kernel's number in the module.
+  int finish() &&;
+
+ private:
+  ModuleBuilder& module_;
+  ir::Machine machine_;
+  int lanes_;
+  Shape grid_;
+  std::vector<std::int64_t> scratch_bytes_;
+  std::vector<Draft> drafts_;
+};
+
+/// The offset of entry `i` of each lane in scratch memory.
+[[nodiscard]] inline Index in_scratch(const RoutineBuilder& builder, const Index& i) {
+  return i * builder.lanes() + builder.lane();
+}
+
+}  // namespace wholestep::codegen

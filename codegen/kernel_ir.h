@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ir/op.h"
+
+// The kernel IR: structured loops over values that are either uniform or have one entry per lane.
+//
+// A kernel has a grid of independent tiles. For each tile it calls some routines in turn, which pass data through
+// scratch memory private to the tile. A routine is one loop nest. It knows its memory only as numbered slots, so the
+// same FFT pass, say, is one routine however many kernels and fields use it.
+
+namespace wholestep::codegen {
+
+/// The position of an instruction in its routine, and the name of its value.
+using Id = int;
+inline constexpr Id none = -1;
+
+enum class Code : std::uint8_t {
+  constant,    ///< The scalar whose bits are `number`.
+  tile,        ///< Coordinate `number` of the tile.
+  lane,        ///< 0, 1, ..., lanes - 1.
+  compute,     ///< The elementwise `op`. Integer divide is for indices: neither operand is negative.
+  load,        ///< (offset, count). See below.
+  store,       ///< (offset, count, value)
+  transpose,   ///< (to, to stride, from, from stride): a lanes x lanes tile from `source_slot` to `slot`.
+  loop,        ///< (begin, end). Its value is the counter. Values defined inside are not seen after `end_loop`.
+  end_loop,    ///< (loop)
+  variable,    ///< (initial value). The only mutable state outside memory.
+  read,        ///< (variable)
+  assign,      ///< (variable, value)
+  swap_lanes,  ///< (value): lane i takes the value of lane i xor `number`.
+  first_lane,  ///< (value)
+};
+
+/// Offsets count elements. A load or store that is not varying moves one element. One that is varying moves
+/// consecutive elements if its offset is uniform, and gathers or scatters otherwise. With a count, only that many lanes
+/// touch memory. Distinct slots never overlap.
+struct Instruction {
+  Code code = Code::constant;
+  ir::Op op = ir::Op::constant;
+  DType dtype = DType::int64;
+  bool varying = false;
+  std::array<Id, 4> arguments{none, none, none, none};
+  int slot = -1;
+  int source_slot = -1;
+  std::int64_t number = 0;
+
+  friend auto operator<=>(const Instruction&, const Instruction&) = default;
+};
+
+struct Routine {
+  int lanes = 1;
+  int tile_rank = 0;
+  int slots = 0;
+  std::vector<Instruction> body;
+
+  friend auto operator<=>(const Routine&, const Routine&) = default;
+};
+
+/// Memory that a kernel can bind to a slot.
+struct Storage {
+  enum class Kind : std::uint8_t { buffer, scratch, table };
+  Kind kind = Kind::buffer;
+  /// Which of the kernel's buffers or the module's tables. For scratch, a number until it is placed, then an offset.
+  std::int64_t position = 0;
+  DType dtype = DType::float64;
+
+  friend auto operator<=>(const Storage&, const Storage&) = default;
+};
+
+struct Call {
+  int routine = 0;
+  std::vector<Storage> slots;
+
+  friend auto operator<=>(const Call&, const Call&) = default;
+};
+
+struct Kernel {
+  /// Tiles are numbered in row-major order.
+  Shape grid;
+  std::vector<Call> calls;
+  std::int64_t scratch_bytes = 0;
+
+  friend auto operator<=>(const Kernel&, const Kernel&) = default;
+};
+
+/// Nothing appears in a module twice.
+struct Module {
+  /// Constants that depend on sizes alone, such as twiddle factors.
+  std::vector<Array> tables;
+  std::vector<Routine> routines;
+  std::vector<Kernel> kernels;
+};
+
+[[nodiscard]] std::int64_t bits_of(const Array& scalar);
+[[nodiscard]] Array value_of(const Instruction& constant);
+
+[[nodiscard]] std::string to_text(const Module& module);
+
+}  // namespace wholestep::codegen

@@ -1,0 +1,114 @@
+#include "codegen/llvm/arithmetic.h"
+
+#include "ir/check.h"
+
+namespace wholestep::codegen::llvm {
+namespace {
+
+using ir::Op;
+
+/// SLEEF's deterministic routines give the same bits whatever the other lanes hold, so a result cannot depend on where
+/// in an array, or on which thread, it was computed.
+std::string sleef_name(const Target& target, Op op, const ValueType& type) {
+  const int bytes = target.register_bytes();
+  const std::string_view extension = bytes == 64 ? "avx512f" : bytes == 32 ? "avx2" : "sse2";
+  return fmt::format("Sleef_{}_{}{}{}_{}{}", bytes == 16 ? "cinz" : "finz", ir::name(op),
+                     type.dtype == DType::float64 ? 'd' : 'f', type.lanes, op == Op::hypot ? "u05" : "u10", extension);
+}
+
+/// Always calls the routine of the register's width, filling or cutting the operands to fit.
+Operand elementary_function(Writer& w, const Target& target, Op op, std::vector<Operand> operands) {
+  const ValueType type = operands[0].type;
+  const ValueType native{type.dtype, target.register_bytes() / static_cast<int>(itemsize(type.dtype))};
+  const auto on_lanes = [&](int count, int first) {
+    std::vector<Operand> parts = operands;
+    for (Operand& x : parts) {
+      x = type.lanes == 0 ? w.splat(x, count) : w.shuffle(x, x, count, [&](int i) { return (first + i) % type.lanes; });
+    }
+    return elementary_function(w, target, op, std::move(parts));
+  };
+  if (type.lanes == native.lanes) return w.call(native, sleef_name(target, op, native), operands);
+  if (type.lanes == 0) return w.first_lane(on_lanes(native.lanes, 0));
+  const int count = std::max(native.lanes, type.lanes / 2);
+  const Operand low = on_lanes(count, 0);
+  return w.shuffle(low, count < type.lanes ? on_lanes(count, count) : low, type.lanes, std::identity());
+}
+
+Operand convert(Writer& w, const Operand& x, const ValueType& to) {
+  const DType from = x.type.dtype;
+  const bool widens = itemsize(to.dtype) > itemsize(from);
+  if (from == to.dtype) return x;
+  if (to.dtype == DType::boolean) return w.compare(ir::is_float(from) ? "fcmp une" : "icmp ne", x, literal(0, x.type));
+  if (from == DType::boolean) return w.cast(ir::is_float(to.dtype) ? "uitofp" : "zext", x, to);
+  if (ir::is_integer(from)) return w.cast(ir::is_float(to.dtype) ? "sitofp" : widens ? "sext" : "trunc", x, to);
+  if (ir::is_float(to.dtype)) return w.cast(widens ? "fpext" : "fptrunc", x, to);
+  return w.call(to, fmt::format("llvm.fptosi.sat.{}.{}", to.suffix(), x.type.suffix()), {x});
+}
+
+// Division by 0, and of the least integer by -1, would trap. Both remainders are 0, as that by 1 is.
+Operand modulo(Writer& w, const Operand& a, const Operand& b) {
+  const Operand zero = literal(0, a.type);
+  const Operand one = literal(1, a.type);
+  const Operand rest = w.binary("srem", a, w.select(w.compare("icmp ule", w.binary("add", b, one), one), one, b));
+  const Operand signs_differ = w.compare("icmp slt", w.binary("xor", rest, b), zero);
+  return w.select(w.binary("and", w.compare("icmp ne", rest, zero), signs_differ), w.binary("add", rest, b), rest);
+}
+
+Operand intrinsic(Writer& w, std::string_view name, const std::vector<Operand>& x) {
+  return w.call(x[0].type, fmt::format("llvm.{}.{}", name, x[0].type.suffix()), x);
+}
+
+Operand on_floats(Writer& w, Op op, const std::vector<Operand>& x) {
+  const auto first_if = [&](std::string_view test) {
+    return w.select(w.compare("fcmp uno", x[0], x[0]), x[0], w.select(w.compare(test, x[0], x[1]), x[0], x[1]));
+  };
+  switch (op) {
+    case Op::add: return w.binary("fadd", x[0], x[1]);
+    case Op::subtract: return w.binary("fsub", x[0], x[1]);
+    case Op::multiply: return w.binary("fmul", x[0], x[1]);
+    case Op::divide: return w.binary("fdiv", x[0], x[1]);
+    case Op::negate: return {x[0].type, w.define("fneg {}", x[0].typed())};
+    case Op::minimum: return first_if("fcmp olt");
+    case Op::maximum: return first_if("fcmp ogt");
+    case Op::abs: return intrinsic(w, "fabs", x);
+    case Op::fma:
+    case Op::sqrt:
+    case Op::floor: return intrinsic(w, ir::name(op), x);
+    case Op::less: return w.compare("fcmp olt", x[0], x[1]);
+    case Op::less_equal: return w.compare("fcmp ole", x[0], x[1]);
+    case Op::equal: return w.compare("fcmp oeq", x[0], x[1]);
+    default: ir::internal_error("not an op on floats");
+  }
+}
+
+Operand on_integers(Writer& w, Op op, const std::vector<Operand>& x) {
+  switch (op) {
+    case Op::add: return w.binary("add", x[0], x[1]);
+    case Op::subtract: return w.binary("sub", x[0], x[1]);
+    case Op::multiply: return w.binary("mul", x[0], x[1]);
+    case Op::divide: return w.binary("udiv", x[0], x[1]);
+    case Op::modulo: return modulo(w, x[0], x[1]);
+    case Op::negate: return w.binary("sub", literal(0, x[0].type), x[0]);
+    case Op::minimum: return intrinsic(w, "smin", x);
+    case Op::maximum: return intrinsic(w, "smax", x);
+    case Op::less: return w.compare("icmp slt", x[0], x[1]);
+    case Op::less_equal: return w.compare("icmp sle", x[0], x[1]);
+    case Op::equal: return w.compare("icmp eq", x[0], x[1]);
+    case Op::logical_and: return w.binary("and", x[0], x[1]);
+    case Op::logical_or: return w.binary("or", x[0], x[1]);
+    case Op::logical_not: return w.binary("xor", x[0], literal(1, x[0].type));
+    default: ir::internal_error("not an op on integers");
+  }
+}
+
+}  // namespace
+
+Operand write_arithmetic(Writer& writer, const Target& target, Op op, const std::vector<Operand>& operands,
+                         DType result) {
+  if (op == Op::select) return writer.select(operands[0], operands[1], operands[2]);
+  if (op == Op::convert) return convert(writer, operands[0], operands[0].type.with(result));
+  if (ir::is_elementary_function(op)) return elementary_function(writer, target, op, operands);
+  return ir::is_float(operands[0].type.dtype) ? on_floats(writer, op, operands) : on_integers(writer, op, operands);
+}
+
+}  // namespace wholestep::codegen::llvm

@@ -1,0 +1,130 @@
+#include "codegen/llvm/jit.h"
+
+// LLVM's C interface does all that is needed here, and its headers compile hundreds of times faster.
+#include <fmt/format.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/LLJIT.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+#include <atomic>
+#include <bit>
+#include <future>
+#include <mutex>
+
+#include "codegen/llvm/render.h"
+#include "ir/check.h"
+
+namespace wholestep::codegen::llvm {
+namespace {
+
+constexpr const char* triple = "x86_64-unknown-linux-gnu";
+// The code arrives vectorised, unrolled and fused, so LLVM has only to tidy it and allocate registers.
+constexpr const char* pipeline = "always-inline,function(mem2reg,early-cse,simplifycfg,loop-mssa(licm),instsimplify)";
+
+template <class Object>
+using Owned = std::unique_ptr<Object, void (*)(Object*)>;
+
+template <class Object>
+Owned<Object> own(Object* object, void (*dispose)(Object*)) {
+  return {object, dispose};
+}
+
+void expect_success(LLVMErrorRef error) {
+  if (error == nullptr) return;
+  const auto message = own(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage);
+  throw Error(fmt::format("LLVM: {}", message.get()));
+}
+
+/// For the functions that return true on failure, and take the place for a message last.
+template <class Function>
+void call_with_message(const Function& function) {
+  char* text = nullptr;
+  const bool failed = function(&text) != 0;
+  const auto message = own(text, LLVMDisposeMessage);
+  if (failed) ir::internal_error(message.get());
+}
+
+void initialise() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeNativeTarget();
+    LLVMInitializeNativeAsmPrinter();
+  });
+}
+
+Owned<LLVMOpaqueTargetMachine> make_machine(const Target& target) {
+  LLVMTargetRef architecture = nullptr;
+  call_with_message([&](char** message) { return LLVMGetTargetFromTriple(triple, &architecture, message); });
+  const std::string features = fmt::to_string(fmt::join(target.features, ","));
+  return own(LLVMCreateTargetMachine(architecture, triple, target.cpu.c_str(), features.c_str(),
+                                     LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall),
+             LLVMDisposeTargetMachine);
+}
+
+LLVMMemoryBufferRef buffer_of(const std::string& bytes) {
+  return LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "wholestep");
+}
+
+std::string compile_unit(const std::string& text, LLVMTargetMachineRef machine) {
+  const auto context = own(LLVMContextCreate(), LLVMContextDispose);
+  LLVMModuleRef parsed = nullptr;
+  call_with_message(
+      [&](char** message) { return LLVMParseIRInContext(context.get(), buffer_of(text), &parsed, message); });
+  const auto module = own(parsed, LLVMDisposeModule);
+  LLVMSetTarget(parsed, triple);
+  LLVMSetModuleDataLayout(parsed, own(LLVMCreateTargetDataLayout(machine), LLVMDisposeTargetData).get());
+  call_with_message([&](char** message) { return LLVMVerifyModule(parsed, LLVMReturnStatusAction, message); });
+
+  const auto options = own(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
+  expect_success(LLVMRunPasses(parsed, pipeline, machine, options.get()));
+  LLVMMemoryBufferRef emitted = nullptr;
+  call_with_message([&](char** message) {
+    return LLVMTargetMachineEmitToMemoryBuffer(machine, parsed, LLVMObjectFile, message, &emitted);
+  });
+  const auto object = own(emitted, LLVMDisposeMemoryBuffer);
+  return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
+}
+
+}  // namespace
+
+std::vector<std::string> compile_units(const std::vector<std::string>& units, const Target& target, int threads) {
+  initialise();
+  std::vector<std::string> objects(units.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    const auto machine = make_machine(target);
+    for (std::size_t i = next++; i < units.size(); i = next++) objects[i] = compile_unit(units[i], machine.get());
+  };
+  std::vector<std::future<void>> others;
+  for (int i = 1; i < std::min<std::ptrdiff_t>(threads, std::ssize(units)); ++i)
+    others.push_back(std::async(std::launch::async, work));
+  work();
+  for (std::future<void>& other : others) other.get();
+  return objects;
+}
+
+LoadedCode load_objects(const std::vector<std::string>& objects, int kernel_count) {
+  initialise();
+  LLVMOrcLLJITRef jit = nullptr;
+  expect_success(LLVMOrcCreateLLJIT(&jit, nullptr));
+  LoadedCode code{.owner = {jit, [](LLVMOrcLLJITRef done) { LLVMConsumeError(LLVMOrcDisposeLLJIT(done)); }}};
+
+  LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(jit);
+  LLVMOrcDefinitionGeneratorRef sleef = nullptr;
+  expect_success(
+      LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(&sleef, WHOLESTEP_SLEEF_LIBRARY, 0, nullptr, nullptr));
+  LLVMOrcJITDylibAddGenerator(library, sleef);
+  for (const std::string& object : objects) expect_success(LLVMOrcLLJITAddObjectFile(jit, library, buffer_of(object)));
+
+  for (int kernel = 0; kernel < kernel_count; ++kernel) {
+    LLVMOrcExecutorAddress address = 0;
+    expect_success(LLVMOrcLLJITLookup(jit, &address, kernel_symbol(kernel).c_str()));
+    code.kernels.push_back(std::bit_cast<ir::KernelFunction>(address));
+  }
+  return code;
+}
+
+}  // namespace wholestep::codegen::llvm

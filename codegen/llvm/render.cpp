@@ -1,0 +1,130 @@
+#include "codegen/llvm/render.h"
+
+#include <array>
+#include <set>
+
+#include "codegen/llvm/render_routine.h"
+
+namespace wholestep::codegen::llvm {
+namespace {
+
+/// Enough to repay the cost of an object file, and little enough to spread a program over the cores.
+constexpr std::size_t unit_bytes = 150'000;
+
+class ModuleRenderer {
+ public:
+  ModuleRenderer(const Module& module, const Target& target) : module_(module), target_(target) {}
+
+  std::vector<std::string> run() && {
+    std::set<int> shared;
+    for (int i = 0; i < module_.kernels.size(); ++i) {
+      const std::vector<Call>& calls = module_.kernels[i].calls;
+      // A lone routine may have only a few elements to a tile, so it goes inside the loop over tiles.
+      const bool inlined = calls.size() == 1;
+      if (inlined) define_routine(calls[0].routine, "internal", fmt::format("body{}", i), "alwaysinline");
+      define_kernel(i, inlined);
+      for (const Call& call : calls) {
+        if (!inlined) shared.insert(call.routine);
+      }
+      // Calls go to other units, whose names must not be both declared and defined here.
+      if (text_.size() > unit_bytes || i + 1 == module_.kernels.size()) close_unit();
+    }
+    for (const int routine : shared) {
+      define_routine(routine, "", fmt::format("routine{}", routine), "noinline");
+      if (text_.size() > unit_bytes || routine == *shared.rbegin()) close_unit();
+    }
+    return std::move(units_);
+  }
+
+ private:
+  void close_unit() {
+    // Without the two widths, LLVM halves 512-bit vectors on processors where it expects them to run hot.
+    units_.push_back(fmt::format(
+        "{0}{1}\nattributes #0 = {{ nounwind \"min-legal-vector-width\"=\"{2}\" \"prefer-vector-width\"=\"{2}\" }}\n",
+        text_, fmt::join(declarations_, "\n"), 8 * target_.register_bytes()));
+    text_.clear();
+    declarations_.clear();
+  }
+
+  static std::string parameters(const Routine& routine) {
+    std::vector<std::string> list;
+    list.reserve(routine.slots + routine.tile_rank);
+    for (int i = 0; i < routine.slots; ++i) list.push_back(fmt::format("ptr noalias %slot{}", i));
+    for (int i = 0; i < routine.tile_rank; ++i) list.push_back(fmt::format("i64 %tile{}", i));
+    return fmt::to_string(fmt::join(list, ", "));
+  }
+
+  void define_routine(int number, std::string_view linkage, std::string_view name, std::string_view inlining) {
+    const Routine& routine = module_.routines[number];
+    Writer writer(declarations_);
+    write_routine(writer, target_, routine);
+    text_ += fmt::format("define {} void @{}({}) {} #0 {{\n{}}}\n\n", linkage, name, parameters(routine), inlining,
+                         writer.text());
+  }
+
+  /// As bytes, which LLVM reads far faster than numbers.
+  void declare_table(std::int64_t number) {
+    if (!declarations_.insert(fmt::format("; table {}", number)).second) return;
+    const std::span bytes = module_.tables[number].bytes();
+    text_ += fmt::format("@table{} = private constant [{} x i8] c\"\\{:02X}\", align 64\n", number, bytes.size(),
+                         fmt::join(bytes, "\\"));
+  }
+
+  std::string pointer_to(Writer& writer, const Storage& storage) {
+    if (storage.kind == Storage::Kind::scratch)
+      return writer.define("getelementptr i8, ptr %scratch, i64 {}", storage.position);
+    if (storage.kind == Storage::Kind::buffer) {
+      return writer.define("load ptr, ptr {}, !invariant.load !{{}}",
+                           writer.define("getelementptr ptr, ptr %buffers, i64 {}", storage.position));
+    }
+    declare_table(storage.position);
+    return fmt::format("@table{}", storage.position);
+  }
+
+  void define_kernel(int number, bool inlined) {
+    const Kernel& kernel = module_.kernels[number];
+    Writer w(declarations_);
+    w.label("entry");
+    w.line("br {}, label %next_tile, label %done", w.compare("icmp slt", {{}, "%first"}, {{}, "%last"}).typed());
+    w.label("next_tile");
+    w.line("%tile = phi i64 [%first, %entry], [%following, %next_tile]");
+    std::vector<std::string> coordinates;
+    const Shape strides = ir::strides_of(kernel.grid);
+    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+      const std::string row = w.define("udiv i64 %tile, {}", strides[axis]);
+      coordinates.push_back("i64 " + (axis == 0 ? row : w.define("urem i64 {}, {}", row, kernel.grid[axis])));
+    }
+    for (const Call& call : kernel.calls) {
+      std::vector<std::string> arguments;
+      for (const Storage& slot : call.slots) arguments.push_back("ptr " + pointer_to(w, slot));
+      arguments.insert(arguments.end(), coordinates.begin(), coordinates.end());
+      const std::string name = inlined ? fmt::format("body{}", number) : fmt::format("routine{}", call.routine);
+      if (!inlined)
+        declarations_.insert(
+            fmt::format("declare void @{}({}) nounwind", name, parameters(module_.routines[call.routine])));
+      w.line("call void @{}({})", name, fmt::join(arguments, ", "));
+    }
+    w.line("%following = add nsw i64 %tile, 1");
+    w.line("br {}, label %next_tile, label %done", w.compare("icmp slt", {{}, "%following"}, {{}, "%last"}).typed());
+    w.label("done");
+    w.line("ret void");
+    text_ += fmt::format("define void @{}(ptr %buffers, ptr %scratch, i64 %first, i64 %last) #0 {{\n{}}}\n\n",
+                         kernel_symbol(number), w.text());
+  }
+
+  const Module& module_;
+  const Target& target_;
+  std::vector<std::string> units_;
+  std::string text_;
+  std::set<std::string> declarations_;
+};
+
+}  // namespace
+
+std::string kernel_symbol(int kernel) { return fmt::format("kernel{}", kernel); }
+
+std::vector<std::string> render(const Module& module, const Target& target) {
+  return ModuleRenderer(module, target).run();
+}
+
+}  // namespace wholestep::codegen::llvm

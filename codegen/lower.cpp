@@ -1,0 +1,80 @@
+#include "codegen/lower.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "codegen/lower_group.h"
+
+namespace wholestep::codegen {
+namespace {
+
+using namespace ir;
+
+int lower_group(const GroupContext& context) {
+  if (context.group.kind == Group::Kind::lines) return lower_lines(context);
+  return context.group.kind == Group::Kind::reduce ? lower_reduce(context) : lower_map(context);
+}
+
+double flops_of(const Graph& graph, const Node& node) {
+  const auto size = static_cast<double>(node.type().size());
+  if (node.op == Op::reduce) return static_cast<double>(graph.type(node.operands[0]).size());
+  if (node.op == Op::planar_fft) {
+    const auto& fft = node.get<Fft>();
+    const auto length = static_cast<double>(fft.length);
+    return (fft.real ? 2.5 : 5) * length * std::log2(length) * size / static_cast<double>(node.type().shape[fft.axis]);
+  }
+  if (family(node.op) != Family::elementwise || node.op == Op::negate) return 0;
+  return size * (is_elementary_function(node.op) ? elementary_function_cost : node.op == Op::fma ? 2 : 1);
+}
+
+std::int64_t flops_of(const Group& group) {
+  double flops = 0;
+  for (const Node& node : group.graph.nodes) flops += flops_of(group.graph, node);
+  return std::llround(flops);
+}
+
+/// Each buffer is counted once for reading and once for writing. Of one that is far larger than the loop, as when a
+/// row is taken from a table, only as much as the loop can reach.
+std::int64_t bytes_of(const Plan& plan, const Group& group) {
+  std::int64_t bytes = 0;
+  for (const std::vector<int>* buffers : {&group.inputs, &group.outputs}) {
+    for (const int buffer : *buffers) {
+      const Type& type = plan.buffers[buffer].type;
+      const std::int64_t reach = group.kind == Group::Kind::lines ? type.size() : element_count(group.shape);
+      bytes += std::min(type.size(), reach) * static_cast<std::int64_t>(itemsize(type.dtype));
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Lowered lower(const Plan& plan, const Machine& machine) {
+  Schedule schedule{
+      .arguments = plan.arguments, .results = plan.results, .body = plan.body, .arena_bytes = plan.arena_bytes};
+  for (const Buffer& buffer : plan.buffers) schedule.buffers.push_back(buffer.place);
+
+  ModuleBuilder builder;
+  for_each_step(schedule.body, [&](Step& step) {
+    if (step.kind != Step::Kind::launch) return;
+    const Group& group = plan.groups[step.operand];
+    const GroupMemory memory(plan, group);
+    step.operand = static_cast<int>(schedule.launches.size());
+    schedule.launches.push_back({.name = group.name,
+                                 .kernel = lower_group({builder, machine, group, memory}),
+                                 .buffers = memory.buffers(),
+                                 .bytes = bytes_of(plan, group),
+                                 .flops = flops_of(group)});
+  });
+
+  Module module = std::move(builder).finish();
+  schedule.kernel_count = static_cast<int>(module.kernels.size());
+  for (Launch& launch : schedule.launches) {
+    const Kernel& kernel = module.kernels[launch.kernel];
+    launch.tiles = element_count(kernel.grid);
+    schedule.scratch_bytes = std::max(schedule.scratch_bytes, kernel.scratch_bytes);
+  }
+  return {std::move(module), std::move(schedule)};
+}
+
+}  // namespace wholestep::codegen

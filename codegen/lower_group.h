@@ -1,0 +1,26 @@
+#pragma once
+
+#include "codegen/group_memory.h"
+#include "codegen/kernel_builder.h"
+
+// One function for each kind of group. Each returns the number of its kernel in the module.
+
+namespace wholestep::codegen {
+
+struct GroupContext {
+  ModuleBuilder& module;
+  const ir::Machine& machine;
+  const ir::Group& group;
+  const GroupMemory& memory;
+};
+
+/// Maps and updates. A tile is a run of vectors along the lane axis.
+int lower_map(const GroupContext& context);
+
+/// A tile reduces one line with its lanes along it, or one line in each lane.
+int lower_reduce(const GroupContext& context);
+
+/// A tile is one line in each lane, so a butterfly needs no shuffles. Its stages meet in scratch memory.
+int lower_lines(const GroupContext& context);
+
+}  // namespace wholestep::codegen
