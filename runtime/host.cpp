@@ -1,0 +1,85 @@
+#include "runtime/host.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "ir/type.h"
+
+namespace wholestep::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The folders of this process's control group and of its ancestors, any of which may set a limit.
+std::vector<fs::path> control_groups(std::string_view controller) {
+  const fs::path root = "/sys/fs/cgroup";
+  std::vector<fs::path> folders;
+  std::ifstream list("/proc/self/cgroup");
+  for (std::string line; std::getline(list, line);) {
+    // Each line is "number:controllers:path", and version 2 names no controllers.
+    const std::size_t first = line.find(':') + 1;
+    const std::size_t second = line.find(':', first);
+    const std::string controllers = line.substr(first, second - first);
+    if (!controllers.empty() && controllers != controller) continue;
+    folders.push_back(root / controllers);
+    for (const fs::path& part : fs::path(line.substr(second + 1)).relative_path())
+      folders.push_back(folders.back() / part);
+  }
+  return folders;
+}
+
+}  // namespace
+
+int available_cores() {
+  cpu_set_t allowed;
+  std::int64_t cores =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency();
+  for (const fs::path& group : control_groups("cpu")) {
+    std::int64_t quota = 0;
+    std::int64_t period = 0;
+    if (std::ifstream(group / "cpu.max") >> quota >> period && period > 0)
+      cores = std::min(cores, ir::ceil_div(quota, period));
+  }
+  return static_cast<int>(std::max<std::int64_t>(cores, 1));
+}
+
+std::int64_t memory_limit() {
+  std::uint64_t limit = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  for (const int resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit own{};
+    if (getrlimit(resource, &own) == 0) limit = std::min<std::uint64_t>(limit, own.rlim_cur);
+  }
+  for (const fs::path& group : control_groups("memory")) {
+    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+      if (std::uint64_t bytes = 0; std::ifstream(group / file) >> bytes) limit = std::min(limit, bytes);
+    }
+  }
+  return static_cast<std::int64_t>(limit);
+}
+
+Pages::Pages(std::int64_t bytes) {
+  constexpr std::int64_t huge_page = 2 << 20;
+  const bool huge = bytes >= huge_page / 8;
+  const std::size_t size = huge ? ir::round_up(bytes, huge_page) : bytes + 1;
+  mapped_bytes_ = size + (huge ? huge_page : 0);
+  mapping_ = mmap(nullptr, mapped_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping_ == MAP_FAILED) throw Error(fmt::format("cannot allocate {} bytes: {}", bytes, std::strerror(errno)));
+  void* start = mapping_;
+  if (std::size_t room = mapped_bytes_; huge) madvise(std::align(huge_page, size, start, room), size, MADV_HUGEPAGE);
+  data_ = static_cast<std::byte*>(start);
+}
+
+Pages::~Pages() { munmap(mapping_, mapped_bytes_); }
+
+}  // namespace wholestep::runtime

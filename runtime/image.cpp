@@ -1,0 +1,28 @@
+#include "runtime/image.h"
+
+#include <nlohmann/json.hpp>
+
+namespace wholestep::ir {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, dtype, shape)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, home, position)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, kind, operand, blocks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, name, kernel, buffers, tiles, bytes, flops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, arguments, results, buffers, launches, body, kernel_count, arena_bytes,
+                                   scratch_bytes)
+
+}  // namespace wholestep::ir
+
+namespace wholestep::runtime {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, schedule, objects)
+
+std::string serialise(const Image& image) {
+  std::string bytes;
+  nlohmann::json::to_cbor(image, bytes);
+  return bytes;
+}
+
+Image deserialise(std::string_view bytes) { return nlohmann::json::from_cbor(bytes).get<Image>(); }
+
+}  // namespace wholestep::runtime
