@@ -16,3 +16,6 @@ function(wholestep_test name)
 endfunction()
 
 add_subdirectory(frontends/io)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/frontends/cli/CMakeLists.txt)
+  add_subdirectory(frontends/cli)
+endif()

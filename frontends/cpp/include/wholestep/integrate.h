@@ -6,8 +6,8 @@
 namespace wholestep {
 namespace detail {
 
-/// state + weight * rate, in the precision of the state. Reports a rate that does not match it at `where`.
-Leaves add_rate(const Leaves& state, const Tensor& weight, const Leaves& rate, Location where);
+/// state + fraction * dt * rate, in the precision of the state.
+Leaves add_rate(const Leaves& state, double fraction, const Operand& dt, const Leaves& rate);
 
 }  // namespace detail
 
@@ -18,8 +18,7 @@ template <class Rhs, class State, class... Arguments>
   const auto rate = [&](const State& at) -> State { return rhs(at, arguments...); };
   const auto add = [&](const State& base, double fraction, const State& slope) {
     const Label label("RK4 update");
-    const Tensor weight = fraction * dt;
-    return detail::unflatten(state, detail::add_rate(detail::flatten(base), weight, detail::flatten(slope), dt.where));
+    return detail::unflatten(state, detail::add_rate(detail::flatten(base), fraction, dt, detail::flatten(slope)));
   };
   const State k1 = rate(state);
   const State k2 = rate(add(state, 0.5, k1));

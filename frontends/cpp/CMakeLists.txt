@@ -1,0 +1,23 @@
+find_package(nlohmann_json 3.11 REQUIRED)
+
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/ir/* ${PROJECT_SOURCE_DIR}/passes/* ${PROJECT_SOURCE_DIR}/codegen/* ${PROJECT_SOURCE_DIR}/runtime/*)
+list(FILTER compiler_sources INCLUDE REGEX "\\.(h|cpp)$")
+list(APPEND compiler_sources ${CMAKE_CURRENT_SOURCE_DIR}/compiled_graph.cpp)
+add_custom_command(
+  OUTPUT build_id.cpp
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=build_id.cpp "-DFILES=${compiler_sources}"
+          "-DCOMPILER=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" -P ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
+  DEPENDS ${compiler_sources} ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
+  COMMENT "Hashing the compiler's sources"
+  VERBATIM)
+
+wholestep_library(api
+  compiled_graph.cpp control.cpp elementwise.cpp fourier.cpp integrate.cpp program.cpp promotion.cpp reductions.cpp
+  shapes.cpp spectral.cpp system.cpp trace.cpp trace_json.cpp ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
+add_library(wholestep::wholestep ALIAS wholestep_api)
+target_include_directories(wholestep_api PUBLIC include)
+set_source_files_properties(system.cpp PROPERTIES COMPILE_DEFINITIONS WHOLESTEP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(wholestep_api
+  PUBLIC wholestep::ir
+  PRIVATE wholestep::passes wholestep::llvm wholestep::runtime nlohmann_json::nlohmann_json)

@@ -1,0 +1,42 @@
+#include "frontends/cpp/promotion.h"
+
+#include <algorithm>
+
+namespace wholestep::detail {
+namespace {
+
+enum class Kind : std::uint8_t { boolean, integer, real, complex };
+
+Kind kind_of(DType dtype) {
+  if (ir::is_complex(dtype)) return Kind::complex;
+  return ir::is_float(dtype) ? Kind::real : ir::is_integer(dtype) ? Kind::integer : Kind::boolean;
+}
+
+}  // namespace
+
+DType common_dtype(std::span<const Operand> operands) {
+  Kind kind = Kind::boolean;
+  for (const Operand& x : operands) kind = std::max(kind, kind_of(x.tensor.dtype()));
+  if (kind == Kind::boolean) return DType::boolean;
+
+  const DType narrow = kind == Kind::integer ? DType::int32 : DType::float32;
+  const auto sets_precision = [](const Operand& x) { return !x.literal && x.tensor.dtype() != DType::boolean; };
+  const auto needs_wide = [&](const Operand& x) {
+    return sets_precision(x) && ir::real_dtype(x.tensor.dtype()) != narrow;
+  };
+  const bool wide = std::ranges::none_of(operands, sets_precision) || std::ranges::any_of(operands, needs_wide);
+  if (kind == Kind::integer) return wide ? DType::int64 : narrow;
+  const DType real = wide ? DType::float64 : narrow;
+  return kind == Kind::complex ? ir::complex_dtype(real) : real;
+}
+
+DType inexact(DType dtype) { return kind_of(dtype) >= Kind::real ? dtype : DType::float64; }
+
+Tensor as(const Operand& x, DType dtype) {
+  if (x.literal) return literal(x.tensor.array(), dtype);
+  return x.tensor.dtype() == dtype ? x.tensor : apply(ir::Op::convert, {x.tensor}, ir::Target{{dtype, {}}}, x.where);
+}
+
+Tensor as_index(const Operand& x) { return ir::is_integer(x.tensor.dtype()) ? as(x, DType::int64) : as(x); }
+
+}  // namespace wholestep::detail

@@ -1,0 +1,116 @@
+#include <wholestep/spectral.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "frontends/cpp/promotion.h"
+
+namespace wholestep {
+namespace {
+
+using detail::CallSite;
+
+/// The transform along one axis of a grid, for a field with `batch` leading axes. The band is 3|m| < n.
+ir::Fft band_transform(const Shape& shape, int axis, int batch, bool inverse) {
+  const std::int64_t highest = (shape[axis] - 1) / 3;
+  const bool is_last = axis + 1 == shape.size();
+  return {batch + axis, shape[axis], inverse, is_last, highest + 1, is_last ? 0 : highest};
+}
+
+template <class Element>
+Tensor along_axis(int axis, std::size_t rank, std::int64_t count, DType dtype, const Element& element) {
+  Array values(DType::float64, ir::with_extent(Shape(rank, 1), axis, count));
+  for (std::int64_t i = 0; i < count; ++i) values.values<double>()[i] = element(static_cast<double>(i));
+  return values.astype(dtype);
+}
+
+/// The number of leading axes that `x` has beyond `shape`.
+int batch_rank(std::string_view function, const Operand& x, const Shape& shape, std::string_view expected) {
+  const Shape& own = x.tensor.shape();
+  if (own.size() < shape.size() || !std::equal(shape.rbegin(), shape.rend(), own.rbegin())) {
+    detail::reject(
+        x.where, function,
+        fmt::format("takes {}, of shape {}, not {}", expected, to_string(shape), to_string(x.tensor.state()->type)));
+  }
+  return static_cast<int>(own.size() - shape.size());
+}
+
+}  // namespace
+
+SpectralGrid::SpectralGrid(Shape shape, std::vector<double> lengths, DType dtype, Location where)
+    : shape_(std::move(shape)), dtype_(dtype) {
+  const auto require = [&](bool holds, std::string_view message) {
+    if (!holds) detail::reject(where, "SpectralGrid", message);
+  };
+  require(!shape_.empty() && shape_.size() == lengths.size(), "needs one size and one length for each axis");
+  require(ir::within_limits(shape_) && ir::element_count(shape_) > 0, "cannot have the shape " + to_string(shape_));
+  require(ir::is_float(dtype), "the type must be float32 or float64");
+  for (int axis = 0; axis < shape_.size(); ++axis) {
+    const double length = lengths[axis];
+    require(length > 0 && std::isfinite(length), fmt::format("a length must be positive, not {}", length));
+    const ir::Fft band = band_transform(shape_, axis, 0, false);
+    spectral_shape_.push_back(band.modes());
+    coordinates_.push_back(
+        along_axis(axis, shape_.size(), band.length, dtype, [&](double i) { return i * length / band.length; }));
+    wavenumbers_.push_back(along_axis(axis, shape_.size(), band.modes(), dtype, [&](double i) {
+      return 2 * std::numbers::pi * (i < band.head ? i : i - band.modes()) / length;
+    }));
+  }
+}
+
+Tensor SpectralGrid::coordinate(int axis, Location where) const {
+  return coordinates_[detail::resolve_axis(axis, static_cast<int>(shape_.size()), "coordinate", where)];
+}
+
+Tensor SpectralGrid::wavenumber(int axis, Location where) const {
+  return wavenumbers_[detail::resolve_axis(axis, static_cast<int>(shape_.size()), "wavenumber", where)];
+}
+
+Tensor SpectralGrid::k_squared() const {
+  Tensor total = square(wavenumbers_[0]);
+  for (std::size_t axis = 1; axis < shape_.size(); ++axis) total = total + square(wavenumbers_[axis]);
+  return total;
+}
+
+Tensor SpectralGrid::to_spectral(const Operand& field) const {
+  const CallSite site(field.where);
+  const int batch = batch_rank("to_spectral", field, shape_, "a field on the grid");
+  if (ir::is_complex(field.tensor.dtype())) detail::reject(field.where, "to_spectral", "the field must be real");
+  Tensor modes = astype(field, dtype_);
+  for (int axis = static_cast<int>(shape_.size()); axis-- > 0;) {
+    modes = detail::apply(ir::Op::fft, {modes}, band_transform(shape_, axis, batch, false), field.where);
+  }
+  return modes * (1.0 / static_cast<double>(ir::element_count(shape_)));
+}
+
+Tensor SpectralGrid::to_real(const Operand& modes) const {
+  const CallSite site(modes.where);
+  const int batch = batch_rank("to_real", modes, spectral_shape_, "modes");
+  Tensor field = astype(modes, ir::complex_dtype(dtype_));
+  for (int axis = 0; axis < shape_.size(); ++axis) {
+    field = detail::apply(ir::Op::fft, {field}, band_transform(shape_, axis, batch, true), modes.where);
+  }
+  return field;
+}
+
+Tensor SpectralGrid::derivative(const Operand& modes, int axis) const {
+  const CallSite site(modes.where);
+  batch_rank("derivative", modes, spectral_shape_, "modes");
+  return std::complex(0.0, 1.0) * wavenumber(axis) * modes;
+}
+
+Tensor SpectralGrid::laplacian(const Operand& modes) const {
+  const CallSite site(modes.where);
+  batch_rank("laplacian", modes, spectral_shape_, "modes");
+  return -k_squared() * modes;
+}
+
+Tensor SpectralGrid::inverse_laplacian(const Operand& modes) const {
+  const CallSite site(modes.where);
+  batch_rank("inverse_laplacian", modes, spectral_shape_, "modes");
+  const Tensor k2 = k_squared();
+  return where(k2 == 0, 0, -1 / where(k2 == 0, 1, k2)) * modes;
+}
+
+}  // namespace wholestep

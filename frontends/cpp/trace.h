@@ -1,0 +1,65 @@
+#pragma once
+
+#include <fmt/core.h>
+#include <wholestep/control.h>
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "ir/graph.h"
+
+// How tensors become graphs. Each thread has a stack of the graphs that it is recording, one for the function being
+// compiled and one for each body of a loop or branch that is open inside it.
+
+namespace wholestep::detail {
+
+struct TensorState {
+  ir::Type type;
+  /// A tensor has either elements, or a value in one recording.
+  std::optional<Array> elements;
+  std::uint64_t recording = 0;
+  ir::Value value;
+  /// Whether the elements are a number from the model's source, to be built into the code.
+  bool literal = false;
+};
+
+/// A graph that takes its own parameters and then the tensors that it uses from outside.
+struct Closure {
+  ir::Graph graph;
+  Leaves captured;
+};
+
+/// Calls `body` with stand-ins of the given types, and returns what it did with them.
+[[nodiscard]] Closure record(const std::vector<ir::Type>& parameters, const Body& body, Location where);
+
+/// Records the ops of a closure again, with other arguments. Something must be being recorded.
+[[nodiscard]] Leaves replay(const Closure& closure, Leaves arguments, Location where = {});
+
+/// Records an op, or evaluates it if nothing is being recorded.
+Leaves apply(ir::Node node, const Leaves& operands, Location where);
+Tensor apply(ir::Op op, const Leaves& operands, ir::Attributes attributes, Location where);
+
+[[nodiscard]] Tensor literal(const Array& scalar, DType dtype);
+[[nodiscard]] inline Tensor literal(double value, DType dtype) { return literal(Array::scalar(value), dtype); }
+
+[[nodiscard]] std::vector<ir::Type> types_of(const Leaves& tensors);
+
+/// While it lives, errors name this line rather than the lines of the library code that works on its behalf.
+class CallSite {
+ public:
+  explicit CallSite(Location where);
+  ~CallSite();
+  CallSite(const CallSite&) = delete;
+  CallSite& operator=(const CallSite&) = delete;
+
+ private:
+  bool outermost_;
+};
+
+[[noreturn]] void reject(Location where, std::string_view function, std::string_view message);
+
+/// The axis counted from the front.
+[[nodiscard]] int resolve_axis(int axis, int rank, std::string_view function, Location where);
+
+}  // namespace wholestep::detail
