@@ -1,0 +1,123 @@
+#include "frontends/cli/deck/deck.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "frontends/cli/deck/spelling.h"
+
+namespace wholestep::cli {
+namespace {
+
+/// Far more than any deck needs. It stops a data file that is given by mistake from being read whole.
+constexpr std::size_t max_deck_bytes = std::size_t{1} << 20;
+constexpr std::size_t max_problems_shown = 10;
+
+std::string read_text(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string text(max_deck_bytes + 1, '\0');
+  stream.read(text.data(), text.size());
+  if (!stream.is_open() || stream.bad()) {
+    throw InputError(fmt::format("cannot read the deck {}: {}", file.string(), std::strerror(errno)));
+  }
+  if (!stream.eof()) throw InputError(file.string() + " is larger than a deck may be, which is 1 MiB");
+  text.resize(stream.gcount());
+  return text;
+}
+
+std::vector<std::string> names_in(const Path& table, const std::vector<Path>& paths) {
+  std::vector<std::string> names;
+  for (const Path& path : paths) {
+    if (parent_of(path) == table) names.push_back(path.back());
+  }
+  return names;
+}
+
+/// What was probably meant: the same name in another table, or else the nearest name in this one.
+std::string advice(const Path& unknown, const std::vector<Path>& valid) {
+  const std::vector<std::string> siblings = names_in(parent_of(unknown), valid);
+  const std::string sibling = nearest(unknown.back(), siblings);
+  const auto misplaced = std::ranges::find_if(valid, [&](const Path& path) { return path.back() == unknown.back(); });
+  if (misplaced != valid.end()) return fmt::format("did you mean '{}'?", to_toml(*misplaced));
+  if (siblings.empty()) return "no expression uses it";
+  return fmt::format("the nearest valid name is '{}' (of {})", sibling, listed(siblings));
+}
+
+bool is_table(const Entry& entry) { return std::holds_alternative<Table>(entry.value); }
+
+template <class T>
+void add_once(std::vector<T>& items, const T& item) {
+  if (std::ranges::find(items, item) == items.end()) items.push_back(item);
+}
+
+}  // namespace
+
+Deck::Deck(const std::filesystem::path& file, const std::vector<std::string>& overrides)
+    : file_(file), document_(parse_document(read_text(file), file.string())) {
+  for (const std::string& assignment : overrides) apply_override(document_, assignment);
+}
+
+bool Deck::is_accounted_for(const Path& path) const {
+  if (path.empty()) return true;
+  const auto next_used = used_.lower_bound(path);
+  if (next_used != used_.end() && is_within(*next_used, path)) return true;
+  return is_table(document_.at(path)) && std::ranges::find(valid_, path) != valid_.end();
+}
+
+void Deck::finish() const {
+  std::vector<std::string> problems;
+  for (const auto& [path, entry] : document_) {
+    // One line for an unknown table says more than a line for each of its keys.
+    if (is_accounted_for(path) || !is_accounted_for(parent_of(path))) continue;
+    problems.push_back(fmt::format("{}: unknown {} '{}'; {}", entry.origin, is_table(entry) ? "table" : "key",
+                                   to_toml(path), advice(path, valid_)));
+    if (problems.size() == max_problems_shown) break;
+  }
+  problems.insert(problems.end(), postponed_problems_.begin(), postponed_problems_.end());
+  if (!problems.empty()) throw InputError(fmt::format("{}", fmt::join(problems, "\n")));
+}
+
+std::string Deck::misspelling_of(std::string_view key) const {
+  for (const auto& [path, entry] : document_) {
+    if (typing_distance(to_toml(path), key) <= 2) return entry.origin + ": " + to_toml(path);
+  }
+  return {};
+}
+
+std::string Deck::resolved_line(const Path& key) const {
+  const Value& value = document_.at(key).value;
+  // An empty table can mean something, so it is kept. The others have headers of their own.
+  if (std::holds_alternative<Table>(value)) {
+    const auto next = document_.upper_bound(key);
+    return next != document_.end() && is_within(next->first, key) ? "" : to_toml(Path{key.back()}) + " = {}\n";
+  }
+  const auto setting = settings_.find(to_toml(key));
+  const bool evaluated = std::holds_alternative<ExpressionText>(value) && setting != settings_.end();
+  return fmt::format("{} = {}{}\n", to_toml(Path{key.back()}), to_toml(value),
+                     evaluated ? "  # " + setting->second : "");
+}
+
+std::string Deck::resolved() const {
+  std::vector<Path> keys = valid_;
+  for (const Path& key : used_) add_once(keys, key);
+  std::erase_if(keys, [&](const Path& key) { return !document_.contains(key); });
+
+  // TOML has no way back to the top level, so it comes first.
+  std::vector<Path> tables{Path{}};
+  std::map<Path, std::string> bodies;
+  for (const Path& key : keys) {
+    add_once(tables, parent_of(key));
+    bodies[parent_of(key)] += resolved_line(key);
+  }
+  std::vector<std::string> blocks;
+  for (const Path& table : tables) {
+    if (bodies[table].empty()) continue;
+    blocks.push_back(table.empty() ? bodies[table] : fmt::format("[{}]\n{}", to_toml(table), bodies[table]));
+  }
+  return fmt::format("{}", fmt::join(blocks, "\n"));
+}
+
+}  // namespace wholestep::cli

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontends/cli/deck/document.h"
+#include "frontends/cli/deck/formula.h"
+
+namespace wholestep::cli {
+
+/// Values by dotted key, as TOML and with expressions evaluated. Equal values have equal text.
+using Settings = std::map<std::string, std::string>;
+
+class Deck;
+
+/// A place in a deck, whether or not anything is written there. Naming a key makes it valid; reading it uses it.
+///
+/// A value of the wrong type or range is an InputError at once. A key that is missing reads as a harmless value and
+/// is reported by Deck::finish, because only when all valid names are known can a misspelling be recognised.
+class Key {
+ public:
+  [[nodiscard]] Key operator[](std::string_view name) const;
+  [[nodiscard]] bool given() const;
+  /// Writes the value into the deck unless it has one.
+  Key defaults_to(Value value) const;
+
+  double real() const;
+  double positive_real() const;
+  std::int64_t integer(std::int64_t least, std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
+  bool boolean() const;
+  std::string text() const;
+  std::string one_of(const std::vector<std::string>& choices) const;
+  std::vector<std::string> some_of(const std::vector<std::string>& choices) const;
+  /// Absolute. A relative path starts at the deck's folder.
+  std::filesystem::path file() const;
+  /// A number or an expression that may depend on the given coordinates.
+  Formula formula(const std::vector<std::string>& coordinates) const;
+
+  /// Such as "deck.toml:12: mesh.nx", to start a message with.
+  [[nodiscard]] std::string context() const;
+  [[noreturn]] void refuse(const std::string& problem) const;
+  /// Has Deck::finish report the problem, after any unknown key that may be its cause.
+  void refuse_later(const std::string& problem) const;
+
+ private:
+  friend class Deck;
+  Key(Deck& deck, Path path) : deck_(&deck), path_(std::move(path)) {}
+
+  /// Null if the key is missing.
+  [[nodiscard]] Value* use() const;
+  template <class T>
+  T read(std::string_view wanted) const;
+  template <class T>
+  T recorded(T value) const;
+  void expect_choice(const std::string& value, const std::vector<std::string>& choices) const;
+
+  Deck* deck_;
+  Path path_;
+};
+
+/// A deck that remembers what was asked of it, so that nothing in it is silently ignored.
+class Deck {
+ public:
+  /// Reads the file and applies each "table.key=value" in turn.
+  Deck(const std::filesystem::path& file, const std::vector<std::string>& overrides);
+
+  [[nodiscard]] Key operator[](std::string_view name) { return Key(*this, {})[name]; }
+
+  /// Call after reading. Throws an InputError that lists the keys that nothing used, then those that are missing.
+  void finish() const;
+
+  /// The entry whose dotted key is a slip or two away from `key`, as Key::context gives it; empty if there is none.
+  [[nodiscard]] std::string misspelling_of(std::string_view key) const;
+
+  /// What has been read so far.
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+
+  /// A deck for the same case that runs from any folder: overrides applied, defaults filled in and paths absolute.
+  [[nodiscard]] std::string resolved() const;
+
+ private:
+  friend class Key;
+
+  [[nodiscard]] bool is_accounted_for(const Path& path) const;
+  [[nodiscard]] std::string resolved_line(const Path& key) const;
+
+  std::filesystem::path file_;
+  Document document_;
+  /// Tables and keys, in the order that they were first named.
+  std::vector<Path> valid_;
+  std::set<Path> used_;
+  std::vector<std::string> postponed_problems_;
+  Settings settings_;
+};
+
+}  // namespace wholestep::cli

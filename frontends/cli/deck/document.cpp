@@ -1,0 +1,195 @@
+#include "frontends/cli/deck/document.h"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+#include <wholestep/error.h>
+
+#include <algorithm>
+#include <cctype>
+#include <functional>
+#include <optional>
+#include <sstream>
+
+namespace wholestep::cli {
+namespace {
+
+constexpr std::size_t max_table_depth = 16;
+/// No expression within the limit on length has more.
+constexpr std::size_t max_dots_in_line = 5000;
+
+using Locate = std::function<std::string(const toml::source_region&)>;
+
+Value list_of_strings(const toml::array& array) {
+  std::vector<std::string> strings;
+  for (const toml::node& element : array) {
+    if (!element.is_string()) return Unusable{"an array that holds more than strings"};
+    strings.push_back(element.as_string()->get());
+  }
+  return strings;
+}
+
+Value plain_value(const toml::node& node) {
+  if (const auto* boolean = node.as_boolean()) return boolean->get();
+  if (const auto* integer = node.as_integer()) return integer->get();
+  if (const auto* real = node.as_floating_point()) return real->get();
+  if (const auto* string = node.as_string()) return string->get();
+  if (const auto* array = node.as_array()) return list_of_strings(*array);
+  return Unusable{"a date or time"};
+}
+
+/// The value that a table of one key stands for, if it is one of those.
+std::optional<Value> wrapped_value(const toml::table& table) {
+  if (table.size() != 1) return std::nullopt;
+  for (const char* name : {"expr", "ref", "raw"}) {
+    if (const auto* text = table.get_as<std::string>(name)) return ExpressionText{text->get()};
+  }
+  // Under a [header], these two are names that anyone might give to a constant.
+  if (!table.is_inline()) return std::nullopt;
+  if (const auto* text = table.get_as<std::string>("string")) return text->get();
+  if (const toml::node* inner = table.get("value"); inner != nullptr && !inner->is_table()) return plain_value(*inner);
+  return std::nullopt;
+}
+
+void add_entries(const toml::table& table, const Path& path, const Locate& locate, Document& document) {
+  for (const auto& [name, node] : table) {
+    const Path child = child_of(path, name.str());
+    const std::string origin = locate(name.source());
+    if (child.size() > max_table_depth) {
+      throw InputError(fmt::format("{}: tables are nested more than {} deep", origin, max_table_depth));
+    }
+    const toml::table* inner = node.as_table();
+    const Value value = inner != nullptr ? wrapped_value(*inner).value_or(Table{}) : plain_value(node);
+    document[child] = {value, origin};
+    if (std::holds_alternative<Table>(value)) add_entries(*inner, child, locate, document);
+  }
+}
+
+/// The parser recurses once for each part of a dotted key, with no limit of its own.
+void expect_shallow_keys(std::string_view text, const std::string& file_name) {
+  std::size_t line = 1;
+  std::size_t dots = 0;
+  for (const char letter : text) {
+    if (letter == '\n') {
+      ++line;
+      dots = 0;
+    } else if (letter == '.' && ++dots > max_dots_in_line) {
+      throw InputError(fmt::format("{}:{}: this line is too long", file_name, line));
+    }
+  }
+}
+
+std::optional<toml::table> try_to_parse(const std::string& text) {
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error&) {
+    return std::nullopt;
+  }
+}
+
+/// The path that a dotted key spells, or nothing if it is not a key.
+Path parse_path(const std::string& key) {
+  const std::optional<toml::table> parsed = try_to_parse(key + " = 0");
+  Path path;
+  for (const toml::table* table = parsed ? &*parsed : nullptr; table != nullptr && table->size() == 1;) {
+    const auto only = table->begin();
+    path.emplace_back(only->first.str());
+    table = only->second.as_table();
+  }
+  return path;
+}
+
+std::string quoted(const std::string& text) {
+  const toml::value<std::string> value(text);
+  std::ostringstream stream;
+  stream << toml::toml_formatter(value, toml::format_flags::allow_unicode_strings);
+  return stream.str();
+}
+
+std::string trimmed(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(' ');
+  return first == std::string_view::npos ? "" : std::string(text.substr(first, text.find_last_not_of(' ') + 1 - first));
+}
+
+struct TomlWriter {
+  std::string operator()(Table) const { return "a table"; }
+  std::string operator()(bool value) const { return value ? "true" : "false"; }
+  std::string operator()(std::int64_t value) const { return std::to_string(value); }
+  std::string operator()(double value) const {
+    const std::string digits = fmt::format("{}", value);
+    return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + ".0" : digits;
+  }
+  std::string operator()(const std::string& text) const { return quoted(text); }
+  std::string operator()(std::vector<std::string> texts) const {
+    std::ranges::transform(texts, texts.begin(), quoted);
+    return fmt::format("[{}]", fmt::join(texts, ", "));
+  }
+  std::string operator()(const ExpressionText& value) const { return "{ expr = " + quoted(value.text) + " }"; }
+  std::string operator()(const Unusable& value) const { return value.description; }
+};
+
+}  // namespace
+
+Document parse_document(std::string_view text, const std::string& file_name) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    throw InputError(file_name + ": the deck is in UTF-16; save it as UTF-8");
+  }
+  expect_shallow_keys(text, file_name);
+  const Locate locate = [&](const toml::source_region& at) { return fmt::format("{}:{}", file_name, at.begin.line); };
+  try {
+    Document document;
+    add_entries(toml::parse(text), {}, locate, document);
+    return document;
+  } catch (const toml::parse_error& error) {
+    throw InputError(fmt::format("{}: this is not valid TOML. {}", locate(error.source()), error.description()));
+  }
+}
+
+void apply_override(Document& document, const std::string& assignment) {
+  const std::string origin = "--set " + assignment;
+  const std::size_t equals = assignment.find('=');
+  const Path path = parse_path(assignment.substr(0, equals));
+  if (equals == std::string::npos || path.empty()) throw InputError(origin + ": write it as table.key=value");
+
+  // The shell takes the quotes off a string, so a bare word has to count as one.
+  const std::string start = to_toml(path) + " = ";
+  const std::string value = trimmed(assignment.substr(equals + 1));
+  std::optional<toml::table> table = try_to_parse(start + value);
+  if (!table) table = try_to_parse(start + quoted(value));
+  if (!table) throw InputError(origin + ": the value is not valid UTF-8");
+  Document additions;
+  add_entries(*table, {}, [&](const toml::source_region&) -> const std::string& { return origin; }, additions);
+
+  std::erase_if(document, [&](const auto& item) {
+    const bool in_the_way = is_within(path, item.first) && !std::holds_alternative<Table>(item.second.value);
+    return in_the_way || is_within(item.first, path);
+  });
+  document.merge(additions);
+}
+
+Path parent_of(Path path) {
+  path.pop_back();
+  return path;
+}
+
+Path child_of(Path path, std::string_view name) {
+  path.emplace_back(name);
+  return path;
+}
+
+bool is_within(const Path& path, const Path& table) {
+  return path.size() >= table.size() && std::equal(table.begin(), table.end(), path.begin());
+}
+
+std::string to_toml(const Path& path) {
+  const auto is_bare = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter == '-'; };
+  std::string text;
+  for (const std::string& name : path) {
+    if (!text.empty()) text += '.';
+    text += !name.empty() && std::ranges::all_of(name, is_bare) ? name : quoted(name);
+  }
+  return text;
+}
+
+std::string to_toml(const Value& value) { return std::visit(TomlWriter{}, value); }
+
+}  // namespace wholestep::cli

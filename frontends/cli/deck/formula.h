@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "frontends/cli/deck/document.h"
+#include "frontends/cli/deck/expression.h"
+
+namespace wholestep::cli {
+
+/// A key that holds a number or an expression, together with every key that it depends on.
+class Formula {
+ public:
+  struct Definition {
+    Path key;
+    Expression expression;
+  };
+
+  /// Zero.
+  Formula() = default;
+
+  /// Follows the names in the value of `key`. Of x, y, z and t, only `coordinates` may appear. An unknown name, a
+  /// cycle or a value that is not a finite number is an InputError that gives its line.
+  Formula(const Document& document, const Path& key, const std::vector<std::string>& coordinates);
+
+  /// In float64, broadcast over the coordinates that it uses.
+  [[nodiscard]] Tensor evaluate(Variables coordinates = {}) const;
+
+  /// Each key comes once, after those that it uses.
+  [[nodiscard]] const std::vector<Definition>& definitions() const { return definitions_; }
+
+ private:
+  std::vector<Definition> definitions_;
+};
+
+}  // namespace wholestep::cli

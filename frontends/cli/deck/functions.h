@@ -1,0 +1,29 @@
+#pragma once
+
+#include <wholestep/tensor.h>
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wholestep::cli {
+
+/// An operator or a named function of deck expressions.
+struct Function {
+  static constexpr std::size_t any_number = 0;
+
+  std::string_view name;
+  std::size_t arguments;
+  Tensor (*apply)(std::span<const Tensor>);
+};
+
+/// One of + - * / % ^, or ~ for negation.
+[[nodiscard]] const Function& operator_for(char symbol);
+
+/// Null if there is none of that name.
+[[nodiscard]] const Function* find_function(std::string_view name);
+[[nodiscard]] std::vector<std::string> function_names();
+
+}  // namespace wholestep::cli

@@ -1,0 +1,144 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "frontends/cli/deck/deck.h"
+#include "frontends/cli/deck/spelling.h"
+
+namespace wholestep::cli {
+namespace {
+
+/// Up to here, a float64 holds every whole number.
+constexpr double largest_exact_integer = 0x1p53;
+/// 0.3 / 0.1 is not quite 3, and is meant to be.
+constexpr double rounding_tolerance = 1e-14;
+
+}  // namespace
+
+Key Key::operator[](std::string_view name) const {
+  if (given()) {
+    const Value& value = deck_->document_.at(path_).value;
+    if (!std::holds_alternative<Table>(value)) refuse("must be a table, not " + to_toml(value));
+  }
+  Path child = child_of(path_, name);
+  if (std::ranges::find(deck_->valid_, child) == deck_->valid_.end()) deck_->valid_.push_back(child);
+  return {*deck_, std::move(child)};
+}
+
+bool Key::given() const { return deck_->document_.contains(path_); }
+
+Key Key::defaults_to(Value value) const {
+  deck_->document_.try_emplace(path_, Entry{std::move(value), deck_->file_.string()});
+  return *this;
+}
+
+Value* Key::use() const {
+  if (!given()) {
+    refuse_later("is missing");
+    return nullptr;
+  }
+  deck_->used_.insert(path_);
+  return &deck_->document_.at(path_).value;
+}
+
+template <class T>
+T Key::recorded(T value) const {
+  deck_->settings_[to_toml(path_)] = to_toml(Value(value));
+  return value;
+}
+
+template <class T>
+T Key::read(std::string_view wanted) const {
+  const Value* value = use();
+  if (value == nullptr) return {};
+  if (!std::holds_alternative<T>(*value)) refuse(fmt::format("must be {}, not {}", wanted, to_toml(*value)));
+  return recorded(std::get<T>(*value));
+}
+
+Formula Key::formula(const std::vector<std::string>& coordinates) const {
+  if (use() == nullptr) return {};
+  Formula formula(deck_->document_, path_, coordinates);
+  for (const Formula::Definition& definition : formula.definitions()) deck_->used_.insert(definition.key);
+  return formula;
+}
+
+double Key::real() const {
+  const double value = formula({}).evaluate().item();
+  if (!std::isfinite(value)) refuse(fmt::format("must be finite, but its expression gives {}", value));
+  return recorded(value);
+}
+
+double Key::positive_real() const {
+  const double value = real();
+  if (!given()) return 1;
+  if (value <= 0) refuse(fmt::format("must be positive, not {}", value));
+  return value;
+}
+
+std::int64_t Key::integer(std::int64_t least, std::int64_t most) const {
+  const Value* written = use();
+  if (written == nullptr) return least;
+  std::int64_t value = 0;
+  if (const auto* exact = std::get_if<std::int64_t>(written)) {
+    value = *exact;
+  } else {
+    const double number = real();
+    if (std::abs(number - std::round(number)) > rounding_tolerance * std::abs(number)) {
+      refuse(fmt::format("must be a whole number, not {}", number));
+    }
+    if (std::abs(number) > largest_exact_integer) refuse(fmt::format("is out of range: {}", number));
+    value = std::llround(number);
+  }
+  if (value < least) refuse(fmt::format("must be at least {}, not {}", least, value));
+  if (value > most) refuse(fmt::format("must be at most {}, not {}", most, value));
+  return recorded(value);
+}
+
+bool Key::boolean() const { return read<bool>("true or false"); }
+
+std::string Key::text() const { return read<std::string>("a string"); }
+
+void Key::expect_choice(const std::string& value, const std::vector<std::string>& choices) const {
+  if (std::ranges::find(choices, value) != choices.end()) return;
+  refuse(fmt::format("cannot be {}; it takes {}", to_toml(value), listed(choices, "or")));
+}
+
+std::string Key::one_of(const std::vector<std::string>& choices) const {
+  std::string value = text();
+  if (!given()) return choices.front();
+  expect_choice(value, choices);
+  return value;
+}
+
+std::vector<std::string> Key::some_of(const std::vector<std::string>& choices) const {
+  auto values = read<std::vector<std::string>>("an array of strings");
+  if (given() && values.empty()) refuse("is empty; it takes " + listed(choices, "or"));
+  for (const std::string& value : values) expect_choice(value, choices);
+  return values;
+}
+
+std::filesystem::path Key::file() const {
+  const std::string name = text();
+  if (!given()) return {};
+  if (name.empty()) refuse("is empty");
+  std::filesystem::path path = std::filesystem::absolute(deck_->file_).parent_path() / name;
+  *use() = recorded(path.string());
+  return path;
+}
+
+std::string Key::context() const {
+  // A key that is missing is best looked for in the table that should hold it.
+  Path written = path_;
+  while (!written.empty() && !deck_->document_.contains(written)) written.pop_back();
+  const std::string origin = written.empty() ? deck_->file_.string() : deck_->document_.at(written).origin;
+  return origin + ": " + to_toml(path_);
+}
+
+void Key::refuse(const std::string& problem) const { throw InputError(context() + " " + problem); }
+
+void Key::refuse_later(const std::string& problem) const {
+  deck_->postponed_problems_.push_back(context() + " " + problem);
+}
+
+}  // namespace wholestep::cli

@@ -1,0 +1,47 @@
+#include "frontends/cli/deck/spelling.h"
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+namespace wholestep::cli {
+namespace {
+
+bool same_letter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
+
+}  // namespace
+
+// The optimal string alignment distance, keeping three rows of its table.
+std::size_t typing_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  std::vector<std::size_t> above = row;
+  std::vector<std::size_t> two_above = row;
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (same_letter(a[i - 1], b[j - 1]) ? 0 : 1)});
+      const bool swapped = i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]);
+      if (swapped) row[j] = std::min(row[j], two_above[j - 2] + 1);
+    }
+  }
+  return row.back();
+}
+
+std::string nearest(std::string_view name, const std::vector<std::string>& candidates) {
+  const auto distance = [&](const std::string& candidate) { return typing_distance(name, candidate); };
+  return candidates.empty() ? std::string() : *std::ranges::min_element(candidates, {}, distance);
+}
+
+std::string listed(const std::vector<std::string>& names, std::string_view conjunction) {
+  std::string text;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (i > 0) text += i + 1 < names.size() ? ", " : " " + std::string(conjunction) + " ";
+    text += names[i];
+  }
+  return text;
+}
+
+}  // namespace wholestep::cli

@@ -1,0 +1,62 @@
+#include "frontends/cli/inspect.h"
+
+#include <fmt/core.h>
+#include <wholestep/system.h>
+
+#include <sstream>
+
+#include "frontends/cli/console.h"
+#include "frontends/cli/device.h"
+#include "frontends/cli/simulation.h"
+#include "frontends/cli/tables.h"
+
+namespace wholestep::cli {
+namespace {
+
+std::string as_comments(const std::string& text) {
+  std::istringstream lines(text);
+  std::string comments;
+  for (std::string line; std::getline(lines, line);) comments += line.empty() ? "#\n" : "# " + line + "\n";
+  return comments;
+}
+
+std::int64_t frame_count(const Case& setup) {
+  const std::int64_t every = setup.output.every > 0 ? setup.output.every : std::max<std::int64_t>(setup.steps, 1);
+  return 1 + (setup.steps + every - 1) / every;
+}
+
+std::string costs(const Case& setup, const Device& device, const Simulation& simulation, const Tensors& fields) {
+  double frame_bytes = 0;
+  for (const Tensor& field : fields) frame_bytes += field.array().bytes().size();
+  const std::int64_t frames = frame_count(setup);
+
+  std::string text = fmt::format("Device: {}; {}\n", device.description, counted(simulation.threads(), "thread"));
+  text += fmt::format("Memory: about {} for the grid, of {} available\n", format_bytes(setup.estimated_bytes()),
+                      format_bytes(memory_limit()));
+  text += fmt::format("History: {} up to t = {:g}, {}\n", counted(frames, "frame"), setup.steps * setup.dt,
+                      format_bytes(frames * frame_bytes));
+  for (const ProgramReport& program : simulation.reports()) text += "\n" + work_table(program);
+  return text;
+}
+
+}  // namespace
+
+void inspect(const InspectOptions& options) {
+  const Device device = choose_device(options.device);
+  if (options.dump == "cuda") throw InputError("--dump cuda: this build has no CUDA back end");
+  const Case setup = read_case(options.deck, options.overrides);
+  const Tensors fields = setup.initial_fields();
+  Simulation simulation(setup, options.compile);
+  const Tensors state = simulation.to_state(fields);
+  if (options.dump) {
+    print(simulation.dump(*options.dump, state));
+    return;
+  }
+
+  simulation.prepare(state);
+  warn_of_lost_detail(setup, fields, simulation.observe(state).fields);
+  if (!options.quiet) print(setup.resolved_deck + "\n" + as_comments(costs(setup, device, simulation, fields)));
+  if (options.compile.profile) print(as_comments("\n" + phase_table(simulation.reports())));
+}
+
+}  // namespace wholestep::cli

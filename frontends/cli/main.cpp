@@ -1,0 +1,117 @@
+#include <wholestep/error.h>
+#include <wholestep/system.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <csignal>
+#include <new>
+
+#include "frontends/cli/cache.h"
+#include "frontends/cli/console.h"
+#include "frontends/cli/inspect.h"
+#include "frontends/cli/run/run.h"
+
+namespace wholestep::cli {
+namespace {
+
+constexpr int max_threads = 1024;
+
+void add_deck_options(CLI::App& command, DeckOptions& options) {
+  command.add_option("DECK", options.deck, "The TOML file that describes the case")->required()->type_name("");
+  command.add_option("--set", options.overrides, "Override a key of the deck; may be repeated")
+      ->option_text("TABLE.KEY=VALUE")
+      ->allow_extra_args(false);
+  const auto set_precision = [&](const std::string& name) { options.overrides.push_back("runtime.precision=" + name); };
+  command.add_option_function<std::string>("--precision", set_precision, "Override the deck's precision")
+      ->check(CLI::IsMember({"float32", "float64"}))
+      ->option_text("float32|float64");
+  command.add_option("--device", options.device, "Where to compute (default: auto)")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
+      ->option_text("auto|cpu|cuda");
+  command.add_option("--threads", options.compile.threads, "How many threads to use (default: one per core)")
+      ->check(CLI::Range(1, max_threads))
+      ->option_text("N");
+  command.add_flag("--profile", options.compile.profile, "Report where the time goes");
+  command.add_flag("--quiet", options.quiet, "Print only warnings and errors");
+}
+
+CLI::App& add_run(CLI::App& app, RunOptions& options) {
+  CLI::App& command = *app.add_subcommand("run", "Run a deck");
+  command.add_option("--output-dir", options.output_dir, "Where the results go (default: output)")
+      ->option_text("FOLDER");
+  command.add_flag("--resume", options.resume, "Continue from the restart file in that folder");
+  command.add_flag("--overwrite", options.overwrite, "Replace the results of a different case of the same name");
+  add_deck_options(command, options);
+  return command;
+}
+
+CLI::App& add_inspect(CLI::App& app, InspectOptions& options) {
+  CLI::App& command = *app.add_subcommand("inspect", "Check a deck; print the resolved case, its kernels and memory");
+  const auto set_stage = [&](const std::string& stage) { options.dump = stage; };
+  command
+      .add_option_function<std::string>("--dump", set_stage,
+                                        "Print the time step as graph, dot, plan, kernels or llvm, or after a pass")
+      ->option_text("STAGE");
+  add_deck_options(command, options);
+  return command;
+}
+
+/// The library would report the command that is missing, where the word that is not a command says more.
+std::string usage_problem(const CLI::App& app, const CLI::ParseError& error) {
+  const std::vector<std::string> unknown = app.remaining(true);
+  const std::string problem = unknown.empty() ? error.what() : "unknown argument '" + unknown.front() + "'";
+  const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+  return problem + "; see 'wholestep " + command + "--help'";
+}
+
+ExitStatus dispatch(int argc, char** argv) {
+  CLI::App app("Compiles a physics model and its whole time step into one program, and runs it.", "wholestep");
+  app.set_version_flag("--version", "wholestep " + std::string(version()));
+  app.require_subcommand(1);
+  RunOptions run_options;
+  InspectOptions inspect_options;
+  const CLI::App& run_command = add_run(app, run_options);
+  const CLI::App& inspect_command = add_inspect(app, inspect_options);
+  CLI::App& cache = *app.add_subcommand("cache", "Show or empty the cache of compiled code")->require_subcommand(1);
+  const CLI::App& cache_info = *cache.add_subcommand("info", "Show where the cache is and what it holds");
+  const CLI::App& cache_clear = *cache.add_subcommand("clear", "Delete the cache's entries");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return ExitStatus::success;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(usage_problem(app, error));
+  }
+
+  if (run_command.parsed()) return run(run_options);
+  if (inspect_command.parsed()) inspect(inspect_options);
+  if (cache_info.parsed()) show_cache();
+  if (cache_clear.parsed()) empty_cache();
+  return ExitStatus::success;
+}
+
+ExitStatus dispatch_and_report(int argc, char** argv) {
+  try {
+    return dispatch(argc, argv);
+  } catch (const InputError& error) {
+    report_error(error.what());
+    return ExitStatus::bad_input;
+  } catch (const std::bad_alloc&) {
+    report_error("out of memory");
+  } catch (const std::exception& error) {
+    report_error(error.what());
+  }
+  return ExitStatus::failure;
+}
+
+}  // namespace
+}  // namespace wholestep::cli
+
+int main(int argc, char** argv) {
+  // A limit on file size should be an error from the write, as a full disk is, and not the death of the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return static_cast<int>(wholestep::cli::dispatch_and_report(argc, argv));
+}

@@ -1,0 +1,79 @@
+#include "frontends/cli/models/hasegawa_wakatani.h"
+
+#include "frontends/plasma/hasegawa_wakatani.h"
+
+namespace wholestep::cli {
+namespace {
+
+using Physics = plasma::HasegawaWakatani;
+
+/// Far beyond what is used, and low enough for k^2p to stay within float64 on any sensible grid.
+constexpr int max_viscosity_order = 16;
+
+Physics::State as_state(const Tensors& tensors) { return {tensors.at(0), tensors.at(1)}; }
+Physics::Parameters as_parameters(const Tensors& values) {
+  return {values.at(0), values.at(1), values.at(2), values.at(3)};
+}
+Tensors as_list(const Physics::State& state) { return {state.vorticity, state.density}; }
+
+class DriftWaveEquations final : public Equations {
+ public:
+  explicit DriftWaveEquations(Physics physics) : physics_(std::move(physics)) {}
+
+  [[nodiscard]] Tensors to_state(const Tensors& fields) const override {
+    return as_list(physics_.to_spectral(as_state(fields)));
+  }
+
+  [[nodiscard]] Tensors to_fields(const Tensors& state) const override {
+    return as_list(physics_.to_real(as_state(state)));
+  }
+
+  [[nodiscard]] Tensors advance(const Tensors& state, const Tensors& parameters, const Tensor& dt,
+                                const Tensor& steps) const override {
+    return as_list(physics_.advance(as_state(state), as_parameters(parameters), dt, steps));
+  }
+
+  [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& parameters) const override {
+    const Physics::Diagnostics means = physics_.diagnostics(as_state(state), as_parameters(parameters));
+    return {means.flux, means.resistive_loss, means.energy, means.enstrophy, means.mean_square};
+  }
+
+ private:
+  Physics physics_;
+};
+
+std::vector<Parameter> parameters() {
+  const Physics::Parameters defaults;
+  return {{"alpha", defaults.alpha.item()},
+          {"kappa", defaults.kappa.item()},
+          {"nu", defaults.nu.item()},
+          {"mu", defaults.mu.item()}};
+}
+
+}  // namespace
+
+Model read_hasegawa_wakatani(Deck& deck) {
+  const bool modified = deck["model"]["modified"].defaults_to(false).boolean();
+  const int order = deck["model"]["viscosity_order"].defaults_to(2).integer(1, max_viscosity_order);
+  const Key mesh = deck["mesh"];
+  const Shape shape{mesh["nx"].integer(1), mesh["ny"].integer(1)};
+  const std::vector<double> lengths{mesh["lx"].positive_real(), mesh["ly"].positive_real()};
+
+  const auto make_equations = [=](DType precision) {
+    return std::make_shared<const DriftWaveEquations>(
+        Physics{.grid = SpectralGrid(shape, lengths, precision), .modified = modified, .viscosity_order = order});
+  };
+  return {.title = modified ? "Modified Hasegawa-Wakatani" : "Hasegawa-Wakatani",
+          .axes = {{"x", shape[0], lengths[0]}, {"y", shape[1], lengths[1]}},
+          .fields = {{"vorticity", "vorticity"}, {"density", "density"}},
+          .parameters = parameters(),
+          .diagnostics = {{"flux", "particle flux"},
+                          {"resistive_loss", "resistive loss"},
+                          {"energy", "energy"},
+                          {"enstrophy", "enstrophy"},
+                          {"mean_square", "mean square"}},
+          .reals_per_cell = 25,
+          .make_equations = make_equations};
+}
+
+}  // namespace wholestep::cli

@@ -1,0 +1,112 @@
+#include "frontends/cli/models/initial_field.h"
+
+#include <fmt/core.h>
+#include <wholestep/ops.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "frontends/io/read_array.h"
+
+namespace wholestep::cli {
+namespace {
+
+constexpr std::int64_t last_record = -1;
+
+Noise read_noise(const Key& noise) {
+  const Noise result{noise["amplitude"].real(), noise["seed"].defaults_to(1).integer(0)};
+  if (result.amplitude < 0) noise["amplitude"].refuse(fmt::format("cannot be negative, as {} is", result.amplitude));
+  return result;
+}
+
+/// The standard fixes every bit of seed_seq and of the engine but not of its distributions, so none of those is used.
+Array grid_values(const Noise& noise, const InitialField& field, const Model& model) {
+  // With the name in the seed, two fields that share a seed are still independent.
+  std::vector<std::int64_t> words{noise.seed, noise.seed >> 32};
+  words.insert(words.end(), field.name.begin(), field.name.end());
+  std::seed_seq seed(words.begin(), words.end());
+  std::mt19937_64 engine(seed);
+
+  Array values(DType::float64, model.shape());
+  for (double& value : values.values<double>()) {
+    const double zero_to_two = static_cast<double>(engine() >> 11) * 0x1p-52;
+    value = noise.amplitude * (zero_to_two - 1);
+  }
+  return values;
+}
+
+Array grid_values(const Formula& formula, const InitialField& /*field*/, const Model& model) {
+  Variables coordinates{{"t", 0.0}};
+  for (std::size_t i = 0; i < model.axes.size(); ++i) {
+    Shape along_axis(model.axes.size(), 1);
+    along_axis[i] = model.axes[i].size;
+    coordinates.emplace(model.axes[i].name, Array(along_axis, model.axes[i].points()));
+  }
+  return broadcast_to(formula.evaluate(coordinates), model.shape()).array();
+}
+
+Array read_stored(const StoredArray& stored, const std::string& context) {
+  try {
+    return io::read_array(stored.file, stored.array, last_record);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", context, error.what()));
+  }
+}
+
+Array grid_values(const StoredArray& stored, const InitialField& field, const Model& model) {
+  Array values = read_stored(stored, field.context);
+  const std::string subject = fmt::format("{}: the array in {}", field.context, stored.file.string());
+  if (values.dtype() == DType::complex64 || values.dtype() == DType::complex128) {
+    throw InputError(subject + " is complex, but a field is real");
+  }
+  if (values.shape() != model.shape()) {
+    throw InputError(fmt::format("{} has the shape {}, but the mesh is {}", subject, to_string(values.shape()),
+                                 to_string(model.shape())));
+  }
+  return values;
+}
+
+Shape unravel(std::int64_t offset, const Shape& shape) {
+  Shape index(shape.size());
+  for (std::size_t axis = shape.size(); axis-- > 0; offset /= shape[axis]) index[axis] = offset % shape[axis];
+  return index;
+}
+
+void expect_finite(const Array& values, const std::string& context) {
+  const Array wide = values.astype(DType::float64);
+  const std::span<const double> cells = wide.values<double>();
+  const auto bad = std::ranges::find_if(cells, [](double value) { return !std::isfinite(value); });
+  if (bad == cells.end()) return;
+  throw InputError(fmt::format("{} is not finite in {}: it is {} in cell {}", context, to_string(values.dtype()), *bad,
+                               to_string(unravel(bad - cells.begin(), values.shape()))));
+}
+
+}  // namespace
+
+InitialField read_initial_field(Deck& deck, const std::string& name, const Model& model) {
+  const Key table = deck["fields"][name];
+  const Key function = table["function"];
+  const Key noise = table["noise"];
+  const Key file = table["file"];
+  const Key array = table["array"];
+  const bool stored = file.given() || array.given();
+  if (int{function.given()} + int{noise.given()} + int{stored} > 1) {
+    table.refuse("takes only one of function, noise and file");
+  }
+  if (stored) return {name, file.context(), StoredArray{file.file(), array.defaults_to(name).text()}};
+  if (noise.given()) return {name, noise.context(), read_noise(noise)};
+
+  std::vector<std::string> coordinates = names_of(model.axes);
+  coordinates.emplace_back("t");
+  return {name, function.context(), function.defaults_to(0.0).formula(coordinates)};
+}
+
+Array make_field(const InitialField& field, const Model& model, DType precision) {
+  const auto make = [&](const auto& source) { return grid_values(source, field, model); };
+  Array values = std::visit(make, field.source).astype(precision);
+  expect_finite(values, field.context);
+  return values;
+}
+
+}  // namespace wholestep::cli

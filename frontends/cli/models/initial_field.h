@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <variant>
+
+#include "frontends/cli/deck/deck.h"
+#include "frontends/cli/models/model.h"
+
+namespace wholestep::cli {
+
+struct StoredArray {
+  std::filesystem::path file;
+  std::string array;
+};
+
+/// Independent values, uniform between -amplitude and amplitude.
+struct Noise {
+  double amplitude = 0;
+  std::int64_t seed = 0;
+};
+
+/// How a deck says that a field starts. Reading this touches no file and allocates nothing for the grid.
+struct InitialField {
+  std::string name;
+  /// Where the deck says so, to start messages with.
+  std::string context;
+  std::variant<Formula, StoredArray, Noise> source;
+};
+
+/// Reads [fields.<name>]. A field that the deck leaves out is zero.
+[[nodiscard]] InitialField read_initial_field(Deck& deck, const std::string& name, const Model& model);
+
+/// The field on the model's grid. An array of another shape, or a value that is not finite, is an InputError.
+[[nodiscard]] Array make_field(const InitialField& field, const Model& model, DType precision);
+
+}  // namespace wholestep::cli

@@ -1,0 +1,17 @@
+#include "frontends/cli/models/model.h"
+
+namespace wholestep::cli {
+
+std::vector<double> Axis::points() const {
+  std::vector<double> positions(size);
+  for (std::int64_t i = 0; i < size; ++i) positions[i] = origin + i * length / size;
+  return positions;
+}
+
+Shape Model::shape() const {
+  Shape extents;
+  for (const Axis& axis : axes) extents.push_back(axis.size);
+  return extents;
+}
+
+}  // namespace wholestep::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <wholestep/compile.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace wholestep::cli {
+
+enum class ExitStatus : int { success = 0, failure = 1, bad_input = 2, interrupted = 130 };
+
+/// The flags of every command that takes a deck.
+struct DeckOptions {
+  std::filesystem::path deck;
+  /// Each is "table.key=value".
+  std::vector<std::string> overrides;
+  std::string device = "auto";
+  CompileOptions compile;
+  bool quiet = false;
+};
+
+struct RunOptions : DeckOptions {
+  std::filesystem::path output_dir = "output";
+  bool resume = false;
+  bool overwrite = false;
+};
+
+struct InspectOptions : DeckOptions {
+  std::optional<std::string> dump;
+};
+
+}  // namespace wholestep::cli

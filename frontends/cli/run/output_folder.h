@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "frontends/io/descriptor.h"
+
+namespace wholestep::cli {
+
+enum class Output { history, final_fields, summary, field_plot, trace_plot, movie, profile_trace, restart };
+
+[[nodiscard]] std::filesystem::path output_path(const std::filesystem::path& folder, const std::string& case_name,
+                                                Output output);
+
+/// The sole right to write one case's files in a folder. It ends with the process, however that ends.
+class OutputFolder {
+ public:
+  /// Creates the folder if need be. Throws an InputError if it cannot be written, or if another run has the right.
+  OutputFolder(std::filesystem::path folder, std::string case_name);
+  ~OutputFolder();
+  OutputFolder(const OutputFolder&) = delete;
+  OutputFolder& operator=(const OutputFolder&) = delete;
+
+  [[nodiscard]] std::filesystem::path path(Output output) const { return output_path(folder_, case_name_, output); }
+  [[nodiscard]] bool has(Output output) const { return std::filesystem::exists(path(output)); }
+  /// The restart file, which says whose the others are, comes last.
+  [[nodiscard]] std::vector<Output> existing() const;
+  /// Those that exist, in the order given.
+  void remove(const std::vector<Output>& outputs) const;
+
+ private:
+  std::filesystem::path folder_;
+  std::string case_name_;
+  std::filesystem::path lock_file_;
+  io::Descriptor lock_;
+};
+
+}  // namespace wholestep::cli

@@ -1,0 +1,60 @@
+#include "frontends/cli/run/provenance.h"
+
+#include <fmt/core.h>
+
+#include "frontends/cli/console.h"
+#include "frontends/cli/run/checksum.h"
+
+namespace wholestep::cli {
+namespace {
+
+/// The settings that change how a state evolves, but not what it means.
+Settings physics_of(const Case& setup) {
+  Settings settings{{"time.dt", to_toml(setup.dt)}};
+  for (std::size_t i = 0; i < setup.parameters.size(); ++i) {
+    settings["parameters." + setup.model.parameters[i].name] = to_toml(setup.parameters[i]);
+  }
+  return settings;
+}
+
+void set_schedule(Settings& settings, const Case& setup) {
+  settings["time.steps"] = to_toml(setup.steps);
+  settings["output.every"] = to_toml(setup.output.every);
+}
+
+}  // namespace
+
+Provenance provenance_of(const Case& setup, const Tensors& initial_fields) {
+  Settings settings = setup.structure;
+  settings.merge(physics_of(setup));
+  set_schedule(settings, setup);
+  for (std::size_t i = 0; i < initial_fields.size(); ++i) {
+    settings["fields." + setup.fields[i].name] = "checksum " + Checksum().add(initial_fields[i].array()).text();
+  }
+  return {.settings = settings, .timeline = {.dt = setup.dt}};
+}
+
+Provenance continued(Provenance earlier, const Case& setup, std::int64_t step) {
+  Provenance result = std::move(earlier);
+  for (const auto& [key, value] : physics_of(setup)) {
+    std::string& recorded = result.settings[key];
+    if (recorded == value) continue;
+    result.changes.push_back(fmt::format("{} from {} to {} at step {}", key, recorded, value, step));
+    warn("resuming changes " + result.changes.back());
+    recorded = value;
+  }
+  set_schedule(result.settings, setup);
+  if (result.timeline.dt != setup.dt) result.timeline = {step, result.timeline.time_at(step), setup.dt};
+  return result;
+}
+
+std::vector<std::string> differences(const Settings& theirs, const Settings& ours) {
+  std::vector<std::string> found;
+  for (const auto& [key, value] : ours) {
+    const std::string other = theirs.contains(key) ? theirs.at(key) : "absent";
+    if (other != value) found.push_back(fmt::format("{} is {} there and {} here", key, other, value));
+  }
+  return found;
+}
+
+}  // namespace wholestep::cli

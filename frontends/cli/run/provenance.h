@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "frontends/cli/case.h"
+
+namespace wholestep::cli {
+
+/// Time as a function of the step. It is never summed step by step, so it has the same bits however a run is broken.
+struct Timeline {
+  /// The step and the time from which `dt` has held.
+  std::int64_t origin_step = 0;
+  double origin_time = 0;
+  double dt = 0;
+
+  [[nodiscard]] double time_at(std::int64_t step) const { return origin_time + (step - origin_step) * dt; }
+};
+
+/// What a set of results came from. Two runs with the same provenance write the same numbers.
+struct Provenance {
+  /// Evaluated, so that comments, spelling and the choice of pictures make no difference.
+  Settings settings;
+  /// The physics that was changed on resuming, such as "time.dt from 0.1 to 0.05 at step 200".
+  std::vector<std::string> changes;
+  Timeline timeline;
+};
+
+[[nodiscard]] Provenance provenance_of(const Case& setup, const Tensors& initial_fields);
+
+/// The provenance of a run that is carried on from `step` under `setup`. Warns of each change to the physics.
+[[nodiscard]] Provenance continued(Provenance earlier, const Case& setup, std::int64_t step);
+
+/// Each of `ours` that `theirs` does not share, as in "mesh.nx is 32 there and 64 here".
+[[nodiscard]] std::vector<std::string> differences(const Settings& theirs, const Settings& ours);
+
+}  // namespace wholestep::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+#include "frontends/cli/simulation.h"
+
+namespace wholestep::cli {
+
+struct Snapshot {
+  std::int64_t step = 0;
+  Tensors state;
+};
+
+/// The solution has blown up. The message names the step and the field.
+class NotFinite : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Takes steps in chunks that are long enough to hide the cost of a call, and short enough for Ctrl-C to feel prompt.
+/// How a run is cut into chunks has no effect on its results.
+class Stepper {
+ public:
+  Stepper(const Model& model, const Simulation& simulation) : model_(model), simulation_(simulation) {}
+
+  /// Takes one chunk, of at least one step and ending no later than `limit`. Throws NotFinite.
+  [[nodiscard]] Snapshot advance(const Snapshot& from, std::int64_t limit);
+
+  /// Throws NotFinite, since squares and sums overflow some steps before the state itself does.
+  [[nodiscard]] Observation observe(const Snapshot& snapshot) const;
+
+  [[nodiscard]] std::int64_t steps_taken() const { return steps_taken_; }
+  [[nodiscard]] double seconds() const { return seconds_; }
+
+ private:
+  [[nodiscard]] Snapshot after(const Snapshot& from, std::int64_t steps) const;
+  [[noreturn]] void locate_failure(Snapshot good, Snapshot bad) const;
+
+  const Model& model_;
+  const Simulation& simulation_;
+  std::int64_t chunk_ = 1;
+  std::int64_t steps_taken_ = 0;
+  double seconds_ = 0;
+};
+
+}  // namespace wholestep::cli

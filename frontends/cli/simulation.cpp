@@ -1,0 +1,89 @@
+#include "frontends/cli/simulation.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "frontends/cli/console.h"
+#include "frontends/cli/stopwatch.h"
+
+namespace wholestep::cli {
+namespace {
+
+/// Above this, what runs is visibly not what was asked for.
+constexpr double tolerable_loss = 0.1;
+
+Observation observe_with(const std::shared_ptr<const Equations>& equations, const Tensors& state,
+                         const Tensors& parameters) {
+  return {equations->to_fields(state), equations->diagnostics(state, parameters)};
+}
+
+/// |supplied - kept| / |supplied| in the 2-norm.
+double relative_loss(const Array& supplied, const Array& kept) {
+  const Array wide_supplied = supplied.astype(DType::float64);
+  const Array wide_kept = kept.astype(DType::float64);
+  const std::span<const double> before = wide_supplied.values<double>();
+  const std::span<const double> after = wide_kept.values<double>();
+  double lost = 0;
+  double total = 0;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    lost += (before[i] - after[i]) * (before[i] - after[i]);
+    total += before[i] * before[i];
+  }
+  return total > 0 ? std::sqrt(lost / total) : 0;
+}
+
+}  // namespace
+
+Simulation::Simulation(const Case& setup, const CompileOptions& options)
+    : equations_(setup.model.make_equations(setup.precision)),
+      parameters_(setup.parameters.begin(), setup.parameters.end()),
+      dt_(setup.dt),
+      to_state_(std::bind_front(&Equations::to_state, equations_), options),
+      advance_(std::bind_front(&Equations::advance, equations_), options),
+      observe_(std::bind_front(observe_with, equations_), options) {}
+
+Tensors Simulation::to_state(const Tensors& fields) {
+  const Stopwatch stopwatch;
+  to_state_.prepare(fields);
+  compile_seconds_ += stopwatch.seconds();
+  return to_state_(fields);
+}
+
+void Simulation::prepare(const Tensors& state) {
+  const Stopwatch stopwatch;
+  advance_.prepare(state, parameters_, dt_, 0);
+  observe_.prepare(state, parameters_);
+  compile_seconds_ += stopwatch.seconds();
+}
+
+Tensors Simulation::advance(const Tensors& state, std::int64_t steps) const {
+  return advance_(state, parameters_, dt_, steps);
+}
+
+Observation Simulation::observe(const Tensors& state) const { return observe_(state, parameters_); }
+
+std::string Simulation::dump(std::string_view stage, const Tensors& state) const {
+  return advance_.dump(stage, state, parameters_, dt_, 0);
+}
+
+std::vector<ProgramReport> Simulation::reports() const {
+  std::vector<ProgramReport> all{{"Time stepping", advance_.report()},
+                                 {"Frames and diagnostics", observe_.report()},
+                                 {"Initial state", to_state_.report()}};
+  std::erase_if(all, [](const ProgramReport& program) { return program.report.kernels.empty(); });
+  return all;
+}
+
+void warn_of_lost_detail(const Case& setup, const Tensors& supplied, const Tensors& kept) {
+  for (std::size_t i = 0; i < setup.fields.size(); ++i) {
+    // Noise fills every mode, and nobody wants those in particular.
+    if (std::holds_alternative<Noise>(setup.fields[i].source)) continue;
+    const double loss = relative_loss(supplied[i].array(), kept[i].array());
+    if (loss <= tolerable_loss) continue;
+    warn(fmt::format("{} has detail that the mesh cannot carry; removing it changes the field by {:.0f}% (rms)",
+                     setup.fields[i].context, 100 * loss));
+  }
+}
+
+}  // namespace wholestep::cli

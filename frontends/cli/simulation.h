@@ -1,0 +1,64 @@
+#pragma once
+
+#include <wholestep/compile.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontends/cli/case.h"
+
+namespace wholestep::cli {
+
+/// A state as the outside world sees it.
+struct Observation {
+  Tensors fields;
+  Tensors diagnostics;
+};
+
+struct ProgramReport {
+  std::string purpose;
+  Report report;
+};
+
+/// A case's equations as three compiled programs. Parameters, dt and step counts are their arguments, so the compiled
+/// code serves every case of the same structure.
+class Simulation {
+ public:
+  Simulation(const Case& setup, const CompileOptions& options);
+
+  [[nodiscard]] Tensors to_state(const Tensors& fields);
+  /// Compiles the rest for states like this one, so that stepping can be timed apart.
+  void prepare(const Tensors& state);
+  [[nodiscard]] Tensors advance(const Tensors& state, std::int64_t steps) const;
+  [[nodiscard]] Observation observe(const Tensors& state) const;
+
+  /// The time-stepping program at a stage of compilation.
+  [[nodiscard]] std::string dump(std::string_view stage, const Tensors& state) const;
+  /// Of the programs that were used.
+  [[nodiscard]] std::vector<ProgramReport> reports() const;
+  [[nodiscard]] int threads() const { return advance_.report().threads; }
+  /// Including the time to load what was cached.
+  [[nodiscard]] double compile_seconds() const { return compile_seconds_; }
+
+ private:
+  template <class Signature>
+  using Compiled = Program<std::function<Signature>>;
+
+  std::shared_ptr<const Equations> equations_;
+  Tensors parameters_;
+  Tensor dt_;
+  Compiled<Tensors(const Tensors&)> to_state_;
+  Compiled<Tensors(const Tensors&, const Tensors&, const Tensor&, const Tensor&)> advance_;
+  Compiled<Observation(const Tensors&, const Tensors&)> observe_;
+  double compile_seconds_ = 0;
+};
+
+/// Warns of each function or stored array that the model's state cannot represent, given the fields as they were
+/// supplied and as the state holds them.
+void warn_of_lost_detail(const Case& setup, const Tensors& supplied, const Tensors& kept);
+
+}  // namespace wholestep::cli

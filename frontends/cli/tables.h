@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "frontends/cli/simulation.h"
+
+// What programs cost, laid out for people.
+
+namespace wholestep::cli {
+
+/// The time of each phase of compilation, summed over the programs.
+[[nodiscard]] std::string phase_table(const std::vector<ProgramReport>& programs);
+
+/// The memory traffic and arithmetic of each kernel, which are known before a run.
+[[nodiscard]] std::string work_table(const ProgramReport& program);
+
+/// The time, share and rates of each kernel of a profiled run, the dearest first.
+[[nodiscard]] std::string profile_table(const ProgramReport& program);
+
+}  // namespace wholestep::cli
