@@ -1,0 +1,11 @@
+find_package(nlohmann_json REQUIRED)
+
+wholestep_test(cli
+  SOURCES
+    process.cpp workspace.cpp
+    command_test.cpp deck_test.cpp expression_test.cpp fault_test.cpp initial_field_test.cpp reference_test.cpp
+    restart_test.cpp run_test.cpp
+  LIBRARIES wholestep::cli nlohmann_json::nlohmann_json)
+add_dependencies(test_cli wholestep)
+target_compile_definitions(test_cli PRIVATE
+  WHOLESTEP_COMMAND="$<TARGET_FILE:wholestep>" WHOLESTEP_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")

@@ -1,0 +1,169 @@
+#include <wholestep/system.h>
+
+#include <numbers>
+
+#include "frontends/cli/case.h"
+#include "tests/frontends/cli/workspace.h"
+
+namespace wholestep::testing {
+namespace {
+
+/// A deck is refused before anything is compiled or written.
+void check_refused(std::string_view deck, const Arguments& flags, const std::vector<std::string>& phrases) {
+  const std::int64_t entries = cache_info().entries;
+  const Workspace workspace(deck);
+  check_refusal(workspace.try_run(flags), phrases);
+  CHECK(cache_info().entries == entries);
+  CHECK_FALSE(std::filesystem::exists(workspace.path("output")));
+}
+
+void check_edit_refused(std::string_view old_text, std::string_view new_text, const std::vector<std::string>& phrases) {
+  check_refused(small_deck_with(old_text, new_text), {}, phrases);
+}
+
+void check_addition_refused(const std::string& addition, const std::vector<std::string>& phrases) {
+  check_refused(std::string(small_deck) + addition, {}, phrases);
+}
+
+cli::Case read(std::string_view deck, const Arguments& overrides = {}) {
+  return cli::read_case(Workspace(deck).path("case.toml"), overrides);
+}
+
+TEST_CASE("an unknown key is refused with its line and the nearest valid name") {
+  check_edit_refused("kappa", "kapa", {"case.toml:9: unknown key 'parameters.kapa'", "nearest valid name is 'kappa'"});
+  check_edit_refused("dt = ", "timestpe = 1\ndt = ", {"case.toml:12: unknown key 'time.timestpe'", "dt and steps"});
+  check_edit_refused("seed", "sede", {"case.toml:17", "'fields.density.noise.sede'", "'seed'"});
+  check_edit_refused("[output]", "[outptu]", {"case.toml:18: unknown table 'outptu'", "'output'"});
+  check_edit_refused("fields.density", "fields.Density", {"case.toml:16", "nearest valid name is 'density'"});
+  check_addition_refused("alpha = 2", {"case.toml:20", "did you mean 'parameters.alpha'?"});
+  check_addition_refused("[notes]", {"case.toml:20: unknown table 'notes'"});
+  check_refused(small_deck, {"--set", "mesh.nz=4"}, {"--set mesh.nz=4: unknown key 'mesh.nz'"});
+}
+
+TEST_CASE("a misspelt required key is reported as a misspelling") {
+  check_edit_refused("steps", "stpes", {"case.toml:13: unknown key 'time.stpes'", "nearest valid name is 'steps'"});
+  check_edit_refused("[mesh]", "[mseh]", {"case.toml:3: unknown table 'mseh'", "nearest valid name is 'mesh'"});
+  check_edit_refused("kind", "knid", {"case.toml:2: model.knid", "did you mean 'model.kind'?"});
+  check_edit_refused("nx = 16\n", "", {"case.toml:3: mesh.nx is missing"});
+}
+
+TEST_CASE("a deck must name a model that exists") {
+  check_refused("", {}, {"model.kind is missing", "hasegawa-wakatani"});
+  check_refused("[time]\nnout = 4\n[model]\ncomponents = ['d']", {}, {"case.toml:3: model.kind is missing"});
+  check_edit_refused("hasegawa-wakatani", "hw", {"case.toml:2: model.kind cannot be \"hw\"", "hasegawa-wakatani"});
+}
+
+TEST_CASE("a value of the wrong type is refused") {
+  check_edit_refused("dt = 0.01", "dt = true", {"case.toml:12: time.dt must be a number", "not true"});
+  check_edit_refused("dt = 0.01", "dt = '1/100'", {"time.dt", "{ expr = \"1/100\" }"});
+  check_edit_refused("dt = 0.01", "dt = [0.01]", {"time.dt", "an array"});
+  check_edit_refused("dt = 0.01", "dt = { exp = '1' }", {"time.dt", "not a table"});
+  check_edit_refused("{ amplitude = 0.1, seed = 3 }", "0.1", {"fields.density.noise must be a table"});
+  check_addition_refused("plots = 'false'", {"case.toml:20: output.plots must be true or false"});
+  check_addition_refused("plots = 1", {"output.plots must be true or false"});
+}
+
+TEST_CASE("a value out of range is refused") {
+  check_edit_refused("nx = 16", "nx = -5", {"case.toml:4: mesh.nx must be at least 1, not -5"});
+  check_edit_refused("nx = 16", "nx = 27.6", {"mesh.nx must be a whole number, not 27.6"});
+  check_edit_refused("nx = 16", "nx = 1e30", {"mesh.nx is out of range"});
+  check_edit_refused("2pi", "-2pi", {"mesh.lx must be positive"});
+  check_edit_refused("2pi", "1/0", {"mesh.lx must be finite"});
+  check_edit_refused("dt = 0.01", "dt = 0", {"time.dt must be positive"});
+  check_edit_refused("steps = 10", "steps = -1", {"time.steps must be at least 0"});
+  check_edit_refused("nu = 0.0", "nu = nan", {"case.toml:10: parameters.nu must be finite"});
+  check_edit_refused("amplitude = 0.1", "amplitude = -1", {"amplitude cannot be negative"});
+  check_refused(small_deck, {"--set", "model.viscosity_order=17"}, {"must be at most 16"});
+}
+
+TEST_CASE("a grid that cannot fit in memory is refused") {
+  check_refused(small_deck, {"--set", "mesh.nx=1e6", "--set", "mesh.ny=1e6"}, {"mesh is too large", "182 TiB"});
+  check_refused(small_deck, {"--set", "mesh.nx=4294967296", "--set", "mesh.ny=4294967296"}, {"mesh is too large"});
+}
+
+TEST_CASE("a file that is not a deck is refused") {
+  check_edit_refused("nx = 16", "nx = = 16", {"case.toml:4", "not valid TOML"});
+  check_edit_refused("ny", "nx", {"case.toml:5", "nx"});
+  check_refused("\xFF\xFE[", {}, {"UTF-16"});
+  check_refused(std::string(2'000'000, ' '), {}, {"larger than a deck may be"});
+  std::string dotted;
+  for (int i = 0; i < 300'000; ++i) dotted += "a.";
+  check_refused(dotted + "a = 1", {}, {"case.toml:1: this line is too long"});
+  check_refused(dotted.substr(0, 100) + "a = 1", {}, {"nested more than 16 deep"});
+  check_refusal(Workspace().command({"run", "absent.toml"}), {"absent.toml", "No such file"});
+  check_refusal(Workspace().command({"run", "."}), {"cannot read the deck"});
+}
+
+TEST_CASE("harmless differences in a deck change nothing") {
+  const std::string clean = read(small_deck).resolved_deck;
+  std::string windows = "\xEF\xBB\xBF";
+  for (const char letter : small_deck) windows += letter == '\n' ? std::string("\r\n") : std::string(1, letter);
+  CHECK(read(windows).resolved_deck == clean);
+  CHECK(read(small_deck_with("lx = { expr = \"2pi\" }", "lx.expr = '2pi'")).resolved_deck == clean);
+  CHECK(read(small_deck_with("dt = 0.01", "dt = 2")).dt == 2);
+  CHECK(read(small_deck_with("steps = 10", "steps = 1e4")).steps == 10'000);
+}
+
+TEST_CASE("a count may be off a whole number by rounding alone") {
+  CHECK(read(small_deck, {"time.steps={ expr = '0.3/0.1' }"}).steps == 3);
+  CHECK_THROWS_AS((void)read(small_deck, {"time.steps={ expr = '0.301/0.1' }"}), InputError);
+}
+
+TEST_CASE("extra keys are allowed only if an expression uses them") {
+  const std::string deck = small_deck_with("2pi", "box:width") + "[box]\nwidth = { expr = '2*half' }\nhalf = 4\n";
+  CHECK(read(deck).model.axes[0].length == 8);
+  check_refused(deck + "depth = 1", {}, {"case.toml:23: unknown key 'box.depth'", "no expression uses it"});
+}
+
+TEST_CASE("overrides apply in order and replace what was there") {
+  const cli::Case setup = read(
+      small_deck, {"mesh.nx=4", "mesh.nx = 6", "mesh.lx=3", "mesh.ly.expr='pi'", "parameters.mu={ expr = '2*alpha' }",
+                   "runtime.precision=float32", "fields.density={ file = 'a.npy' }", "fields.density.array=n 0"});
+  CHECK(setup.model.shape() == Shape{6, 8});
+  CHECK(setup.model.axes[0].length == 3);
+  CHECK(setup.model.axes[1].length == std::numbers::pi);
+  CHECK(setup.parameters == std::vector{1.0, 0.0, 0.0, 2.0});
+  CHECK(setup.precision == DType::float32);
+  CHECK(std::get<cli::StoredArray>(setup.fields[1].source).array == "n 0");
+  check_refused(small_deck, {"--set", "mesh.nx"}, {"--set mesh.nx: write it as table.key=value"});
+  check_refused(small_deck, {"--set", "=3"}, {"write it as table.key=value"});
+  check_refused(small_deck, {"--set", "mesh.nx=many"}, {"--set mesh.nx=many: mesh.nx must be a number"});
+}
+
+const std::string studies = R"toml(
+[fit]
+method = "adam"
+iterations = 100
+free.kappa = { min = 0.1, max = 3.0 }
+free.vorticity = {}
+target.energy = 0.42
+target.density = { file = "made later.npz", array = "density" }
+[uq]
+of = ["flux", "energy"]
+samples = 256
+seed = 1
+sigma.kappa = 0.05
+)toml";
+
+TEST_CASE("the resolved deck has the defaults and resolves to itself") {
+  const std::string deck = "scale = 0.1\n" + small_deck_with("dt = 0.01", "dt = { expr = 'scale/3' }") + studies;
+  const std::string resolved = read(deck, {"parameters.mu=-0.0"}).resolved_deck;
+  check_mentions(resolved, {"alpha = 1.0\n", "mu = -0.0\n", "modified = false\n", "precision = \"float64\"\n",
+                            "scale = 0.1\n", "# 0.03333333333333333\n", "vorticity = {}\n"});
+  CHECK(read(resolved).resolved_deck == resolved);
+}
+
+TEST_CASE("the tables of studies are checked") {
+  const std::string deck = std::string(small_deck) + studies;
+  check_refused(deck, {"--set", "fit.method=newton"}, {"lbfgs, adam, adamw or lm"});
+  check_refused(deck, {"--set", "fit.free.kapa={}"}, {"'fit.free.kapa'", "nearest valid name is 'kappa'"});
+  check_refused(deck, {"--set", "fit.free.kappa.min=4"}, {"fit.free.kappa needs a min that is less than its max"});
+  check_refused(deck, {"--set", "fit.target={}"}, {"fit.target must name a diagnostic or a field"});
+  check_refused(deck, {"--set", "fit.target.density=1"}, {"fit.target.density must be a table"});
+  check_refused(deck, {"--set", "uq.of=['heat']"}, {"uq.of cannot be \"heat\"", "flux"});
+  check_refused(deck, {"--set", "uq.samples=1"}, {"uq.samples must be at least 2"});
+  check_refused(deck, {"--set", "uq.sigma.kappa=-1"}, {"uq.sigma.kappa cannot be negative"});
+}
+
+}  // namespace
+}  // namespace wholestep::testing

@@ -1,0 +1,142 @@
+#include <wholestep/ops.h>
+#include <wholestep/system.h>
+
+#include <csignal>
+
+#include "frontends/cli/simulation.h"
+#include "tests/frontends/cli/workspace.h"
+
+namespace wholestep::testing {
+namespace {
+
+/// Far too long a step for this friction: the density grows about fivefold a step. Without a potential there is no
+/// bracket, so the vorticity stays zero until the density itself overflows.
+std::string unstable_deck() { return small_deck_with("kappa = 0.0", "kappa = 0.0\nalpha = 0.0\nmu = 400"); }
+const Arguments unstable{"--set", "fields.vorticity={}", "--set", "time.steps=5000"};
+
+/// The slow way, one step at a time.
+std::int64_t first_bad_step(const Workspace& workspace) {
+  const cli::Case setup = cli::read_case(workspace.path("case.toml"), {"fields.vorticity={}"});
+  cli::Simulation simulation(setup, {});
+  cli::Tensors state = simulation.to_state(setup.initial_fields());
+  std::int64_t step = 0;
+  for (; (all(isfinite(state[0])) & all(isfinite(state[1]))).item<bool>(); ++step) state = simulation.advance(state, 1);
+  return step;
+}
+
+TEST_CASE("a state that stops being finite is reported at its exact step") {
+  const Workspace workspace(unstable_deck());
+  const Outcome outcome = workspace.try_run(unstable + Arguments{"--set", "output.every=0"});
+  CHECK(outcome.status == 1);
+  check_mentions(outcome.err, {"density", "not finite at step " + std::to_string(first_bad_step(workspace)) + "\n"});
+  CHECK(workspace.history().steps() == std::vector<std::int64_t>{0});
+  CHECK(workspace.summary_text("/status") == "failed");
+  check_mentions(workspace.summary_text("/error"), {"not finite"});
+}
+
+TEST_CASE("a run that blows up keeps its last good frame and can go on from it") {
+  const Workspace workspace(unstable_deck());
+  const Arguments sparse = unstable + Arguments{"--set", "output.every=50", "--set", "output.restart_seconds=1e6"};
+  workspace.run(sparse + steps(10));
+  const Outcome outcome = workspace.try_run(sparse + Arguments{"--resume"});
+  CHECK(outcome.status == 1);
+  check_mentions(outcome.err, {"not finite at step 250", "density has reached", "continue from step 200"});
+  CHECK(workspace.history().steps().back() == 200);
+  CHECK(all(isfinite(workspace.history().frame("density", -1))).item<bool>());
+  CHECK_FALSE(exists(workspace.output("final.npz")));
+
+  workspace.run(sparse + Arguments{"--resume", "--set", "time.dt=0.001"} + steps(1000));
+  CHECK(workspace.summary_number("/diagnostics/energy") < 1);
+}
+
+TEST_CASE("a run does not replace the results of another case unless told to") {
+  const Workspace workspace;
+  workspace.run({"--set", "output.plots=true"});
+  const auto before = workspace.all_output();
+  const auto with = [&](const std::string& change) { return workspace.try_run({"--set", change}); };
+  check_refusal(with("parameters.alpha=2"), {"another case", "alpha is 1.0 there and 2.0 here", "--overwrite"});
+  check_refusal(with("time.steps=4"), {"time.steps"});
+  check_refusal(with("output.every=5"), {"output.every"});
+  check_refusal(with("fields.density.noise.seed=9"), {"fields.density"});
+  CHECK((workspace.all_output() == before));
+
+  workspace.run({"--set", "parameters.alpha=2", "--overwrite"});
+  CHECK(workspace.all_output().at("case_final.npz") != before.at("case_final.npz"));
+  CHECK_FALSE(exists(workspace.output("fields.png")));
+}
+
+TEST_CASE("the same case may run again however its deck is spelt") {
+  const Workspace workspace;
+  workspace.run();
+  const io::Npz first = workspace.final_fields();
+  write_text(workspace.path("case.toml"), "# Tidied.\n" + small_deck_with("2pi", "pi + pi"));
+  workspace.run({"--threads", "1", "--set", "parameters.alpha=1"});
+  CHECK((workspace.final_fields() == first));
+}
+
+TEST_CASE("files of unknown origin are not replaced") {
+  const Workspace workspace;
+  create_directory(workspace.path("output"));
+  write_text(workspace.output("final.npz"), "precious");
+  check_refusal(workspace.try_run(), {"case_final.npz", "--overwrite"});
+  CHECK(read_text(workspace.output("final.npz")) == "precious");
+}
+
+TEST_CASE("two runs cannot write one case at once") {
+  const Workspace workspace;
+  Process first = workspace.start(endless);
+  first.wait_until([&] { return workspace.restart_step() >= 0; });
+  check_refusal(workspace.try_run({"--overwrite"}), {"another run is writing the case 'case'"});
+  check_refusal(workspace.try_run({"--resume"}), {"another run"});
+  write_text(workspace.path("other.toml"), small_deck);
+  CHECK(workspace.command({"run", "other.toml"}).status == 0);
+  CHECK(first.stop_with(SIGINT).status == 130);
+}
+
+TEST_CASE("a folder that cannot be written is refused") {
+  check_refusal(Workspace().try_run({"--output-dir", "case.toml/results"}), {"cannot write", "case.toml/results"});
+}
+
+// A limit on the size of files makes writes fail part of the way, as a full disk does.
+TEST_CASE("a full disk is an error that leaves earlier files whole") {
+  const Workspace workspace;
+  workspace.run();
+  const auto before = workspace.all_output();
+  const auto with_room = [&](rlim_t bytes, const Arguments& flags) {
+    return workspace.start(flags, {.limits = {{RLIMIT_FSIZE, bytes}}}).wait();
+  };
+
+  const Outcome no_restart = with_room(before.at("case_restart.npz").size() / 2, {});
+  CHECK(no_restart.status == 1);
+  check_mentions(no_restart.err, {"case_restart.npz"});
+  CHECK((workspace.all_output() == before));
+
+  const Outcome no_history = with_room(2 * before.at("case_history.nc").size(), steps(100) + Arguments{"--resume"});
+  CHECK(no_history.status == 1);
+  check_mentions(no_history.err, {"case_history.nc"});
+  CHECK(workspace.history().records() > 6);
+  CHECK((read_text(workspace.output("final.npz")) == before.at("case_final.npz")));
+
+  workspace.run(steps(100) + Arguments{"--resume"});
+  const Workspace unbroken;
+  unbroken.run(steps(100));
+  check_same_results(workspace, unbroken);
+}
+
+TEST_CASE("a run killed while it compiles needs no cleaning up") {
+  clear_cache();
+  const Workspace killed;
+  Process process = killed.start();
+  // The first of three programs is then in the cache, and the largest is being compiled.
+  process.wait_until([] { return cache_info().entries > 0; });
+  process.stop_with(SIGKILL);
+  killed.run();
+
+  clear_cache();
+  const Workspace clean;
+  clean.run();
+  check_same_results(killed, clean);
+}
+
+}  // namespace
+}  // namespace wholestep::testing

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tests/support/scratch.h"
+
+namespace wholestep::testing {
+
+using Arguments = std::vector<std::string>;
+
+struct Outcome {
+  /// As a shell gives it: 128 plus the signal's number if one ended the process.
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+struct Surroundings {
+  /// Soft limits, such as RLIMIT_FSIZE.
+  std::map<int, rlim_t> limits;
+  /// Takes the place of standard error, which is then not captured.
+  std::filesystem::path terminal;
+};
+
+/// The wholestep command, running. It is killed if it is still running at the end of the scope.
+class Process {
+ public:
+  Process(const std::filesystem::path& working_folder, Arguments arguments, const Surroundings& surroundings = {});
+  ~Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  /// Throws if the process ends, or a long time passes, without the condition coming true.
+  void wait_until(const std::function<bool()>& condition) const;
+  Outcome wait();
+  Outcome stop_with(int signal);
+
+ private:
+  [[nodiscard]] bool has_ended() const;
+
+  ScratchFolder streams_;
+  pid_t id_ = 0;
+};
+
+}  // namespace wholestep::testing

@@ -1,0 +1,137 @@
+#include <csignal>
+#include <thread>
+
+#include "tests/frontends/cli/workspace.h"
+
+namespace wholestep::testing {
+namespace {
+
+using Steps = std::vector<std::int64_t>;
+const Arguments resume{"--resume"};
+
+/// Resumes for a few more steps, and compares with a run that was never stopped.
+void check_resumes_exactly(const Workspace& stopped) {
+  const Arguments length = steps(stopped.restart_step() + 5);
+  stopped.run(resume + length);
+  const Workspace unbroken;
+  unbroken.run(length);
+  check_same_results(stopped, unbroken);
+}
+
+TEST_CASE("a resumed run drops the frames beyond its restart and ends with the same bits") {
+  const Workspace unbroken;
+  unbroken.run();
+  const Workspace broken;
+  broken.run(steps(6));
+  const std::string restart_at_6 = read_text(broken.output("restart.npz"));
+  broken.run(resume + steps(9));
+  write_text(broken.output("restart.npz"), restart_at_6);
+
+  broken.run(resume);
+  check_same_results(broken, unbroken);
+  CHECK(broken.history().steps() == Steps{0, 2, 4, 6, 8, 10});
+  CHECK(broken.summary_number("/steps") == 10);
+  CHECK(broken.summary_number("/steps_taken") == 4);
+
+  broken.run(resume);
+  check_same_results(broken, unbroken);
+  CHECK(broken.summary_number("/steps_taken") == 0);
+}
+
+TEST_CASE("an interrupt writes a restart file and exits with 130") {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    const Workspace workspace;
+    Process process = workspace.start(endless + Arguments{"--set", "output.restart_seconds=1e6"});
+    process.wait_until([&] { return exists(workspace.output("history.nc")) && workspace.history().records() > 2; });
+    const Outcome outcome = process.stop_with(signal);
+    CHECK(outcome.status == 130);
+    REQUIRE(workspace.restart_step() >= 4);
+    check_mentions(outcome.err, {"interrupted at step " + std::to_string(workspace.restart_step()), "--resume"});
+    CHECK(workspace.summary_text("/status") == "interrupted");
+    CHECK_FALSE(exists(workspace.output("final.npz")));
+    check_resumes_exactly(workspace);
+  }
+}
+
+TEST_CASE("a run that is killed again and again ends with the same bits") {
+  const Workspace workspace;
+  Process first = workspace.start(endless);
+  first.wait_until([&] { return workspace.restart_step() > 0; });
+  CHECK(first.stop_with(SIGKILL).status == 128 + SIGKILL);
+
+  // The delays spread the kills over start-up and stepping. The outcome must be the same wherever they land.
+  for (const int milliseconds : {0, 10, 20, 40, 60, 90, 130}) {
+    const std::int64_t before = workspace.restart_step();
+    Process next = workspace.start(endless + resume);
+    std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+    CHECK(next.stop_with(SIGKILL).status == 128 + SIGKILL);
+    CHECK(workspace.restart_step() >= before);
+  }
+  check_resumes_exactly(workspace);
+}
+
+TEST_CASE("resuming needs a restart file but not a history") {
+  const Workspace workspace;
+  check_refusal(workspace.try_run(resume), {"no restart file", "case_restart.npz"});
+  CHECK_FALSE(exists(workspace.path("output")));
+
+  workspace.run(steps(5));
+  write_text(workspace.output("history.nc"), "something else");
+  check_refusal(workspace.try_run(resume), {"case_history.nc", "move that file away"});
+  remove(workspace.output("history.nc"));
+  workspace.run(resume);
+  CHECK(workspace.history().steps() == Steps{5, 6, 8, 10});
+}
+
+TEST_CASE("a restart from another kind of run is refused") {
+  const Workspace workspace;
+  workspace.run();
+  const auto before = workspace.all_output();
+  const auto with = [&](const std::string& change) { return workspace.try_run({"--resume", "--set", change}); };
+  check_refusal(with("mesh.nx=32"), {"case_restart.npz", "mesh.nx is 16 there and 32 here"});
+  check_refusal(with("mesh.ny=7"), {"mesh.ny is 8 there and 7 here"});
+  check_refusal(with("mesh.ly=12"), {"mesh.ly"});
+  check_refusal(with("model.modified=true"), {"model.modified"});
+  check_refusal(with("runtime.precision=float32"), {"precision is \"float64\" there"});
+  check_refusal(with("time.steps=4"), {"at step 10, beyond time.steps = 4"});
+  CHECK((workspace.all_output() == before));
+}
+
+TEST_CASE("a damaged restart is refused") {
+  const Workspace workspace;
+  workspace.run();
+  const std::filesystem::path file = workspace.output("restart.npz");
+  const std::string bytes = read_text(file);
+  const io::Npz whole = io::read_npz(file);
+  const auto after = [&](const std::function<void(io::Npz&)>& edit) {
+    io::Npz content = whole;
+    edit(content);
+    io::write_npz(file, content);
+    return workspace.try_run(resume);
+  };
+
+  check_refusal(after([](io::Npz& npz) { npz.arrays.erase("state:density"); }), {"lacks the field 'density'"});
+  check_refusal(after([](io::Npz& npz) { npz.arrays["state:density"].bytes()[40] ^= std::byte{1}; }), {"checksum"});
+  check_refusal(after([](io::Npz& npz) { npz.texts.clear(); }), {"not a restart file"});
+  check_refusal(after([](io::Npz& npz) { npz.texts["__metadata__"] = "{"; }), {"metadata cannot be read"});
+  check_refusal(after([](io::Npz& npz) { npz.texts["__metadata__"] = R"({"format_version": 2})"; }), {"version 2"});
+  write_text(file, bytes.substr(0, bytes.size() / 2));
+  check_refusal(workspace.try_run(resume), {"case_restart.npz"});
+}
+
+TEST_CASE("resuming with other physics is announced and keeps time") {
+  const Workspace workspace;
+  workspace.run(steps(4));
+  const Arguments changed{"--set", "time.dt=0.25", "--set", "parameters.mu=0.5", "--quiet"};
+  check_mentions(workspace.run(resume + changed + steps(6)).err,
+                 {"warning", "time.dt from 0.01 to 0.25 at step 4", "parameters.mu from 0.0 to 0.5 at step 4"});
+  CHECK(workspace.run(resume + changed + steps(8)).err.empty());
+  CHECK(workspace.history().times() == std::vector{0.0, 0.02, 0.04, 0.04 + 0.5, 0.04 + 1.0});
+  check_mentions(workspace.summary_text("/changes/1"), {"time.dt"});
+  check_mentions(workspace.history().attributes().at("changes"), {"time.dt"});
+  // The deck that ended this run would not reproduce it.
+  check_refusal(workspace.try_run(changed + steps(8)), {"changed parameters.mu"});
+}
+
+}  // namespace
+}  // namespace wholestep::testing

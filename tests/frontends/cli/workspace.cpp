@@ -1,0 +1,95 @@
+#include "tests/frontends/cli/workspace.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "frontends/cli/run/restart.h"
+
+namespace wholestep::testing {
+namespace {
+
+nlohmann::json json_entry(const std::filesystem::path& file, const std::string& pointer) {
+  return nlohmann::json::parse(read_text(file)).at(nlohmann::json::json_pointer(pointer));
+}
+
+}  // namespace
+
+std::string small_deck_with(std::string_view old_text, std::string_view new_text) {
+  return std::string(small_deck).replace(small_deck.find(old_text), old_text.size(), new_text);
+}
+
+Arguments operator+(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Arguments steps(std::int64_t count) { return {"--set", "time.steps=" + std::to_string(count)}; }
+
+Outcome Workspace::run(const Arguments& flags) const {
+  Outcome outcome = try_run(flags);
+  REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+  return outcome;
+}
+
+std::int64_t Workspace::restart_step() const {
+  return std::filesystem::exists(output("restart.npz")) ? cli::read_restart(output("restart.npz")).step : -1;
+}
+
+double Workspace::summary_number(const std::string& pointer) const {
+  return json_entry(output("summary.json"), pointer).get<double>();
+}
+
+std::string Workspace::summary_text(const std::string& pointer) const {
+  return json_entry(output("summary.json"), pointer).get<std::string>();
+}
+
+std::map<std::string, std::string> Workspace::all_output() const {
+  std::map<std::string, std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator(path("output"))) {
+    files[entry.path().filename()] = read_text(entry.path());
+  }
+  return files;
+}
+
+void check_mentions(const std::string& text, const std::vector<std::string>& phrases) {
+  for (const std::string& phrase : phrases) {
+    CHECK_MESSAGE(text.find(phrase) != std::string::npos, "'", phrase, "' is not in: ", text);
+  }
+}
+
+void check_refusal(const Outcome& outcome, const std::vector<std::string>& phrases) {
+  CHECK_MESSAGE(outcome.status == 2, outcome.err);
+  CHECK(outcome.out.empty());
+  check_mentions(outcome.err, phrases + Arguments{"wholestep: error: "});
+}
+
+void check_same_results(const Workspace& a, const Workspace& b) {
+  CHECK((a.final_fields() == b.final_fields()));
+  const io::HistoryReader first = a.history();
+  const io::HistoryReader second = b.history();
+  REQUIRE(first.steps() == second.steps());
+  CHECK(first.times() == second.times());
+  CHECK(first.trace("energy") == second.trace("energy"));
+  std::int64_t equal_frames = 0;
+  for (std::int64_t i = 0; i < first.records(); ++i) {
+    if (first.frame("vorticity", i) == second.frame("vorticity", i)) ++equal_frames;
+  }
+  CHECK(equal_frames == first.records());
+}
+
+double relative_error(const Array& ours, const Array& expected) {
+  REQUIRE(ours.shape() == expected.shape());
+  const Array wide = ours.astype(DType::float64);
+  double difference = 0;
+  double scale = 0;
+  for (std::int64_t i = 0; i < expected.size(); ++i) {
+    const double error = std::abs(wide.values<double>()[i] - expected.values<double>()[i]);
+    if (std::isnan(error)) return error;
+    difference = std::max(difference, error);
+    scale = std::max(scale, std::abs(expected.values<double>()[i]));
+  }
+  return difference / scale;
+}
+
+}  // namespace wholestep::testing
