@@ -12,8 +12,9 @@ using Kind = ir::Step::Kind;
 /// Whole pages, since a prefetcher that runs past one thread's scratch would steal the next thread's lines.
 constexpr std::int64_t scratch_alignment = 4096;
 
-/// Sharing costs a barrier and some cache misses: about a microsecond, or this many operations.
-bool worth_sharing(const ir::Launch& launch) { return launch.tiles > 1 && launch.flops + launch.bytes / 2 > 50'000; }
+bool worth_sharing(const ir::Launch& launch, const RunOptions& options) {
+  return options.threads > 1 && launch.tiles > 1 && launch.flops + launch.bytes / 2 >= options.least_shared_work;
+}
 
 }  // namespace
 
@@ -69,7 +70,7 @@ class Executable::Walker {
   void launch(int number) {
     if (thread_0_is_ahead_) meet();
     const ir::Launch& launch = program_.schedule_.launches[number];
-    const int threads = barrier_ == nullptr ? 1 : program_.threads_;
+    const int threads = barrier_ == nullptr ? 1 : program_.options_.threads;
     std::optional<Profile>& profile = program_.profile_;
 
     const double start = profile ? now() : 0;
@@ -91,23 +92,23 @@ class Executable::Walker {
   bool thread_0_is_ahead_ = false;
 };
 
-Executable::Executable(ir::Schedule schedule, std::vector<ir::KernelFunction> kernels, int threads, bool profiled)
+Executable::Executable(ir::Schedule schedule, std::vector<ir::KernelFunction> kernels, const RunOptions& options)
     : schedule_(std::move(schedule)),
       kernels_(std::move(kernels)),
-      threads_(threads),
+      options_(options),
       tasks_(prepare(schedule_.body)),
       scratch_stride_(ir::round_up(schedule_.scratch_bytes, scratch_alignment) + scratch_alignment),
-      memory_(ir::round_up(schedule_.arena_bytes, scratch_alignment) + threads * scratch_stride_),
+      memory_(ir::round_up(schedule_.arena_bytes, scratch_alignment) + options.threads * scratch_stride_),
       addresses_(schedule_.buffers.size()) {
   for (const ir::Launch& launch : schedule_.launches) launch_addresses_.emplace_back(launch.buffers.size());
-  if (profiled) profile_.emplace(schedule_.launches.size(), threads);
+  if (options.profile) profile_.emplace(schedule_.launches.size(), options.threads);
 }
 
 std::vector<Executable::Task> Executable::prepare(const ir::Block& block) const {
   std::vector<Task> tasks;
   for (const ir::Step& step : block) {
     Task& task = tasks.emplace_back(Task{step.kind, step.operand});
-    task.shared = step.kind == Kind::launch && threads_ > 1 && worth_sharing(schedule_.launches[step.operand]);
+    task.shared = step.kind == Kind::launch && worth_sharing(schedule_.launches[step.operand], options_);
     for (const ir::Block& inner : step.blocks) {
       task.shared |= std::ranges::any_of(task.blocks.emplace_back(prepare(inner)), &Task::shared);
     }
@@ -126,7 +127,7 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
                            [&](int buffer) { return addresses_[buffer]; });
   }
   if (std::ranges::none_of(tasks_, &Task::shared)) return Walker(*this, 0, nullptr).run(tasks_);
-  Team::run(threads_, [this](int thread, Barrier& barrier) { Walker(*this, thread, &barrier).run(tasks_); });
+  Team::run(options_.threads, [this](int thread, Barrier& barrier) { Walker(*this, thread, &barrier).run(tasks_); });
 }
 
 }  // namespace wholestep::runtime

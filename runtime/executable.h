@@ -12,13 +12,20 @@ namespace wholestep::runtime {
 
 class Barrier;
 
+struct RunOptions {
+  int threads = 1;
+  bool profile = false;
+  /// The least work, in operations, that threads share. Sharing costs a barrier and some cache misses: a microsecond.
+  std::int64_t least_shared_work = 50'000;
+};
+
 /// A schedule with its code and its memory, ready to run any number of times, one at a time.
 ///
 /// The team enters once per call, and every thread walks the whole schedule. A thread takes the same share of the tiles
 /// of each launch, so it finds its data in its own cache. Work too small to share is left to thread 0.
 class Executable {
  public:
-  Executable(ir::Schedule schedule, std::vector<ir::KernelFunction> kernels, int threads, bool profiled);
+  Executable(ir::Schedule schedule, std::vector<ir::KernelFunction> kernels, const RunOptions& options);
 
   /// Each pointer is to dense memory of the type that the schedule states. Results overlap nothing.
   void run(std::span<const void* const> arguments, std::span<void* const> results);
@@ -41,7 +48,7 @@ class Executable {
 
   ir::Schedule schedule_;
   std::vector<ir::KernelFunction> kernels_;
-  int threads_;
+  RunOptions options_;
   std::vector<Task> tasks_;
   std::int64_t scratch_stride_;
   /// The arena, and after it each thread's scratch.

@@ -15,6 +15,24 @@ function(wholestep_test name)
   doctest_discover_tests(test_${name} TEST_PREFIX "${name}: " PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)
 endfunction()
 
+add_library(wholestep_test_numbers STATIC support/numbers.cpp support/graphs.cpp)
+target_link_libraries(wholestep_test_numbers PUBLIC wholestep_test_support wholestep::wholestep)
+
+wholestep_test(ir LIBRARIES wholestep_test_numbers SOURCES ir/graph_test.cpp ir/interpreter_test.cpp)
+wholestep_test(passes LIBRARIES wholestep_test_numbers SOURCES passes/graph_passes_test.cpp passes/plan_test.cpp)
+wholestep_test(codegen LIBRARIES wholestep_test_numbers SOURCES
+  codegen/arithmetic_test.cpp codegen/code_size_test.cpp codegen/fft_test.cpp codegen/random_graphs_test.cpp
+  codegen/random_model.cpp)
+wholestep_test(runtime LIBRARIES wholestep_test_numbers SOURCES
+  runtime/allocation_test.cpp runtime/cache_test.cpp runtime/team_test.cpp)
+wholestep_test(api LIBRARIES wholestep_test_numbers SOURCES frontends/cpp/api_test.cpp frontends/cpp/errors_test.cpp)
+wholestep_test(plasma LIBRARIES wholestep_test_numbers wholestep::plasma wholestep::io SOURCES
+  frontends/plasma/hasegawa_wakatani_test.cpp)
+
+wholestep_test(examples SOURCES examples/kuramoto_sivashinsky_test.cpp)
+target_compile_definitions(test_examples PRIVATE EXAMPLE="$<TARGET_FILE:kuramoto_sivashinsky>")
+add_dependencies(test_examples kuramoto_sivashinsky)
+
 add_subdirectory(frontends/io)
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/frontends/cli/CMakeLists.txt)
   add_subdirectory(frontends/cli)

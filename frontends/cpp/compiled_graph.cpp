@@ -47,8 +47,8 @@ std::string cache_key(const ir::Graph& graph, const CompileOptions& options, con
                                      options.fuse, ir::to_text(graph, {.source_lines = false})));
 }
 
-CompiledGraph::CompiledGraph(const ir::Graph& graph, const CompileOptions& options, Target target)
-    : options_(options), target_(in_float_mode(std::move(target), options)), results_(graph.types(graph.results)) {
+CompiledGraph::CompiledGraph(const ir::Graph& graph, const CompileOptions& options, const Platform& platform)
+    : options_(options), target_(in_float_mode(platform.target, options)), results_(graph.types(graph.results)) {
   const int threads = team_size(options);
   const runtime::KernelCache cache;
   const std::string key = cache_key(graph, options, target_, build_id());
@@ -60,7 +60,8 @@ CompiledGraph::CompiledGraph(const ir::Graph& graph, const CompileOptions& optio
   if (cached_) expect_room(results_, image.schedule.arena_bytes);
   if (options.cache && !cached_) cache.store(key, runtime::serialise(image));
   code_ = codegen::llvm::load_objects(image.objects, image.schedule.kernel_count);
-  executable_.emplace(std::move(image.schedule), code_.kernels, threads, options.profile);
+  executable_.emplace(std::move(image.schedule), code_.kernels,
+                      runtime::RunOptions{threads, options.profile, platform.least_shared_work});
   end_phase("load");
 }
 

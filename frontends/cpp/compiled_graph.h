@@ -13,11 +13,16 @@
 
 namespace wholestep::detail {
 
+/// Where a program runs. Users get the defaults; tests try others.
+struct Platform {
+  codegen::llvm::Target target = codegen::llvm::Target::host();
+  std::int64_t least_shared_work = runtime::RunOptions().least_shared_work;
+};
+
 /// A graph taken all the way to running code: through the cache if it is there, and else through the compiler.
 class CompiledGraph {
  public:
-  CompiledGraph(const ir::Graph& graph, const CompileOptions& options,
-                codegen::llvm::Target target = codegen::llvm::Target::host());
+  CompiledGraph(const ir::Graph& graph, const CompileOptions& options, const Platform& platform = {});
 
   [[nodiscard]] std::vector<Array> run(const std::vector<const Array*>& arguments);
 

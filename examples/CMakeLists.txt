@@ -1,0 +1,2 @@
+add_executable(kuramoto_sivashinsky kuramoto_sivashinsky.cpp)
+target_link_libraries(kuramoto_sivashinsky PRIVATE wholestep::wholestep)

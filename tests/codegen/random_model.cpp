@@ -1,0 +1,201 @@
+#include "tests/codegen/random_model.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <random>
+
+namespace wholestep::testing {
+namespace {
+
+/// Grows a pool of tensors by applying random operations to its members, mostly the recent ones.
+class Generator {
+ public:
+  Generator(std::uint64_t seed, Arithmetic arithmetic) : bits_(seed), exact_(arithmetic == Arithmetic::exact) {
+    real_ = arithmetic == Arithmetic::smooth32 ? DType::float32 : DType::float64;
+  }
+
+  Leaves inputs() {
+    Shape shape(between(1, 3));
+    for (std::int64_t& extent : shape) extent = one_of<std::int64_t>({1, 2, 3, 4, 5, 8, 9, 12, 16, 17, 23});
+    if (shape.size() == 1 && chance(2)) shape[0] = between(1000, 2500);
+    Leaves tensors;
+    for (int i = 0; i < 3; ++i) {
+      const Tensor x = random_array(real_, shape, bits_());
+      tensors.push_back(exact_ ? astype(floor(8 * x), any_dtype()) : x);
+    }
+    if (!exact_ && chance(2)) tensors[2] = random_array(ir::complex_dtype(real_), shape, bits_());
+    return tensors;
+  }
+
+  Leaves results(Leaves pool) {
+    grow(pool, between(8, 40), 0);
+    Leaves chosen{pool.back()};
+    for (int i = 0; i < 7; ++i) chosen.push_back(pool[between(0, std::ssize(pool) - 1)]);
+    return chosen;
+  }
+
+ private:
+  int between(std::int64_t low, std::int64_t high) { return static_cast<int>(low + bits_() % (high - low + 1)); }
+  bool chance(int one_in) { return between(1, one_in) == 1; }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[between(0, std::ssize(choices) - 1)];
+  }
+  DType any_dtype() { return one_of({DType::float64, DType::float64, DType::float32, DType::int64, DType::int32}); }
+
+  Tensor pick(const Leaves& pool) {
+    const std::int64_t last = std::ssize(pool) - 1;
+    return pool[between(chance(3) ? 0 : std::max<std::int64_t>(0, last - 2), last)];
+  }
+
+  /// A member of the pool that broadcasts to the shape of x, if one turns up.
+  Tensor partner(const Leaves& pool, const Tensor& x) {
+    for (int attempt = 0; attempt < 8; ++attempt) {
+      Tensor y = pick(pool);
+      const auto stretches = [](std::int64_t a, std::int64_t b) { return a == b || a == 1; };
+      if (y.ndim() <= x.ndim() && std::equal(y.shape().rbegin(), y.shape().rend(), x.shape().rbegin(), stretches))
+        return y;
+    }
+    return x;
+  }
+
+  /// Of the type of x.
+  Tensor like(const Leaves& pool, const Tensor& x) {
+    return broadcast_to(astype(partner(pool, x), x.dtype()), x.shape());
+  }
+
+  /// Back to small whole numbers, or to a size of at most 1.
+  [[nodiscard]] Tensor tamed(const Tensor& x) const { return exact_ ? x % 11 - 5 : x / sqrt(1 + real(x * conj(x))); }
+
+  /// An integer that is known only at run time.
+  Tensor run_time_integer(const Leaves& pool, int modulus) {
+    return exact_ ? sum(astype(pick(pool), DType::int64)) % modulus : Tensor(between(0, modulus - 1));
+  }
+
+  void grow(Leaves& pool, int count, int depth) {
+    while (count-- > 0) {
+      const Tensor x = pick(pool);
+      const int kind = between(0, 19);
+      if (kind == 0 && depth < 2) {
+        for (const Tensor& result : control(pool, x, depth)) pool.push_back(result);
+        continue;
+      }
+      const Tensor y = kind < 9 || x.ndim() == 0 ? arithmetic(pool, x)
+                       : kind < 15               ? view(pool, x)
+                                                 : along_axis(pool, x);
+      if (y.size() <= 6000 && y.ndim() <= 4) pool.push_back(y);
+    }
+  }
+
+  Tensor arithmetic(const Leaves& pool, const Tensor& x) {
+    const Tensor y = partner(pool, x);
+    const Tensor z = partner(pool, x);
+    const int kind = between(0, 9);
+    if (kind < 2) return tamed(x * y - z);
+    if (kind == 2) return exact_ ? tamed(x + y) : 0.5 * (x + y);
+    if (kind == 3) return chance(2) ? -x : x * 1;
+    if (exact_) {
+      if (kind == 4) return chance(2) ? minimum(x, y) : maximum(abs(x), y);
+      if (kind == 5) return where((x < y) | !(x != z), y, z);
+      if (kind == 6) return astype(x, any_dtype());
+      return kind == 7 ? astype((x >= y) & (z > 0), any_dtype()) : tamed(x * between(-3, 3) + y);
+    }
+    if (kind == 4) return 0.5 * (chance(2) ? sin(x) : cos(x));
+    if (kind == 5) return chance(2) ? 0.3 * exp(x) : log(2 + x);
+    if (kind == 6) return x / (2 + y);
+    if (kind == 7) return chance(2) ? std::complex(0.0, 1.0) * x : 0.7 * complex(real(x), imag(y));
+    return kind == 8 ? tanh(real(x)) : conj(x) * y;
+  }
+
+  Tensor view(const Leaves& pool, const Tensor& x) {
+    const int axis = between(0, x.ndim() - 1);
+    const std::int64_t extent = x.shape()[axis];
+    const int start = between(0, extent - 1);
+    switch (between(0, 11)) {
+      case 0:
+      case 1: return roll(x, between(-5, 5), axis);
+      case 2:
+      case 3: return shift(x, between(-3, 3), axis);
+      case 4: return slice(x, axis, start, extent, between(1, 2));
+      case 5: return pad(x, axis, start % 4, between(0, 3));
+      case 6: return concatenate({x, slice(like(pool, x), axis, start, extent), flip(x, axis)}, axis);
+      case 7: return flip(x, axis);
+      case 8: return reshape(x, chance(2) ? Shape{-1, extent} : Shape{extent, 1, -1});
+      case 9: return dynamic_slice(x, axis, run_time_integer(pool, 9) - 2, extent - start);
+      case 10: return stack({x, like(pool, x)}, axis);
+      default: break;
+    }
+    std::vector<int> axes(x.ndim());
+    std::iota(axes.begin(), axes.end(), 0);
+    std::swap(axes[axis], axes.back());
+    return transpose(x, axes);
+  }
+
+  Tensor along_axis(const Leaves& pool, const Tensor& x) {
+    const int axis = between(0, x.ndim() - 1);
+    const std::int64_t extent = x.shape()[axis];
+    const bool keep = chance(2);
+    const int kind = between(0, exact_ || extent > 100 ? 3 : 11);
+    const double root = std::sqrt(static_cast<double>(extent));
+    switch (kind) {
+      case 0: return exact_ ? tamed(sum(x, axis, keep)) : mean(x, axis, keep);
+      case 1: return keep ? max(real(x), axis, keep) : min(real(x), axis, keep);
+      case 2: {
+        const Tensor part = slice(like(pool, x), axis, between(0, extent - 1), extent);
+        return dynamic_update(x, axis, run_time_integer(pool, 9) - 2, part);
+      }
+      case 3:
+        return tamed(x *
+                     astype(reshape(arange(extent) % 3, ir::with_extent(Shape(x.ndim(), 1), axis, extent)), x.dtype()));
+      case 4:
+      case 5: return tamed(fft(x, axis) / root);
+      case 6:
+      case 7: return tamed(ifft(x, axis) * root);
+      case 8: return tamed(rfft(real(x), axis) / root);
+      case 9: return irfft(x, 2 * extent - 1 + between(0, 5), axis);
+      case 10: return ifft(pad(slice(fft(x, axis), axis, 0, (extent + 1) / 2), axis, 0, extent / 2), axis) / root;
+      default: return irfft(rfft(real(x), axis), extent, axis);
+    }
+  }
+
+  Leaves control(const Leaves& pool, const Tensor& x, int depth) {
+    const Leaves state{x, like(pool, x), pick(pool)};
+    const auto body = [&](const Leaves& now) {
+      Leaves inner = pool;
+      inner.insert(inner.end(), now.begin(), now.end());
+      grow(inner, between(2, 10), depth + 1);
+      Leaves next{like(inner, now[0]), like(inner, now[1]), like(inner, now[2])};
+      if (chance(3)) next[1] = now[0];
+      if (chance(4)) next[0] = now[1];
+      return next;
+    };
+    const Tensor count = run_time_integer(pool, 4);
+    const int kind = between(0, 3);
+    if (kind == 0) return scan(count, state, body);
+    if (kind == 1) return cond(count < 2, [&] { return body(state); }, [&] { return body(state); });
+    if (kind == 2) {
+      const auto step = [&](const Leaves& now) { return std::pair{body(now), now[1]}; };
+      auto [last, history] = scan(x.size() < 500 ? 3 : 1, state, step);
+      last.push_back(history);
+      return last;
+    }
+    using Counted = std::pair<Leaves, Tensor>;
+    return while_loop([&](const Counted& now) { return now.second < count; },
+                      [&](const Counted& now) { return Counted{body(now.first), now.second + 1}; }, Counted{state, 0})
+        .first;
+  }
+
+  std::mt19937_64 bits_;
+  bool exact_;
+  DType real_;
+};
+
+}  // namespace
+
+Recording random_model(std::uint64_t seed, Arithmetic arithmetic) {
+  Generator generator(seed, arithmetic);
+  return {generator.inputs(), [&](const Leaves& inputs) { return generator.results(inputs); }};
+}
+
+}  // namespace wholestep::testing

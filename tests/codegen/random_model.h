@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tests/support/graphs.h"
+
+namespace wholestep::testing {
+
+enum class Arithmetic : std::uint8_t {
+  /// Small whole numbers in every real type, with comparisons. Any order of operations gives the same values.
+  exact,
+  /// Real and complex values of order 1, through smooth functions and FFTs. Results agree to rounding.
+  smooth64,
+  smooth32,
+};
+
+/// A random program of views, arithmetic, reductions, loops and branches, with its arguments.
+[[nodiscard]] Recording random_model(std::uint64_t seed, Arithmetic arithmetic);
+
+}  // namespace wholestep::testing
