@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <wholestep/system.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "frontends/cli/console.h"

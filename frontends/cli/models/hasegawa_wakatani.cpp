@@ -9,6 +9,8 @@ using Physics = plasma::HasegawaWakatani;
 
 /// Far beyond what is used, and low enough for k^2p to stay within float64 on any sensible grid.
 constexpr int max_viscosity_order = 16;
+/// The peak resident memory of a run at 2048 x 2048 is 29 reals a cell, in either precision.
+constexpr int reals_per_cell = 30;
 
 Physics::State as_state(const Tensors& tensors) { return {tensors.at(0), tensors.at(1)}; }
 Physics::Parameters as_parameters(const Tensors& values) {
@@ -72,7 +74,7 @@ Model read_hasegawa_wakatani(Deck& deck) {
                           {"energy", "energy"},
                           {"enstrophy", "enstrophy"},
                           {"mean_square", "mean square"}},
-          .reals_per_cell = 25,
+          .reals_per_cell = reals_per_cell,
           .make_equations = make_equations};
 }
 

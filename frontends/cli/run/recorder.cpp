@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <wholestep/system.h>
 
+#include <algorithm>
+
 #include "frontends/cli/run/restart.h"
 
 namespace wholestep::cli {

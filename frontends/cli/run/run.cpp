@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <optional>
+#include <utility>
+
 #include "frontends/cli/console.h"
 #include "frontends/cli/device.h"
 #include "frontends/cli/run/interrupt.h"
@@ -87,7 +90,8 @@ class Run {
         last_good_ = {now_, stepper_.observe(now_)};
         recorder_->add_frame(now_.step, last_good_.seen);
       }
-      if (recorder_->wants_restart()) recorder_->save_restart(now_);
+      // A state that is about to blow up must not take the place of one that can be resumed.
+      if (recorder_->wants_restart() && stepper_.is_sound(now_)) recorder_->save_restart(now_);
       progress.update(now_.step);
     }
   }

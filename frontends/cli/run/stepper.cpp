@@ -78,6 +78,11 @@ Observation Stepper::observe(const Snapshot& snapshot) const {
   return seen;
 }
 
+bool Stepper::is_sound(const Snapshot& snapshot) const {
+  const Observation seen = simulation_.observe(snapshot.state);
+  return are_finite(seen.fields) && are_finite(seen.diagnostics);
+}
+
 Snapshot Stepper::after(const Snapshot& from, std::int64_t steps) const {
   return {from.step + steps, simulation_.advance(from.state, steps)};
 }

@@ -28,6 +28,8 @@ class Stepper {
 
   /// Throws NotFinite, since squares and sums overflow some steps before the state itself does.
   [[nodiscard]] Observation observe(const Snapshot& snapshot) const;
+  /// Whether `observe` would succeed.
+  [[nodiscard]] bool is_sound(const Snapshot& snapshot) const;
 
   [[nodiscard]] std::int64_t steps_taken() const { return steps_taken_; }
   [[nodiscard]] double seconds() const { return seconds_; }

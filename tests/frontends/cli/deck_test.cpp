@@ -77,7 +77,7 @@ TEST_CASE("a value out of range is refused") {
 }
 
 TEST_CASE("a grid that cannot fit in memory is refused") {
-  check_refused(small_deck, {"--set", "mesh.nx=1e6", "--set", "mesh.ny=1e6"}, {"mesh is too large", "182 TiB"});
+  check_refused(small_deck, {"--set", "mesh.nx=1e6", "--set", "mesh.ny=1e6"}, {"mesh is too large", "218 TiB"});
   check_refused(small_deck, {"--set", "mesh.nx=4294967296", "--set", "mesh.ny=4294967296"}, {"mesh is too large"});
 }
 

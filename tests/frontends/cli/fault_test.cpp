@@ -49,6 +49,15 @@ TEST_CASE("a run that blows up keeps its last good frame and can go on from it")
   CHECK(workspace.summary_number("/diagnostics/energy") < 1);
 }
 
+TEST_CASE("no restart file is written once the diagnostics have overflowed") {
+  // The growth is so slow that many restart files fall due between the overflow of the energy and that of the state.
+  const Workspace workspace(unstable_deck());
+  const Arguments slow = unstable + endless + Arguments{"--set", "parameters.mu=-1", "--set", "output.every=0"};
+  CHECK(workspace.try_run(slow).status == 1);
+  workspace.run(slow + Arguments{"--resume"} + steps(workspace.restart_step()));
+  CHECK(workspace.summary_number("/diagnostics/energy") > 0);
+}
+
 TEST_CASE("a run does not replace the results of another case unless told to") {
   const Workspace workspace;
   workspace.run({"--set", "output.plots=true"});
