@@ -40,7 +40,7 @@ std::string work_table(const ProgramReport& program) {
 
 std::string profile_table(const ProgramReport& program) {
   std::vector<Report::Kernel> kernels = program.report.kernels;
-  std::ranges::stable_sort(kernels, std::greater{}, &Report::Kernel::seconds);
+  std::ranges::sort(kernels, std::greater{}, &Report::Kernel::seconds);
   double total = 0;
   for (const Report::Kernel& kernel : kernels) total += kernel.seconds;
 
