@@ -34,6 +34,4 @@ target_compile_definitions(test_examples PRIVATE EXAMPLE="$<TARGET_FILE:kuramoto
 add_dependencies(test_examples kuramoto_sivashinsky)
 
 add_subdirectory(frontends/io)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/frontends/cli/CMakeLists.txt)
-  add_subdirectory(frontends/cli)
-endif()
+add_subdirectory(frontends/cli)
