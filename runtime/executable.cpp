@@ -2,118 +2,38 @@
 
 #include <algorithm>
 
-#include "runtime/team.h"
-
 namespace wholestep::runtime {
 namespace {
-
-using Kind = ir::Step::Kind;
 
 /// Whole pages, since a prefetcher that runs past one thread's scratch would steal the next thread's lines.
 constexpr std::int64_t scratch_alignment = 4096;
 
-bool worth_sharing(const ir::Launch& launch, const RunOptions& options) {
-  return options.threads > 1 && launch.tiles > 1 && launch.flops + launch.bytes / 2 >= options.least_shared_work;
-}
-
 }  // namespace
 
-/// One thread's walk through the schedule. Without a barrier, it is alone and does everything.
-class Executable::Walker {
+class Executable::SharedLaunch final : public Job {
  public:
-  Walker(Executable& program, int thread, Barrier* barrier)
-      : program_(program),
-        thread_(thread),
-        barrier_(barrier),
-        scratch_(program.memory_.data() + ir::round_up(program.schedule_.arena_bytes, scratch_alignment) +
-                 thread * program.scratch_stride_) {}
-
-  void run(const std::vector<Task>& tasks) {
-    for (const Task& task : tasks) {
-      if (task.shared || barrier_ == nullptr) {
-        run(task);
-        continue;
-      }
-      if (thread_ == 0) Walker(program_, 0, nullptr).run(task);
-      thread_0_is_ahead_ = true;
-    }
-  }
+  SharedLaunch(Executable& program, int number) : program_(program), number_(number) {}
+  void run(int share, int thread) const override { program_.run_tiles(number_, share, program_.options_.threads, thread); }
 
  private:
-  void run(const Task& task) {
-    switch (task.kind) {
-      case Kind::launch: return launch(task.operand);
-      case Kind::branch: return run(task.blocks[read<bool>(task.operand) ? 0 : 1]);
-      case Kind::repeat:
-        for (auto count = read<std::int64_t>(task.operand); count > 0; --count) run(task.blocks[0]);
-        return;
-      case Kind::loop:
-        for (run(task.blocks[0]); read<bool>(task.operand); run(task.blocks[0])) run(task.blocks[1]);
-        return;
-    }
-  }
-
-  void meet() {
-    if (barrier_ != nullptr) barrier_->arrive_and_wait();
-    thread_0_is_ahead_ = false;
-  }
-
-  /// No thread goes on, and perhaps overwrites the value, until all have read it.
-  template <class T>
-  T read(int buffer) {
-    if (thread_0_is_ahead_) meet();
-    const T value = *static_cast<const T*>(program_.addresses_[buffer]);
-    meet();
-    return value;
-  }
-
-  void launch(int number) {
-    if (thread_0_is_ahead_) meet();
-    const ir::Launch& launch = program_.schedule_.launches[number];
-    const int threads = barrier_ == nullptr ? 1 : program_.options_.threads;
-    std::optional<Profile>& profile = program_.profile_;
-
-    const double start = profile ? now() : 0;
-    program_.kernels_[launch.kernel](program_.launch_addresses_[number].data(), scratch_,
-                                     launch.tiles * thread_ / threads, launch.tiles * (thread_ + 1) / threads);
-    if (profile) profile->timelines[thread_].record({number, start, now()});
-    meet();
-    if (profile && thread_ == 0) {
-      ++profile->totals[number].count;
-      profile->totals[number].seconds += now() - start;
-    }
-  }
-
   Executable& program_;
-  int thread_;
-  Barrier* barrier_;
-  std::byte* scratch_;
-  /// Whether thread 0 has done work alone since the threads last met. Every thread knows.
-  bool thread_0_is_ahead_ = false;
+  int number_;
 };
 
 Executable::Executable(ir::Schedule schedule, std::vector<ir::KernelFunction> kernels, const RunOptions& options)
     : schedule_(std::move(schedule)),
       kernels_(std::move(kernels)),
       options_(options),
-      tasks_(prepare(schedule_.body)),
+      scratch_start_(ir::round_up(schedule_.arena_bytes, scratch_alignment)),
       scratch_stride_(ir::round_up(schedule_.scratch_bytes, scratch_alignment) + scratch_alignment),
-      memory_(ir::round_up(schedule_.arena_bytes, scratch_alignment) + options.threads * scratch_stride_),
+      memory_(scratch_start_ + options.threads * scratch_stride_),
       addresses_(schedule_.buffers.size()) {
   for (const ir::Launch& launch : schedule_.launches) launch_addresses_.emplace_back(launch.buffers.size());
   if (options.profile) profile_.emplace(schedule_.launches.size(), options.threads);
 }
 
-std::vector<Executable::Task> Executable::prepare(const ir::Block& block) const {
-  std::vector<Task> tasks;
-  for (const ir::Step& step : block) {
-    Task& task = tasks.emplace_back(Task{step.kind, step.operand});
-    task.shared = step.kind == Kind::launch && worth_sharing(schedule_.launches[step.operand], options_);
-    for (const ir::Block& inner : step.blocks) {
-      task.shared |= std::ranges::any_of(task.blocks.emplace_back(prepare(inner)), &Task::shared);
-    }
-  }
-  return tasks;
+bool Executable::worth_sharing(const ir::Launch& launch) const {
+  return options_.threads > 1 && launch.tiles > 1 && launch.flops + launch.bytes / 2 >= options_.least_shared_work;
 }
 
 void Executable::run(std::span<const void* const> arguments, std::span<void* const> results) {
@@ -126,8 +46,46 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
     std::ranges::transform(schedule_.launches[i].buffers, launch_addresses_[i].begin(),
                            [&](int buffer) { return addresses_[buffer]; });
   }
-  if (std::ranges::none_of(tasks_, &Task::shared)) return Walker(*this, 0, nullptr).run(tasks_);
-  Team::run(options_.threads, [this](int thread, Barrier& barrier) { Walker(*this, thread, &barrier).run(tasks_); });
+  const bool needs_team = std::ranges::any_of(schedule_.launches, [&](const ir::Launch& each) { return worth_sharing(each); });
+  const Team::Loan team = needs_team ? Team::borrow(options_.threads) : nullptr;
+  run(schedule_.body, team.get());
+}
+
+void Executable::run(const ir::Block& block, Team* team) {
+  using Kind = ir::Step::Kind;
+  for (const auto& [kind, operand, blocks] : block) {
+    switch (kind) {
+      case Kind::launch: launch(operand, team); break;
+      case Kind::branch: run(blocks[read<bool>(operand) ? 0 : 1], team); break;
+      case Kind::repeat:
+        for (auto count = read<std::int64_t>(operand); count > 0; --count) run(blocks[0], team);
+        break;
+      case Kind::loop:
+        for (run(blocks[0], team); read<bool>(operand); run(blocks[0], team)) run(blocks[1], team);
+        break;
+    }
+  }
+}
+
+void Executable::launch(int number, Team* team) {
+  const double start = profile_ ? now() : 0;
+  if (worth_sharing(schedule_.launches[number])) {
+    team->run(SharedLaunch(*this, number));
+  } else {
+    run_tiles(number, 0, 1, 0);
+  }
+  if (!profile_) return;
+  ++profile_->totals[number].count;
+  profile_->totals[number].seconds += now() - start;
+}
+
+// Where the tiles do not divide evenly the earlier shares are the larger, since thread 0 is the first to start.
+void Executable::run_tiles(int number, int share, int shares, int thread) {
+  const ir::Launch& launch = schedule_.launches[number];
+  const double start = profile_ ? now() : 0;
+  kernels_[launch.kernel](launch_addresses_[number].data(), memory_.data() + scratch_start_ + thread * scratch_stride_,
+                          ir::ceil_div(launch.tiles * share, shares), ir::ceil_div(launch.tiles * (share + 1), shares));
+  if (profile_) profile_->timelines[thread].record({number, start, now()});
 }
 
 }  // namespace wholestep::runtime

@@ -7,22 +7,19 @@
 #include "ir/schedule.h"
 #include "runtime/host.h"
 #include "runtime/profile.h"
+#include "runtime/team.h"
 
 namespace wholestep::runtime {
-
-class Barrier;
 
 struct RunOptions {
   int threads = 1;
   bool profile = false;
-  /// The least work, in operations, that threads share. Sharing costs a barrier and some cache misses: a microsecond.
+  /// The least work, in operations, that threads share. Sharing costs a hand-over and some cache misses: a microsecond.
   std::int64_t least_shared_work = 50'000;
 };
 
 /// A schedule with its code and its memory, ready to run any number of times, one at a time.
-///
-/// The team enters once per call, and every thread walks the whole schedule. A thread takes the same share of the tiles
-/// of each launch, so it finds its data in its own cache. Work too small to share is left to thread 0.
+/// The calling thread walks the schedule, and shares the tiles of each large launch with a team.
 class Executable {
  public:
   Executable(ir::Schedule schedule, std::vector<ir::KernelFunction> kernels, const RunOptions& options);
@@ -34,22 +31,23 @@ class Executable {
   [[nodiscard]] const std::optional<Profile>& profile() const { return profile_; }
 
  private:
-  /// A step, with what can be worked out once.
-  struct Task {
-    ir::Step::Kind kind = ir::Step::Kind::launch;
-    int operand = 0;
-    /// Whether any launch in it is shared among the threads.
-    bool shared = false;
-    std::vector<std::vector<Task>> blocks;
-  };
-  class Walker;
+  class SharedLaunch;
 
-  [[nodiscard]] std::vector<Task> prepare(const ir::Block& block) const;
+  void run(const ir::Block& block, Team* team);
+  void launch(int number, Team* team);
+  /// Runs part `share` of `shares` of a launch's tiles, in the scratch memory of `thread`.
+  void run_tiles(int number, int share, int shares, int thread);
+  [[nodiscard]] bool worth_sharing(const ir::Launch& launch) const;
+
+  template <class T>
+  [[nodiscard]] T read(int buffer) const {
+    return *static_cast<const T*>(addresses_[buffer]);
+  }
 
   ir::Schedule schedule_;
   std::vector<ir::KernelFunction> kernels_;
   RunOptions options_;
-  std::vector<Task> tasks_;
+  std::int64_t scratch_start_;
   std::int64_t scratch_stride_;
   /// The arena, and after it each thread's scratch.
   Pages memory_;

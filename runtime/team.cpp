@@ -3,13 +3,10 @@
 #include <fmt/core.h>
 #include <immintrin.h>
 #include <pthread.h>
-
-#include <algorithm>
-#include <future>
-#include <map>
-#include <memory>
-
 #include <wholestep/error.h>
+
+#include <map>
+#include <mutex>
 
 #include "runtime/host.h"
 
@@ -20,22 +17,9 @@ namespace {
 constexpr int spin_count = 1000;
 constexpr int yield_count = 1000;
 
-class IdleTeams {
- public:
-  std::unique_ptr<Team> take(int threads) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = teams_.find(threads);
-    return found == teams_.end() ? std::make_unique<Team>(threads) : std::move(teams_.extract(found).mapped());
-  }
-
-  void give_back(int threads, std::unique_ptr<Team> team) {
-    const std::scoped_lock lock(mutex_);
-    teams_.emplace(threads, std::move(team));
-  }
-
- private:
-  std::mutex mutex_;
-  std::multimap<int, std::unique_ptr<Team>> teams_;
+struct IdleTeams {
+  std::mutex mutex;
+  std::multimap<int, std::unique_ptr<Team>> by_size;
 };
 
 // Never destroyed: sleeping workers end with the process. A forked child has none of them, and starts afresh.
@@ -49,68 +33,76 @@ IdleTeams& idle_teams() {
 
 }  // namespace
 
-// With more threads than cores, spinning only delays the thread that is being waited for.
-Barrier::Barrier(int threads) : threads_(threads), spins_(threads <= available_cores() ? spin_count : 0) {}
+Team::Loan Team::borrow(int threads) {
+  IdleTeams& idle = idle_teams();
+  const std::scoped_lock lock(idle.mutex);
+  auto entry = idle.by_size.extract(threads);
+  return Loan(entry ? entry.mapped().release() : new Team(threads));
+}
 
-void Barrier::arrive_and_wait() {
-  const std::uint64_t ticket = arrivals_.fetch_add(1);
-  const std::uint64_t goal = (ticket / threads_ + 1) * threads_;
-  if (ticket + 1 == goal) {
-    if (sleepers_.load() == 0) return;
-    const std::scoped_lock lock(mutex_);
-    return released_.notify_all();
+void Team::GiveBack::operator()(Team* team) const {
+  IdleTeams& idle = idle_teams();
+  const std::scoped_lock lock(idle.mutex);
+  idle.by_size.emplace(team->size(), team);
+}
+
+Team::Team(int threads) try {
+  // With more threads than cores, spinning only delays the thread that is being waited for.
+  const int spins = threads <= available_cores() ? spin_count : 0;
+  for (int number = 1; number < threads; ++number) workers_.push_back(std::make_unique<Worker>(number, spins));
+} catch (const std::system_error& error) {
+  throw Error(fmt::format("cannot start {} threads: {}", threads, error.what()));
+}
+
+void Team::run(const Job& job) {
+  for (const auto& worker : workers_) {
+    worker->job = &job;
+    worker->announce(State::offered);
   }
-  const auto all_here = [&] { return arrivals_.load() >= goal; };
-  for (int i = 0; i < spins_ + yield_count; ++i) {
-    if (all_here()) return;
-    if (i < spins_) {
+  job.run(0, 0);
+  for (int share = 1; share < size(); ++share) {
+    if (workers_[share - 1]->take_offer(State::idle)) job.run(share, 0);
+  }
+  for (const auto& worker : workers_) worker->wait_while(State::busy);
+}
+
+Team::Worker::Worker(int number, int spin_count) : spins(spin_count), thread(&Worker::serve, this, number) {}
+
+Team::Worker::~Worker() {
+  announce(State::dismissed);
+  thread.join();
+}
+
+void Team::Worker::serve(int number) {
+  while (wait_while(State::idle) != State::dismissed) {
+    if (!take_offer(State::busy)) continue;
+    job->run(number, number);
+    announce(State::idle);
+  }
+}
+
+void Team::Worker::announce(State next) {
+  state.store(next);
+  state.notify_all();
+}
+
+bool Team::Worker::take_offer(State next) {
+  State expected = State::offered;
+  return state.load() == expected && state.compare_exchange_strong(expected, next);
+}
+
+Team::State Team::Worker::wait_while(State current) const {
+  for (int round = 0;; ++round) {
+    if (const State now = state.load(); now != current) return now;
+    if (round < spins) {
       _mm_pause();
-    } else {
+    } else if (round < spins + yield_count) {
       std::this_thread::yield();
+    } else {
+      state.wait(current);
+      round = 0;
     }
   }
-  std::unique_lock lock(mutex_);
-  ++sleepers_;
-  released_.wait(lock, all_here);
-  --sleepers_;
-}
-
-Team::Team(int threads) : barrier_(threads) {
-  // A worker goes to the barrier only once all exist, or it could wait there for one that never comes.
-  std::promise<bool> complete;
-  const std::shared_future<bool> go = complete.get_future();
-  try {
-    for (int thread = 1; thread < threads; ++thread) {
-      workers_.emplace_back([this, thread, go] {
-        if (go.get()) serve(thread);
-      });
-    }
-  } catch (const std::system_error& error) {
-    complete.set_value(false);
-    throw Error(fmt::format("cannot start {} threads: {}", threads, error.what()));
-  }
-  complete.set_value(true);
-}
-
-Team::~Team() {
-  job_ = nullptr;
-  barrier_.arrive_and_wait();
-}
-
-void Team::serve(int thread) {
-  for (barrier_.arrive_and_wait(); job_ != nullptr; barrier_.arrive_and_wait()) {
-    (*job_)(thread, barrier_);
-    barrier_.arrive_and_wait();
-  }
-}
-
-void Team::run(int threads, const Job& job) {
-  std::unique_ptr<Team> team = idle_teams().take(threads);
-  team->job_ = &job;
-  team->barrier_.arrive_and_wait();
-  job(0, team->barrier_);
-  team->barrier_.arrive_and_wait();
-  idle_teams().give_back(threads, std::move(team));
 }
 
 }  // namespace wholestep::runtime

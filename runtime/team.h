@@ -1,53 +1,65 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
-#include <functional>
-#include <mutex>
+#include <memory>
 #include <thread>
 #include <vector>
 
 namespace wholestep::runtime {
 
-/// A meeting point for a fixed number of threads. Kernels last microseconds, so a thread that arrives early spins.
-/// If the others are long in coming it offers its core to them, and in the end it sleeps.
-class Barrier {
+/// Work in as many shares as a team has threads.
+class Job {
  public:
-  explicit Barrier(int threads);
-  void arrive_and_wait();
+  /// Must not throw. No two calls that overlap in time have the same `thread`.
+  virtual void run(int share, int thread) const = 0;
 
- private:
-  /// Never reset: meeting k is over when it reaches k times the number of threads.
-  alignas(64) std::atomic<std::uint64_t> arrivals_ = 0;
-  std::atomic<int> sleepers_ = 0;
-  alignas(64) std::uint64_t threads_;
-  int spins_;
-  std::mutex mutex_;
-  std::condition_variable released_;
+ protected:
+  ~Job() = default;
 };
 
-/// Threads that outlive the jobs that they run.
+/// Threads that outlive the jobs that they run. The caller is thread 0.
+///
+/// Thread i is offered share i of every job, so it finds its data in its own cache. Jobs last microseconds, so between
+/// them it spins; if none comes it offers its core to others, and in the end it sleeps. The caller takes back any share
+/// that has not been started by the time that it has done its own. A busy machine or a sleeping thread therefore costs
+/// the help of that thread, and not a wait for the scheduler at every kernel.
 class Team {
  public:
-  using Job = std::function<void(int thread, Barrier& barrier)>;
+  struct GiveBack {
+    void operator()(Team* team) const;
+  };
+  using Loan = std::unique_ptr<Team, GiveBack>;
 
-  /// Runs `job` on `threads` threads, the caller being thread 0, and returns when all have finished. The job must not
-  /// throw. Teams are kept for later calls, and callers on different threads get different teams.
-  static void run(int threads, const Job& job);
+  /// An idle team of this size, or a new one. It is the borrower's alone until the loan ends.
+  [[nodiscard]] static Loan borrow(int threads);
 
   explicit Team(int threads);
-  ~Team();
-  Team(const Team&) = delete;
-  Team& operator=(const Team&) = delete;
+
+  [[nodiscard]] int size() const { return static_cast<int>(workers_.size()) + 1; }
+  /// Returns when every share is done.
+  void run(const Job& job);
 
  private:
-  void serve(int thread);
+  enum class State : std::uint32_t { idle, offered, busy, dismissed };
 
-  Barrier barrier_;
-  /// Null tells the workers to leave.
-  const Job* job_ = nullptr;
-  std::vector<std::jthread> workers_;
+  /// One cache line passes between the caller and each worker.
+  struct alignas(64) Worker {
+    std::atomic<State> state = State::idle;
+    const Job* job = nullptr;
+    int spins;
+    std::thread thread;
+
+    Worker(int number, int spin_count);
+    ~Worker();
+    void serve(int number);
+    void announce(State next);
+    /// Moves from `offered` to `next`, unless the other side was first.
+    bool take_offer(State next);
+    State wait_while(State current) const;
+  };
+
+  std::vector<std::unique_ptr<Worker>> workers_;
 };
 
 }  // namespace wholestep::runtime

@@ -8,42 +8,61 @@
 namespace wholestep::runtime {
 namespace {
 
-/// Each thread writes its own counter, and after the barrier must see everyone's. Returns how often one did not.
-int stale_reads(int threads, int rounds, bool one_is_slow) {
-  std::vector<int> counters(threads);
-  std::atomic<int> stale = 0;
-  Team::run(threads, [&](int thread, Barrier& barrier) {
-    for (int round = 1; round <= rounds; ++round) {
-      if (one_is_slow && round % threads == thread) std::this_thread::sleep_for(std::chrono::milliseconds(5));
-      counters[thread] = round;
-      barrier.arrive_and_wait();
-      for (const int counter : counters) stale += counter == round ? 0 : 1;
-      barrier.arrive_and_wait();
-    }
-  });
-  return stale;
+template <class Function>
+void run(Team& team, const Function& function) {
+  struct Adapter final : Job {
+    explicit Adapter(const Function& wrapped) : body(wrapped) {}
+    void run(int share, int thread) const override { body(share, thread); }
+    const Function& body;
+  };
+  team.run(Adapter(function));
 }
 
-TEST_CASE("no thread passes a barrier early, with fewer cores than threads too") {
-  for (const int threads : {1, 2, 3, 9}) CHECK(stale_reads(threads, 300, false) == 0);
-}
-
-TEST_CASE("threads that have gone to sleep at a barrier are woken") { CHECK(stale_reads(3, 20, true) == 0); }
-
-TEST_CASE("a team's threads serve one job after another") {
-  std::set<std::thread::id> workers;
-  for (int job = 0; job < 20; ++job) {
-    Team::run(2, [&](int thread, Barrier&) {
-      if (thread == 1) workers.insert(std::this_thread::get_id());
-    });
+/// In each round, every share adds 1 to what its neighbour wrote in the round before.
+bool relay_arrives(int threads, int rounds) {
+  const Team::Loan team = Team::borrow(threads);
+  std::vector<int> before(threads);
+  for (int round = 0; round < rounds; ++round) {
+    std::vector<int> after(threads);
+    run(*team, [&](int share, int) { after[share] += before[(share + 1) % threads] + 1; });
+    before = after;
   }
-  CHECK(workers.size() == 1);
+  return before == std::vector(threads, rounds);
 }
 
-TEST_CASE("callers on different threads do not share a team") {
-  auto other = std::async(std::launch::async, stale_reads, 2, 300, false);
-  CHECK(stale_reads(2, 300, false) == 0);
-  CHECK(other.get() == 0);
+/// Share 0 does not end until share 1 has begun, so a worker has to take that. Returns the worker.
+std::thread::id helper_of(Team& team, std::chrono::milliseconds worker_takes) {
+  std::atomic<bool> begun = false;
+  std::thread::id helper;
+  run(team, [&](int share, int) {
+    if (share == 0) return begun.wait(false);
+    begun = true;
+    begun.notify_all();
+    std::this_thread::sleep_for(worker_takes);
+    helper = std::this_thread::get_id();
+  });
+  return helper;
+}
+
+TEST_CASE("each share runs once and sees the job before it, with fewer cores than threads too") {
+  for (const int threads : {1, 2, 3, 9}) CHECK(relay_arrives(threads, 20'000));
+}
+
+TEST_CASE("one worker serves loan after loan, and both sides are woken from sleep") {
+  std::set<std::thread::id> helpers;
+  for (int loan = 0; loan < 5; ++loan) {
+    helpers.insert(helper_of(*Team::borrow(2), std::chrono::milliseconds(10)));
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  CHECK(helpers.size() == 1);
+  CHECK_FALSE(helpers.contains(std::this_thread::get_id()));
+  CHECK_FALSE(helpers.contains({}));
+}
+
+TEST_CASE("borrowers on different threads do not share a team") {
+  auto other = std::async(std::launch::async, relay_arrives, 2, 20'000);
+  CHECK(relay_arrives(2, 20'000));
+  CHECK(other.get());
 }
 
 }  // namespace
