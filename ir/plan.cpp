@@ -14,7 +14,8 @@ namespace {
 Shape blocked_extents(const Shape& shape, int block) {
   Shape extents{ceil_div(shape.back(), block)};
   extents.insert(extents.end(), shape.begin(), shape.end() - 1);
-  extents.back() = round_up(extents.back(), block);
+  // With an odd number of tiles to a strip, the tiles of one row fall in different cache sets.
+  extents.back() = (ceil_div(extents.back(), block) | 1) * block;
   extents.push_back(block);
   return extents;
 }

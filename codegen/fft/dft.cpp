@@ -15,12 +15,7 @@ namespace {
 class MixedRadix {
  public:
   MixedRadix(KernelBuilder& kernel, DType dtype, std::int64_t n, int sign, std::vector<int> radices)
-      : kernel_(kernel),
-        dtype_(dtype),
-        n_(n),
-        sign_(sign),
-        radices_(std::move(radices)),
-        work_(ComplexArray::scratch(kernel, dtype, n)) {}
+      : kernel_(kernel), dtype_(dtype), n_(n), sign_(sign), radices_(std::move(radices)), work_(kernel, dtype, n) {}
 
   void emit(const Source& source, const Sink& sink) {
     const Sink to_work{[&](Algebra& algebra, const Index& i, const Complex& z) { work_.put(algebra, i, z); }};
@@ -59,13 +54,13 @@ class MixedRadix {
     for (std::int64_t k = 0; k < span; ++k) {
       for (int c = 1; c < radix; ++c) roots.push_back(root_of_unity(sign_ * k * c, span * radix));
     }
-    const ComplexArray twiddles = ComplexArray::table(kernel_, dtype_, roots);
+    const Factors twiddles(kernel_, dtype_, roots);
     emit_pass(kernel_, dtype_, span, sink.breaks, [&](Algebra& algebra, const Index& k) {
       algebra.builder().loop(0, n_ / (span * radix), [&](const Index& block) {
         const Index first = block * span * radix + k;
         const auto input = [&](int c) {
           const Complex z = work_.get(algebra, first + c * span);
-          return c == 0 ? z : algebra.multiply_add(z, twiddles.get(algebra, k * (radix - 1) + (c - 1)));
+          return c == 0 ? z : twiddles.times(algebra, k * (radix - 1) + (c - 1), z);
         };
         emit_butterfly(algebra, radix, sign_, input,
                        [&](int c, const Complex& z) { sink.put(algebra, first + c * span, z); });
@@ -78,7 +73,7 @@ class MixedRadix {
   std::int64_t n_;
   int sign_;
   std::vector<int> radices_;
-  ComplexArray work_;
+  ComplexLine work_;
 };
 
 /// The forward transform of constants, for a length that is a power of two.
@@ -108,9 +103,9 @@ void emit_bluestein(KernelBuilder& kernel, DType dtype, std::int64_t n, int sign
     chirp_values[j] = root_of_unity(sign * (j * j % (2 * n)), 2 * n);
     response[j] = response[(m - j) % m] = std::conj(chirp_values[j]) / static_cast<long double>(m);
   }
-  const ComplexArray chirp = ComplexArray::table(kernel, dtype, chirp_values);
-  const ComplexArray filter = ComplexArray::table(kernel, dtype, host_transform(response));
-  const ComplexArray spectrum = ComplexArray::scratch(kernel, dtype, m);
+  const Factors chirp(kernel, dtype, chirp_values);
+  const Factors filter(kernel, dtype, host_transform(response));
+  const ComplexLine spectrum(kernel, dtype, m);
   const auto and_end = [n](std::vector<std::int64_t> breaks) {
     breaks.push_back(n);
     return breaks;
@@ -119,14 +114,14 @@ void emit_bluestein(KernelBuilder& kernel, DType dtype, std::int64_t n, int sign
   const auto chirped = [&](Algebra& algebra, const Index& j) {
     if (!lies_below(algebra, j, n)) return Complex{};
     const Complex z = source.get(algebra, j);
-    return algebra.multiply_add(z, chirp.get(algebra, j));
+    return chirp.times(algebra, j, z);
   };
   const auto filtered = [&](Algebra& algebra, const Index& k) {
     const Complex z = spectrum.get(algebra, k);
-    return algebra.multiply_add(z, filter.get(algebra, k));
+    return filter.times(algebra, k, z);
   };
   const auto deliver = [&](Algebra& algebra, const Index& k, const Complex& z) {
-    if (lies_below(algebra, k, n)) sink.put(algebra, k, algebra.multiply_add(z, chirp.get(algebra, k)));
+    if (lies_below(algebra, k, n)) sink.put(algebra, k, chirp.times(algebra, k, z));
   };
   emit_dft(kernel, dtype, m, -1, {chirped, and_end(source.breaks)},
            {[&](Algebra& algebra, const Index& k, const Complex& z) { spectrum.put(algebra, k, z); }});
@@ -139,31 +134,6 @@ bool lies_below(Algebra& algebra, const Index& i, std::int64_t bound) {
   const Range range = algebra.builder().range(i);
   ir::check(range.high < bound || range.low >= bound, "a loop of an FFT crosses a break");
   return range.high < bound;
-}
-
-ComplexArray ComplexArray::scratch(KernelBuilder& kernel, DType dtype, std::int64_t length) {
-  return ComplexArray(kernel.scratch(dtype, 2 * length));
-}
-
-ComplexArray ComplexArray::table(KernelBuilder& kernel, DType dtype, const std::vector<Root>& values) {
-  std::vector<double> parts;
-  for (const Root& value : values)
-    parts.insert(parts.end(), {static_cast<double>(value.real()), static_cast<double>(value.imag())});
-  return ComplexArray(kernel.table(parts, dtype));
-}
-
-Index ComplexArray::offset(Algebra& algebra, const Index& i) const {
-  return storage_.kind == Storage::Kind::table ? i : in_scratch(algebra.builder(), i);
-}
-
-Complex ComplexArray::get(Algebra& algebra, const Index& i) const {
-  RoutineBuilder& builder = algebra.builder();
-  return {{builder.load(storage_, offset(algebra, i * 2))}, {builder.load(storage_, offset(algebra, i * 2 + 1))}};
-}
-
-void ComplexArray::put(Algebra& algebra, const Index& i, const Complex& z) const {
-  algebra.builder().store(storage_, offset(algebra, i * 2), algebra.value(z.re));
-  algebra.builder().store(storage_, offset(algebra, i * 2 + 1), algebra.value(z.im));
 }
 
 void emit_pass(KernelBuilder& kernel, DType dtype, std::int64_t count, const std::vector<std::int64_t>& breaks,

@@ -3,8 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "codegen/fft/algebra.h"
-#include "codegen/kernel_builder.h"
+#include "codegen/fft/storage.h"
 
 namespace wholestep::codegen::fft {
 
@@ -23,22 +22,6 @@ struct Sink {
 
 /// Whether i < bound, where `bound` is one of the breaks.
 [[nodiscard]] bool lies_below(Algebra& algebra, const Index& i, std::int64_t bound);
-
-/// Complex numbers in scratch memory or in a table, each with its parts side by side.
-class ComplexArray {
- public:
-  static ComplexArray scratch(KernelBuilder& kernel, DType dtype, std::int64_t length);
-  static ComplexArray table(KernelBuilder& kernel, DType dtype, const std::vector<Root>& values);
-
-  [[nodiscard]] Complex get(Algebra& algebra, const Index& i) const;
-  void put(Algebra& algebra, const Index& i, const Complex& z) const;
-
- private:
-  explicit ComplexArray(const Storage& storage) : storage_(storage) {}
-  [[nodiscard]] Index offset(Algebra& algebra, const Index& i) const;
-
-  Storage storage_;
-};
 
 /// Adds a routine that runs `body` for 0 <= i < count, with the loop cut at each of `breaks` modulo count.
 void emit_pass(KernelBuilder& kernel, DType dtype, std::int64_t count, const std::vector<std::int64_t>& breaks,

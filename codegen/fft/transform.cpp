@@ -79,23 +79,22 @@ class Transform {
   }
 
   /// scale (1 + i sign w^(sign k)) and scale (1 - i sign w^(sign k)), side by side for each k.
-  [[nodiscard]] ComplexArray mixing_table(int sign, long double scale) const {
+  [[nodiscard]] Factors mixing_table(int sign, long double scale) const {
     std::vector<Root> factors;
     for (std::int64_t k = 0; k < half_; ++k) {
       const Root turned = Root(0, sign) * root_of_unity(sign * k, n_);
       factors.insert(factors.end(), {scale * (1.0L + turned), scale * (1.0L - turned)});
     }
-    return ComplexArray::table(kernel_, dtype_, factors);
+    return {kernel_, dtype_, factors};
   }
 
-  static Complex mix(Algebra& algebra, const ComplexArray& table, const Index& k, const Complex& z,
-                     const Complex& mirror) {
-    const Complex own = algebra.multiply_add(z, table.get(algebra, k * 2));
-    return algebra.multiply_add(conj(mirror), table.get(algebra, k * 2 + 1), own);
+  static Complex mix(Algebra& algebra, const Factors& table, const Index& k, const Complex& z, const Complex& mirror) {
+    const Complex own = table.times(algebra, k * 2, z);
+    return table.times(algebra, k * 2 + 1, conj(mirror), own);
   }
 
   void even_real_inverse() const {
-    const ComplexArray table = mixing_table(+1, 1);
+    const Factors table = mixing_table(+1, 1);
     const auto get = [&](Algebra& algebra, const Index& k) {
       const Complex z = real_mode(algebra, k);
       const Complex mirror = real_mode(algebra, Index(half_) - k);
@@ -110,14 +109,14 @@ class Transform {
   }
 
   void even_real_forward() const {
-    const ComplexArray packed = ComplexArray::scratch(kernel_, dtype_, half_);
+    const ComplexLine packed(kernel_, dtype_, half_);
     const auto get = [&](Algebra& algebra, const Index& j) {
       return Complex{load(algebra, j * 2).re, load(algebra, j * 2 + 1).re};
     };
     emit_dft(kernel_, dtype_, half_, -1, {get},
              {[&](Algebra& algebra, const Index& k, const Complex& z) { packed.put(algebra, k, z); }});
 
-    const ComplexArray table = mixing_table(-1, 0.5L);
+    const Factors table = mixing_table(-1, 0.5L);
     emit_pass(kernel_, dtype_, fft_.head, {1, std::min(half_, fft_.head)}, [&](Algebra& algebra, const Index& k) {
       if (k == 0 || k == half_) {
         const Complex z = packed.get(algebra, 0);

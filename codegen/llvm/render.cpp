@@ -39,9 +39,11 @@ class ModuleRenderer {
  private:
   void close_unit() {
     // Without the two widths, LLVM halves 512-bit vectors on processors where it expects them to run hot.
-    units_.push_back(fmt::format(
-        "{0}{1}\nattributes #0 = {{ nounwind \"min-legal-vector-width\"=\"{2}\" \"prefer-vector-width\"=\"{2}\" }}\n",
-        text_, fmt::join(declarations_, "\n"), 8 * target_.register_bytes()));
+    // Without the alignment, spilled vectors straddle cache lines.
+    units_.push_back(
+        fmt::format("{0}{1}\nattributes #0 = {{ nounwind alignstack=64 \"min-legal-vector-width\"=\"{2}\" "
+                    "\"prefer-vector-width\"=\"{2}\" }}\n",
+                    text_, fmt::join(declarations_, "\n"), 8 * target_.register_bytes()));
     text_.clear();
     declarations_.clear();
   }
