@@ -100,6 +100,17 @@ std::vector<int> buffers_touched(const Plan& plan, const Step& step) {
   return touched;
 }
 
+void rename_buffer(Plan& plan, Block& block, int from, int to) {
+  for_each_step(block, [&](Step& step) {
+    if (step.kind == Step::Kind::launch) {
+      std::ranges::replace(plan.groups[step.operand].inputs, from, to);
+      std::ranges::replace(plan.groups[step.operand].outputs, from, to);
+    } else if (step.operand == from) {
+      step.operand = to;
+    }
+  });
+}
+
 std::string to_text(const Plan& plan) {
   std::set<int> used;
   for (const Step& step : plan.body) {

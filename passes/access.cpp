@@ -1,5 +1,6 @@
 #include "passes/access.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -46,13 +47,25 @@ std::vector<Read> reads_of(const Group& group) {
       const Node& node = group.graph.nodes[id];
       if (node.op == Op::parameter) reads.push_back({stage, node.get<Position>().index, moved});
       if (kept_earlier.contains(id)) continue;
-      for (int i = 0; i < node.operands.size(); ++i) {
+      for (int i = node.op == Op::dynamic_update ? 1 : 0; i < node.operands.size(); ++i) {
         pending[node.operands[i].node] |= moved | moved_axes(group.graph, node, i);
       }
     }
     for (const Value root : group.stages[stage].roots) kept_earlier.insert(root.node);
   }
   return reads;
+}
+
+bool can_overwrite(const Group& group, const std::vector<Read>& reads, int read, int written) {
+  const Value result = group.graph.results[std::ranges::find(group.outputs, written) - group.outputs.begin()];
+  const auto writes = [&](const Stage& stage) { return std::ranges::find(stage.roots, result) != stage.roots.end(); };
+  const auto stage = std::ranges::find_if(group.stages, writes) - group.stages.begin();
+  const Axes own_line = group.kind == Group::Kind::lines ? axis_bit(group.shape, group.axis) : 0;
+  return std::ranges::all_of(reads, [&](const Read& each) {
+    if (group.inputs[each.parameter] != read) return true;
+    if (each.stage < stage) return (each.moved & ~own_line) == 0;
+    return each.stage == stage && each.moved == 0;
+  });
 }
 
 }  // namespace wholestep::passes

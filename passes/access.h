@@ -26,6 +26,11 @@ struct Read {
   Axes moved = 0;
 };
 
+/// In order of stages. An update finds its first operand already in its output, so that is not a read.
 [[nodiscard]] std::vector<Read> reads_of(const ir::Group& group);
+
+/// Whether a group with these reads is done with each element of one buffer by the time that any tile writes that
+/// element of another. This relies on a loop body making all its loads before any store.
+[[nodiscard]] bool can_overwrite(const ir::Group& group, const std::vector<Read>& reads, int read, int written);
 
 }  // namespace wholestep::passes

@@ -9,6 +9,7 @@
 #include "passes/hoist.h"
 #include "passes/layout.h"
 #include "passes/memory.h"
+#include "passes/overwrite_inputs.h"
 #include "passes/prune_transforms.h"
 #include "passes/simplify.h"
 #include "passes/split_complex.h"
@@ -44,6 +45,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   run("fuse", plan, [&] { plan = fuse(graph, options.fuse); });
   run("update-in-place", plan, [&] { update_in_place(plan); });
   run("layout", plan, [&] { choose_layouts(plan, options.machine); });
+  run("overwrite-inputs", plan, [&] { overwrite_dying_inputs(plan); });
   run("memory", plan, [&] { plan_memory(plan); });
   return plan;
 }

@@ -13,35 +13,6 @@ bool contains(const std::vector<int>& buffers, int buffer) {
   return std::ranges::find(buffers, buffer) != buffers.end();
 }
 
-/// The reads of a group, less the one that is only nominal: an update finds its first operand already in its output.
-std::vector<Read> real_reads(const Group& group) {
-  std::vector<Read> reads = reads_of(group);
-  if (group.kind != Group::Kind::update) return reads;
-  const Value whole = group.graph.node(group.graph.results[0]).operands[0];
-  if (use_counts(group.graph)[whole.node] == 1) {
-    std::erase_if(reads, [&](const Read& read) { return group.graph.parameters[read.parameter] == whole; });
-  }
-  return reads;
-}
-
-int stage_that_writes(const Group& group, int buffer) {
-  const Value result = group.graph.results[std::ranges::find(group.outputs, buffer) - group.outputs.begin()];
-  const auto writes = [&](const Stage& stage) { return std::ranges::find(stage.roots, result) != stage.roots.end(); };
-  return static_cast<int>(std::ranges::find_if(group.stages, writes) - group.stages.begin());
-}
-
-/// Whether the group is done with each element of `read` by the time that any tile writes that element of `written`.
-/// This relies on a loop body making all its loads before any store.
-bool can_overwrite(const Group& group, int read, int written) {
-  const int stage = stage_that_writes(group, written);
-  const Axes own_line = group.kind == Group::Kind::lines ? axis_bit(group.shape, group.axis) : 0;
-  return std::ranges::all_of(real_reads(group), [&](const Read& each) {
-    if (group.inputs[each.parameter] != read) return true;
-    if (each.stage < stage) return (each.moved & ~own_line) == 0;
-    return each.stage == stage && each.moved == 0;
-  });
-}
-
 class Coalescer {
  public:
   Coalescer(Plan& plan, Block& block, int depth) : plan_(plan), block_(block), depth_(depth) {}
@@ -74,7 +45,7 @@ class Coalescer {
     // Arguments are read-only. A loop keeps its state in the arena, where the layout is ours to choose.
     const Place::Home home = plan_.buffers[kept].place.home;
     if (home == Place::Home::argument || (home == Place::Home::result && is_used_by_control(gone))) return;
-    if (!clobbers(gone, kept) && !clobbers(kept, gone)) rename(gone, kept);
+    if (!clobbers(gone, kept) && !clobbers(kept, gone)) rename_buffer(plan_, block_, gone, kept);
   }
 
   [[nodiscard]] bool is_used_by_control(int buffer) const {
@@ -102,7 +73,8 @@ class Coalescer {
       const Group& launch = group(*step);
       const bool copies_other = launch.is_copy() && launch.inputs[0] == other;
       if (contains(launch.outputs, written) && !copies_other &&
-          (needed_later || contains(launch.outputs, other) || !can_overwrite(launch, other, written))) {
+          (needed_later || contains(launch.outputs, other) ||
+           !can_overwrite(launch, reads_of(launch), other, written))) {
         return true;
       }
       if (contains(launch.outputs, other)) needed_later = launch.kind == Group::Kind::update;
@@ -113,20 +85,9 @@ class Coalescer {
 
   [[nodiscard]] static bool reads(const Group& launch, int buffer) {
     if (!contains(launch.inputs, buffer)) return false;
-    return launch.kind != Group::Kind::update || std::ranges::any_of(real_reads(launch), [&](const Read& read) {
+    return launch.kind != Group::Kind::update || std::ranges::any_of(reads_of(launch), [&](const Read& read) {
              return launch.inputs[read.parameter] == buffer;
            });
-  }
-
-  void rename(int from, int to) {
-    for_each_step(block_, [&](Step& step) {
-      if (step.kind == Step::Kind::launch) {
-        std::ranges::replace(plan_.groups[step.operand].inputs, from, to);
-        std::ranges::replace(plan_.groups[step.operand].outputs, from, to);
-      } else if (step.operand == from) {
-        step.operand = to;
-      }
-    });
   }
 
   Plan& plan_;
