@@ -13,7 +13,9 @@ constexpr std::int64_t scratch_alignment = 4096;
 class Executable::SharedLaunch final : public Job {
  public:
   SharedLaunch(Executable& program, int number) : program_(program), number_(number) {}
-  void run(int share, int thread) const override { program_.run_tiles(number_, share, program_.options_.threads, thread); }
+  void run(int share, int thread) const override {
+    program_.run_tiles(number_, share, program_.options_.threads, thread);
+  }
 
  private:
   Executable& program_;
@@ -46,7 +48,8 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
     std::ranges::transform(schedule_.launches[i].buffers, launch_addresses_[i].begin(),
                            [&](int buffer) { return addresses_[buffer]; });
   }
-  const bool needs_team = std::ranges::any_of(schedule_.launches, [&](const ir::Launch& each) { return worth_sharing(each); });
+  const bool needs_team =
+      std::ranges::any_of(schedule_.launches, [&](const ir::Launch& each) { return worth_sharing(each); });
   const Team::Loan team = needs_team ? Team::borrow(options_.threads) : nullptr;
   run(schedule_.body, team.get());
 }

@@ -12,7 +12,7 @@ function(wholestep_test name)
   add_executable(test_${name} ${test_SOURCES})
   target_compile_options(test_${name} PRIVATE -O1)
   target_link_libraries(test_${name} PRIVATE wholestep_test_support ${test_LIBRARIES})
-  doctest_discover_tests(test_${name} TEST_PREFIX "${name}: " PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)
+  doctest_discover_tests(test_${name} TEST_PREFIX ${name}/ PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)
 endfunction()
 
 add_library(wholestep_test_numbers STATIC support/numbers.cpp support/graphs.cpp)

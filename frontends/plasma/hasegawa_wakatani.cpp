@@ -20,10 +20,12 @@ HasegawaWakatani::Parameters rounded(const HasegawaWakatani::Parameters& paramet
 }  // namespace
 
 HasegawaWakatani::State HasegawaWakatani::to_spectral(const State& fields) const {
+  const Label label("fields to modes");
   return {grid.to_spectral(fields.vorticity), grid.to_spectral(fields.density)};
 }
 
 HasegawaWakatani::State HasegawaWakatani::to_real(const State& state) const {
+  const Label label("modes to fields");
   return {grid.to_real(state.vorticity), grid.to_real(state.density)};
 }
 
