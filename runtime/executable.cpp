@@ -8,6 +8,8 @@ namespace {
 /// Whole pages, since a prefetcher that runs past one thread's scratch would steal the next thread's lines.
 constexpr std::int64_t scratch_alignment = 4096;
 
+std::int64_t work_of(const ir::Launch& launch) { return launch.flops + launch.bytes / 2; }
+
 }  // namespace
 
 class Executable::SharedLaunch final : public Job {
@@ -29,13 +31,14 @@ Executable::Executable(ir::Schedule schedule, std::vector<ir::KernelFunction> ke
       scratch_start_(ir::round_up(schedule_.arena_bytes, scratch_alignment)),
       scratch_stride_(ir::round_up(schedule_.scratch_bytes, scratch_alignment) + scratch_alignment),
       memory_(scratch_start_ + options.threads * scratch_stride_),
-      addresses_(schedule_.buffers.size()) {
+      addresses_(schedule_.buffers.size()),
+      governor_(options.threads) {
   for (const ir::Launch& launch : schedule_.launches) launch_addresses_.emplace_back(launch.buffers.size());
   if (options.profile) profile_.emplace(schedule_.launches.size(), options.threads);
 }
 
 bool Executable::worth_sharing(const ir::Launch& launch) const {
-  return options_.threads > 1 && launch.tiles > 1 && launch.flops + launch.bytes / 2 >= options_.least_shared_work;
+  return options_.threads > 1 && launch.tiles > 1 && work_of(launch) >= options_.least_shared_work;
 }
 
 void Executable::run(std::span<const void* const> arguments, std::span<void* const> results) {
@@ -51,6 +54,7 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
   const bool needs_team =
       std::ranges::any_of(schedule_.launches, [&](const ir::Launch& each) { return worth_sharing(each); });
   const Team::Loan team = needs_team ? Team::borrow(options_.threads) : nullptr;
+  window_ = {.start = now()};
   run(schedule_.body, team.get());
 }
 
@@ -72,14 +76,24 @@ void Executable::run(const ir::Block& block, Team* team) {
 
 void Executable::launch(int number, Team* team) {
   const double start = profile_ ? now() : 0;
-  if (worth_sharing(schedule_.launches[number])) {
+  const bool large = worth_sharing(schedule_.launches[number]);
+  if (large && governor_.uses_team()) {
     team->run(SharedLaunch(*this, number));
   } else {
     run_tiles(number, 0, 1, 0);
   }
+  if (large && options_.least_shared_work > 0) account_for(schedule_.launches[number]);
   if (!profile_) return;
   ++profile_->totals[number].count;
   profile_->totals[number].seconds += now() - start;
+}
+
+void Executable::account_for(const ir::Launch& launch) {
+  window_.work += work_of(launch);
+  if (++window_.launches < Governor::launches_per_window) return;
+  const double end = now();
+  governor_.observe(static_cast<double>(window_.work) / (end - window_.start));
+  window_ = {.start = end};
 }
 
 // Where the tiles do not divide evenly the earlier shares are the larger, since thread 0 is the first to start.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/schedule.h"
+#include "runtime/governor.h"
 #include "runtime/host.h"
 #include "runtime/profile.h"
 #include "runtime/team.h"
@@ -15,6 +16,7 @@ struct RunOptions {
   int threads = 1;
   bool profile = false;
   /// The least work, in operations, that threads share. Sharing costs a hand-over and some cache misses: a microsecond.
+  /// With 0, every launch is shared, whether or not that pays.
   std::int64_t least_shared_work = 50'000;
 };
 
@@ -35,6 +37,8 @@ class Executable {
 
   void run(const ir::Block& block, Team* team);
   void launch(int number, Team* team);
+  /// Counts a launch that is worth sharing, and reports each full window of them to the governor.
+  void account_for(const ir::Launch& launch);
   /// Runs part `share` of `shares` of a launch's tiles, in the scratch memory of `thread`.
   void run_tiles(int number, int share, int shares, int thread);
   [[nodiscard]] bool worth_sharing(const ir::Launch& launch) const;
@@ -55,6 +59,12 @@ class Executable {
   /// For each launch, the addresses of its buffers.
   std::vector<std::vector<void*>> launch_addresses_;
   std::optional<Profile> profile_;
+  Governor governor_;
+  struct Window {
+    double start = 0;
+    std::int64_t work = 0;
+    int launches = 0;
+  } window_;
 };
 
 }  // namespace wholestep::runtime

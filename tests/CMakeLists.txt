@@ -24,7 +24,7 @@ wholestep_test(codegen LIBRARIES wholestep_test_numbers SOURCES
   codegen/arithmetic_test.cpp codegen/code_size_test.cpp codegen/fft_test.cpp codegen/random_graphs_test.cpp
   codegen/random_model.cpp)
 wholestep_test(runtime LIBRARIES wholestep_test_numbers SOURCES
-  runtime/allocation_test.cpp runtime/cache_test.cpp runtime/team_test.cpp)
+  runtime/allocation_test.cpp runtime/cache_test.cpp runtime/governor_test.cpp runtime/team_test.cpp)
 wholestep_test(api LIBRARIES wholestep_test_numbers SOURCES frontends/cpp/api_test.cpp frontends/cpp/errors_test.cpp)
 wholestep_test(plasma LIBRARIES wholestep_test_numbers wholestep::plasma wholestep::io SOURCES
   frontends/plasma/hasegawa_wakatani_test.cpp)
