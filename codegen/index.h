@@ -32,7 +32,8 @@ struct Index {
 
   friend Index operator+(Index a, const Index& b) {
     for (const auto& [value, coefficient] : b.terms) {
-      if ((a.terms[value] += coefficient) == 0) a.terms.erase(value);
+      a.terms[value] += coefficient;
+      if (a.terms[value] == 0) a.terms.erase(value);
     }
     a.constant += b.constant;
     return a;

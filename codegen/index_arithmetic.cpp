@@ -28,7 +28,7 @@ Index quotient(RoutineBuilder& builder, const Index& index, std::int64_t divisor
 }
 
 Index remainder(RoutineBuilder& builder, const Index& index, std::int64_t divisor) {
-  const Index rest = index - quotient(builder, index, divisor) * divisor;
+  Index rest = index - quotient(builder, index, divisor) * divisor;
   const Range range = builder.range(rest);
   if (range.low >= 0 && range.high < divisor) return rest;
   // Naming the difference keeps its true range, which the ranges of its terms do not show.

@@ -1,6 +1,7 @@
 #include "codegen/kernel_builder.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "ir/packing.h"
@@ -97,8 +98,7 @@ void KernelBuilder::routine(const std::function<void(RoutineBuilder&)>& build) {
 
 int KernelBuilder::finish() && {
   std::set<Storage> wanted;
-  for (auto draft = drafts_.rbegin(); draft != drafts_.rend(); ++draft)
-    *draft = compacted(*draft, find_live(*draft, wanted));
+  for (Draft& draft : std::views::reverse(drafts_)) draft = compacted(draft, find_live(draft, wanted));
   std::erase_if(drafts_, [](const Draft& draft) { return draft.routine.body.empty(); });
 
   std::vector<ir::Lifetime> lifetimes;

@@ -10,7 +10,7 @@
 int main(int argc, char** argv) try {
   const double length = argc > 1 ? std::strtod(argv[1], nullptr) : 32 * std::numbers::pi;
   const double amplitude = argc > 2 ? std::strtod(argv[2], nullptr) : 1;
-  const ws::SpectralGrid grid({2 * static_cast<int>(length)}, {length});
+  const ws::SpectralGrid grid({2 * static_cast<std::int64_t>(length)}, {length});
 
   // The state is the Fourier modes of u. Products are formed on the grid.
   const auto rhs = [&](const ws::Tensor& u) {

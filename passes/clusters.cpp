@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 
 #include "passes/access.h"
 
@@ -71,11 +72,11 @@ class Clusterer {
       uses_[id] = {};
     }
     std::vector<Cluster> clusters;
-    for (auto kernel = kernels_.rbegin(); kernel != kernels_.rend(); ++kernel) {
-      for (auto stage = kernel->stages.rbegin(); stage != kernel->stages.rend(); ++stage) {
-        kernel->cluster.stages.emplace_back(stage->roots.rbegin(), stage->roots.rend());
+    for (OpenKernel& kernel : std::views::reverse(kernels_)) {
+      for (const OpenStage& stage : std::views::reverse(kernel.stages)) {
+        kernel.cluster.stages.emplace_back(stage.roots.rbegin(), stage.roots.rend());
       }
-      clusters.push_back(std::move(kernel->cluster));
+      clusters.push_back(std::move(kernel.cluster));
     }
     return clusters;
   }

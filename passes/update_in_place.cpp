@@ -1,6 +1,7 @@
 #include "passes/update_in_place.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "passes/access.h"
 
@@ -64,13 +65,13 @@ class Coalescer {
   /// Whether, if the two shared memory, a write to `written` could destroy something still needed from `other`.
   [[nodiscard]] bool clobbers(int written, int other) const {
     bool needed_later = !is_local(other);
-    for (auto step = block_.rbegin(); step != block_.rend(); ++step) {
-      if (step->kind != Step::Kind::launch) {
-        needed_later = needed_later || contains(buffers_touched(plan_, *step), other);
-        if (needed_later && writes(*step, written)) return true;
+    for (const Step& step : std::views::reverse(block_)) {
+      if (step.kind != Step::Kind::launch) {
+        needed_later = needed_later || contains(buffers_touched(plan_, step), other);
+        if (needed_later && writes(step, written)) return true;
         continue;
       }
-      const Group& launch = group(*step);
+      const Group& launch = group(step);
       const bool copies_other = launch.is_copy() && launch.inputs[0] == other;
       if (contains(launch.outputs, written) && !copies_other &&
           (needed_later || contains(launch.outputs, other) ||

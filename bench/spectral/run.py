@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
+from typing import TypeAlias
 
 import jax
 import numpy as np
@@ -27,7 +28,7 @@ LENGTH, DT, ALPHA, KAPPA, NU = 2 * np.pi / 0.15, 2e-3, 1.0, 1.0, 1e-3
 FIELDS = ("vorticity", "density")
 TOLERANCE = 1e-11
 
-Field = NDArray[np.float64]
+Field: TypeAlias = NDArray[np.float64]
 
 
 def band(n: int) -> Field:
@@ -122,7 +123,7 @@ def measure(deck: Deck, n: int, rounds: int) -> tuple[str, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[48, 64, 96, 128, 192, 256])
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
     jax.config.update("jax_enable_x64", True)
     jax.config.update("jax_platforms", "cpu")

@@ -17,7 +17,9 @@ void for_each_element(const Shape& shape, const Visit& visit) {
   const std::int64_t count = element_count(shape);
   for (std::int64_t offset = 0; offset < count; ++offset) {
     visit(static_cast<const Coordinates&>(at), offset);
-    for (std::size_t axis = at.size(); axis-- > 0 && ++at[axis] == shape[axis];) at[axis] = 0;
+    for (std::size_t axis = at.size(); axis-- > 0; at[axis] = 0) {
+      if (++at[axis] < shape[axis]) break;
+    }
   }
 }
 

@@ -15,48 +15,52 @@ void check_refused(const std::function<Tensor(const Tensor&)>& model, std::strin
 }
 
 TEST_CASE("a mistake in shapes or types names the user's line and the numbers") {
-  check_refused([](auto x) { return x + ones({4}); }, "add: shapes [4, 3] and [4] do not broadcast");
-  check_refused([](auto x) { return ones({5}) > x; }, "do not broadcast");
-  check_refused([](auto x) { return x % ones({2}); }, "do not broadcast");
-  check_refused([](auto x) { return reshape(x, {5, -1}); }, "12 elements of shape [4, 3] do not make shape [5, -1]");
-  check_refused([](auto x) { return sum(x, 2); }, "sum: there is no axis 2 among 2 axes");
-  check_refused([](auto x) { return slice(x, 1, 0, 4); }, "0:4 is not within axis 1 of shape [4, 3]");
-  check_refused([](auto x) { return transpose(x, {0, 0}); }, "must name each axis");
-  check_refused([](auto x) { return concatenate({x, ones({2, 2})}); }, "may differ only along axis 0");
-  check_refused([](auto x) { return where(x, 1, 2); }, "the condition must be bool, not float64");
-  check_refused([](auto x) { return fft(x) < 1; }, "less: does not take complex128");
-  check_refused([](auto x) { return rfft(fft(x)); }, "takes real values");
-  check_refused([](auto x) { return irfft(x, 3); }, "length 3 has 1 to 2 modes, not 3");
-  check_refused([](auto x) { return pad(x, 0, -1, 0); }, "cannot add -1 and 0 entries");
-  check_refused([](auto x) { return x * zeros({-2}); }, "no tensor can have the shape [-2]");
-  check_refused([](auto x) { return max(slice(x, 0, 0, 0)); }, "no elements");
+  check_refused([](const Tensor& x) { return x + ones({4}); }, "add: shapes [4, 3] and [4] do not broadcast");
+  check_refused([](const Tensor& x) { return ones({5}) > x; }, "do not broadcast");
+  check_refused([](const Tensor& x) { return x % ones({2}); }, "do not broadcast");
+  check_refused([](const Tensor& x) { return reshape(x, {5, -1}); },
+                "12 elements of shape [4, 3] do not make shape [5, -1]");
+  check_refused([](const Tensor& x) { return sum(x, 2); }, "sum: there is no axis 2 among 2 axes");
+  check_refused([](const Tensor& x) { return slice(x, 1, 0, 4); }, "0:4 is not within axis 1 of shape [4, 3]");
+  check_refused([](const Tensor& x) { return transpose(x, {0, 0}); }, "must name each axis");
+  check_refused([](const Tensor& x) { return concatenate({x, ones({2, 2})}); }, "may differ only along axis 0");
+  check_refused([](const Tensor& x) { return where(x, 1, 2); }, "the condition must be bool, not float64");
+  check_refused([](const Tensor& x) { return fft(x) < 1; }, "less: does not take complex128");
+  check_refused([](const Tensor& x) { return rfft(fft(x)); }, "takes real values");
+  check_refused([](const Tensor& x) { return irfft(x, 3); }, "length 3 has 1 to 2 modes, not 3");
+  check_refused([](const Tensor& x) { return pad(x, 0, -1, 0); }, "cannot add -1 and 0 entries");
+  check_refused([](const Tensor& x) { return x * zeros({-2}); }, "no tensor can have the shape [-2]");
+  check_refused([](const Tensor& x) { return max(slice(x, 0, 0, 0)); }, "no elements");
 }
 
 TEST_CASE("a mistake in control flow names the user's line") {
   const auto narrow = [](const Tensor& x) { return sum(x, 0); };
   const auto keep = [](const Tensor& x) { return std::pair{x, x}; };
   const auto same = [](const Tensor& x) { return x; };
-  check_refused([&](auto x) { return scan(3, x, narrow); }, "goes in as float64[4, 3] but comes out as float64[3]");
-  check_refused([&](auto x) { return scan(2.5, x, same); }, "the number of steps must be a scalar integer");
-  check_refused([&](auto x) { return scan(Tensor(3), x, keep).first; }, "must be a C++ integer");
-  check_refused([&](auto x) { return while_loop(same, same, x); }, "the condition must be a scalar bool");
-  check_refused([](auto x) { return cond(true, [&] { return x; }, [] { return Tensor(); }); }, "in one branch");
-  check_refused([](auto x) { return sum(x).item() > 0 ? x : -x; }, "elements are not known");
+  check_refused([&](const Tensor& x) { return scan(3, x, narrow); },
+                "goes in as float64[4, 3] but comes out as float64[3]");
+  check_refused([&](const Tensor& x) { return scan(2.5, x, same); }, "the number of steps must be a scalar integer");
+  check_refused([&](const Tensor& x) { return scan(Tensor(3), x, keep).first; }, "must be a C++ integer");
+  check_refused([&](const Tensor& x) { return while_loop(same, same, x); }, "the condition must be a scalar bool");
+  check_refused([](const Tensor& x) { return cond(true, [&] { return x; }, [] { return Tensor(); }); },
+                "in one branch");
+  check_refused([](const Tensor& x) { return sum(x).item() > 0 ? x : -x; }, "elements are not known");
 }
 
 TEST_CASE("a mistake that library code finds still names the user's line") {
   const SpectralGrid grid({6, 6}, {1.0, 1.0});
   const auto wider = [](const Tensor& x) { return expand_dims(x, 0); };
-  check_refused([&](auto x) { return grid.to_spectral(x); }, "takes a field on the grid, of shape [6, 6]");
-  check_refused([&](auto x) { return grid.ddx(x); }, "takes modes, of shape [3, 2], not float64[4, 3]");
-  check_refused([&](auto x) { return rk4(wider, x, 0.1); }, "is float64[4, 3] but its rate is float64[1, 4, 3]");
-  check_refused([](auto) { return SpectralGrid({4}, {-1.0}).k_squared(); }, "a length must be positive");
+  check_refused([&](const Tensor& x) { return grid.to_spectral(x); }, "takes a field on the grid, of shape [6, 6]");
+  check_refused([&](const Tensor& x) { return grid.ddx(x); }, "takes modes, of shape [3, 2], not float64[4, 3]");
+  check_refused([&](const Tensor& x) { return rk4(wider, x, 0.1); },
+                "is float64[4, 3] but its rate is float64[1, 4, 3]");
+  check_refused([](const Tensor&) { return SpectralGrid({4}, {-1.0}).k_squared(); }, "a length must be positive");
 }
 
 TEST_CASE("a tensor cannot be used after its recording has ended") {
   Tensor escaped;
   compile([&](const Tensor& x) { return escaped = x + 1; })(1.0);
-  check_refused([&](auto x) { return x + escaped; }, "has ended");
+  check_refused([&](const Tensor& x) { return x + escaped; }, "has ended");
   CHECK(mentions(error_from([&] { (void)(escaped * 2); }), "has ended"));
 }
 
