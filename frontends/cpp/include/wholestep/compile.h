@@ -25,6 +25,35 @@ struct CompileOptions {
   bool cache = true;
   /// Whether kernels are timed as they run.
   bool profile = false;
+  /// The most memory that reverse mode may keep for the steps of loops; 0 for a quarter of `memory_limit()`. What
+  /// does not fit is computed again. Results do not depend on it, and neither does the compiled code.
+  std::int64_t checkpoint_bytes = 0;
+};
+
+/// How reverse mode gets back through a loop. It keeps a tape of the last steps, and checkpoints from which it computes
+/// the earlier ones again, on the binomial schedule of Griewank.
+struct ReversalPlan {
+  std::int64_t steps = 0;
+  /// The length of the tape. If this is `steps`, nothing is computed again.
+  std::int64_t taped_steps = 0;
+  std::int64_t checkpoints = 0;
+  /// Steps that are computed again, counting each time.
+  std::int64_t repeated_steps = 0;
+  std::int64_t bytes = 0;
+};
+
+/// A loop that a program runs in reverse.
+struct Reversal {
+  /// What a checkpoint takes, and what a step on the tape takes, which includes one.
+  std::int64_t checkpoint_bytes = 0;
+  std::int64_t step_bytes = 0;
+  /// Its share of CompileOptions::checkpoint_bytes.
+  std::int64_t budget = 0;
+  /// What it did when it last ran.
+  ReversalPlan last;
+
+  /// What it will do for so many steps.
+  [[nodiscard]] ReversalPlan plan(std::int64_t steps) const;
 };
 
 /// What compiling and running a program has cost so far.
@@ -50,6 +79,7 @@ struct Report {
   std::int64_t arena_bytes = 0;
   std::vector<Phase> phases;
   std::vector<Kernel> kernels;
+  std::vector<Reversal> reversals;
   /// With CompileOptions::profile: the phases and each thread's first launches, for trace_json.
   struct Event {
     std::string name;
@@ -90,10 +120,6 @@ class Variants {
 };
 
 [[nodiscard]] bool is_recording();
-
-/// Numbers and arrays are passed as tensors.
-template <class T>
-using Argument = std::conditional_t<std::is_convertible_v<T, Tensor>, Tensor, T>;
 
 }  // namespace detail
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <ranges>
 #include <string>
 #include <tuple>
@@ -113,6 +114,37 @@ template <class Tree>
 Tree unflatten(Tree like, const Leaves& leaves, std::size_t first = 0) {
   for_each_leaf(like, [&](Tensor& leaf) { leaf = leaves.at(first++); });
   return like;
+}
+
+/// Numbers and arrays are passed as tensors.
+template <class T>
+using Argument = std::conditional_t<std::is_convertible_v<T, Tensor>, Tensor, T>;
+
+/// A function from one tree to another, as a function of leaves. It learns the form of the result when it is called.
+template <class Function, class X>
+class OnLeaves {
+ public:
+  OnLeaves(Function function, X x) : function_(std::move(function)), x_(std::move(x)) {}
+
+  Leaves operator()(const Leaves& leaves) { return flatten(result_.emplace(function_(argument(leaves)))); }
+
+  [[nodiscard]] Leaves leaves() const { return flatten(x_); }
+  [[nodiscard]] X argument(const Leaves& leaves, std::size_t first = 0) const { return unflatten(x_, leaves, first); }
+  [[nodiscard]] auto result(const Leaves& leaves, std::size_t first = 0) const {
+    return unflatten(*result_, leaves, first);
+  }
+
+ private:
+  Function function_;
+  X x_;
+  std::optional<std::decay_t<std::invoke_result_t<const Function&, const X&>>> result_;
+};
+
+/// The same for a function of several trees.
+template <class Function, class... Arguments>
+auto on_all_leaves(const Function& function, const Arguments&... arguments) {
+  return OnLeaves([&](const auto& all) { return std::apply(function, all); },
+                  std::tuple<Argument<Arguments>...>(Argument<Arguments>(arguments)...));
 }
 
 }  // namespace detail

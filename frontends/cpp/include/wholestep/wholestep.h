@@ -3,8 +3,10 @@
 // The public API. Names in wholestep::detail serve its templates and may change in any release.
 
 #include <wholestep/array.h>
+#include <wholestep/check_gradient.h>
 #include <wholestep/compile.h>
 #include <wholestep/control.h>
+#include <wholestep/derivatives.h>
 #include <wholestep/error.h>
 #include <wholestep/integrate.h>
 #include <wholestep/ops.h>
@@ -12,3 +14,4 @@
 #include <wholestep/system.h>
 #include <wholestep/tensor.h>
 #include <wholestep/tree.h>
+#include <wholestep/vmap.h>
