@@ -10,6 +10,7 @@
 #include <wholestep/error.h>
 #include <wholestep/integrate.h>
 #include <wholestep/ops.h>
+#include <wholestep/optimise.h>
 #include <wholestep/spectral.h>
 #include <wholestep/system.h>
 #include <wholestep/tensor.h>
