@@ -44,6 +44,13 @@ Indices reshaped_indices(RoutineBuilder& builder, const Shape& from, const Shape
   return result;
 }
 
+Id guarded_product(RoutineBuilder& builder, Id a, Id b) {
+  const Id zero = builder.constant(0, builder[a].dtype);
+  const Id vanishes =
+      builder.compute(Op::logical_or, {builder.compute(Op::equal, {a, zero}), builder.compute(Op::equal, {b, zero})});
+  return builder.compute(Op::select, {vanishes, zero, builder.compute(Op::multiply, {a, b})});
+}
+
 }  // namespace
 
 Id Evaluator::operator()(Value value, const Indices& at) {
@@ -69,6 +76,7 @@ Id Evaluator::compute(const Node& node, const Indices& at) {
   std::vector<Id> arguments;
   arguments.reserve(node.operands.size());
   for (const Value operand : node.operands) arguments.push_back((*this)(operand, at));
+  if (node.op == Op::scale) return guarded_product(b_, arguments[0], arguments[1]);
   return b_.compute(node.op, std::move(arguments), node.type().dtype);
 }
 

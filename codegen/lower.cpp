@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "codegen/lower_group.h"
+#include "ir/cost.h"
 
 namespace wholestep::codegen {
 namespace {
@@ -15,21 +16,9 @@ int lower_group(const GroupContext& context) {
   return context.group.kind == Group::Kind::reduce ? lower_reduce(context) : lower_map(context);
 }
 
-double flops_of(const Graph& graph, const Node& node) {
-  const auto size = static_cast<double>(node.type().size());
-  if (node.op == Op::reduce) return static_cast<double>(graph.type(node.operands[0]).size());
-  if (node.op == Op::planar_fft) {
-    const auto& fft = node.get<Fft>();
-    const auto length = static_cast<double>(fft.length);
-    return (fft.real ? 2.5 : 5) * length * std::log2(length) * size / static_cast<double>(node.type().shape[fft.axis]);
-  }
-  if (family(node.op) != Family::elementwise || node.op == Op::negate) return 0;
-  return size * (is_elementary_function(node.op) ? elementary_function_cost : node.op == Op::fma ? 2 : 1);
-}
-
 std::int64_t flops_of(const Group& group) {
   double flops = 0;
-  for (const Node& node : group.graph.nodes) flops += flops_of(group.graph, node);
+  for (const Node& node : group.graph.nodes) flops += ir::flops_of(group.graph, node);
   return std::llround(flops);
 }
 
@@ -50,8 +39,11 @@ std::int64_t bytes_of(const Plan& plan, const Group& group) {
 }  // namespace
 
 Lowered lower(const Plan& plan, const Machine& machine) {
-  Schedule schedule{
-      .arguments = plan.arguments, .results = plan.results, .body = plan.body, .arena_bytes = plan.arena_bytes};
+  Schedule schedule{.arguments = plan.arguments,
+                    .results = plan.results,
+                    .tapes = plan.tapes,
+                    .body = plan.body,
+                    .arena_bytes = plan.arena_bytes};
   for (const Buffer& buffer : plan.buffers) schedule.buffers.push_back(buffer.place);
 
   ModuleBuilder builder;

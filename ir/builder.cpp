@@ -13,6 +13,10 @@ Value Builder::parameter(Type type) {
   return graph_.parameters.back();
 }
 
+Values Builder::parameters(const std::vector<Type>& types) {
+  return mapped(types, [&](const Type& type) { return parameter(type); });
+}
+
 Values Builder::insert(Node node) {
   const std::size_t key = hash(node);
   const auto [first, last] = by_hash_.equal_range(key);
@@ -50,6 +54,15 @@ Value Builder::slice(Value x, int axis, std::int64_t start, std::int64_t length)
   return start == 0 && length == type(x).shape[axis] ? x : add(Op::slice, {x}, Slice{axis, start, length});
 }
 
+Value Builder::sum_to(Value x, const Shape& shape) {
+  const int extra = type(x).rank() - static_cast<int>(shape.size());
+  for (int axis = type(x).rank(); axis-- > 0;) {
+    const std::int64_t wanted = axis < extra ? 1 : shape[axis - extra];
+    if (type(x).shape[axis] != wanted) x = add(Op::reduce, {x}, Reduce{axis});
+  }
+  return reshape(x, shape);
+}
+
 std::optional<Array> Builder::uniform_value(Value value) const {
   if (node(value).op == Op::broadcast) value = node(value).operands[0];
   if (node(value).op != Op::constant) return std::nullopt;
@@ -59,6 +72,14 @@ std::optional<Array> Builder::uniform_value(Value value) const {
 Graph Builder::finish(Values results) && {
   graph_.results = std::move(results);
   return std::move(graph_);
+}
+
+Graph build(const std::vector<Type>& parameters, const std::function<Values(Builder&, const Values&)>& body,
+            const Origin& origin) {
+  Builder builder;
+  builder.origin = origin;
+  Values results = body(builder, builder.parameters(parameters));
+  return std::move(builder).finish(std::move(results));
 }
 
 }  // namespace wholestep::ir

@@ -14,6 +14,7 @@ class Builder {
   Origin origin;
 
   Value parameter(Type type);
+  Values parameters(const std::vector<Type>& types);
   /// Adds a node as it stands, and returns its results.
   Values insert(Node node);
   /// Adds a node that has one result.
@@ -27,10 +28,13 @@ class Builder {
   Value reshape(Value x, const Shape& shape);
   Value convert(Value x, DType dtype);
   Value slice(Value x, int axis, std::int64_t start, std::int64_t length);
+  /// Sums over the axes along which `shape` would be stretched to make x.
+  Value sum_to(Value x, const Shape& shape);
 
   /// References last until the next node is added.
   [[nodiscard]] const Node& node(Value value) const { return graph_.node(value); }
   [[nodiscard]] const Type& type(Value value) const { return graph_.type(value); }
+  [[nodiscard]] std::vector<Type> types(const Values& values) const { return graph_.types(values); }
   /// The scalar that every element of `value` equals, if it is a constant or a broadcast one.
   [[nodiscard]] std::optional<Array> uniform_value(Value value) const;
 
@@ -40,5 +44,9 @@ class Builder {
   Graph graph_;
   std::unordered_multimap<std::size_t, int> by_hash_;
 };
+
+/// The graph that `body` builds from parameters of these types, and whose results it returns.
+[[nodiscard]] Graph build(const std::vector<Type>& parameters,
+                          const std::function<Values(Builder&, const Values&)>& body, const Origin& origin = {});
 
 }  // namespace wholestep::ir

@@ -75,6 +75,12 @@ std::size_t hash(const Node& node) {
   return hasher.value();
 }
 
+bool contains(const Graph& graph, const std::function<bool(const Node&)>& test) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    return test(node) || std::ranges::any_of(node.regions, [&](const Region& inner) { return contains(*inner, test); });
+  });
+}
+
 std::vector<int> use_counts(const Graph& graph) {
   std::vector<int> counts(graph.nodes.size());
   for (const Node& node : graph.nodes) {

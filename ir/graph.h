@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,16 @@ using Region = std::shared_ptr<const Graph>;
 ///   scan(count, state..., invariants...)    body(state..., invariants...) -> state
 ///   while_loop(state..., invariants...)     test(the same) -> bool,  body(the same) -> state
 ///   cond(predicate, inputs...)              if_true(inputs...),  if_false(inputs...)
+///   isolated(inputs...)                     body(inputs...), which shares no work with the graph around it
+///   checkpoint(inputs...)                   body(inputs...), whose transpose is isolated
+///   custom(inputs...)                       body(inputs...),  rule(inputs..., results..., tangents...) -> tangents
+///   transposed(fixed..., cotangents...)     the adjoint of body(fixed and linear parameters), at those cotangents
+///   reverse_scan(count, state..., invariants...)    advance, turn and retreat, each (the same) -> state
+///
+/// A reverse_scan applies `advance` count times, then `turn`, and then `retreat` for each step from the last to the
+/// first. `advance` sets the forward and residual variables, and the other two the backward ones; each passes the rest
+/// through. `retreat` sees the forward variables as they were before its step, and the residuals that the step set.
+/// Only the backward variables come out changed.
 struct Node {
   Op op = Op::parameter;
   Values operands;
@@ -49,9 +60,12 @@ struct Node {
     return std::get<A>(attributes);
   }
   [[nodiscard]] const Type& type() const { return types.front(); }
-  [[nodiscard]] bool is_loop() const { return op == Op::scan || op == Op::while_loop; }
-  /// The operand that the regions know as parameter 0.
-  [[nodiscard]] int first_region_operand() const { return op == Op::while_loop ? 0 : 1; }
+  [[nodiscard]] bool is_loop() const { return op == Op::scan || op == Op::while_loop || op == Op::reverse_scan; }
+  /// Whether it has regions, and they all take its operands from `first_region_operand` on.
+  [[nodiscard]] bool is_control_flow() const { return !regions.empty() && op != Op::custom && op != Op::transposed; }
+  [[nodiscard]] int first_region_operand() const {
+    return op == Op::scan || op == Op::reverse_scan || op == Op::cond ? 1 : 0;
+  }
   /// How many of the regions' parameters change from one iteration to the next.
   [[nodiscard]] int state_size() const;
 };
@@ -73,6 +87,9 @@ struct Graph {
 /// Whether two nodes of one graph compute the same thing, and a hash that agrees with it. Origins do not count.
 [[nodiscard]] bool equivalent(const Node& a, const Node& b);
 [[nodiscard]] std::size_t hash(const Node& node);
+
+/// Whether a node passes the test, in the graph or in its regions at any depth.
+[[nodiscard]] bool contains(const Graph& graph, const std::function<bool(const Node&)>& test);
 
 /// For each node, how many operands and graph results refer to it.
 [[nodiscard]] std::vector<int> use_counts(const Graph& graph);

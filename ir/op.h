@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "ir/lists.h"
 #include "ir/type.h"
 
 namespace wholestep::ir {
@@ -21,6 +22,7 @@ enum class Op : std::uint8_t {
   add,
   subtract,
   multiply,
+  scale,  ///< A product in which zero wins over infinity and NaN. The sign of a zero result is not defined.
   divide,
   modulo,
   negate,
@@ -50,6 +52,8 @@ enum class Op : std::uint8_t {
   complex,
   real,
   imag,
+  conjugate,
+  stop_gradient,
   // Views: each element of the result is an element of an operand, or zero.
   broadcast,
   reshape,
@@ -68,13 +72,19 @@ enum class Op : std::uint8_t {
   scan,
   while_loop,
   cond,
+  isolated,
+  reverse_scan,
+  // These have regions too. They direct differentiation, and the first pass replaces them.
+  checkpoint,
+  custom,
+  transposed,
 };
 
 enum class Family : std::uint8_t { source, elementwise, view, array, control };
 
 // Attributes. Each has `fields()`, from which its equality, hash and text follow.
 
-/// The position of a parameter.
+/// The position of a parameter. For `custom`, that of the first operand which its rule does not cover.
 struct Position {
   int index = 0;
   [[nodiscard]] auto fields() const { return std::tie(index); }
@@ -141,6 +151,9 @@ struct Reduce {
 /// and the inverse takes them as zero. A real transform has no tail: negative modes are the conjugates, and the
 /// imaginary parts of modes 0 and length / 2 are ignored.
 ///
+/// In a `folded` real transform, each mode that has a conjugate stands for the two together, and so has twice its usual
+/// value. The adjoint of a real transform is the opposite one, folded if the first is not.
+///
 /// `planar_fft` is the same with each complex operand or result as two real ones.
 struct Fft {
   int axis = 0;
@@ -149,12 +162,34 @@ struct Fft {
   bool real = false;
   std::int64_t head = 0;
   std::int64_t tail = 0;
+  bool folded = false;
 
   [[nodiscard]] std::int64_t modes() const { return head + tail; }
   [[nodiscard]] std::int64_t all_modes() const { return real ? length / 2 + 1 : length; }
   [[nodiscard]] bool real_input() const { return real && !inverse; }
   [[nodiscard]] bool real_output() const { return real && inverse; }
-  [[nodiscard]] auto fields() const { return std::tie(axis, length, inverse, real, head, tail); }
+  [[nodiscard]] auto fields() const { return std::tie(axis, length, inverse, real, head, tail, folded); }
+};
+
+/// The parameters in which the region of a `transposed` node is linear.
+struct Linear {
+  Mask parameters;
+  [[nodiscard]] auto fields() const { return std::tie(parameters); }
+};
+
+/// What each variable of a reverse_scan is for.
+enum class Role : std::uint8_t {
+  forward,   ///< Carried from each step to the next.
+  residual,  ///< Set by a step, for when that step is undone.
+  backward,  ///< Carried from each step to the one before.
+};
+
+struct Roles {
+  std::vector<Role> roles;
+  [[nodiscard]] Mask of(Role role) const {
+    return mapped(roles, [&](Role each) { return each == role; });
+  }
+  [[nodiscard]] auto fields() const { return std::tie(roles); }
 };
 
 struct NoAttributes {
@@ -167,8 +202,8 @@ bool operator==(const A& a, const A& b) {
   return a.fields() == b.fields();
 }
 
-using Attributes =
-    std::variant<NoAttributes, Position, Target, Literal, Permute, Slice, Pad, Along, Shift, Reduce, Fft>;
+using Attributes = std::variant<NoAttributes, Position, Target, Literal, Permute, Slice, Pad, Along, Shift, Reduce, Fft,
+                                Linear, Roles>;
 
 [[nodiscard]] std::string_view name(Op op);
 [[nodiscard]] Family family(Op op);

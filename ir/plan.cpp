@@ -25,10 +25,15 @@ std::string buffer_list(const std::vector<int>& buffers) {
 }
 
 std::string buffer_text(const Buffer& buffer) {
-  constexpr std::array homes{"argument", "result", "arena +"};
+  constexpr std::array homes{"argument", "result", "arena +", "tape slot +"};
   const std::string layout = buffer.layout.block == 0 ? "" : fmt::format(" in blocks of {}", buffer.layout.block);
   return fmt::format("{}{}, {} {}", to_string(buffer.type), layout, homes.at(static_cast<int>(buffer.place.home)),
                      buffer.place.position);
+}
+
+std::string tape_text(const Tape& tape) {
+  return fmt::format(": state ({}) -> ({}) of {} bytes, residuals ({}) of {} bytes", buffer_list(tape.state),
+                     buffer_list(tape.next_state), tape.state_bytes, buffer_list(tape.residuals), tape.residual_bytes);
 }
 
 void print_group(std::string& out, const Group& group, int indent) {
@@ -46,13 +51,16 @@ void print_group(std::string& out, const Group& group, int indent) {
 }
 
 void print_block(std::string& out, const Plan& plan, const Block& block, int indent) {
-  constexpr std::array kinds{"launch", "repeat", "loop", "branch"};
+  constexpr std::array kinds{"launch", "repeat", "loop", "branch", "once", "reverse"};
   for (const Step& step : block) {
     if (step.kind == Step::Kind::launch) {
       print_group(out, plan.groups[step.operand], indent);
       continue;
     }
-    out += fmt::format("{:{}}{} b{}\n", "", indent, kinds.at(static_cast<int>(step.kind)), step.operand);
+    out += fmt::format("{:{}}{}", "", indent, kinds.at(static_cast<int>(step.kind)));
+    if (step.has_control_buffer()) out += fmt::format(" b{}", step.operand);
+    if (step.kind == Step::Kind::reverse) out += tape_text(plan.tapes[step.tape]);
+    out += '\n';
     for (const Block& inner : step.blocks) {
       out += fmt::format("{:{}}{{\n", "", indent);
       print_block(out, plan, inner, indent + 2);
@@ -90,7 +98,8 @@ int Group::lanes(const Machine& machine) const {
 std::vector<int> buffers_touched(const Plan& plan, const Step& step) {
   std::vector<int> touched;
   const auto note = [&](const Step& each) {
-    if (each.kind != Step::Kind::launch) return touched.push_back(each.operand);
+    if (each.has_control_buffer()) touched.push_back(each.operand);
+    if (each.kind != Step::Kind::launch) return;
     const Group& group = plan.groups[each.operand];
     touched.insert(touched.end(), group.inputs.begin(), group.inputs.end());
     touched.insert(touched.end(), group.outputs.begin(), group.outputs.end());
@@ -105,7 +114,7 @@ void rename_buffer(Plan& plan, Block& block, int from, int to) {
     if (step.kind == Step::Kind::launch) {
       std::ranges::replace(plan.groups[step.operand].inputs, from, to);
       std::ranges::replace(plan.groups[step.operand].outputs, from, to);
-    } else if (step.operand == from) {
+    } else if (step.has_control_buffer() && step.operand == from) {
       step.operand = to;
     }
   });

@@ -76,6 +76,7 @@ struct Plan {
   std::vector<Type> results;
   std::vector<Buffer> buffers;
   std::vector<Group> groups;
+  std::vector<Tape> tapes;
   Block body;
   std::int64_t arena_bytes = 0;
 };

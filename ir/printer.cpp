@@ -8,18 +8,18 @@ namespace wholestep::ir {
 namespace {
 
 template <class Items, class Show>
-std::string joined(const Items& items, const Show& show) {
+std::string listed(const Items& items, const Show& show) {
   std::string text;
   for (const auto& item : items) text += (text.empty() ? "" : ", ") + show(item);
   return text;
 }
 
 std::string value_list(const Values& values) {
-  return joined(values, [](Value value) { return to_string(value); });
+  return listed(values, [](Value value) { return to_string(value); });
 }
 
 std::string type_list(const Node& node) {
-  return joined(node.types, [](const Type& type) { return to_string(type); });
+  return listed(node.types, [](const Type& type) { return to_string(type); });
 }
 
 std::string attribute_text(const Attributes& attributes) {
@@ -37,8 +37,14 @@ std::string attribute_text(const Attributes& attributes) {
                  },
                  [](const Reduce& a) { return fmt::format(" axis={} {}", a.axis, name(a.combine)); },
                  [](const Fft& a) {
-                   return fmt::format(" axis={} length={} {} {} modes={}+{}", a.axis, a.length,
-                                      a.real ? "real" : "complex", a.inverse ? "inverse" : "forward", a.head, a.tail);
+                   return fmt::format(" axis={} length={} {} {} modes={}+{}{}", a.axis, a.length,
+                                      a.real ? "real" : "complex", a.inverse ? "inverse" : "forward", a.head, a.tail,
+                                      a.folded ? " folded" : "");
+                 },
+                 [](const Linear& a) { return fmt::format(" linear={:d}", fmt::join(a.parameters, "")); },
+                 [](const Roles& a) {
+                   const auto initial = [](Role role) { return "frb"[static_cast<int>(role)]; };
+                   return fmt::format(" roles={}", fmt::join(mapped(a.roles, initial), ""));
                  }},
       attributes);
 }

@@ -5,6 +5,10 @@
 namespace wholestep::ir {
 
 Values inline_graph(Builder& builder, const Graph& graph, const Values& arguments, const Rule& rule) {
+  return inline_nodes(builder, graph, arguments, rule)(graph.results);
+}
+
+ValueMap inline_nodes(Builder& builder, const Graph& graph, const Values& arguments, const Rule& rule) {
   ValueMap map(graph);
   for (int id = 0; id < graph.size(); ++id) {
     if (graph.nodes[id].op == Op::parameter) {
@@ -19,7 +23,13 @@ Values inline_graph(Builder& builder, const Graph& graph, const Values& argument
     }
     map.set(id, images ? *std::move(images) : builder.insert(std::move(node)));
   }
-  return map(graph.results);
+  return map;
+}
+
+void ValueMap::set(Value value, Value image) {
+  Values& images = images_[value.node];
+  if (images.size() <= value.result) images.resize(value.result + 1);
+  images[value.result] = image;
 }
 
 Values ValueMap::operator()(const Values& values) const {
@@ -35,11 +45,9 @@ Node ValueMap::operator()(Node node) const {
 }
 
 Graph rewrite(const Graph& graph, const Rule& rule) {
-  Builder builder;
-  Values parameters;
-  for (const Value parameter : graph.parameters) parameters.push_back(builder.parameter(graph.type(parameter)));
-  Values results = inline_graph(builder, graph, parameters, rule);
-  return std::move(builder).finish(std::move(results));
+  return build(graph.types(graph.parameters), [&](Builder& builder, const Values& parameters) {
+    return inline_graph(builder, graph, parameters, rule);
+  });
 }
 
 Graph inside_out(const Graph& graph, const std::function<Graph(const Graph&)>& transform) {

@@ -14,6 +14,8 @@ class ValueMap {
   explicit ValueMap(const Graph& from) : images_(from.nodes.size()) {}
 
   void set(int node, Values images) { images_[node] = std::move(images); }
+  /// For one result alone.
+  void set(Value value, Value image);
   [[nodiscard]] bool contains(Value value) const { return !images_[value.node].empty(); }
   [[nodiscard]] Value operator()(Value value) const { return images_[value.node].at(value.result); }
   [[nodiscard]] Values operator()(const Values& values) const;
@@ -37,5 +39,8 @@ using Rule = std::function<std::optional<Values>(Builder& builder, const Node& n
 /// Adds the nodes of `graph` to `builder`, through `rule` if given, with `arguments` for its parameters, and returns
 /// its results.
 Values inline_graph(Builder& builder, const Graph& graph, const Values& arguments, const Rule& rule = nullptr);
+/// The same, but returns what every value has become.
+[[nodiscard]] ValueMap inline_nodes(Builder& builder, const Graph& graph, const Values& arguments,
+                                    const Rule& rule = nullptr);
 
 }  // namespace wholestep::ir

@@ -14,7 +14,7 @@ struct Entry {
 
 const Entry& entry(Op op) {
   static const auto table = [] {
-    std::array<Entry, static_cast<std::size_t>(Op::cond) + 1> entries;
+    std::array<Entry, static_cast<std::size_t>(Op::transposed) + 1> entries;
     const auto enter = [&](Family family, std::span<const OpRules> members) {
       for (const OpRules& member : members) entries.at(static_cast<std::size_t>(member.op)) = {&member, family};
     };
@@ -34,6 +34,14 @@ const Entry& entry(Op op) {
 const OpRules& rules(Op op) { return *entry(op).rules; }
 std::string_view name(Op op) { return rules(op).name; }
 Family family(Op op) { return entry(op).family; }
+
+Tangent same_op_on_tangents(const Linearisation& at) {
+  Values operands = at.node.operands;
+  for (int i = 0; i < operands.size(); ++i) {
+    if (is_inexact(at.builder.type(operands[i]).dtype)) operands[i] = at.or_zeros(i);
+  }
+  return at.builder.add(at.node.op, std::move(operands), at.node.attributes);
+}
 
 void reject(const Origin& origin, std::string_view what, std::string_view message) {
   const std::string place = origin.file.empty() ? "" : fmt::format("{}:{}: ", origin.file, origin.line);

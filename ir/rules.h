@@ -6,12 +6,38 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/graph.h"
+#include "ir/builder.h"
 
 namespace wholestep::ir {
 
 using Types = std::vector<Type>;
 using Inputs = std::vector<const Array*>;
+
+/// A tangent or a cotangent. Empty stands for zero.
+using Tangent = std::optional<Value>;
+using Tangents = std::vector<Tangent>;
+
+/// A node that has been added to a builder, and tangents of its operands, of which at least one is not zero.
+struct Linearisation {
+  Builder& builder;
+  const Node& node;
+  Value result;
+  Tangents tangents;
+  /// Whether a partial derivative or a tangent may be infinite or NaN where the other is zero.
+  bool guarded = true;
+
+  [[nodiscard]] Value or_zeros(int operand) const {
+    return tangents[operand] ? *tangents[operand] : builder.zeros(Type(builder.type(node.operands[operand])));
+  }
+};
+
+/// A node that is linear in some operands, and a cotangent of its result. Only the other operands have their values.
+struct Transposition {
+  Builder& builder;
+  const Node& node;
+  Mask linear;
+  Value cotangent;
+};
 
 /// What an op means. The rules of one family sit together in a file under ops/.
 struct OpRules {
@@ -21,7 +47,14 @@ struct OpRules {
   Types (*infer)(const Node& node, const Types& operands);
   /// The reference semantics: slow, plain, and independent of the code generator.
   std::vector<Array> (*evaluate)(const Node& node, const Inputs& operands);
+  /// The tangent of the result, in a shape that broadcasts to it. Ops with regions leave this to the pass.
+  Tangent (*tangent)(const Linearisation& at) = nullptr;
+  /// The adjoint under Re<a, b> for one operand, in a shape that it broadcasts to; empty if the op is not linear in it.
+  Tangent (*transpose)(const Transposition& at, int operand) = nullptr;
 };
+
+/// The tangent rule of an op that is linear in all its real and complex operands together.
+[[nodiscard]] Tangent same_op_on_tangents(const Linearisation& at);
 
 [[nodiscard]] const OpRules& rules(Op op);
 

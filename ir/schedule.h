@@ -10,9 +10,9 @@ namespace wholestep::ir {
 
 /// Where a buffer lives.
 struct Place {
-  enum class Home : std::uint8_t { argument, result, arena };
+  enum class Home : std::uint8_t { argument, result, arena, tape };
   Home home = Home::arena;
-  /// Which argument or result, or the offset into the arena in bytes.
+  /// Which argument or result, or the offset in bytes into the arena or into a slot of a tape.
   std::int64_t position = 0;
 };
 
@@ -22,14 +22,40 @@ using Block = std::vector<Step>;
 /// A program's control flow is a tree of steps. Plans and schedules share it.
 struct Step {
   enum class Kind : std::uint8_t {
-    launch,  ///< Runs launch number `operand`.
-    repeat,  ///< Runs blocks[0] as many times as the int64 in buffer `operand` says on entry.
-    loop,    ///< Runs blocks[0]; then, for as long as the bool in buffer `operand` is true, blocks[1] and blocks[0].
-    branch,  ///< Runs blocks[0] if the bool in buffer `operand` is true, and otherwise blocks[1].
+    launch,   ///< Runs launch number `operand`.
+    repeat,   ///< Runs blocks[0] as many times as the int64 in buffer `operand` says on entry.
+    loop,     ///< Runs blocks[0]; then, for as long as the bool in buffer `operand` is true, blocks[1] and blocks[0].
+    branch,   ///< Runs blocks[0] if the bool in buffer `operand` is true, and otherwise blocks[1].
+    once,     ///< Runs blocks[0].
+    reverse,  ///< Goes through the steps of tape `tape` and back, with the four blocks that Tape describes.
   };
   Kind kind = Kind::launch;
   int operand = 0;
   std::vector<Block> blocks;
+  int tape = 0;
+
+  /// Whether one of its blocks is the body of a loop.
+  [[nodiscard]] bool repeats(const Block& block) const {
+    return kind == Kind::reverse ? (&block - blocks.data()) % 2 == 1 : kind == Kind::repeat || kind == Kind::loop;
+  }
+  [[nodiscard]] bool has_control_buffer() const { return kind != Kind::launch && kind != Kind::once; }
+};
+
+/// The memory of a loop that is reversed. Its buffers have no fixed addresses: before each block the runtime points
+/// them at slots, of which there are as many as the budget and the number of steps call for. So nothing is copied.
+///
+/// The step's `operand` holds the number of steps, and its blocks are:
+///   0. start, which writes `state`;
+///   1. advance, which reads `state` and writes `next_state` and `residuals`; it may run several times for one step;
+///   2. turn, which reads the last `state`;
+///   3. retreat, which reads the `state` and `residuals` of each step, from the last to the first.
+struct Tape {
+  std::vector<int> state;
+  /// Laid out as `state` is.
+  std::vector<int> next_state;
+  std::vector<int> residuals;
+  std::int64_t state_bytes = 0;
+  std::int64_t residual_bytes = 0;
 };
 
 /// One kernel applied to some buffers. Its tiles are independent: any threads may run them, in any order.
@@ -49,6 +75,7 @@ struct Schedule {
   std::vector<Type> results;
   std::vector<Place> buffers;
   std::vector<Launch> launches;
+  std::vector<Tape> tapes;
   Block body;
   int kernel_count = 0;
   std::int64_t arena_bytes = 0;

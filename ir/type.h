@@ -17,6 +17,8 @@ inline constexpr std::int64_t max_elements = std::int64_t{1} << 48;
 [[nodiscard]] constexpr bool is_integer(DType t) { return t == DType::int32 || t == DType::int64; }
 [[nodiscard]] constexpr bool is_float(DType t) { return t == DType::float32 || t == DType::float64; }
 [[nodiscard]] constexpr bool is_complex(DType t) { return t == DType::complex64 || t == DType::complex128; }
+/// Whether values can change smoothly, and so have derivatives.
+[[nodiscard]] constexpr bool is_inexact(DType t) { return is_float(t) || is_complex(t); }
 
 /// The type of one part of a complex number; any other type maps to itself.
 [[nodiscard]] constexpr DType real_dtype(DType t) {

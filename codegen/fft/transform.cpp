@@ -39,7 +39,16 @@ class Transform {
     store_(algebra.builder(), i, parts);
   }
 
+  /// The factor on each mode that has a conjugate.
+  [[nodiscard]] long double weight() const { return !fft_.folded ? 1 : fft_.inverse ? 0.5L : 2; }
+
+  /// For a real transform of odd length.
+  [[nodiscard]] Complex weighted(const Index& k, const Complex& z) const {
+    return k == 0 ? z : Complex{z.re * weight(), z.im * weight()};
+  }
+
   [[nodiscard]] std::vector<std::int64_t> band_edges() const {
+    if (fft_.folded) return {1, fft_.head};
     return fft_.modes() == n_ ? std::vector<std::int64_t>() : std::vector{fft_.head, n_ - fft_.tail};
   }
 
@@ -59,7 +68,7 @@ class Transform {
 
   [[nodiscard]] Sink band_output() const {
     const auto put = [&](Algebra& algebra, const Index& k, const Complex& z) {
-      if (const std::optional<Index> i = in_band(algebra, k)) store(algebra, *i, z);
+      if (const std::optional<Index> i = in_band(algebra, k)) store(algebra, *i, weighted(k, z));
     };
     return {put, band_edges()};
   }
@@ -73,7 +82,8 @@ class Transform {
 
   [[nodiscard]] Source hermitian_input() const {
     const auto get = [&](Algebra& algebra, const Index& k) {
-      return lies_below(algebra, k, fft_.head) ? real_mode(algebra, k) : conj(real_mode(algebra, Index(n_) - k));
+      const bool stored = lies_below(algebra, k, fft_.head);
+      return weighted(k, stored ? real_mode(algebra, k) : conj(real_mode(algebra, Index(n_) - k)));
     };
     return {get, {1, fft_.head, n_ - fft_.head + 1}};
   }
@@ -94,7 +104,7 @@ class Transform {
   }
 
   void even_real_inverse() const {
-    const Factors table = mixing_table(+1, 1);
+    const Factors table = mixing_table(+1, weight());
     const auto get = [&](Algebra& algebra, const Index& k) {
       const Complex z = real_mode(algebra, k);
       const Complex mirror = real_mode(algebra, Index(half_) - k);
@@ -116,7 +126,7 @@ class Transform {
     emit_dft(kernel_, dtype_, half_, -1, {get},
              {[&](Algebra& algebra, const Index& k, const Complex& z) { packed.put(algebra, k, z); }});
 
-    const Factors table = mixing_table(-1, 0.5L);
+    const Factors table = mixing_table(-1, weight() / 2);
     emit_pass(kernel_, dtype_, fft_.head, {1, std::min(half_, fft_.head)}, [&](Algebra& algebra, const Index& k) {
       if (k == 0 || k == half_) {
         const Complex z = packed.get(algebra, 0);

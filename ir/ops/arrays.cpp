@@ -34,6 +34,15 @@ std::vector<Array> evaluate_update(const Node& node, const Inputs& operands) {
   return only(std::move(result));
 }
 
+Tangent transpose_update(const Transposition& at, int operand) {
+  Builder& b = at.builder;
+  const int axis = at.node.get<Along>().axis;
+  const Value start = at.node.operands[1];
+  const Type part = b.type(at.node.operands[2]);
+  if (operand == 0) return b.add(Op::dynamic_update, {at.cotangent, start, b.zeros(part)}, Along{axis});
+  return b.add(Op::dynamic_slice, {at.cotangent, start}, Slice{axis, 0, part.shape[axis]});
+}
+
 Types infer_reduce(const Node& node, const Types& operands) {
   expect_operands(node, 1);
   const auto& [axis, combine] = node.get<Reduce>();
@@ -61,6 +70,22 @@ std::vector<Array> evaluate_reduce(const Node& node, const Inputs& operands) {
   return only(broadcast_elements(identity_of(reduce.combine, node.type().dtype), node.type().shape));
 }
 
+// Entries that tie for the extreme share equally in its tangent.
+Tangent tangent_of_reduce(const Linearisation& at) {
+  Builder& b = at.builder;
+  const auto& [axis, combine] = at.node.get<Reduce>();
+  if (combine == Op::add) return same_op_on_tangents(at);
+  const auto sum = [&, axis = axis](Value x) { return b.add(Op::reduce, {x}, Reduce{axis}); };
+  const Value chosen = b.convert(b.add(Op::equal, {at.node.operands[0], at.result}), at.node.type().dtype);
+  const Value shares = b.add(Op::divide, {chosen, sum(chosen)});
+  return sum(b.add(Op::scale, {shares, *at.tangents[0]}));
+}
+
+Tangent transpose_reduce(const Transposition& at, int /*operand*/) {
+  if (at.node.get<Reduce>().combine != Op::add) return std::nullopt;
+  return at.builder.broadcast(at.cotangent, Shape(at.builder.type(at.node.operands[0]).shape));
+}
+
 Types infer_fft(const Node& node, const Types& operands) {
   const auto& fft = node.get<Fft>();
   const bool planar = node.op == Op::planar_fft;
@@ -72,7 +97,8 @@ Types infer_fft(const Node& node, const Types& operands) {
     reject(node, "takes {} values, not {}", wants_real ? "real" : "complex", to_string(x.dtype));
   }
   if (fft.length < 1) reject(node, "the length must be at least 1, not {}", fft.length);
-  if (fft.head < 1 || fft.tail < 0 || (fft.real && fft.tail != 0) || fft.modes() > fft.all_modes()) {
+  if (fft.head < 1 || fft.tail < 0 || (fft.real && fft.tail != 0) || (fft.folded && !fft.real) ||
+      fft.modes() > fft.all_modes()) {
     reject(node, "length {} has 1 to {} modes, not {}", fft.length, fft.all_modes(), fft.modes());
   }
   const std::int64_t expected = fft.inverse ? fft.modes() : fft.length;
@@ -112,7 +138,9 @@ class Dft {
   [[nodiscard]] Complex term(Complex value, std::int64_t i, std::int64_t j) const {
     const std::int64_t stored = fft_.inverse ? j : i;
     const std::int64_t mode = stored < fft_.head ? stored : stored - fft_.modes() + fft_.length;
-    if (fft_.real_output()) value = 2 * mode % fft_.length == 0 ? value.real() : 2.0 * value;
+    const bool has_conjugate = 2 * mode % fft_.length != 0;
+    if (fft_.real_output() && !has_conjugate) value = value.real();
+    if (fft_.real && has_conjugate && fft_.inverse != fft_.folded) value *= 2;
     return value * roots_[mode * (fft_.inverse ? i : j) % fft_.length];
   }
 
@@ -128,10 +156,17 @@ std::vector<Array> evaluate_fft(const Node& node, const Inputs& operands) {
   return parts;
 }
 
+Tangent transpose_fft(const Transposition& at, int /*operand*/) {
+  Fft adjoint = at.node.get<Fft>();
+  adjoint.inverse = !adjoint.inverse;
+  adjoint.folded = adjoint.real && !adjoint.folded;
+  return at.builder.add(Op::fft, {at.cotangent}, adjoint);
+}
+
 constexpr std::array all_rules{
-    OpRules{Op::dynamic_update, "dynamic_update", infer_update, evaluate_update},
-    OpRules{Op::reduce, "reduce", infer_reduce, evaluate_reduce},
-    OpRules{Op::fft, "fft", infer_fft, evaluate_fft},
+    OpRules{Op::dynamic_update, "dynamic_update", infer_update, evaluate_update, same_op_on_tangents, transpose_update},
+    OpRules{Op::reduce, "reduce", infer_reduce, evaluate_reduce, tangent_of_reduce, transpose_reduce},
+    OpRules{Op::fft, "fft", infer_fft, evaluate_fft, same_op_on_tangents, transpose_fft},
     OpRules{Op::planar_fft, "planar_fft", infer_fft, evaluate_fft},
 };
 

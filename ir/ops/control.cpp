@@ -1,5 +1,6 @@
 #include <array>
 
+#include "ir/check.h"
 #include "ir/interpreter.h"
 #include "ir/rules.h"
 
@@ -94,10 +95,82 @@ std::vector<Array> evaluate_cond(const Node& node, const Inputs& operands) {
   return interpret(*node.regions[operands[0]->item<bool>() ? 0 : 1], Inputs(operands.begin() + 1, operands.end()));
 }
 
+Types infer_reverse_scan(const Node& node, const Types& operands) {
+  const Types inputs = region_inputs(node, operands, 3);
+  expect_index(node, operands[0], "the number of steps");
+  Types state = loop_state(node, inputs);
+  const Mask backward = node.get<Roles>().of(Role::backward);
+  check(backward.size() == state.size(), "a variable has no role");
+  for (const Region& region : node.regions) {
+    const Mask unchanged = &region == node.regions.data() ? backward : inverted(backward);
+    check(result_types(region) == state &&
+              selected(region->results, unchanged) == selected(region->parameters, unchanged),
+          "a region of a reverse scan sets a variable that is not its own");
+  }
+  return state;
+}
+
+// Every step is kept.
+std::vector<Array> evaluate_reverse_scan(const Node& node, const Inputs& operands) {
+  using State = std::vector<Array>;
+  const auto mixed = [&](Role role, const State& these, const State& others) {
+    const Mask mask = node.get<Roles>().of(role);
+    return interleaved(mask, selected(these, mask), selected(others, inverted(mask)));
+  };
+  const auto apply = [&](int region, const State& state) {
+    const Inputs variables = mapped(state, [](const Array& x) { return &x; });
+    return interpret(*node.regions[region], joined(variables, after(operands, 1 + state.size())));
+  };
+  std::vector<State> history{mapped(first(after(operands, 1), node.state_size()), [](const Array* x) { return *x; })};
+  while (std::ssize(history) <= operands[0]->item<std::int64_t>()) history.push_back(apply(0, history.back()));
+  State state = apply(1, history.back());
+  for (; history.size() > 1; history.pop_back()) {
+    state = apply(2, mixed(Role::backward, state, mixed(Role::residual, history.back(), history.end()[-2])));
+  }
+  return mixed(Role::backward, state, history[0]);
+}
+
+Types infer_call(const Node& node, const Types& operands) {
+  region_inputs(node, operands, 1);
+  return result_types(node.regions[0]);
+}
+
+std::vector<Array> evaluate_call(const Node& node, const Inputs& operands) {
+  return interpret(*node.regions[0], operands);
+}
+
+Types infer_custom(const Node& node, const Types& operands) {
+  const Graph& body = *node.regions.at(0);
+  const Graph& rule = *node.regions.at(1);
+  Types results = body.types(body.results);
+  check(body.types(body.parameters) == operands && rule.types(rule.results) == results &&
+            rule.types(rule.parameters) == joined(operands, results, first(operands, node.get<Position>().index)),
+        "a custom rule does not fit its function");
+  return results;
+}
+
+Types infer_transposed(const Node& node, const Types& operands) {
+  const Graph& body = *node.regions.at(0);
+  const Types parameters = body.types(body.parameters);
+  const Mask& linear = node.get<Linear>().parameters;
+  check(operands == joined(selected(parameters, inverted(linear)), body.types(body.results)),
+        "the operands of a transpose do not fit its region");
+  return selected(parameters, linear);
+}
+
+std::vector<Array> evaluate_transposed(const Node& /*node*/, const Inputs& /*operands*/) {
+  internal_error("a transpose must be expanded before it is evaluated");
+}
+
 constexpr std::array all_rules{
     OpRules{Op::scan, "scan", infer_scan, evaluate_scan},
     OpRules{Op::while_loop, "while_loop", infer_while, evaluate_while},
     OpRules{Op::cond, "cond", infer_cond, evaluate_cond},
+    OpRules{Op::isolated, "isolated", infer_call, evaluate_call},
+    OpRules{Op::reverse_scan, "reverse_scan", infer_reverse_scan, evaluate_reverse_scan},
+    OpRules{Op::checkpoint, "checkpoint", infer_call, evaluate_call},
+    OpRules{Op::custom, "custom", infer_custom, evaluate_call},
+    OpRules{Op::transposed, "transposed", infer_transposed, evaluate_transposed},
 };
 
 }  // namespace

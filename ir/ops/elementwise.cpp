@@ -4,6 +4,7 @@
 
 #include "ir/check.h"
 #include "ir/ops/elements.h"
+#include "ir/ops/elementwise_derivatives.h"
 
 namespace wholestep::ir {
 namespace {
@@ -15,6 +16,7 @@ enum Domain : unsigned {
   floats = 4,
   complexes = 8,
   ordered = integers | floats,
+  inexact = floats | complexes,
   numbers = ordered | complexes,
   anything = booleans | numbers,
 };
@@ -91,7 +93,7 @@ struct Pointwise {
 template <Domain domain, std::size_t arity, class Function>
 constexpr OpRules pointwise(Op op, std::string_view name, Function /*unused*/) {
   using Rules = Pointwise<domain, arity, Function>;
-  return {op, name, Rules::infer, Rules::evaluate};
+  return {op, name, Rules::infer, Rules::evaluate, elementwise_tangent, elementwise_transpose};
 }
 
 /// Integers wrap around on overflow.
@@ -138,7 +140,9 @@ constexpr OpRules select_rules{
             copy_element(chosen, offset_of(chosen.shape(), at), result, offset);
           });
           return only(std::move(result));
-        }};
+        },
+    .tangent = elementwise_tangent,
+    .transpose = elementwise_transpose};
 
 constexpr OpRules convert_rules{
     .op = Op::convert,
@@ -148,14 +152,17 @@ constexpr OpRules convert_rules{
           expect_operands(node, 1);
           return Types{{node.get<Target>().type.dtype, operands[0].shape}};
         },
-    .evaluate = [](const Node& node, const Inputs& operands) { return only(operands[0]->astype(node.type().dtype)); }};
+    .evaluate = [](const Node& node, const Inputs& operands) { return only(operands[0]->astype(node.type().dtype)); },
+    .tangent = elementwise_tangent,
+    .transpose = elementwise_transpose};
 
 // Elementary functions are real. Their complex forms are compositions of these, in the frontend.
 constexpr std::array all_rules{
     pointwise<numbers, 2>(Op::add, "add", Wrapping<std::plus<>>()),
     pointwise<numbers, 2>(Op::subtract, "subtract", Wrapping<std::minus<>>()),
     pointwise<numbers, 2>(Op::multiply, "multiply", Wrapping<std::multiplies<>>()),
-    pointwise<Domain(floats | complexes), 2>(Op::divide, "divide", std::divides<>()),
+    pointwise<inexact, 2>(Op::scale, "scale", []<class T>(T a, T b) { return a == T{} || b == T{} ? T{} : a * b; }),
+    pointwise<inexact, 2>(Op::divide, "divide", std::divides<>()),
     pointwise<integers, 2>(Op::modulo, "modulo", modulo),
     pointwise<numbers, 1>(Op::negate, "negate", Wrapping<std::negate<>>()),
     pointwise<floats, 3>(Op::fma, "fma", [](auto a, auto b, auto c) { return std::fma(a, b, c); }),
@@ -184,6 +191,8 @@ constexpr std::array all_rules{
     pointwise<floats, 2>(Op::complex, "complex", [](auto re, auto im) { return std::complex(re, im); }),
     pointwise<complexes, 1>(Op::real, "real", [](auto z) { return z.real(); }),
     pointwise<complexes, 1>(Op::imag, "imag", [](auto z) { return z.imag(); }),
+    pointwise<complexes, 1>(Op::conjugate, "conjugate", [](auto z) { return std::conj(z); }),
+    pointwise<anything, 1>(Op::stop_gradient, "stop_gradient", [](auto x) { return x; }),
 };
 
 }  // namespace

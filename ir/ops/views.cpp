@@ -21,6 +21,8 @@ std::vector<Array> along_axis(const Node& node, const Array& x, int axis, const 
 
 Types resized(const Type& x, int axis, std::int64_t extent) { return {{x.dtype, with_extent(x.shape, axis, extent)}}; }
 
+Shape shape_of(const Transposition& at, int operand) { return at.builder.type(at.node.operands[operand]).shape; }
+
 Types infer_broadcast(const Node& node, const Types& operands) {
   expect_operands(node, 1);
   const Shape& from = operands[0].shape;
@@ -36,6 +38,8 @@ std::vector<Array> evaluate_broadcast(const Node& node, const Inputs& operands) 
   return only(broadcast_elements(*operands[0], node.type().shape));
 }
 
+Tangent transpose_broadcast(const Transposition& at, int /*operand*/) { return at.cotangent; }
+
 Types infer_reshape(const Node& node, const Types& operands) {
   expect_operands(node, 1);
   const Shape& to = node.get<Target>().type.shape;
@@ -50,6 +54,10 @@ std::vector<Array> evaluate_reshape(const Node& node, const Inputs& operands) {
   Array result(node.type().dtype, node.type().shape);
   std::ranges::copy(operands[0]->bytes(), result.bytes().begin());
   return only(std::move(result));
+}
+
+Tangent transpose_reshape(const Transposition& at, int /*operand*/) {
+  return at.builder.reshape(at.cotangent, shape_of(at, 0));
 }
 
 Types infer_permute(const Node& node, const Types& operands) {
@@ -77,6 +85,13 @@ std::vector<Array> evaluate_permute(const Node& node, const Inputs& operands) {
   return only(std::move(result));
 }
 
+Tangent transpose_permute(const Transposition& at, int /*operand*/) {
+  const std::vector<int>& axes = at.node.get<Permute>().axes;
+  std::vector<int> inverse(axes.size());
+  for (int i = 0; i < axes.size(); ++i) inverse[axes[i]] = i;
+  return at.builder.add(Op::permute, {at.cotangent}, Permute{inverse});
+}
+
 Types infer_slice(const Node& node, const Types& operands) {
   expect_operands(node, node.op == Op::slice ? 1 : 2);
   if (node.op == Op::dynamic_slice) expect_index(node, operands[1], "the start");
@@ -98,6 +113,31 @@ std::vector<Array> evaluate_slice(const Node& node, const Inputs& operands) {
   return along_axis(node, *operands[0], slice.axis, [&](std::int64_t i) { return start + i * slice.step; });
 }
 
+/// x with step - 1 zeros between each two entries of an axis.
+Value spread(Builder& b, Value x, int axis, std::int64_t step) {
+  const Shape shape = b.type(x).shape;
+  if (step == 1 || shape[axis] < 2) return x;
+  Shape columns = shape;
+  columns.insert(columns.begin() + axis + 1, 1);
+  const Value rows = b.add(Op::pad, {b.reshape(x, columns)}, Pad{axis + 1, 0, step - 1});
+  return b.slice(b.reshape(rows, with_extent(shape, axis, shape[axis] * step)), axis, 0, (shape[axis] - 1) * step + 1);
+}
+
+Tangent transpose_slice(const Transposition& at, int /*operand*/) {
+  Builder& b = at.builder;
+  const auto& [axis, start, length, step] = at.node.get<Slice>();
+  const Value rising = step > 0 ? at.cotangent : b.add(Op::slice, {at.cotangent}, Slice{axis, length - 1, length, -1});
+  const Value run = spread(b, rising, axis, std::abs(step));
+  const std::int64_t before = length == 0 ? 0 : std::min(start, start + (length - 1) * step);
+  return b.add(Op::pad, {run}, Pad{axis, before, shape_of(at, 0)[axis] - before - b.type(run).shape[axis]});
+}
+
+Tangent transpose_dynamic_slice(const Transposition& at, int /*operand*/) {
+  const Value zeros = at.builder.zeros({at.node.type().dtype, shape_of(at, 0)});
+  return at.builder.add(Op::dynamic_update, {zeros, at.node.operands[1], at.cotangent},
+                        Along{at.node.get<Slice>().axis});
+}
+
 Types infer_pad(const Node& node, const Types& operands) {
   expect_operands(node, 1);
   const auto& [axis, before, after] = node.get<Pad>();
@@ -111,6 +151,11 @@ Types infer_pad(const Node& node, const Types& operands) {
 std::vector<Array> evaluate_pad(const Node& node, const Inputs& operands) {
   const auto& pad = node.get<Pad>();
   return along_axis(node, *operands[0], pad.axis, [&](std::int64_t i) { return i - pad.before; });
+}
+
+Tangent transpose_pad(const Transposition& at, int /*operand*/) {
+  const auto& pad = at.node.get<Pad>();
+  return at.builder.slice(at.cotangent, pad.axis, pad.before, shape_of(at, 0)[pad.axis]);
 }
 
 Types infer_concatenate(const Node& node, const Types& operands) {
@@ -141,6 +186,13 @@ std::vector<Array> evaluate_concatenate(const Node& node, const Inputs& operands
   return only(std::move(result));
 }
 
+Tangent transpose_concatenate(const Transposition& at, int operand) {
+  const int axis = at.node.get<Along>().axis;
+  std::int64_t start = 0;
+  for (int i = 0; i < operand; ++i) start += at.builder.type(at.node.operands[i]).shape[axis];
+  return at.builder.slice(at.cotangent, axis, start, shape_of(at, operand)[axis]);
+}
+
 Types infer_shift(const Node& node, const Types& operands) {
   expect_operands(node, 1);
   const auto& shift = node.get<Shift>();
@@ -158,15 +210,23 @@ std::vector<Array> evaluate_shift(const Node& node, const Inputs& operands) {
   });
 }
 
+// With either edge it is the opposite shift, so the adjoint of a stencil needs no scatter.
+Tangent transpose_shift(const Transposition& at, int /*operand*/) {
+  const auto& [axis, offset, wrap] = at.node.get<Shift>();
+  return at.builder.add(Op::shift, {at.cotangent}, Shift{axis, -offset, wrap});
+}
+
+constexpr auto linear = same_op_on_tangents;
+
 constexpr std::array all_rules{
-    OpRules{Op::broadcast, "broadcast", infer_broadcast, evaluate_broadcast},
-    OpRules{Op::reshape, "reshape", infer_reshape, evaluate_reshape},
-    OpRules{Op::permute, "permute", infer_permute, evaluate_permute},
-    OpRules{Op::slice, "slice", infer_slice, evaluate_slice},
-    OpRules{Op::dynamic_slice, "dynamic_slice", infer_slice, evaluate_slice},
-    OpRules{Op::pad, "pad", infer_pad, evaluate_pad},
-    OpRules{Op::concatenate, "concatenate", infer_concatenate, evaluate_concatenate},
-    OpRules{Op::shift, "shift", infer_shift, evaluate_shift},
+    OpRules{Op::broadcast, "broadcast", infer_broadcast, evaluate_broadcast, linear, transpose_broadcast},
+    OpRules{Op::reshape, "reshape", infer_reshape, evaluate_reshape, linear, transpose_reshape},
+    OpRules{Op::permute, "permute", infer_permute, evaluate_permute, linear, transpose_permute},
+    OpRules{Op::slice, "slice", infer_slice, evaluate_slice, linear, transpose_slice},
+    OpRules{Op::dynamic_slice, "dynamic_slice", infer_slice, evaluate_slice, linear, transpose_dynamic_slice},
+    OpRules{Op::pad, "pad", infer_pad, evaluate_pad, linear, transpose_pad},
+    OpRules{Op::concatenate, "concatenate", infer_concatenate, evaluate_concatenate, linear, transpose_concatenate},
+    OpRules{Op::shift, "shift", infer_shift, evaluate_shift, linear, transpose_shift},
 };
 
 }  // namespace
