@@ -8,9 +8,6 @@ namespace wholestep::passes {
 namespace {
 
 using namespace ir;
-using Mask = std::vector<bool>;
-
-bool any(const Mask& mask) { return std::ranges::find(mask, true) != mask.end(); }
 
 /// What a control node needs in order to deliver some of its results.
 struct Needs {
@@ -40,7 +37,7 @@ class Liveness {
   void mark(Value value) { live_[value.node][value.result] = true; }
 
   void mark_operands(const Node& node, const Mask& wanted) {
-    const Mask inputs = node.regions.empty() ? Mask() : needs_of(node, wanted).inputs;
+    const Mask inputs = node.is_control_flow() ? needs_of(node, wanted).inputs : Mask();
     const std::size_t always = node.operands.size() - inputs.size();
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
       if (i < always || inputs[i - always]) mark(node.operands[i]);
@@ -60,11 +57,8 @@ Needs needs_of(const Node& node, Mask wanted) {
   for (Mask before; before != needs.results;) {
     before = needs.results;
     for (std::size_t r = 0; r < node.regions.size(); ++r) {
-      const Graph& region = *node.regions[r];
-      const Liveness liveness(region, wanted_from_region(node, r, before));
-      for (std::size_t i = 0; i < region.parameters.size(); ++i) {
-        if (liveness.of(region.parameters[i].node)[0]) needs.inputs[i] = true;
-      }
+      const Mask inputs = needed_parameters(*node.regions[r], wanted_from_region(node, r, before));
+      for (std::size_t i = 0; i < inputs.size(); ++i) needs.inputs[i] = needs.inputs[i] || inputs[i];
     }
     for (int i = 0; i < node.state_size(); ++i)
       needs.results[i] = needs.inputs[i] = needs.results[i] || needs.inputs[i];
@@ -78,6 +72,7 @@ Graph trimmed(const Graph& graph, const Mask& parameters, const Mask& results);
 Values insert_trimmed(Builder& builder, const ValueMap& map, const Node& node, const Mask& wanted) {
   const Needs needs = needs_of(node, wanted);
   Node kept{.op = node.op, .origin = node.origin};
+  if (node.op == Op::reverse_scan) kept.attributes = Roles{selected(node.get<Roles>().roles, needs.results)};
   for (int i = 0; i < node.operands.size(); ++i) {
     const int input = i - node.first_region_operand();
     if (input < 0 || needs.inputs[input]) kept.operands.push_back(map(node.operands[i]));
@@ -86,11 +81,12 @@ Values insert_trimmed(Builder& builder, const ValueMap& map, const Node& node, c
     kept.regions.push_back(
         make_region(trimmed(*node.regions[r], needs.inputs, wanted_from_region(node, r, needs.results))));
   }
-  const Values results = builder.insert(std::move(kept));
-  Values images;
-  auto next = results.begin();
-  for (const bool stays : needs.results) images.push_back(stays ? *next++ : Value{});
-  return images;
+  return interleaved(needs.results, builder.insert(std::move(kept)), Values(wanted.size()));
+}
+
+Values insert_whole(Builder& builder, Node node) {
+  for (Region& region : node.regions) region = make_region(remove_dead_code(*region));
+  return builder.insert(std::move(node));
 }
 
 Graph trimmed(const Graph& graph, const Mask& parameters, const Mask& results) {
@@ -103,19 +99,23 @@ Graph trimmed(const Graph& graph, const Mask& parameters, const Mask& results) {
   for (int id = 0; id < graph.size(); ++id) {
     const Node& node = graph.nodes[id];
     if (node.op == Op::parameter || !any(liveness.of(id))) continue;
-    map.set(id, node.regions.empty() ? builder.insert(map(node)) : insert_trimmed(builder, map, node, liveness.of(id)));
+    map.set(id, node.is_control_flow() ? insert_trimmed(builder, map, node, liveness.of(id))
+                                       : insert_whole(builder, map(node)));
   }
-  Values kept;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (results[i]) kept.push_back(map(graph.results[i]));
-  }
-  return std::move(builder).finish(std::move(kept));
+  return std::move(builder).finish(map(selected(graph.results, results)));
 }
 
 }  // namespace
 
-Graph remove_dead_code(const Graph& graph) {
-  return trimmed(graph, Mask(graph.parameters.size(), true), Mask(graph.results.size(), true));
+Graph remove_dead_code(const Graph& graph) { return keep_results(graph, Mask(graph.results.size(), true)); }
+
+Graph keep_results(const Graph& graph, const Mask& results) {
+  return trimmed(graph, Mask(graph.parameters.size(), true), results);
+}
+
+Mask needed_parameters(const Graph& graph, const Mask& results) {
+  const Liveness liveness(graph, results);
+  return mapped(graph.parameters, [&](Value parameter) -> bool { return liveness.of(parameter.node)[0]; });
 }
 
 }  // namespace wholestep::passes

@@ -8,6 +8,7 @@
 #include "ir/builder.h"
 #include "passes/clusters.h"
 #include "passes/kernel_names.h"
+#include "passes/tape_contents.h"
 
 namespace wholestep::passes {
 namespace {
@@ -83,8 +84,8 @@ class BlockPlanner {
     return contents;
   }
 
-  int add_buffer(const Type& type) {
-    plan_.buffers.push_back({.type = type, .depth = depth_});
+  int add_buffer(const Type& type, Place::Home home = Place::Home::arena) {
+    plan_.buffers.push_back({.type = type, .depth = depth_, .place = {home}});
     return static_cast<int>(plan_.buffers.size()) - 1;
   }
 
@@ -166,8 +167,39 @@ class BlockPlanner {
     return values;
   }
 
+  Block plan_region(const Node& node, int region, const Buffers& inputs, const Buffers& outputs) {
+    return BlockPlanner(plan_, share_kernels_, depth_ + 1)
+        .run(*node.regions[region], inputs, outputs, node.state_size());
+  }
+
+  void add_reversal(int id, const Node& node) {
+    const std::vector<Role>& roles = node.get<Roles>().roles;
+    const Mask checkpointed = checkpointed_variables(node);
+    const Buffers operands = buffers_of(after(node.operands, 1));
+    Buffers now = operands;
+    Buffers next;
+    BlockPlanner start(plan_, share_kernels_, depth_ + 1);
+    for (int i = 0; i < roles.size(); ++i) {
+      const bool taped = checkpointed[i] || roles[i] == Role::residual;
+      now[i] = add_buffer(node.types[i], taped ? Place::Home::tape : Place::Home::arena);
+      next.push_back(checkpointed[i] ? add_buffer(node.types[i], Place::Home::tape) : now[i]);
+      buffers_[{id, i}] = roles[i] == Role::backward ? now[i] : operands[i];
+      if (!taped) copy(operands[i], now[i]);
+      if (checkpointed[i]) start.copy(operands[i], now[i]);
+    }
+    const Buffers state = first(now, roles.size());
+    steps_.push_back({Step::Kind::reverse,
+                      buffers_.at(node.operands[0]),
+                      {std::move(start.steps_), plan_region(node, 0, now, next), plan_region(node, 1, now, state),
+                       plan_region(node, 2, now, state)},
+                      static_cast<int>(plan_.tapes.size())});
+    plan_.tapes.push_back({selected(state, checkpointed), selected(next, checkpointed),
+                           selected(state, node.get<Roles>().of(Role::residual))});
+  }
+
   void add_control(int id) {
     const Node& node = graph_->nodes[id];
+    if (node.op == Op::reverse_scan) return add_reversal(id, node);
     Buffers results;
     for (const Value result : results_of({id})) results.push_back(buffers_[result] = add_buffer(graph_->type(result)));
 
@@ -176,14 +208,13 @@ class BlockPlanner {
     Buffers inputs(operands.begin() + node.first_region_operand(), operands.end());
     for (int i = 0; i < node.state_size(); ++i) copy(std::exchange(inputs[i], results[i]), results[i]);
 
-    const auto block = [&](int region, const Buffers& outputs) {
-      return BlockPlanner(plan_, share_kernels_, depth_ + 1)
-          .run(*node.regions[region], inputs, outputs, node.state_size());
-    };
+    const auto block = [&](int region, const Buffers& outputs) { return plan_region(node, region, inputs, outputs); };
     if (node.op == Op::scan) {
       steps_.push_back({Step::Kind::repeat, operands[0], {block(0, results)}});
     } else if (node.op == Op::cond) {
       steps_.push_back({Step::Kind::branch, operands[0], {block(0, results), block(1, results)}});
+    } else if (node.op == Op::isolated) {
+      steps_.push_back({Step::Kind::once, 0, {block(0, results)}});
     } else {
       const int goes_on = add_buffer({DType::boolean, {}});
       steps_.push_back({Step::Kind::loop, goes_on, {block(0, {goes_on}), block(1, results)}});

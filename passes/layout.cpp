@@ -22,11 +22,18 @@ class LayoutChooser {
 
   void run() {
     poll(plan_.body, 0);
+    for (const Tape& tape : plan_.tapes) {
+      for (std::size_t i = 0; i < tape.state.size(); ++i) {
+        Votes& now = votes_[tape.state[i]];
+        Votes& next = votes_[tape.next_state[i]];
+        now = next = {std::max(now.in_favour, next.in_favour), std::max(now.against, next.against)};
+      }
+    }
     for (std::size_t i = 0; i < votes_.size(); ++i) {
       Buffer& buffer = plan_.buffers[i];
-      const bool eligible = buffer.place.home == Place::Home::arena && is_float(buffer.type.dtype) &&
-                            buffer.type.rank() >= 2 && buffer.type.shape.back() >= width(buffer) &&
-                            buffer.type.shape.end()[-2] >= width(buffer);
+      const bool is_ours = buffer.place.home == Place::Home::arena || buffer.place.home == Place::Home::tape;
+      const bool eligible = is_ours && is_float(buffer.type.dtype) && buffer.type.rank() >= 2 &&
+                            buffer.type.shape.back() >= width(buffer) && buffer.type.shape.end()[-2] >= width(buffer);
       if (eligible && votes_[i].in_favour > votes_[i].against) buffer.layout.block = width(buffer);
     }
   }
@@ -39,7 +46,7 @@ class LayoutChooser {
   void poll(const Block& block, int depth) {
     for (const Step& step : block) {
       if (step.kind == Step::Kind::launch) poll(plan_.groups[step.operand], depth);
-      for (const Block& inner : step.blocks) poll(inner, depth + 1);
+      for (const Block& inner : step.blocks) poll(inner, step.repeats(inner) ? depth + 1 : depth);
     }
   }
 

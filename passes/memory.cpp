@@ -23,9 +23,28 @@ void find_lifetimes(const Plan& plan, const Block& block, int depth, int& time, 
   }
 }
 
+/// Places buffers one after another in a slot, and returns its size. Small ones are packed, as a tape has many slots.
+std::int64_t fill_slot(Plan& plan, const std::vector<int>& buffers) {
+  std::int64_t end = 0;
+  std::int64_t widest = 1;
+  for (const int id : buffers) {
+    Buffer& buffer = plan.buffers[id];
+    const std::int64_t alignment = buffer.bytes() < 16 * buffer_alignment ? sizeof(double) : buffer_alignment;
+    buffer.place.position = round_up(end, alignment);
+    end = buffer.place.position + buffer.bytes();
+    widest = std::max(widest, alignment);
+  }
+  return round_up(end, widest);
+}
+
 }  // namespace
 
 void plan_memory(Plan& plan) {
+  for (Tape& tape : plan.tapes) {
+    fill_slot(plan, tape.next_state);
+    tape.state_bytes = fill_slot(plan, tape.state);
+    tape.residual_bytes = fill_slot(plan, tape.residuals);
+  }
   std::vector<Lifetime> lifetimes(plan.buffers.size());
   int time = 0;
   find_lifetimes(plan, plan.body, 0, time, lifetimes);

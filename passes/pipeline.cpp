@@ -2,11 +2,14 @@
 
 #include "ir/printer.h"
 #include "ir/verifier.h"
+#include "passes/choose_residuals.h"
 #include "passes/common_subexpressions.h"
 #include "passes/contract.h"
 #include "passes/dead_code.h"
+#include "passes/expand_derivatives.h"
 #include "passes/fuse.h"
 #include "passes/hoist.h"
+#include "passes/join_sweeps.h"
 #include "passes/layout.h"
 #include "passes/memory.h"
 #include "passes/overwrite_inputs.h"
@@ -32,8 +35,11 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   };
 
   on_graph("dead-code", std::identity());
+  on_graph("expand-derivatives", expand_derivatives);
   on_graph("simplify", simplify);
   on_graph("prune-transforms", prune_transforms);
+  on_graph("join-sweeps", join_sweeps);
+  on_graph("choose-residuals", choose_residuals);
   on_graph("split-reductions", split_reductions);
   on_graph("split-complex", split_complex);
   on_graph("simplify-planes", simplify);
@@ -48,6 +54,10 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   run("overwrite-inputs", plan, [&] { overwrite_dying_inputs(plan); });
   run("memory", plan, [&] { plan_memory(plan); });
   return plan;
+}
+
+ir::Graph prepare_for_derivatives(const ir::Graph& graph) {
+  return remove_dead_code(hoist_invariants(remove_dead_code(simplify(graph))));
 }
 
 }  // namespace wholestep::passes

@@ -19,4 +19,8 @@ using Observer = std::function<void(std::string_view pass, const std::function<s
 /// Runs every pass in order, verifying the graph after each.
 [[nodiscard]] ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& observer = nullptr);
 
+/// The passes that run before a graph is linearised. With invariants out of the loops, their cotangents are added up
+/// over the steps and carried back through that work once.
+[[nodiscard]] ir::Graph prepare_for_derivatives(const ir::Graph& graph);
+
 }  // namespace wholestep::passes

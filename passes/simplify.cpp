@@ -48,6 +48,12 @@ class Simplifier {
     return b_.uniform_value(value) == Array::scalar(number).astype(b_.type(value).dtype);
   }
 
+  /// A constant that is finite and not zero. Guarding a product with it would change only the sign of a zero.
+  [[nodiscard]] bool is_ordinary(Value value) const {
+    const std::optional<Array> scalar = b_.uniform_value(value);
+    return scalar && std::isnormal(scalar->item());
+  }
+
   Rewritten elementwise(const Node& node) {
     if (const Rewritten narrower = sink_broadcasts(node)) return narrower;
     if (const Rewritten folded = fold_constants(node)) return folded;
@@ -86,6 +92,9 @@ class Simplifier {
       case Op::multiply:
         if (const Rewritten product = scale(x, y)) return product;
         return scale(y, x);
+      case Op::scale:
+        if (is(x, 0.0) || is(y, 0.0)) return b_.zeros(node.type());
+        return is_ordinary(x) || is_ordinary(y) ? Rewritten(make(Op::multiply, {x, y})) : std::nullopt;
       case Op::divide: return divide_by_power_of_two(x, y);
       case Op::negate:
       case Op::logical_not: return under(node.op, x);
@@ -196,12 +205,14 @@ class Simplifier {
   Builder& b_;
 };
 
-/// A branch whose condition is known, and a scan of no steps.
+/// A branch whose condition is known, and a scan of one step or none.
 std::optional<Values> fold_control(Builder& builder, const Node& node) {
-  const std::optional<Array> known = node.op == Op::while_loop ? std::nullopt : builder.uniform_value(node.operands[0]);
+  const std::optional<Array> known =
+      node.op == Op::scan || node.op == Op::cond ? builder.uniform_value(node.operands[0]) : std::nullopt;
   if (!known) return std::nullopt;
   const Values inputs(node.operands.begin() + 1, node.operands.end());
   if (node.op == Op::cond) return inline_graph(builder, *node.regions[known->item<bool>() ? 0 : 1], inputs);
+  if (known->item<std::int64_t>() == 1) return inline_graph(builder, *node.regions[0], inputs);
   if (known->item<std::int64_t>() > 0) return std::nullopt;
   return Values(inputs.begin(), inputs.begin() + node.state_size());
 }

@@ -21,6 +21,14 @@ struct Parts {
 
 Type plane_type(const Type& type) { return {real_dtype(type.dtype), type.shape}; }
 
+Roles split_roles(const Node& node) {
+  Roles split;
+  for (std::size_t i = 0; i < node.types.size(); ++i) {
+    split.roles.insert(split.roles.end(), is_complex(node.types[i].dtype) ? 2 : 1, node.get<Roles>().roles[i]);
+  }
+  return split;
+}
+
 /// Splits the nodes of one graph into one builder.
 class Splitter {
  public:
@@ -54,11 +62,14 @@ class Splitter {
   Part negate(const Part& x) { return x ? Part(b_.add(Op::negate, {*x})) : x; }
   Part add(const Part& x, const Part& y) { return x && y ? Part(b_.add(Op::add, {*x, *y})) : x ? x : y; }
   Part subtract(const Part& x, const Part& y) { return add(x, negate(y)); }
-  Part multiply(const Part& x, const Part& y) { return x && y ? Part(b_.add(Op::multiply, {*x, *y})) : Part(); }
+  Part multiply(const Part& x, const Part& y, Op op = Op::multiply) {
+    return x && y ? Part(b_.add(op, {*x, *y})) : Part();
+  }
   Part divide(const Part& x, Value y) { return x ? Part(b_.add(Op::divide, {*x, y})) : x; }
 
-  Parts multiply(const Parts& x, const Parts& y) {
-    return {subtract(multiply(x.re, y.re), multiply(x.im, y.im)), add(multiply(x.re, y.im), multiply(x.im, y.re))};
+  Parts multiply(const Parts& x, const Parts& y, Op op = Op::multiply) {
+    return {subtract(multiply(x.re, y.re, op), multiply(x.im, y.im, op)),
+            add(multiply(x.re, y.im, op), multiply(x.im, y.re, op))};
   }
 
   // x / y = x conj(u) / (y . u) with u = y / max(|re y|, |im y|), so that no square overflows or underflows.
@@ -101,7 +112,9 @@ class Splitter {
       case Op::constant: return constant(node.get<Literal>().value);
       case Op::add: return {add(in[0].re, in[1].re), add(in[0].im, in[1].im)};
       case Op::subtract: return {subtract(in[0].re, in[1].re), subtract(in[0].im, in[1].im)};
-      case Op::multiply: return multiply(in[0], in[1]);
+      case Op::multiply:
+      case Op::scale: return multiply(in[0], in[1], node.op);
+      case Op::conjugate: return {in[0].re, negate(in[0].im)};
       case Op::divide: return divide(in[0], in[1]);
       case Op::complex: return {in[0].re, in[1].re};
       case Op::real: return {whole(in[0].re, types[0])};
@@ -158,6 +171,7 @@ class Splitter {
       if (is_complex(types[i].dtype)) in[i] = {whole(in[i].re, types[i]), whole(in[i].im, types[i])};
     }
     Node split{.op = node.op, .origin = node.origin};
+    if (node.op == Op::reverse_scan) split.attributes = split_roles(node);
     for (const Parts& z : in) {
       if (z.re) split.operands.push_back(*z.re);
       if (z.im) split.operands.push_back(*z.im);
