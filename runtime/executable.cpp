@@ -35,6 +35,21 @@ Executable::Executable(ir::Schedule schedule, std::vector<ir::KernelFunction> ke
       governor_(options.threads) {
   for (const ir::Launch& launch : schedule_.launches) launch_addresses_.emplace_back(launch.buffers.size());
   if (options.profile) profile_.emplace(schedule_.launches.size(), options.threads);
+  const std::vector<std::int64_t> budgets = share_budget(schedule_.tapes, options.tape_bytes);
+  for (std::size_t i = 0; i < budgets.size(); ++i) add_tape(schedule_.tapes[i], budgets[i]);
+}
+
+void Executable::add_tape(const ir::Tape& layout, std::int64_t budget) {
+  Tape& tape = tapes_.emplace_back(layout, budget);
+  const auto track = [&](int buffer, void*& pointer) {
+    const ir::Place& place = schedule_.buffers[buffer];
+    if (place.home == ir::Place::Home::tape) tape.track(buffer, place, pointer);
+  };
+  for (int buffer = 0; buffer < addresses_.size(); ++buffer) track(buffer, addresses_[buffer]);
+  for (std::size_t i = 0; i < launch_addresses_.size(); ++i) {
+    const std::vector<int>& buffers = schedule_.launches[i].buffers;
+    for (std::size_t k = 0; k < buffers.size(); ++k) track(buffers[k], launch_addresses_[i][k]);
+  }
 }
 
 bool Executable::worth_sharing(const ir::Launch& launch) const {
@@ -45,7 +60,8 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
   std::ranges::transform(schedule_.buffers, addresses_.begin(), [&](const ir::Place& place) -> void* {
     // No kernel writes to an argument.
     if (place.home == ir::Place::Home::argument) return const_cast<void*>(arguments[place.position]);
-    return place.home == ir::Place::Home::result ? results[place.position] : memory_.data() + place.position;
+    if (place.home == ir::Place::Home::result) return results[place.position];
+    return place.home == ir::Place::Home::arena ? memory_.data() + place.position : nullptr;
   });
   for (std::size_t i = 0; i < launch_addresses_.size(); ++i) {
     std::ranges::transform(schedule_.launches[i].buffers, launch_addresses_[i].begin(),
@@ -60,10 +76,13 @@ void Executable::run(std::span<const void* const> arguments, std::span<void* con
 
 void Executable::run(const ir::Block& block, Team* team) {
   using Kind = ir::Step::Kind;
-  for (const auto& [kind, operand, blocks] : block) {
+  for (const ir::Step& step : block) {
+    const auto& [kind, operand, blocks, tape] = step;
     switch (kind) {
       case Kind::launch: launch(operand, team); break;
       case Kind::branch: run(blocks[read<bool>(operand) ? 0 : 1], team); break;
+      case Kind::once: run(blocks[0], team); break;
+      case Kind::reverse: reverse(step, team); break;
       case Kind::repeat:
         for (auto count = read<std::int64_t>(operand); count > 0; --count) run(blocks[0], team);
         break;
@@ -72,6 +91,11 @@ void Executable::run(const ir::Block& block, Team* team) {
         break;
     }
   }
+}
+
+void Executable::reverse(const ir::Step& step, Team* team) {
+  const auto run_block = [&](int block) { run(step.blocks[block], team); };
+  tapes_[step.tape].reverse(read<std::int64_t>(step.operand), std::ref(run_block));
 }
 
 void Executable::launch(int number, Team* team) {

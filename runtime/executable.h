@@ -8,6 +8,7 @@
 #include "runtime/governor.h"
 #include "runtime/host.h"
 #include "runtime/profile.h"
+#include "runtime/tape.h"
 #include "runtime/team.h"
 
 namespace wholestep::runtime {
@@ -18,6 +19,8 @@ struct RunOptions {
   /// The least work, in operations, that threads share. Sharing costs a hand-over and some cache misses: a microsecond.
   /// With 0, every launch is shared, whether or not that pays.
   std::int64_t least_shared_work = 50'000;
+  /// For all the tapes together.
+  std::int64_t tape_bytes = 0;
 };
 
 /// A schedule with its code and its memory, ready to run any number of times, one at a time.
@@ -30,12 +33,15 @@ class Executable {
   void run(std::span<const void* const> arguments, std::span<void* const> results);
 
   [[nodiscard]] const ir::Schedule& schedule() const { return schedule_; }
+  [[nodiscard]] const std::vector<Tape>& tapes() const { return tapes_; }
   [[nodiscard]] const std::optional<Profile>& profile() const { return profile_; }
 
  private:
   class SharedLaunch;
 
+  void add_tape(const ir::Tape& layout, std::int64_t budget);
   void run(const ir::Block& block, Team* team);
+  void reverse(const ir::Step& step, Team* team);
   void launch(int number, Team* team);
   /// Counts a launch that is worth sharing, and reports each full window of them to the governor.
   void account_for(const ir::Launch& launch);
@@ -58,6 +64,7 @@ class Executable {
   std::vector<void*> addresses_;
   /// For each launch, the addresses of its buffers.
   std::vector<std::vector<void*>> launch_addresses_;
+  std::vector<Tape> tapes_;
   std::optional<Profile> profile_;
   Governor governor_;
   struct Window {

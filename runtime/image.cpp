@@ -6,10 +6,11 @@ namespace wholestep::ir {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, dtype, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, home, position)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, kind, operand, blocks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, kind, operand, blocks, tape)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tape, state, next_state, residuals, state_bytes, residual_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, name, kernel, buffers, tiles, bytes, flops)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, arguments, results, buffers, launches, body, kernel_count, arena_bytes,
-                                   scratch_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, arguments, results, buffers, launches, tapes, body, kernel_count,
+                                   arena_bytes, scratch_bytes)
 
 }  // namespace wholestep::ir
 

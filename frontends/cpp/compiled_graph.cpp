@@ -31,6 +31,16 @@ void expect_room(const std::vector<ir::Type>& results, std::int64_t arena_bytes)
       fmt::format("the program needs {:.3g} GB of memory, and {:.3g} GB is all there is", needed / 1e9, limit / 1e9));
 }
 
+std::int64_t checkpoint_budget(const CompileOptions& options) {
+  if (options.checkpoint_bytes < 0) throw InputError("a memory budget cannot be negative");
+  const std::int64_t limit = runtime::memory_limit();
+  return options.checkpoint_bytes == 0 ? limit / 4 : std::min(options.checkpoint_bytes, limit);
+}
+
+ReversalPlan published(const runtime::Reversal& plan, const runtime::SlotSizes& sizes) {
+  return {plan.steps, plan.taped_steps, plan.checkpoints, plan.repeated_steps, plan.bytes(sizes)};
+}
+
 }  // namespace
 
 int team_size(const CompileOptions& options) {
@@ -60,8 +70,9 @@ CompiledGraph::CompiledGraph(const ir::Graph& graph, const CompileOptions& optio
   if (cached_) expect_room(results_, image.schedule.arena_bytes);
   if (options.cache && !cached_) cache.store(key, runtime::serialise(image));
   code_ = codegen::llvm::load_objects(image.objects, image.schedule.kernel_count);
-  executable_.emplace(std::move(image.schedule), code_.kernels,
-                      runtime::RunOptions{threads, options.profile, platform.least_shared_work});
+  executable_.emplace(
+      std::move(image.schedule), code_.kernels,
+      runtime::RunOptions{threads, options.profile, platform.least_shared_work, checkpoint_budget(options)});
   end_phase("load");
 }
 
@@ -101,6 +112,12 @@ void CompiledGraph::add_to(Report& report) const {
   (cached_ ? report.kernels_cached : report.kernels_compiled) += schedule.kernel_count;
   report.arena_bytes += schedule.arena_bytes;
   for (const Report::Event& phase : phases_) report.phases.push_back({phase.name, phase.seconds});
+
+  for (const runtime::Tape& tape : executable_->tapes()) {
+    const runtime::SlotSizes sizes = tape.sizes();
+    report.reversals.push_back(
+        {sizes.state, sizes.state + sizes.residuals, tape.budget(), published(tape.last_plan(), sizes)});
+  }
 
   const std::size_t first = report.kernels.size();
   report.kernels.resize(first + schedule.kernel_count);
@@ -144,3 +161,10 @@ std::string dump_stage(const ir::Graph& graph, std::string_view stage, const Com
 }
 
 }  // namespace wholestep::detail
+
+wholestep::ReversalPlan wholestep::Reversal::plan(std::int64_t steps) const {
+  const runtime::SlotSizes sizes{checkpoint_bytes, step_bytes - checkpoint_bytes};
+  if (budget < sizes.least_budget())
+    throw InputError(fmt::format("the least budget for this loop is {} bytes", sizes.least_budget()));
+  return detail::published(runtime::plan_reversal(sizes, budget, steps), sizes);
+}

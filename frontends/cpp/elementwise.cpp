@@ -74,13 +74,15 @@ Tensor abs(const Operand& x) {
 }
 
 // The larger part of the root comes from a sum with no cancellation, and the smaller from im = 2 x y.
+// Signs are chosen with where, since the kink of abs would show in the derivative on the axes.
 Tensor sqrt(const Operand& x) {
   return function_of(Op::sqrt, x, [](const Tensor& re, const Tensor& im) {
-    const Tensor larger = sqrt(0.5 * hypot(re, im) + 0.5 * abs(re));
+    const Tensor larger = sqrt(0.5 * hypot(re, im) + 0.5 * where(re >= 0, re, -re));
     const Tensor smaller = im / (2 * where(larger == 0, 1, larger));
     // The sign of a zero imaginary part chooses the side of the cut.
     const Tensor below = arctan2(im, -1) < 0;
-    return complex(where(re >= 0, larger, abs(smaller)), where(re >= 0, smaller, where(below, -larger, larger)));
+    return complex(where(re >= 0, larger, where(below, -smaller, smaller)),
+                   where(re >= 0, smaller, where(below, -larger, larger)));
   });
 }
 
@@ -133,10 +135,7 @@ Tensor complex(const Operand& re, const Operand& im) { return inexact(Op::comple
 Tensor real(const Operand& z) { return is_complex(z) ? promoted(Op::real, {z}) : detail::as(z); }
 Tensor imag(const Operand& z) { return is_complex(z) ? promoted(Op::imag, {z}) : zeros_like(z); }
 
-Tensor conj(const Operand& z) {
-  const CallSite site(z.where);
-  return is_complex(z) ? complex(real(z), -imag(z)) : detail::as(z);
-}
+Tensor conj(const Operand& z) { return is_complex(z) ? promoted(Op::conjugate, {z}) : detail::as(z); }
 
 Tensor operator<(const Operand& a, const Operand& b) { return promoted(Op::less, {a, b}); }
 Tensor operator<=(const Operand& a, const Operand& b) { return promoted(Op::less_equal, {a, b}); }

@@ -9,6 +9,7 @@
 #include "ir/interpreter.h"
 #include "ir/rewrite.h"
 #include "ir/rules.h"
+#include "passes/expand_derivatives.h"
 
 namespace wholestep {
 namespace detail {
@@ -30,6 +31,17 @@ Tensor make_tensor(TensorState state) { return Tensor(std::make_shared<const Ten
 [[noreturn]] void reject_stale(Location where) {
   reject(where, "tensor",
          "it was made inside a compiled function, loop or branch that has ended; return it from there");
+}
+
+ir::Inputs elements_of(const Leaves& tensors, Location where) {
+  return ir::mapped(tensors, [&](const Tensor& tensor) {
+    if (!tensor.state()->elements) reject_stale(where);
+    return &*tensor.state()->elements;
+  });
+}
+
+Leaves as_tensors(std::vector<Array> arrays) {
+  return {std::make_move_iterator(arrays.begin()), std::make_move_iterator(arrays.end())};
 }
 
 /// The innermost recording of its thread, for as long as it lives.
@@ -109,19 +121,16 @@ Closure record(const std::vector<ir::Type>& parameters, const Body& body, Locati
 
 Leaves replay(const Closure& closure, Leaves arguments, Location where) {
   arguments.insert(arguments.end(), closure.captured.begin(), closure.captured.end());
-  return recordings.back()->replay(closure.graph, arguments, where);
+  if (is_recording()) return recordings.back()->replay(closure.graph, arguments, where);
+  return as_tensors(ir::interpret(passes::expand_derivatives(closure.graph), elements_of(arguments, where)));
 }
 
 Leaves apply(ir::Node node, const Leaves& operands, Location where) {
   node.origin = origin_at(where);
   if (is_recording()) return recordings.back()->apply(std::move(node), operands, where);
-  std::vector<const Array*> arrays;
-  for (const Tensor& operand : operands) {
-    if (!operand.state()->elements) reject_stale(where);
-    arrays.push_back(&*operand.state()->elements);
-  }
-  std::vector<Array> results = ir::evaluate(std::move(node), arrays);
-  return {std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())};
+  if (node.regions.empty()) return as_tensors(ir::evaluate(std::move(node), elements_of(operands, where)));
+  return replay(
+      record({}, [&](const Leaves&) { return recordings.back()->apply(node, operands, where); }, where), {}, where);
 }
 
 Tensor apply(ir::Op op, const Leaves& operands, ir::Attributes attributes, Location where) {

@@ -33,7 +33,7 @@ struct Closure {
 /// Calls `body` with stand-ins of the given types, and returns what it did with them.
 [[nodiscard]] Closure record(const std::vector<ir::Type>& parameters, const Body& body, Location where);
 
-/// Records the ops of a closure again, with other arguments. Something must be being recorded.
+/// Records the ops of a closure again, with other arguments; or evaluates them if nothing is being recorded.
 [[nodiscard]] Leaves replay(const Closure& closure, Leaves arguments, Location where = {});
 
 /// Records an op, or evaluates it if nothing is being recorded.

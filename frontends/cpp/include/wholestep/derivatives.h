@@ -31,9 +31,8 @@ std::pair<Leaves, Leaves> jvp(const Body& function, const Leaves& point, const L
 std::pair<Leaves, Body> vjp(const Body& function, const Leaves& point, Location where);
 /// Returns the results, and the gradient of the first.
 std::pair<Leaves, Leaves> value_and_grad(const Body& function, const Leaves& point, Location where);
-/// Returns the results, and for each its derivatives by each tensor of the point.
-std::pair<Leaves, std::vector<Leaves>> jacobian(const Body& function, const Leaves& point, std::optional<Mode> mode,
-                                                Location where);
+/// For each result, its derivatives by each tensor of the point.
+std::vector<Leaves> jacobian(const Body& function, const Leaves& point, std::optional<Mode> mode, Location where);
 Tensor stop_gradient(const Tensor& x);
 Leaves checkpoint(const Body& function, const Leaves& arguments, Location where);
 /// `rule` takes the arguments, the results, and then tangents of the first or cotangents of the second.
@@ -54,10 +53,9 @@ template <class Function>
 auto jacobian_function(Function function, std::optional<Mode> mode, Location where) {
   return [=]<class X>(const X& x, const auto&... rest) {
     OnLeaves call(of_first(function, rest...), Argument<X>(x));
-    const auto [results, rows] = jacobian(std::ref(call), call.leaves(), mode, where);
     std::vector<Argument<X>> blocks;
-    for (const Leaves& row : rows) blocks.push_back(call.argument(row));
-    if constexpr (std::is_same_v<decltype(call.result(results)), Tensor>) {
+    for (const Leaves& row : jacobian(std::ref(call), call.leaves(), mode, where)) blocks.push_back(call.argument(row));
+    if constexpr (std::is_same_v<decltype(call.result({})), Tensor>) {
       return blocks[0];
     } else {
       return blocks;
