@@ -1,6 +1,7 @@
 #include "passes/clusters.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <ranges>
 
@@ -18,6 +19,11 @@ constexpr int max_stages = 64;
 // How often one view, or one rescaling, may be repeated in code rather than stored.
 constexpr std::size_t max_view_copies = 64;
 constexpr std::size_t max_rescaling_copies = 8;
+// An outer product is computed again wherever it is needed, if it is too large for the cache and this many times the
+// size of anything that it is made from.
+constexpr std::int64_t least_recomputed_size = 1 << 17;
+constexpr std::int64_t least_recomputed_growth = 32;
+constexpr std::int64_t max_recomputations = 16;
 // The first pass of an FFT repeats its operand's code once per point of the butterfly.
 constexpr int max_fft_operand_cost = 4;
 // How many earlier kernels are tried for company. This keeps the walk linear.
@@ -36,8 +42,8 @@ struct Use {
   /// Tells apart the chains of views that lead from the stage to the value.
   std::size_t path = 0;
   Axes moved = 0;
-  /// Whether an element is read many times over, through a broadcast.
-  bool repeated = false;
+  /// How many times each element is read, through broadcasts.
+  std::int64_t repeats = 1;
 };
 
 struct OpenStage {
@@ -59,10 +65,14 @@ class Clusterer {
         options_(options),
         use_counts_(use_counts(graph)),
         private_costs_(graph.nodes.size()),
+        source_sizes_(graph.nodes.size()),
         uses_(graph.nodes.size()),
         must_store_(graph.nodes.size()),
         needed_by_(graph.nodes.size(), -1) {
-    for (int id = 0; id < graph.size(); ++id) private_costs_[id] = private_cost(graph.nodes[id]);
+    for (int id = 0; id < graph.size(); ++id) {
+      private_costs_[id] = private_cost(graph.nodes[id]);
+      source_sizes_[id] = source_size(graph.nodes[id]);
+    }
     for (const Value result : graph.results) must_store_[result.node] = true;
   }
 
@@ -85,13 +95,20 @@ class Clusterer {
   void visit(int id, const Node& node) {
     if (node.op == Op::parameter || (uses_[id].empty() && !must_store_[id])) return;
     if (family(node.op) == Family::control) return place_control(id, node);
+    // An update can be made in place only if the slices of the old value have been taken by then.
+    if (node.op == Op::dynamic_slice && updated_in_.contains(node.operands[0])) {
+      require_stored({id}, updated_in_.at(node.operands[0]));
+    }
     if (can_inline(id, node)) {
       for (const Use& use : uses_[id]) emit_in(use, id, node);
       return;
     }
     const Slot slot = place(id, node);
     stage(slot).roots.push_back(id);
-    if (node.op == Op::dynamic_update) require_stored(node.operands[0], slot.kernel);
+    if (node.op == Op::dynamic_update) {
+      require_stored(node.operands[0], slot.kernel);
+      updated_in_[node.operands[0]] = slot.kernel;
+    }
     for (const Value operand : node.operands) {
       const bool too_costly = node.op == Op::planar_fft && private_costs_[operand.node] > max_fft_operand_cost;
       if (too_costly) must_store_[operand.node] = true;
@@ -108,7 +125,11 @@ class Clusterer {
       const Axes moved = moved_axes(graph_, node, i);
       inner.moved |= moved;
       const bool stretches = family(node.op) == Family::elementwise || node.op == Op::broadcast;
-      inner.repeated |= stretches ? moved != 0 : graph_.type(node.operands[i]).rank() == 0 && node.type().size() > 1;
+      const Type& operand = graph_.type(node.operands[i]);
+      if (stretches || operand.rank() == 0) {
+        const std::int64_t stretch = node.type().size() / std::max<std::int64_t>(operand.size(), 1);
+        inner.repeats = std::min(use.repeats * stretch, max_recomputations + 1);
+      }
       if (reindexes) inner.path = (use.path + id + 1) * 0x9e3779b97f4a7c15 + (node.op == Op::concatenate ? i : 0);
       add_use(node.operands[i].node, inner);
     }
@@ -121,7 +142,7 @@ class Clusterer {
                                    [&](const Use& other) { return other.slot == use.slot && other.path == use.path; });
     if (same == uses_[id].end()) return uses_[id].push_back(use);
     same->moved |= use.moved;
-    same->repeated |= use.repeated;
+    same->repeats = std::max(same->repeats, use.repeats);
   }
 
   void require_stored(Value value, int kernel) {
@@ -140,6 +161,19 @@ class Clusterer {
       if (use_counts_[operand.node] == 1) cost += private_costs_[operand.node];
     }
     return std::min(cost, max_stage_cost);
+  }
+
+  /// The size of the largest array that the node is made from, by way of elementwise work and views.
+  [[nodiscard]] std::int64_t source_size(const Node& node) const {
+    if (family(node.op) != Family::elementwise && family(node.op) != Family::view) {
+      return std::ranges::max(mapped(node.types, std::mem_fn(&Type::size)));
+    }
+    return std::ranges::max(mapped(node.operands, [&](Value operand) { return source_sizes_[operand.node]; }));
+  }
+
+  [[nodiscard]] bool is_large_outer_product(int id) const {
+    return graph_.nodes[id].type().size() >=
+           std::max(least_recomputed_size, least_recomputed_growth * source_sizes_[id]);
   }
 
   [[nodiscard]] bool is_coefficient(Value value, const Node& user) const {
@@ -163,7 +197,10 @@ class Clusterer {
     const auto is_full = [&](const Use& use) { return stage(use.slot).cost >= max_stage_cost; };
     if (!options_.share_kernels || std::ranges::any_of(uses, is_full)) return false;
     if (kind == Family::view || node.op == Op::negate) return uses.size() <= max_view_copies;
-    if (std::ranges::any_of(uses, &Use::repeated)) return false;
+    std::int64_t evaluations = 0;
+    for (const Use& use : uses) evaluations += use.repeats;
+    if (evaluations <= max_recomputations && is_large_outer_product(id)) return true;
+    if (evaluations > std::ssize(uses)) return false;
     return uses.size() == 1 || (uses.size() <= max_rescaling_copies && is_rescaling(node));
   }
 
@@ -272,10 +309,13 @@ class Clusterer {
   ClusterOptions options_;
   std::vector<int> use_counts_;
   std::vector<int> private_costs_;
+  std::vector<std::int64_t> source_sizes_;
   std::vector<std::vector<Use>> uses_;
   std::vector<bool> must_store_;
   /// The earliest kernel that needs the node's whole buffer before it starts.
   std::vector<int> needed_by_;
+  /// The earliest kernel that makes a dynamic update of each value.
+  std::map<Value, int> updated_in_;
   std::vector<OpenKernel> kernels_;
 };
 

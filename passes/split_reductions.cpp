@@ -8,10 +8,19 @@ namespace {
 using namespace ir;
 
 constexpr std::int64_t branch_length = 512;
+constexpr std::int64_t max_written_out = 4;
+
+Value written_out(Builder& builder, Value x, const Reduce& reduce, std::int64_t extent) {
+  Value total = builder.slice(x, reduce.axis, 0, 1);
+  for (std::int64_t i = 1; i < extent; ++i)
+    total = builder.add(reduce.combine, {total, builder.slice(x, reduce.axis, i, 1)});
+  return total;
+}
 
 Value reduce_by_tree(Builder& builder, Value x, const Reduce& reduce) {
   const int axis = reduce.axis;
   const Shape shape = builder.type(x).shape;
+  if (shape[axis] > 0 && shape[axis] <= max_written_out) return written_out(builder, x, reduce, shape[axis]);
   if (shape[axis] < 2 * branch_length || shape.size() == max_rank) return builder.add(Op::reduce, {x}, reduce);
 
   const std::int64_t branches = shape[axis] / branch_length;

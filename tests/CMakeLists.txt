@@ -15,16 +15,19 @@ function(wholestep_test name)
   doctest_discover_tests(test_${name} TEST_PREFIX ${name}/ PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)
 endfunction()
 
-add_library(wholestep_test_numbers STATIC support/numbers.cpp support/graphs.cpp)
+add_library(wholestep_test_numbers STATIC support/numbers.cpp support/graphs.cpp codegen/random_model.cpp)
 target_link_libraries(wholestep_test_numbers PUBLIC wholestep_test_support wholestep::wholestep)
 
 wholestep_test(ir LIBRARIES wholestep_test_numbers SOURCES ir/graph_test.cpp ir/interpreter_test.cpp)
 wholestep_test(passes LIBRARIES wholestep_test_numbers SOURCES passes/graph_passes_test.cpp passes/plan_test.cpp)
 wholestep_test(codegen LIBRARIES wholestep_test_numbers SOURCES
-  codegen/arithmetic_test.cpp codegen/code_size_test.cpp codegen/fft_test.cpp codegen/random_graphs_test.cpp
-  codegen/random_model.cpp)
+  codegen/arithmetic_test.cpp codegen/code_size_test.cpp codegen/fft_test.cpp codegen/random_graphs_test.cpp)
+wholestep_test(derivatives LIBRARIES wholestep_test_numbers SOURCES
+  derivatives/api_test.cpp derivatives/budget_test.cpp derivatives/checks.cpp derivatives/control_test.cpp
+  derivatives/kinks_test.cpp derivatives/ops_test.cpp derivatives/random_graphs_test.cpp)
 wholestep_test(runtime LIBRARIES wholestep_test_numbers SOURCES
-  runtime/allocation_test.cpp runtime/cache_test.cpp runtime/governor_test.cpp runtime/team_test.cpp)
+  runtime/allocation_test.cpp runtime/cache_test.cpp runtime/governor_test.cpp runtime/reversal_test.cpp
+  runtime/team_test.cpp)
 wholestep_test(api LIBRARIES wholestep_test_numbers SOURCES frontends/cpp/api_test.cpp frontends/cpp/errors_test.cpp)
 wholestep_test(plasma LIBRARIES wholestep_test_numbers wholestep::plasma wholestep::io SOURCES
   frontends/plasma/hasegawa_wakatani_test.cpp)

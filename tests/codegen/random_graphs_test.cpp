@@ -1,20 +1,12 @@
 #include <doctest/doctest.h>
 
-#include <cstdlib>
-
 #include "tests/codegen/random_model.h"
 
 namespace wholestep::testing {
 namespace {
 
-/// WHOLESTEP_SEEDS asks for a longer search.
-int seed_count() {
-  const char* asked = std::getenv("WHOLESTEP_SEEDS");
-  return asked == nullptr ? 90 : std::stoi(asked);
-}
-
 void check_against_interpreter(Arithmetic arithmetic, double tolerance) {
-  for (int seed = 0; seed < seed_count(); ++seed) {
+  for (int seed = 0; seed < seed_count(90); ++seed) {
     CAPTURE(seed);
     const Recording model = random_model(seed, arithmetic);
     const std::vector<Array> expected = model.interpreted();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <numeric>
 #include <random>
 
@@ -192,6 +193,11 @@ class Generator {
 };
 
 }  // namespace
+
+int seed_count(int usual) {
+  const char* asked = std::getenv("WHOLESTEP_SEEDS");
+  return asked == nullptr ? usual : std::stoi(asked);
+}
 
 Recording random_model(std::uint64_t seed, Arithmetic arithmetic) {
   Generator generator(seed, arithmetic);

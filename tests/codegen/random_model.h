@@ -17,4 +17,7 @@ enum class Arithmetic : std::uint8_t {
 /// A random program of views, arithmetic, reductions, loops and branches, with its arguments.
 [[nodiscard]] Recording random_model(std::uint64_t seed, Arithmetic arithmetic);
 
+/// How many seeds to try. WHOLESTEP_SEEDS asks for a longer search.
+[[nodiscard]] int seed_count(int usual);
+
 }  // namespace wholestep::testing
