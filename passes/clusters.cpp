@@ -23,7 +23,7 @@ constexpr std::size_t max_rescaling_copies = 8;
 // size of anything that it is made from.
 constexpr std::int64_t least_recomputed_size = 1 << 17;
 constexpr std::int64_t least_recomputed_growth = 32;
-constexpr std::int64_t max_recomputations = 16;
+constexpr std::int64_t max_recomputations = 8;
 // The first pass of an FFT repeats its operand's code once per point of the butterfly.
 constexpr int max_fft_operand_cost = 4;
 // How many earlier kernels are tried for company. This keeps the walk linear.
@@ -42,8 +42,8 @@ struct Use {
   /// Tells apart the chains of views that lead from the stage to the value.
   std::size_t path = 0;
   Axes moved = 0;
-  /// How many times each element is read, through broadcasts.
-  std::int64_t repeats = 1;
+  /// Whether an element is read many times over, through a broadcast.
+  bool repeated = false;
 };
 
 struct OpenStage {
@@ -125,11 +125,7 @@ class Clusterer {
       const Axes moved = moved_axes(graph_, node, i);
       inner.moved |= moved;
       const bool stretches = family(node.op) == Family::elementwise || node.op == Op::broadcast;
-      const Type& operand = graph_.type(node.operands[i]);
-      if (stretches || operand.rank() == 0) {
-        const std::int64_t stretch = node.type().size() / std::max<std::int64_t>(operand.size(), 1);
-        inner.repeats = std::min(use.repeats * stretch, max_recomputations + 1);
-      }
+      inner.repeated |= stretches ? moved != 0 : graph_.type(node.operands[i]).rank() == 0 && node.type().size() > 1;
       if (reindexes) inner.path = (use.path + id + 1) * 0x9e3779b97f4a7c15 + (node.op == Op::concatenate ? i : 0);
       add_use(node.operands[i].node, inner);
     }
@@ -142,7 +138,7 @@ class Clusterer {
                                    [&](const Use& other) { return other.slot == use.slot && other.path == use.path; });
     if (same == uses_[id].end()) return uses_[id].push_back(use);
     same->moved |= use.moved;
-    same->repeats = std::max(same->repeats, use.repeats);
+    same->repeated |= use.repeated;
   }
 
   void require_stored(Value value, int kernel) {
@@ -171,9 +167,12 @@ class Clusterer {
     return std::ranges::max(mapped(node.operands, [&](Value operand) { return source_sizes_[operand.node]; }));
   }
 
-  [[nodiscard]] bool is_large_outer_product(int id) const {
-    return graph_.nodes[id].type().size() >=
-           std::max(least_recomputed_size, least_recomputed_growth * source_sizes_[id]);
+  [[nodiscard]] bool is_better_recomputed(int id) {
+    const std::int64_t size = graph_.nodes[id].type().size();
+    if (size < std::max(least_recomputed_size, least_recomputed_growth * source_sizes_[id])) return false;
+    std::int64_t evaluations = 0;
+    for (const Use& use : uses_[id]) evaluations += element_count(stage(use.slot).shape);
+    return uses_[id].size() <= max_view_copies && evaluations <= max_recomputations * size;
   }
 
   [[nodiscard]] bool is_coefficient(Value value, const Node& user) const {
@@ -197,10 +196,8 @@ class Clusterer {
     const auto is_full = [&](const Use& use) { return stage(use.slot).cost >= max_stage_cost; };
     if (!options_.share_kernels || std::ranges::any_of(uses, is_full)) return false;
     if (kind == Family::view || node.op == Op::negate) return uses.size() <= max_view_copies;
-    std::int64_t evaluations = 0;
-    for (const Use& use : uses) evaluations += use.repeats;
-    if (evaluations <= max_recomputations && is_large_outer_product(id)) return true;
-    if (evaluations > std::ssize(uses)) return false;
+    if (is_better_recomputed(id)) return true;
+    if (std::ranges::any_of(uses, &Use::repeated)) return false;
     return uses.size() == 1 || (uses.size() <= max_rescaling_copies && is_rescaling(node));
   }
 

@@ -15,7 +15,8 @@ std::string_view adjoint_label(std::string_view label) {
 
 Cotangents transpose_op(Builder& builder, const Node& node, const Mask& linear, Value cotangent) {
   Cotangents terms(linear.size());
-  for (int i = 0; i < linear.size(); ++i) {
+  // From the last, so that the part of an update is read before it is cleared, which can then be done in place.
+  for (int i = static_cast<int>(linear.size()); i-- > 0;) {
     if (!linear[i]) continue;
     const auto rule = is_inexact(builder.type(node.operands[i]).dtype) ? rules(node.op).transpose : nullptr;
     const Tangent term = rule == nullptr ? Tangent() : rule({builder, node, linear, cotangent}, i);

@@ -39,5 +39,29 @@ TEST_CASE("a step allocates nothing, even when it is profiled") {
   CHECK(allocations_in(300) == one_step);
 }
 
+TEST_CASE("a long gradient on a few scalars has no allocation, compilation or other thread per step (C4)") {
+  const auto lorenz96 = [](const Tensor& x, const Tensor& force) {
+    return (roll(x, -1, 0) - roll(x, 2, 0)) * roll(x, 1, 0) - x + force;
+  };
+  const auto loss = [&](const Tensor& force, const Tensor& x, const Tensor& steps) {
+    return mean(scan(steps, x, [&](const Tensor& now) { return rk4(lorenz96, now, 0.01, force); }));
+  };
+  const auto program = compile(grad(loss), {.threads = 2, .profile = true, .checkpoint_bytes = 1 << 20});
+  const Tensor start = random_array(DType::float64, {60}, 1);
+  const auto allocations_in = [&](int steps) {
+    const std::int64_t before = allocations;
+    // A weak force has the fixed point x = force.
+    const double slope = program(0.5, start, steps).item();
+    const std::int64_t count = allocations - before;
+    CHECK(slope == doctest::Approx(1).epsilon(1e-10));
+    return count;
+  };
+  allocations_in(100'000);
+  const Report first = program.report();
+  CHECK(allocations_in(100'000) == allocations_in(10'000));
+  CHECK(program.report().kernels_compiled == first.kernels_compiled);
+  CHECK(std::ranges::none_of(first.events, [](const Report::Event& event) { return event.thread != 0; }));
+}
+
 }  // namespace
 }  // namespace wholestep::testing

@@ -61,6 +61,40 @@ TEST_CASE("the reference runs of DRBX are reproduced") {
   }
 }
 
+TEST_CASE("the reference gradients of DRBX are reproduced, in both modes and with any budget") {
+  for (const int n : {32, 35, 48, 64}) {
+    CAPTURE(n);
+    const auto file = shared_file(fmt::format("reference/spectral/hw_{}.npz", n));
+    if (!file) return;
+    const auto reference = io::read_npz(*file).arrays;
+    const double length = reference.at("length").item();
+    const Model model{SpectralGrid({n, n}, {length, length})};
+    using Inputs = std::pair<Model::Parameters, Model::State>;
+    const Inputs inputs{{reference.at("alpha"), reference.at("kappa"), reference.at("nu"), reference.at("mu")},
+                        {reference.at("vorticity_0"), reference.at("density_0")}};
+    const auto objective = [&](const Inputs& in) {
+      const Model::State last = model.advance(model.to_spectral(in.second), in.first, reference.at("dt"),
+                                              reference.at("steps").item<std::int64_t>());
+      return model.diagnostics(last, in.first).mean_square;
+    };
+    const auto as_row = [](const Model::Parameters& p) { return stack({p.alpha, p.kappa, p.nu, p.mu}); };
+
+    const auto program = compile(grad(objective));
+    const auto [by_parameters, by_fields] = program(inputs);
+    CHECK(relative_error(as_row(by_parameters), reference.at("d_objective_d_parameters")) < 1e-10);
+    CHECK(relative_error(by_fields.vorticity, reference.at("d_objective_d_vorticity_0")) < 1e-10);
+    CHECK(relative_error(by_fields.density, reference.at("d_objective_d_density_0")) < 1e-10);
+
+    const auto of_parameters = [&](const Model::Parameters& p) { return objective({p, inputs.second}); };
+    CHECK(relative_error(as_row(compile(jacfwd(of_parameters))(inputs.first)), as_row(by_parameters)) < 1e-12);
+
+    const std::int64_t budget = 4 * program.report().reversals.at(0).step_bytes;
+    const Inputs tight = compile(grad(objective), {.threads = 3, .checkpoint_bytes = budget})(inputs);
+    CHECK((as_row(tight.first).array() == as_row(by_parameters).array()));
+    CHECK((tight.second.vorticity.array() == by_fields.vorticity.array()));
+  }
+}
+
 TEST_CASE("a single mode grows at the eigenvalue of the drift matrix, with the diagnostics that it should have") {
   const double alpha = 0.7;
   const double kappa = 1.3;
