@@ -38,3 +38,7 @@ add_dependencies(test_examples kuramoto_sivashinsky)
 
 add_subdirectory(frontends/io)
 add_subdirectory(frontends/cli)
+
+wholestep_test(optimise LIBRARIES wholestep_test_numbers SOURCES
+  frontends/cpp/optimise_adam_test.cpp frontends/cpp/optimise_errors_test.cpp frontends/cpp/optimise_lbfgs_test.cpp
+  frontends/cpp/optimise_least_squares_test.cpp)

@@ -22,3 +22,5 @@ set_source_files_properties(system.cpp PROPERTIES COMPILE_DEFINITIONS WHOLESTEP_
 target_link_libraries(wholestep_api
   PUBLIC wholestep::ir
   PRIVATE wholestep::passes wholestep::llvm wholestep::runtime nlohmann_json::nlohmann_json)
+
+add_subdirectory(optimise)
