@@ -14,6 +14,7 @@ constexpr double epsilon = std::numeric_limits<double>::epsilon();
 constexpr double least_agreement = 1e-4;
 /// These raise the damping by 2^210, which is enough to take it from its floor to where no step shows in the loss.
 constexpr int max_trials = 20;
+constexpr double max_overestimate = 100;
 
 double loss_of(const Vector& residuals) { return dot(residuals, residuals) / 2; }
 
@@ -50,8 +51,7 @@ class LevenbergMarquardt {
 
   /// Raises the damping, ever faster, until a step is taken.
   void iterate() {
-    // Keeping the largest stops an unknown from running away just as it loses its effect.
-    keep_largest(sensitivities_, here_.model->sensitivities());
+    update_sensitivities();
     Proposal proposal = propose();
     const Promise promise{norm(difference(proposal.x, here_.point.x)), std::abs(proposal.gain)};
     for (int trial = 1; trial <= max_trials && can_show(proposal); ++trial) {
@@ -61,6 +61,15 @@ class LevenbergMarquardt {
     }
     if (!std::isfinite(proposal.gain)) monitor_.note_obstacle();
     monitor_.give_up(promise, residuals_.epsilon());
+  }
+
+  /// Keeping the largest stops an unknown from running away just as it loses its effect. Keeping it without limit would
+  /// freeze one that started on a steep wall.
+  void update_sensitivities() {
+    const Vector latest = here_.model->sensitivities();
+    for (std::size_t i = 0; i < latest.size(); ++i) {
+      sensitivities_[i] = std::clamp(sensitivities_[i], latest[i], max_overestimate * latest[i]);
+    }
   }
 
   [[nodiscard]] Proposal propose() const {

@@ -28,6 +28,10 @@ namespace {
 /// One poor iteration is common while a method learns the curvature, or while momentum turns round.
 constexpr int patience = 3;
 
+void keep_largest(Vector& largest, const Vector& values) {
+  for (std::size_t i = 0; i < values.size(); ++i) largest[i] = std::max(largest[i], std::abs(values[i]));
+}
+
 }  // namespace
 
 Monitor::Monitor(const Stopping& stopping, const Domain& domain, const Caller& caller)

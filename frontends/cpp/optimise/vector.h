@@ -38,9 +38,4 @@ using Vector = std::vector<double>;
   return a;
 }
 
-/// Raises each entry of `largest` to the magnitude of that of `values`.
-inline void keep_largest(Vector& largest, const Vector& values) {
-  for (std::size_t i = 0; i < values.size(); ++i) largest[i] = std::max(largest[i], std::abs(values[i]));
-}
-
 }  // namespace wholestep::optimise

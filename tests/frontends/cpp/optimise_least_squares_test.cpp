@@ -73,6 +73,13 @@ TEST_CASE("Levenberg-Marquardt does not wander where the Jacobian lacks rank") {
   }
 }
 
+TEST_CASE("Levenberg-Marquardt does not freeze an unknown that starts on a steep wall") {
+  const auto found =
+      levenberg_marquardt([](const Tensor& x) { return exp(x) - 2; }, [](const Tensor& x) { return exp(x); }, 50.0);
+  CHECK(converged(found.reason));
+  CHECK(relative_error(found.x, std::log(2.0)) < 1e-12);
+}
+
 TEST_CASE("Levenberg-Marquardt meets the optimality conditions with many active bounds") {
   for (std::uint64_t seed = 1; seed <= 10; ++seed) {
     CAPTURE(seed);
