@@ -37,7 +37,7 @@ enum class StopReason : std::uint8_t {
 /// When to stop. The tolerances are ratios, so the units of the loss and of the unknowns do not matter.
 struct Stopping {
   std::int64_t max_iterations = 1000;
-  /// Of the gradient, less what pushes against a bound, to the largest that it has been.
+  /// Of each entry of the gradient that no bound holds to the largest that it has been.
   double gradient_tolerance = 1e-8;
   /// Of the change in the loss to the loss, for three iterations in a row.
   double loss_tolerance = 1e-12;
@@ -206,7 +206,7 @@ template <class Residuals, class Derivatives, class X>
 [[nodiscard]] auto levenberg_marquardt(const Residuals& residuals, const Derivatives& derivatives, const X& start,
                                        const LevenbergMarquardtOptions& options = {},
                                        const Bounds<detail::Argument<X>>& bounds = {}, Location where = {}) {
-  const detail::Argument<X> point(start);
+  const detail::Argument<X>& point = start;
   detail::OnLeaves call([&](const detail::Argument<X>& x) { return residuals(x); }, point);
   detail::LeastSquares functions{.residuals = std::ref(call)};
   detail::set_derivatives(functions, derivatives, call);
