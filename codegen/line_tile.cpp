@@ -65,7 +65,7 @@ void LineTile::transpose_rows(const BufferView& buffer, const Storage& scratch, 
   kernel_.routine([&](RoutineBuilder& b) {
     const int lanes = b.lanes();
     const auto& [type, depth, place, layout] = buffer.buffer();
-    const bool padded = layout.block == lanes && lane_axis_ + 2 == type.rank();
+    const bool padded = layout.whole_tiles && layout.block == lanes && lane_axis_ + 2 == type.rank();
     const std::int64_t length = type.shape.back();
     const std::int64_t tiles = padded ? ceil_div(length, lanes) : layout.block % lanes == 0 ? length / lanes : 0;
     const std::int64_t row_stride = layout.strides(type.shape)[lane_axis_];

@@ -11,11 +11,12 @@ namespace wholestep::ir {
 namespace {
 
 /// The extents of a blocked layout in memory order: blocks, the other axes, then the entries of a block.
-Shape blocked_extents(const Shape& shape, int block) {
+Shape blocked_extents(const Shape& shape, const Layout& layout) {
+  const int block = layout.block;
   Shape extents{ceil_div(shape.back(), block)};
   extents.insert(extents.end(), shape.begin(), shape.end() - 1);
   // With an odd number of tiles to a strip, the tiles of one row fall in different cache sets.
-  extents.back() = (ceil_div(extents.back(), block) | 1) * block;
+  if (layout.whole_tiles) extents.back() = (ceil_div(extents.back(), block) | 1) * block;
   extents.push_back(block);
   return extents;
 }
@@ -73,14 +74,14 @@ void print_block(std::string& out, const Plan& plan, const Block& block, int ind
 
 Shape Layout::strides(const Shape& shape) const {
   if (block == 0) return strides_of(shape);
-  Shape strides = strides_of(blocked_extents(shape, block));
+  Shape strides = strides_of(blocked_extents(shape, *this));
   strides.back() = strides.front();
   strides.erase(strides.begin());
   return strides;
 }
 
 std::int64_t Layout::elements(const Shape& shape) const {
-  return element_count(block == 0 ? shape : blocked_extents(shape, block));
+  return element_count(block == 0 ? shape : blocked_extents(shape, *this));
 }
 
 std::int64_t Buffer::bytes() const {

@@ -19,14 +19,17 @@ struct Machine {
 ///
 /// With `block` 0 they are row-major. Otherwise the last axis is cut into blocks of that many entries, and element
 /// (i..., j) is at [j / block][i...][j % block]. A strip of `block` columns is then contiguous, and so is each
-/// block x block tile. The last two axes are padded to whole tiles.
+/// block x block tile. The last axis is padded to whole blocks.
 struct Layout {
   int block = 0;
+  /// Whether the axis before it is too, so that rows can be transposed with no ragged edge.
+  bool whole_tiles = false;
 
   /// The distance between neighbours along each axis. For the last axis of a blocked layout, between blocks.
   [[nodiscard]] Shape strides(const Shape& shape) const;
   /// Including padding.
   [[nodiscard]] std::int64_t elements(const Shape& shape) const;
+  friend bool operator==(const Layout&, const Layout&) = default;
 };
 
 struct Buffer {

@@ -13,7 +13,7 @@ namespace {
 using namespace ir;
 
 /// A core does about this much arithmetic in the time that it takes to write a byte to main memory and read it back.
-constexpr double flops_per_byte = 8;
+constexpr double flops_per_byte = 6;
 
 double cost_to_keep(const Node& node) {
   double bytes = 0;

@@ -14,6 +14,8 @@ using namespace ir;
 struct Votes {
   int in_favour = -1;
   int against = -1;
+  /// Whether any kernel transposes its rows.
+  bool rows = false;
 };
 
 class LayoutChooser {
@@ -26,7 +28,8 @@ class LayoutChooser {
       for (std::size_t i = 0; i < tape.state.size(); ++i) {
         Votes& now = votes_[tape.state[i]];
         Votes& next = votes_[tape.next_state[i]];
-        now = next = {std::max(now.in_favour, next.in_favour), std::max(now.against, next.against)};
+        now = next = {std::max(now.in_favour, next.in_favour), std::max(now.against, next.against),
+                      now.rows || next.rows};
       }
     }
     for (std::size_t i = 0; i < votes_.size(); ++i) {
@@ -34,7 +37,7 @@ class LayoutChooser {
       const bool is_ours = buffer.place.home == Place::Home::arena || buffer.place.home == Place::Home::tape;
       const bool eligible = is_ours && is_float(buffer.type.dtype) && buffer.type.rank() >= 2 &&
                             buffer.type.shape.back() >= width(buffer) && buffer.type.shape.end()[-2] >= width(buffer);
-      if (eligible && votes_[i].in_favour > votes_[i].against) buffer.layout.block = width(buffer);
+      if (eligible && votes_[i].in_favour > votes_[i].against) buffer.layout = {width(buffer), votes_[i].rows};
     }
   }
 
@@ -57,6 +60,7 @@ class LayoutChooser {
       const bool whole_rows = along_last && group.kind != Group::Kind::update && moved == last_axis;
       const bool aligned = (moved & last_axis) == 0 || whole_rows;
       Votes& votes = votes_[buffer];
+      if (along_last && group.kind == Group::Kind::lines) votes.rows = true;
       if (!aligned || group.lanes(machine_) != width(plan_.buffers[buffer])) {
         votes.against = std::max(votes.against, depth);
       } else if (group.kind == Group::Kind::lines && !along_last) {

@@ -44,7 +44,7 @@ class Overwriter {
       const Buffer& offered = plan_.buffers[input];
       const bool dies =
           locals_.contains(input) && locals_.at(input).last == time && std::ranges::count(group.outputs, input) == 0;
-      if (!dies || offered.type != wanted.type || offered.layout.block != wanted.layout.block ||
+      if (!dies || offered.type != wanted.type || offered.layout != wanted.layout ||
           !can_overwrite(group, reads, input, output)) {
         continue;
       }
