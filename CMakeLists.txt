@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(wholestep VERSION 0.1.0 DESCRIPTION "A compiler and runtime for differentiable physics" LANGUAGES C CXX)
 
-option(WHOLESTEP_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(WHOLESTEP_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WHOLESTEP_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/settings.cmake)
@@ -17,6 +17,7 @@ add_subdirectory(frontends/cli)
 
 if(WHOLESTEP_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
