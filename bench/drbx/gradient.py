@@ -113,9 +113,8 @@ def time_calls(deck: Deck, peer: dict[str, Callable[[], Any]], rounds: int) -> N
     plain, checkpointed = peer_times["reverse"], peer_times["checkpointed"]
     peer_times["reverse"] = min(plain, checkpointed)
 
-    print(
-        "\n| Call | DRBX (ms) | wholestep (ms) | Ratio | In DRBX's runs | In wholestep's runs |\n|---|---|---|---|---|---|"
-    )
+    print("\n| Call | DRBX (ms) | wholestep (ms) | Ratio | In DRBX's runs | In wholestep's runs |")
+    print("|---" * 6 + "|")
     for name, own in own_times.items():
         other = peer_times[name]
         print(
