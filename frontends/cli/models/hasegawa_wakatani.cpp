@@ -30,9 +30,9 @@ class DriftWaveEquations final : public Equations {
     return as_list(physics_.to_real(as_state(state)));
   }
 
-  [[nodiscard]] Tensors advance(const Tensors& state, const Tensors& parameters, const Tensor& dt,
-                                const Tensor& steps) const override {
-    return as_list(physics_.advance(as_state(state), as_parameters(parameters), dt, steps));
+  [[nodiscard]] Tensors step(const Tensors& state, const Tensors& parameters, const Tensor& dt) const override {
+    const auto rates = [&](const Physics::State& at) { return physics_.rates(at, as_parameters(parameters)); };
+    return as_list(rk4(rates, as_state(state), dt));
   }
 
   [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& parameters) const override {

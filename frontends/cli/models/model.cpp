@@ -1,6 +1,13 @@
 #include "frontends/cli/models/model.h"
 
+#include <wholestep/control.h>
+
 namespace wholestep::cli {
+
+Tensors Equations::advance(const Tensors& state, const Tensors& parameters, const Tensor& dt,
+                           const Tensor& steps) const {
+  return scan(steps, state, [&](const Tensors& now) { return step(now, parameters, dt); });
+}
 
 std::vector<double> Axis::points() const {
   std::vector<double> positions(size);

@@ -23,9 +23,12 @@ class Equations {
 
   [[nodiscard]] virtual Tensors to_state(const Tensors& fields) const = 0;
   [[nodiscard]] virtual Tensors to_fields(const Tensors& state) const = 0;
-  [[nodiscard]] virtual Tensors advance(const Tensors& state, const Tensors& parameters, const Tensor& dt,
-                                        const Tensor& steps) const = 0;
+  /// The state a time `dt` later. The commands own the loop, so that a study can add to it without nesting another.
+  [[nodiscard]] virtual Tensors step(const Tensors& state, const Tensors& parameters, const Tensor& dt) const = 0;
   [[nodiscard]] virtual Tensors diagnostics(const Tensors& state, const Tensors& parameters) const = 0;
+
+  [[nodiscard]] Tensors advance(const Tensors& state, const Tensors& parameters, const Tensor& dt,
+                                const Tensor& steps) const;
 };
 
 /// Evenly spaced points at origin + i * length / size.
