@@ -4,12 +4,13 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 wholestep_library(cli
-  cache.cpp case.cpp console.cpp device.cpp inspect.cpp simulation.cpp studies.cpp tables.cpp
+  cache.cpp case.cpp console.cpp device.cpp inspect.cpp random.cpp simulation.cpp studies.cpp tables.cpp
   deck/deck.cpp deck/document.cpp deck/expression.cpp deck/formula.cpp deck/functions.cpp deck/key.cpp
   deck/spelling.cpp
   models/hasegawa_wakatani.cpp models/initial_field.cpp models/kinds.cpp models/model.cpp
-  run/checksum.cpp run/interrupt.cpp run/output_folder.cpp run/pictures.cpp run/progress.cpp run/provenance.cpp
-  run/recorder.cpp run/restart.cpp run/run.cpp run/start.cpp run/stepper.cpp run/summary.cpp)
+  run/checksum.cpp run/interrupt.cpp run/output_folder.cpp run/ownership.cpp run/pictures.cpp run/profile.cpp
+  run/progress.cpp run/provenance.cpp run/record.cpp run/recorder.cpp run/restart.cpp run/run.cpp run/start.cpp
+  run/stepper.cpp run/summary.cpp)
 target_link_libraries(wholestep_cli
   PUBLIC wholestep::wholestep wholestep::io
   PRIVATE wholestep::plasma nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::xxhash)

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
+#include "frontends/cli/random.h"
 #include "frontends/io/read_array.h"
 
 namespace wholestep::cli {
@@ -20,19 +20,10 @@ Noise read_noise(const Key& noise) {
   return result;
 }
 
-/// The standard fixes every bit of seed_seq and of the engine but not of its distributions, so none of those is used.
 Array grid_values(const Noise& noise, const InitialField& field, const Model& model) {
-  // With the name in the seed, two fields that share a seed are still independent.
-  std::vector<std::int64_t> words{noise.seed, noise.seed >> 32};
-  words.insert(words.end(), field.name.begin(), field.name.end());
-  std::seed_seq seed(words.begin(), words.end());
-  std::mt19937_64 engine(seed);
-
+  RandomStream stream(noise.seed, field.name);
   Array values(DType::float64, model.shape());
-  for (double& value : values.values<double>()) {
-    const double zero_to_two = static_cast<double>(engine() >> 11) * 0x1p-52;
-    value = noise.amplitude * (zero_to_two - 1);
-  }
+  for (double& value : values.values<double>()) value = noise.amplitude * (2 * stream.uniform() - 1);
   return values;
 }
 
@@ -84,6 +75,10 @@ void expect_finite(const Array& values, const std::string& context) {
 
 }  // namespace
 
+InitialField read_stored_field(const Key& table, const std::string& name) {
+  return {name, table["file"].context(), StoredArray{table["file"].file(), table["array"].defaults_to(name).text()}};
+}
+
 InitialField read_initial_field(Deck& deck, const std::string& name, const Model& model) {
   const Key table = deck["fields"][name];
   const Key function = table["function"];
@@ -94,7 +89,7 @@ InitialField read_initial_field(Deck& deck, const std::string& name, const Model
   if (int{function.given()} + int{noise.given()} + int{stored} > 1) {
     table.refuse("takes only one of function, noise and file");
   }
-  if (stored) return {name, file.context(), StoredArray{file.file(), array.defaults_to(name).text()}};
+  if (stored) return read_stored_field(table, name);
   if (noise.given()) return {name, noise.context(), read_noise(noise)};
 
   std::vector<std::string> coordinates = names_of(model.axes);

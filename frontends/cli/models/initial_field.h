@@ -32,6 +32,9 @@ struct InitialField {
 /// Reads [fields.<name>]. A field that the deck leaves out is zero.
 [[nodiscard]] InitialField read_initial_field(Deck& deck, const std::string& name, const Model& model);
 
+/// Reads the keys `file` and `array` of a table.
+[[nodiscard]] InitialField read_stored_field(const Key& table, const std::string& name);
+
 /// The field on the model's grid. An array of another shape, or a value that is not finite, is an InputError.
 [[nodiscard]] Array make_field(const InitialField& field, const Model& model, DType precision);
 

@@ -1,7 +1,15 @@
 #include "frontends/cli/run/interrupt.h"
 
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <csignal>
+#include <cstdlib>
+#include <mutex>
+
+#include "frontends/cli/console.h"
+#include "frontends/cli/options.h"
+#include "frontends/cli/run/progress.h"
 
 namespace wholestep::cli {
 namespace {
@@ -9,6 +17,26 @@ namespace {
 // Any thread may take the signal, so sig_atomic_t would not be enough.
 std::atomic<bool> requested = false;
 static_assert(std::atomic<bool>::is_always_lock_free);
+
+/// A signal handler may not wake a thread that waits on a condition variable, so that thread has to look.
+constexpr std::chrono::milliseconds time_between_looks{50};
+
+void watch(const std::stop_token& dismissal, const std::function<void()>& last_act) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any sleeper;
+  while (!sleeper.wait_for(lock, dismissal, time_between_looks, interrupt_requested)) {
+    if (dismissal.stop_requested()) return;
+  }
+  erase_progress_bar();
+  try {
+    last_act();
+  } catch (const std::exception& error) {
+    report_error(error.what());
+  }
+  // Destructors of statics would pull the compiled code from under the threads that are running it.
+  std::_Exit(static_cast<int>(ExitStatus::interrupted));
+}
 
 }  // namespace
 
@@ -24,5 +52,7 @@ void catch_interrupts() {
 }
 
 bool interrupt_requested() { return requested; }
+
+ExitOnInterrupt::ExitOnInterrupt(std::function<void()> last_act) : watcher_(watch, std::move(last_act)) {}
 
 }  // namespace wholestep::cli

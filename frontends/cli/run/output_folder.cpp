@@ -13,10 +13,32 @@
 namespace wholestep::cli {
 namespace {
 
+struct Kind {
+  const char* suffix;
+  Output witness;
+};
+
 /// In the order of Output.
-constexpr std::array suffixes{"_history.nc", "_final.npz", "_summary.json", "_fields.png",
-                              "_traces.png", "_movie.gif", "_trace.json",   "_restart.npz"};
-static_assert(suffixes.size() == static_cast<std::size_t>(Output::restart) + 1);
+constexpr auto kinds = std::to_array<Kind>({
+    {"_history.nc", Output::restart},
+    {"_final.npz", Output::restart},
+    {"_fields.png", Output::restart},
+    {"_traces.png", Output::restart},
+    {"_movie.gif", Output::restart},
+    {"_trace.json", Output::summary},
+    {"_summary.json", Output::summary},
+    {"_restart.npz", Output::restart},
+    {"_gradient.npz", Output::gradient},
+    {"_fit.json", Output::fit_record},
+    {"_fit.npz", Output::fit_record},
+    {"_fit.png", Output::fit_record},
+    {"_fit_trace.json", Output::fit_record},
+    {"_uq.json", Output::uq_record},
+    {"_uq_trace.json", Output::uq_record},
+});
+static_assert(kinds.size() == static_cast<std::size_t>(Output::uq_profile_trace) + 1);
+
+const Kind& kind_of(Output output) { return kinds.at(static_cast<std::size_t>(output)); }
 
 [[noreturn]] void fail_to_write(const std::filesystem::path& folder, int cause) {
   const std::string message = fmt::format("cannot write to the folder '{}': {}", folder.string(), std::strerror(cause));
@@ -44,8 +66,10 @@ io::Descriptor try_to_lock(const std::filesystem::path& file) {
 
 }  // namespace
 
+Output witness_of(Output output) { return kind_of(output).witness; }
+
 std::filesystem::path output_path(const std::filesystem::path& folder, const std::string& case_name, Output output) {
-  return folder / (case_name + suffixes.at(static_cast<std::size_t>(output)));
+  return folder / (case_name + kind_of(output).suffix);
 }
 
 OutputFolder::OutputFolder(std::filesystem::path folder, std::string case_name)
@@ -60,17 +84,16 @@ OutputFolder::OutputFolder(std::filesystem::path folder, std::string case_name)
   }
 }
 
-OutputFolder::~OutputFolder() { unlink(lock_file_.c_str()); }
+OutputFolder::~OutputFolder() { remove_lock_file(); }
 
-std::vector<Output> OutputFolder::existing() const {
-  std::vector<Output> outputs;
-  for (std::size_t i = 0; i < suffixes.size(); ++i) {
-    if (const auto output = static_cast<Output>(i); has(output)) outputs.push_back(output);
-  }
+void OutputFolder::remove_lock_file() const { unlink(lock_file_.c_str()); }
+
+Outputs OutputFolder::existing(Outputs outputs) const {
+  std::erase_if(outputs, [&](Output output) { return !has(output); });
   return outputs;
 }
 
-void OutputFolder::remove(const std::vector<Output>& outputs) const {
+void OutputFolder::remove(const Outputs& outputs) const {
   for (const Output output : outputs) std::filesystem::remove(path(output));
 }
 

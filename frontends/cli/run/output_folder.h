@@ -8,7 +8,27 @@
 
 namespace wholestep::cli {
 
-enum class Output { history, final_fields, summary, field_plot, trace_plot, movie, profile_trace, restart };
+enum class Output {
+  history,
+  final_fields,
+  field_plot,
+  trace_plot,
+  movie,
+  profile_trace,
+  summary,
+  restart,
+  gradient,
+  fit_record,
+  fit_values,
+  fit_plot,
+  fit_profile_trace,
+  uq_record,
+  uq_profile_trace,
+};
+using Outputs = std::vector<Output>;
+
+/// The file that says which case an output belongs to; it may be that output. It is written first and removed last.
+[[nodiscard]] Output witness_of(Output output);
 
 [[nodiscard]] std::filesystem::path output_path(const std::filesystem::path& folder, const std::string& case_name,
                                                 Output output);
@@ -24,10 +44,11 @@ class OutputFolder {
 
   [[nodiscard]] std::filesystem::path path(Output output) const { return output_path(folder_, case_name_, output); }
   [[nodiscard]] bool has(Output output) const { return std::filesystem::exists(path(output)); }
-  /// The restart file, which says whose the others are, comes last.
-  [[nodiscard]] std::vector<Output> existing() const;
+  [[nodiscard]] Outputs existing(Outputs outputs) const;
   /// Those that exist, in the order given.
-  void remove(const std::vector<Output>& outputs) const;
+  void remove(const Outputs& outputs) const;
+  /// Does what the destructor would, for a process that is about to end without unwinding.
+  void remove_lock_file() const;
 
  private:
   std::filesystem::path folder_;

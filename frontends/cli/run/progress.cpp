@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <string_view>
+#include <utility>
 
 #include "frontends/cli/console.h"
 
@@ -39,8 +39,9 @@ std::string bar_line(double fraction, const std::string& status) {
 
 }  // namespace
 
-Progress::Progress(std::int64_t first_step, std::int64_t last_step, bool quiet)
-    : style_(can_redraw() ? Style::bar : Style::lines),
+Progress::Progress(std::string unit, std::int64_t first_step, std::int64_t last_step, bool quiet)
+    : unit_(std::move(unit)),
+      style_(can_redraw() ? Style::bar : Style::lines),
       first_step_(first_step),
       last_step_(last_step),
       shown_step_(first_step) {
@@ -51,9 +52,10 @@ Progress::~Progress() {
   if (style_ == Style::bar) tell(erase_line);
 }
 
-void Progress::update(std::int64_t step) {
+void Progress::update(std::int64_t step, std::string_view remark) {
   if (!is_due(step)) return;
-  tell(style_ == Style::bar ? std::string(erase_line) + bar_line(fraction(step), status(step)) : status(step) + "\n");
+  const std::string text = remark.empty() ? status(step) : fmt::format("{}  {}", status(step), remark);
+  tell(style_ == Style::bar ? std::string(erase_line) + bar_line(fraction(step), text) : text + "\n");
   shown_step_ = step;
   since_shown_ = {};
 }
@@ -67,8 +69,12 @@ bool Progress::is_due(std::int64_t step) const {
 
 std::string Progress::status(std::int64_t step) const {
   const double rate = (step - first_step_) / since_start_.seconds();
-  return fmt::format("{:3.0f}%  step {}/{}  {:.{}f} steps/s  {} left", std::floor(100 * fraction(step)), step,
-                     last_step_, rate, rate < 10 ? 2 : 0, format_duration((last_step_ - step) / rate));
+  return fmt::format("{:3.0f}%  {} {}/{}  {:.{}f} {}s/s  {} left", std::floor(100 * fraction(step)), unit_, step,
+                     last_step_, rate, rate < 10 ? 2 : 0, unit_, format_duration((last_step_ - step) / rate));
+}
+
+void erase_progress_bar() {
+  if (can_redraw()) tell(erase_line);
 }
 
 }  // namespace wholestep::cli

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "frontends/cli/stopwatch.h"
 
@@ -10,13 +11,15 @@ namespace wholestep::cli {
 /// Reports on standard error: a bar that redraws itself on a terminal, and at most nine plain lines elsewhere.
 class Progress {
  public:
-  Progress(std::int64_t first_step, std::int64_t last_step, bool quiet);
+  /// `unit` is what a step is called, such as "sample".
+  Progress(std::string unit, std::int64_t first_step, std::int64_t last_step, bool quiet);
   /// Erases the bar, so that whatever follows starts on a clean line.
   ~Progress();
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
-  void update(std::int64_t step);
+  /// The remark, such as "loss 0.1", ends the line.
+  void update(std::int64_t step, std::string_view remark = {});
 
  private:
   enum class Style { silent, bar, lines };
@@ -25,6 +28,7 @@ class Progress {
   [[nodiscard]] double fraction(std::int64_t step) const { return static_cast<double>(step) / last_step_; }
   [[nodiscard]] bool is_due(std::int64_t step) const;
 
+  std::string unit_;
   Style style_;
   std::int64_t first_step_;
   std::int64_t last_step_;
@@ -32,5 +36,8 @@ class Progress {
   Stopwatch since_start_;
   Stopwatch since_shown_;
 };
+
+/// Erases any bar, for a process that is about to end without unwinding.
+void erase_progress_bar();
 
 }  // namespace wholestep::cli

@@ -8,16 +8,20 @@
 #include "frontends/cli/console.h"
 #include "frontends/cli/device.h"
 #include "frontends/cli/run/interrupt.h"
+#include "frontends/cli/run/ownership.h"
 #include "frontends/cli/run/pictures.h"
+#include "frontends/cli/run/profile.h"
 #include "frontends/cli/run/progress.h"
 #include "frontends/cli/run/recorder.h"
 #include "frontends/cli/run/summary.h"
-#include "frontends/cli/tables.h"
-#include "frontends/io/file.h"
 #include "frontends/io/npz.h"
 
 namespace wholestep::cli {
 namespace {
+
+/// Each comes before its witness, which is the order to remove them in.
+const Outputs run_outputs{Output::history, Output::final_fields,  Output::field_plot, Output::trace_plot,
+                          Output::movie,   Output::profile_trace, Output::summary,    Output::restart};
 
 struct Frame {
   Snapshot snapshot;
@@ -65,14 +69,14 @@ class Run {
     if (!options_.resume) warn_of_lost_detail(setup_, std::exchange(initial_fields_, {}), last_good_.seen.fields);
     announce();
 
-    if (options_.overwrite) folder_.remove(folder_.existing());
+    if (options_.overwrite) folder_.remove(run_outputs);
     recorder_.emplace(setup_, folder_, start, options_.resume);
     if (recorder_->wants_frame(now_.step)) recorder_->add_frame(now_.step, last_good_.seen);
   }
 
   Start fresh_start() {
     const Provenance provenance = provenance_of(setup_, initial_fields_);
-    if (!options_.overwrite) expect_no_other_case(folder_, provenance);
+    if (!options_.overwrite) expect_no_other_case(folder_, run_outputs, provenance);
     return {provenance, {0, simulation_.to_state(initial_fields_)}};
   }
 
@@ -83,7 +87,7 @@ class Run {
   }
 
   void step_until_stopped() {
-    Progress progress(now_.step, setup_.steps, options_.quiet);
+    Progress progress("step", now_.step, setup_.steps, options_.quiet);
     while (now_.step < setup_.steps && !interrupt_requested()) {
       now_ = stepper_.advance(now_, recorder_->next_frame_after(now_.step));
       if (recorder_->wants_frame(now_.step)) {
@@ -114,8 +118,8 @@ class Run {
   ExitStatus finish() {
     const Summary summary = conclude("finished", now_.step, last_good_.seen);
     if (options_.quiet) return ExitStatus::success;
-    print(summary_text(summary, setup_, simulation_));
-    for (const Output output : folder_.existing()) print("  " + folder_.path(output).string() + "\n");
+    print(summary_text(summary, setup_));
+    for (const Output output : folder_.existing(run_outputs)) print("  " + folder_.path(output).string() + "\n");
     return ExitStatus::success;
   }
 
@@ -149,26 +153,17 @@ class Run {
                     .step = step,
                     .diagnostics = seen.diagnostics,
                     .provenance = provenance_,
-                    .device = device_.name,
                     .steps_taken = stepper_.steps_taken(),
-                    .stepping_seconds = stepper_.seconds(),
-                    .total_seconds = stopwatch_.seconds()};
-    io::write_file(folder_.path(Output::summary), summary_json(summary, setup_, simulation_));
+                    .costs = {.device = device_.name,
+                              .threads = simulation_.threads(),
+                              .programs = simulation_.reports(),
+                              .compile_seconds = simulation_.compile_seconds(),
+                              .stepping_seconds = stepper_.seconds(),
+                              .total_seconds = stopwatch_.seconds()}};
+    write_json(folder_.path(Output::summary), summary_json(summary, setup_));
     folder_.remove({Output::profile_trace});
-    if (options_.compile.profile) report_profile();
+    if (options_.compile.profile) report_profile(summary.costs.programs, folder_.path(Output::profile_trace));
     return summary;
-  }
-
-  void report_profile() const {
-    const std::vector<ProgramReport> programs = simulation_.reports();
-    std::vector<Report> reports;
-    std::string tables = phase_table(programs) + "\n";
-    for (const ProgramReport& program : programs) {
-      reports.push_back(program.report);
-      tables += profile_table(program) + "\n";
-    }
-    io::write_file(folder_.path(Output::profile_trace), trace_json(reports));
-    print(tables);
   }
 
   void note(const std::string& line) const {

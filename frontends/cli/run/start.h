@@ -4,8 +4,6 @@
 #include "frontends/cli/run/provenance.h"
 #include "frontends/cli/run/stepper.h"
 
-// Whether a run may begin, given what its output folder already holds. Every refusal is an InputError.
-
 namespace wholestep::cli {
 
 struct Start {
@@ -13,10 +11,7 @@ struct Start {
   Snapshot snapshot;
 };
 
-/// Passes if the folder holds no results under this name, or only those that the run would write again.
-void expect_no_other_case(const OutputFolder& folder, const Provenance& provenance);
-
-/// Where the folder's restart file left off, provided that the case can carry on from there.
+/// Where the folder's restart file left off, or an InputError if the case cannot carry on from there.
 [[nodiscard]] Start resumed_start(const OutputFolder& folder, const Case& setup);
 
 }  // namespace wholestep::cli

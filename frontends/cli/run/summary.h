@@ -2,11 +2,8 @@
 
 #include <cstdint>
 #include <string>
-#include <utility>
-#include <vector>
 
-#include "frontends/cli/run/provenance.h"
-#include "frontends/cli/simulation.h"
+#include "frontends/cli/run/record.h"
 
 namespace wholestep::cli {
 
@@ -20,17 +17,15 @@ struct Summary {
   std::int64_t step = 0;
   Tensors diagnostics;
   Provenance provenance;
-  std::string device;
 
   // These describe this process alone.
   std::int64_t steps_taken = 0;
-  double stepping_seconds = 0;
-  double total_seconds = 0;
+  Costs costs;
 };
 
-[[nodiscard]] std::string summary_json(const Summary& summary, const Case& setup, const Simulation& simulation);
+[[nodiscard]] Json summary_json(const Summary& summary, const Case& setup);
 
 /// The same for people, in a few lines.
-[[nodiscard]] std::string summary_text(const Summary& summary, const Case& setup, const Simulation& simulation);
+[[nodiscard]] std::string summary_text(const Summary& summary, const Case& setup);
 
 }  // namespace wholestep::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <string_view>
+
+namespace wholestep::cli {
+
+/// Random numbers that are the same on every platform. The standard fixes every bit of seed_seq and of the engine but
+/// not of its distributions, so none of those is used.
+class RandomStream {
+ public:
+  /// Streams that share a seed are independent if their names differ.
+  RandomStream(std::int64_t seed, std::string_view name);
+
+  /// In [0, 1).
+  [[nodiscard]] double uniform();
+  /// Of mean 0 and standard deviation 1.
+  [[nodiscard]] double normal();
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+}  // namespace wholestep::cli

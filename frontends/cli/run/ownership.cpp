@@ -1,0 +1,53 @@
+#include "frontends/cli/run/ownership.h"
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <set>
+
+#include "frontends/cli/run/record.h"
+#include "frontends/cli/run/restart.h"
+#include "frontends/io/file.h"
+#include "frontends/io/npz.h"
+
+namespace wholestep::cli {
+
+namespace {
+
+Provenance testimony_of(Output witness, const std::filesystem::path& file) {
+  if (witness == Output::restart) return read_restart(file).provenance;
+  if (witness == Output::gradient) return provenance_in_record(io::read_npz(file).texts[record_entry], file);
+  return provenance_in_record(io::read_file(file), file);
+}
+
+/// Why the results that go with a witness are not those of `ours`, if they are not.
+std::optional<std::string> objection(const OutputFolder& folder, Output witness, const Provenance& ours) {
+  const std::filesystem::path file = folder.path(witness);
+  if (!folder.has(witness)) return fmt::format("no {} says which case they belong to", file.filename().string());
+  try {
+    const Provenance theirs = testimony_of(witness, file);
+    const std::vector<std::string> found = differences(theirs.settings, ours.settings);
+    if (!found.empty()) return fmt::format("they belong to another case: {}", fmt::join(found, "; "));
+    if (!theirs.changes.empty()) return "they come from a run that changed " + theirs.changes.front();
+    return std::nullopt;
+  } catch (const InputError& error) {
+    return fmt::format("their case is unknown, because {}", error.what());
+  }
+}
+
+}  // namespace
+
+void expect_no_other_case(const OutputFolder& folder, const Outputs& outputs, const Provenance& provenance) {
+  std::set<Output> heard;
+  for (const Output output : folder.existing(outputs)) {
+    if (!heard.insert(witness_of(output)).second) continue;
+    if (const std::optional<std::string> reason = objection(folder, witness_of(output), provenance)) {
+      throw InputError(
+          fmt::format("this would replace results such as {}, and {}\n"
+                      "use another --output-dir to keep them, or --overwrite to replace them",
+                      folder.path(output).string(), *reason));
+    }
+  }
+}
+
+}  // namespace wholestep::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "frontends/cli/run/output_folder.h"
+#include "frontends/cli/run/provenance.h"
+
+namespace wholestep::cli {
+
+/// The entry of the gradient's file that holds its record.
+inline constexpr const char* record_entry = "__metadata__";
+
+/// Throws an InputError unless each of the outputs is absent or belongs to the case of `provenance`.
+void expect_no_other_case(const OutputFolder& folder, const Outputs& outputs, const Provenance& provenance);
+
+}  // namespace wholestep::cli
