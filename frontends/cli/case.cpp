@@ -5,7 +5,6 @@
 
 #include "frontends/cli/console.h"
 #include "frontends/cli/models/kinds.h"
-#include "frontends/cli/studies.h"
 
 namespace wholestep::cli {
 namespace {
@@ -64,11 +63,13 @@ Case read_case(const std::filesystem::path& deck_file, const std::vector<std::st
   setup.parameters = read_parameters(deck["parameters"], setup.model);
   setup.dt = deck["time"]["dt"].positive_real();
   setup.steps = deck["time"]["steps"].integer(0, max_steps);
+  setup.average_after = deck["time"]["average_after"].defaults_to(0).integer(0, max_steps);
   for (const Quantity& field : setup.model.fields) {
     setup.fields.push_back(read_initial_field(deck, field.name, setup.model));
   }
   setup.output = read_output(deck["output"]);
-  check_studies(deck, setup.model);
+  if (deck["fit"].given()) setup.fit = read_fit_plan(deck["fit"], setup.model);
+  if (deck["uq"].given()) setup.uq = read_uq_plan(deck["uq"], setup.model);
   deck.finish();
 
   expect_to_fit_in_memory(setup, deck["mesh"]);

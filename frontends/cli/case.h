@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "frontends/cli/deck/deck.h"
 #include "frontends/cli/models/initial_field.h"
 #include "frontends/cli/models/model.h"
+#include "frontends/cli/study/plans.h"
 
 namespace wholestep::cli {
 
@@ -31,8 +33,12 @@ struct Case {
   std::vector<double> parameters;
   double dt = 0;
   std::int64_t steps = 0;
+  /// Time averages cover the states that follow this step.
+  std::int64_t average_after = 0;
   std::vector<InitialField> fields;
   OutputPlan output;
+  std::optional<FitPlan> fit;
+  std::optional<UqPlan> uq;
   std::string resolved_deck;
 
   [[nodiscard]] double estimated_bytes() const;

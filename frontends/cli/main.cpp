@@ -7,10 +7,14 @@
 #include <csignal>
 #include <new>
 
+#include "frontends/cli/byte_count.h"
 #include "frontends/cli/cache.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/inspect.h"
 #include "frontends/cli/run/run.h"
+#include "frontends/cli/study/fit.h"
+#include "frontends/cli/study/grad.h"
+#include "frontends/cli/study/uq.h"
 
 namespace wholestep::cli {
 namespace {
@@ -36,14 +40,56 @@ void add_deck_options(CLI::App& command, DeckOptions& options) {
   command.add_flag("--quiet", options.quiet, "Print only warnings and errors");
 }
 
-CLI::App& add_run(CLI::App& app, RunOptions& options) {
-  CLI::App& command = *app.add_subcommand("run", "Run a deck");
+void add_output_options(CLI::App& command, OutputOptions& options) {
   command.add_option("--output-dir", options.output_dir, "Where the results go (default: output)")
       ->option_text("FOLDER");
-  command.add_flag("--resume", options.resume, "Continue from the restart file in that folder");
   command.add_flag("--overwrite", options.overwrite, "Replace the results of a different case of the same name");
   add_deck_options(command, options);
+}
+
+CLI::App& add_study_options(CLI::App& command, StudyOptions& options) {
+  command.add_option("--mode", options.mode, "How to differentiate (default: auto, whichever is cheaper)")
+      ->check(CLI::IsMember({"auto", "forward", "reverse"}))
+      ->option_text("auto|forward|reverse");
+  const auto set_memory = [&](const std::string& size) {
+    options.compile.checkpoint_bytes = parse_byte_count("--memory", size);
+  };
+  command
+      .add_option_function<std::string>("--memory", set_memory,
+                                        "What reverse mode may keep, such as 256M (default: a quarter of all memory)")
+      ->option_text("SIZE");
+  add_output_options(command, options);
   return command;
+}
+
+CLI::App& add_run(CLI::App& app, RunOptions& options) {
+  CLI::App& command = *app.add_subcommand("run", "Run a deck");
+  command.add_flag("--resume", options.resume, "Continue from the restart file in the output folder");
+  add_output_options(command, options);
+  return command;
+}
+
+CLI::App& add_grad(CLI::App& app, GradOptions& options) {
+  CLI::App& command = *app.add_subcommand("grad", "Differentiate a diagnostic by parameters or initial fields");
+  command.add_option("--of", options.of, "A diagnostic of the last state, or average_NAME for its time average")
+      ->required()
+      ->option_text("NAME");
+  command.add_option("--wrt", options.with_respect_to, "The parameters and initial fields to differentiate by")
+      ->required()
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->option_text("A,B");
+  return add_study_options(command, options);
+}
+
+CLI::App& add_fit(CLI::App& app, StudyOptions& options) {
+  return add_study_options(*app.add_subcommand("fit", "Find the inputs that meet the targets in the deck's [fit]"),
+                           options);
+}
+
+CLI::App& add_uq(CLI::App& app, StudyOptions& options) {
+  return add_study_options(*app.add_subcommand("uq", "Carry the uncertainties in the deck's [uq] through the run"),
+                           options);
 }
 
 CLI::App& add_inspect(CLI::App& app, InspectOptions& options) {
@@ -71,8 +117,13 @@ ExitStatus dispatch(int argc, char** argv) {
   app.require_subcommand(1);
   RunOptions run_options;
   InspectOptions inspect_options;
+  GradOptions grad_options;
+  StudyOptions study_options;
   const CLI::App& run_command = add_run(app, run_options);
   const CLI::App& inspect_command = add_inspect(app, inspect_options);
+  const CLI::App& grad_command = add_grad(app, grad_options);
+  const CLI::App& fit_command = add_fit(app, study_options);
+  const CLI::App& uq_command = add_uq(app, study_options);
   CLI::App& cache = *app.add_subcommand("cache", "Show or empty the cache of compiled code")->require_subcommand(1);
   const CLI::App& cache_info = *cache.add_subcommand("info", "Show where the cache is and what it holds");
   const CLI::App& cache_clear = *cache.add_subcommand("clear", "Delete the cache's entries");
@@ -88,6 +139,9 @@ ExitStatus dispatch(int argc, char** argv) {
 
   if (run_command.parsed()) return run(run_options);
   if (inspect_command.parsed()) inspect(inspect_options);
+  if (grad_command.parsed()) differentiate(grad_options);
+  if (fit_command.parsed()) fit(study_options);
+  if (uq_command.parsed()) quantify_uncertainty(study_options);
   if (cache_info.parsed()) show_cache();
   if (cache_clear.parsed()) empty_cache();
   return ExitStatus::success;

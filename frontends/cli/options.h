@@ -21,10 +21,25 @@ struct DeckOptions {
   bool quiet = false;
 };
 
-struct RunOptions : DeckOptions {
+/// The flags of every command that writes results.
+struct OutputOptions : DeckOptions {
   std::filesystem::path output_dir = "output";
-  bool resume = false;
   bool overwrite = false;
+};
+
+struct RunOptions : OutputOptions {
+  bool resume = false;
+};
+
+/// The flags of grad, fit and uq.
+struct StudyOptions : OutputOptions {
+  /// "auto", "forward" or "reverse".
+  std::string mode = "auto";
+};
+
+struct GradOptions : StudyOptions {
+  std::string of;
+  std::vector<std::string> with_respect_to;
 };
 
 struct InspectOptions : DeckOptions {

@@ -3,8 +3,8 @@ find_package(nlohmann_json REQUIRED)
 wholestep_test(cli
   SOURCES
     process.cpp workspace.cpp
-    command_test.cpp deck_test.cpp expression_test.cpp fault_test.cpp initial_field_test.cpp reference_test.cpp
-    restart_test.cpp run_test.cpp
+    byte_count_test.cpp command_test.cpp deck_test.cpp expression_test.cpp fault_test.cpp fit_test.cpp grad_test.cpp
+    initial_field_test.cpp reference_test.cpp restart_test.cpp run_test.cpp study_test.cpp uq_test.cpp
   LIBRARIES wholestep::cli nlohmann_json::nlohmann_json)
 add_dependencies(test_cli wholestep)
 target_compile_definitions(test_cli PRIVATE

@@ -14,7 +14,7 @@ std::string output_of(const Workspace& workspace, const Arguments& arguments) {
 TEST_CASE("help and the version go to standard output") {
   const Workspace workspace;
   CHECK(output_of(workspace, {"--version"}) == "wholestep " + std::string(version()) + "\n");
-  check_mentions(output_of(workspace, {"--help"}), {"run", "inspect", "cache"});
+  check_mentions(output_of(workspace, {"--help"}), {"run", "inspect", "grad", "fit", "uq", "cache"});
   check_mentions(output_of(workspace, {"run", "--help"}), {"--resume", "--output-dir", "--set", "--precision"});
 }
 

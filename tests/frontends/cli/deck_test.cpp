@@ -31,7 +31,8 @@ cli::Case read(std::string_view deck, const Arguments& overrides = {}) {
 
 TEST_CASE("an unknown key is refused with its line and the nearest valid name") {
   check_edit_refused("kappa", "kapa", {"case.toml:9: unknown key 'parameters.kapa'", "nearest valid name is 'kappa'"});
-  check_edit_refused("dt = ", "timestpe = 1\ndt = ", {"case.toml:12: unknown key 'time.timestpe'", "dt and steps"});
+  check_edit_refused(
+      "dt = ", "timestpe = 1\ndt = ", {"case.toml:12: unknown key 'time.timestpe'", "dt, steps and average_after"});
   check_edit_refused("seed", "sede", {"case.toml:17", "'fields.density.noise.sede'", "'seed'"});
   check_edit_refused("[output]", "[outptu]", {"case.toml:18: unknown table 'outptu'", "'output'"});
   check_edit_refused("fields.density", "fields.Density", {"case.toml:16", "nearest valid name is 'density'"});
@@ -160,6 +161,14 @@ TEST_CASE("the tables of studies are checked") {
   check_refused(deck, {"--set", "fit.free.kappa.min=4"}, {"fit.free.kappa needs a min that is less than its max"});
   check_refused(deck, {"--set", "fit.target={}"}, {"fit.target must name a diagnostic or a field"});
   check_refused(deck, {"--set", "fit.target.density=1"}, {"fit.target.density must be a table"});
+  check_refused(deck, {"--set", "fit.target.average_flx=1"}, {"nearest valid name is 'average_flux'"});
+  check_refused(deck, {"--set", "fit.weight.flux=2"}, {"fit.weight.flux has nothing to weigh"});
+  check_refused(deck, {"--set", "fit.weight.energy=0"}, {"fit.weight.energy must be positive"});
+  check_refused(deck, {"--set", "fit.free.kappa.scale=-1"}, {"fit.free.kappa.scale must be positive"});
+  check_refused(deck, {"--set", "fit.learning_rate=0"}, {"fit.learning_rate must be positive"});
+  check_refused(deck, {"--set", "fit.tolerance=-1"}, {"fit.tolerance cannot be negative"});
+  check_refused(deck, {"--set", "fit.tolerance=1"}, {"fit.tolerance must be less than 1"});
+  check_refused(deck, {"--set", "uq.sigma.density=1"}, {"unknown key 'uq.sigma.density'"});
   check_refused(deck, {"--set", "uq.of=['heat']"}, {"uq.of cannot be \"heat\"", "flux"});
   check_refused(deck, {"--set", "uq.samples=1"}, {"uq.samples must be at least 2"});
   check_refused(deck, {"--set", "uq.sigma.kappa=-1"}, {"uq.sigma.kappa cannot be negative"});

@@ -73,6 +73,10 @@ void Process::wait_until(const std::function<bool()>& condition) const {
   }
 }
 
+bool Process::has_said(const std::string& phrase) const {
+  return read_text(streams_ / "err").find(phrase) != std::string::npos;
+}
+
 Outcome Process::wait() {
   int status = 0;
   waitpid(std::exchange(id_, 0), &status, 0);

@@ -39,6 +39,8 @@ class Process {
 
   /// Throws if the process ends, or a long time passes, without the condition coming true.
   void wait_until(const std::function<bool()>& condition) const;
+  /// Whether the phrase has appeared on standard error so far.
+  [[nodiscard]] bool has_said(const std::string& phrase) const;
   Outcome wait();
   Outcome stop_with(int signal);
 

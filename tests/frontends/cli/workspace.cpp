@@ -26,8 +26,16 @@ Arguments operator+(Arguments first, const Arguments& second) {
 
 Arguments steps(std::int64_t count) { return {"--set", "time.steps=" + std::to_string(count)}; }
 
-Outcome Workspace::run(const Arguments& flags) const {
-  Outcome outcome = try_run(flags);
+Arguments set(const Arguments& assignments) {
+  Arguments flags;
+  for (const std::string& assignment : assignments) flags.insert(flags.end(), {"--set", assignment});
+  return flags;
+}
+
+Outcome Workspace::run(const Arguments& flags) const { return study("run", flags); }
+
+Outcome Workspace::study(const std::string& name, const Arguments& flags) const {
+  Outcome outcome = try_study(name, flags);
   REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
   return outcome;
 }
@@ -36,12 +44,16 @@ std::int64_t Workspace::restart_step() const {
   return std::filesystem::exists(output("restart.npz")) ? cli::read_restart(output("restart.npz")).step : -1;
 }
 
-double Workspace::summary_number(const std::string& pointer) const {
-  return json_entry(output("summary.json"), pointer).get<double>();
+double Workspace::number(const std::string& suffix, const std::string& pointer) const {
+  return json_entry(output(suffix), pointer).get<double>();
 }
 
-std::string Workspace::summary_text(const std::string& pointer) const {
-  return json_entry(output("summary.json"), pointer).get<std::string>();
+std::vector<double> Workspace::numbers(const std::string& suffix, const std::string& pointer) const {
+  return json_entry(output(suffix), pointer).get<std::vector<double>>();
+}
+
+std::string Workspace::text(const std::string& suffix, const std::string& pointer) const {
+  return json_entry(output(suffix), pointer).get<std::string>();
 }
 
 std::map<std::string, std::string> Workspace::all_output() const {
@@ -61,6 +73,11 @@ void check_mentions(const std::string& text, const std::vector<std::string>& phr
 void check_refusal(const Outcome& outcome, const std::vector<std::string>& phrases) {
   CHECK_MESSAGE(outcome.status == 2, outcome.err);
   CHECK(outcome.out.empty());
+  check_mentions(outcome.err, phrases + Arguments{"wholestep: error: "});
+}
+
+void check_failure(const Outcome& outcome, const std::vector<std::string>& phrases) {
+  CHECK_MESSAGE(outcome.status == 1, outcome.err);
   check_mentions(outcome.err, phrases + Arguments{"wholestep: error: "});
 }
 
@@ -91,5 +108,7 @@ double relative_error(const Array& ours, const Array& expected) {
   }
   return difference / scale;
 }
+
+double relative_error(double ours, double expected) { return std::abs(ours / expected - 1); }
 
 }  // namespace wholestep::testing

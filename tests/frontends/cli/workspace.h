@@ -47,6 +47,8 @@ inline const Arguments endless{"--set", "time.steps=1e15", "--set", "output.rest
 
 [[nodiscard]] Arguments operator+(Arguments first, const Arguments& second);
 [[nodiscard]] Arguments steps(std::int64_t count);
+/// "--set" before each assignment.
+[[nodiscard]] Arguments set(const Arguments& assignments);
 
 /// A folder that holds case.toml, where the command runs and leaves its results in output/.
 class Workspace {
@@ -65,13 +67,25 @@ class Workspace {
   /// Ends the test unless the run succeeds.
   Outcome run(const Arguments& flags = {}) const;
 
+  /// The same for another command, such as study("grad", flags).
+  [[nodiscard]] Process start_study(const std::string& name, const Arguments& flags = {}) const {
+    return {folder_.path(), Arguments{name, "case.toml"} + flags};
+  }
+  [[nodiscard]] Outcome try_study(const std::string& name, const Arguments& flags = {}) const {
+    return start_study(name, flags).wait();
+  }
+  Outcome study(const std::string& name, const Arguments& flags = {}) const;
+
   [[nodiscard]] io::Npz final_fields() const { return io::read_npz(output("final.npz")); }
   [[nodiscard]] io::HistoryReader history() const { return io::HistoryReader(output("history.nc")); }
   /// -1 if there is no restart file yet.
   [[nodiscard]] std::int64_t restart_step() const;
-  /// By JSON pointer, such as "/seconds/total".
-  [[nodiscard]] double summary_number(const std::string& pointer) const;
-  [[nodiscard]] std::string summary_text(const std::string& pointer) const;
+  /// From a JSON output, by pointer: number("uq.json", "/seconds/total").
+  [[nodiscard]] double number(const std::string& suffix, const std::string& pointer) const;
+  [[nodiscard]] std::vector<double> numbers(const std::string& suffix, const std::string& pointer) const;
+  [[nodiscard]] std::string text(const std::string& suffix, const std::string& pointer) const;
+  [[nodiscard]] double summary_number(const std::string& pointer) const { return number("summary.json", pointer); }
+  [[nodiscard]] std::string summary_text(const std::string& pointer) const { return text("summary.json", pointer); }
   /// The bytes of every file in output/, by name.
   [[nodiscard]] std::map<std::string, std::string> all_output() const;
 
@@ -82,10 +96,13 @@ class Workspace {
 void check_mentions(const std::string& text, const std::vector<std::string>& phrases);
 /// Exit status 2, with an error that has each of the phrases.
 void check_refusal(const Outcome& outcome, const std::vector<std::string>& phrases);
+/// Exit status 1, with an error that has each of the phrases.
+void check_failure(const Outcome& outcome, const std::vector<std::string>& phrases);
 /// The same final fields and the same history, to the last bit.
 void check_same_results(const Workspace& a, const Workspace& b);
 
 /// max |ours - expected| / max |expected|.
 [[nodiscard]] double relative_error(const Array& ours, const Array& expected);
+[[nodiscard]] double relative_error(double ours, double expected);
 
 }  // namespace wholestep::testing

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "frontends/cli/study/jacobian.h"
+
+// Numbers that are not finite. Each failure is an Error that names the cause.
+
+namespace wholestep::cli {
+
+[[nodiscard]] bool all_finite(const Tensor& values);
+
+/// Runs the deck's case again in chunks, to find the step at which it blows up.
+[[noreturn]] void fail_with_value(const Study& study, const std::string& name);
+
+[[noreturn]] void fail_with_derivative(const Study& study, const std::string& of, const std::string& by);
+
+/// Checks the values and the whole Jacobian of some objectives, at the deck's own point.
+void expect_finite(const Study& study, const Linearisation& found, const std::vector<Observable>& objectives,
+                   const std::vector<Input>& inputs);
+
+}  // namespace wholestep::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "frontends/cli/options.h"
+
+namespace wholestep::cli {
+
+/// The command `fit`: the parameters and initial fields that bring a run closest to its targets.
+void fit(const StudyOptions& options);
+
+}  // namespace wholestep::cli

@@ -1,0 +1,113 @@
+#include "frontends/cli/study/minimise.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+
+#include "frontends/cli/run/progress.h"
+#include "frontends/cli/study/jacobian.h"
+
+namespace wholestep::cli {
+
+namespace {
+
+Tensor as_row(const Tensor& vector) { return reshape(vector, {1, -1}); }
+Tensor as_vector(const Tensor& row) { return reshape(row, {-1}); }
+
+class Search {
+ public:
+  Search(Study& study, const Misfit& misfit, const SearchSpace& space, FitRecord& record)
+      : study_(study), plan_(*study.setup().fit), misfit_(misfit), space_(space), record_(record) {}
+
+  StopReason by_gradients() {
+    const Jacobian gradient(study_, space_.rescaled(std::bind_front(&Misfit::loss, misfit_)), space_.start(), 1);
+    const auto objective = [&](const Tensor& coordinates) {
+      const auto [evaluation, derivatives] = gradient(coordinates);
+      record_.add_evaluation(coordinates, evaluation.values.item(), evaluation.diagnostics);
+      return std::pair{Tensor(evaluation.values.item()), as_vector(derivatives)};
+    };
+    if (plan_.method == "adam") {
+      const AdamOptions options{.learning_rate = plan_.learning_rate, .stop = stopping()};
+      return adam(objective, space_.start(), options, space_.bounds()).reason;
+    }
+    if (plan_.method == "adamw") {
+      const AdamWOptions options{
+          .learning_rate = plan_.learning_rate, .weight_decay = plan_.weight_decay, .stop = stopping()};
+      return adamw(objective, space_.start(), options, space_.bounds()).reason;
+    }
+    return lbfgs(objective, space_.start(), {.stop = stopping()}, space_.bounds()).reason;
+  }
+
+  StopReason by_jacobians() {
+    const Jacobian jacobian(study_, residuals(), space_.start(), misfit_.residual_count());
+    return least_squares([&](const Tensor& coordinates) { return jacobian(coordinates).derivatives; });
+  }
+
+  StopReason by_jacobian_products() {
+    study_.note("mode: forward and reverse in turn, since the Jacobian by a field is too large to form");
+    const auto product = [&](Mode mode, std::int64_t length) {
+      const Products products = compile_products(study_, residuals(), mode, space_.start(), {1, length});
+      return [products](const Tensor& coordinates, const Tensor& vector) {
+        return as_vector(products(coordinates, as_row(vector)).derivatives);
+      };
+    };
+    const auto reverse = product(Mode::reverse, misfit_.residual_count());
+    return least_squares(JacobianProducts(product(Mode::forward, space_.start().size()), reverse));
+  }
+
+ private:
+  [[nodiscard]] Response residuals() const { return space_.rescaled(std::bind_front(&Misfit::residuals, misfit_)); }
+
+  template <class Derivatives>
+  StopReason least_squares(const Derivatives& derivatives) {
+    const auto program = study_.compile("Residuals", residuals(), space_.start(), study_.conditions());
+    const auto evaluate = [&](const Tensor& coordinates) {
+      const Evaluation evaluation = program(coordinates, study_.conditions());
+      const double norm = norm_of(evaluation.values.array().values<double>());
+      record_.add_evaluation(coordinates, norm * norm / 2, evaluation.diagnostics);
+      return evaluation.values;
+    };
+    return levenberg_marquardt(evaluate, derivatives, space_.start(), {.stop = stopping()}, space_.bounds()).reason;
+  }
+
+  Stopping stopping() {
+    return {.max_iterations = plan_.iterations,
+            .gradient_tolerance = plan_.tolerance,
+            .loss_tolerance = plan_.tolerance,
+            .step_tolerance = plan_.tolerance,
+            .progress = std::bind_front(&Search::after_iteration, this)};
+  }
+
+  bool after_iteration(std::int64_t iteration, double loss) {
+    record_.add_iteration(loss);
+    if (iteration == 0) {
+      study_.note(fmt::format("{}: iteration 0 of at most {}, loss {:.4g}", plan_.method, plan_.iterations, loss));
+      progress_.emplace("iteration", 0, plan_.iterations, study_.options().quiet);
+    } else {
+      progress_->update(iteration, fmt::format("loss {:.3g}", loss));
+    }
+    return loss > plan_.goal;
+  }
+
+  Study& study_;
+  const FitPlan& plan_;
+  const Misfit& misfit_;
+  const SearchSpace& space_;
+  FitRecord& record_;
+  /// It starts with the iterations, so that compilation does not count against their rate.
+  std::optional<Progress> progress_;
+};
+
+}  // namespace
+
+StopReason minimise(Study& study, const Misfit& misfit, const SearchSpace& space, FitRecord& record) {
+  const FitPlan& plan = *study.setup().fit;
+  Search search(study, misfit, space, record);
+  if (plan.method != "lm") return search.by_gradients();
+  const auto is_field = [](const Unknown& unknown) { return unknown.input.kind == Input::Kind::initial_field; };
+  return std::ranges::any_of(plan.unknowns, is_field) ? search.by_jacobian_products() : search.by_jacobians();
+}
+
+}  // namespace wholestep::cli

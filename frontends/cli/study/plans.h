@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "frontends/cli/deck/deck.h"
+#include "frontends/cli/models/initial_field.h"
+#include "frontends/cli/study/quantities.h"
+
+// The tables [fit] and [uq]. Files that they name are not opened here, since a run of the same deck may be what makes
+// them.
+
+namespace wholestep::cli {
+
+struct Unknown {
+  Input input;
+  /// Where the deck frees it, to start messages with.
+  std::string context;
+  /// Infinite where there is no bound.
+  double lower = 0;
+  double upper = 0;
+  /// Its typical size, if the deck gives one.
+  std::optional<double> scale;
+};
+
+struct Target {
+  Observable observable;
+  std::variant<double, InitialField> value;
+  std::optional<double> weight;
+};
+
+struct FitPlan {
+  /// "lbfgs", "adam", "adamw" or "lm".
+  std::string method;
+  std::int64_t iterations = 0;
+  double tolerance = 0;
+  /// A loss that is good enough.
+  double goal = 0;
+  double learning_rate = 0;
+  double weight_decay = 0;
+  std::vector<Unknown> unknowns;
+  std::vector<Target> targets;
+
+  [[nodiscard]] std::vector<Input> inputs() const;
+  [[nodiscard]] std::vector<Observable> observables() const;
+};
+
+struct UqPlan {
+  std::vector<Observable> objectives;
+  std::int64_t samples = 0;
+  std::int64_t seed = 0;
+  std::vector<Input> parameters;
+  /// One for each of those parameters.
+  std::vector<double> sigmas;
+};
+
+[[nodiscard]] FitPlan read_fit_plan(const Key& fit, const Model& model);
+[[nodiscard]] UqPlan read_uq_plan(const Key& uq, const Model& model);
+
+}  // namespace wholestep::cli

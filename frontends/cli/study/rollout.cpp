@@ -1,0 +1,90 @@
+#include "frontends/cli/study/rollout.h"
+
+#include <fmt/core.h>
+#include <wholestep/control.h>
+
+namespace wholestep::cli {
+
+namespace {
+
+auto& value_in(auto& conditions, const Input& input) {
+  return (input.kind == Input::Kind::parameter ? conditions.parameters : conditions.fields).at(input.index);
+}
+
+void expect_steps_to_average(const Case& setup, const Observable& average) {
+  if (setup.average_after < setup.steps) return;
+  throw InputError(fmt::format("{} would cover no steps: time.average_after is {}, and must be below time.steps = {}",
+                               average.name, setup.average_after, setup.steps));
+}
+
+}  // namespace
+
+Conditions conditions_of(const Case& setup) {
+  return {.parameters = Tensors(setup.parameters.begin(), setup.parameters.end()),
+          .fields = setup.initial_fields(),
+          .dt = setup.dt,
+          .steps = setup.steps,
+          .average_after = setup.average_after};
+}
+
+Tensor point_of(const Conditions& conditions, const std::vector<Input>& inputs) {
+  Tensors values;
+  for (const Input& input : inputs) values.push_back(value_in(conditions, input));
+  return pack(values);
+}
+
+Conditions moved_to(const Tensor& point, Conditions conditions, const std::vector<Input>& inputs) {
+  const Tensors values = unpack(point, inputs);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    Tensor& value = value_in(conditions, inputs[i]);
+    value = astype(values[i], value.dtype());
+  }
+  return conditions;
+}
+
+Rollout::Rollout(const Case& setup, std::vector<Input> inputs, std::vector<Observable> observables)
+    : equations_(setup.model.make_equations(setup.precision)),
+      inputs_(std::move(inputs)),
+      observables_(std::move(observables)) {
+  for (const Observable& observable : observables_) {
+    if (observable.kind != Observable::Kind::time_average) continue;
+    expect_steps_to_average(setup, observable);
+    averaged_.push_back(observable.index);
+  }
+}
+
+Evaluation Rollout::operator()(const Tensor& point, const Conditions& conditions) const {
+  const Conditions moved = moved_to(point, conditions, inputs_);
+  const auto [state, sums] = run(moved);
+  const Tensors diagnostics = equations_->diagnostics(state, moved.parameters);
+  Tensors values;
+  auto next_sum = sums.begin();
+  for (const Observable& observable : observables_) {
+    switch (observable.kind) {
+      case Observable::Kind::last_value: values.push_back(diagnostics.at(observable.index)); break;
+      case Observable::Kind::time_average: values.push_back(*next_sum++ / (moved.steps - moved.average_after)); break;
+      case Observable::Kind::last_field: values.push_back(equations_->to_fields(state).at(observable.index)); break;
+    }
+  }
+  return {pack(values), diagnostics};
+}
+
+// One loop covers the steps before the window and those in it. Two in a row would have to share the memory that
+// reverse mode may keep, without knowing their lengths.
+Rollout::Tally Rollout::run(const Conditions& conditions) const {
+  const Tally start{equations_->to_state(conditions.fields), Tensors(averaged_.size(), 0.0)};
+  return scan(conditions.steps, start, [&](const Tally& before, const Tensor& index) -> Tally {
+    const Tensors state = equations_->step(before.state, conditions.parameters, conditions.dt);
+    if (averaged_.empty()) return {state, {}};
+    const auto add = [&] { return sums_with(state, before.sums, conditions.parameters); };
+    return {state, cond(index >= conditions.average_after, add, [&] { return before.sums; })};
+  });
+}
+
+Tensors Rollout::sums_with(const Tensors& state, Tensors sums, const Tensors& parameters) const {
+  const Tensors diagnostics = equations_->diagnostics(state, parameters);
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = sums[i] + diagnostics.at(averaged_[i]);
+  return sums;
+}
+
+}  // namespace wholestep::cli

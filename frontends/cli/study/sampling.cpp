@@ -1,0 +1,120 @@
+#include "frontends/cli/study/sampling.h"
+
+#include <fmt/format.h>
+#include <wholestep/vmap.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "frontends/cli/random.h"
+#include "frontends/cli/run/progress.h"
+
+namespace wholestep::cli {
+
+namespace {
+
+constexpr std::int64_t largest_batch = 8;
+constexpr double most_batch_bytes = 64 << 20;
+
+/// It depends on the grid alone, so neither the machine nor the number of samples changes the program.
+std::int64_t batch_for(const Case& setup) {
+  return std::clamp<std::int64_t>(most_batch_bytes / setup.estimated_bytes(), 1, largest_batch);
+}
+
+/// Each parameter has a stream of its own, so that adding another leaves its values as they were.
+class Draws {
+ public:
+  Draws(const UqPlan& plan, const Tensor& centre) : plan_(plan), centre_(centre.array()) {
+    for (const Input& parameter : plan.parameters) streams_.emplace_back(plan.seed, parameter.name);
+  }
+
+  /// A point in each row.
+  Array next(std::int64_t count) {
+    Array points(DType::float64, {count, centre_.size()});
+    for (std::int64_t i = 0; i < points.size(); ++i) {
+      const std::size_t column = i % streams_.size();
+      points.values<double>()[i] = centre_.values<double>()[column] + plan_.sigmas[column] * streams_[column].normal();
+    }
+    return points;
+  }
+
+ private:
+  const UqPlan& plan_;
+  Array centre_;
+  std::vector<RandomStream> streams_;
+};
+
+std::span<const double> row_of(const Array& matrix, std::int64_t row) {
+  return matrix.values<double>().subspan(row * matrix.shape()[1], matrix.shape()[1]);
+}
+
+/// Leaving the sample out would bias the estimate towards the runs that are tame.
+[[noreturn]] void fail_with_sample(const UqPlan& plan, const std::string& objective, std::int64_t number,
+                                   std::span<const double> point) {
+  std::vector<std::string> flags;
+  for (std::size_t i = 0; i < point.size(); ++i) {
+    flags.push_back(fmt::format("--set parameters.{}={}", plan.parameters[i].name, point[i]));
+  }
+  throw Error(
+      fmt::format("{} is not finite in sample {} of {}, which is the run with {}\n"
+                  "a smaller uq.sigma or time.dt may help",
+                  objective, number, plan.samples, fmt::join(flags, " ")));
+}
+
+void add_sample(std::vector<std::vector<double>>& samples, const UqPlan& plan, std::span<const double> point,
+                std::span<const double> values) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    samples[i].push_back(values[i]);
+    if (!std::isfinite(values[i])) fail_with_sample(plan, plan.objectives[i].name, samples[i].size(), point);
+  }
+}
+
+}  // namespace
+
+// The variance of s^2 is (m4 - s^4 (n - 3) / (n - 1)) / n for the fourth central moment m4, whatever the distribution.
+// The usual s / sqrt(2 n) holds only for a Gaussian, which a nonlinear model does not give.
+Estimate estimate_from(std::span<const double> samples) {
+  const auto [least, most] = std::ranges::minmax(samples);
+  if (least == most) return {.mean = least};
+  const auto count = static_cast<double>(samples.size());
+  const double mean = std::accumulate(samples.begin(), samples.end(), 0.0) / count;
+  // In units of the range, so that fourth powers neither overflow nor underflow.
+  const double range = most - least;
+  double variance = 0;
+  double fourth_moment = 0;
+  for (const double sample : samples) {
+    const double deviation = (sample - mean) / range;
+    variance += deviation * deviation / (count - 1);
+    fourth_moment += deviation * deviation * deviation * deviation / count;
+  }
+  const double spread = std::max(0.0, fourth_moment - variance * variance * (count - 3) / (count - 1)) / count;
+  return {.mean = mean,
+          .mean_error = range * std::sqrt(variance / count),
+          .sigma = range * std::sqrt(variance),
+          .sigma_error = range * std::sqrt(spread / variance) / 2};
+}
+
+std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollout, const UqPlan& plan,
+                                              const Tensor& centre) {
+  const auto function = [rollout](const Tensor& points, const Conditions& conditions) {
+    return vmap([&](const Tensor& point) { return rollout(point, conditions).values; })(points);
+  };
+  const std::int64_t batch = batch_for(study.setup());
+  const auto run_batch = study.compile("Samples", function, zeros({batch, centre.size()}), study.conditions());
+  study.note(fmt::format("sampling: {} runs, {} at a time", plan.samples, batch));
+
+  Draws draws(plan, centre);
+  Progress progress("sample", 0, plan.samples, study.options().quiet);
+  std::vector<std::vector<double>> samples(plan.objectives.size());
+  for (std::int64_t done = 0; done < plan.samples; progress.update(done)) {
+    const Array points = draws.next(batch);
+    const Array values = run_batch(points, study.conditions()).array();
+    for (std::int64_t row = 0; row < batch && done < plan.samples; ++row, ++done) {
+      add_sample(samples, plan, row_of(points, row), row_of(values, row));
+    }
+  }
+  return samples;
+}
+
+}  // namespace wholestep::cli

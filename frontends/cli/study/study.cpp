@@ -1,0 +1,73 @@
+#include "frontends/cli/study/study.h"
+
+#include <fmt/format.h>
+
+#include "frontends/cli/console.h"
+#include "frontends/cli/run/ownership.h"
+#include "frontends/cli/run/profile.h"
+
+namespace wholestep::cli {
+
+Study::Study(const StudyOptions& options)
+    : options_(options),
+      device_(choose_device(options.device)),
+      setup_(read_case(options.deck, options.overrides)),
+      conditions_(conditions_of(setup_)),
+      provenance_(provenance_of(setup_, conditions_.fields)) {}
+
+void Study::begin(Outputs results, Output profile_trace) {
+  profile_trace_ = profile_trace;
+  outputs_ = std::move(results);
+  outputs_.push_back(profile_trace);
+  catch_interrupts();
+  folder_.emplace(options_.output_dir, setup_.name);
+  if (!options_.overwrite) expect_no_other_case(*folder_, outputs_, provenance_);
+
+  check_initial_fields();
+  note(fmt::format("{}: {}, {}, {}, {}", setup_.name, setup_.model.title, fmt::join(setup_.model.shape(), " x "),
+                   to_string(setup_.precision), counted(setup_.steps, "step")));
+  note(fmt::format("device: {}; {}", device_.description, counted(last_report().threads, "thread")));
+}
+
+void Study::check_initial_fields() {
+  const ExitOnInterrupt guard = exit_on_interrupt();
+  const std::shared_ptr<const Equations> equations = setup_.model.make_equations(setup_.precision);
+  const auto round_trip = [equations](const Tensors& fields) {
+    return equations->to_fields(equations->to_state(fields));
+  };
+  const Program kept = prepare("Check of the initial fields", round_trip, conditions_.fields);
+  warn_of_lost_detail(setup_, conditions_.fields, kept(conditions_.fields));
+}
+
+ExitOnInterrupt Study::exit_on_interrupt(const std::function<std::string()>& keep_results) const {
+  return ExitOnInterrupt([this, keep_results] {
+    tell(fmt::format("wholestep: interrupted; {}\n", keep_results ? keep_results() : "nothing was written"));
+    folder_->remove_lock_file();
+  });
+}
+
+Costs Study::costs() const {
+  std::vector<ProgramReport> reports;
+  for (const Compiled& program : programs_) reports.push_back({program.purpose, program.report()});
+  return {.device = device_.name,
+          .threads = reports.back().report.threads,
+          .programs = reports,
+          .compile_seconds = compile_seconds_,
+          .stepping_seconds = stepping_seconds_,
+          .total_seconds = stopwatch_.seconds()};
+}
+
+void Study::note(const std::string& line) const {
+  if (!options_.quiet) tell(line + "\n");
+}
+
+void Study::conclude(const std::string& findings) const {
+  const Costs spent = costs();
+  folder_->remove({profile_trace_});
+  if (options_.compile.profile) report_profile(spent.programs, folder_->path(profile_trace_));
+  if (options_.quiet) return;
+  print(findings + costs_text(spent) + "\n");
+  for (const Output output : folder_->existing(outputs_)) print("  " + folder_->path(output).string() + "\n");
+}
+
+}  // namespace wholestep::cli

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <wholestep/compile.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "frontends/cli/device.h"
+#include "frontends/cli/options.h"
+#include "frontends/cli/run/interrupt.h"
+#include "frontends/cli/run/output_folder.h"
+#include "frontends/cli/run/record.h"
+#include "frontends/cli/stopwatch.h"
+#include "frontends/cli/study/rollout.h"
+
+namespace wholestep::cli {
+
+/// What grad, fit and uq share: a case, the right to write its results, and the account of what was spent on it.
+class Study {
+ public:
+  explicit Study(const StudyOptions& options);
+
+  [[nodiscard]] const StudyOptions& options() const { return options_; }
+  [[nodiscard]] const Case& setup() const { return setup_; }
+  [[nodiscard]] const Conditions& conditions() const { return conditions_; }
+  [[nodiscard]] const Provenance& provenance() const { return provenance_; }
+
+  /// Claims the outputs and announces the case. It comes after the checks that need no folder, so that a study which
+  /// they refuse does not create one. Nothing is replaced until there is a result to take its place.
+  void begin(Outputs results, Output profile_trace);
+  [[nodiscard]] const OutputFolder& folder() const { return *folder_; }
+
+  /// `keep_results`, which runs on another thread, returns what it has to tell the user.
+  [[nodiscard]] ExitOnInterrupt exit_on_interrupt(const std::function<std::string()>& keep_results = {}) const;
+
+  /// Compiles `function` for arguments like these, and returns it as a function whose calls count as stepping.
+  template <class Function, class... Arguments>
+  [[nodiscard]] auto compile(std::string purpose, Function function, const Arguments&... arguments) {
+    const Program program = prepare(std::move(purpose), std::move(function), arguments...);
+    return [this, program](const Arguments&... values) {
+      const Stopwatch stopwatch;
+      auto result = program(values...);
+      stepping_seconds_ += stopwatch.seconds();
+      return result;
+    };
+  }
+  /// Of the program that was compiled last.
+  [[nodiscard]] Report last_report() const { return programs_.back().report(); }
+  [[nodiscard]] Costs costs() const;
+
+  /// A line on standard error, unless --quiet.
+  void note(const std::string& line) const;
+  /// Once the results are written: prints any profile, then `findings`, the costs and the names of the files.
+  void conclude(const std::string& findings) const;
+
+ private:
+  struct Compiled {
+    std::string purpose;
+    std::function<Report()> report;
+  };
+
+  template <class Function, class... Arguments>
+  Program<Function> prepare(std::string purpose, Function function, const Arguments&... arguments) {
+    const Stopwatch stopwatch;
+    Program program(std::move(function), options_.compile);
+    program.prepare(arguments...);
+    compile_seconds_ += stopwatch.seconds();
+    programs_.push_back({std::move(purpose), [program] { return program.report(); }});
+    return program;
+  }
+
+  void check_initial_fields();
+
+  Stopwatch stopwatch_;
+  const StudyOptions& options_;
+  Device device_;
+  Case setup_;
+  Conditions conditions_;
+  Provenance provenance_;
+  std::optional<OutputFolder> folder_;
+  Outputs outputs_;
+  Output profile_trace_ = Output::profile_trace;
+  std::vector<Compiled> programs_;
+  double compile_seconds_ = 0;
+  double stepping_seconds_ = 0;
+};
+
+}  // namespace wholestep::cli

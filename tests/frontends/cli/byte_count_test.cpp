@@ -1,0 +1,27 @@
+#include "frontends/cli/byte_count.h"
+
+#include <doctest/doctest.h>
+#include <wholestep/error.h>
+
+#include <tuple>
+
+namespace wholestep::testing {
+namespace {
+
+TEST_CASE("sizes are in powers of 1024") {
+  CHECK(cli::parse_byte_count("--memory", "4096") == 4096);
+  CHECK(cli::parse_byte_count("--memory", "3k") == 3 << 10);
+  CHECK(cli::parse_byte_count("--memory", "256M") == 256 << 20);
+  CHECK(cli::parse_byte_count("--memory", "256 MB") == 256 << 20);
+  CHECK(cli::parse_byte_count("--memory", "1.5GiB") == 3 << 29);
+}
+
+TEST_CASE("what is not a positive size is refused") {
+  for (const char* text : {"", "M", "0", "0.5", "-1M", "1,5G", "12X", "1MM", "nan", "inf", "1e30G", "1e999"}) {
+    CAPTURE(text);
+    CHECK_THROWS_AS(std::ignore = cli::parse_byte_count("--memory", text), InputError);
+  }
+}
+
+}  // namespace
+}  // namespace wholestep::testing
