@@ -205,5 +205,17 @@ TEST_CASE("the example recovers its drive") {
   CHECK(relative_error(workspace.number("fit.json", "/parameters/kappa"), 1.3) < 1e-6);
 }
 
+TEST_CASE("the example recovers its field, by the commands in its header") {
+  const Workspace workspace;
+  const std::string deck = "examples/recover_field.toml";
+  create_directory(workspace.path("examples"));
+  write_text(workspace.path(deck), read_text(std::filesystem::path(WHOLESTEP_EXAMPLES) / "recover_field.toml"));
+  REQUIRE(workspace.command({"run", deck, "--set", "blobs.height=1", "--output-dir", "output/truth"}).status == 0);
+  REQUIRE(workspace.command({"fit", deck}).status == 0);
+  const Array truth = io::HistoryReader(workspace.path("output/truth/recover_field_history.nc")).frame("density", 0);
+  CHECK(relative_error(io::read_npz(workspace.path("output/recover_field_fit.npz")).arrays.at("density"), truth) <
+        1e-6);
+}
+
 }  // namespace
 }  // namespace wholestep::testing
