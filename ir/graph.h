@@ -45,7 +45,8 @@ using Region = std::shared_ptr<const Graph>;
 /// A reverse_scan applies `advance` count times, then `turn`, and then `retreat` for each step from the last to the
 /// first. `advance` sets the forward and residual variables, and the other two the backward ones; each passes the rest
 /// through. `retreat` sees the forward variables as they were before its step, and the residuals that the step set.
-/// Only the backward variables come out changed.
+/// Only the backward variables come out changed. Back ends may run `advance` again for a step, with any values in
+/// the variables that `retreat` does not depend on.
 struct Node {
   Op op = Op::parameter;
   Values operands;

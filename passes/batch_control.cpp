@@ -63,12 +63,17 @@ Values masked_cond(Builder& builder, const Node& node) {
                       inline_graph(builder, *node.regions[1], after(node.operands, 1)));
 }
 
+/// A case that only keeps the others company might never leave a loop that it was not meant to enter.
+bool may_not_end(const Region& region) {
+  return std::ranges::any_of(region->nodes, [&](const Node& node) {
+    const bool open_ended =
+        node.op == Op::while_loop || (node.op == Op::scan && region->node(node.operands[0]).op != Op::constant);
+    return open_ended || std::ranges::any_of(node.regions, may_not_end);
+  });
+}
+
 Values control_flow(Builder& builder, Node node, const Mask& batched, std::int64_t size) {
   const Spread spread = spread_in(node, batched, Through::everything);
-  // A case that only keeps the others company might never leave a while loop that it was not meant to enter.
-  const auto may_not_end = [](const Region& region) {
-    return contains(*region, [](const Node& inner) { return inner.op == Op::while_loop; });
-  };
   if (spread.control && (size == 0 || std::ranges::any_of(node.regions, may_not_end))) {
     return one_case_at_a_time(builder, node, batched, size);
   }

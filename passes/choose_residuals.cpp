@@ -12,13 +12,14 @@ namespace {
 
 using namespace ir;
 
-/// A core does about this much arithmetic in the time that it takes to write a byte to main memory and read it back.
-constexpr double flops_per_byte = 6;
+/// A core does about this much arithmetic in the time that it takes to write a number to main memory and read it back.
+/// Single precision halves both times.
+constexpr double flops_per_number = 48;
 
 double cost_to_keep(const Node& node) {
-  double bytes = 0;
-  for (const Type& type : node.types) bytes += static_cast<double>(type.bytes());
-  return flops_per_byte * bytes;
+  double numbers = 0;
+  for (const Type& type : node.types) numbers += static_cast<double>(type.size()) * (is_complex(type.dtype) ? 2 : 1);
+  return flops_per_number * numbers;
 }
 
 /// Of `retreat`: the nodes that go on the tape.

@@ -22,35 +22,41 @@ bool passes_on_faults(const Node& node) {
     case Op::pad:
     case Op::concatenate:
     case Op::fft: return true;
-    case Op::convert: return is_inexact(node.type().dtype);
+    case Op::convert: return is_complex(node.type().dtype);
     case Op::shift: return node.get<Shift>().wrap;
     case Op::reduce: return node.get<Reduce>().combine == Op::add;
     default: return false;
   }
 }
 
-Mask find_exposed(const Graph& graph);
+std::vector<Mask> find_exposed(const Graph& graph, const Mask& results);
 
-Mask exposed_operands(const Node& node) {
-  Mask exposed(node.operands.size(), passes_on_faults(node));
-  if (node.op == Op::divide) exposed[0] = true;
-  if (node.op == Op::scan) {
-    // A loop of no steps reads only its state.
-    const Graph& body = *node.regions[0];
-    const Mask inside = find_exposed(body);
-    for (int i = 0; i < node.state_size(); ++i) exposed[i + 1] = inside[body.parameters[i].node];
+/// The state of a loop is exposed after any step if it is so after the last, and each step passes its faults on.
+Mask exposed_state(const Node& loop, Mask state) {
+  const Graph& body = *loop.regions.back();
+  for (Mask before; before != state;) {
+    before = state;
+    const std::vector<Mask> inside = find_exposed(body, state);
+    for (std::size_t i = 0; i < state.size(); ++i) state[i] = state[i] && inside[body.parameters[i].node][0];
   }
-  return exposed;
+  return state;
 }
 
-/// The results of one node count together.
-Mask find_exposed(const Graph& graph) {
-  Mask exposed(graph.nodes.size());
-  for (const Value result : graph.results) exposed[result.node] = true;
+Values exposed_operands(const Node& node, const Mask& results) {
+  // A loop of no steps reads only its state.
+  if (node.is_loop()) return selected(after(node.operands, node.first_region_operand()), exposed_state(node, results));
+  if (node.op == Op::divide) return first(node.operands, 1);
+  return passes_on_faults(node) ? node.operands : Values();
+}
+
+std::vector<Mask> find_exposed(const Graph& graph, const Mask& results) {
+  std::vector<Mask> exposed = mapped(graph.nodes, [](const Node& node) { return Mask(node.types.size()); });
+  const auto mark = [&](const Values& values) {
+    for (const Value value : values) exposed[value.node][value.result] = true;
+  };
+  mark(selected(graph.results, results));
   for (int id = graph.size(); id-- > 0;) {
-    if (!exposed[id]) continue;
-    const Node& node = graph.nodes[id];
-    for (const Value operand : selected(node.operands, exposed_operands(node))) exposed[operand.node] = true;
+    if (any(exposed[id])) mark(exposed_operands(graph.nodes[id], exposed[id]));
   }
   return exposed;
 }
@@ -76,25 +82,32 @@ bool is_steep(const Node& node, const Mask& active) {
 
 }  // namespace
 
-std::vector<Surroundings> survey_surroundings(const Graph& graph, const Dependence& active, Surroundings outside) {
+std::vector<Surroundings> survey_surroundings(const Graph& graph, const Dependence& active,
+                                              const Surroundings& outside) {
   Mask from_before = mapped(graph.nodes, [&](const Node& node) { return is_steep(node, active.of(node.operands)); });
   Mask from_after = from_before;
   for (int id = 0; id < graph.size(); ++id) {
     for (const Value operand : graph.nodes[id].operands) from_before[id] = from_before[id] || from_before[operand.node];
   }
-  const Mask exposed = find_exposed(graph);
+  const std::vector<Mask> exposed = find_exposed(graph, outside.exposed);
   std::vector<Surroundings> all(graph.nodes.size());
   for (int id = graph.size(); id-- > 0;) {
     for (const Value operand : graph.nodes[id].operands) {
       from_after[operand.node] = from_after[operand.node] || from_after[id];
     }
-    all[id] = {outside.exposed && exposed[id], outside.steep || from_before[id] || from_after[id]};
+    all[id] = {exposed[id], outside.steep || from_before[id] || from_after[id]};
   }
   return all;
 }
 
-bool needs_guard(const Node& node, Surroundings surroundings) {
-  return surroundings.steep || !surroundings.exposed || !exposed_operands(node)[0];
+Surroundings inside_of(const Node& node, const Surroundings& surroundings) {
+  const auto& [exposed, steep] = surroundings;
+  if (node.op == Op::transposed) return {Mask(node.regions[0]->results.size(), !any(inverted(exposed))), steep};
+  return {node.is_loop() ? exposed_state(node, exposed) : exposed, steep};
+}
+
+bool needs_guard(const Node& node, const Surroundings& surroundings) {
+  return surroundings.steep || !surroundings.exposed[0] || exposed_operands(node, surroundings.exposed).empty();
 }
 
 }  // namespace wholestep::passes

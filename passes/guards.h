@@ -10,18 +10,21 @@
 
 namespace wholestep::passes {
 
-/// What the rest of a function means for the derivative of one node.
+/// What the rest of a function means for the derivative of one node or region.
 struct Surroundings {
-  /// If the node's result were not finite, nor would the function's be.
-  bool exposed = true;
+  /// For each result: if it were not finite, nor would the function's results be.
+  ir::Mask exposed;
   /// A tangent or cotangent may be infinite here, as after the square root of zero.
   bool steep = false;
 };
 
 /// For each node of a graph that is itself in the given surroundings.
 [[nodiscard]] std::vector<Surroundings> survey_surroundings(const ir::Graph& graph, const Dependence& active,
-                                                            Surroundings outside);
+                                                            const Surroundings& outside);
 
-[[nodiscard]] bool needs_guard(const ir::Node& node, Surroundings surroundings);
+/// For the last region of a node, which is the body of a loop.
+[[nodiscard]] Surroundings inside_of(const ir::Node& node, const Surroundings& surroundings);
+
+[[nodiscard]] bool needs_guard(const ir::Node& node, const Surroundings& surroundings);
 
 }  // namespace wholestep::passes

@@ -66,6 +66,7 @@ class Joiner {
  private:
   /// Variables that start equal are taken to stay so, until a step taken on that assumption tells them apart.
   void find_equal_variables() {
+    // A backward variable equals no other, so it gets a start that no node has.
     Values starts = variables_;
     for (int i = 0; i < backward_.size(); ++i) {
       if (backward_[i]) starts[i] = {-1, i};
@@ -120,7 +121,8 @@ class Joiner {
 
   /// The arguments for a region of one of the two loops.
   Values arguments(Builder& builder, const Values& in, const Node& loop) const {
-    const std::vector<int> own = &loop == &reverse_ ? first(equal_, backward_.size()) : after(equal_, backward_.size());
+    const std::vector<int> own =
+        loop.op == Op::reverse_scan ? first(equal_, backward_.size()) : after(equal_, backward_.size());
     return joined(mapped(own, [&](int i) { return in[i]; }),
                   mapped(invariants_of(loop), [&](Value x) { return import(builder, in, x); }));
   }

@@ -38,7 +38,7 @@ class Lineariser {
  public:
   Lineariser(Builder& builder, Purpose purpose) : b_(builder), purpose_(purpose) {}
 
-  Duals run(const Graph& graph, const Duals& arguments, Surroundings outside) {
+  Duals run(const Graph& graph, const Duals& arguments, const Surroundings& outside) {
     const Dependence active(graph, have_tangents(arguments), Through::derivatives);
     const std::vector<Surroundings> surroundings = survey_surroundings(graph, active, outside);
     std::vector<Duals> images(graph.nodes.size());
@@ -73,7 +73,7 @@ class Lineariser {
     return values;
   }
 
-  Duals visit(Node node, const Duals& operands, const Mask& active, Surroundings surroundings) {
+  Duals visit(Node node, const Duals& operands, const Mask& active, const Surroundings& surroundings) {
     node.operands = primals(operands);
     if (!any(active)) return paired(b_.insert(node), active);
     if (node.op == Op::custom) return custom(node, operands, active);
@@ -91,7 +91,7 @@ class Lineariser {
   }
 
   [[nodiscard]] Region joint_region(const Graph& region, const Mask& parameters, const Mask& results,
-                                    Surroundings surroundings) const {
+                                    const Surroundings& surroundings) const {
     const auto body = [&](Builder& builder, const Values& in) {
       Lineariser inside(builder, purpose_);
       return inside.unpaired(inside.run(region, paired(in, parameters), surroundings), results);
@@ -99,13 +99,14 @@ class Lineariser {
     return make_region(build(with_tangents(region.types(region.parameters), parameters), body));
   }
 
-  Duals control_flow(const Node& node, const Duals& operands, Surroundings surroundings) {
+  Duals control_flow(const Node& node, const Duals& operands, const Surroundings& surroundings) {
     const Spread spread = spread_in(node, have_tangents(operands), Through::derivatives);
     Node joint = node;
     joint.operands = unpaired(operands, joined(Mask(node.first_region_operand()), spread.parameters));
     for (std::size_t r = 0; r < node.regions.size(); ++r) {
-      const Mask results = node.op == Op::while_loop && r == 0 ? Mask{false} : spread.results;
-      joint.regions[r] = joint_region(*node.regions[r], spread.parameters, results, surroundings);
+      const bool is_test = node.op == Op::while_loop && r == 0;
+      joint.regions[r] = joint_region(*node.regions[r], spread.parameters, is_test ? Mask{false} : spread.results,
+                                      is_test ? Surroundings{{false}} : inside_of(node, surroundings));
     }
     return paired(b_.insert(std::move(joint)), spread.results);
   }
@@ -123,7 +124,7 @@ class Lineariser {
 
   // The body is r = L(x) t, and the node computes L'c, where ' is the adjoint. Its linearisation has the further result
   // dr = dL t + L dt. Transposing that, with dc for r and c for dr, gives dL'c + L'dc for t, and L'c for dt.
-  Duals transposed(const Node& node, const Duals& operands, Surroundings surroundings) {
+  Duals transposed(const Node& node, const Duals& operands, const Surroundings& surroundings) {
     const Graph& body = *node.regions[0];
     const Mask& linear = node.get<Linear>().parameters;
     const std::size_t fixed_count = operands.size() - body.results.size();
@@ -132,7 +133,7 @@ class Lineariser {
 
     Node joint = node;
     joint.attributes = Linear{with_tangents(linear, active)};
-    joint.regions = {joint_region(body, active, Mask(body.results.size(), true), surroundings)};
+    joint.regions = {joint_region(body, active, Mask(body.results.size(), true), inside_of(node, surroundings))};
     joint.operands = unpaired(fixed, have_tangents(fixed));
     for (const Dual& cotangent : after(operands, fixed_count)) {
       joint.operands.insert(joint.operands.end(), {tangents_or_zeros({cotangent})[0], cotangent.primal});
@@ -161,7 +162,7 @@ Graph linearise(const Graph& graph, const Mask& active, Purpose purpose) {
     for (std::size_t i = 0; i < types.size(); ++i)
       arguments.push_back({in[i], active[i] ? *next_tangent++ : Tangent()});
     Lineariser lineariser(builder, purpose);
-    const Duals results = lineariser.run(graph, arguments, {});
+    const Duals results = lineariser.run(graph, arguments, {Mask(graph.results.size(), true)});
     return joined(primals(results), lineariser.tangents_or_zeros(results));
   });
 }

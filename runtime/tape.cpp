@@ -20,10 +20,10 @@ std::vector<std::int64_t> share_budget(const std::vector<ir::Tape>& tapes, std::
     throw InputError(fmt::format(
         "a memory budget of {} bytes is too small for reverse mode; the least that would do is {}", budget, least));
   }
-  const auto takers = std::ranges::count_if(tapes, least_budget);
   std::vector<std::int64_t> shares;
   for (const ir::Tape& tape : tapes) {
-    shares.push_back(least_budget(tape) == 0 ? 0 : least_budget(tape) + (budget - least) / takers);
+    shares.push_back(
+        least == 0 ? 0 : static_cast<std::int64_t>(static_cast<long double>(budget) * least_budget(tape) / least));
   }
   return shares;
 }

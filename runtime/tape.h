@@ -10,7 +10,7 @@
 
 namespace wholestep::runtime {
 
-/// The share of a budget that each tape gets: what it cannot do without, and an equal part of the rest.
+/// The share of a budget that each tape gets: in proportion to the least that it needs.
 /// Throws an InputError, which gives the least that would do, if the budget is too small.
 [[nodiscard]] std::vector<std::int64_t> share_budget(const std::vector<ir::Tape>& tapes, std::int64_t budget);
 

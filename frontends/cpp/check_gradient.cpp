@@ -3,6 +3,7 @@
 #include <wholestep/derivatives.h>
 
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "frontends/cpp/trace.h"
@@ -38,23 +39,73 @@ Numbers plus(Numbers a, double factor, const Numbers& b) {
 
 double relative(double difference, double size) { return difference == 0 ? 0 : difference / size; }
 
-/// Each tensor has a size of about its own root mean square to the given power.
-Leaves random_like(const Leaves& tensors, int power, std::mt19937_64& bits) {
+/// Random tensors like these, each with a norm of about the given size.
+Leaves random_like(const Leaves& tensors, const std::vector<double>& sizes, std::mt19937_64& bits) {
   const auto uniform = [&] { return static_cast<double>(bits() >> 11) * 0x1p-52 - 1; };
-  return ir::mapped(tensors, [&](const Tensor& tensor) {
-    const double size = norm(numbers_of({tensor})) / std::sqrt(static_cast<double>(tensor.size()));
-    Array random(DType::complex128, tensor.shape());
-    if (ir::is_inexact(tensor.dtype())) {
-      for (auto& z : random.values<std::complex<double>>())
-        z = (size > 0 ? std::pow(size, power) : 1) * std::complex{uniform(), uniform()};
-    }
-    return Tensor(random.astype(tensor.dtype()));
-  });
+  Leaves all;
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    const double each = sizes[i] > 0 && std::isfinite(sizes[i]) ? sizes[i] / std::sqrt(tensors[i].size()) : 1;
+    Array random(DType::complex128, tensors[i].shape());
+    for (auto& z : random.values<std::complex<double>>()) z = each * std::complex{uniform(), uniform()};
+    all.emplace_back(random.astype(tensors[i].dtype()));
+  }
+  return all;
 }
 
 bool has_single_precision(const Leaves& tensors) {
   return std::ranges::any_of(tensors, [](const Tensor& x) { return ir::real_dtype(x.dtype()) == DType::float32; });
 }
+
+/// A function's results along a line through a point, and what they say of its slope there.
+struct Differences {
+  Leaves results;
+  /// How fast each result changes nearby. Unlike the slope, this is not zero at a minimum.
+  std::vector<double> scales;
+  /// For each step size, the estimate for each result.
+  std::vector<std::vector<Numbers>> slopes;
+
+  Differences(const Body& function, const Leaves& point, const Leaves& direction) {
+    const auto moved = compile([&](Leaves x, const Tensor& distance) {
+      for (std::size_t i = 0; i < x.size(); ++i) {
+        if (ir::is_inexact(x[i].dtype())) x[i] = astype(x[i] + distance * direction[i], x[i].dtype());
+      }
+      return function(x);
+    });
+    const auto combine = [&](std::initializer_list<std::pair<double, double>> distances_and_weights) {
+      std::vector<Numbers> sums = ir::mapped(results, [](const Tensor& y) { return Numbers(numbers_of({y}).size()); });
+      for (const auto& [distance, weight] : distances_and_weights) {
+        const Leaves values = moved(point, distance);
+        for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = plus(sums[i], weight, numbers_of({values[i]}));
+      }
+      return sums;
+    };
+    results = moved(point, 0.0);
+    scales = ir::mapped(combine({{1e-3, 1e3}, {0, -1e3}}), norm);
+    for (const double h : {1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7}) {
+      slopes.push_back(
+          combine({{h, 8 / (12 * h)}, {-h, -8 / (12 * h)}, {2 * h, -1 / (12 * h)}, {-2 * h, 1 / (12 * h)}}));
+    }
+  }
+
+  /// The least `error` of any step size, or NaN if all are.
+  [[nodiscard]] double best(const std::function<double(const std::vector<Numbers>&)>& error) const {
+    double least = NAN;
+    for (const std::vector<Numbers>& estimates : slopes) least = std::fmin(least, error(estimates));
+    return least;
+  }
+
+  [[nodiscard]] double worst_error(const Leaves& tangents) const {
+    double worst = 0;
+    for (std::size_t i = 0; i < tangents.size() && !std::isnan(worst); ++i) {
+      const Numbers slope = numbers_of({tangents[i]});
+      const double error = best([&](const std::vector<Numbers>& estimates) {
+        return relative(norm(plus(estimates[i], -1, slope)), std::fmax(norm(slope), scales[i]));
+      });
+      worst = std::max(error, worst);
+    }
+    return worst;
+  }
+};
 
 }  // namespace
 
@@ -62,39 +113,35 @@ GradientCheck check_gradient(const Body& function, const Leaves& point, std::uin
   if (is_recording())
     reject(where, "check_gradient", "it runs the function, so it cannot be used inside a compiled one");
   std::mt19937_64 bits(seed);
-  const Leaves direction = random_like(point, 1, bits);
-  const auto [results, tangents] =
-      compile([&](const Leaves& x, const Leaves& v) { return jvp(function, x, v, where); })(point, direction);
-  const Leaves weights = random_like(tangents, -1, bits);
-  const Leaves pulled =
-      compile([&](const Leaves& x, const Leaves& u) { return vjp(function, x, where).second(u); })(point, weights);
-  const auto moved = compile([&](Leaves x, const Leaves& v, const Tensor& distance) {
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      if (ir::is_inexact(x[i].dtype())) x[i] = astype(x[i] + distance * v[i], x[i].dtype());
-    }
-    return function(x);
-  });
-
-  const Numbers slope = numbers_of(tangents);
-  const auto across = [&](double h) {
-    return plus(numbers_of(moved(point, direction, h)), -1, numbers_of(moved(point, direction, -h)));
-  };
-  GradientCheck check{.forward_error = NAN};
-  for (const double h : {1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7}) {
-    const Numbers estimate = plus(plus(Numbers(slope.size()), 8 / (12 * h), across(h)), -1 / (12 * h), across(2 * h));
-    const double error = relative(norm(plus(estimate, -1, slope)), std::max(norm(slope), norm(estimate)));
-    check.forward_error = std::fmin(check.forward_error, error);
-  }
+  const Leaves direction =
+      random_like(point, ir::mapped(point, [](const Tensor& x) { return norm(numbers_of({x})); }), bits);
+  const Differences differences(function, point, direction);
+  // Weighted like this, a small result counts as much as a large one.
+  const Leaves weights =
+      random_like(differences.results, ir::mapped(differences.scales, [](double scale) { return 1 / scale; }), bits);
   const Numbers u = numbers_of(weights);
   const Numbers v = numbers_of(direction);
-  const Numbers adjoint = numbers_of(pulled);
-  double terms = 0;
-  for (std::size_t i = 0; i < u.size(); ++i) terms += std::abs(u[i] * slope[i]);
-  for (std::size_t i = 0; i < v.size(); ++i) terms += std::abs(v[i] * adjoint[i]);
-  check.reverse_error = relative(std::abs(dot(u, slope) - dot(adjoint, v)), terms);
+  const Numbers adjoint =
+      numbers_of(compile([&](const Leaves& x) { return vjp(function, x, where).second(weights); })(point));
+  const auto reverse_error = [&](const Numbers& slope) {
+    double terms = 1e-2;
+    for (std::size_t i = 0; i < u.size(); ++i) terms += std::abs(u[i] * slope[i]);
+    for (std::size_t i = 0; i < v.size(); ++i) terms += std::abs(v[i] * adjoint[i]);
+    return std::abs(dot(u, slope) - dot(adjoint, v)) / terms;
+  };
 
-  const bool single = has_single_precision(point) || has_single_precision(results);
-  check.passed = check.forward_error <= (single ? 1e-2 : 1e-6) && check.reverse_error <= (single ? 1e-4 : 1e-10);
+  const bool single = has_single_precision(point) || has_single_precision(differences.results);
+  const double tolerance = single ? 1e-2 : 1e-6;
+  if (has_reverse_rule(function, point, where)) {
+    const double error = differences.best([&](const std::vector<Numbers>& estimates) {
+      return reverse_error(
+          std::accumulate(estimates.begin(), estimates.end(), Numbers(), ir::joined<std::complex<double>, Numbers>));
+    });
+    return {std::nullopt, error, error <= tolerance};
+  }
+  const Leaves tangents = compile([&](const Leaves& x) { return jvp(function, x, direction, where).second; })(point);
+  GradientCheck check{differences.worst_error(tangents), reverse_error(numbers_of(tangents))};
+  check.passed = check.forward_error <= tolerance && check.reverse_error <= (single ? 1e-4 : 1e-10);
   return check;
 }
 

@@ -22,6 +22,17 @@ Mask have_derivatives(const std::vector<ir::Type>& types) {
   return ir::mapped(types, [](const ir::Type& type) { return ir::is_inexact(type.dtype); });
 }
 
+/// Whether a custom rule is being recorded. Reverse mode may later transpose whatever that does.
+thread_local bool in_rule = false;
+
+Closure record_rule(const std::vector<ir::Type>& parameters, const Body& rule, Location where) {
+  struct Scope {
+    bool before = std::exchange(in_rule, true);
+    ~Scope() { in_rule = before; }
+  } const scope;
+  return record(parameters, rule, where);
+}
+
 /// A function that has been recorded and linearised at a point.
 struct Linearised {
   /// The point, and then what the function captures.
@@ -32,6 +43,8 @@ struct Linearised {
 
   Linearised(const Body& function, const Leaves& point, Purpose purpose, Location where)
       : active(have_derivatives(types_of(point))) {
+    if (!ir::any(active))
+      reject(where, "derivative", "the argument has no real or complex tensor; write 3.0, say, for 3");
     const Closure closure = record(types_of(point), function, where);
     arguments = ir::joined(point, closure.captured);
     graph = passes::linearise(passes::prepare_for_derivatives(closure.graph),
@@ -77,7 +90,7 @@ Body forward_rule_from(const Body& reverse_rule, const std::vector<ir::Type>& ar
   const auto checked = [&](const Leaves& in) {
     return fitted("custom_vjp", "rule's result", reverse_rule(in), arguments, where);
   };
-  const Closure pullback = record(ir::joined(arguments, results, results), checked, where);
+  const Closure pullback = record_rule(ir::joined(arguments, results, results), checked, where);
   const std::size_t known = arguments.size() + results.size();
   const Mask linear = ir::joined(Mask(known), Mask(results.size(), true), Mask(pullback.captured.size()));
   return [=](const Leaves& in) {
@@ -91,7 +104,7 @@ Body forward_rule_from(const Body& reverse_rule, const std::vector<ir::Type>& ar
 
 std::pair<Leaves, Leaves> jvp(const Body& function, const Leaves& point, const Leaves& direction, Location where) {
   const Leaves tangents = fitted("jvp", "direction", direction, types_of(point), where);
-  const Linearised f(function, point, Purpose::evaluation, where);
+  const Linearised f(function, point, in_rule ? Purpose::transposition : Purpose::evaluation, where);
   const Leaves both = replay({f.graph}, ir::joined(f.arguments, tangents), where);
   return {ir::first(both, f.result_count()), ir::after(both, f.result_count())};
 }
@@ -133,6 +146,13 @@ std::pair<Leaves, Leaves> value_and_grad(const Body& function, const Leaves& poi
   return {results, pullback(seeds)};
 }
 
+bool has_reverse_rule(const Body& function, const Leaves& point, Location where) {
+  const auto is_transposed = [](const ir::Node& node) { return node.op == ir::Op::transposed; };
+  return ir::contains(record(types_of(point), function, where).graph, [&](const ir::Node& node) {
+    return node.op == ir::Op::custom && ir::contains(*node.regions[1], is_transposed);
+  });
+}
+
 Tensor stop_gradient(const Tensor& x) { return apply(ir::Op::stop_gradient, {x}, {}, {}); }
 
 Leaves checkpoint(const Body& function, const Leaves& arguments, Location where) {
@@ -151,7 +171,7 @@ Leaves with_rule(const Body& function, Mode mode, const Body& rule, const Leaves
     return ir::interleaved(active, fitted("custom_jvp", "rule's result", forward_rule(in), outputs, where),
                            zeros_of(ir::selected(outputs, ir::inverted(active)), where));
   };
-  const Closure tangents = record(ir::joined(inputs, outputs, inputs), checked, where);
+  const Closure tangents = record_rule(ir::joined(inputs, outputs, inputs), checked, where);
 
   // Both regions take the arguments, and then all that either has captured.
   const Leaves operands = ir::joined(arguments, body.captured, tangents.captured);

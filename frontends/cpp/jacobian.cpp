@@ -50,7 +50,9 @@ std::vector<Leaves> jacobian(const Body& function, const Leaves& point, std::opt
   const CallSite site(where);
   const Coordinates inputs(types_of(point), "argument", where);
   const Coordinates outputs(results, "result", where);
-  const bool forward = mode.value_or(choose_mode(inputs.count(), outputs.count())) == Mode::forward;
+  if (!mode)
+    mode = has_reverse_rule(recorded, point, where) ? Mode::reverse : choose_mode(inputs.count(), outputs.count());
+  const bool forward = mode == Mode::forward;
 
   const auto column = [&](const Leaves& element) {
     return jvp(recorded, point, inputs.unit(element[0]), where).second;

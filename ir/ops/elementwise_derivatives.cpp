@@ -65,7 +65,7 @@ Formula partial(Op op, const Formula& a, const Formula& b, const Formula& y, int
     case Op::tanh: return (one - y) * (one + y);
     case Op::pow:
       return which == 0 ? apply(Op::scale, b, apply(Op::pow, a, b - one)) : apply(Op::scale, y, apply(Op::log, a));
-    case Op::atan2: return ratio(which == 0 ? b : -a, a * a + b * b);
+    case Op::atan2: return ratio(ratio(which == 0 ? b : -a, apply(Op::hypot, a, b)), apply(Op::hypot, a, b));
     case Op::hypot: return ratio(own, y);
     default: internal_error("an elementwise op has no derivative");
   }

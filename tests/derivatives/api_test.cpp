@@ -133,7 +133,29 @@ TEST_CASE("a reverse rule may iterate to a tolerance, which forward mode refuses
   const auto f = custom_vjp(solve, [&](T, T, T cotangent) { return solve(cotangent); });
   const auto twice = [&](T b) { return scan(2, b, f); };
   CHECK(relative_error(compile(grad(twice))(1.0), 4.0) < 1e-14);
+  CHECK(check_gradient(twice, 1.0).passed);
+  CHECK(relative_error(jacobian(f)(1.0), 2.0) < 1e-14);
   CHECK(mentions(error_from([&] { (void)compile(jacfwd(f))(1.0); }), "not linear in the tangent"));
+}
+
+TEST_CASE("a rule may itself take derivatives") {
+  const auto g = [](T x) { return sin(grad([](T y) { return y * y * y; })(x)); };
+  const auto f = custom_jvp(g, [&](T x, T, T dx) { return jvp(g, x, dx).second; });
+  CHECK(relative_error(compile(grad(f))(0.5), 3 * std::cos(0.75)) < 1e-15);
+}
+
+TEST_CASE("a transformed function can be a step that takes its index") {
+  const auto step = [](T x, T i) { return x * (i + 1); };
+  CHECK(grad([&](T x) { return scan(4, x, checkpoint(step)); })(1.0).item() == 24);
+  CHECK(compile([&](T x) { return scan(4, x, compile(step)); })(1.0).item() == 24);
+}
+
+TEST_CASE("a gradient goes through forty loops in a row") {
+  const auto f = [](Tensor x) {
+    for (int i = 0; i < 40; ++i) x = scan(2, x, [](T s) { return 0.5 * (s * s + 1); });
+    return x;
+  };
+  CHECK(compile(grad(f))(1.0).item() == 1);
 }
 
 TEST_CASE("the gradient checker passes a right derivative, and fails a wrong one") {
@@ -141,14 +163,19 @@ TEST_CASE("the gradient checker passes a right derivative, and fails a wrong one
   const auto model = [](const Leaves& in) { return Oscillator{1e-9 * sum(sin(in[0])), 1e-9 * abs(in[1])}; };
   const GradientCheck right = check_gradient(model, x);
   CHECK(right.passed);
-  CHECK(right.forward_error < 1e-9);
+  CHECK(right.forward_error.value() < 1e-9);
+  CHECK(check_gradient([](T y) { return square(y - 1.3) + exp(y - 1.3) - y; }, 1.3).passed);
   CHECK(check_gradient([](T y) { return exp(y); }, random_array(DType::float32, {5}, 1)).passed);
   CHECK(check_gradient([](T nu) { return log(nu); }, 1e-12).passed);
 
   const auto wrong = custom_jvp([](T y) { return sin(y); }, [](T y, T, T dy) { return 1.001 * cos(y) * dy; });
   const GradientCheck caught = check_gradient(wrong, x[0]);
   CHECK_FALSE(caught.passed);
-  CHECK(caught.forward_error == doctest::Approx(1e-3).epsilon(0.01).scale(0));
+  CHECK(caught.forward_error.value() == doctest::Approx(1e-3).epsilon(0.01).scale(0));
+  CHECK_FALSE(check_gradient([&](T y) { return Oscillator{1e19 * y, wrong(y)}; }, x[0]).passed);
+  CHECK_FALSE(
+      check_gradient(custom_vjp([](T y) { return sin(y); }, [](T y, T, T u) { return 1.001 * cos(y) * u; }), x[0])
+          .passed);
   CHECK_FALSE(check_gradient([](T y) { return sqrt(y); }, -1.0).passed);
 }
 
@@ -165,6 +192,7 @@ TEST_CASE("a misuse of a transform names the user's line and the cause") {
   const auto total = [](T, T, T change) { return sum(change); };
   const auto add = [](T a, T b) { return a + b; };
   check_refused([&] { (void)grad(same)(x); }, "must return a real scalar, not float64[3]");
+  check_refused([&] { (void)grad([](T n) { return 1.0 * n; })(3); }, "no real or complex tensor");
   check_refused([&] { (void)jvp(same, x, ones({4})); }, "direction is float64[4], and should be float64[3]");
   check_refused([&] { (void)vjp(same, x).second(1.0); }, "cotangent is float64[], and should be float64[3]");
   check_refused([&] { (void)jacfwd(same)(fft(x)); }, "must be real, and one is complex128[3]");

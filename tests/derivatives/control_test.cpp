@@ -125,10 +125,16 @@ TEST_CASE("batches of them differentiate") {
   });
 }
 
-TEST_CASE("a case in a batch never enters a while loop that it would not enter alone") {
+TEST_CASE("a case in a batch never enters a loop that it would not enter alone") {
   const auto f = [](const Tensor& x) { return cond(sum(x * x) > 0, [&] { return grow(x, 0.0); }, [&] { return x; }); };
   const Tensor cases = Array({2, 1}, std::vector{0.0, 4.0});
   CHECK(elements(compile(vmap(f))(cases)) == std::vector{0.0, 6.0});
+  const auto substeps = [](const Tensor& x) {
+    return cond(
+        x > 1e-3, [&] { return scan(astype(1 / x, DType::int64), x, [](const Tensor& y) { return y + 1; }); },
+        [&] { return x; });
+  };
+  CHECK(elements(compile(vmap(substeps))(vector_of({0.5, 1e-15}))) == std::vector{2.5, 1e-15});
 }
 
 }  // namespace

@@ -32,6 +32,26 @@ TEST_CASE("a polynomial that overflows where nothing uses it adds zero too") {
   check_gradient_is([&](const Tensor& x) { return sum(vmap(by_case)(x)); }, vector_of({0, 3}), vector_of({0, 2}));
 }
 
+TEST_CASE("one result of a loop, branch or call may be masked while another is not") {
+  const Tensor data = vector_of({1, NAN});
+  const auto total = [&](const Leaves& both) { return both[0] + sum(where(isfinite(data), both[1], 0)); };
+  const auto pair = [&](const Tensor& x) { return Leaves{x * x, x * data}; };
+  check_gradient_is([&](const Tensor& x) { return total(checkpoint(pair)(x)); }, 1.0, 3.0);
+  check_gradient_is(
+      [&](const Tensor& x) { return total(cond(x > 0, [&] { return pair(x); }, [&] { return pair(-x); })); }, 1.0, 3.0);
+  const auto misfit = [&](const Tensor& p) {
+    return total(scan(3, Leaves{1.0, zeros({2})},
+                      [&](const Leaves& s) { return Leaves{s[0] * p, s[1] + square(s[0] - data)}; }));
+  };
+  check_gradient_is(misfit, 1.0, 3.0);
+  const auto with_reset = [](const Tensor& p) {
+    return scan(2, Tensor(1.0), [&](const Tensor& s, const Tensor& i) {
+      return where(isfinite(s), s, 2) * p * where(i == 0, HUGE_VAL, 1);
+    });
+  };
+  check_gradient_is(with_reset, 1.0, 2.0);
+}
+
 TEST_CASE("each kink has its documented convention (G2)") {
   const Tensor origin = vector_of({0, 0});
   const auto part = [](const Tensor& x, int i) { return sum(slice(x, 0, i, i + 1)); };

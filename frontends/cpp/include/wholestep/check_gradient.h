@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include <wholestep/control.h>
 
@@ -9,11 +10,13 @@ namespace wholestep {
 
 /// How a function's derivatives compare, in one random direction. Errors are relative, and NaN if a value is.
 struct GradientCheck {
-  /// Of forward mode, against central differences of fourth order at the best of several step sizes.
-  double forward_error = 0;
-  /// Of reverse mode against forward mode: <u, J v> - <adjoint(J) u, v>.
+  /// Of forward mode, against central differences of fourth order at the best of several step sizes, for the worst
+  /// tensor of the result. Empty if the function uses custom_vjp, and so may have no forward mode.
+  std::optional<double> forward_error;
+  /// <u, J v> - <adjoint(J) u, v>, where J v is from forward mode, or failing that from the differences.
   double reverse_error = 0;
-  /// Whether they are within 1e-6 and 1e-10; or 1e-2 and 1e-4 if an argument or result has single precision.
+  /// Whether errors against differences are within 1e-6, and that between the modes within 1e-10; or 1e-2 and 1e-4 if
+  /// an argument or result has single precision.
   bool passed = false;
 };
 

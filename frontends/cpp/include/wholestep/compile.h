@@ -133,6 +133,7 @@ class Program {
   Program(Function function, const CompileOptions& options) : function_(std::move(function)), variants_(options) {}
 
   template <class... Arguments>
+    requires detail::Takes<Function, Arguments...>
   auto operator()(const Arguments&... arguments) const {
     using Result = std::decay_t<std::invoke_result_t<const Function&, const detail::Argument<Arguments>&...>>;
     if (detail::is_recording()) return Result(function_(detail::Argument<Arguments>(arguments)...));

@@ -33,15 +33,17 @@ std::pair<Leaves, Body> vjp(const Body& function, const Leaves& point, Location 
 std::pair<Leaves, Leaves> value_and_grad(const Body& function, const Leaves& point, Location where);
 /// For each result, its derivatives by each tensor of the point.
 std::vector<Leaves> jacobian(const Body& function, const Leaves& point, std::optional<Mode> mode, Location where);
+/// Whether the function uses custom_vjp, so that it may have no forward mode.
+bool has_reverse_rule(const Body& function, const Leaves& point, Location where);
 Tensor stop_gradient(const Tensor& x);
 Leaves checkpoint(const Body& function, const Leaves& arguments, Location where);
 /// `rule` takes the arguments, the results, and then tangents of the first or cotangents of the second.
 Leaves with_rule(const Body& function, Mode mode, const Body& rule, const Leaves& arguments, Location where);
 
 template <class T>
-inline constexpr bool is_pair = false;
+inline constexpr bool is_tensor_and_more = false;
 template <class A, class B>
-inline constexpr bool is_pair<std::pair<A, B>> = true;
+inline constexpr bool is_tensor_and_more<std::pair<A, B>> = std::is_same_v<A, Tensor>;
 
 /// `function` with all but its first argument fixed.
 template <class Function, class... Rest>
@@ -113,7 +115,7 @@ template <class Function>
     detail::OnLeaves call(detail::of_first(function, rest...), detail::Argument<X>(x));
     const auto [results, gradient] = detail::value_and_grad(std::ref(call), call.leaves(), where);
     using Result = decltype(call.result(results));
-    static_assert(std::is_same_v<Result, Tensor> || detail::is_pair<Result>,
+    static_assert(std::is_same_v<Result, Tensor> || detail::is_tensor_and_more<Result>,
                   "a gradient is of a scalar, or of the first of std::pair{scalar, anything}");
     return std::pair{call.result(results), call.argument(gradient)};
   };
@@ -148,7 +150,7 @@ template <class Function>
   return detail::jacobian_function(std::move(function), Mode::reverse, where);
 }
 
-/// In the mode that `choose_mode` picks.
+/// In the mode that `choose_mode` picks, or in reverse if f uses custom_vjp.
 template <class Function>
 [[nodiscard]] auto jacobian(Function function, Location where = {}) {
   return detail::jacobian_function(std::move(function), std::nullopt, where);
@@ -164,7 +166,9 @@ template <class X>
 /// this: they follow CompileOptions::checkpoint_bytes.
 template <class Function>
 [[nodiscard]] auto checkpoint(Function function, Location where = {}) {
-  return [=](const auto&... arguments) {
+  return [=]<class... Arguments>(const Arguments&... arguments)
+    requires detail::Takes<Function, Arguments...>
+  {
     auto call = detail::on_all_leaves(function, arguments...);
     return call.result(detail::checkpoint(std::ref(call), call.leaves(), where));
   };

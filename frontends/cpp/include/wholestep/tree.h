@@ -120,6 +120,9 @@ Tree unflatten(Tree like, const Leaves& leaves, std::size_t first = 0) {
 template <class T>
 using Argument = std::conditional_t<std::is_convertible_v<T, Tensor>, Tensor, T>;
 
+template <class Function, class... Arguments>
+concept Takes = std::is_invocable_v<const Function&, const Argument<Arguments>&...>;
+
 /// A function from one tree to another, as a function of leaves. It learns the form of the result when it is called.
 template <class Function, class X>
 class OnLeaves {

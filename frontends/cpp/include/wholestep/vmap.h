@@ -15,7 +15,9 @@ Leaves vmap(const Body& function, const Leaves& arguments, Location where);
 /// new first axis. It is one computation on larger arrays, and not a loop. What f captures is shared by all entries.
 template <class Function>
 [[nodiscard]] auto vmap(Function function, Location where = {}) {
-  return [=](const auto&... arguments) {
+  return [=]<class... Arguments>(const Arguments&... arguments)
+    requires detail::Takes<Function, Arguments...>
+  {
     auto call = detail::on_all_leaves(function, arguments...);
     return call.result(detail::vmap(std::ref(call), call.leaves(), where));
   };
