@@ -64,13 +64,14 @@ Id Evaluator::operator()(Value value, const Indices& at) {
 
 Index Evaluator::window_start(Value start, std::int64_t length, std::int64_t extent) {
   const Id asked = (*this)(start, {});
-  const Id positive = b_.compute(Op::maximum, {asked, b_.integer(0)});
-  return b_.bounded(b_.compute(Op::minimum, {positive, b_.integer(extent - length)}), {0, extent - length});
+  const Id positive = b_.compute(Op::maximum, {asked, b_.constant(0, DType::int64)});
+  const Id inside = b_.compute(Op::minimum, {positive, b_.constant(Array::scalar(extent - length))});
+  return b_.bounded(b_.convert(inside, b_.index_type()), {0, extent - length});
 }
 
 Id Evaluator::compute(const Node& node, const Indices& at) {
   if (node.op == Op::constant) return b_.constant(node.get<Literal>().value);
-  if (node.op == Op::iota) return b_.value(at[0]);
+  if (node.op == Op::iota) return b_.convert(b_.value(at[0]), DType::int64);
   if (family(node.op) == Family::view) return view(node, at);
   check(family(node.op) == Family::elementwise, "a value that must be stored is not");
   std::vector<Id> arguments;

@@ -9,17 +9,6 @@ Id Strip::active_lanes(RoutineBuilder& builder) const {
   return builder.value(clamped(builder, Index(extent) - first, {0, builder.lanes()}));
 }
 
-int choose_lane_axis(const Shape& shape, int lanes) {
-  int chosen = -1;
-  std::int64_t filled = 1;
-  for (int axis = static_cast<int>(shape.size()); axis-- > 0;) {
-    if (std::min<std::int64_t>(shape[axis], lanes) <= filled) continue;
-    filled = std::min<std::int64_t>(shape[axis], lanes);
-    chosen = axis;
-  }
-  return chosen;
-}
-
 Index BufferView::offset(RoutineBuilder& builder, const Indices& at) const {
   const Shape strides = buffer_->layout.strides(buffer_->type.shape);
   const int block = buffer_->layout.block;

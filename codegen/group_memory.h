@@ -16,10 +16,6 @@ struct Strip {
   [[nodiscard]] Id active_lanes(RoutineBuilder& builder) const;
 };
 
-/// The axis that lanes run along, or -1 if there is nothing to run along: the last that fills a vector, since
-/// neighbours there are neighbours in memory, or failing that the longest.
-[[nodiscard]] int choose_lane_axis(const Shape& shape, int lanes);
-
 /// A buffer of the plan, as one kernel sees it.
 class BufferView {
  public:

@@ -48,7 +48,8 @@ std::vector<bool> find_live(const Draft& draft, std::set<Storage>& wanted) {
 
 /// Keeps the live instructions and numbers slots in order of use, so that routines that do the same compare equal.
 Draft compacted(const Draft& draft, const std::vector<bool>& live) {
-  Draft result{.routine = {.lanes = draft.routine.lanes, .tile_rank = draft.routine.tile_rank}};
+  const Routine& old = draft.routine;
+  Draft result{.routine = {old.lanes, old.workers, old.index_type, old.tile_rank}};
   std::vector<Id> new_ids(live.size(), none);
   std::map<int, int> new_slots;
   for (Id id = 0; id < live.size(); ++id) {
@@ -82,7 +83,7 @@ int ModuleBuilder::add(Kernel kernel) { return add_once(kernels_, module_.kernel
 Storage KernelBuilder::scratch(DType dtype, std::int64_t length) {
   // The spare cache line keeps arrays whose sizes are powers of two out of each other's cache sets.
   const auto size = static_cast<std::int64_t>(itemsize(dtype));
-  scratch_bytes_.push_back(length * lanes_ * size + ir::buffer_alignment);
+  scratch_bytes_.push_back(length * lanes() * size + ir::buffer_alignment);
   return {Storage::Kind::scratch, std::ssize(scratch_bytes_) - 1, dtype};
 }
 
@@ -91,7 +92,7 @@ Storage KernelBuilder::table(const std::vector<double>& values, DType dtype) {
 }
 
 void KernelBuilder::routine(const std::function<void(RoutineBuilder&)>& build) {
-  RoutineBuilder builder(lanes_, grid_);
+  RoutineBuilder builder(crew_, grid_);
   build(builder);
   drafts_.push_back(std::move(builder).finish());
 }
@@ -110,7 +111,7 @@ int KernelBuilder::finish() && {
   }
   const ir::Packing packing = ir::pack(lifetimes);
 
-  Kernel kernel{.grid = grid_, .scratch_bytes = packing.bytes};
+  Kernel kernel{.grid = grid_, .lanes = lanes(), .workers = workers(), .scratch_bytes = packing.bytes};
   for (Draft& draft : drafts_) {
     for (Storage& storage : draft.storages) {
       if (storage.kind == Storage::Kind::scratch) storage.position = packing.offsets[storage.position];

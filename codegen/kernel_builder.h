@@ -26,11 +26,12 @@ class ModuleBuilder {
 /// Builds one kernel as a sequence of routines.
 class KernelBuilder {
  public:
-  KernelBuilder(ModuleBuilder& module, const ir::Machine& machine, int lanes, Shape grid)
-      : module_(module), machine_(machine), lanes_(lanes), grid_(std::move(grid)) {}
+  KernelBuilder(ModuleBuilder& module, const ir::Machine& machine, const Crew& crew, Shape grid)
+      : module_(module), machine_(machine), crew_(crew), grid_(std::move(grid)) {}
 
   [[nodiscard]] const ir::Machine& machine() const { return machine_; }
-  [[nodiscard]] int lanes() const { return lanes_; }
+  [[nodiscard]] int lanes() const { return crew_.lanes; }
+  [[nodiscard]] int workers() const { return crew_.workers; }
 
   /// Room for `length` values in each lane. Entry i of a lane is at i * lanes + lane.
   Storage scratch(DType dtype, std::int64_t length);
@@ -45,7 +46,7 @@ class KernelBuilder {
  private:
   ModuleBuilder& module_;
   ir::Machine machine_;
-  int lanes_;
+  Crew crew_;
   Shape grid_;
   std::vector<std::int64_t> scratch_bytes_;
   std::vector<Draft> drafts_;

@@ -12,6 +12,9 @@
 // A kernel has a grid of independent tiles. For each tile it calls some routines in turn, which pass data through
 // scratch memory private to the tile. A routine is one loop nest. It knows its memory only as numbered slots, so the
 // same FFT pass, say, is one routine however many kernels and fields use it.
+//
+// On a GPU a tile may have several workers, each with all the lanes. They share out the iterations of a routine's
+// outermost loops, outside which nothing is stored, and wait for one another between routines.
 
 namespace wholestep::codegen {
 
@@ -24,6 +27,7 @@ enum class Code : std::uint8_t {
   tile,        ///< Coordinate `number` of the tile.
   lane,        ///< 0, 1, ..., lanes - 1.
   compute,     ///< The elementwise `op`. Integer divide is for indices: neither operand is negative.
+               ///< Integers wrap around, unless `number` is `never_overflows`.
   load,        ///< (offset, count). See below.
   store,       ///< (offset, count, value)
   transpose,   ///< (to, to stride, from, from stride): a lanes x lanes tile from `source_slot` to `slot`.
@@ -35,6 +39,8 @@ enum class Code : std::uint8_t {
   swap_lanes,  ///< (value): lane i takes the value of lane i xor `number`.
   first_lane,  ///< (value)
 };
+
+inline constexpr std::int64_t never_overflows = 1;
 
 /// Offsets count elements. A load or store that is not varying moves one element. One that is varying moves
 /// consecutive elements if its offset is uniform, and gathers or scatters otherwise. With a count, only that many lanes
@@ -54,6 +60,8 @@ struct Instruction {
 
 struct Routine {
   int lanes = 1;
+  int workers = 1;
+  DType index_type = DType::int64;
   int tile_rank = 0;
   int slots = 0;
   std::vector<Instruction> body;
@@ -82,6 +90,8 @@ struct Call {
 struct Kernel {
   /// Tiles are numbered in row-major order.
   Shape grid;
+  int lanes = 1;
+  int workers = 1;
   std::vector<Call> calls;
   std::int64_t scratch_bytes = 0;
 

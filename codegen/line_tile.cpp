@@ -4,7 +4,9 @@ namespace wholestep::codegen {
 
 using namespace ir;
 
-bool LineTile::holds_rows() const { return lane_axis_ >= 0 && group_.axis + 1 == group_.shape.size(); }
+bool LineTile::holds_rows() const {
+  return !kernel_.machine().gpu && lane_axis_ >= 0 && group_.axis + 1 == group_.shape.size();
+}
 
 Strip LineTile::strip(RoutineBuilder& builder) const {
   if (lane_axis_ < 0) return {};

@@ -9,7 +9,8 @@ namespace wholestep::codegen {
 /// The lines that one tile of a kernel works on, and where their values are kept.
 ///
 /// Columns are read and written where they lie, since their lanes are neighbours in memory. Rows are not, so they are
-/// transposed into scratch memory on first use, and back out when complete.
+/// transposed into scratch memory on first use, and back out when complete. A GPU has no need of that: its workers
+/// read neighbours along a row.
 class LineTile {
  public:
   LineTile(const GroupContext& context, KernelBuilder& kernel, int lane_axis)

@@ -55,6 +55,7 @@ Lowered lower(const Plan& plan, const Machine& machine) {
     schedule.launches.push_back({.name = group.name,
                                  .kernel = lower_group({builder, machine, group, memory}),
                                  .buffers = memory.buffers(),
+                                 .written = group.outputs,
                                  .bytes = bytes_of(plan, group),
                                  .flops = flops_of(group)});
   });

@@ -2,6 +2,7 @@
 
 #include "codegen/group_memory.h"
 #include "codegen/kernel_builder.h"
+#include "codegen/tiling.h"
 
 // One function for each kind of group. Each returns the number of its kernel in the module.
 
@@ -14,7 +15,7 @@ struct GroupContext {
   const GroupMemory& memory;
 };
 
-/// Maps and updates. A tile is a run of vectors along the lane axis.
+/// Maps and updates. A tile is a run of vectors along the lane axis; on a GPU, of elements in row-major order.
 int lower_map(const GroupContext& context);
 
 /// A tile reduces one line with its lanes along it, or one line in each lane.

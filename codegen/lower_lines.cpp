@@ -59,16 +59,24 @@ class LinesLowering {
   LineTile tile_;
 };
 
+int lower_with(const GroupContext& context, ModuleBuilder& module, const Tiling& tiling) {
+  Shape grid = context.group.shape;
+  if (tiling.lane_axis >= 0) grid[tiling.lane_axis] = ceil_div(grid[tiling.lane_axis], tiling.crew.lanes);
+  KernelBuilder kernel(module, context.machine, tiling.crew, grid);
+  LinesLowering(context, kernel, tiling.lane_axis).run();
+  return std::move(kernel).finish();
+}
+
 }  // namespace
 
 int lower_lines(const GroupContext& context) {
-  const int width = context.group.lanes(context.machine);
-  const int lane_axis = choose_lane_axis(context.group.shape, width);
-  Shape grid = context.group.shape;
-  if (lane_axis >= 0) grid[lane_axis] = ceil_div(grid[lane_axis], width);
-  KernelBuilder kernel(context.module, context.machine, lane_axis < 0 ? 1 : width, grid);
-  LinesLowering(context, kernel, lane_axis).run();
-  return std::move(kernel).finish();
+  const auto& [module, machine, group, memory] = context;
+  if (!machine.gpu) return lower_with(context, module, tiling_with(group, machine, group.lanes(machine)));
+  // How many lines fit in shared memory shows only once a kernel has been built.
+  ModuleBuilder trial;
+  lower_with(context, trial, tiling_with(group, machine, 1));
+  return lower_with(context, module,
+                    gpu_line_tiling(group, machine, std::move(trial).finish().kernels[0].scratch_bytes));
 }
 
 }  // namespace wholestep::codegen

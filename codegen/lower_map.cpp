@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "codegen/evaluator.h"
 #include "codegen/lower_group.h"
 
@@ -24,6 +26,17 @@ class MapLowering {
       nest(axis + 1);
     };
     b_.loop(0, group_.shape[axis], inner, RoutineBuilder::Window{b_.tile(axis), 1});
+  }
+
+  /// One element to a lane, whatever the shape.
+  void flat() {
+    const Strip strip{b_.tile(0) * b_.lanes(), element_count(group_.shape)};
+    Index rest = strip.first + b_.lane();
+    for (std::size_t axis = at_.size(); axis-- > 1; rest = quotient(b_, rest, group_.shape[axis])) {
+      at_[axis] = remainder(b_, rest, group_.shape[axis]);
+    }
+    if (!at_.empty()) at_[0] = rest;
+    body(strip);
   }
 
  private:
@@ -66,14 +79,24 @@ class MapLowering {
   Indices at_;
 };
 
+int lower_flat(const GroupContext& context) {
+  const std::int64_t size = element_count(context.group.shape);
+  const auto lanes = std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(size, gpu_block_threads));
+  const Crew crew = tiling_with(context.group, context.machine, static_cast<int>(lanes)).crew;
+  KernelBuilder kernel(context.module, context.machine, crew, {ceil_div(size, crew.lanes)});
+  kernel.routine([&](RoutineBuilder& builder) { MapLowering(context, builder, -1).flat(); });
+  return std::move(kernel).finish();
+}
+
 }  // namespace
 
 int lower_map(const GroupContext& context) {
-  const int width = context.group.lanes(context.machine);
-  const int lane_axis = choose_lane_axis(context.group.shape, width);
+  if (context.machine.gpu) return lower_flat(context);
+  const Tiling tiling = tiling_with(context.group, context.machine, context.group.lanes(context.machine));
+  const int lane_axis = tiling.lane_axis;
   Shape grid = context.group.shape;
-  if (lane_axis >= 0) grid[lane_axis] = ceil_div(grid[lane_axis], width * vectors_per_tile);
-  KernelBuilder kernel(context.module, context.machine, lane_axis < 0 ? 1 : width, grid);
+  if (lane_axis >= 0) grid[lane_axis] = ceil_div(grid[lane_axis], tiling.crew.lanes * vectors_per_tile);
+  KernelBuilder kernel(context.module, context.machine, tiling.crew, grid);
   kernel.routine([&](RoutineBuilder& builder) { MapLowering(context, builder, lane_axis).nest(0); });
   return std::move(kernel).finish();
 }

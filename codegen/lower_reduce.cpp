@@ -68,12 +68,12 @@ class ReduceLowering {
 
 int lower_reduce(const GroupContext& context) {
   const Group& group = context.group;
-  const int width = group.lanes(context.machine);
-  const int lane_axis = choose_lane_axis(group.shape, width);
+  const Tiling tiling =
+      tiling_with(group, context.machine, context.machine.gpu ? gpu_warp_threads : group.lanes(context.machine));
   Shape grid = with_extent(group.shape, group.axis, 1);
-  if (lane_axis >= 0) grid[lane_axis] = ceil_div(grid[lane_axis], width);
-  KernelBuilder kernel(context.module, context.machine, lane_axis < 0 ? 1 : width, grid);
-  kernel.routine([&](RoutineBuilder& builder) { ReduceLowering(context, builder, lane_axis).run(); });
+  if (tiling.lane_axis >= 0) grid[tiling.lane_axis] = ceil_div(grid[tiling.lane_axis], tiling.crew.lanes);
+  KernelBuilder kernel(context.module, context.machine, tiling.crew, grid);
+  kernel.routine([&](RoutineBuilder& builder) { ReduceLowering(context, builder, tiling.lane_axis).run(); });
   return std::move(kernel).finish();
 }
 

@@ -15,10 +15,11 @@ std::int64_t floor_div(std::int64_t a, std::int64_t b) { return (a - ir::floor_m
 
 }  // namespace
 
-RoutineBuilder::RoutineBuilder(int lanes, Shape grid)
-    : draft_{.routine = {.lanes = lanes, .tile_rank = static_cast<int>(grid.size())}}, grid_(std::move(grid)) {
-  lane_ = append({.code = Code::lane, .varying = true});
-  ranges_[lane_] = {0, lanes - 1};
+RoutineBuilder::RoutineBuilder(const Crew& crew, Shape grid)
+    : draft_{.routine = {crew.lanes, crew.workers, crew.index_type, static_cast<int>(grid.size())}},
+      grid_(std::move(grid)) {
+  lane_ = append({.code = Code::lane, .dtype = crew.index_type, .varying = true});
+  ranges_[lane_] = {0, crew.lanes - 1};
 }
 
 Id RoutineBuilder::append(const Instruction& instruction) {
@@ -57,6 +58,17 @@ Id RoutineBuilder::compute(Op op, std::vector<Id> arguments, std::optional<DType
   return share(instruction);
 }
 
+Id RoutineBuilder::index_arithmetic(Op op, Id a, Id b) {
+  return share({Code::compute,
+                op,
+                index_type(),
+                (*this)[a].varying || (*this)[b].varying,
+                {a, b, none, none},
+                -1,
+                -1,
+                never_overflows});
+}
+
 Id RoutineBuilder::swap_lanes(Id value, int distance) {
   return share(
       {Code::swap_lanes, Op::constant, (*this)[value].dtype, true, {value, none, none, none}, -1, -1, distance});
@@ -80,7 +92,7 @@ void RoutineBuilder::assign(Id variable, Id value) {
 }
 
 Index RoutineBuilder::tile(int axis) {
-  return bounded(share({.code = Code::tile, .number = axis}), {0, grid_[axis] - 1});
+  return bounded(share({.code = Code::tile, .dtype = index_type(), .number = axis}), {0, grid_[axis] - 1});
 }
 
 Index RoutineBuilder::bounded(Id value, Range range) {
@@ -92,9 +104,9 @@ Index RoutineBuilder::bounded(Id value, Range range) {
 // The constant comes last, so that neighbouring accesses share one base and differ by a displacement.
 Id RoutineBuilder::value(const Index& index) {
   Id sum = none;
-  const auto add = [&](Id term) { sum = sum == none ? term : compute(Op::add, {sum, term}); };
+  const auto add = [&](Id term) { sum = sum == none ? term : index_arithmetic(Op::add, sum, term); };
   for (const auto& [id, coefficient] : index.terms) {
-    add(coefficient == 1 ? id : compute(Op::multiply, {id, integer(coefficient)}));
+    add(coefficient == 1 ? id : index_arithmetic(Op::multiply, id, integer(coefficient)));
   }
   if (index.constant != 0 || sum == none) add(integer(index.constant));
   return sum;
@@ -162,7 +174,7 @@ void RoutineBuilder::transpose(const Storage& to, const Index& to_offset, std::i
 }
 
 RoutineBuilder::Cuts RoutineBuilder::emit_loop(Id begin, Id end, Range iterations, const Body& body) {
-  const Id counter = append({.code = Code::loop, .arguments = {begin, end, none, none}});
+  const Id counter = append({.code = Code::loop, .dtype = index_type(), .arguments = {begin, end, none, none}});
   open_loops_[counter];
   body(bounded(counter, iterations));
   forget_from(counter);
@@ -178,7 +190,8 @@ RoutineBuilder::Cuts RoutineBuilder::piece(Range iterations, const Body& body, c
     const Id begin = value(clamped(*this, window->begin, ends));
     return emit_loop(begin, value(clamped(*this, window->begin + window->length, ends)), iterations, body);
   }
-  if (iterations.low == iterations.high) {
+  // Workers need a loop even for one iteration, so that only one of them takes it.
+  if (iterations.low == iterations.high && (draft_.routine.workers == 1 || !open_loops_.empty())) {
     body(iterations.low);
     return {};
   }

@@ -16,19 +16,32 @@ struct Draft {
   std::vector<Storage> storages;
 };
 
+/// What works on one tile.
+struct Crew {
+  int lanes = 1;
+  /// A power of two.
+  int workers = 1;
+  DType index_type = DType::int64;
+};
+
 /// Builds one routine. Repeated arithmetic is shared, and every integer has a known range.
 class RoutineBuilder {
  public:
-  RoutineBuilder(int lanes, Shape grid);
+  RoutineBuilder(const Crew& crew, Shape grid);
 
   [[nodiscard]] int lanes() const { return draft_.routine.lanes; }
+  [[nodiscard]] DType index_type() const { return draft_.routine.index_type; }
   [[nodiscard]] const Instruction& operator[](Id id) const { return draft_.routine.body[id]; }
 
   // Values
 
   Id constant(const Array& scalar);
   Id constant(double value, DType dtype) { return constant(Array::scalar(value).astype(dtype)); }
-  Id integer(std::int64_t value) { return constant(Array::scalar(value)); }
+  /// Of the type of indices.
+  Id integer(std::int64_t value) { return constant(Array::scalar(value).astype(index_type())); }
+  Id convert(Id value, DType dtype) {
+    return (*this)[value].dtype == dtype ? value : compute(ir::Op::convert, {value}, dtype);
+  }
   /// The result type follows from the arguments, except for a conversion.
   Id compute(ir::Op op, std::vector<Id> arguments, std::optional<DType> dtype = {});
   Id swap_lanes(Id value, int distance);
@@ -82,6 +95,7 @@ class RoutineBuilder {
   [[nodiscard]] int size() const { return static_cast<int>(draft_.routine.body.size()); }
   Id append(const Instruction& instruction);
   Id share(const Instruction& instruction);
+  Id index_arithmetic(ir::Op op, Id a, Id b);
   void forget_from(Id first);
   void discard_from(Id first);
   int slot(const Storage& storage);

@@ -60,6 +60,7 @@ void print_block(std::string& out, const Plan& plan, const Block& block, int ind
     }
     out += fmt::format("{:{}}{}", "", indent, kinds.at(static_cast<int>(step.kind)));
     if (step.has_control_buffer()) out += fmt::format(" b{}", step.operand);
+    if (step.operand < 0) out += fmt::format(" {}", step.count);
     if (step.kind == Step::Kind::reverse) out += tape_text(plan.tapes[step.tape]);
     out += '\n';
     for (const Block& inner : step.blocks) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,11 +9,18 @@
 
 namespace wholestep::ir {
 
+struct Gpu {
+  int multiprocessors = 0;
+  /// The most that one block may have.
+  std::int64_t shared_bytes = 0;
+};
+
 /// What the passes and the code generator may assume of the processor.
 struct Machine {
   int vector_bytes = 32;
   int vector_registers = 16;
   bool fma = true;
+  std::optional<Gpu> gpu;
 };
 
 /// How the elements of a buffer are ordered.

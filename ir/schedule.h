@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -33,12 +34,14 @@ struct Step {
   int operand = 0;
   std::vector<Block> blocks;
   int tape = 0;
+  /// For `repeat` and `reverse` with a negative operand: the number of steps, which is a constant.
+  std::int64_t count = 0;
 
   /// Whether one of its blocks is the body of a loop.
   [[nodiscard]] bool repeats(const Block& block) const {
     return kind == Kind::reverse ? (&block - blocks.data()) % 2 == 1 : kind == Kind::repeat || kind == Kind::loop;
   }
-  [[nodiscard]] bool has_control_buffer() const { return kind != Kind::launch && kind != Kind::once; }
+  [[nodiscard]] bool has_control_buffer() const { return kind != Kind::launch && kind != Kind::once && operand >= 0; }
 };
 
 /// The memory of a loop that is reversed. Its buffers have no fixed addresses: before each block the runtime points
@@ -63,6 +66,8 @@ struct Launch {
   std::string name;
   int kernel = 0;
   std::vector<int> buffers;
+  /// Those of them that it changes.
+  std::vector<int> written;
   std::int64_t tiles = 1;
   /// Memory traffic and arithmetic, for profiles and for deciding whether threads are worth their cost.
   std::int64_t bytes = 0;
@@ -88,5 +93,32 @@ inline constexpr std::int64_t buffer_alignment = 64;
 
 /// The entry point of a kernel on the CPU. It runs the tiles from `first` up to `last`.
 using KernelFunction = void (*)(void* const* buffers, void* scratch, std::int64_t first, std::int64_t last);
+
+struct LoadedCode {
+  std::vector<KernelFunction> kernels;
+  /// The functions may be called for as long as this is held.
+  std::shared_ptr<void> owner;
+};
+
+/// How a kernel is launched on a GPU. It has one parameter, of 64-bit words: the address of its global scratch, and
+/// then two for each buffer. They are an address and zero, or an offset and where to find the address of the tape's
+/// slot.
+struct GpuKernel {
+  /// Which cubin it is in.
+  int object = 0;
+  /// The threads of a block, along x, y and z.
+  int lanes = 1;
+  int workers = 1;
+  int tiles_per_block = 1;
+  int blocks = 1;
+  int shared_bytes = 0;
+  std::int64_t global_scratch_bytes = 0;
+  /// As the assembler reports them.
+  int registers = 0;
+  int spilled_bytes = 0;
+};
+
+/// The name of a kernel's entry point, on any device.
+[[nodiscard]] inline std::string kernel_symbol(int kernel) { return "kernel" + std::to_string(kernel); }
 
 }  // namespace wholestep::ir

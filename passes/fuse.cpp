@@ -172,6 +172,15 @@ class BlockPlanner {
         .run(*node.regions[region], inputs, outputs, node.state_size());
   }
 
+  /// A constant count goes in the step itself, so that the host need not ask a device for it.
+  void add_counted(Step::Kind kind, const Node& loop, std::vector<Block> blocks) {
+    Step& step = steps_.emplace_back(Step{kind, buffers_.at(loop.operands[0]), std::move(blocks)});
+    if (const Node& count = graph_->node(loop.operands[0]); count.op == Op::constant) {
+      step.operand = -1;
+      step.count = count.get<Literal>().value.item<std::int64_t>();
+    }
+  }
+
   void add_reversal(int id, const Node& node) {
     const std::vector<Role>& roles = node.get<Roles>().roles;
     const Mask checkpointed = checkpointed_variables(node);
@@ -188,11 +197,10 @@ class BlockPlanner {
       if (checkpointed[i]) start.copy(operands[i], now[i]);
     }
     const Buffers state = first(now, roles.size());
-    steps_.push_back({Step::Kind::reverse,
-                      buffers_.at(node.operands[0]),
-                      {std::move(start.steps_), plan_region(node, 0, now, next), plan_region(node, 1, now, state),
-                       plan_region(node, 2, now, state)},
-                      static_cast<int>(plan_.tapes.size())});
+    add_counted(Step::Kind::reverse, node,
+                {std::move(start.steps_), plan_region(node, 0, now, next), plan_region(node, 1, now, state),
+                 plan_region(node, 2, now, state)});
+    steps_.back().tape = static_cast<int>(plan_.tapes.size());
     plan_.tapes.push_back({selected(state, checkpointed), selected(next, checkpointed),
                            selected(state, node.get<Roles>().of(Role::residual))});
   }
@@ -210,7 +218,7 @@ class BlockPlanner {
 
     const auto block = [&](int region, const Buffers& outputs) { return plan_region(node, region, inputs, outputs); };
     if (node.op == Op::scan) {
-      steps_.push_back({Step::Kind::repeat, operands[0], {block(0, results)}});
+      add_counted(Step::Kind::repeat, node, {block(0, results)});
     } else if (node.op == Op::cond) {
       steps_.push_back({Step::Kind::branch, operands[0], {block(0, results), block(1, results)}});
     } else if (node.op == Op::isolated) {

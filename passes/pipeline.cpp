@@ -40,7 +40,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   on_graph("prune-transforms", prune_transforms);
   on_graph("join-sweeps", join_sweeps);
   on_graph("choose-residuals", choose_residuals);
-  on_graph("split-reductions", split_reductions);
+  on_graph("split-reductions", [&](const ir::Graph& whole) { return split_reductions(whole, options.machine); });
   on_graph("split-complex", split_complex);
   on_graph("simplify-planes", simplify);
   on_graph("hoist", hoist_invariants);
@@ -50,7 +50,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   ir::Plan plan;
   run("fuse", plan, [&] { plan = fuse(graph, options.fuse); });
   run("update-in-place", plan, [&] { update_in_place(plan); });
-  run("layout", plan, [&] { choose_layouts(plan, options.machine); });
+  if (!options.machine.gpu) run("layout", plan, [&] { choose_layouts(plan, options.machine); });
   run("overwrite-inputs", plan, [&] { overwrite_dying_inputs(plan); });
   run("memory", plan, [&] { plan_memory(plan); });
   return plan;

@@ -7,7 +7,6 @@ namespace {
 
 using namespace ir;
 
-constexpr std::int64_t branch_length = 512;
 constexpr std::int64_t max_written_out = 4;
 
 Value written_out(Builder& builder, Value x, const Reduce& reduce, std::int64_t extent) {
@@ -17,7 +16,7 @@ Value written_out(Builder& builder, Value x, const Reduce& reduce, std::int64_t 
   return total;
 }
 
-Value reduce_by_tree(Builder& builder, Value x, const Reduce& reduce) {
+Value reduce_by_tree(Builder& builder, Value x, const Reduce& reduce, std::int64_t branch_length) {
   const int axis = reduce.axis;
   const Shape shape = builder.type(x).shape;
   if (shape[axis] > 0 && shape[axis] <= max_written_out) return written_out(builder, x, reduce, shape[axis]);
@@ -29,21 +28,24 @@ Value reduce_by_tree(Builder& builder, Value x, const Reduce& reduce) {
   folded.insert(folded.begin() + axis, branches);
   const Value rows = builder.reshape(builder.slice(x, axis, 0, covered), folded);
   const Value partial = builder.add(Op::reduce, {rows}, Reduce{axis + 1, reduce.combine});
-  const Value most = reduce_by_tree(builder, builder.reshape(partial, with_extent(shape, axis, branches)), reduce);
+  const Value most =
+      reduce_by_tree(builder, builder.reshape(partial, with_extent(shape, axis, branches)), reduce, branch_length);
   if (covered == shape[axis]) return most;
   const Value rest = builder.add(Op::reduce, {builder.slice(x, axis, covered, shape[axis] - covered)}, reduce);
   return builder.add(reduce.combine, {most, rest});
 }
 
-std::optional<Values> split(Builder& builder, const Node& node, int /*id*/) {
-  if (node.op != Op::reduce) return std::nullopt;
-  return Values{reduce_by_tree(builder, node.operands[0], node.get<Reduce>())};
-}
-
 }  // namespace
 
-Graph split_reductions(const Graph& graph) {
-  return inside_out(graph, [](const Graph& region) { return rewrite(region, split); });
+Graph split_reductions(const Graph& graph, const Machine& machine) {
+  const auto split = [&](Builder& builder, const Node& node, int) -> std::optional<Values> {
+    if (node.op != Op::reduce) return std::nullopt;
+    // A warp shares a branch along the last axis. Along any other, each thread of a GPU has a whole one to itself.
+    const auto& reduce = node.get<Reduce>();
+    const bool by_one_thread = machine.gpu && element_count(after(node.type().shape, reduce.axis + 1)) > 1;
+    return Values{reduce_by_tree(builder, node.operands[0], reduce, by_one_thread ? 32 : 512)};
+  };
+  return inside_out(graph, [&](const Graph& region) { return rewrite(region, split); });
 }
 
 }  // namespace wholestep::passes

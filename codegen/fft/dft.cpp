@@ -55,16 +55,25 @@ class MixedRadix {
       for (int c = 1; c < radix; ++c) roots.push_back(root_of_unity(sign_ * k * c, span * radix));
     }
     const Factors twiddles(kernel_, dtype_, roots);
-    emit_pass(kernel_, dtype_, span, sink.breaks, [&](Algebra& algebra, const Index& k) {
-      algebra.builder().loop(0, n_ / (span * radix), [&](const Index& block) {
-        const Index first = block * span * radix + k;
-        const auto input = [&](int c) {
-          const Complex z = work_.get(algebra, first + c * span);
-          return c == 0 ? z : twiddles.times(algebra, k * (radix - 1) + (c - 1), z);
-        };
-        emit_butterfly(algebra, radix, sign_, input,
-                       [&](int c, const Complex& z) { sink.put(algebra, first + c * span, z); });
+    const auto butterfly = [&](Algebra& algebra, const Index& k, const Index& block) {
+      const Index first = block * span * radix + k;
+      const auto input = [&](int c) {
+        const Complex z = work_.get(algebra, first + c * span);
+        return c == 0 ? z : twiddles.times(algebra, k * (radix - 1) + (c - 1), z);
+      };
+      emit_butterfly(algebra, radix, sign_, input,
+                     [&](int c, const Complex& z) { sink.put(algebra, first + c * span, z); });
+    };
+    const std::int64_t blocks = n_ / (span * radix);
+    if (kernel_.workers() > 1 && blocks > 1) {
+      // Workers share only the outermost loop. This is not the last pass, so its sink has no breaks.
+      return emit_pass(kernel_, dtype_, span * blocks, {}, [&](Algebra& algebra, const Index& i) {
+        const Index k = remainder(algebra.builder(), i, span);
+        butterfly(algebra, k, quotient(algebra.builder(), i, span));
       });
+    }
+    emit_pass(kernel_, dtype_, span, sink.breaks, [&](Algebra& algebra, const Index& k) {
+      algebra.builder().loop(0, blocks, [&](const Index& block) { butterfly(algebra, k, block); });
     });
   }
 

@@ -9,12 +9,10 @@
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
-#include <atomic>
 #include <bit>
-#include <future>
 #include <mutex>
 
-#include "codegen/llvm/render.h"
+#include "codegen/side_by_side.h"
 #include "ir/check.h"
 
 namespace wholestep::codegen::llvm {
@@ -93,24 +91,16 @@ std::string compile_unit(const std::string& text, LLVMTargetMachineRef machine) 
 std::vector<std::string> compile_units(const std::vector<std::string>& units, const Target& target, int threads) {
   initialise();
   std::vector<std::string> objects(units.size());
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    const auto machine = make_machine(target);
-    for (std::size_t i = next++; i < units.size(); i = next++) objects[i] = compile_unit(units[i], machine.get());
-  };
-  std::vector<std::future<void>> others;
-  for (int i = 1; i < std::min<std::ptrdiff_t>(threads, std::ssize(units)); ++i)
-    others.push_back(std::async(std::launch::async, work));
-  work();
-  for (std::future<void>& other : others) other.get();
+  side_by_side(units.size(), threads,
+               [&](std::size_t i) { objects[i] = compile_unit(units[i], make_machine(target).get()); });
   return objects;
 }
 
-LoadedCode load_objects(const std::vector<std::string>& objects, int kernel_count) {
+ir::LoadedCode load_objects(const std::vector<std::string>& objects, int kernel_count) {
   initialise();
   LLVMOrcLLJITRef jit = nullptr;
   expect_success(LLVMOrcCreateLLJIT(&jit, nullptr));
-  LoadedCode code{.owner = {jit, [](LLVMOrcLLJITRef done) { LLVMConsumeError(LLVMOrcDisposeLLJIT(done)); }}};
+  ir::LoadedCode code{.owner = {jit, [](LLVMOrcLLJITRef done) { LLVMConsumeError(LLVMOrcDisposeLLJIT(done)); }}};
 
   LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(jit);
   LLVMOrcDefinitionGeneratorRef sleef = nullptr;
@@ -121,7 +111,7 @@ LoadedCode load_objects(const std::vector<std::string>& objects, int kernel_coun
 
   for (int kernel = 0; kernel < kernel_count; ++kernel) {
     LLVMOrcExecutorAddress address = 0;
-    expect_success(LLVMOrcLLJITLookup(jit, &address, kernel_symbol(kernel).c_str()));
+    expect_success(LLVMOrcLLJITLookup(jit, &address, ir::kernel_symbol(kernel).c_str()));
     code.kernels.push_back(std::bit_cast<ir::KernelFunction>(address));
   }
   return code;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,13 +12,7 @@ namespace wholestep::codegen::llvm {
 [[nodiscard]] std::vector<std::string> compile_units(const std::vector<std::string>& units, const Target& target,
                                                      int threads);
 
-struct LoadedCode {
-  std::vector<ir::KernelFunction> kernels;
-  /// The functions may be called for as long as this is held.
-  std::shared_ptr<void> owner;
-};
-
 /// Links objects into this process with ORC. The loader does not notice damage: check the bytes first.
-[[nodiscard]] LoadedCode load_objects(const std::vector<std::string>& objects, int kernel_count);
+[[nodiscard]] ir::LoadedCode load_objects(const std::vector<std::string>& objects, int kernel_count);
 
 }  // namespace wholestep::codegen::llvm

@@ -111,7 +111,7 @@ class ModuleRenderer {
     w.label("done");
     w.line("ret void");
     text_ += fmt::format("define void @{}(ptr %buffers, ptr %scratch, i64 %first, i64 %last) #0 {{\n{}}}\n\n",
-                         kernel_symbol(number), w.text());
+                         ir::kernel_symbol(number), w.text());
   }
 
   const Module& module_;
@@ -122,8 +122,6 @@ class ModuleRenderer {
 };
 
 }  // namespace
-
-std::string kernel_symbol(int kernel) { return fmt::format("kernel{}", kernel); }
 
 std::vector<std::string> render(const Module& module, const Target& target) {
   return ModuleRenderer(module, target).run();

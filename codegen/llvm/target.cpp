@@ -36,6 +36,22 @@ const Target& Target::host() {
   return target;
 }
 
+Target Target::named(std::string_view level) {
+  using Names = std::vector<std::string>;
+  const std::vector<std::pair<std::string, Names>> levels{
+      {"x86-64", {"+sse", "+sse2"}},
+      {"x86-64-v2", {"+cx16", "+popcnt", "+sse3", "+sse4.1", "+sse4.2", "+ssse3"}},
+      {"x86-64-v3", {"+avx", "+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+movbe"}},
+      {"x86-64-v4", {"+avx512bw", "+avx512cd", "+avx512dq", "+avx512f", "+avx512vl"}}};
+  Names features;
+  for (const auto& [name, added] : levels) {
+    features = ir::joined(features, added);
+    if (name == level) return {name, features};
+  }
+  throw InputError(
+      fmt::format("the CPU architecture '{}' is not known; these are: x86-64, x86-64-v2, x86-64-v3, x86-64-v4", level));
+}
+
 bool Target::has(std::string_view feature) const {
   return std::ranges::binary_search(features, fmt::format("+{}", feature));
 }

@@ -17,6 +17,8 @@ struct Target {
 
   Target(std::string cpu_name, std::vector<std::string> cpu_features);
   [[nodiscard]] static const Target& host();
+  /// One of the levels x86-64, x86-64-v2, -v3 and -v4. Throws an InputError for any other name.
+  [[nodiscard]] static Target named(std::string_view level);
 
   [[nodiscard]] bool has(std::string_view feature) const;
   /// The widest vector that it computes with.

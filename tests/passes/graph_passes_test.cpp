@@ -150,7 +150,8 @@ TEST_CASE("a transform whose other modes are wanted stays whole") {
 
 TEST_CASE("a long reduction becomes a tree") {
   const Recording model(two_arrays({2600, 2}), [](const Leaves& in) { return Leaves{sum(abs(in[0]), 0)}; });
-  CHECK(count_ops(after(split_reductions, model, 1e-15), Op::reduce) == 3);
+  CHECK(count_ops(after([](const ir::Graph& graph) { return split_reductions(graph, {}); }, model, 1e-15),
+                  Op::reduce) == 3);
 }
 
 TEST_CASE("only a product with no other use is contracted") {

@@ -1,0 +1,118 @@
+#include "codegen/cuda/nvrtc.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+
+#include "codegen/side_by_side.h"
+#include "ir/check.h"
+
+namespace wholestep::codegen::cuda {
+namespace {
+
+void* open_library() {
+  const std::string name = "libnvrtc.so.13";
+  const char* home = std::getenv("CUDA_HOME");
+  const std::string in_toolkit = fmt::format("{}/lib64/{}", home != nullptr ? home : "/usr/local/cuda", name);
+  for (const std::string& path : {name, in_toolkit}) {
+    if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+  }
+  throw InputError(
+      fmt::format("there is no NVRTC: {} is neither on the library path nor at {}; install the CUDA 13 "
+                  "toolkit, or set CUDA_HOME",
+                  name, in_toolkit));
+}
+
+class Nvrtc {
+ public:
+  /// Calls a function of the library, which returns 0 for success.
+  template <class... Arguments>
+  int try_call(const char* name, Arguments... arguments) const {
+    void* function = dlsym(library_, name);
+    if (function == nullptr) throw InputError(fmt::format("NVRTC lacks {}", name));
+    return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+  }
+
+  template <class... Arguments>
+  void call(const char* name, Arguments... arguments) const {
+    if (const int status = try_call(name, arguments...); status != 0)
+      throw Error(fmt::format("{} failed with status {}", name, status));
+  }
+
+  /// What a pair of functions, for its size and for itself, give of a program.
+  std::string fetch(void* program, const std::string& name) const {
+    std::size_t size = 0;
+    call((name + "Size").c_str(), program, &size);
+    std::string bytes(size, '\0');
+    call(name.c_str(), program, bytes.data());
+    return bytes;
+  }
+
+ private:
+  void* library_ = open_library();
+};
+
+const Nvrtc& nvrtc() {
+  static const Nvrtc library;
+  return library;
+}
+
+struct Compiled {
+  std::string cubin;
+  std::string log;
+};
+
+Compiled compile_unit(const std::string& text, const Target& target) {
+  void* program = nullptr;
+  nvrtc().call("nvrtcCreateProgram", &program, text.c_str(), "wholestep.cu", 0, nullptr, nullptr);
+  const std::unique_ptr<void*, void (*)(void**)> owner(
+      &program, [](void** done) { nvrtc().try_call("nvrtcDestroyProgram", done); });
+  // Multiply-adds are fused where the graph says so, and nowhere else.
+  const std::string architecture = "--gpu-architecture=" + target.name();
+  const std::array options{architecture.c_str(), "--fmad=false", "-std=c++20", "--ptxas-options=-v"};
+  const int status = nvrtc().try_call("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data());
+  std::string log = nvrtc().fetch(program, "nvrtcGetProgramLog");
+  if (status != 0) throw Error("NVRTC cannot compile the program: " + log);
+  return {nvrtc().fetch(program, "nvrtcGetCUBIN"), std::move(log)};
+}
+
+/// The assembler reports on each kernel, and then on each function that it calls.
+void read_resources(const std::string& log, std::vector<ir::GpuKernel>& kernels) {
+  ir::GpuKernel other;
+  ir::GpuKernel* kernel = &other;
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    const auto number_after = [&](std::string_view words) {
+      const std::size_t at = line.find(words);
+      return at == std::string::npos ? -1 : std::stoi(line.substr(at + words.size()));
+    };
+    if (line.find("Compiling entry function") != std::string::npos) {
+      const int number = number_after("'kernel");
+      kernel = number < 0 ? &other : &kernels.at(number);
+    }
+    kernel->registers = std::max(kernel->registers, number_after(": Used "));
+    kernel->spilled_bytes += std::max(0, number_after("bytes stack frame, "));
+  }
+}
+
+}  // namespace
+
+std::string nvrtc_version() {
+  int major = 0;
+  int minor = 0;
+  nvrtc().call("nvrtcVersion", &major, &minor);
+  return fmt::format("NVRTC {}.{}", major, minor);
+}
+
+std::vector<std::string> compile_units(Source& source, const Target& target, int threads) {
+  std::vector<Compiled> units(source.units.size());
+  side_by_side(units.size(), threads, [&](std::size_t i) { units[i] = compile_unit(source.units[i], target); });
+  for (const Compiled& unit : units) read_resources(unit.log, source.kernels);
+  return ir::mapped(units, std::mem_fn(&Compiled::cubin));
+}
+
+}  // namespace wholestep::codegen::cuda

@@ -1,0 +1,165 @@
+#include "codegen/cuda/render.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "codegen/cuda/render_routine.h"
+
+namespace wholestep::codegen::cuda {
+namespace {
+
+/// NVRTC takes a few seconds for this much, and units compile side by side.
+constexpr std::size_t unit_bytes = 250'000;
+constexpr int least_block_threads = 128;
+
+// The kernels' one parameter is laid out as ir::GpuKernel says.
+constexpr std::string_view prelude = R"(struct Buffer { unsigned long long address; const unsigned long long* slot; };
+template <int count> struct Parameters { char* scratch; Buffer buffers[count]; };
+__device__ __forceinline__ void* locate(Buffer b) { return (void*)(b.slot ? b.address + *b.slot : b.address); }
+extern __shared__ __align__(16) char shared_memory[];
+extern "C" __global__ void __launch_bounds__(1) set_slots(unsigned long long* slots, unsigned long long state, unsigned long long next_state, unsigned long long residuals) {
+  slots[0] = state;
+  slots[1] = next_state;
+  slots[2] = residuals;
+}
+)";
+
+ir::GpuKernel launch_shape(const Kernel& kernel, const ir::Gpu& gpu) {
+  ir::GpuKernel shape{.lanes = kernel.lanes, .workers = kernel.workers};
+  const std::int64_t tiles = ir::element_count(kernel.grid);
+  if (kernel.workers == 1 && kernel.scratch_bytes == 0) {
+    constexpr std::int64_t most_along_z = 64;
+    shape.tiles_per_block =
+        std::clamp<std::int64_t>(least_block_threads / kernel.lanes, 1, std::min(tiles, most_along_z));
+  }
+  shape.blocks = std::min<std::int64_t>(ir::ceil_div(tiles, shape.tiles_per_block), std::numeric_limits<int>::max());
+  if (kernel.scratch_bytes <= gpu.shared_bytes) {
+    shape.shared_bytes = kernel.scratch_bytes;
+  } else {
+    shape.blocks = std::min(shape.blocks, 2 * gpu.multiprocessors);
+    shape.global_scratch_bytes = shape.blocks * kernel.scratch_bytes;
+  }
+  return shape;
+}
+
+class ModuleRenderer {
+ public:
+  ModuleRenderer(const Module& module, const ir::Gpu& gpu) : module_(module), gpu_(gpu) {}
+
+  Source run() && {
+    open_unit();
+    for (const Kernel& kernel : module_.kernels) {
+      if (text().size() > unit_bytes) open_unit();
+      ir::GpuKernel shape = launch_shape(kernel, gpu_);
+      shape.object = static_cast<int>(source_.units.size()) - 1;
+      const std::string definition = kernel_text(kernel, shape);
+      text() += definition;
+      source_.kernels.push_back(shape);
+    }
+    return std::move(source_);
+  }
+
+ private:
+  std::string& text() { return source_.units.back(); }
+
+  void open_unit() {
+    source_.units.push_back(fmt::format("{}{}", prelude, arithmetic_prelude));
+    functions_.clear();
+    tables_.clear();
+  }
+
+  std::string table(std::int64_t number) {
+    const Array& values = module_.tables[number];
+    if (tables_.insert(number).second) {
+      const Array wide = values.astype(DType::float64);
+      text() += fmt::format("static __device__ const {} table{}[] = {{{:a}}};\n", type_name(values.dtype()), number,
+                            fmt::join(wide.values<double>(), ", "));
+    }
+    return fmt::format("table{}", number);
+  }
+
+  /// Defines a routine for the kinds of memory that a call gives it. Shared memory goes in as an offset, so that the
+  /// compiler knows its address space. A routine that kernels call many times over is compiled once.
+  std::string function_for(const Call& call, bool scratch_is_shared, bool inlined) {
+    const Routine& routine = module_.routines[call.routine];
+    std::vector<std::string> parameters;
+    std::string pointers;
+    for (std::size_t i = 0; i < call.slots.size(); ++i) {
+      const auto& [kind, position, dtype] = call.slots[i];
+      if (kind == Storage::Kind::scratch && scratch_is_shared) {
+        parameters.push_back(fmt::format("int offset{}", i));
+        pointers += fmt::format("  {0}* const slot{1} = ({0}*)(shared_memory + offset{1});\n", type_name(dtype), i);
+      } else {
+        parameters.push_back(
+            fmt::format("{}{}* slot{}", kind == Storage::Kind::table ? "const " : "", type_name(dtype), i));
+      }
+    }
+    for (int i = 0; i < routine.tile_rank; ++i)
+      parameters.push_back(fmt::format("{} tile{}", type_name(routine.index_type), i));
+
+    const std::string list = fmt::to_string(fmt::join(parameters, ", "));
+    const auto [entry, is_new] =
+        functions_.try_emplace({call.routine, list}, fmt::format("routine{}", functions_.size()));
+    if (is_new) {
+      text() +=
+          fmt::format("static __device__ {} void {}({}) {{\n{}{}}}\n", inlined ? "__forceinline__" : "__noinline__",
+                      entry->second, list, pointers, routine_body(routine));
+    }
+    return entry->second;
+  }
+
+  std::string argument(const Storage& storage, const Kernel& kernel, bool scratch_is_shared) {
+    const std::string_view type = type_name(storage.dtype);
+    if (storage.kind == Storage::Kind::table) return table(storage.position);
+    if (storage.kind == Storage::Kind::buffer) return fmt::format("({}*)locate(p.buffers[{}])", type, storage.position);
+    if (scratch_is_shared) return fmt::to_string(storage.position);
+    return fmt::format("({}*)(p.scratch + blockIdx.x * {}LL + {})", type, kernel.scratch_bytes, storage.position);
+  }
+
+  std::string kernel_text(const Kernel& kernel, const ir::GpuKernel& shape) {
+    const std::int64_t tiles = ir::element_count(kernel.grid);
+    const bool several_turns = std::int64_t{shape.blocks} * shape.tiles_per_block < tiles;
+    const bool scratch_is_shared = shape.global_scratch_bytes == 0;
+    const Shape strides = ir::strides_of(kernel.grid);
+    std::int64_t buffers = 1;
+    std::string body;
+    for (const Call& call : kernel.calls) {
+      std::vector<std::string> arguments;
+      for (const Storage& slot : call.slots) {
+        arguments.push_back(argument(slot, kernel, scratch_is_shared));
+        if (slot.kind == Storage::Kind::buffer) buffers = std::max(buffers, slot.position + 1);
+      }
+      for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+        arguments.push_back(fmt::format("tile / {} % {}", strides[axis], kernel.grid[axis]));
+      }
+      body += fmt::format("    {}({});\n", function_for(call, scratch_is_shared, kernel.calls.size() == 1),
+                          fmt::join(arguments, ", "));
+      if (kernel.workers > 1 && (several_turns || &call != &kernel.calls.back())) body += "    __syncthreads();\n";
+    }
+    const std::string_view counter = tiles < std::numeric_limits<int>::max() ? "unsigned" : "unsigned long long";
+    const std::string turns = several_turns ? fmt::format("for (; tile < {}; tile += {})", tiles,
+                                                          std::int64_t{shape.blocks} * shape.tiles_per_block)
+                                            : fmt::format("if (tile < {})", tiles);
+    return fmt::format(
+        "extern \"C\" __global__ void __launch_bounds__({0}) {1}(Parameters<{2}> p) {{\n"
+        "  {3} tile = ({3})blockIdx.x * {4} + threadIdx.z;\n  {5} {{\n{6}  }}\n}}\n",
+        shape.lanes * shape.workers * shape.tiles_per_block,
+        ir::kernel_symbol(static_cast<int>(source_.kernels.size())), buffers, counter, shape.tiles_per_block, turns,
+        body);
+  }
+
+  const Module& module_;
+  ir::Gpu gpu_;
+  Source source_;
+  /// What the open unit defines.
+  std::map<std::pair<int, std::string>, std::string> functions_;
+  std::set<std::int64_t> tables_;
+};
+
+}  // namespace
+
+Source render(const Module& module, const Target& target) { return ModuleRenderer(module, *target.machine.gpu).run(); }
+
+}  // namespace wholestep::codegen::cuda

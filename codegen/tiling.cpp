@@ -1,0 +1,57 @@
+#include "codegen/tiling.h"
+
+#include <bit>
+
+namespace wholestep::codegen {
+namespace {
+
+using namespace ir;
+
+/// A GPU takes two instructions and two registers for a 64-bit integer.
+DType index_type(const Group& group, const Machine& machine) {
+  const auto is_large = [](const Node& node) { return node.type().size() >= (1 << 29); };
+  return machine.gpu && std::ranges::none_of(group.graph.nodes, is_large) ? DType::int32 : DType::int64;
+}
+
+/// Enough for each to take one butterfly of eight points in a pass of the longest transform.
+int useful_workers(const Group& group) {
+  std::uint64_t points = 1;
+  for (const Node& node : group.graph.nodes) {
+    if (const auto* fft = std::get_if<Fft>(&node.attributes)) {
+      points = std::max<std::uint64_t>(points, fft->real && fft->length % 2 == 0 ? fft->length / 2 : fft->length);
+    }
+  }
+  return static_cast<int>(std::clamp<std::uint64_t>(std::bit_ceil(points) / 8, 1, gpu_block_threads));
+}
+
+}  // namespace
+
+Tiling tiling_with(const Group& group, const Machine& machine, int lanes, int workers) {
+  int chosen = -1;
+  std::int64_t filled = 1;
+  for (int axis = static_cast<int>(group.shape.size()); axis-- > 0;) {
+    if (std::min<std::int64_t>(group.shape[axis], lanes) <= filled) continue;
+    filled = std::min<std::int64_t>(group.shape[axis], lanes);
+    chosen = axis;
+  }
+  return {{chosen < 0 ? 1 : lanes, workers, index_type(group, machine)}, chosen};
+}
+
+// Along a row it is the workers that read neighbours in memory, so a block takes only enough rows to fill two warps.
+// Down columns it is the lanes. A cache line of them is best, but not at the price of idle multiprocessors.
+Tiling gpu_line_tiling(const Group& group, const Machine& machine, std::int64_t bytes_per_line) {
+  const int workers = useful_workers(group);
+  const bool rows = group.axis + 1 == group.shape.size();
+  const int lanes_in_16_bytes = group.lanes({.vector_bytes = 16});
+  const int least = rows ? 1 : lanes_in_16_bytes;
+  int lanes = std::max(2 * gpu_warp_threads / workers, rows ? 1 : 8 * lanes_in_16_bytes);
+  const auto too_coarse = [&] {
+    return element_count(group.shape) < std::int64_t{lanes} * machine.gpu->multiprocessors ||
+           2 * bytes_per_line * lanes > machine.gpu->shared_bytes;
+  };
+  while (lanes > least && too_coarse()) lanes /= 2;
+  while (lanes > 1 && bytes_per_line * lanes > machine.gpu->shared_bytes) lanes /= 2;
+  return tiling_with(group, machine, lanes, std::min(workers, gpu_block_threads / lanes));
+}
+
+}  // namespace wholestep::codegen
