@@ -1,7 +1,9 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
-wholestep_library(runtime executable.cpp governor.cpp host.cpp image.cpp kernel_cache.cpp reversal.cpp tape.cpp team.cpp)
+wholestep_library(runtime
+  cpu_executable.cpp executable.cpp governor.cpp host.cpp image.cpp kernel_cache.cpp reversal.cpp tape.cpp team.cpp
+  cuda/device.cpp cuda/driver.cpp cuda/gpu_executable.cpp cuda/kernel_timer.cpp)
 target_link_libraries(wholestep_runtime
   PUBLIC wholestep::ir
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads)
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})

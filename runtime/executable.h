@@ -5,73 +5,77 @@
 #include <vector>
 
 #include "ir/schedule.h"
-#include "runtime/governor.h"
-#include "runtime/host.h"
 #include "runtime/profile.h"
 #include "runtime/tape.h"
-#include "runtime/team.h"
 
 namespace wholestep::runtime {
 
 struct RunOptions {
   int threads = 1;
   bool profile = false;
+  /// For all the tapes together; 0 for a quarter of the device's memory.
+  std::int64_t tape_bytes = 0;
+  /// So many of the last arguments are the same in every run, and need reach the device only once.
+  int fixed_arguments = 0;
   /// The least work, in operations, that threads share. Sharing costs a hand-over and some cache misses: a microsecond.
   /// With 0, every launch is shared, whether or not that pays.
   std::int64_t least_shared_work = 50'000;
-  /// For all the tapes together.
-  std::int64_t tape_bytes = 0;
 };
 
-/// A schedule with its code and its memory, ready to run any number of times, one at a time.
-/// The calling thread walks the schedule, and shares the tiles of each large launch with a team.
+/// A schedule with its code and its memory, ready to run any number of times, one at a time. The calling thread follows
+/// the control flow, and a class for each device does the rest.
 class Executable {
  public:
-  Executable(ir::Schedule schedule, std::vector<ir::KernelFunction> kernels, const RunOptions& options);
+  virtual ~Executable() = default;
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
 
-  /// Each pointer is to dense memory of the type that the schedule states. Results overlap nothing.
-  void run(std::span<const void* const> arguments, std::span<void* const> results);
+  /// Each pointer is to dense host memory of the type that the schedule states. Results overlap nothing.
+  virtual void run(std::span<const void* const> arguments, std::span<void* const> results) = 0;
 
   [[nodiscard]] const ir::Schedule& schedule() const { return schedule_; }
   [[nodiscard]] const std::vector<Tape>& tapes() const { return tapes_; }
   [[nodiscard]] const std::optional<Profile>& profile() const { return profile_; }
 
+ protected:
+  /// Throws an InputError if the budget for the tapes is too small.
+  Executable(ir::Schedule schedule, const RunOptions& options, std::int64_t device_bytes);
+
+  void walk(const ir::Block& block);
+
+  /// Starts some launches that follow one another in a block.
+  virtual void launch(std::span<const ir::Step> launches) = 0;
+  /// The count or predicate in a buffer, once all that has been started has written it.
+  virtual std::int64_t read_count(int buffer) = 0;
+  virtual bool read_flag(int buffer) = 0;
+  /// Replaces the memory of a tape by a larger piece.
+  virtual void grow_tape(int tape, std::int64_t bytes) = 0;
+  /// Moves a tape's buffers, for the launches that follow.
+  virtual void point_tape(int tape, const Slots& slots) = 0;
+
+  const ir::Schedule schedule_;
+  std::optional<Profile> profile_;
+
  private:
-  class SharedLaunch;
-
-  void add_tape(const ir::Tape& layout, std::int64_t budget);
-  void run(const ir::Block& block, Team* team);
-  void reverse(const ir::Step& step, Team* team);
-  void launch(int number, Team* team);
-  /// Counts a launch that is worth sharing, and reports each full window of them to the governor.
-  void account_for(const ir::Launch& launch);
-  /// Runs part `share` of `shares` of a launch's tiles, in the scratch memory of `thread`.
-  void run_tiles(int number, int share, int shares, int thread);
-  [[nodiscard]] bool worth_sharing(const ir::Launch& launch) const;
-
-  template <class T>
-  [[nodiscard]] T read(int buffer) const {
-    return *static_cast<const T*>(addresses_[buffer]);
+  void control(const ir::Step& step);
+  void reverse(const ir::Step& step);
+  std::int64_t count_of(const ir::Step& step) {
+    return step.has_control_buffer() ? read_count(step.operand) : step.count;
   }
 
-  ir::Schedule schedule_;
-  std::vector<ir::KernelFunction> kernels_;
-  RunOptions options_;
-  std::int64_t scratch_start_;
-  std::int64_t scratch_stride_;
-  /// The arena, and after it each thread's scratch.
-  Pages memory_;
-  std::vector<void*> addresses_;
-  /// For each launch, the addresses of its buffers.
-  std::vector<std::vector<void*>> launch_addresses_;
   std::vector<Tape> tapes_;
-  std::optional<Profile> profile_;
-  Governor governor_;
-  struct Window {
-    double start = 0;
-    std::int64_t work = 0;
-    int launches = 0;
-  } window_;
+  std::vector<std::int64_t> tape_capacities_;
 };
+
+/// Calls `launches` with each run of launches in a block, and `control` with each other step, in order.
+template <class Launches, class Control>
+void for_each_run(const ir::Block& block, const Launches& launches, const Control& control) {
+  for (auto step = block.begin(); step != block.end();) {
+    const auto first = step;
+    while (step != block.end() && step->kind == ir::Step::Kind::launch) ++step;
+    if (step != first) launches(std::span(first, step));
+    if (step != block.end()) control(*step++);
+  }
+}
 
 }  // namespace wholestep::runtime

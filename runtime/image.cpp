@@ -6,17 +6,19 @@ namespace wholestep::ir {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, dtype, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, home, position)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, kind, operand, blocks, tape)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, kind, operand, blocks, tape, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tape, state, next_state, residuals, state_bytes, residual_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, name, kernel, buffers, tiles, bytes, flops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, name, kernel, buffers, written, tiles, bytes, flops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, arguments, results, buffers, launches, tapes, body, kernel_count,
                                    arena_bytes, scratch_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuKernel, object, lanes, workers, tiles_per_block, blocks, shared_bytes,
+                                   global_scratch_bytes, registers, spilled_bytes)
 
 }  // namespace wholestep::ir
 
 namespace wholestep::runtime {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, schedule, objects)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, schedule, objects, capability, gpu_kernels)
 
 std::string serialise(const Image& image) {
   std::string bytes;

@@ -8,7 +8,7 @@ namespace wholestep::cli {
 
 Device choose_device(const std::string& request) {
   if (request == "cuda") throw InputError("--device cuda: this build has no CUDA back end; use --device cpu");
-  return {"cpu", fmt::format("cpu ({}){}", cpu_description(), request == "auto" ? ", chosen automatically" : "")};
+  return {"cpu", fmt::format("cpu ({}){}", devices()[0].description, request == "auto" ? ", chosen automatically" : "")};
 }
 
 }  // namespace wholestep::cli

@@ -3,7 +3,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/ir/* ${PROJECT_SOURCE_DIR}/passes/* ${PROJECT_SOURCE_DIR}/codegen/* ${PROJECT_SOURCE_DIR}/runtime/*)
 list(FILTER compiler_sources INCLUDE REGEX "\\.(h|cpp)$")
-list(APPEND compiler_sources ${CMAKE_CURRENT_SOURCE_DIR}/compiled_graph.cpp)
+list(APPEND compiler_sources ${CMAKE_CURRENT_SOURCE_DIR}/backend.cpp ${CMAKE_CURRENT_SOURCE_DIR}/compiled_graph.cpp)
 add_custom_command(
   OUTPUT build_id.cpp
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=build_id.cpp "-DFILES=${compiler_sources}"
@@ -13,7 +13,7 @@ add_custom_command(
   VERBATIM)
 
 wholestep_library(api
-  check_gradient.cpp compiled_graph.cpp control.cpp derivatives.cpp elementwise.cpp fourier.cpp integrate.cpp
+  backend.cpp check_gradient.cpp compiled_graph.cpp control.cpp derivatives.cpp elementwise.cpp fourier.cpp integrate.cpp
   jacobian.cpp program.cpp promotion.cpp reductions.cpp shapes.cpp spectral.cpp system.cpp trace.cpp trace_json.cpp
   vmap.cpp ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
 add_library(wholestep::wholestep ALIAS wholestep_api)
@@ -21,6 +21,6 @@ target_include_directories(wholestep_api PUBLIC include)
 set_source_files_properties(system.cpp PROPERTIES COMPILE_DEFINITIONS WHOLESTEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(wholestep_api
   PUBLIC wholestep::ir
-  PRIVATE wholestep::passes wholestep::llvm wholestep::runtime nlohmann_json::nlohmann_json)
+  PRIVATE wholestep::passes wholestep::cuda wholestep::llvm wholestep::runtime nlohmann_json::nlohmann_json)
 
 add_subdirectory(optimise)

@@ -2,51 +2,51 @@
 
 #include <wholestep/compile.h>
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "codegen/llvm/jit.h"
+#include "frontends/cpp/backend.h"
 #include "ir/graph.h"
-#include "runtime/executable.h"
-#include "runtime/image.h"
 
 namespace wholestep::detail {
 
-/// Where a program runs. Users get the defaults; tests try others.
+/// Where a program runs. Users get what their options ask for; tests try others.
 struct Platform {
-  codegen::llvm::Target target = codegen::llvm::Target::host();
+  std::shared_ptr<const Backend> backend;
   std::int64_t least_shared_work = runtime::RunOptions().least_shared_work;
 };
 
 /// A graph taken all the way to running code: through the cache if it is there, and else through the compiler.
 class CompiledGraph {
  public:
-  CompiledGraph(const ir::Graph& graph, const CompileOptions& options, const Platform& platform = {});
+  /// The last `fixed_arguments` parameters have the same values in every run.
+  CompiledGraph(const ir::Graph& graph, const CompileOptions& options, const Platform& platform,
+                int fixed_arguments = 0);
 
   [[nodiscard]] std::vector<Array> run(const std::vector<const Array*>& arguments);
+  [[nodiscard]] const runtime::Image& image() const { return image_; }
 
   /// Adds this program's phases, kernels and events.
   void add_to(Report& report) const;
 
  private:
-  runtime::Image compile(const ir::Graph& graph);
+  runtime::Image compile(const ir::Graph& graph, bool fuse);
   /// Ends a phase that began when the last one ended.
   void end_phase(std::string_view name);
 
-  CompileOptions options_;
-  codegen::llvm::Target target_;
+  std::shared_ptr<const Backend> backend_;
+  runtime::RunOptions run_options_;
   std::vector<ir::Type> results_;
   bool cached_ = false;
   double phase_start_ = runtime::now();
   std::vector<Report::Event> phases_;
-  codegen::llvm::LoadedCode code_;
-  std::optional<runtime::Executable> executable_;
+  runtime::Image image_;
+  /// Code for a named architecture is not loaded until it is run.
+  std::unique_ptr<runtime::Executable> executable_;
 };
 
 /// Everything that the code depends on, as a digest. Source lines are not part of it.
-[[nodiscard]] std::string cache_key(const ir::Graph& graph, const CompileOptions& options,
-                                    const codegen::llvm::Target& target, std::string_view build);
+[[nodiscard]] std::string cache_key(const ir::Graph& graph, bool fuse, const Backend& backend, std::string_view build);
 
 /// A digest of the compiler's own sources.
 [[nodiscard]] std::string_view build_id();

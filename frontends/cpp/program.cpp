@@ -44,7 +44,10 @@ struct Variant {
   CompiledGraph compiled;
 
   Variant(const Variants::Call& call, const CompileOptions& options)
-      : signature(call), recorded(call), compiled(recorded.closure.graph, options) {
+      : signature(call),
+        recorded(call),
+        compiled(recorded.closure.graph, options, {make_backend(options)},
+                 static_cast<int>(recorded.closure.captured.size())) {
     recorded.closure.graph = {};
   }
 };

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 #include <wholestep/system.h>
 
+#include "codegen/cuda/nvrtc.h"
 #include "codegen/llvm/target.h"
+#include "runtime/cuda/device.h"
 #include "runtime/host.h"
 #include "runtime/kernel_cache.h"
 
@@ -24,13 +26,31 @@ CacheInfo survey_cache(bool remove) {
   return info;
 }
 
+std::string problem_with(const runtime::cuda::Card& card) try {
+  if (!card.problem().empty()) return card.problem();
+  const codegen::cuda::Target known(fmt::format("sm_{}", card.capability));
+  (void)codegen::cuda::nvrtc_version();
+  return {};
+} catch (const Error& error) {
+  return error.what();
+}
+
 }  // namespace
 
 std::string_view version() { return WHOLESTEP_VERSION; }
 
-std::string cpu_description() {
-  const auto& target = codegen::llvm::Target::host();
-  return fmt::format("{}, {}-bit vectors", target.cpu, 8 * target.machine.vector_bytes);
+std::vector<DeviceInfo> devices() {
+  const auto& host = codegen::llvm::Target::host();
+  std::vector<DeviceInfo> all{
+      {Device::cpu, fmt::format("{}, {}-bit vectors", host.cpu, 8 * host.machine.vector_bytes)}};
+  try {
+    for (const runtime::cuda::Card& card : runtime::cuda::cards()) {
+      all.push_back({Device::cuda, card.description(), problem_with(card)});
+    }
+  } catch (const Error& error) {
+    all.push_back({Device::cuda, "", error.what()});
+  }
+  return all;
 }
 
 std::int64_t memory_limit() { return runtime::memory_limit(); }

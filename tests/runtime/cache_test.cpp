@@ -65,6 +65,11 @@ TEST_CASE_FIXTURE(FreshCache, "a second process, in another folder, compiles not
   }
 }
 
+std::string key_of(const ir::Graph& graph, const CompileOptions& options, const codegen::llvm::Target& target,
+                   std::string_view build) {
+  return detail::cache_key(graph, options.fuse, *detail::cpu_backend(target, options), build);
+}
+
 TEST_CASE("whatever changes the code changes the key, and a moved line does not") {
   const auto graph = [](double literal, const Tensor& input, Tensor (*callee)(const Operand&) = sin) {
     return Recording({input},
@@ -77,24 +82,24 @@ TEST_CASE("whatever changes the code changes the key, and a moved line does not"
   const auto& host = targets()[0];
   const codegen::llvm::Target with_fma(host.cpu, {"+avx2", "+fma"});
   const codegen::llvm::Target more_features(host.cpu, {"+avx2", "+fma", "+gfni"});
-  const std::vector keys{detail::cache_key(graph(1, x), {}, with_fma, "build"),
-                         detail::cache_key(graph(std::nextafter(1.0, 2.0), x), {}, with_fma, "build"),
-                         detail::cache_key(graph(0.0, x), {}, with_fma, "build"),
-                         detail::cache_key(graph(-0.0, x), {}, with_fma, "build"),
-                         detail::cache_key(graph(1, x, cos), {}, with_fma, "build"),
-                         detail::cache_key(graph(1, zeros({5})), {}, with_fma, "build"),
-                         detail::cache_key(graph(1, zeros({4}, DType::float32)), {}, with_fma, "build"),
-                         detail::cache_key(graph(1, x), {.fma = false}, with_fma, "build"),
-                         detail::cache_key(graph(1, x), {.fuse = false}, with_fma, "build"),
-                         detail::cache_key(graph(1, x), {}, more_features, "build"),
-                         detail::cache_key(graph(1, x), {}, with_fma, "another build")};
+  const std::vector keys{key_of(graph(1, x), {}, with_fma, "build"),
+                         key_of(graph(std::nextafter(1.0, 2.0), x), {}, with_fma, "build"),
+                         key_of(graph(0.0, x), {}, with_fma, "build"),
+                         key_of(graph(-0.0, x), {}, with_fma, "build"),
+                         key_of(graph(1, x, cos), {}, with_fma, "build"),
+                         key_of(graph(1, zeros({5})), {}, with_fma, "build"),
+                         key_of(graph(1, zeros({4}, DType::float32)), {}, with_fma, "build"),
+                         key_of(graph(1, x), {.fma = false}, with_fma, "build"),
+                         key_of(graph(1, x), {.fuse = false}, with_fma, "build"),
+                         key_of(graph(1, x), {}, more_features, "build"),
+                         key_of(graph(1, x), {}, with_fma, "another build")};
   CHECK(std::set(keys.begin(), keys.end()).size() == keys.size());
   CHECK(mentions(host.fingerprint(), "LLVM 19."));
   CHECK(detail::build_id().size() == 64);
 
   ir::Graph moved = graph(1, x);
   for (ir::Node& node : moved.nodes) node.origin = {"elsewhere.cpp", 7};
-  CHECK(detail::cache_key(moved, {.threads = 7}, with_fma, "build") == keys[0]);
+  CHECK(key_of(moved, {.threads = 7}, with_fma, "build") == keys[0]);
 }
 
 TEST_CASE_FIXTURE(FreshCache, "a literal that differs by one bit is a miss") {

@@ -24,7 +24,9 @@ std::vector<Array> Recording::interpreted(const ir::Graph& other) const {
 }
 
 std::vector<Array> Recording::compiled(const CompileOptions& options, const codegen::llvm::Target& target) const {
-  return detail::CompiledGraph(graph, options, {target, 0}).run(arrays_of(arguments));
+  const auto backend =
+      options.device == Device::cpu ? detail::cpu_backend(target, options) : detail::make_backend(options);
+  return detail::CompiledGraph(graph, options, {backend, 0}).run(arrays_of(arguments));
 }
 
 const std::vector<codegen::llvm::Target>& targets() {

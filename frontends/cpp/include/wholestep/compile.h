@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <wholestep/control.h>
+#include <wholestep/system.h>
 
 namespace wholestep {
 
@@ -25,9 +26,13 @@ struct CompileOptions {
   bool cache = true;
   /// Whether kernels are timed as they run.
   bool profile = false;
-  /// The most memory that reverse mode may keep for the steps of loops; 0 for a quarter of `memory_limit()`. What
+  /// The most memory that reverse mode may keep for the steps of loops; 0 for a quarter of the device's. What
   /// does not fit is computed again. Results do not depend on it, and neither does the compiled code.
   std::int64_t checkpoint_bytes = 0;
+  Device device = Device::cpu;
+  /// What to compile for, if not the device at hand: x86-64, x86-64-v2, -v3 or -v4, or a GPU's such as sm_90.
+  /// `prepare` then needs no such device.
+  std::string architecture;
 };
 
 /// How reverse mode gets back through a loop. It keeps a tape of the last steps, and checkpoints from which it computes
@@ -70,6 +75,10 @@ struct Report {
     /// Counted only with CompileOptions::profile. The time includes waiting for the slowest thread.
     std::int64_t launches = 0;
     double seconds = 0;
+    /// On a GPU: for each thread, and shared by each block.
+    int registers = 0;
+    int spilled_bytes = 0;
+    int shared_bytes = 0;
   };
 
   int threads = 0;
@@ -147,7 +156,7 @@ class Program {
   }
 
   /// The program as text at one stage: "graph" as recorded, "dot" (the same for Graphviz), the name of any pass for
-  /// the state after it, "plan", "kernels" or "llvm". An unknown stage is an InputError that lists them.
+  /// the state after it, "plan", "kernels", "llvm" or "cuda". An unknown stage is an InputError that lists them.
   template <class... Arguments>
   [[nodiscard]] std::string dump(std::string_view stage, const Arguments&... arguments) const {
     return variants_.dump(stage, call(arguments...));

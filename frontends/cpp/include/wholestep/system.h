@@ -5,13 +5,25 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace wholestep {
 
 [[nodiscard]] std::string_view version();
 
-/// The processor that programs are compiled for, such as "znver3, 256-bit vectors".
-[[nodiscard]] std::string cpu_description();
+enum class Device : std::uint8_t { cpu, cuda };
+
+struct DeviceInfo {
+  Device device = Device::cpu;
+  /// Such as "znver3, 256-bit vectors". Empty if there is no such hardware to describe.
+  std::string description;
+  /// Why programs cannot be compiled and run on it; empty if they can.
+  std::string problem;
+};
+
+/// The CPU, and then each NVIDIA GPU or one entry that says why there is none. Device::cuda means the first GPU that
+/// has no problem; CUDA_VISIBLE_DEVICES chooses among several.
+[[nodiscard]] std::vector<DeviceInfo> devices();
 
 /// The bytes that this process may use: the least of physical memory, its control group's limit and its own limits.
 [[nodiscard]] std::int64_t memory_limit();

@@ -1,0 +1,133 @@
+#include "runtime/cpu_executable.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace wholestep::runtime {
+namespace {
+
+/// Whole pages, since a prefetcher that runs past one thread's scratch would steal the next thread's lines.
+constexpr std::int64_t scratch_alignment = 4096;
+
+std::int64_t work_of(const ir::Launch& launch) { return launch.flops + launch.bytes / 2; }
+
+/// Before the arena is mapped, since the system would grant more than it can back.
+ir::Schedule with_room(ir::Schedule schedule) {
+  auto needed = static_cast<double>(schedule.arena_bytes);
+  for (const ir::Type& type : schedule.results) needed += static_cast<double>(type.bytes());
+  const auto limit = static_cast<double>(memory_limit());
+  if (needed <= limit) return schedule;
+  throw InputError(
+      fmt::format("the program needs {:.3g} GB of memory, and {:.3g} GB is all there is", needed / 1e9, limit / 1e9));
+}
+
+}  // namespace
+
+class CpuExecutable::SharedLaunch final : public Job {
+ public:
+  SharedLaunch(CpuExecutable& program, int number) : program_(program), number_(number) {}
+  void run(int share, int thread) const override {
+    program_.run_tiles(number_, share, program_.options_.threads, thread);
+  }
+
+ private:
+  CpuExecutable& program_;
+  int number_;
+};
+
+CpuExecutable::CpuExecutable(ir::Schedule schedule, ir::LoadedCode code, const RunOptions& options)
+    : Executable(with_room(std::move(schedule)), options, memory_limit()),
+      code_(std::move(code)),
+      options_(options),
+      scratch_start_(ir::round_up(schedule_.arena_bytes, scratch_alignment)),
+      scratch_stride_(ir::round_up(schedule_.scratch_bytes, scratch_alignment) + scratch_alignment),
+      memory_(scratch_start_ + options.threads * scratch_stride_),
+      addresses_(schedule_.buffers.size()),
+      tape_memory_(schedule_.tapes.size()),
+      governor_(options.threads) {
+  for (int buffer = 0; buffer < addresses_.size(); ++buffer) track(buffer, addresses_[buffer]);
+  launch_addresses_.reserve(schedule_.launches.size());
+  for (const ir::Launch& launch : schedule_.launches) {
+    std::vector<void*>& addresses = launch_addresses_.emplace_back(launch.buffers.size());
+    for (std::size_t i = 0; i < addresses.size(); ++i) track(launch.buffers[i], addresses[i]);
+  }
+}
+
+void CpuExecutable::track(int buffer, void*& pointer) {
+  for (std::size_t tape = 0; tape < tape_memory_.size(); ++tape) {
+    const int slot = slot_of(schedule_.tapes[tape], buffer);
+    if (slot >= 0) tape_memory_[tape].pointers.push_back({&pointer, slot, schedule_.buffers[buffer].position});
+  }
+}
+
+void CpuExecutable::grow_tape(int tape, std::int64_t bytes) {
+  tape_memory_[tape].pages.reset();
+  tape_memory_[tape].pages = std::make_unique<Pages>(bytes);
+}
+
+void CpuExecutable::point_tape(int tape, const Slots& slots) {
+  const auto& [pages, pointers] = tape_memory_[tape];
+  for (const auto& [address, slot, offset] : pointers) *address = pages->data() + slots[slot] + offset;
+}
+
+bool CpuExecutable::worth_sharing(const ir::Launch& launch) const {
+  return options_.threads > 1 && launch.tiles > 1 && work_of(launch) >= options_.least_shared_work;
+}
+
+void CpuExecutable::run(std::span<const void* const> arguments, std::span<void* const> results) {
+  std::ranges::transform(schedule_.buffers, addresses_.begin(), [&](const ir::Place& place) -> void* {
+    // No kernel writes to an argument.
+    if (place.home == ir::Place::Home::argument) return const_cast<void*>(arguments[place.position]);
+    if (place.home == ir::Place::Home::result) return results[place.position];
+    return place.home == ir::Place::Home::arena ? memory_.data() + place.position : nullptr;
+  });
+  for (std::size_t i = 0; i < launch_addresses_.size(); ++i) {
+    std::ranges::transform(schedule_.launches[i].buffers, launch_addresses_[i].begin(),
+                           [&](int buffer) { return addresses_[buffer]; });
+  }
+  const bool needs_team =
+      std::ranges::any_of(schedule_.launches, [&](const ir::Launch& each) { return worth_sharing(each); });
+  const Team::Loan team = needs_team ? Team::borrow(options_.threads) : nullptr;
+  window_ = {.start = now()};
+  team_ = team.get();
+  walk(schedule_.body);
+}
+
+void CpuExecutable::launch(std::span<const ir::Step> launches) {
+  for (const ir::Step& step : launches) launch(step.operand);
+}
+
+void CpuExecutable::launch(int number) {
+  const double start = profile_ ? now() : 0;
+  const bool large = worth_sharing(schedule_.launches[number]);
+  if (large && governor_.uses_team()) {
+    team_->run(SharedLaunch(*this, number));
+  } else {
+    run_tiles(number, 0, 1, 0);
+  }
+  if (large && options_.least_shared_work > 0) account_for(schedule_.launches[number]);
+  if (!profile_) return;
+  ++profile_->totals[number].count;
+  profile_->totals[number].seconds += now() - start;
+}
+
+void CpuExecutable::account_for(const ir::Launch& launch) {
+  window_.work += work_of(launch);
+  if (++window_.launches < Governor::launches_per_window) return;
+  const double end = now();
+  governor_.observe(static_cast<double>(window_.work) / (end - window_.start));
+  window_ = {.start = end};
+}
+
+// Where the tiles do not divide evenly the earlier shares are the larger, since thread 0 is the first to start.
+void CpuExecutable::run_tiles(int number, int share, int shares, int thread) {
+  const ir::Launch& launch = schedule_.launches[number];
+  const double start = profile_ ? now() : 0;
+  code_.kernels[launch.kernel](
+      launch_addresses_[number].data(), memory_.data() + scratch_start_ + thread * scratch_stride_,
+      ir::ceil_div(launch.tiles * share, shares), ir::ceil_div(launch.tiles * (share + 1), shares));
+  if (profile_) profile_->timelines[thread].record({number, start, now()});
+}
+
+}  // namespace wholestep::runtime

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/executable.h"
+#include "runtime/governor.h"
+#include "runtime/host.h"
+#include "runtime/team.h"
+
+namespace wholestep::runtime {
+
+/// The calling thread shares the tiles of each large launch with a team.
+class CpuExecutable final : public Executable {
+ public:
+  CpuExecutable(ir::Schedule schedule, ir::LoadedCode code, const RunOptions& options);
+
+  void run(std::span<const void* const> arguments, std::span<void* const> results) override;
+
+ private:
+  class SharedLaunch;
+
+  /// The memory of a tape, and every pointer to a buffer on it.
+  struct TapeMemory {
+    struct Pointer {
+      void** address;
+      int slot;
+      std::int64_t offset;
+    };
+    std::unique_ptr<Pages> pages;
+    std::vector<Pointer> pointers;
+  };
+
+  void launch(std::span<const ir::Step> launches) override;
+  std::int64_t read_count(int buffer) override { return *static_cast<const std::int64_t*>(addresses_[buffer]); }
+  bool read_flag(int buffer) override { return *static_cast<const bool*>(addresses_[buffer]); }
+  void grow_tape(int tape, std::int64_t bytes) override;
+  void point_tape(int tape, const Slots& slots) override;
+
+  void track(int buffer, void*& pointer);
+  void launch(int number);
+  /// Counts a launch that is worth sharing, and reports each full window of them to the governor.
+  void account_for(const ir::Launch& launch);
+  /// Runs part `share` of `shares` of a launch's tiles, in the scratch memory of `thread`.
+  void run_tiles(int number, int share, int shares, int thread);
+  [[nodiscard]] bool worth_sharing(const ir::Launch& launch) const;
+
+  ir::LoadedCode code_;
+  RunOptions options_;
+  std::int64_t scratch_start_;
+  std::int64_t scratch_stride_;
+  /// The arena, and after it each thread's scratch.
+  Pages memory_;
+  std::vector<void*> addresses_;
+  /// For each launch, the addresses of its buffers.
+  std::vector<std::vector<void*>> launch_addresses_;
+  std::vector<TapeMemory> tape_memory_;
+  /// Borrowed for each run.
+  Team* team_ = nullptr;
+  Governor governor_;
+  struct Window {
+    double start = 0;
+    std::int64_t work = 0;
+    int launches = 0;
+  } window_;
+};
+
+}  // namespace wholestep::runtime

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/cuda/driver.h"
+
+namespace wholestep::runtime::cuda {
+
+struct Card {
+  int handle = 0;
+  std::string name;
+  /// Such as 90 for sm_90.
+  int capability = 0;
+  std::int64_t memory_bytes = 0;
+  /// The most that one block can have.
+  std::int64_t shared_bytes = 0;
+
+  /// Why it cannot be used, or nothing.
+  [[nodiscard]] std::string problem() const;
+  [[nodiscard]] std::string description() const;
+};
+
+/// Throws an InputError if there is no driver, or no card at all.
+[[nodiscard]] std::vector<Card> cards();
+
+/// The first card that can be used, on which all programs run. Throws an InputError that says why there is none.
+[[nodiscard]] const Card& chosen_card();
+
+/// Makes that card's primary context, which other CUDA libraries share, current on this thread.
+void enter_context();
+
+/// A stream, module, graph or event.
+using Owned = std::unique_ptr<void, Status (*)(Handle)>;
+
+/// Calls a driver function whose first parameter receives a handle.
+template <class Create, class... Arguments>
+[[nodiscard]] Owned create(std::string_view doing, Create function, Status (*destroy)(Handle), Arguments... arguments) {
+  Handle handle = nullptr;
+  expect(function(&handle, arguments...), doing);
+  return {handle, destroy};
+}
+
+class DeviceMemory {
+ public:
+  /// Throws an InputError, with the amounts, if the card has too little.
+  explicit DeviceMemory(std::int64_t bytes);
+  ~DeviceMemory() { driver().cuMemFree(address_); }
+  DeviceMemory(const DeviceMemory&) = delete;
+  DeviceMemory& operator=(const DeviceMemory&) = delete;
+
+  [[nodiscard]] Address address() const { return address_; }
+
+ private:
+  Address address_ = 0;
+};
+
+}  // namespace wholestep::runtime::cuda

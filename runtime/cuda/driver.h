@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+// The CUDA driver API, loaded when it is first wanted. It is declared here so that building needs no toolkit; a test
+// compares these declarations with the toolkit's where there is one.
+
+namespace wholestep::runtime::cuda {
+
+using Status = int;
+using Handle = void*;
+using Address = unsigned long long;
+
+// Each function has the version of the ABI that is declared, which is not always the driver's latest.
+#define WHOLESTEP_CUDA_FUNCTIONS(X)                                                                             \
+  X(cuInit, 2000, unsigned)                                                                                     \
+  X(cuDriverGetVersion, 2020, int*)                                                                             \
+  X(cuGetErrorString, 6000, Status, const char**)                                                               \
+  X(cuDeviceGetCount, 2000, int*)                                                                               \
+  X(cuDeviceGet, 2000, int*, int)                                                                               \
+  X(cuDeviceGetName, 2000, char*, int, int)                                                                     \
+  X(cuDeviceGetAttribute, 2000, int*, int, int)                                                                 \
+  X(cuDeviceTotalMem, 3020, std::size_t*, int)                                                                  \
+  X(cuDevicePrimaryCtxRetain, 7000, Handle*, int)                                                               \
+  X(cuCtxSetCurrent, 4000, Handle)                                                                              \
+  X(cuMemGetInfo, 3020, std::size_t*, std::size_t*)                                                             \
+  X(cuMemAlloc, 3020, Address*, std::size_t)                                                                    \
+  X(cuMemFree, 3020, Address)                                                                                   \
+  X(cuMemcpyHtoDAsync, 3020, Address, const void*, std::size_t, Handle)                                         \
+  X(cuMemcpyDtoHAsync, 3020, void*, Address, std::size_t, Handle)                                               \
+  X(cuStreamCreate, 2000, Handle*, unsigned)                                                                    \
+  X(cuStreamDestroy, 4000, Handle)                                                                              \
+  X(cuStreamSynchronize, 2000, Handle)                                                                          \
+  X(cuModuleLoadData, 2000, Handle*, const void*)                                                               \
+  X(cuModuleUnload, 2000, Handle)                                                                               \
+  X(cuModuleGetFunction, 2000, Handle*, Handle, const char*)                                                    \
+  X(cuFuncSetAttribute, 9000, Handle, int, int)                                                                 \
+  X(cuLaunchKernel, 4000, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, \
+    void**, void**)                                                                                             \
+  X(cuStreamBeginCapture, 10010, Handle, int)                                                                   \
+  X(cuStreamEndCapture, 10000, Handle, Handle*)                                                                 \
+  X(cuGraphInstantiateWithFlags, 11040, Handle*, Handle, unsigned long long)                                    \
+  X(cuGraphLaunch, 10000, Handle, Handle)                                                                       \
+  X(cuGraphDestroy, 10000, Handle)                                                                              \
+  X(cuGraphExecDestroy, 10000, Handle)                                                                          \
+  X(cuEventCreate, 2000, Handle*, unsigned)                                                                     \
+  X(cuEventRecord, 2000, Handle, Handle)                                                                        \
+  X(cuEventElapsedTime, 2000, float*, Handle, Handle)                                                           \
+  X(cuEventDestroy, 4000, Handle)
+
+inline constexpr Status success = 0;
+inline constexpr Status out_of_memory = 2;
+inline constexpr Status stub_library = 34;
+inline constexpr Status no_device = 100;
+inline constexpr int capability_major_attribute = 75;
+inline constexpr int capability_minor_attribute = 76;
+inline constexpr int shared_bytes_attribute = 97;
+inline constexpr int dynamic_shared_bytes_attribute = 8;
+inline constexpr unsigned non_blocking_stream = 1;
+inline constexpr int thread_local_capture = 1;
+
+struct Driver {
+#define WHOLESTEP_DECLARE(name, version, ...) std::add_pointer_t<Status(__VA_ARGS__)> name = nullptr;
+  WHOLESTEP_CUDA_FUNCTIONS(WHOLESTEP_DECLARE)
+#undef WHOLESTEP_DECLARE
+};
+
+/// Loaded and initialised. Throws an InputError that says why not, if there is no driver or it is too old.
+[[nodiscard]] const Driver& driver();
+
+/// Throws an Error, with the driver's own words, if a call has failed.
+void expect(Status status, std::string_view doing);
+
+}  // namespace wholestep::runtime::cuda

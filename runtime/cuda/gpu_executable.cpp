@@ -1,0 +1,210 @@
+#include "runtime/cuda/gpu_executable.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/check.h"
+
+namespace wholestep::runtime::cuda {
+namespace {
+
+/// Enters the context, and returns the memory that is free in it.
+std::int64_t prepare_card(const Image& image) {
+  const Card& card = chosen_card();
+  // A cubin runs on later cards of the same generation.
+  const auto fits = [&](const ir::GpuKernel& kernel) { return kernel.shared_bytes <= card.shared_bytes; };
+  if (card.capability / 10 != image.capability / 10 || card.capability < image.capability ||
+      !std::ranges::all_of(image.gpu_kernels, fits)) {
+    throw InputError(fmt::format("the program was compiled for sm_{}, which the card ({}) cannot run", image.capability,
+                                 card.description()));
+  }
+  enter_context();
+  std::size_t free = 0;
+  std::size_t total = 0;
+  expect(driver().cuMemGetInfo(&free, &total), "report its memory");
+  return static_cast<std::int64_t>(free);
+}
+
+}  // namespace
+
+GpuExecutable::Layout::Layout(const Image& image) {
+  const auto take = [&](std::int64_t size) { return std::exchange(bytes, ir::round_up(bytes + size, 256)); };
+  take(image.schedule.arena_bytes);
+  for (const ir::Type& type : image.schedule.arguments) arguments.push_back(take(type.bytes()));
+  for (const ir::Type& type : image.schedule.results) results.push_back(take(type.bytes()));
+  slots = take(static_cast<std::int64_t>(image.schedule.tapes.size() * sizeof(Slots)));
+  std::int64_t most = 0;
+  for (const ir::GpuKernel& kernel : image.gpu_kernels) most = std::max(most, kernel.global_scratch_bytes);
+  scratch = take(most);
+}
+
+GpuExecutable::GpuExecutable(const Image& image, const RunOptions& options)
+    : Executable(image.schedule, options, prepare_card(image)),
+      shapes_(image.gpu_kernels),
+      layout_(image),
+      memory_(layout_.bytes),
+      tape_memory_(schedule_.tapes.size()),
+      stream_(create("make a stream", driver().cuStreamCreate, driver().cuStreamDestroy, non_blocking_stream)),
+      known_(schedule_.buffers.size()),
+      fixed_arguments_(options.fixed_arguments) {
+  load(image);
+  for (const ir::Launch& launch : schedule_.launches) parameters_.push_back(parameters_of(launch));
+  // A graph has no place for events between its kernels.
+  if (profile_) {
+    timer_.emplace(*profile_, stream_.get());
+  } else {
+    capture(schedule_.body);
+  }
+}
+
+GpuExecutable::~GpuExecutable() {
+  try {
+    enter_context();
+    synchronise();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a run has reported it, or the driver is shutting down.
+  }
+}
+
+void GpuExecutable::load(const Image& image) {
+  for (const std::string& cubin : image.objects) {
+    modules_.push_back(create("load code", driver().cuModuleLoadData, driver().cuModuleUnload, cubin.data()));
+  }
+  const auto find = [&](int module, const std::string& name) {
+    Handle function = nullptr;
+    expect(driver().cuModuleGetFunction(&function, modules_.at(module).get(), name.c_str()), "find a kernel");
+    return function;
+  };
+  for (const ir::GpuKernel& shape : shapes_) {
+    kernels_.push_back(find(shape.object, ir::kernel_symbol(static_cast<int>(kernels_.size()))));
+    expect(driver().cuFuncSetAttribute(kernels_.back(), dynamic_shared_bytes_attribute, shape.shared_bytes),
+           "reserve shared memory");
+  }
+  if (!schedule_.tapes.empty()) set_slots_ = find(0, "set_slots");
+}
+
+void GpuExecutable::capture(const ir::Block& block) {
+  const auto capture_run = [&](std::span<const ir::Step> launches) {
+    if (launches.size() == 1) return;
+    expect(driver().cuStreamBeginCapture(stream_.get(), thread_local_capture), "begin a graph");
+    for (const ir::Step& step : launches) launch(step.operand);
+    const auto end = [&](Handle* graph) { return driver().cuStreamEndCapture(stream_.get(), graph); };
+    const Owned graph = create("end a graph", end, driver().cuGraphDestroy);
+    graphs_.emplace(launches.data(), create("build a graph", driver().cuGraphInstantiateWithFlags,
+                                            driver().cuGraphExecDestroy, graph.get(), 0ULL));
+  };
+  for_each_run(block, capture_run, [&](const ir::Step& step) {
+    for (const ir::Block& inner : step.blocks) capture(inner);
+  });
+}
+
+void GpuExecutable::run(std::span<const void* const> arguments, std::span<void* const> results) {
+  enter_context();
+  std::ranges::fill(known_, std::nullopt);
+  for (std::size_t i = 0; i < arguments.size() - (has_run_ ? fixed_arguments_ : 0); ++i) {
+    if (const std::int64_t bytes = schedule_.arguments[i].bytes(); bytes > 0) {
+      expect(driver().cuMemcpyHtoDAsync(memory_.address() + layout_.arguments[i], arguments[i], bytes, stream_.get()),
+             "take an argument");
+    }
+  }
+  walk(schedule_.body);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (const std::int64_t bytes = schedule_.results[i].bytes(); bytes > 0) {
+      expect(driver().cuMemcpyDtoHAsync(results[i], memory_.address() + layout_.results[i], bytes, stream_.get()),
+             "return a result");
+    }
+  }
+  synchronise();
+  if (timer_) timer_->collect();
+  has_run_ = true;
+}
+
+void GpuExecutable::launch(std::span<const ir::Step> launches) {
+  const auto graph = graphs_.find(launches.data());
+  if (graph != graphs_.end()) expect(driver().cuGraphLaunch(graph->second.get(), stream_.get()), "launch a graph");
+  for (const ir::Step& step : launches) {
+    for (const int buffer : schedule_.launches[step.operand].written) known_[buffer].reset();
+    if (graph != graphs_.end()) continue;
+    if (timer_) timer_->begin(step.operand);
+    launch(step.operand);
+    if (timer_) timer_->end();
+  }
+}
+
+void GpuExecutable::launch(int number) {
+  const int kernel = schedule_.launches[number].kernel;
+  const ir::GpuKernel& shape = shapes_[kernel];
+  void* parameters = parameters_[number].data();
+  expect(driver().cuLaunchKernel(kernels_[kernel], shape.blocks, 1, 1, shape.lanes, shape.workers,
+                                 shape.tiles_per_block, shape.shared_bytes, stream_.get(), &parameters, nullptr),
+         "launch a kernel");
+}
+
+void GpuExecutable::synchronise() const { expect(driver().cuStreamSynchronize(stream_.get()), "run a kernel"); }
+
+std::int64_t GpuExecutable::read(int buffer, std::size_t bytes) {
+  if (known_[buffer]) return *known_[buffer];
+  const ir::Place& place = schedule_.buffers[buffer];
+  const bool on_tape = place.home == ir::Place::Home::tape;
+  Address address = fixed_address(place);
+  if (on_tape) {
+    const auto [tape, slot] = tape_slot(buffer);
+    address += tape_memory_[tape].memory->address() + tape_memory_[tape].slots.at(slot);
+  }
+  std::int64_t value = 0;
+  expect(driver().cuMemcpyDtoHAsync(&value, address, bytes, stream_.get()), "return a count or predicate");
+  synchronise();
+  if (!on_tape) known_[buffer] = value;
+  return value;
+}
+
+void GpuExecutable::grow_tape(int tape, std::int64_t bytes) {
+  std::unique_ptr<DeviceMemory>& memory = tape_memory_[tape].memory;
+  if (memory) synchronise();
+  memory.reset();
+  memory = std::make_unique<DeviceMemory>(bytes);
+}
+
+// By a kernel, since a copy from the host's stack might wait for the stream.
+void GpuExecutable::point_tape(int tape, const Slots& slots) {
+  tape_memory_[tape].slots = slots;
+  const Address start = tape_memory_[tape].memory->address();
+  std::array values{slot_cell(tape, 0), start + slots[0], start + slots[1], start + slots[2]};
+  std::array<void*, 4> parameters{values.data(), &values[1], &values[2], &values[3]};
+  expect(driver().cuLaunchKernel(set_slots_, 1, 1, 1, 1, 1, 1, 0, stream_.get(), parameters.data(), nullptr),
+         "launch a kernel");
+}
+
+std::pair<int, int> GpuExecutable::tape_slot(int buffer) const {
+  for (int tape = 0; tape < schedule_.tapes.size(); ++tape) {
+    if (const int slot = slot_of(schedule_.tapes[tape], buffer); slot >= 0) return {tape, slot};
+  }
+  ir::internal_error("a buffer is on no tape");
+}
+
+Address GpuExecutable::fixed_address(const ir::Place& place) const {
+  using Home = ir::Place::Home;
+  if (place.home == Home::tape) return place.position;
+  if (place.home == Home::arena) return memory_.address() + place.position;
+  return memory_.address() + (place.home == Home::argument ? layout_.arguments : layout_.results)[place.position];
+}
+
+Address GpuExecutable::slot_cell(int tape, int slot) const {
+  return memory_.address() + layout_.slots + tape * sizeof(Slots) + slot * sizeof(Address);
+}
+
+std::vector<Address> GpuExecutable::parameters_of(const ir::Launch& launch) const {
+  std::vector<Address> words{memory_.address() + layout_.scratch};
+  for (const int buffer : launch.buffers) {
+    const ir::Place& place = schedule_.buffers[buffer];
+    words.push_back(fixed_address(place));
+    words.push_back(0);
+    if (place.home != ir::Place::Home::tape) continue;
+    const auto [tape, slot] = tape_slot(buffer);
+    words.back() = slot_cell(tape, slot);
+  }
+  return words;
+}
+
+}  // namespace wholestep::runtime::cuda

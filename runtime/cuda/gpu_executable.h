@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "runtime/cuda/kernel_timer.h"
+#include "runtime/executable.h"
+#include "runtime/image.h"
+
+namespace wholestep::runtime::cuda {
+
+/// Everything but the tapes lives in one block of device memory, so no address ever changes, and each run of launches
+/// is a CUDA graph that is built once. The host runs ahead of the device, and waits for it only to read a count or a
+/// predicate that a kernel has written since it was last read.
+class GpuExecutable final : public Executable {
+ public:
+  /// Throws an InputError if the chosen card cannot run the image.
+  GpuExecutable(const Image& image, const RunOptions& options);
+  ~GpuExecutable() override;
+
+  void run(std::span<const void* const> arguments, std::span<void* const> results) override;
+
+ private:
+  /// Offsets in the block of memory, which starts with the arena.
+  struct Layout {
+    std::vector<std::int64_t> arguments;
+    std::vector<std::int64_t> results;
+    /// For each tape, the addresses of its Slots.
+    std::int64_t slots = 0;
+    std::int64_t scratch = 0;
+    std::int64_t bytes = 0;
+
+    explicit Layout(const Image& image);
+  };
+
+  struct TapeMemory {
+    std::unique_ptr<DeviceMemory> memory;
+    Slots slots{};
+  };
+
+  void launch(std::span<const ir::Step> launches) override;
+  std::int64_t read_count(int buffer) override { return read(buffer, sizeof(std::int64_t)); }
+  bool read_flag(int buffer) override { return read(buffer, sizeof(bool)) != 0; }
+  void grow_tape(int tape, std::int64_t bytes) override;
+  void point_tape(int tape, const Slots& slots) override;
+
+  void load(const Image& image);
+  void capture(const ir::Block& block);
+  void launch(int number);
+  void synchronise() const;
+  std::int64_t read(int buffer, std::size_t bytes);
+  /// The tape and the slot of a buffer that is on one.
+  [[nodiscard]] std::pair<int, int> tape_slot(int buffer) const;
+  [[nodiscard]] Address fixed_address(const ir::Place& place) const;
+  [[nodiscard]] Address slot_cell(int tape, int slot) const;
+  [[nodiscard]] std::vector<Address> parameters_of(const ir::Launch& launch) const;
+
+  std::vector<ir::GpuKernel> shapes_;
+  Layout layout_;
+  DeviceMemory memory_;
+  std::vector<TapeMemory> tape_memory_;
+  Owned stream_;
+  std::vector<Owned> modules_;
+  std::vector<Handle> kernels_;
+  Handle set_slots_ = nullptr;
+  std::vector<std::vector<Address>> parameters_;
+  /// By the first step of the run.
+  std::map<const ir::Step*, Owned> graphs_;
+  std::optional<KernelTimer> timer_;
+  /// For each buffer, the count or predicate that was last read from it, unless it may have changed.
+  std::vector<std::optional<std::int64_t>> known_;
+  int fixed_arguments_;
+  bool has_run_ = false;
+};
+
+}  // namespace wholestep::runtime::cuda
