@@ -42,3 +42,5 @@ add_subdirectory(frontends/cli)
 wholestep_test(optimise LIBRARIES wholestep_test_numbers SOURCES
   frontends/cpp/optimise_adam_test.cpp frontends/cpp/optimise_errors_test.cpp frontends/cpp/optimise_lbfgs_test.cpp
   frontends/cpp/optimise_least_squares_test.cpp)
+
+add_subdirectory(cuda/stand_in)

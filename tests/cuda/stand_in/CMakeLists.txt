@@ -1,0 +1,29 @@
+# Stand-ins for NVRTC and the CUDA driver, which run CUDA text on the host. They carry the real libraries' names, so a
+# test selects one by putting its folder on LD_LIBRARY_PATH.
+
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
+
+# stand_in_library(<name> <library> <version> <sources>...) builds stand_in/<name>/lib<library>.so.<version>.
+function(stand_in_library name library version)
+  add_library(stand_in_${name} SHARED ${ARGN})
+  target_include_directories(stand_in_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  set_target_properties(stand_in_${name} PROPERTIES
+    OUTPUT_NAME ${library}
+    SOVERSION ${version}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_in/${name}
+    CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
+stand_in_library(nvrtc nvrtc 13 nvrtc.cpp)
+
+stand_in_library(driver cuda 1 block.cpp calls.cpp driver.cpp launch.cpp memory.cpp module.cpp)
+target_link_libraries(stand_in_driver PRIVATE Boost::context fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+# A fortified longjmp refuses to leave a fiber's stack, which is how a faulting kernel is abandoned.
+set_source_files_properties(launch.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE)
+set_source_files_properties(module.cpp PROPERTIES COMPILE_DEFINITIONS
+  "HOST_COMPILER=\"${CMAKE_CXX_COMPILER}\";PRELUDE_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
+
+wholestep_test(stand_in LIBRARIES ${CMAKE_DL_LIBS} SOURCES stand_in_test.cpp)
+target_compile_definitions(test_stand_in PRIVATE
+  DRIVER="$<TARGET_FILE:stand_in_driver>" NVRTC="$<TARGET_FILE:stand_in_nvrtc>")
+add_dependencies(test_stand_in stand_in_driver stand_in_nvrtc)
