@@ -15,8 +15,11 @@ function(wholestep_test name)
   doctest_discover_tests(test_${name} TEST_PREFIX ${name}/ PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)
 endfunction()
 
+add_library(wholestep_test_back_end OBJECT support/back_end.cpp)
+target_link_libraries(wholestep_test_back_end PRIVATE wholestep_test_support wholestep::wholestep)
 add_library(wholestep_test_numbers STATIC support/numbers.cpp support/graphs.cpp codegen/random_model.cpp)
 target_link_libraries(wholestep_test_numbers PUBLIC wholestep_test_support wholestep::wholestep)
+target_sources(wholestep_test_numbers INTERFACE $<TARGET_OBJECTS:wholestep_test_back_end>)
 
 wholestep_test(ir LIBRARIES wholestep_test_numbers SOURCES ir/graph_test.cpp ir/interpreter_test.cpp)
 wholestep_test(passes LIBRARIES wholestep_test_numbers SOURCES passes/graph_passes_test.cpp passes/plan_test.cpp)
@@ -43,4 +46,4 @@ wholestep_test(optimise LIBRARIES wholestep_test_numbers SOURCES
   frontends/cpp/optimise_adam_test.cpp frontends/cpp/optimise_errors_test.cpp frontends/cpp/optimise_lbfgs_test.cpp
   frontends/cpp/optimise_least_squares_test.cpp)
 
-add_subdirectory(cuda/stand_in)
+add_subdirectory(cuda)

@@ -126,6 +126,11 @@ void CompiledGraph::add_to(Report& report) const {
   }
 }
 
+CompiledGraph compile_graph(const ir::Graph& graph, CompileOptions options, int fixed_arguments) {
+  if (intercept != nullptr) options = intercept(graph, std::move(options));
+  return {graph, options, {make_backend(options)}, fixed_arguments};
+}
+
 std::string dump_stage(const ir::Graph& graph, std::string_view stage, const CompileOptions& options) {
   if (stage == "graph") return ir::to_text(graph);
   if (stage == "dot") return ir::to_dot(graph);

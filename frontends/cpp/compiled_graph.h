@@ -45,6 +45,13 @@ class CompiledGraph {
   std::unique_ptr<runtime::Executable> executable_;
 };
 
+/// If set, it sees each graph that a Program is about to compile, and may change the options. That is how one suite of
+/// tests serves every back end.
+using Intercept = CompileOptions (*)(const ir::Graph& graph, CompileOptions options);
+inline Intercept intercept = nullptr;
+
+[[nodiscard]] CompiledGraph compile_graph(const ir::Graph& graph, CompileOptions options, int fixed_arguments = 0);
+
 /// Everything that the code depends on, as a digest. Source lines are not part of it.
 [[nodiscard]] std::string cache_key(const ir::Graph& graph, bool fuse, const Backend& backend, std::string_view build);
 

@@ -46,8 +46,7 @@ struct Variant {
   Variant(const Variants::Call& call, const CompileOptions& options)
       : signature(call),
         recorded(call),
-        compiled(recorded.closure.graph, options, {make_backend(options)},
-                 static_cast<int>(recorded.closure.captured.size())) {
+        compiled(compile_graph(recorded.closure.graph, options, static_cast<int>(recorded.closure.captured.size()))) {
     recorded.closure.graph = {};
   }
 };

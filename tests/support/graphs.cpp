@@ -24,9 +24,10 @@ std::vector<Array> Recording::interpreted(const ir::Graph& other) const {
 }
 
 std::vector<Array> Recording::compiled(const CompileOptions& options, const codegen::llvm::Target& target) const {
-  const auto backend =
-      options.device == Device::cpu ? detail::cpu_backend(target, options) : detail::make_backend(options);
-  return detail::CompiledGraph(graph, options, {backend, 0}).run(arrays_of(arguments));
+  if (detail::intercept != nullptr || options.device != Device::cpu) {
+    return detail::compile_graph(graph, options).run(arrays_of(arguments));
+  }
+  return detail::CompiledGraph(graph, options, {detail::cpu_backend(target, options), 0}).run(arrays_of(arguments));
 }
 
 const std::vector<codegen::llvm::Target>& targets() {

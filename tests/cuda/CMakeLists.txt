@@ -1,0 +1,29 @@
+add_subdirectory(stand_in)
+set(stand_in_path "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand_in/driver:${PROJECT_BINARY_DIR}/stand_in/nvrtc")
+
+wholestep_test(cuda LIBRARIES wholestep_test_numbers wholestep::plasma ${CMAKE_DL_LIBS} SOURCES runtime_test.cpp)
+target_compile_definitions(test_cuda PRIVATE DRIVER="$<TARGET_FILE:stand_in_driver>" NVRTC="$<TARGET_FILE:stand_in_nvrtc>")
+add_dependencies(test_cuda stand_in_driver stand_in_nvrtc)
+
+wholestep_test(nvrtc LIBRARIES wholestep_test_numbers wholestep::plasma SOURCES nvrtc_test.cpp)
+find_path(WHOLESTEP_CUDA_HEADERS cudaTypedefs.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(WHOLESTEP_CUDA_HEADERS)
+  target_include_directories(test_nvrtc SYSTEM PRIVATE ${WHOLESTEP_CUDA_HEADERS})
+endif()
+
+# back_end_suite(<name> <test target> <filter>) runs those cases again through the stand-ins, and through NVRTC.
+function(back_end_suite name target filter)
+  add_test(NAME cuda/${name} COMMAND ${target} ${filter})
+  add_test(NAME nvrtc/${name} COMMAND ${target} ${filter})
+  set_tests_properties(cuda/${name} PROPERTIES
+    ENVIRONMENT "WHOLESTEP_TEST_BACK_END=cuda;WHOLESTEP_SEEDS=15;${stand_in_path}")
+  set_tests_properties(nvrtc/${name} PROPERTIES ENVIRONMENT "WHOLESTEP_TEST_BACK_END=nvrtc;WHOLESTEP_SEEDS=4")
+  set_tests_properties(cuda/${name} nvrtc/${name} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900)
+endfunction()
+
+back_end_suite(arithmetic test_codegen --source-file=*arithmetic_test.cpp)
+back_end_suite(transforms test_codegen --source-file=*fft_test.cpp)
+back_end_suite(random_graphs test_codegen --source-file=*random_graphs_test.cpp)
+back_end_suite(captured_arrays test_codegen "--test-case=a captured array*")
+back_end_suite(derivatives test_derivatives "--test-case=loops and branches*,random graphs pass*,*(G1),*(G7),*(G10)")
+back_end_suite(references test_plasma "--test-case=the reference*")

@@ -1,0 +1,81 @@
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "codegen/cuda/nvrtc.h"
+#include "frontends/plasma/hasegawa_wakatani.h"
+#include "runtime/cuda/driver.h"
+#include "tests/support/numbers.h"
+
+#if __has_include(<cudaTypedefs.h>)
+#include <cudaTypedefs.h>
+#endif
+
+namespace wholestep::testing {
+namespace {
+
+#if __has_include(<cudaTypedefs.h>)
+/// What our declarations use for a type of the toolkit's: void* for a handle, and int for an enumeration.
+template <class T>
+auto plain() {
+  using Pointee = std::remove_pointer_t<T>;
+  if constexpr (std::is_enum_v<T>) {
+    return int{};
+  } else if constexpr (std::is_class_v<Pointee>) {
+    return static_cast<void*>(nullptr);
+  } else if constexpr (std::is_pointer_v<T> && std::is_class_v<std::remove_pointer_t<Pointee>>) {
+    return static_cast<void**>(nullptr);
+  } else {
+    return T{};
+  }
+}
+
+template <class... Parameters>
+auto plain_function(CUresult (*)(Parameters...)) -> int (*)(decltype(plain<Parameters>())...);
+
+namespace cuda = runtime::cuda;
+#define CHECK_DECLARATION(name, version, ...) \
+  static_assert(std::is_same_v<decltype(plain_function(PFN_##name##_v##version{})), int (*)(__VA_ARGS__)>, #name);
+using cuda::Address, cuda::Handle, cuda::Status;
+WHOLESTEP_CUDA_FUNCTIONS(CHECK_DECLARATION)
+
+static_assert(cuda::out_of_memory == CUDA_ERROR_OUT_OF_MEMORY && cuda::stub_library == CUDA_ERROR_STUB_LIBRARY &&
+              cuda::no_device == CUDA_ERROR_NO_DEVICE && cuda::non_blocking_stream == CU_STREAM_NON_BLOCKING &&
+              cuda::capability_major_attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR &&
+              cuda::capability_minor_attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR &&
+              cuda::shared_bytes_attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN &&
+              cuda::dynamic_shared_bytes_attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
+              cuda::thread_local_capture == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+#endif
+
+using Model = plasma::HasegawaWakatani;
+
+/// Compiles a run and its gradient, and lists the kernels.
+void check_model(const Model& model, const std::string& architecture) {
+  if (const std::string missing = error_from([] { (void)codegen::cuda::nvrtc_version(); }); missing != "no error") {
+    return fmt::print("SKIPPED: {}\n", missing);
+  }
+  const auto objective = [&](const Model::Parameters& parameters, const Model::State& fields, const Tensor& steps) {
+    const Model::State last = model.advance(model.to_spectral(fields), parameters, 0.01, steps);
+    const Model::Diagnostics means = model.diagnostics(last, parameters);
+    return std::pair{means.energy, std::pair{means, model.to_real(last)}};
+  };
+  const auto program = compile(value_and_grad(objective), {.device = Device::cuda, .architecture = architecture});
+  const Tensor field = Array(model.grid.dtype(), model.grid.shape());
+  program.prepare(Model::Parameters{}, Model::State{field, field}, 1);
+  fmt::print("{} {} for {}\nregisters  shared  spilled  kernel\n", to_string(field.dtype()), to_string(field.shape()), architecture);
+  for (const Report::Kernel& kernel : program.report().kernels) {
+    fmt::print("{:9} {:7} {:8}  {}\n", kernel.registers, kernel.shared_bytes, kernel.spilled_bytes, kernel.name);
+    CHECK(kernel.registers > 0);
+    CHECK(kernel.spilled_bytes == 0);
+  }
+}
+
+TEST_CASE("the drift-wave model and its gradient spill no registers for sm_90") {
+  check_model({SpectralGrid({512, 512}, {40.0, 40.0})}, "sm_90");
+  check_model({SpectralGrid({96, 96}, {40.0, 40.0}, DType::float32), true}, "sm_90");
+}
+
+TEST_CASE("nor for sm_80, on a million cells") { check_model({SpectralGrid({1024, 1024}, {40.0, 40.0})}, "sm_80"); }
+
+}  // namespace
+}  // namespace wholestep::testing

@@ -1,0 +1,141 @@
+#include <dlfcn.h>
+#include <doctest/doctest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "codegen/cuda/nvrtc.h"
+#include "frontends/plasma/hasegawa_wakatani.h"
+#include "passes/pipeline.h"
+#include "runtime/cuda/gpu_executable.h"
+#include "tests/support/graphs.h"
+
+namespace wholestep::testing {
+namespace {
+
+// Once they are loaded, the product finds these under the real libraries' names.
+void* const stand_in_driver = dlopen(DRIVER, RTLD_NOW);
+[[maybe_unused]] void* const stand_in_nvrtc = dlopen(NVRTC, RTLD_NOW);
+
+CompileOptions on_gpu(CompileOptions options = {}) {
+  options.device = Device::cuda;
+  return options;
+}
+
+std::int64_t calls_during(const char* function, const std::function<void()>& action) {
+  const auto count = reinterpret_cast<long long (*)(const char*)>(dlsym(stand_in_driver, "stand_in_count"));
+  const std::int64_t before = count(function);
+  action();
+  return count(function) - before;
+}
+
+Tensor filter(const Tensor& x) { return sin(irfft(rfft(roll(x, 1, 0)), x.shape()[1])); }
+Tensor rollout(const Tensor& x, const Tensor& steps) {
+  return scan(steps, x, [](const Tensor& y) { return scan(2, y, filter) - mean(y); });
+}
+
+/// Runs a model with its CUDA text changed, and returns how far it is from the interpreter; infinite if it fails.
+double error_with_edit(const Recording& model, std::string_view from, std::string_view to) {
+  const codegen::cuda::Target target("sm_90");
+  codegen::Lowered lowered = codegen::lower(passes::make_plan(model.graph, {target.machine}), target.machine);
+  codegen::cuda::Source source = codegen::cuda::render(lowered.module, target);
+  source.units.at(0).replace(source.units[0].rfind(from), from.size(), to);
+  const std::vector<std::string> cubins = codegen::cuda::compile_units(source, target, 1);
+  const Array expected = model.interpreted()[0];
+  Array actual(expected.dtype(), expected.shape());
+  try {
+    runtime::cuda::GpuExecutable({lowered.schedule, cubins, 90, source.kernels}, {})
+        .run(std::array<const void*, 1>{model.arguments[0].array().bytes().data()}, std::array<void*, 1>{actual.bytes().data()});
+  } catch (const Error&) {
+    return HUGE_VAL;
+  }
+  return relative_error(actual, expected);
+}
+
+TEST_CASE("a planted wrong index or missing barrier shows") {
+  const Recording model({random_array(DType::float64, {3, 256}, 1)}, [](const Leaves& in) { return Leaves{filter(in[0])}; });
+  CHECK(error_with_edit(model, "__syncthreads();", "__syncthreads();") < 1e-14);
+  CHECK(error_with_edit(model, "__syncthreads();", "") > 0.1);
+  CHECK(error_with_edit(model, "] = ", " + 1] = ") > 0.1);
+}
+
+TEST_CASE("a planted host read of device memory shows") {
+  runtime::cuda::enter_context();
+  const runtime::cuda::DeviceMemory memory(8);
+  const pid_t child = fork();
+  if (child == 0) {
+    std::signal(SIGSEGV, SIG_DFL);
+    _exit(*std::bit_cast<const volatile char*>(memory.address()));
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV));
+}
+
+TEST_CASE("steps replay as graphs, with no allocation, copy or wait, forward or in reverse") {
+  const Tensor x = random_array(DType::float64, {4, 16}, 1);
+  const auto loss = [](const Tensor& y, const Tensor& steps) { return sum(square(rollout(y, steps))); };
+  const auto program = compile(value_and_grad(loss), on_gpu({.checkpoint_bytes = 20'000}));
+  CHECK(relative_error(program(x, 40).second, compile(grad(loss))(x, 40)) < 1e-11);
+  CHECK(program.report().reversals.at(0).last.steps > 0);
+  for (const char* function : {"cuMemAlloc", "cuStreamSynchronize", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuStreamBeginCapture"}) {
+    CAPTURE(function);
+    CHECK(calls_during(function, [&] { program(x, 40); }) == calls_during(function, [&] { program(x, 2); }));
+  }
+  CHECK(calls_during("cuGraphLaunch", [&] { program(x, 40); }) >= 80);
+}
+
+TEST_CASE("a captured array goes to the device once") {
+  const Tensor weights = random_array(DType::float64, {100}, 1);
+  const auto program = compile([&](const Tensor& x) { return sum(weights * x); }, on_gpu());
+  CHECK(calls_during("cuMemcpyHtoDAsync", [&] { program(1.0); }) == 2);
+  CHECK(calls_during("cuMemcpyHtoDAsync", [&] { CHECK(relative_error(program(2.0), 2 * sum(weights)) < 1e-14); }) == 1);
+}
+
+TEST_CASE("a line that is too long for shared memory is transformed in global memory") {
+  const Tensor x = random_array(DType::float64, {2, 1 << 15}, 1);
+  const auto program = compile(filter, on_gpu());
+  CHECK(relative_error(program(x), compile(filter)(x)) < 1e-13);
+  CHECK(mentions(program.dump("cuda", x), "p.scratch"));
+}
+
+TEST_CASE("a profile counts and times every launch") {
+  const auto program = compile(rollout, on_gpu({.profile = true}));
+  program(zeros({4, 16}), 700);
+  const std::vector<Report::Kernel> kernels = program.report().kernels;
+  const Report::Kernel busiest = std::ranges::max(kernels, {}, &Report::Kernel::launches);
+  CHECK(busiest.launches >= 1400);
+  CHECK(busiest.seconds > 0);
+}
+
+TEST_CASE("a spectral RK4 step at 512 x 512 is nine launches") {
+  const plasma::HasegawaWakatani model{SpectralGrid({512, 512}, {40.0, 40.0})};
+  const auto advance = [&](const plasma::HasegawaWakatani::State& state, const Tensor& steps) { return model.advance(state, {}, 0.01, steps); };
+  const Tensor modes = zeros(model.grid.spectral_shape(), DType::complex128);
+  const std::string plan = compile(advance, on_gpu()).dump("plan", plasma::HasegawaWakatani::State{modes, modes}, 1);
+  const std::string_view step = std::string_view(plan).substr(plan.find("\n{"), plan.find("\n}") - plan.find("\n{"));
+  CHECK(occurrences(step, ") -> (") == 9);
+}
+
+TEST_CASE("code is cached for each architecture and float mode, and refused by another card (K3)") {
+  const auto compiled_anew = [](const CompileOptions& options) {
+    const auto program = compile(filter, on_gpu(options));
+    program.prepare(zeros({5, 6}));
+    return program.report().kernels_compiled > 0;
+  };
+  CHECK(compiled_anew({.architecture = "sm_90"}));
+  CHECK_FALSE(compiled_anew({}));
+  CHECK(compiled_anew({.architecture = "sm_80"}));
+  CHECK(compiled_anew({.fma = false}));
+  CHECK(mentions(error_from([] { compile(filter, on_gpu({.architecture = "sm_80"}))(zeros({5, 6})); }), "compiled for sm_80"));
+  CHECK(mentions(error_from([&] { compiled_anew({.architecture = "sm_70"}); }), "'sm_70' is not supported"));
+}
+
+TEST_CASE("a program that is too large for the card is refused") {
+  const auto program = compile([](const Tensor& x) { return broadcast_to(x, {1 << 30}); }, on_gpu());
+  CHECK(mentions(error_from([&] { program.prepare(1.0); }), "the GPU has too little memory: 8.59 GB"));
+}
+
+}  // namespace
+}  // namespace wholestep::testing
