@@ -17,14 +17,16 @@ MAY_USE: dict[str, set[str]] = {
     "codegen/cuda": {"codegen", "ir", "ir/include"},
     "codegen/llvm": {"codegen", "ir", "ir/include"},
     "runtime": {"ir", "ir/include"},
+    "frontends/exported/include": {"ir/include"},
+    "frontends/exported": {"frontends/exported/include", "ir", "ir/include", "runtime"},
     "frontends/cpp/include": {PUBLIC},
-    "frontends/cpp": {PUBLIC, "ir", "passes", "codegen", "codegen/cuda", "codegen/llvm", "runtime"},
+    "frontends/cpp": {PUBLIC, "ir", "passes", "codegen", "codegen/cuda", "codegen/llvm", "runtime", "frontends/exported"},
     "frontends/plasma": {PUBLIC},
     "frontends/io": {PUBLIC, "frontends/plasma"},
     "frontends/cli": {PUBLIC, "frontends/plasma", "frontends/io"},
     "examples": {PUBLIC},
 }
-PUBLIC_FOLDERS = ("ir/include", "frontends/cpp/include")
+PUBLIC_FOLDERS = ("ir/include", "frontends/exported/include", "frontends/cpp/include")
 # The runtime executes schedules. It knows nothing of graphs.
 RUNTIME_VIEW_OF_IR = {"ir/type.h", "ir/schedule.h", "ir/check.h"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
@@ -52,8 +54,8 @@ def objection(source: str, header: str) -> str | None:
         standard = "." not in header and "/" not in header
         return "public headers show no other library" if own in PUBLIC_FOLDERS and not standard else None
     used = folder_of(target)
-    if own == "runtime" and used == "ir" and target not in RUNTIME_VIEW_OF_IR:
-        return "runtime may use only the types of ir"
+    if own in ("runtime", "frontends/exported") and used == "ir" and target not in RUNTIME_VIEW_OF_IR:
+        return f"{own} may use only the types of ir"
     if used == own or used in MAY_USE[own] or (used in PUBLIC_FOLDERS and PUBLIC in MAY_USE[own]):
         return None
     return f"{own} may not use {used or target}"

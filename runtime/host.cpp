@@ -54,6 +54,15 @@ int available_cores() {
   return static_cast<int>(std::max<std::int64_t>(cores, 1));
 }
 
+int team_size(int threads) {
+  constexpr int max_threads = 1024;
+  if (threads < 0 || threads > max_threads) {
+    throw InputError(
+        fmt::format("the number of threads must be 1 to {}, or 0 for all cores, not {}", max_threads, threads));
+  }
+  return threads == 0 ? available_cores() : threads;
+}
+
 std::int64_t memory_limit() {
   std::uint64_t limit = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   for (const int resource : {RLIMIT_AS, RLIMIT_DATA}) {

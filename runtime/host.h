@@ -8,6 +8,9 @@ namespace wholestep::runtime {
 /// The cores that this process may run on, less any that its control group's quota rules out.
 [[nodiscard]] int available_cores();
 
+/// The number of threads that a user asks for, where 0 means all available cores. Throws an InputError if it is absurd.
+[[nodiscard]] int team_size(int threads);
+
 /// The least of physical memory, the control group's limit and the process's own limits, in bytes.
 [[nodiscard]] std::int64_t memory_limit();
 

@@ -40,7 +40,7 @@ Target Target::named(std::string_view level) {
   using Names = std::vector<std::string>;
   const std::vector<std::pair<std::string, Names>> levels{
       {"x86-64", {"+sse", "+sse2"}},
-      {"x86-64-v2", {"+cx16", "+popcnt", "+sse3", "+sse4.1", "+sse4.2", "+ssse3"}},
+      {"x86-64-v2", {"+cx16", "+popcnt", "+sahf", "+sse3", "+sse4.1", "+sse4.2", "+ssse3"}},
       {"x86-64-v3", {"+avx", "+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+movbe"}},
       {"x86-64-v4", {"+avx512bw", "+avx512cd", "+avx512dq", "+avx512f", "+avx512vl"}}};
   Names features;

@@ -12,8 +12,6 @@
 namespace wholestep::detail {
 namespace {
 
-constexpr int max_threads = 1024;
-
 ReversalPlan published(const runtime::Reversal& plan, const runtime::SlotSizes& sizes) {
   return {plan.steps, plan.taped_steps, plan.checkpoints, plan.repeated_steps, plan.bytes(sizes)};
 }
@@ -27,14 +25,6 @@ std::shared_ptr<const Backend> backend_to_dump(std::string_view stage, const Com
 
 }  // namespace
 
-int team_size(const CompileOptions& options) {
-  if (options.threads < 0 || options.threads > max_threads) {
-    throw InputError(
-        fmt::format("the number of threads must be 1 to {}, or 0 for all cores, not {}", max_threads, options.threads));
-  }
-  return options.threads == 0 ? runtime::available_cores() : options.threads;
-}
-
 std::string cache_key(const ir::Graph& graph, bool fuse, const Backend& backend, std::string_view build) {
   return runtime::digest(fmt::format("{}\n{}\nfuse={}\n{}", build, backend.fingerprint(), fuse,
                                      ir::to_text(graph, {.source_lines = false})));
@@ -43,7 +33,7 @@ std::string cache_key(const ir::Graph& graph, bool fuse, const Backend& backend,
 CompiledGraph::CompiledGraph(const ir::Graph& graph, const CompileOptions& options, const Platform& platform,
                              int fixed_arguments)
     : backend_(platform.backend),
-      run_options_{team_size(options), options.profile, options.checkpoint_bytes, fixed_arguments,
+      run_options_{runtime::team_size(options.threads), options.profile, options.checkpoint_bytes, fixed_arguments,
                    platform.least_shared_work},
       results_(graph.types(graph.results)) {
   const runtime::KernelCache cache;

@@ -61,6 +61,4 @@ inline Intercept intercept = nullptr;
 /// See Program::dump.
 [[nodiscard]] std::string dump_stage(const ir::Graph& graph, std::string_view stage, const CompileOptions& options);
 
-[[nodiscard]] int team_size(const CompileOptions& options);
-
 }  // namespace wholestep::detail

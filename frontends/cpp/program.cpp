@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "frontends/cpp/compiled_graph.h"
+#include "frontends/cpp/save.h"
 #include "frontends/cpp/trace.h"
+#include "runtime/host.h"
 
 namespace wholestep::detail {
 namespace {
@@ -67,12 +69,24 @@ struct Variants::State {
 
 Variants::Variants(const CompileOptions& options) : state_(std::make_shared<State>()) {
   state_->options = options;
-  state_->options.threads = team_size(options);
+  state_->options.threads = runtime::team_size(options.threads);
 }
 
 void Variants::prepare(const Call& call) const {
   const std::scoped_lock lock(state_->mutex);
   state_->find_or_compile(call);
+}
+
+void Variants::save(const std::filesystem::path& file, const ExportNames& names, const Call& call) const {
+  const std::scoped_lock lock(state_->mutex);
+  CompileOptions options = state_->options;
+  options.architecture = architecture_to_export(options);
+  const auto write = [&](const Variant& variant) {
+    save_image(file, names, options, variant.compiled.image(), variant.recorded.closure.captured);
+  };
+  if (!state_->options.architecture.empty()) return write(state_->find_or_compile(call));
+  // Calls go on using the code for the device at hand.
+  write(Variant(call, options));
 }
 
 std::shared_ptr<void> Variants::run(const Call& call) const {

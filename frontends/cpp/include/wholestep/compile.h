@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -33,6 +34,13 @@ struct CompileOptions {
   /// What to compile for, if not the device at hand: x86-64, x86-64-v2, -v3 or -v4, or a GPU's such as sm_90.
   /// `prepare` then needs no such device.
   std::string architecture;
+};
+
+/// What an export calls its arguments and its results: one name for each tensor, in the order of their trees.
+/// An empty list stands for argument_0, argument_1, ... or result_0, result_1, ...
+struct ExportNames {
+  std::vector<std::string> arguments;
+  std::vector<std::string> results;
 };
 
 /// How reverse mode gets back through a loop. It keeps a tape of the last steps, and checkpoints from which it computes
@@ -119,6 +127,7 @@ class Variants {
 
   explicit Variants(const CompileOptions& options);
   void prepare(const Call& call) const;
+  void save(const std::filesystem::path& file, const ExportNames& names, const Call& call) const;
   [[nodiscard]] std::shared_ptr<void> run(const Call& call) const;
   [[nodiscard]] std::string dump(std::string_view stage, const Call& call) const;
   [[nodiscard]] Report report() const;
@@ -153,6 +162,13 @@ class Program {
   template <class... Arguments>
   void prepare(const Arguments&... arguments) const {
     variants_.prepare(call(arguments...));
+  }
+
+  /// Compiles for arguments like these, and writes one file that ExportedProgram runs without a compiler. The file
+  /// holds the tensors that the function captures, and none of the examples' values.
+  template <class... Arguments>
+  void save(const std::filesystem::path& file, const ExportNames& names, const Arguments&... examples) const {
+    variants_.save(file, names, call(examples...));
   }
 
   /// The program as text at one stage: "graph" as recorded, "dot" (the same for Graphviz), the name of any pass for
