@@ -4,16 +4,18 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 wholestep_library(cli
-  byte_count.cpp cache.cpp case.cpp console.cpp device.cpp inspect.cpp random.cpp simulation.cpp tables.cpp
+  byte_count.cpp cache.cpp case.cpp console.cpp devices.cpp inspect.cpp placement.cpp random.cpp simulation.cpp
+  tables.cpp
+  compile/compile.cpp
   deck/deck.cpp deck/document.cpp deck/expression.cpp deck/formula.cpp deck/functions.cpp deck/key.cpp
   deck/spelling.cpp
   models/hasegawa_wakatani.cpp models/initial_field.cpp models/kinds.cpp models/model.cpp
   run/checksum.cpp run/interrupt.cpp run/output_folder.cpp run/ownership.cpp run/pictures.cpp run/profile.cpp
   run/progress.cpp run/provenance.cpp run/record.cpp run/recorder.cpp run/restart.cpp run/run.cpp run/start.cpp
   run/stepper.cpp run/summary.cpp
-  study/failure.cpp study/fit.cpp study/fit_record.cpp study/grad.cpp study/jacobian.cpp study/minimise.cpp
-  study/misfit.cpp study/plans.cpp study/quantities.cpp study/reversal.cpp study/rollout.cpp study/sampling.cpp
-  study/search_space.cpp study/study.cpp study/uq.cpp)
+  study/failure.cpp study/fit.cpp study/fit_record.cpp study/grad.cpp study/jacobian.cpp study/linearisation.cpp
+  study/minimise.cpp study/misfit.cpp study/plans.cpp study/quantities.cpp study/question.cpp study/reversal.cpp
+  study/rollout.cpp study/sampling.cpp study/search_space.cpp study/study.cpp study/uq.cpp)
 target_link_libraries(wholestep_cli
   PUBLIC wholestep::wholestep wholestep::io
   PRIVATE wholestep::plasma nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::xxhash)

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "frontends/cli/console.h"
-#include "frontends/cli/device.h"
+#include "frontends/cli/placement.h"
 #include "frontends/cli/simulation.h"
 #include "frontends/cli/tables.h"
 
@@ -26,37 +26,38 @@ std::int64_t frame_count(const Case& setup) {
   return 1 + (setup.steps + every - 1) / every;
 }
 
-std::string costs(const Case& setup, const Device& device, const Simulation& simulation, const Tensors& fields) {
+std::string costs(const Case& setup, const Placement& placement, const Simulation& simulation, const Tensors& fields) {
   double frame_bytes = 0;
   for (const Tensor& field : fields) frame_bytes += field.array().bytes().size();
   const std::int64_t frames = frame_count(setup);
 
-  std::string text = fmt::format("Device: {}; {}\n", device.description, counted(simulation.threads(), "thread"));
-  text += fmt::format("Memory: about {} for the grid, of {} available\n", format_bytes(setup.estimated_bytes()),
-                      format_bytes(memory_limit()));
+  std::string text = fmt::format("Device: {}\n", placement.running_with(simulation.threads()));
+  text += fmt::format("Memory: about {} for the grid, of {} available on the host\n",
+                      format_bytes(setup.estimated_bytes()), format_bytes(memory_limit()));
   text += fmt::format("History: {} up to t = {:g}, {}\n", counted(frames, "frame"), setup.steps * setup.dt,
                       format_bytes(frames * frame_bytes));
-  for (const ProgramReport& program : simulation.reports()) text += "\n" + work_table(program);
+  for (const ProgramReport& program : simulation.reports()) {
+    text += "\n" + work_table(program, placement.compile.device);
+  }
   return text;
 }
 
 }  // namespace
 
 void inspect(const InspectOptions& options) {
-  const Device device = choose_device(options.device);
-  if (options.dump == "cuda") throw InputError("--dump cuda: this build has no CUDA back end");
+  const Placement placement = options.dump ? place_to_compile(options) : place_to_run(options);
   const Case setup = read_case(options.deck, options.overrides);
   const Tensors fields = setup.initial_fields();
-  Simulation simulation(setup, options.compile);
-  const Tensors state = simulation.to_state(fields);
+  Simulation simulation(setup, placement.compile);
   if (options.dump) {
-    print(simulation.dump(*options.dump, state));
+    print(simulation.dump(*options.dump, fields));
     return;
   }
 
+  const Tensors state = simulation.to_state(fields);
   simulation.prepare(state);
   warn_of_lost_detail(setup, fields, simulation.observe(state).fields);
-  if (!options.quiet) print(setup.resolved_deck + "\n" + as_comments(costs(setup, device, simulation, fields)));
+  if (!options.quiet) print(setup.resolved_deck + "\n" + as_comments(costs(setup, placement, simulation, fields)));
   if (options.compile.profile) print(as_comments("\n" + phase_table(simulation.reports())));
 }
 

@@ -9,7 +9,9 @@
 
 #include "frontends/cli/byte_count.h"
 #include "frontends/cli/cache.h"
+#include "frontends/cli/compile/compile.h"
 #include "frontends/cli/console.h"
+#include "frontends/cli/devices.h"
 #include "frontends/cli/inspect.h"
 #include "frontends/cli/run/run.h"
 #include "frontends/cli/study/fit.h"
@@ -33,6 +35,10 @@ void add_deck_options(CLI::App& command, DeckOptions& options) {
   command.add_option("--device", options.device, "Where to compute (default: auto)")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
       ->option_text("auto|cpu|cuda");
+  command
+      .add_option("--arch", options.compile.architecture,
+                  "What to compile for, such as sm_90 or x86-64-v3 (default: the device)")
+      ->option_text("NAME");
   command.add_option("--threads", options.compile.threads, "How many threads to use (default: one per core)")
       ->check(CLI::Range(1, max_threads))
       ->option_text("N");
@@ -47,16 +53,32 @@ void add_output_options(CLI::App& command, OutputOptions& options) {
   add_deck_options(command, options);
 }
 
-CLI::App& add_study_options(CLI::App& command, StudyOptions& options) {
-  command.add_option("--mode", options.mode, "How to differentiate (default: auto, whichever is cheaper)")
+CLI::Option* add_mode(CLI::App& command, std::string& mode) {
+  return command.add_option("--mode", mode, "How to differentiate (default: auto, whichever is cheaper)")
       ->check(CLI::IsMember({"auto", "forward", "reverse"}))
       ->option_text("auto|forward|reverse");
+}
+
+CLI::Option* add_objective(CLI::App& command, GradientRequest& request) {
+  return command.add_option("--of", request.of, "A diagnostic of the last state, or average_NAME for its time average")
+      ->option_text("NAME");
+}
+
+CLI::Option* add_inputs(CLI::App& command, GradientRequest& request) {
+  return command.add_option("--wrt", request.with_respect_to, "The parameters and initial fields to differentiate by")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->option_text("A,B");
+}
+
+CLI::App& add_study_options(CLI::App& command, StudyOptions& options) {
+  add_mode(command, options.mode);
   const auto set_memory = [&](const std::string& size) {
     options.compile.checkpoint_bytes = parse_byte_count("--memory", size);
   };
   command
       .add_option_function<std::string>("--memory", set_memory,
-                                        "What reverse mode may keep, such as 256M (default: a quarter of all memory)")
+                                        "What reverse mode may keep, such as 256M (default: a quarter of the device's)")
       ->option_text("SIZE");
   add_output_options(command, options);
   return command;
@@ -71,14 +93,8 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
 
 CLI::App& add_grad(CLI::App& app, GradOptions& options) {
   CLI::App& command = *app.add_subcommand("grad", "Differentiate a diagnostic by parameters or initial fields");
-  command.add_option("--of", options.of, "A diagnostic of the last state, or average_NAME for its time average")
-      ->required()
-      ->option_text("NAME");
-  command.add_option("--wrt", options.with_respect_to, "The parameters and initial fields to differentiate by")
-      ->required()
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->option_text("A,B");
+  add_objective(command, options.gradient)->required();
+  add_inputs(command, options.gradient)->required();
   return add_study_options(command, options);
 }
 
@@ -96,9 +112,18 @@ CLI::App& add_inspect(CLI::App& app, InspectOptions& options) {
   CLI::App& command = *app.add_subcommand("inspect", "Check a deck; print the resolved case, its kernels and memory");
   const auto set_stage = [&](const std::string& stage) { options.dump = stage; };
   command
-      .add_option_function<std::string>("--dump", set_stage,
-                                        "Print the time step as graph, dot, plan, kernels or llvm, or after a pass")
+      .add_option_function<std::string>(
+          "--dump", set_stage, "Print the time step as graph, dot, plan, kernels, llvm or cuda, or after a pass")
       ->option_text("STAGE");
+  add_deck_options(command, options);
+  return command;
+}
+
+CLI::App& add_compile(CLI::App& app, AheadOfTimeOptions& options) {
+  CLI::App& command = *app.add_subcommand("compile", "Compile what run needs, or with --of and --wrt what grad needs");
+  CLI::Option* objective = add_objective(command, options.gradient);
+  objective->needs(add_inputs(command, options.gradient)->needs(objective));
+  add_mode(command, options.mode)->needs(objective);
   add_deck_options(command, options);
   return command;
 }
@@ -119,11 +144,14 @@ ExitStatus dispatch(int argc, char** argv) {
   InspectOptions inspect_options;
   GradOptions grad_options;
   StudyOptions study_options;
+  AheadOfTimeOptions compile_options;
   const CLI::App& run_command = add_run(app, run_options);
   const CLI::App& inspect_command = add_inspect(app, inspect_options);
   const CLI::App& grad_command = add_grad(app, grad_options);
   const CLI::App& fit_command = add_fit(app, study_options);
   const CLI::App& uq_command = add_uq(app, study_options);
+  const CLI::App& compile_command = add_compile(app, compile_options);
+  const CLI::App& devices_command = *app.add_subcommand("devices", "Show the devices, and why any is unusable");
   CLI::App& cache = *app.add_subcommand("cache", "Show or empty the cache of compiled code")->require_subcommand(1);
   const CLI::App& cache_info = *cache.add_subcommand("info", "Show where the cache is and what it holds");
   const CLI::App& cache_clear = *cache.add_subcommand("clear", "Delete the cache's entries");
@@ -142,6 +170,8 @@ ExitStatus dispatch(int argc, char** argv) {
   if (grad_command.parsed()) differentiate(grad_options);
   if (fit_command.parsed()) fit(study_options);
   if (uq_command.parsed()) quantify_uncertainty(study_options);
+  if (compile_command.parsed()) compile_ahead(compile_options);
+  if (devices_command.parsed()) show_devices();
   if (cache_info.parsed()) show_cache();
   if (cache_clear.parsed()) empty_cache();
   return ExitStatus::success;

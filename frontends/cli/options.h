@@ -16,7 +16,9 @@ struct DeckOptions {
   std::filesystem::path deck;
   /// Each is "table.key=value".
   std::vector<std::string> overrides;
+  /// "auto", "cpu" or "cuda".
   std::string device = "auto";
+  /// Its device is not yet chosen: programs take their options from a Placement.
   CompileOptions compile;
   bool quiet = false;
 };
@@ -37,9 +39,19 @@ struct StudyOptions : OutputOptions {
   std::string mode = "auto";
 };
 
-struct GradOptions : StudyOptions {
+struct GradientRequest {
   std::string of;
   std::vector<std::string> with_respect_to;
+};
+
+struct GradOptions : StudyOptions {
+  GradientRequest gradient;
+};
+
+struct AheadOfTimeOptions : DeckOptions {
+  /// Empty to compile for `run`, and otherwise as `grad` will be given it.
+  GradientRequest gradient;
+  std::string mode = "auto";
 };
 
 struct InspectOptions : DeckOptions {

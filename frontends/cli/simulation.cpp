@@ -33,7 +33,28 @@ double relative_loss(const Array& supplied, const Array& kept) {
   return total > 0 ? std::sqrt(lost / total) : 0;
 }
 
+/// Zeros in the form of a state. Recording finds that form, and needs no device.
+Tensors blank_state(const Equations& equations, const Tensors& fields) {
+  Tensors blank;
+  const auto note_form = [&](const Tensors& recorded) {
+    Tensors state = equations.to_state(recorded);
+    for (const Tensor& part : state) blank.emplace_back(Array(part.dtype(), part.shape()));
+    return state;
+  };
+  std::ignore = compile(note_form).dump("graph", fields);
+  return blank;
+}
+
 }  // namespace
+
+KernelCounts count_kernels(const std::vector<ProgramReport>& programs) {
+  KernelCounts counts;
+  for (const ProgramReport& program : programs) {
+    counts.compiled += program.report.kernels_compiled;
+    counts.cached += program.report.kernels_cached;
+  }
+  return counts;
+}
 
 Simulation::Simulation(const Case& setup, const CompileOptions& options)
     : equations_(setup.model.make_equations(setup.precision)),
@@ -57,14 +78,19 @@ void Simulation::prepare(const Tensors& state) {
   compile_seconds_ += stopwatch.seconds();
 }
 
+void Simulation::prepare_all(const Tensors& fields) {
+  to_state_.prepare(fields);
+  prepare(blank_state(*equations_, fields));
+}
+
 Tensors Simulation::advance(const Tensors& state, std::int64_t steps) const {
   return advance_(state, parameters_, dt_, steps);
 }
 
 Observation Simulation::observe(const Tensors& state) const { return observe_(state, parameters_); }
 
-std::string Simulation::dump(std::string_view stage, const Tensors& state) const {
-  return advance_.dump(stage, state, parameters_, dt_, 0);
+std::string Simulation::dump(std::string_view stage, const Tensors& fields) const {
+  return advance_.dump(stage, blank_state(*equations_, fields), parameters_, dt_, 0);
 }
 
 std::vector<ProgramReport> Simulation::reports() const {
@@ -73,6 +99,12 @@ std::vector<ProgramReport> Simulation::reports() const {
                                  {"Initial state", to_state_.report()}};
   std::erase_if(all, [](const ProgramReport& program) { return program.report.kernels.empty(); });
   return all;
+}
+
+std::function<Tensors(const Tensors&)> round_trip_of(const Case& setup) {
+  return [equations = setup.model.make_equations(setup.precision)](const Tensors& fields) {
+    return equations->to_fields(equations->to_state(fields));
+  };
 }
 
 void warn_of_lost_detail(const Case& setup, const Tensors& supplied, const Tensors& kept) {

@@ -24,6 +24,13 @@ struct ProgramReport {
   Report report;
 };
 
+struct KernelCounts {
+  int compiled = 0;
+  int cached = 0;
+};
+
+[[nodiscard]] KernelCounts count_kernels(const std::vector<ProgramReport>& programs);
+
 /// A case's equations as three compiled programs. Parameters, dt and step counts are their arguments, so the compiled
 /// code serves every case of the same structure.
 class Simulation {
@@ -33,11 +40,13 @@ class Simulation {
   [[nodiscard]] Tensors to_state(const Tensors& fields);
   /// Compiles the rest for states like this one, so that stepping can be timed apart.
   void prepare(const Tensors& state);
+  /// Compiles all three for fields like these, and runs nothing.
+  void prepare_all(const Tensors& fields);
   [[nodiscard]] Tensors advance(const Tensors& state, std::int64_t steps) const;
   [[nodiscard]] Observation observe(const Tensors& state) const;
 
-  /// The time-stepping program at a stage of compilation.
-  [[nodiscard]] std::string dump(std::string_view stage, const Tensors& state) const;
+  /// The time-stepping program at a stage of compilation, for a run from fields like these. Nothing runs.
+  [[nodiscard]] std::string dump(std::string_view stage, const Tensors& fields) const;
   /// Of the programs that were used.
   [[nodiscard]] std::vector<ProgramReport> reports() const;
   [[nodiscard]] int threads() const { return advance_.report().threads; }
@@ -56,6 +65,10 @@ class Simulation {
   Compiled<Observation(const Tensors&, const Tensors&)> observe_;
   double compile_seconds_ = 0;
 };
+
+/// From fields to what the model's state keeps of them.
+[[nodiscard]] std::function<Tensors(const Tensors&)> round_trip_of(const Case& setup);
+inline constexpr const char* round_trip_purpose = "Check of the initial fields";
 
 /// Warns of each function or stored array that the model's state cannot represent, given the fields as they were
 /// supplied and as the state holds them.

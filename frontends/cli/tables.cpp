@@ -28,12 +28,19 @@ std::string phase_table(const std::vector<ProgramReport>& programs) {
   return table;
 }
 
-std::string work_table(const ProgramReport& program) {
-  std::string table = fmt::format("{}: {}, {} of working memory\n{:>10} {:>10}  kernel\n", program.purpose,
-                                  counted(program.report.kernels.size(), "kernel"),
-                                  format_bytes(program.report.arena_bytes), "traffic", "MFLOP");
+std::string work_table(const ProgramReport& program, Device device) {
+  const auto resources = [device](const auto& registers, std::string_view shared, std::string_view spilled) {
+    return device == Device::cuda ? fmt::format(" {:>9} {:>10} {:>8}", registers, shared, spilled) : "";
+  };
+  std::string table =
+      fmt::format("{}: {}, {} of working memory\n", program.purpose, counted(program.report.kernels.size(), "kernel"),
+                  format_bytes(program.report.arena_bytes));
+  table += fmt::format("{:>10} {:>10}{}  kernel\n", "traffic", "MFLOP", resources("registers", "shared", "spills"));
   for (const Report::Kernel& kernel : program.report.kernels) {
-    table += fmt::format("{:>10} {:10.3f}  {}\n", format_bytes(kernel.bytes), 1e-6 * kernel.flops, kernel.name);
+    table +=
+        fmt::format("{:>10} {:10.3f}{}  {}\n", format_bytes(kernel.bytes), 1e-6 * kernel.flops,
+                    resources(kernel.registers, format_bytes(kernel.shared_bytes), format_bytes(kernel.spilled_bytes)),
+                    kernel.name);
   }
   return table;
 }

@@ -12,24 +12,15 @@ namespace {
 
 constexpr int format_version = 1;
 
-Json kernel_counts(const std::vector<ProgramReport>& programs) {
-  int compiled = 0;
-  int cached = 0;
-  for (const ProgramReport& program : programs) {
-    compiled += program.report.kernels_compiled;
-    cached += program.report.kernels_cached;
-  }
-  return {{"compiled", compiled}, {"cached", cached}};
-}
-
 }  // namespace
 
 Json costs_json(const Costs& costs) {
+  const auto [compiled, cached] = count_kernels(costs.programs);
   return {{"device", costs.device},
           {"threads", costs.threads},
           {"seconds",
            {{"compile", costs.compile_seconds}, {"stepping", costs.stepping_seconds}, {"total", costs.total_seconds}}},
-          {"kernels", kernel_counts(costs.programs)}};
+          {"kernels", {{"compiled", compiled}, {"cached", cached}}}};
 }
 
 std::string costs_text(const Costs& costs) {

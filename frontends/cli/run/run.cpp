@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "frontends/cli/console.h"
-#include "frontends/cli/device.h"
+#include "frontends/cli/placement.h"
 #include "frontends/cli/run/interrupt.h"
 #include "frontends/cli/run/ownership.h"
 #include "frontends/cli/run/pictures.h"
@@ -40,11 +40,11 @@ class Run {
  public:
   explicit Run(const RunOptions& options)
       : options_(options),
-        device_(choose_device(options.device)),
+        placement_(place_to_run(options)),
         setup_(read_case(options.deck, options.overrides)),
         initial_fields_(fields_to_start_from(setup_, options)),
         folder_(options.output_dir, setup_.name),
-        simulation_(setup_, options.compile),
+        simulation_(setup_, placement_.compile),
         stepper_(setup_.model, simulation_) {}
 
   ExitStatus execute() {
@@ -83,7 +83,7 @@ class Run {
   void announce() const {
     note(fmt::format("{}: {}, {}, {}, steps {} to {}", setup_.name, setup_.model.title,
                      fmt::join(setup_.model.shape(), " x "), to_string(setup_.precision), now_.step, setup_.steps));
-    note(fmt::format("device: {}; {}", device_.description, counted(simulation_.threads(), "thread")));
+    note("device: " + placement_.running_with(simulation_.threads()));
   }
 
   void step_until_stopped() {
@@ -154,7 +154,7 @@ class Run {
                     .diagnostics = seen.diagnostics,
                     .provenance = provenance_,
                     .steps_taken = stepper_.steps_taken(),
-                    .costs = {.device = device_.name,
+                    .costs = {.device = placement_.device_name(),
                               .threads = simulation_.threads(),
                               .programs = simulation_.reports(),
                               .compile_seconds = simulation_.compile_seconds(),
@@ -172,7 +172,7 @@ class Run {
 
   Stopwatch stopwatch_;
   const RunOptions& options_;
-  Device device_;
+  Placement placement_;
   Case setup_;
   /// Held only until the run begins.
   Tensors initial_fields_;

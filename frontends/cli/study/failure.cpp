@@ -13,7 +13,7 @@ namespace {
 
 /// Throws NotFinite if the run blows up.
 void run_in_chunks(const Study& study) {
-  Simulation simulation(study.setup(), study.options().compile);
+  Simulation simulation(study.setup(), study.compile_options());
   Stepper stepper(study.setup().model, simulation);
   Snapshot now{0, simulation.to_state(study.conditions().fields)};
   while (now.step < study.setup().steps) now = stepper.advance(now, study.setup().steps);

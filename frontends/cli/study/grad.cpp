@@ -2,34 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "frontends/cli/deck/spelling.h"
 #include "frontends/cli/run/ownership.h"
 #include "frontends/cli/run/progress.h"
 #include "frontends/cli/run/summary.h"
 #include "frontends/cli/study/failure.h"
+#include "frontends/cli/study/question.h"
 #include "frontends/io/npz.h"
 
 namespace wholestep::cli {
 
 namespace {
-
-template <class Named>
-Named find_named(std::string_view flag, const std::string& name, const std::vector<Named>& choices) {
-  const auto found = std::ranges::find(choices, name, &Named::name);
-  if (found != choices.end()) return *found;
-  throw InputError(fmt::format("{} cannot be '{}'; it takes {}", flag, name, listed(names_of(choices), "or")));
-}
-
-std::vector<Input> find_inputs(const std::vector<std::string>& names, const Model& model) {
-  std::vector<Input> inputs;
-  for (const std::string& name : names) {
-    inputs.push_back(find_named("--wrt", name, inputs_of(model)));
-    if (std::ranges::count(names, name) > 1) throw InputError(fmt::format("--wrt names {} more than once", name));
-  }
-  return inputs;
-}
 
 struct Gradient {
   Observable objective;
@@ -46,7 +28,7 @@ Gradient compute(Study& study, const Rollout& rollout, const Observable& objecti
   const ExitOnInterrupt guard = study.exit_on_interrupt();
   const Tensor point = point_of(study.conditions(), inputs);
   const Jacobian jacobian(study, rollout, point, 1);
-  Progress progress("direction", 0, jacobian.directions(), study.options().quiet);
+  Progress progress("direction", 0, jacobian.sweep().directions, study.options().quiet);
   const Linearisation found = jacobian(point, [&](std::int64_t done) { progress.update(done); });
   expect_finite(study, found, {objective}, inputs);
   return {.objective = objective,
@@ -54,7 +36,7 @@ Gradient compute(Study& study, const Rollout& rollout, const Observable& objecti
           .evaluation = found.evaluation,
           .derivatives = unpack(reshape(found.derivatives, {-1}), inputs),
           .method = jacobian.method(),
-          .runs = jacobian.batches()};
+          .runs = jacobian.sweep().batches()};
 }
 
 /// One number to stand for a derivative: itself, or for a field its 2-norm.
@@ -109,8 +91,7 @@ std::string gradient_text(const Gradient& gradient) {
 
 void differentiate(const GradOptions& options) {
   Study study(options);
-  const Observable objective = find_named("--of", options.of, objectives_of(study.setup().model));
-  const std::vector<Input> inputs = find_inputs(options.with_respect_to, study.setup().model);
+  const auto [objective, inputs] = find_question(options.gradient, study.setup().model);
   const Rollout rollout(study.setup(), inputs, {objective});
   study.begin({Output::gradient, Output::summary}, Output::profile_trace);
 

@@ -10,7 +10,7 @@ namespace wholestep::cli {
 
 Study::Study(const StudyOptions& options)
     : options_(options),
-      device_(choose_device(options.device)),
+      placement_(place_to_run(options)),
       setup_(read_case(options.deck, options.overrides)),
       conditions_(conditions_of(setup_)),
       provenance_(provenance_of(setup_, conditions_.fields)) {}
@@ -26,16 +26,12 @@ void Study::begin(Outputs results, Output profile_trace) {
   check_initial_fields();
   note(fmt::format("{}: {}, {}, {}, {}", setup_.name, setup_.model.title, fmt::join(setup_.model.shape(), " x "),
                    to_string(setup_.precision), counted(setup_.steps, "step")));
-  note(fmt::format("device: {}; {}", device_.description, counted(last_report().threads, "thread")));
+  note("device: " + placement_.running_with(last_report().threads));
 }
 
 void Study::check_initial_fields() {
   const ExitOnInterrupt guard = exit_on_interrupt();
-  const std::shared_ptr<const Equations> equations = setup_.model.make_equations(setup_.precision);
-  const auto round_trip = [equations](const Tensors& fields) {
-    return equations->to_fields(equations->to_state(fields));
-  };
-  const Program kept = prepare("Check of the initial fields", round_trip, conditions_.fields);
+  const Program kept = prepare(round_trip_purpose, round_trip_of(setup_), conditions_.fields);
   warn_of_lost_detail(setup_, conditions_.fields, kept(conditions_.fields));
 }
 
@@ -49,7 +45,7 @@ ExitOnInterrupt Study::exit_on_interrupt(const std::function<std::string()>& kee
 Costs Study::costs() const {
   std::vector<ProgramReport> reports;
   for (const Compiled& program : programs_) reports.push_back({program.purpose, program.report()});
-  return {.device = device_.name,
+  return {.device = placement_.device_name(),
           .threads = reports.back().report.threads,
           .programs = reports,
           .compile_seconds = compile_seconds_,

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "frontends/cli/device.h"
 #include "frontends/cli/options.h"
+#include "frontends/cli/placement.h"
 #include "frontends/cli/run/interrupt.h"
 #include "frontends/cli/run/output_folder.h"
 #include "frontends/cli/run/record.h"
@@ -24,6 +24,7 @@ class Study {
   explicit Study(const StudyOptions& options);
 
   [[nodiscard]] const StudyOptions& options() const { return options_; }
+  [[nodiscard]] const CompileOptions& compile_options() const { return placement_.compile; }
   [[nodiscard]] const Case& setup() const { return setup_; }
   [[nodiscard]] const Conditions& conditions() const { return conditions_; }
   [[nodiscard]] const Provenance& provenance() const { return provenance_; }
@@ -65,7 +66,7 @@ class Study {
   template <class Function, class... Arguments>
   Program<Function> prepare(std::string purpose, Function function, const Arguments&... arguments) {
     const Stopwatch stopwatch;
-    Program program(std::move(function), options_.compile);
+    Program program(std::move(function), placement_.compile);
     program.prepare(arguments...);
     compile_seconds_ += stopwatch.seconds();
     programs_.push_back({std::move(purpose), [program] { return program.report(); }});
@@ -76,7 +77,7 @@ class Study {
 
   Stopwatch stopwatch_;
   const StudyOptions& options_;
-  Device device_;
+  Placement placement_;
   Case setup_;
   Conditions conditions_;
   Provenance provenance_;

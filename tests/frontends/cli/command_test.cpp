@@ -14,7 +14,8 @@ std::string output_of(const Workspace& workspace, const Arguments& arguments) {
 TEST_CASE("help and the version go to standard output") {
   const Workspace workspace;
   CHECK(output_of(workspace, {"--version"}) == "wholestep " + std::string(version()) + "\n");
-  check_mentions(output_of(workspace, {"--help"}), {"run", "inspect", "grad", "fit", "uq", "cache"});
+  check_mentions(output_of(workspace, {"--help"}),
+                 {"run", "inspect", "grad", "fit", "uq", "compile", "devices", "cache"});
   check_mentions(output_of(workspace, {"run", "--help"}), {"--resume", "--output-dir", "--set", "--precision"});
 }
 
@@ -28,7 +29,7 @@ TEST_CASE("a mistake on the command line is named") {
   check_refusal(workspace.try_run({"--threads", "0"}), {"--threads"});
   check_refusal(workspace.try_run({"--precision", "float16"}), {"--precision", "float32"});
   check_refusal(workspace.try_run({"--resume", "--overwrite"}), {"--resume", "--overwrite"});
-  check_refusal(workspace.try_run({"--device", "cuda"}), {"no CUDA back end"});
+  check_refusal(workspace.try_run({"--device", "gpu"}), {"--device", "cuda"});
   CHECK_FALSE(exists(workspace.path("output")));
 }
 
@@ -59,7 +60,7 @@ TEST_CASE("inspect dumps the stages of compilation") {
   check_mentions(output_of(workspace, dump + Arguments{"dot"}), {"digraph"});
   check_mentions(output_of(workspace, dump + Arguments{"plan"}), {"Poisson bracket"});
   check_mentions(output_of(workspace, dump + Arguments{"llvm"}), {"define "});
-  check_refusal(workspace.command(dump + Arguments{"cuda"}), {"no CUDA back end"});
+  check_mentions(output_of(workspace, dump + Arguments{"cuda"}), {"__global__"});
   check_refusal(workspace.command(dump + Arguments{"grahp"}), {"grahp", "graph", "llvm"});
 }
 

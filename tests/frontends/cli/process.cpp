@@ -29,13 +29,31 @@ bool set_limits(const std::map<int, rlim_t>& limits) {
   return true;
 }
 
+Arguments assignments_with(Environment variables) {
+  variables.emplace("CUDA_VISIBLE_DEVICES", "");
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    variables.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+  }
+  Arguments assignments;
+  for (const auto& [name, value] : variables) assignments.emplace_back(name).append("=").append(value);
+  return assignments;
+}
+
+std::vector<char*> as_pointers(Arguments& texts) {
+  std::vector<char*> pointers;
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 }  // namespace
 
 Process::Process(const std::filesystem::path& working_folder, Arguments arguments, const Surroundings& surroundings) {
   arguments.insert(arguments.begin(), WHOLESTEP_COMMAND);
-  std::vector<char*> words;
-  for (std::string& argument : arguments) words.push_back(argument.data());
-  words.push_back(nullptr);
+  Arguments assignments = assignments_with(surroundings.environment);
+  const std::vector<char*> words = as_pointers(arguments);
+  const std::vector<char*> variables = as_pointers(assignments);
   const std::filesystem::path out = streams_ / "out";
   const std::filesystem::path err = surroundings.terminal.empty() ? streams_ / "err" : surroundings.terminal;
   write_text(streams_ / "out", "");
@@ -48,7 +66,7 @@ Process::Process(const std::filesystem::path& working_folder, Arguments argument
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const bool ready = chdir(working_folder.c_str()) == 0 && redirect(STDOUT_FILENO, out) &&
                      redirect(STDERR_FILENO, err) && set_limits(surroundings.limits);
-  if (ready) execv(words.front(), words.data());
+  if (ready) execve(words.front(), words.data(), variables.data());
   _exit(cannot_start);
 }
 

@@ -14,6 +14,7 @@
 namespace wholestep::testing {
 
 using Arguments = std::vector<std::string>;
+using Environment = std::map<std::string, std::string>;
 
 struct Outcome {
   /// As a shell gives it: 128 plus the signal's number if one ended the process.
@@ -27,6 +28,8 @@ struct Surroundings {
   std::map<int, rlim_t> limits;
   /// Takes the place of standard error, which is then not captured.
   std::filesystem::path terminal;
+  /// Set over this process's variables. Any real GPU is hidden, so that tests do the same on every machine.
+  Environment environment;
 };
 
 /// The wholestep command, running. It is killed if it is still running at the end of the scope.

@@ -32,6 +32,11 @@ Arguments set(const Arguments& assignments) {
   return flags;
 }
 
+Process Workspace::launch(const Arguments& arguments, Surroundings surroundings) const {
+  surroundings.environment.insert(environment_.begin(), environment_.end());
+  return {folder_.path(), arguments, surroundings};
+}
+
 Outcome Workspace::run(const Arguments& flags) const { return study("run", flags); }
 
 Outcome Workspace::study(const std::string& name, const Arguments& flags) const {

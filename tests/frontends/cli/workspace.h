@@ -59,9 +59,12 @@ class Workspace {
   /// Such as output("final.npz").
   [[nodiscard]] std::filesystem::path output(const std::string& suffix) const { return path("output/case_" + suffix); }
 
-  [[nodiscard]] Outcome command(const Arguments& arguments) const { return Process(folder_.path(), arguments).wait(); }
+  /// For all later commands.
+  void set_environment(const Environment& variables) { environment_ = variables; }
+
+  [[nodiscard]] Outcome command(const Arguments& arguments) const { return launch(arguments).wait(); }
   [[nodiscard]] Process start(const Arguments& flags = {}, const Surroundings& surroundings = {}) const {
-    return {folder_.path(), Arguments{"run", "case.toml"} + flags, surroundings};
+    return launch(Arguments{"run", "case.toml"} + flags, surroundings);
   }
   [[nodiscard]] Outcome try_run(const Arguments& flags = {}) const { return start(flags).wait(); }
   /// Ends the test unless the run succeeds.
@@ -69,7 +72,7 @@ class Workspace {
 
   /// The same for another command, such as study("grad", flags).
   [[nodiscard]] Process start_study(const std::string& name, const Arguments& flags = {}) const {
-    return {folder_.path(), Arguments{name, "case.toml"} + flags};
+    return launch(Arguments{name, "case.toml"} + flags);
   }
   [[nodiscard]] Outcome try_study(const std::string& name, const Arguments& flags = {}) const {
     return start_study(name, flags).wait();
@@ -90,7 +93,10 @@ class Workspace {
   [[nodiscard]] std::map<std::string, std::string> all_output() const;
 
  private:
+  [[nodiscard]] Process launch(const Arguments& arguments, Surroundings surroundings = {}) const;
+
   ScratchFolder folder_;
+  Environment environment_;
 };
 
 void check_mentions(const std::string& text, const std::vector<std::string>& phrases);

@@ -1,0 +1,65 @@
+#include "frontends/cli/compile/compile.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "frontends/cli/console.h"
+#include "frontends/cli/placement.h"
+#include "frontends/cli/study/linearisation.h"
+#include "frontends/cli/study/question.h"
+#include "frontends/cli/tables.h"
+
+namespace wholestep::cli {
+namespace {
+
+/// Other commands do without a cache that they cannot write, but this one would have worked for nothing.
+std::filesystem::path writable_cache() {
+  const std::optional<std::filesystem::path> folder = cache_info().folder;
+  if (!folder) throw InputError("there is no cache to fill; set WHOLESTEP_CACHE_DIR or HOME");
+  std::error_code error;
+  std::filesystem::create_directories(*folder, error);
+  if (!error && access(folder->c_str(), W_OK | X_OK) == 0) return *folder;
+  throw InputError(fmt::format("cannot write to the cache {}; set WHOLESTEP_CACHE_DIR", folder->string()));
+}
+
+std::vector<ProgramReport> compile_for_run(const Case& setup, const CompileOptions& options) {
+  Simulation simulation(setup, options);
+  simulation.prepare_all(setup.initial_fields());
+  return simulation.reports();
+}
+
+std::vector<ProgramReport> compile_for_grad(const Case& setup, const AheadOfTimeOptions& request,
+                                            const CompileOptions& options) {
+  const auto [objective, inputs] = find_question(request.gradient, setup.model);
+  const Sweep sweep = plan_sweep(request.mode, count_of(inputs), 1);
+  const Conditions conditions = conditions_of(setup);
+  const Program derivatives(lineariser_of(Rollout(setup, inputs, {objective}), sweep.mode), options);
+  derivatives.prepare(point_of(conditions, inputs), Tensor(sweep.batch_from(0)), conditions);
+  const Program check(round_trip_of(setup), options);
+  check.prepare(conditions.fields);
+  return {{purpose_of(sweep.mode), derivatives.report()}, {round_trip_purpose, check.report()}};
+}
+
+std::string outcome_text(const std::vector<ProgramReport>& programs, const Placement& placement,
+                         const std::filesystem::path& destination) {
+  std::string text = fmt::format("device: {}\n\n", placement.description);
+  for (const ProgramReport& program : programs) text += work_table(program, placement.compile.device) + "\n";
+  const auto [compiled, cached] = count_kernels(programs);
+  return text + fmt::format("{} compiled, {} found in the cache\n  {}\n", counted(compiled, "kernel"), cached,
+                            destination.string());
+}
+
+}  // namespace
+
+void compile_ahead(const AheadOfTimeOptions& options) {
+  const Placement placement = place_to_compile(options);
+  const Case setup = read_case(options.deck, options.overrides);
+  const std::filesystem::path destination = writable_cache();
+  const std::vector<ProgramReport> programs = options.gradient.with_respect_to.empty()
+                                                  ? compile_for_run(setup, placement.compile)
+                                                  : compile_for_grad(setup, options, placement.compile);
+  if (options.compile.profile) print(phase_table(programs) + "\n");
+  if (!options.quiet) print(outcome_text(programs, placement, destination));
+}
+
+}  // namespace wholestep::cli

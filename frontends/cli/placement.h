@@ -1,0 +1,29 @@
+#pragma once
+
+#include <wholestep/compile.h>
+
+#include <string>
+
+#include "frontends/cli/options.h"
+
+namespace wholestep::cli {
+
+/// What a command's programs are compiled for, once --device and --arch are settled.
+struct Placement {
+  CompileOptions compile;
+  /// For people: the hardware, and whether it was chosen for them.
+  std::string description;
+
+  /// As --device spells it.
+  [[nodiscard]] std::string device_name() const;
+  /// The description, with the size of the team where there is one.
+  [[nodiscard]] std::string running_with(int threads) const;
+};
+
+/// A device that was asked for and cannot be had is an InputError that says why.
+[[nodiscard]] Placement place_to_run(const DeckOptions& options);
+
+/// The same, except that what --arch names need not be in this machine.
+[[nodiscard]] Placement place_to_compile(const DeckOptions& options);
+
+}  // namespace wholestep::cli

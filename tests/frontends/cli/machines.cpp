@@ -1,0 +1,33 @@
+#include "tests/frontends/cli/machines.h"
+
+#include <cstdlib>
+
+namespace wholestep::testing {
+namespace {
+
+/// The loader stops at the first file with the right name, so an empty one hides any that is installed.
+std::string folder_of_blanks() {
+  static const ScratchFolder folder;
+  for (const char* library : {"libcuda.so.1", "libnvrtc.so.13"}) write_text(folder / library, "");
+  return folder.path();
+}
+
+Environment with_libraries(const std::vector<std::string>& folders, Environment settings = {}) {
+  std::string path;
+  for (const std::string& folder : folders) path += folder + ":";
+  path += folder_of_blanks();
+  if (const char* inherited = std::getenv("LD_LIBRARY_PATH")) path.append(":").append(inherited);
+  settings.insert({{"LD_LIBRARY_PATH", path}, {"CUDA_HOME", folder_of_blanks()}, {"CUDA_VISIBLE_DEVICES", "0"}});
+  return settings;
+}
+
+}  // namespace
+
+Environment gpu_node(Environment settings) {
+  return with_libraries({DRIVER_FOLDER, NVRTC_FOLDER}, std::move(settings));
+}
+Environment gpu_node_without_nvrtc() { return with_libraries({DRIVER_FOLDER}); }
+Environment login_node() { return with_libraries({NVRTC_FOLDER}); }
+Environment plain_machine() { return with_libraries({}); }
+
+}  // namespace wholestep::testing
