@@ -1,0 +1,85 @@
+#include "bench/gpu_bundle/cases.h"
+
+#include <cmath>
+#include <random>
+
+#include "frontends/plasma/hasegawa_wakatani.h"
+
+namespace wholestep::gpu_bundle {
+namespace {
+
+using Model = plasma::HasegawaWakatani;
+
+constexpr double time_step = 0.02;
+/// Too few for chaos to magnify rounding.
+constexpr int checked_steps = 10;
+
+/// Uniform in [-1, 1), so that every mode takes part.
+Tensor noise(const Shape& shape, DType dtype, unsigned seed) {
+  std::mt19937 random(seed);
+  Array array(DType::float64, shape);
+  for (double& element : array.values<double>()) element = random() * 0x1p-31 - 1;
+  return array.astype(dtype);
+}
+
+Model model_of(std::int64_t points, DType dtype) { return {SpectralGrid({points, points}, {40.0, 40.0}, dtype)}; }
+
+Problem turbulence(std::int64_t points, DType dtype) {
+  const Model model = model_of(points, dtype);
+  // The shortest waves are damped alike on every grid, so that one time step is stable on all.
+  const Model::Parameters parameters{.nu = 1e-3 * std::pow(64.0 / points, 4)};
+  const auto function = [model, parameters](const Tensors& in) {
+    const Model::State first = model.to_spectral({in[0], in[1]});
+    const Model::State last = model.to_real(model.advance(first, parameters, time_step, in[2]));
+    return Tensors{last.vorticity, last.density};
+  };
+  const Shape& shape = model.grid.shape();
+  return {function, {"vorticity", "density", "steps"}, {noise(shape, dtype, 1), noise(shape, dtype, 2), checked_steps}};
+}
+
+Problem turbulence_gradient(std::int64_t points) {
+  const Model model = model_of(points, DType::float64);
+  const auto objective = [model](const Tensors& in) {
+    const Model::Parameters parameters{.alpha = in[2], .kappa = in[3]};
+    const Model::State last = model.advance(model.to_spectral({in[0], in[1]}), parameters, time_step, checked_steps);
+    return model.diagnostics(last, parameters).mean_square;
+  };
+  const auto function = [objective](const Tensors& in) {
+    auto [value, results] = value_and_grad(objective)(in);
+    results.push_back(value);
+    return results;
+  };
+  const Shape& shape = model.grid.shape();
+  return {function,
+          {"vorticity", "density", "alpha", "kappa"},
+          {noise(shape, DType::float64, 1), noise(shape, DType::float64, 2), 0.7, 1.1}};
+}
+
+/// Smooths a field until it is flat enough, by turns with wrapping edges and with zero ones.
+Tensors relax(const Tensors& in) {
+  const auto rough = [](const Tensors& state) { return max(abs(state[0])) > 0.2; };
+  const auto sweep = [](const Tensors& state) {
+    const Tensor& u = state[0];
+    const auto wrapping = [&] { return roll(u, 1, 0) + roll(u, -1, 0) + roll(u, 1, 1) + roll(u, -1, 1); };
+    const auto zero = [&] { return shift(u, 1, 0) + shift(u, -1, 0) + shift(u, 1, 1) + shift(u, -1, 1); };
+    return Tensors{0.2 * (u + cond(state[1] % 2 == 0, wrapping, zero)), state[1] + 1};
+  };
+  const Tensors last = while_loop(rough, sweep, Tensors{in[0], 0});
+  return {last[0], last[1], sum(square(last[0])), mean(last[0], 0), min(last[0], 1)};
+}
+
+Problem relaxation() { return {relax, {"field"}, {noise({70, 45}, DType::float64, 3)}}; }
+
+}  // namespace
+
+std::vector<Case> cases() {
+  using enum DType;
+  return {{"turbulence-35", [] { return turbulence(35, float64); }, 1e-12},
+          {"turbulence-64", [] { return turbulence(64, float64); }, 1e-12},
+          {"turbulence-512", [] { return turbulence(512, float64); }, 1e-12},
+          {"turbulence-512-float32", [] { return turbulence(512, float32); }, 2e-5},
+          {"turbulence-gradient-64", [] { return turbulence_gradient(64); }, 1e-11, 1'000'000},
+          {"relaxation", relaxation, 1e-12}};
+}
+
+}  // namespace wholestep::gpu_bundle
