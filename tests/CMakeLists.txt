@@ -47,3 +47,4 @@ wholestep_test(optimise LIBRARIES wholestep_test_numbers SOURCES
   frontends/cpp/optimise_least_squares_test.cpp)
 
 add_subdirectory(cuda)
+add_subdirectory(frontends/exported)
