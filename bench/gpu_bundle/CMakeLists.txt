@@ -7,5 +7,6 @@ target_link_libraries(pack_gpu_bundle PRIVATE wholestep::plasma nlohmann_json::n
 # Where it runs, it may count on nothing but glibc and the NVIDIA driver.
 add_executable(run_gpu_bundle libraries.cpp measure.cpp run.cpp)
 target_include_directories(run_gpu_bundle PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(run_gpu_bundle PRIVATE wholestep::exported wholestep::runtime fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(run_gpu_bundle
+  PRIVATE wholestep::exported wholestep::runtime fmt::fmt nlohmann_json::nlohmann_json)
 target_link_options(run_gpu_bundle PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)

@@ -57,8 +57,8 @@ std::string_view take_line(std::string_view& bytes) {
 /// Before the checksum, which a later format may compute differently.
 void check_version(std::string_view text) {
   int version = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, version).ptr != end || version < 1) refuse_as_damaged();
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), version).ptr;
+  if (end != std::to_address(text.end()) || version < 1) refuse_as_damaged();
   if (version <= format_version) return;
   throw InputError(
       fmt::format("it is in format {}, and this release of wholestep reads formats up to {}", version, format_version));

@@ -95,7 +95,7 @@ TEST_CASE("elementary functions, branches and loops are exported for every level
   const auto function = [](const Tensor& x) {
     const Tensor grown = while_loop([](const Tensor& y) { return sum(y) < 500; },
                                     [](const Tensor& y) { return 1.5 * y + floor(y); }, exp(x));
-    return cond(max(x) > 0, [&] { return sin(grown); }, [&] { return grown; });
+    return cond(max(x) > 0, [&] { return sin(grown); }, [&] { return -grown; });
   };
   const Array x = random_array(DType::float64, {37}, 3);
   for (const char* level : {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}) {
