@@ -49,11 +49,26 @@ static_assert(cuda::out_of_memory == CUDA_ERROR_OUT_OF_MEMORY && cuda::stub_libr
 
 using Model = plasma::HasegawaWakatani;
 
+bool skipped() {
+  const std::string missing = error_from([] { (void)codegen::cuda::nvrtc_version(); });
+  if (missing != "no error") fmt::print("SKIPPED: {}\n", missing);
+  return missing != "no error";
+}
+
+TEST_CASE("a kernel that spills is reported") {
+  if (skipped()) return;
+  // Every load comes before the first store, and these values take 400 registers.
+  const auto reversed = [](const std::vector<Tensor>& in) {
+    return ir::mapped(in, [](const Tensor& x) { return flip(x, 0); });
+  };
+  const auto program = compile(reversed, {.device = Device::cuda, .architecture = "sm_90"});
+  program.prepare(std::vector(200, zeros({1000})));
+  CHECK(program.report().kernels.at(0).spilled_bytes > 0);
+}
+
 /// Compiles a run and its gradient, and lists the kernels.
 void check_model(const Model& model, const std::string& architecture) {
-  if (const std::string missing = error_from([] { (void)codegen::cuda::nvrtc_version(); }); missing != "no error") {
-    return fmt::print("SKIPPED: {}\n", missing);
-  }
+  if (skipped()) return;
   const auto objective = [&](const Model::Parameters& parameters, const Model::State& fields, const Tensor& steps) {
     const Model::State last = model.advance(model.to_spectral(fields), parameters, 0.01, steps);
     const Model::Diagnostics means = model.diagnostics(last, parameters);
@@ -62,7 +77,8 @@ void check_model(const Model& model, const std::string& architecture) {
   const auto program = compile(value_and_grad(objective), {.device = Device::cuda, .architecture = architecture});
   const Tensor field = Array(model.grid.dtype(), model.grid.shape());
   program.prepare(Model::Parameters{}, Model::State{field, field}, 1);
-  fmt::print("{} {} for {}\nregisters  shared  spilled  kernel\n", to_string(field.dtype()), to_string(field.shape()), architecture);
+  fmt::print("{} {} for {}\nregisters  shared  spilled  kernel\n", to_string(field.dtype()), to_string(field.shape()),
+             architecture);
   for (const Report::Kernel& kernel : program.report().kernels) {
     fmt::print("{:9} {:7} {:8}  {}\n", kernel.registers, kernel.shared_bytes, kernel.spilled_bytes, kernel.name);
     CHECK(kernel.registers > 0);

@@ -46,7 +46,8 @@ double error_with_edit(const Recording& model, std::string_view from, std::strin
   Array actual(expected.dtype(), expected.shape());
   try {
     runtime::cuda::GpuExecutable({lowered.schedule, cubins, 90, source.kernels}, {})
-        .run(std::array<const void*, 1>{model.arguments[0].array().bytes().data()}, std::array<void*, 1>{actual.bytes().data()});
+        .run(std::array<const void*, 1>{model.arguments[0].array().bytes().data()},
+             std::array<void*, 1>{actual.bytes().data()});
   } catch (const Error&) {
     return HUGE_VAL;
   }
@@ -54,7 +55,8 @@ double error_with_edit(const Recording& model, std::string_view from, std::strin
 }
 
 TEST_CASE("a planted wrong index or missing barrier shows") {
-  const Recording model({random_array(DType::float64, {3, 256}, 1)}, [](const Leaves& in) { return Leaves{filter(in[0])}; });
+  const Recording model({random_array(DType::float64, {3, 256}, 1)},
+                        [](const Leaves& in) { return Leaves{filter(in[0])}; });
   CHECK(error_with_edit(model, "__syncthreads();", "__syncthreads();") < 1e-14);
   CHECK(error_with_edit(model, "__syncthreads();", "") > 0.1);
   CHECK(error_with_edit(model, "] = ", " + 1] = ") > 0.1);
@@ -79,7 +81,8 @@ TEST_CASE("steps replay as graphs, with no allocation, copy or wait, forward or 
   const auto program = compile(value_and_grad(loss), on_gpu({.checkpoint_bytes = 20'000}));
   CHECK(relative_error(program(x, 40).second, compile(grad(loss))(x, 40)) < 1e-11);
   CHECK(program.report().reversals.at(0).last.steps > 0);
-  for (const char* function : {"cuMemAlloc", "cuStreamSynchronize", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuStreamBeginCapture"}) {
+  for (const char* function :
+       {"cuMemAlloc", "cuStreamSynchronize", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuStreamBeginCapture"}) {
     CAPTURE(function);
     CHECK(calls_during(function, [&] { program(x, 40); }) == calls_during(function, [&] { program(x, 2); }));
   }
@@ -111,7 +114,9 @@ TEST_CASE("a profile counts and times every launch") {
 
 TEST_CASE("a spectral RK4 step at 512 x 512 is nine launches") {
   const plasma::HasegawaWakatani model{SpectralGrid({512, 512}, {40.0, 40.0})};
-  const auto advance = [&](const plasma::HasegawaWakatani::State& state, const Tensor& steps) { return model.advance(state, {}, 0.01, steps); };
+  const auto advance = [&](const plasma::HasegawaWakatani::State& state, const Tensor& steps) {
+    return model.advance(state, {}, 0.01, steps);
+  };
   const Tensor modes = zeros(model.grid.spectral_shape(), DType::complex128);
   const std::string plan = compile(advance, on_gpu()).dump("plan", plasma::HasegawaWakatani::State{modes, modes}, 1);
   const std::string_view step = std::string_view(plan).substr(plan.find("\n{"), plan.find("\n}") - plan.find("\n{"));
@@ -128,7 +133,8 @@ TEST_CASE("code is cached for each architecture and float mode, and refused by a
   CHECK_FALSE(compiled_anew({}));
   CHECK(compiled_anew({.architecture = "sm_80"}));
   CHECK(compiled_anew({.fma = false}));
-  CHECK(mentions(error_from([] { compile(filter, on_gpu({.architecture = "sm_80"}))(zeros({5, 6})); }), "compiled for sm_80"));
+  CHECK(mentions(error_from([] { compile(filter, on_gpu({.architecture = "sm_80"}))(zeros({5, 6})); }),
+                 "compiled for sm_80"));
   CHECK(mentions(error_from([&] { compiled_anew({.architecture = "sm_70"}); }), "'sm_70' is not supported"));
 }
 
