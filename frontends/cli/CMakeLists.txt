@@ -6,7 +6,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 wholestep_library(cli
   byte_count.cpp cache.cpp case.cpp console.cpp devices.cpp inspect.cpp placement.cpp random.cpp simulation.cpp
   tables.cpp
-  compile/compile.cpp
+  compile/compile.cpp compile/export.cpp
   deck/deck.cpp deck/document.cpp deck/expression.cpp deck/formula.cpp deck/functions.cpp deck/key.cpp
   deck/spelling.cpp
   models/hasegawa_wakatani.cpp models/initial_field.cpp models/kinds.cpp models/model.cpp

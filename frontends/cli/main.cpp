@@ -124,6 +124,9 @@ CLI::App& add_compile(CLI::App& app, AheadOfTimeOptions& options) {
   CLI::Option* objective = add_objective(command, options.gradient);
   objective->needs(add_inputs(command, options.gradient)->needs(objective));
   add_mode(command, options.mode)->needs(objective);
+  command
+      .add_option("--export", options.export_file, "Save the whole case as one program, which runs with no compiler")
+      ->option_text("PATH");
   add_deck_options(command, options);
   return command;
 }

@@ -52,6 +52,7 @@ struct AheadOfTimeOptions : DeckOptions {
   /// Empty to compile for `run`, and otherwise as `grad` will be given it.
   GradientRequest gradient;
   std::string mode = "auto";
+  std::optional<std::filesystem::path> export_file;
 };
 
 struct InspectOptions : DeckOptions {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "frontends/cli/compile/export.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/placement.h"
 #include "frontends/cli/study/linearisation.h"
@@ -20,6 +21,13 @@ std::filesystem::path writable_cache() {
   std::filesystem::create_directories(*folder, error);
   if (!error && access(folder->c_str(), W_OK | X_OK) == 0) return *folder;
   throw InputError(fmt::format("cannot write to the cache {}; set WHOLESTEP_CACHE_DIR", folder->string()));
+}
+
+std::filesystem::path destination_of(const AheadOfTimeOptions& options) {
+  if (!options.export_file) return writable_cache();
+  std::error_code absent;
+  if (equivalent(*options.export_file, options.deck, absent)) throw InputError("--export would replace the deck");
+  return *options.export_file;
 }
 
 std::vector<ProgramReport> compile_for_run(const Case& setup, const CompileOptions& options) {
@@ -40,13 +48,20 @@ std::vector<ProgramReport> compile_for_grad(const Case& setup, const AheadOfTime
   return {{purpose_of(sweep.mode), derivatives.report()}, {round_trip_purpose, check.report()}};
 }
 
-std::string outcome_text(const std::vector<ProgramReport>& programs, const Placement& placement,
-                         const std::filesystem::path& destination) {
-  std::string text = fmt::format("device: {}\n\n", placement.description);
-  for (const ProgramReport& program : programs) text += work_table(program, placement.compile.device) + "\n";
+std::vector<ProgramReport> compile_programs(const Case& setup, const AheadOfTimeOptions& request,
+                                            const CompileOptions& options) {
+  const bool for_run = request.gradient.with_respect_to.empty();
+  if (request.export_file) return {(for_run ? export_run : export_gradient)(setup, request, options)};
+  return for_run ? compile_for_run(setup, options) : compile_for_grad(setup, request, options);
+}
+
+std::string kernels_text(const std::vector<ProgramReport>& programs, Device device) {
   const auto [compiled, cached] = count_kernels(programs);
-  return text + fmt::format("{} compiled, {} found in the cache\n  {}\n", counted(compiled, "kernel"), cached,
-                            destination.string());
+  // The library reports on an export only if its architecture was named.
+  if (compiled + cached == 0) return {};
+  std::string text = "\n";
+  for (const ProgramReport& program : programs) text += work_table(program, device) + "\n";
+  return text + fmt::format("{} compiled, {} found in the cache\n", counted(compiled, "kernel"), cached);
 }
 
 }  // namespace
@@ -54,12 +69,12 @@ std::string outcome_text(const std::vector<ProgramReport>& programs, const Place
 void compile_ahead(const AheadOfTimeOptions& options) {
   const Placement placement = place_to_compile(options);
   const Case setup = read_case(options.deck, options.overrides);
-  const std::filesystem::path destination = writable_cache();
-  const std::vector<ProgramReport> programs = options.gradient.with_respect_to.empty()
-                                                  ? compile_for_run(setup, placement.compile)
-                                                  : compile_for_grad(setup, options, placement.compile);
+  const std::filesystem::path destination = destination_of(options);
+  const std::vector<ProgramReport> programs = compile_programs(setup, options, placement.compile);
   if (options.compile.profile) print(phase_table(programs) + "\n");
-  if (!options.quiet) print(outcome_text(programs, placement, destination));
+  if (options.quiet) return;
+  print(fmt::format("device: {}\n{}  {}\n", placement.description, kernels_text(programs, placement.compile.device),
+                    destination.string()));
 }
 
 }  // namespace wholestep::cli

@@ -4,7 +4,7 @@
 
 namespace wholestep::cli {
 
-/// The command `compile`: puts in the cache all that `run` or `grad` of a deck needs, and runs none of it.
+/// The command `compile`: puts what `run` or `grad` of a deck computes in the cache or a file, and runs none of it.
 void compile_ahead(const AheadOfTimeOptions& options);
 
 }  // namespace wholestep::cli
