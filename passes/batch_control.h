@@ -12,7 +12,7 @@ namespace wholestep::passes {
                                        std::int64_t size);
 
 /// A loop over the cases, which serves for any node. All the results are batched.
-[[nodiscard]] ir::Values one_case_at_a_time(ir::Builder& builder, const ir::Node& node, const ir::Mask& batched,
+[[nodiscard]] ir::Values one_case_at_a_time(ir::Builder& outer, const ir::Node& node, const ir::Mask& batched,
                                             std::int64_t size);
 
 }  // namespace wholestep::passes

@@ -88,7 +88,12 @@ class Deck:
         ]
         environment = os.environ | {"WHOLESTEP_CACHE_DIR": str(self.folder / "cache")}
         start = time.perf_counter()
-        subprocess.run([*words, *flags, "--set", f"time.steps={steps}"], cwd=self.folder, env=environment, check=True)
+        subprocess.run(
+            [*words, *flags, "--device", "cpu", "--set", f"time.steps={steps}"],
+            cwd=self.folder,
+            env=environment,
+            check=True,
+        )
         elapsed = time.perf_counter() - start
         summary = json.loads((self.folder / "case_summary.json").read_text())
         seconds = summary["seconds"]

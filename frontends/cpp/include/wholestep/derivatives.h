@@ -98,11 +98,11 @@ template <class Function, class X>
 /// derivative. It may be called any number of times within the function in which it was made.
 template <class Function, class X>
 [[nodiscard]] auto vjp(const Function& function, const X& x, Location where = {}) {
-  const detail::Argument<X> point(x);
-  detail::OnLeaves call(function, point);
+  detail::OnLeaves call(function, detail::Argument<X>(x));
   const auto both = detail::vjp(std::ref(call), call.leaves(), where);
   using Result = decltype(call.result(both.first));
-  return std::pair{call.result(both.first), [point, pullback = both.second](const Result& cotangent) {
+  return std::pair{call.result(both.first),
+                   [point = detail::Argument<X>(x), pullback = both.second](const Result& cotangent) {
                      return detail::unflatten(point, pullback(detail::flatten(cotangent)));
                    }};
 }
