@@ -78,7 +78,7 @@ TEST_CASE("the binomial schedule repeats as few steps as an exhaustive search") 
 }
 
 TEST_CASE("a tape that is a little too short costs a few steps") {
-  CHECK(plan_reversal({8, 0}, 8 * 192, 200).repeated_steps == 10);
+  CHECK(plan_reversal({8, 0}, 1536, 200).repeated_steps == 10);
   CHECK(plan_reversal({8, 0}, 1 << 30, std::int64_t{1} << 40).repeated_steps < std::int64_t{1} << 40);
 }
 

@@ -1,13 +1,17 @@
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "tests/support/scratch.h"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   // No test may see the user's kernel cache, or that of another test.
   const wholestep::testing::ScratchFolder cache;
   setenv("WHOLESTEP_CACHE_DIR", cache.path().c_str(), 1);
   return doctest::Context(argc, argv).run();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

@@ -10,7 +10,7 @@
 namespace wholestep::cli {
 namespace {
 
-using Json = nlohmann::json;
+using nlohmann::json;
 
 constexpr int format_version = 1;
 constexpr const char* metadata_entry = "__metadata__";
@@ -26,9 +26,9 @@ std::string checksum_of(const io::Npz& content) {
   return checksum.text();
 }
 
-Json metadata_of(const Restart& restart) {
+json metadata_of(const Restart& restart) {
   const auto& [settings, changes, timeline] = restart.provenance;
-  Json fields = Json::array();
+  json fields = json::array();
   for (const auto& [field, array] : restart.state) fields.push_back(field);
   return {{"format_version", format_version},
           {"state_variables", fields},
@@ -41,7 +41,7 @@ Json metadata_of(const Restart& restart) {
           {"changes", changes}};
 }
 
-Provenance provenance_in(const Json& metadata) {
+Provenance provenance_in(const json& metadata) {
   return {.settings = metadata.at("settings").get<Settings>(),
           .changes = metadata.at("changes").get<std::vector<std::string>>(),
           .timeline = {metadata.at("origin_step"), metadata.at("origin_time"), metadata.at("configured_timestep")}};
@@ -52,8 +52,8 @@ Restart decode(io::Npz content, const std::string& file) {
   if (!content.texts.contains(metadata_entry) || !content.texts.contains(checksum_entry)) {
     throw InputError(file + " is not a restart file: it lacks the metadata or the checksum");
   }
-  const Json metadata = Json::parse(content.texts.at(metadata_entry));
-  if (const Json& version = metadata.at("format_version"); version != format_version) {
+  const json metadata = json::parse(content.texts.at(metadata_entry));
+  if (const json& version = metadata.at("format_version"); version != format_version) {
     throw InputError(
         fmt::format("{} has format version {}, and this wholestep reads {}", file, version.dump(), format_version));
   }
@@ -84,7 +84,7 @@ void write_restart(const std::filesystem::path& file, Restart restart) {
 Restart read_restart(const std::filesystem::path& file) {
   try {
     return decode(io::read_npz(file), file.string());
-  } catch (const Json::exception& error) {
+  } catch (const json::exception& error) {
     throw InputError(fmt::format("{} is damaged: its metadata cannot be read ({})", file.string(), error.what()));
   }
 }
