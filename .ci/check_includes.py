@@ -31,8 +31,9 @@ MAY_USE: dict[str, set[str]] = {
         "frontends/exported",
     },
     "frontends/plasma": {PUBLIC},
-    "frontends/io": {PUBLIC, "frontends/plasma"},
-    "frontends/cli": {PUBLIC, "frontends/plasma", "frontends/io"},
+    "frontends/bloch": {PUBLIC},
+    "frontends/io": {PUBLIC, "frontends/plasma", "frontends/bloch"},
+    "frontends/cli": {PUBLIC, "frontends/plasma", "frontends/bloch", "frontends/io"},
     "examples": {PUBLIC},
 }
 PUBLIC_FOLDERS = ("ir/include", "frontends/exported/include", "frontends/cpp/include")

@@ -9,6 +9,7 @@
 #include <wholestep/derivatives.h>
 #include <wholestep/error.h>
 #include <wholestep/integrate.h>
+#include <wholestep/linalg.h>
 #include <wholestep/ops.h>
 #include <wholestep/optimise.h>
 #include <wholestep/spectral.h>

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "frontends/bloch/vectors.h"
+
+// A crystal as its file states it. Lengths are in Å, and angles in degrees.
+
+namespace wholestep::bloch {
+
+struct Cell {
+  Vector3 lengths{};
+  Vector3 angles{};
+};
+
+/// x' = rotation x + translation, in fractional coordinates.
+struct SymmetryOperator {
+  Matrix3 rotation = identity3;
+  Vector3 translation{};
+};
+
+/// U11, U22, U33, U12, U13 and U23, in Å².
+using Displacements = std::array<double, 6>;
+
+struct Site {
+  std::string label;
+  int atomic_number = 0;
+  Vector3 position{};
+  double occupancy = 1;
+  /// For an anisotropic atom this is U_eq, and only results keep it up to date.
+  double u_iso = 0;
+  std::optional<Displacements> u_aniso;
+};
+
+struct Structure {
+  Cell cell;
+  std::vector<SymmetryOperator> operators;
+  std::vector<Site> sites;
+};
+
+}  // namespace wholestep::bloch
