@@ -13,6 +13,7 @@ add_subdirectory(runtime)
 add_subdirectory(frontends/exported)
 add_subdirectory(frontends/cpp)
 add_subdirectory(frontends/plasma)
+add_subdirectory(frontends/bloch)
 add_subdirectory(frontends/io)
 add_subdirectory(frontends/cli)
 

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontends/bloch/experiment.h"
+#include "frontends/bloch/scores.h"
+
+namespace wholestep::bloch {
+
+using NamedArrays = std::map<std::string, Array>;
+
+/// All that a refinement needs to go on, as float64 arrays. It suits only the same experiment and alignments, though
+/// the number of steps may differ.
+using RefinementState = NamedArrays;
+
+struct RefinementProgress {
+  /// The number that are done.
+  int steps = 0;
+  /// The latest that was recorded.
+  double loss = 0;
+  std::optional<double> held_out_loss;
+  /// Makes the state from which the next step starts.
+  std::function<RefinementState()> state;
+};
+
+struct RefinementOptions {
+  /// Going on from here gives the same result as never having stopped.
+  std::optional<RefinementState> resume;
+  /// Called after each step. It returns false to cancel.
+  std::function<bool(const RefinementProgress&)> progress;
+  Warn warn;
+};
+
+enum class Ending : std::uint8_t { converged, step_limit, stalled, not_finite, cancelled };
+
+/// A phrase for a report, such as "the step limit was reached".
+[[nodiscard]] std::string_view to_string(Ending ending);
+
+/// Standard uncertainties. What is fixed has 0.
+struct SiteUncertainties {
+  Vector3 position{};
+  double occupancy = 0;
+  /// Of U_eq, for an anisotropic atom.
+  double u_iso = 0;
+  Displacements u_aniso{};
+};
+
+/// Of one data file. For a slab, this is t0.
+struct RefinedThickness {
+  double value = 0;
+  std::optional<double> uncertainty;
+};
+
+/// The mean wall time of a step, not counting the first unless it is the only one, since that one compiles.
+struct EpochSeconds {
+  double structure_factors = 0;
+  double solves = 0;
+  double gradient = 0;
+  double update = 0;
+
+  [[nodiscard]] double total() const { return structure_factors + solves + gradient + update; }
+};
+
+struct Refinement {
+  /// The sites of Experiment::structure after the best step, and their scores.
+  Structure structure;
+  Scores scores;
+  /// For each site, from least squares only.
+  std::vector<SiteUncertainties> uncertainties;
+  /// For each data file, if the thickness model is uniform or slab.
+  std::vector<RefinedThickness> thicknesses;
+  /// What the optimiser varied, after the best step.
+  NamedArrays parameters;
+
+  /// At the start and after each step. That of least squares is the pooled wR, with any restraints.
+  std::vector<double> losses;
+  /// The same for the rotations that were held out, if any.
+  std::vector<double> held_out_losses;
+  /// An index into the losses.
+  int best_step = 0;
+  Ending ending = Ending::step_limit;
+  /// From least squares only: the largest shift that another step would make, in standard uncertainties.
+  std::optional<double> largest_shift;
+  int restraints = 0;
+  EpochSeconds seconds_per_epoch;
+};
+
+/// Refines the model against these rotations, whose orientations stay fixed. If it is cancelled, the result holds only
+/// the losses and the ending.
+[[nodiscard]] Refinement refine(const Experiment& experiment, std::span<const Alignment> alignments,
+                                const RefinementOptions& options = {});
+
+}  // namespace wholestep::bloch
