@@ -8,7 +8,6 @@ wholestep_library(cli
   tables.cpp
   compile/compile.cpp compile/export.cpp
   deck/deck.cpp deck/document.cpp deck/expression.cpp deck/formula.cpp deck/functions.cpp deck/key.cpp
-  deck/spelling.cpp
   models/hasegawa_wakatani.cpp models/initial_field.cpp models/kinds.cpp models/model.cpp
   run/checksum.cpp run/interrupt.cpp run/output_folder.cpp run/ownership.cpp run/pictures.cpp run/profile.cpp
   run/progress.cpp run/provenance.cpp run/record.cpp run/recorder.cpp run/restart.cpp run/run.cpp run/start.cpp

@@ -5,7 +5,7 @@ pkg_check_modules(netcdf REQUIRED IMPORTED_TARGET netcdf)
 find_package(GIF 5 REQUIRED GLOBAL)
 
 wholestep_library(io
-  failure.cpp file.cpp unicode.cpp
+  failure.cpp file.cpp spelling.cpp unicode.cpp
   npy.cpp npy_header.cpp npz.cpp read_array.cpp
   history_reader.cpp history_writer.cpp netcdf/classic.cpp netcdf/dataset.cpp netcdf/history_schema.cpp
   movie.cpp plot.cpp picture/axes.cpp picture/canvas.cpp picture/colour.cpp picture/field_figure.cpp
@@ -13,3 +13,5 @@ wholestep_library(io
 target_link_libraries(wholestep_io
   PUBLIC wholestep::ir
   PRIVATE GIF::GIF PkgConfig::cairo PkgConfig::libzip PkgConfig::netcdf)
+
+add_subdirectory(crystal)

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "frontends/cli/deck/spelling.h"
+#include "frontends/io/spelling.h"
 
 namespace wholestep::cli {
 namespace {
@@ -39,11 +39,11 @@ std::vector<std::string> names_in(const Path& table, const std::vector<Path>& pa
 /// What was probably meant: the same name in another table, or else the nearest name in this one.
 std::string advice(const Path& unknown, const std::vector<Path>& valid) {
   const std::vector<std::string> siblings = names_in(parent_of(unknown), valid);
-  const std::string sibling = nearest(unknown.back(), siblings);
+  const std::string sibling = io::nearest(unknown.back(), siblings);
   const auto misplaced = std::ranges::find_if(valid, [&](const Path& path) { return path.back() == unknown.back(); });
   if (misplaced != valid.end()) return fmt::format("did you mean '{}'?", to_toml(*misplaced));
   if (siblings.empty()) return "no expression uses it";
-  return fmt::format("the nearest valid name is '{}' (of {})", sibling, listed(siblings));
+  return fmt::format("the nearest valid name is '{}' (of {})", sibling, io::listed(siblings));
 }
 
 bool is_table(const Entry& entry) { return std::holds_alternative<Table>(entry.value); }
@@ -82,7 +82,7 @@ void Deck::finish() const {
 
 std::string Deck::misspelling_of(std::string_view key) const {
   for (const auto& [path, entry] : document_) {
-    if (typing_distance(to_toml(path), key) <= 2) return entry.origin + ": " + to_toml(path);
+    if (io::typing_distance(to_toml(path), key) <= 2) return entry.origin + ": " + to_toml(path);
   }
   return {};
 }

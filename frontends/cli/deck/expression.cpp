@@ -6,7 +6,7 @@
 #include <cctype>
 #include <charconv>
 
-#include "frontends/cli/deck/spelling.h"
+#include "frontends/io/spelling.h"
 
 namespace wholestep::cli {
 namespace {
@@ -108,7 +108,8 @@ class Parser {
   void call(const std::string& name, std::size_t start) {
     const Function* function = find_function(name);
     if (function == nullptr) {
-      fail_at(start, fmt::format("there is no function '{}'; the functions are {}", name, listed(function_names())));
+      fail_at(start,
+              fmt::format("there is no function '{}'; the functions are {}", name, io::listed(function_names())));
     }
     std::size_t count = 0;
     do {

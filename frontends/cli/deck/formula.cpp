@@ -8,7 +8,7 @@
 #include <optional>
 #include <set>
 
-#include "frontends/cli/deck/spelling.h"
+#include "frontends/io/spelling.h"
 
 namespace wholestep::cli {
 namespace {
@@ -107,7 +107,7 @@ class Linker {
     if (std::ranges::find(coordinates_, name) != coordinates_.end()) return name;
     const std::string user = to_toml(chain_.front());
     if (coordinates_.empty()) fail(fmt::format("uses the coordinate {}, but {} is a single number", name, user));
-    fail(fmt::format("uses the coordinate {}, but {} may depend only on {}", name, user, listed(coordinates_)));
+    fail(fmt::format("uses the coordinate {}, but {} may depend only on {}", name, user, io::listed(coordinates_)));
   }
 
   [[nodiscard]] std::optional<Path> find_key(const std::string& name) const {
@@ -140,7 +140,7 @@ class Linker {
       if (key.back() == name) return names.back();
       if (section == own_section || section == root_section) names.push_back(key.back());
     }
-    return nearest(name, names);
+    return io::nearest(name, names);
   }
 
   [[nodiscard]] std::string context() const {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "frontends/cli/deck/deck.h"
-#include "frontends/cli/deck/spelling.h"
+#include "frontends/io/spelling.h"
 
 namespace wholestep::cli {
 namespace {
@@ -101,7 +101,7 @@ std::string Key::text() const { return read<std::string>("a string"); }
 
 void Key::expect_choice(const std::string& value, const std::vector<std::string>& choices) const {
   if (std::ranges::find(choices, value) != choices.end()) return;
-  refuse(fmt::format("cannot be {}; it takes {}", to_toml(value), listed(choices, "or")));
+  refuse(fmt::format("cannot be {}; it takes {}", to_toml(value), io::listed(choices, "or")));
 }
 
 std::string Key::one_of(const std::vector<std::string>& choices) const {
@@ -113,7 +113,7 @@ std::string Key::one_of(const std::vector<std::string>& choices) const {
 
 std::vector<std::string> Key::some_of(const std::vector<std::string>& choices) const {
   auto values = read<std::vector<std::string>>("an array of strings");
-  if (given() && values.empty()) refuse("is empty; it takes " + listed(choices, "or"));
+  if (given() && values.empty()) refuse("is empty; it takes " + io::listed(choices, "or"));
   for (const std::string& value : values) expect_choice(value, choices);
   return values;
 }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "frontends/cli/deck/spelling.h"
 #include "frontends/cli/models/hasegawa_wakatani.h"
+#include "frontends/io/spelling.h"
 
 namespace wholestep::cli {
 namespace {
@@ -26,7 +26,7 @@ Model read_model(Deck& deck) {
     if (const std::string slip = deck.misspelling_of("model.kind"); !slip.empty()) {
       throw InputError(slip + " is unknown; did you mean 'model.kind'?");
     }
-    kind.refuse(fmt::format("is missing; a deck names its model, which may be {}", listed(names_of(kinds), "or")));
+    kind.refuse(fmt::format("is missing; a deck names its model, which may be {}", io::listed(names_of(kinds), "or")));
   }
   return std::ranges::find(kinds, kind.one_of(names_of(kinds)), &Kind::name)->read(deck);
 }

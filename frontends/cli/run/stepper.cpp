@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "frontends/cli/deck/spelling.h"
 #include "frontends/cli/stopwatch.h"
+#include "frontends/io/spelling.h"
 
 namespace wholestep::cli {
 namespace {
@@ -39,7 +39,7 @@ std::string not_finite_message(const Tensors& tensors, const std::vector<Quantit
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     if (!is_finite(tensors[i])) names.push_back(quantities[i].name);
   }
-  return fmt::format("{} {} not finite at step {}", listed(names), names.size() == 1 ? "is" : "are", step);
+  return fmt::format("{} {} not finite at step {}", io::listed(names), names.size() == 1 ? "is" : "are", step);
 }
 
 /// Such as "density has reached 1e+200".

@@ -1,9 +1,9 @@
 #include "frontends/cli/study/fit.h"
 
 #include "frontends/cli/console.h"
-#include "frontends/cli/deck/spelling.h"
 #include "frontends/cli/study/failure.h"
 #include "frontends/cli/study/minimise.h"
+#include "frontends/io/spelling.h"
 
 namespace wholestep::cli {
 
@@ -21,7 +21,7 @@ StopReason search(Study& study, const Misfit& misfit, const SearchSpace& space, 
   const StopReason reason = minimise(study, misfit, space, record);
   if (!record.has_result()) fail_with_value(study, "the loss at the start");
   if (reason != StopReason::not_finite || record.evaluations() > 1) return reason;
-  fail_with_derivative(study, "the loss at the start", listed(names_of(study.setup().fit->inputs()), "or"));
+  fail_with_derivative(study, "the loss at the start", io::listed(names_of(study.setup().fit->inputs()), "or"));
 }
 
 /// An outcome that looks like an answer, but may not be one.

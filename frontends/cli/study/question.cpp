@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "frontends/cli/deck/spelling.h"
+#include "frontends/io/spelling.h"
 
 namespace wholestep::cli {
 namespace {
@@ -13,7 +13,7 @@ template <class Named>
 Named find_named(std::string_view flag, const std::string& name, const std::vector<Named>& choices) {
   const auto found = std::ranges::find(choices, name, &Named::name);
   if (found != choices.end()) return *found;
-  throw InputError(fmt::format("{} cannot be '{}'; it takes {}", flag, name, listed(names_of(choices), "or")));
+  throw InputError(fmt::format("{} cannot be '{}'; it takes {}", flag, name, io::listed(names_of(choices), "or")));
 }
 
 std::vector<Input> find_inputs(const std::vector<std::string>& names, const Model& model) {

@@ -1,10 +1,10 @@
-#include "frontends/cli/deck/spelling.h"
+#include "frontends/io/spelling.h"
 
 #include <algorithm>
 #include <cctype>
 #include <numeric>
 
-namespace wholestep::cli {
+namespace wholestep::io {
 namespace {
 
 bool same_letter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
@@ -44,4 +44,4 @@ std::string listed(const std::vector<std::string>& names, std::string_view conju
   return text;
 }
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::io

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace wholestep::cli {
+namespace wholestep::io {
 
 /// The slips that turn one name into the other: a letter added, dropped or changed, or two swapped. Case is free.
 [[nodiscard]] std::size_t typing_distance(std::string_view a, std::string_view b);
@@ -16,4 +16,4 @@ namespace wholestep::cli {
 /// Such as "a, b and c".
 [[nodiscard]] std::string listed(const std::vector<std::string>& names, std::string_view conjunction = "and");
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::io

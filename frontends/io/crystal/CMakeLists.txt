@@ -1,0 +1,10 @@
+# The files of electron diffraction: structures, data and experiment.yaml.
+find_package(yaml-cpp REQUIRED)
+find_path(GEMMI_INCLUDE_DIR gemmi/cif.hpp REQUIRED)
+
+wholestep_library(crystal_io
+  block_reader.cpp cif_parser.cpp cif_writer.cpp text.cpp
+  cell.cpp data_file.cpp operators.cpp sites.cpp space_group.cpp structure_file.cpp
+  experiment_file.cpp experiment_folder.cpp keys.cpp settings_keys.cpp yaml.cpp)
+target_include_directories(wholestep_crystal_io SYSTEM PRIVATE ${GEMMI_INCLUDE_DIR})
+target_link_libraries(wholestep_crystal_io PUBLIC wholestep::bloch wholestep::io PRIVATE yaml-cpp)

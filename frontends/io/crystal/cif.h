@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontends/io/crystal/text.h"
+
+// The syntax of CIF 1.1, with no word about what the tags mean.
+
+namespace wholestep::io::cif {
+
+struct Value {
+  /// Without its quotes or semicolons.
+  std::string text;
+  /// Only a bare ? or . stands for no value.
+  bool quoted = false;
+  int line = 0;
+
+  [[nodiscard]] bool is_null() const { return !quoted && (text == "?" || text == "."); }
+};
+
+/// A loop, or one tag with its value.
+struct Item {
+  std::vector<std::string> tags;
+  /// Row by row.
+  std::vector<Value> values;
+  bool is_loop = false;
+  int line = 0;
+};
+
+struct Block {
+  std::string name;
+  std::vector<Item> items;
+  int line = 0;
+};
+
+/// Tags match in any case, and with the dot of the newer dictionaries or without.
+[[nodiscard]] std::string canonical(std::string_view tag);
+
+/// A mistake of syntax is an InputError with the file and the line. A quote that is left open draws only a warning.
+[[nodiscard]] std::vector<Block> read_blocks(const std::filesystem::path& path, const Warn& warn);
+
+/// Each name and value is written so that it reads back as one, whatever it holds.
+[[nodiscard]] std::string to_text(const Block& block);
+
+}  // namespace wholestep::io::cif

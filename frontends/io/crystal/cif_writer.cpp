@@ -1,0 +1,89 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "frontends/io/crystal/cif.h"
+
+namespace wholestep::io::cif {
+namespace {
+
+constexpr int tag_width = 34;
+
+bool is_graphic(unsigned char letter) { return letter > ' ' && letter <= '~'; }
+
+bool may_stand_bare(const Value& value) {
+  constexpr std::array keywords{"data_", "loop_", "global_", "save_", "stop_"};
+  const std::string& text = value.text;
+  if (text.empty() || !std::ranges::all_of(text, is_graphic) || text.find_first_of("_#$'\";[]") == 0) return false;
+  if (text == "?" || text == ".") return !value.quoted;
+  return std::ranges::none_of(keywords, [lower = lower_case(text)](auto word) { return lower.starts_with(word); });
+}
+
+/// CIF has no escape for a semicolon at the start of a line, so that is indented.
+std::string text_field(std::string_view text) {
+  std::string field = "\n;";
+  for (const char letter : text) {
+    if (letter == ';' && field.back() == '\n') field += ' ';
+    field += letter == '\r' ? '\n' : letter;
+  }
+  return field + "\n;\n";
+}
+
+std::string spelt(const Value& value) {
+  if (may_stand_bare(value)) return value.text;
+  if (value.text.find_first_of("\n\r") == std::string::npos) {
+    for (const char quote : {'\'', '"'}) {
+      if (value.text.find(quote) == std::string::npos) return quote + value.text + quote;
+    }
+  }
+  return text_field(value.text);
+}
+
+std::string ended(std::string line) {
+  line.erase(line.find_last_not_of(" \n") + 1);
+  return line + '\n';
+}
+
+std::string pair_text(const Item& pair) {
+  const std::string value = spelt(pair.values.front());
+  return ended(fmt::format("{:<{}}{}", pair.tags.front(), value.starts_with('\n') ? 0 : tag_width,
+                           value.starts_with('\n') ? value : ' ' + value));
+}
+
+std::string loop_text(const Item& loop) {
+  const std::size_t columns = loop.tags.size();
+  std::vector<std::string> cells;
+  std::vector<std::size_t> widths(columns);
+  for (const Value& value : loop.values) {
+    std::size_t& width = widths[cells.size() % columns];
+    cells.push_back(spelt(value));
+    if (!cells.back().starts_with('\n')) width = std::max(width, cells.back().size());
+  }
+  std::string text = "loop_\n";
+  for (const std::string& tag : loop.tags) text += tag + '\n';
+  for (std::size_t first = 0; first < cells.size(); first += columns) {
+    std::string row;
+    for (std::size_t i = 0; i < columns; ++i) row += fmt::format(" {:>{}}", cells[first + i], widths[i]);
+    text += ended(row);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string to_text(const Block& block) {
+  std::string name = block.name.empty() ? "unnamed" : block.name;
+  std::ranges::replace_if(name, [](char letter) { return !is_graphic(letter); }, '_');
+  std::string text = "data_" + name + '\n';
+  bool after_loop = false;
+  for (const Item& item : block.items) {
+    if (item.values.empty()) continue;
+    if (item.is_loop || after_loop) text += '\n';
+    text += item.is_loop ? loop_text(item) : pair_text(item);
+    after_loop = item.is_loop;
+  }
+  return text;
+}
+
+}  // namespace wholestep::io::cif

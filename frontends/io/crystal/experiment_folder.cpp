@@ -1,0 +1,52 @@
+#include "frontends/io/crystal/experiment_folder.h"
+
+#include <fmt/core.h>
+#include <wholestep/error.h>
+
+#include <algorithm>
+
+namespace wholestep::io {
+namespace {
+
+std::filesystem::path existing_file(const ExperimentFile& description, std::string_view key, const std::string& name) {
+  std::filesystem::path path = description.path_of(name);
+  std::error_code unreadable;
+  if (std::filesystem::is_regular_file(path, unreadable)) return path;
+  throw InputError(description.located(fmt::format("{} names {}, but there is no such file", key, path.string())));
+}
+
+}  // namespace
+
+std::vector<bloch::Measurement> ExperimentFolder::measurements() const {
+  std::vector<bloch::Measurement> all;
+  for (const DataFile& file : data) all.push_back(file.measurement);
+  return all;
+}
+
+bool ExperimentFolder::has_synthetic_data() const { return std::ranges::any_of(data, &DataFile::synthetic); }
+
+ExperimentFolder load_model(ExperimentFile description, const Warn& warn) {
+  StructureFile model = read_structure(existing_file(description, "inputs.structure", description.structure),
+                                       {description.structure_block, description.settings.inputs.load_hydrogens}, warn);
+  return {.description = std::move(description), .model = std::move(model)};
+}
+
+void load_data(ExperimentFolder& folder, const Warn& warn) {
+  const ExperimentFile& description = folder.description;
+  if (description.data.empty()) throw InputError(description.located("inputs.exp_data is missing"));
+  for (const std::string& name : description.data) {
+    DataFile& file = folder.data.emplace_back(read_data(existing_file(description, "inputs.exp_data", name), warn));
+    file.measurement.name = name;
+    compare_cells(file.cell, folder.data.front().cell, warn);
+  }
+  compare_cells(folder.model.cell, folder.data.front().cell, warn);
+}
+
+ExperimentFolder load_experiment(const std::filesystem::path& folder, const std::vector<std::string>& overrides,
+                                 const Warn& warn) {
+  ExperimentFolder result = load_model(read_experiment_file(folder, overrides), warn);
+  load_data(result, warn);
+  return result;
+}
+
+}  // namespace wholestep::io

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "frontends/bloch/structure.h"
+
+namespace wholestep::io {
+
+/// From text such as "1/2-x, Y+0.5, -z". A decimal that is a rounded twenty-fourth, such as 0.333, is made exact.
+[[nodiscard]] std::optional<bloch::SymmetryOperator> parse_operator(std::string_view text);
+
+[[nodiscard]] std::string operator_text(const bloch::SymmetryOperator& op);
+
+/// A product of two of the operators that is not among them, if they are not a group.
+[[nodiscard]] std::optional<bloch::SymmetryOperator> missing_product(std::span<const bloch::SymmetryOperator> ops);
+
+}  // namespace wholestep::io

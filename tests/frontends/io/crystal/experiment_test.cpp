@@ -1,0 +1,114 @@
+#include "tests/frontends/io/crystal/samples.h"
+
+namespace wholestep::testing {
+namespace {
+
+TEST_CASE("keys that are not stated have their defaults, and --set replaces any") {
+  SampleFolder folder;
+  const io::ExperimentFolder plain = folder.experiment("\xEF\xBB\xBF" + with(sample_experiment, "\n", "\r\n"));
+  CHECK(plain.settings().name == "sample");
+  CHECK(plain.settings().blochwave.g_max == 1.5);
+  CHECK(plain.description.values.at("blochwave.solver") == "auto");
+  CHECK(plain.structure().sites.size() == 2);
+  CHECK(plain.measurements().at(0).name == "data.cif_pets");
+
+  const bloch::Settings settings =
+      folder
+          .experiment(sample_experiment, {"blochwave.g_max=2e0", "sample.thicknesses=[300, 400]", "name=a: [b",
+                                          "blochwave.ignore_orientations=1", "refinement.trainable={adp: none}",
+                                          "preprocess.orientation.nelder_mead.penalize_fewer_reflections=No"})
+          .settings();
+  CHECK(settings.blochwave.g_max == 2);
+  CHECK(settings.sample.thicknesses == std::vector<double>{300, 400});
+  CHECK(settings.name == "a: [b");
+  CHECK(settings.blochwave.ignore_orientations == std::vector{1});
+  CHECK_FALSE(settings.refinement.trainable.adp);
+  CHECK_FALSE(settings.preprocess.nelder_mead.penalize_fewer_reflections);
+}
+
+TEST_CASE("an unknown key is refused by line, with what was probably meant") {
+  SampleFolder folder;
+  const auto read_with = [&](const std::string& lines) { return folder.experiment(sample_experiment + lines); };
+  CHECK_FAILS(read_with("  sgmax: 0.1"), InputError,
+              "experiment.yaml:7: unknown key 'blochwave.sgmax'; the nearest valid name is 'sg_max'");
+  CHECK_FAILS(read_with("sg_max: 0.1"), InputError, "did you mean blochwave.sg_max?");
+  CHECK_FAILS(read_with("optimizer:\n  lr: 1"), InputError, "did you mean refinement.optimizer?");
+  CHECK_FAILS(read_with("refinement.steps: 3"), InputError, "on a line of its own");
+  CHECK_FAILS(folder.experiment(with(sample_experiment, "inputs", "input")), InputError, "name is 'inputs'");
+  CHECK_FAILS(folder.experiment(sample_experiment, {"blochwave.gmax=1"}), InputError, "--set blochwave.gmax=1: unkn");
+}
+
+TEST_CASE("a value of the wrong kind or size is refused by line") {
+  SampleFolder folder;
+  const auto read_with = [&](const std::string& lines) { return folder.experiment(sample_experiment + lines); };
+  CHECK_FAILS(read_with("  sg_max: true"), InputError, "experiment.yaml:7: blochwave.sg_max must be a number");
+  CHECK_FAILS(read_with("  sg_max: .nan"), InputError, "must be a number");
+  CHECK_FAILS(read_with("  sg_max:"), InputError, "experiment.yaml:7: blochwave.sg_max must be a number, but is empty");
+  CHECK_FAILS(read_with("  sg_max: -1"), InputError, "experiment.yaml:7: blochwave.sg_max must be positive");
+  CHECK_FAILS(read_with("  sg_max: 50"), InputError, "must be at most 1");
+  CHECK_FAILS(read_with("  fixed_n_segments: 2.5"), InputError, "must be a whole number");
+  CHECK_FAILS(read_with("  absorption: 2"), InputError, "must be true or false");
+  CHECK_FAILS(read_with("  solver: eigen"), InputError, "must be auto, matrix_exp or bloch_eigen, but is 'eigen'");
+  CHECK_FAILS(read_with("  absorption: true\n  solver: bloch_eigen"), InputError, "experiment.yaml:8: ");
+  CHECK_FAILS(read_with("refinement: 3"), InputError, "experiment.yaml:7: refinement must be a section");
+  CHECK_FAILS(read_with("  g_max: 2"), InputError, "experiment.yaml:7: 'g_max' is given already");
+  CHECK_FAILS(read_with("\tsg_max: 2"), InputError, "not tabs");
+  CHECK_FAILS(read_with("---\nname: b"), InputError, "experiment.yaml:8: a second document");
+  CHECK_FAILS(read_with("sample: &a [*a]"), InputError, "nested or repeated too much");
+  CHECK_FAILS(folder.experiment(sample_experiment, {"blochwave.g_max"}), InputError, "section.key=value");
+}
+
+TEST_CASE("the thickness network gives way to least squares and to a thickness model, unless it is asked for") {
+  SampleFolder folder;
+  CHECK(folder.experiment().settings().refinement.thickness_nn.enabled);
+  for (const char* other : {"refinement.optimizer.name=lm", "refinement.thickness_model=slab"}) {
+    CHECK_FALSE(folder.experiment(sample_experiment, {other}).settings().refinement.thickness_nn.enabled);
+    CHECK_FAILS(folder.experiment(sample_experiment, {other, "refinement.thickness_nn.enabled=true"}), InputError,
+                "refinement.thickness_nn.enabled cannot be true");
+  }
+}
+
+TEST_CASE("files must be named, present and inside the folder") {
+  SampleFolder folder;
+  const auto read_with = [&](std::string_view old_text, std::string_view new_text) {
+    return folder.experiment(with(sample_experiment, old_text, new_text));
+  };
+  CHECK_FAILS(read_with("model.cif", "a/../../model.cif"), InputError,
+              "yaml:3: inputs.structure must be a path inside");
+  CHECK_FAILS(read_with("data.cif", "/data.cif"), InputError, "yaml:4: inputs.exp_data must be a path inside");
+  CHECK_FAILS(read_with("data.cif", "lost.cif"), InputError, "yaml:4: inputs.exp_data names");
+  CHECK_FAILS(read_with("name: sample", ""), InputError, "name is missing");
+  CHECK_FAILS(read_with("exp_data: data.cif_pets", ""), InputError, "inputs.exp_data is missing");
+  CHECK_FAILS(read_with("data.cif_pets", "[a, b]"), InputError, "set inputs.multi_dataset: true");
+  CHECK_FAILS(read_with("data.cif_pets", "[a, ./a]\n  multi_dataset: true"), InputError, "names './a' twice");
+}
+
+TEST_CASE("X9: cells that differ a little draw a warning, and cells that differ much are refused") {
+  SampleFolder folder;
+  folder.write("model.cif", with(sample_structure, "6.2", "6.324"));
+  (void)folder.experiment();
+  CHECK(folder.warned("data.cif_pets:2, which is used: b 6.324 against 6.2 (2.0 %)"));
+  folder.write("model.cif", with(with(sample_structure, "6.2", "6.572"), "100.5(1)", "110"));
+  CHECK_FAILS(folder.experiment(), InputError, "b 6.572 against 6.2 (6.0 %), beta 110 against 100.5 (9.5 %)");
+
+  folder.write("model.cif", sample_structure);
+  folder.write("more.cif_pets", with(sample_data, "7.3", "7.8"));
+  CHECK_FAILS(folder.experiment(with(sample_experiment, "data.cif_pets", "[data.cif_pets, more.cif_pets]"),
+                                {"inputs.multi_dataset=true"}),
+              InputError, "more.cif_pets:2: the cell differs by over 5 %");
+}
+
+TEST_CASE("the measured examples are read whole") {
+  const auto albite = shared_file("data/bloch/albite/experiment.yaml");
+  if (!albite) return;
+  const io::ExperimentFolder folder = io::load_experiment(albite->parent_path());
+  CHECK(folder.model.block.name == "albite_dynamical");
+  CHECK(folder.structure().sites.size() == 13);
+  CHECK(folder.measurements().at(0).frames.size() == 59);
+  for (const char* other : {"glycine", "bench_quartz", "bench_borane", "bench_cspbbr3"}) {
+    CHECK_NOTHROW((void)io::load_experiment(albite->parent_path().parent_path() / other));
+  }
+}
+
+}  // namespace
+}  // namespace wholestep::testing
