@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "codegen/library_call.h"
 #include "codegen/lower_group.h"
 #include "ir/cost.h"
 
@@ -13,6 +14,7 @@ using namespace ir;
 
 int lower_group(const GroupContext& context) {
   if (context.group.kind == Group::Kind::lines) return lower_lines(context);
+  if (context.group.kind == Group::Kind::product) return lower_product(context);
   return context.group.kind == Group::Kind::reduce ? lower_reduce(context) : lower_map(context);
 }
 
@@ -25,11 +27,13 @@ std::int64_t flops_of(const Group& group) {
 /// Each buffer is counted once for reading and once for writing. Of one that is far larger than the loop, as when a
 /// row is taken from a table, only as much as the loop can reach.
 std::int64_t bytes_of(const Plan& plan, const Group& group) {
+  const bool reads_whole_arrays =
+      group.kind == Group::Kind::lines || group.kind == Group::Kind::product || group.kind == Group::Kind::library;
   std::int64_t bytes = 0;
   for (const std::vector<int>* buffers : {&group.inputs, &group.outputs}) {
     for (const int buffer : *buffers) {
       const Type& type = plan.buffers[buffer].type;
-      const std::int64_t reach = group.kind == Group::Kind::lines ? type.size() : element_count(group.shape);
+      const std::int64_t reach = reads_whole_arrays ? type.size() : element_count(group.shape);
       bytes += std::min(type.size(), reach) * static_cast<std::int64_t>(itemsize(type.dtype));
     }
   }
@@ -50,19 +54,19 @@ Lowered lower(const Plan& plan, const Machine& machine) {
   for_each_step(schedule.body, [&](Step& step) {
     if (step.kind != Step::Kind::launch) return;
     const Group& group = plan.groups[step.operand];
-    const GroupMemory memory(plan, group);
     step.operand = static_cast<int>(schedule.launches.size());
-    schedule.launches.push_back({.name = group.name,
-                                 .kernel = lower_group({builder, machine, group, memory}),
-                                 .buffers = memory.buffers(),
-                                 .written = group.outputs,
-                                 .bytes = bytes_of(plan, group),
-                                 .flops = flops_of(group)});
+    Launch& launch = schedule.launches.emplace_back(
+        Launch{.name = group.name, .written = group.outputs, .bytes = bytes_of(plan, group), .flops = flops_of(group)});
+    if (group.kind == Group::Kind::library) return describe_library_call(group, launch);
+    const GroupMemory memory(plan, group);
+    launch.kernel = lower_group({builder, machine, group, memory});
+    launch.buffers = memory.buffers();
   });
 
   Module module = std::move(builder).finish();
   schedule.kernel_count = static_cast<int>(module.kernels.size());
   for (Launch& launch : schedule.launches) {
+    if (launch.calls_library()) continue;
     const Kernel& kernel = module.kernels[launch.kernel];
     launch.tiles = element_count(kernel.grid);
     schedule.scratch_bytes = std::max(schedule.scratch_bytes, kernel.scratch_bytes);

@@ -21,6 +21,10 @@ int lower_map(const GroupContext& context);
 /// A tile reduces one line with its lanes along it, or one line in each lane.
 int lower_reduce(const GroupContext& context);
 
+/// On the CPU. A tile is a rectangle of the result. Each product is summed into scratch memory, a patch of registers at
+/// a time, and the elementwise work reads it from there.
+int lower_product(const GroupContext& context);
+
 /// A tile is one line in each lane, so a butterfly needs no shuffles. Its stages meet in scratch memory.
 int lower_lines(const GroupContext& context);
 

@@ -1,6 +1,7 @@
 #include "ir/builder.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ir/verifier.h"
 
@@ -52,6 +53,13 @@ Value Builder::convert(Value x, DType dtype) {
 
 Value Builder::slice(Value x, int axis, std::int64_t start, std::int64_t length) {
   return start == 0 && length == type(x).shape[axis] ? x : add(Op::slice, {x}, Slice{axis, start, length});
+}
+
+Value Builder::swap_last_axes(Value x) {
+  std::vector<int> axes(type(x).rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::iter_swap(axes.end() - 1, axes.end() - 2);
+  return add(Op::permute, {x}, Permute{std::move(axes)});
 }
 
 Value Builder::sum_to(Value x, const Shape& shape) {

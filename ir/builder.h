@@ -28,6 +28,7 @@ class Builder {
   Value reshape(Value x, const Shape& shape);
   Value convert(Value x, DType dtype);
   Value slice(Value x, int axis, std::int64_t start, std::int64_t length);
+  Value swap_last_axes(Value x);
   /// Sums over the axes along which `shape` would be stretched to make x.
   Value sum_to(Value x, const Shape& shape);
 

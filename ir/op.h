@@ -68,6 +68,10 @@ enum class Op : std::uint8_t {
   reduce,
   fft,
   planar_fft,
+  matmul,       ///< Over the last two axes; the others broadcast.
+  gemm,         ///< A matmul for a library. Each factor has the whole batch, or one matrix for all of it.
+  eigh,         ///< Hermitian matrices to their values, the adjoints of their vectors, and a 0 for each that converged.
+  paired_eigh,  ///< The same, with each complex number as two real ones along a further axis.
   // Control flow, over regions.
   scan,
   while_loop,
@@ -171,6 +175,13 @@ struct Fft {
   [[nodiscard]] auto fields() const { return std::tie(axis, length, inverse, real, head, tail, folded); }
 };
 
+/// For gemm: which factors are stored with their last two axes swapped.
+struct Library {
+  bool transposes_left = false;
+  bool transposes_right = false;
+  [[nodiscard]] auto fields() const { return std::tie(transposes_left, transposes_right); }
+};
+
 /// The parameters in which the region of a `transposed` node is linear.
 struct Linear {
   Mask parameters;
@@ -203,7 +214,7 @@ bool operator==(const A& a, const A& b) {
 }
 
 using Attributes = std::variant<NoAttributes, Position, Target, Literal, Permute, Slice, Pad, Along, Shift, Reduce, Fft,
-                                Linear, Roles>;
+                                Library, Linear, Roles>;
 
 [[nodiscard]] std::string_view name(Op op);
 [[nodiscard]] Family family(Op op);
@@ -211,6 +222,8 @@ using Attributes = std::variant<NoAttributes, Position, Target, Literal, Permute
 /// Exp, log and the like, which back ends take from a library. Each counts as this many additions.
 [[nodiscard]] constexpr bool is_elementary_function(Op op) { return op >= Op::exp && op <= Op::hypot; }
 inline constexpr int elementary_function_cost = 20;
+
+[[nodiscard]] constexpr bool is_library_call(Op op) { return op >= Op::gemm && op <= Op::paired_eigh; }
 
 /// The value that leaves any other unchanged under add, minimum or maximum.
 [[nodiscard]] Array identity_of(Op combine, DType dtype);

@@ -38,8 +38,8 @@ std::string tape_text(const Tape& tape) {
 }
 
 void print_group(std::string& out, const Group& group, int indent) {
-  constexpr std::array kinds{"map", "reduce", "update", "lines"};
-  const std::string axis = group.kind == Group::Kind::map ? "" : fmt::format(" along axis {}", group.axis);
+  constexpr std::array kinds{"map", "reduce", "update", "lines", "product", "library"};
+  const std::string axis = group.has_axis() ? fmt::format(" along axis {}", group.axis) : "";
   out += fmt::format("{:{}}{} {}{} {:?}: ({}) -> ({})\n", "", indent, kinds.at(static_cast<int>(group.kind)),
                      to_string(group.shape), axis, group.name, buffer_list(group.inputs), buffer_list(group.outputs));
   if (group.is_copy()) return;

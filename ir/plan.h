@@ -59,10 +59,12 @@ struct Stage {
 /// Operations fused into one kernel.
 struct Group {
   enum class Kind : std::uint8_t {
-    map,     ///< One stage, over the elements of `shape`.
-    reduce,  ///< One stage of reductions of `shape` along `axis`.
-    update,  ///< One dynamic_update in place, with a part of `shape`. Its first operand is already in the output.
-    lines,   ///< Maps and FFTs that relate only elements on one line along `axis`, for a few lines at a time.
+    map,      ///< One stage, over the elements of `shape`.
+    reduce,   ///< One stage of reductions of `shape` along `axis`.
+    update,   ///< One dynamic_update in place, with a part of `shape`. Its first operand is already in the output.
+    lines,    ///< Maps and FFTs that relate only elements on one line along `axis`, for a few lines at a time.
+    product,  ///< A stage for each matmul of `shape`, and perhaps a map of that shape after them.
+    library,  ///< One library call, on whole row-major buffers.
   };
 
   Kind kind = Kind::map;
@@ -76,6 +78,7 @@ struct Group {
   std::vector<int> outputs;
   std::string name;
 
+  [[nodiscard]] bool has_axis() const { return kind == Kind::reduce || kind == Kind::update || kind == Kind::lines; }
   [[nodiscard]] bool is_copy() const { return graph.nodes.size() == 1 && graph.results == graph.parameters; }
   /// The elements to a vector: as many as fit, of the widest floating-point type in the group.
   [[nodiscard]] int lanes(const Machine& machine) const;

@@ -25,27 +25,28 @@ std::string type_list(const Node& node) {
 std::string attribute_text(const Attributes& attributes) {
   // A Target needs no text: the result's type shows it.
   return std::visit(
-      Overloaded{[](const NoAttributes&) { return std::string(); }, [](const Target&) { return std::string(); },
-                 [](const Position& a) { return fmt::format(" {}", a.index); },
-                 [](const Literal& a) { return " " + scalar_text(a.value); },
-                 [](const Permute& a) { return fmt::format(" axes=[{}]", fmt::join(a.axes, ", ")); },
-                 [](const Slice& a) { return fmt::format(" axis={} start={} step={}", a.axis, a.start, a.step); },
-                 [](const Pad& a) { return fmt::format(" axis={} before={} after={}", a.axis, a.before, a.after); },
-                 [](const Along& a) { return fmt::format(" axis={}", a.axis); },
-                 [](const Shift& a) {
-                   return fmt::format(" axis={} offset={} {}", a.axis, a.offset, a.wrap ? "wrap" : "zero");
-                 },
-                 [](const Reduce& a) { return fmt::format(" axis={} {}", a.axis, name(a.combine)); },
-                 [](const Fft& a) {
-                   return fmt::format(" axis={} length={} {} {} modes={}+{}{}", a.axis, a.length,
-                                      a.real ? "real" : "complex", a.inverse ? "inverse" : "forward", a.head, a.tail,
-                                      a.folded ? " folded" : "");
-                 },
-                 [](const Linear& a) { return fmt::format(" linear={:d}", fmt::join(a.parameters, "")); },
-                 [](const Roles& a) {
-                   const auto initial = [](Role role) { return "frb"[static_cast<int>(role)]; };
-                   return fmt::format(" roles={}", fmt::join(mapped(a.roles, initial), ""));
-                 }},
+      Overloaded{
+          [](const NoAttributes&) { return std::string(); }, [](const Target&) { return std::string(); },
+          [](const Position& a) { return fmt::format(" {}", a.index); },
+          [](const Literal& a) { return " " + scalar_text(a.value); },
+          [](const Permute& a) { return fmt::format(" axes=[{}]", fmt::join(a.axes, ", ")); },
+          [](const Slice& a) { return fmt::format(" axis={} start={} step={}", a.axis, a.start, a.step); },
+          [](const Pad& a) { return fmt::format(" axis={} before={} after={}", a.axis, a.before, a.after); },
+          [](const Along& a) { return fmt::format(" axis={}", a.axis); },
+          [](const Shift& a) {
+            return fmt::format(" axis={} offset={} {}", a.axis, a.offset, a.wrap ? "wrap" : "zero");
+          },
+          [](const Reduce& a) { return fmt::format(" axis={} {}", a.axis, name(a.combine)); },
+          [](const Fft& a) {
+            return fmt::format(" axis={} length={} {} {} modes={}+{}{}", a.axis, a.length, a.real ? "real" : "complex",
+                               a.inverse ? "inverse" : "forward", a.head, a.tail, a.folded ? " folded" : "");
+          },
+          [](const Library& a) { return fmt::format(" transposes={:d}{:d}", a.transposes_left, a.transposes_right); },
+          [](const Linear& a) { return fmt::format(" linear={:d}", fmt::join(a.parameters, "")); },
+          [](const Roles& a) {
+            const auto initial = [](Role role) { return "frb"[static_cast<int>(role)]; };
+            return fmt::format(" roles={}", fmt::join(mapped(a.roles, initial), ""));
+          }},
       attributes);
 }
 

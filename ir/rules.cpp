@@ -22,6 +22,7 @@ const Entry& entry(Op op) {
     enter(Family::elementwise, elementwise_rules());
     enter(Family::view, view_rules());
     enter(Family::array, array_rules());
+    enter(Family::array, matrix_rules());
     enter(Family::control, control_rules());
     for (const Entry& each : entries) check(each.rules != nullptr, "an op has no rules");
     return entries;
@@ -46,6 +47,25 @@ Tangent same_op_on_tangents(const Linearisation& at) {
 void reject(const Origin& origin, std::string_view what, std::string_view message) {
   const std::string place = origin.file.empty() ? "" : fmt::format("{}:{}: ", origin.file, origin.line);
   throw ModelError(fmt::format("{}{}: {}", place, what, message));
+}
+
+Shape broadcast_shape(const Node& node, const std::vector<Shape>& shapes) {
+  Shape result;
+  for (const Shape& shape : shapes) {
+    Shape merged = result;
+    if (merged.size() < shape.size()) merged.insert(merged.begin(), shape.size() - merged.size(), 1);
+    auto extent = merged.end() - std::ssize(shape);
+    for (const std::int64_t other : shape) {
+      if (*extent != other && *extent != 1 && other != 1) {
+        reject(node, "shapes {} and {} do not broadcast: {} is not {} or 1", to_string(result), to_string(shape), other,
+               *extent);
+      }
+      if (other != 1) *extent = other;
+      ++extent;
+    }
+    result = std::move(merged);
+  }
+  return result;
 }
 
 void expect_operands(const Node& node, std::size_t count) {

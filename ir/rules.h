@@ -62,6 +62,7 @@ struct OpRules {
 [[nodiscard]] std::span<const OpRules> elementwise_rules();
 [[nodiscard]] std::span<const OpRules> view_rules();
 [[nodiscard]] std::span<const OpRules> array_rules();
+[[nodiscard]] std::span<const OpRules> matrix_rules();
 [[nodiscard]] std::span<const OpRules> control_rules();
 
 /// Throws "file:line: what: message" as a ModelError.
@@ -72,6 +73,7 @@ template <class... Arguments>
   reject(node.origin, name(node.op), fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
+[[nodiscard]] Shape broadcast_shape(const Node& node, const std::vector<Shape>& shapes);
 void expect_operands(const Node& node, std::size_t count);
 void expect_axis(const Node& node, const Type& type, int axis);
 /// An int64 scalar, as counts and positions are.

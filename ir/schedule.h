@@ -61,6 +61,30 @@ struct Tape {
   std::int64_t residual_bytes = 0;
 };
 
+/// Dense algebra that the runtime hands to a library, on a batch of row-major matrices. Its buffers are the operands
+/// and then the results of a `gemm` or an `eigh`.
+struct LibraryCall {
+  enum class Routine : std::uint8_t { none, product, eigensystem };
+  struct Factor {
+    bool transposed = false;
+    /// Whether one matrix serves the whole batch.
+    bool shared = false;
+  };
+
+  Routine routine = Routine::none;
+  DType dtype = DType::float64;
+  std::int64_t batch = 0;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t depth = 0;
+  Factor left;
+  Factor right;
+
+  /// On the CPU a tile is one matrix, or of a product so many rows.
+  static constexpr std::int64_t panel_rows = 192;
+  [[nodiscard]] std::int64_t panels() const { return routine == Routine::product ? ceil_div(rows, panel_rows) : 1; }
+};
+
 /// One kernel applied to some buffers. Its tiles are independent: any threads may run them, in any order.
 struct Launch {
   std::string name;
@@ -72,6 +96,10 @@ struct Launch {
   /// Memory traffic and arithmetic, for profiles and for deciding whether threads are worth their cost.
   std::int64_t bytes = 0;
   std::int64_t flops = 0;
+  LibraryCall call;
+
+  /// If so, it has no kernel.
+  [[nodiscard]] bool calls_library() const { return call.routine != LibraryCall::Routine::none; }
 };
 
 /// All that the runtime needs to know of a compiled program, apart from the kernels' code.

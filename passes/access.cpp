@@ -34,6 +34,20 @@ Axes moved_axes(const Graph& graph, const Node& node, int operand) {
   return std::visit(along, node.attributes);
 }
 
+Value stored_factor(const Graph& graph, const Node& product, int operand) {
+  const auto is_free = [&](const Node& node) {
+    if (node.op == Op::negate || node.op == Op::broadcast) return true;
+    if (node.op == Op::permute) return operand == 0 || node.get<Permute>().axes.back() + 1 == node.type().rank();
+    if (node.op == Op::slice) return operand == 0 || node.get<Slice>().step == 1;
+    if (node.op != Op::reshape) return false;
+    const Shape& from = graph.type(node.operands[0]).shape;
+    return !from.empty() && !node.type().shape.empty() && from.back() == node.type().shape.back();
+  };
+  Value factor = product.operands[operand];
+  while (product.op == Op::matmul && is_free(graph.node(factor))) factor = graph.node(factor).operands[0];
+  return factor;
+}
+
 std::vector<Read> reads_of(const Group& group) {
   std::vector<Read> reads;
   std::set<int> kept_earlier;

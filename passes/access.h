@@ -19,6 +19,10 @@ inline constexpr Axes all_axes = ~Axes{0};
 /// The axes along which element i of a node's result depends on elements other than i of one operand.
 [[nodiscard]] Axes moved_axes(const ir::Graph& graph, const ir::Node& node, int operand);
 
+/// What a generated product needs in memory for one of its factors: the factor, less the views that cost its inner loop
+/// nothing. It reads the left factor by single elements, and the right one by vectors along a row.
+[[nodiscard]] ir::Value stored_factor(const ir::Graph& graph, const ir::Node& product, int operand);
+
 /// How one stage of a group reads one of the group's parameters.
 struct Read {
   int stage = 0;

@@ -27,7 +27,7 @@ Attributes shifted_attributes(const Node& node, std::int64_t size) {
 
 Values batch_node(Builder& builder, Node node, const Mask& batched, std::int64_t size) {
   if (!node.regions.empty()) return batch_control(builder, node, batched, size);
-  if (family(node.op) == Family::elementwise || node.op == Op::broadcast) {
+  if (family(node.op) == Family::elementwise || node.op == Op::broadcast || node.op == Op::matmul) {
     for (std::size_t i = 0; i < batched.size(); ++i) {
       if (batched[i]) node.operands[i] = aligned(builder, node.operands[i], node.type().rank() + 1);
     }

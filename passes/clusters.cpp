@@ -16,6 +16,7 @@ using Kind = Group::Kind;
 // Back ends take more than linear time in the size of a loop body.
 constexpr int max_stage_cost = 800;
 constexpr int max_stages = 64;
+constexpr int max_products = 8;
 // How often one view, or one rescaling, may be repeated in code rather than stored.
 constexpr std::size_t max_view_copies = 64;
 constexpr std::size_t max_rescaling_copies = 8;
@@ -48,7 +49,8 @@ struct Use {
 
 struct OpenStage {
   Shape shape;
-  bool is_fft = false;
+  /// An FFT or a matrix product has its stage to itself.
+  bool exclusive = false;
   int cost = 0;
   std::vector<int> roots;
 };
@@ -112,6 +114,9 @@ class Clusterer {
     for (const Value operand : node.operands) {
       const bool too_costly = node.op == Op::planar_fft && private_costs_[operand.node] > max_fft_operand_cost;
       if (too_costly) must_store_[operand.node] = true;
+    }
+    for (int i = 0; i < node.operands.size() && (node.op == Op::matmul || is_library_call(node.op)); ++i) {
+      require_stored(stored_factor(graph_, node, i), slot.kernel);
     }
     emit_in({.slot = slot}, id, node);
   }
@@ -205,15 +210,15 @@ class Clusterer {
 
   OpenStage& stage(Slot slot) { return kernels_[slot.kernel].stages[slot.stage]; }
 
-  Slot add_stage(int kernel, const Shape& shape, bool is_fft) {
-    kernels_[kernel].stages.push_back({.shape = shape, .is_fft = is_fft});
+  Slot add_stage(int kernel, const Shape& shape, bool exclusive) {
+    kernels_[kernel].stages.push_back({.shape = shape, .exclusive = exclusive});
     return {kernel, static_cast<int>(kernels_[kernel].stages.size()) - 1};
   }
 
   Slot add_kernel(Cluster cluster, const Shape& stage_shape) {
-    const bool is_fft = cluster.kind == Kind::lines;
+    const bool exclusive = cluster.kind == Kind::lines || cluster.kind == Kind::product;
     kernels_.push_back({.cluster = std::move(cluster)});
-    return add_stage(static_cast<int>(kernels_.size()) - 1, stage_shape, is_fft);
+    return add_stage(static_cast<int>(kernels_.size()) - 1, stage_shape, exclusive);
   }
 
   void place_control(int id, const Node& node) {
@@ -229,7 +234,8 @@ class Clusterer {
       case Op::planar_fft: return {Kind::lines, with_extent(shape, node.get<Fft>().axis, 1), node.get<Fft>().axis};
       case Op::reduce: return {Kind::reduce, graph_.type(node.operands[0]).shape, node.get<Reduce>().axis};
       case Op::dynamic_update: return {Kind::update, graph_.type(node.operands[2]).shape, node.get<Along>().axis};
-      default: return {Kind::map, shape};
+      case Op::matmul: return {Kind::product, shape};
+      default: return {is_library_call(node.op) ? Kind::library : Kind::map, shape};
     }
   }
 
@@ -273,7 +279,15 @@ class Clusterer {
       const bool sibling = host.kind == Kind::reduce && host.shape == own.shape && host.axis == own.axis && !used_here;
       return sibling ? join_loop(kernel, own.shape, wanted) : std::nullopt;
     }
-    if (own.kind == Kind::map && host.kind == Kind::map) return join_loop(kernel, own.shape, wanted);
+    const bool has_map = host.kind == Kind::map || host.kind == Kind::product;
+    if (own.kind == Kind::map && has_map) return join_loop(kernel, own.shape, wanted);
+    if (own.kind == Kind::product) {
+      // A product goes in front of a map that reads it element for element.
+      const bool feeds_map = has_map && used_here && wanted.moved == 0 && host.shape == own.shape;
+      if (!feeds_map || kernels_[kernel].stages.size() > max_products) return std::nullopt;
+      host.kind = Kind::product;
+      return add_stage(kernel, own.shape, true);
+    }
 
     // An FFT turns a map that reads it into a kernel of lines.
     const bool becomes_lines = own.kind == Kind::lines && host.kind == Kind::map && used_here;
@@ -297,7 +311,7 @@ class Clusterer {
     const std::vector<OpenStage>& stages = kernels_[kernel].stages;
     const int first = std::max(0, wanted.first_stage + (wanted.moved_in_first_stage == 0 ? 0 : 1));
     for (int i = first; i < stages.size(); ++i) {
-      if (!stages[i].is_fft && stages[i].shape == shape && stages[i].cost < max_stage_cost) return Slot{kernel, i};
+      if (!stages[i].exclusive && stages[i].shape == shape && stages[i].cost < max_stage_cost) return Slot{kernel, i};
     }
     return std::nullopt;
   }

@@ -145,7 +145,7 @@ class BlockPlanner {
       group.stages.emplace_back();
       for (const Value root : results_of(stage)) {
         group.stages.back().roots.push_back(inside.at(root));
-        if (!in_memory_.contains(root)) continue;
+        if (!in_memory_.contains(root) && cluster.kind != Group::Kind::library) continue;
         results.push_back(inside.at(root));
         group.outputs.push_back(buffers_[root] = add_buffer(graph_->type(root)));
       }

@@ -21,6 +21,7 @@ bool passes_on_faults(const Node& node) {
     case Op::permute:
     case Op::pad:
     case Op::concatenate:
+    case Op::matmul:
     case Op::fft: return true;
     case Op::convert: return is_complex(node.type().dtype);
     case Op::shift: return node.get<Shift>().wrap;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/rewrite.h"
+#include "passes/access.h"
 
 namespace wholestep::passes {
 namespace {
@@ -30,6 +31,16 @@ bool worth_storing(const Node& node, std::int64_t largest_operand) {
   return kind == Family::array || (kind == Family::elementwise && node.type().size() <= largest_operand);
 }
 
+/// Whatever they are, these would otherwise be stored anew in each iteration.
+Mask find_factors(const Graph& region) {
+  Mask factors(region.nodes.size());
+  for (const Node& node : region.nodes) {
+    if (node.op != Op::matmul && node.op != Op::gemm) continue;
+    for (const int side : {0, 1}) factors[stored_factor(region, node, side).node] = true;
+  }
+  return factors;
+}
+
 class LoopHoister {
  public:
   LoopHoister(Builder& outer, Node loop) : outer_(outer), loop_(std::move(loop)) {
@@ -50,6 +61,7 @@ class LoopHoister {
   std::map<Value, int> compute_outside(const Graph& region) {
     const std::vector<bool> invariant = find_invariants(region, loop_.state_size());
     const int first = loop_.first_region_operand();
+    const Mask factors = find_factors(region);
     ValueMap outside(region);
     std::map<Value, int> hoisted;
     for (int id = 0; id < region.size(); ++id) {
@@ -57,7 +69,8 @@ class LoopHoister {
       if (!invariant[id]) continue;
       outside.set(id, node.op == Op::parameter ? Values{loop_.operands[first + node.get<Position>().index]}
                                                : outer_.insert(outside(node)));
-      for (int result = 0; result < node.types.size() && worth_storing(node, largest_); ++result) {
+      const bool stored = worth_storing(node, largest_) || (factors[id] && node.op != Op::parameter);
+      for (int result = 0; result < node.types.size() && stored; ++result) {
         hoisted[{id, result}] = static_cast<int>(loop_.operands.size()) - first;
         loop_.operands.push_back(outside(Value{id, result}));
       }

@@ -1,6 +1,7 @@
 #include "passes/layout.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "passes/access.h"
 
@@ -54,14 +55,16 @@ class LayoutChooser {
   }
 
   void poll(const Group& group, int depth) {
-    const bool along_last = group.kind != Group::Kind::map && axis_bit(group.shape, group.axis) == last_axis;
+    const bool along_last = group.has_axis() && axis_bit(group.shape, group.axis) == last_axis;
     const auto vote = [&](int buffer, Axes moved) {
       // Whole rows are transposed tile by tile, and a reduction reads its own axis in order.
       const bool whole_rows = along_last && group.kind != Group::Kind::update && moved == last_axis;
       const bool aligned = (moved & last_axis) == 0 || whole_rows;
       Votes& votes = votes_[buffer];
       if (along_last && group.kind == Group::Kind::lines) votes.rows = true;
-      if (!aligned || group.lanes(machine_) != width(plan_.buffers[buffer])) {
+      if (group.kind == Group::Kind::library) {
+        votes.against = std::numeric_limits<int>::max();
+      } else if (!aligned || group.lanes(machine_) != width(plan_.buffers[buffer])) {
         votes.against = std::max(votes.against, depth);
       } else if (group.kind == Group::Kind::lines && !along_last) {
         votes.in_favour = std::max(votes.in_favour, depth);

@@ -2,6 +2,7 @@
 
 #include "ir/printer.h"
 #include "ir/verifier.h"
+#include "passes/choose_products.h"
 #include "passes/choose_residuals.h"
 #include "passes/common_subexpressions.h"
 #include "passes/contract.h"
@@ -40,6 +41,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   on_graph("prune-transforms", prune_transforms);
   on_graph("join-sweeps", join_sweeps);
   on_graph("choose-residuals", choose_residuals);
+  on_graph("choose-products", [&](const ir::Graph& whole) { return choose_products(whole, options.machine); });
   on_graph("split-reductions", [&](const ir::Graph& whole) { return split_reductions(whole, options.machine); });
   on_graph("split-complex", split_complex);
   on_graph("simplify-planes", simplify);

@@ -195,6 +195,7 @@ class Simplifier {
   /// No kernel has to deal with an operand that has no elements.
   Rewritten empty_operand(const Node& node) {
     if (node.op == Op::dynamic_update && b_.type(node.operands[2]).size() == 0) return node.operands[0];
+    if (node.op == Op::matmul && b_.type(node.operands[0]).size() == 0) return b_.zeros(node.type());
     if (node.op != Op::reduce) return std::nullopt;
     const auto& [axis, combine] = node.get<Reduce>();
     const std::int64_t extent = b_.type(node.operands[0]).shape[axis];
@@ -219,8 +220,8 @@ std::optional<Values> fold_control(Builder& builder, const Node& node) {
 
 std::optional<Values> simplify_node(Builder& builder, const Node& node, int /*id*/) {
   if (family(node.op) == Family::control) return fold_control(builder, node);
-  if (node.op == Op::planar_fft && node.type().size() == 0)
-    return Values(node.types.size(), builder.zeros(node.type()));
+  if (node.types.size() > 1 && node.type().size() == 0)
+    return mapped(node.types, [&](const Type& type) { return builder.zeros(type); });
   const Rewritten simpler = Simplifier(builder)(node);
   return simpler ? std::optional(Values{*simpler}) : std::nullopt;
 }

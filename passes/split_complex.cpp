@@ -29,6 +29,27 @@ Roles split_roles(const Node& node) {
   return split;
 }
 
+Shape with_last_axis(Shape shape, std::int64_t extent) {
+  shape.push_back(extent);
+  return shape;
+}
+
+// Arguments, results and libraries have the two parts of each number side by side.
+
+Value interleave(Builder& builder, Values planes) {
+  if (planes.size() == 1) return planes[0];
+  const Shape shape = builder.type(planes[0]).shape;
+  for (Value& plane : planes) plane = builder.reshape(plane, with_last_axis(shape, 1));
+  return builder.add(Op::concatenate, std::move(planes), Along{static_cast<int>(shape.size())});
+}
+
+Parts separate(Builder& builder, Value pairs) {
+  const int axis = builder.type(pairs).rank() - 1;
+  const Shape shape = first(builder.type(pairs).shape, axis);
+  const auto plane = [&](int i) { return builder.reshape(builder.slice(pairs, axis, i, 1), shape); };
+  return {plane(0), plane(1)};
+}
+
 /// Splits the nodes of one graph into one builder.
 class Splitter {
  public:
@@ -62,14 +83,14 @@ class Splitter {
   Part negate(const Part& x) { return x ? Part(b_.add(Op::negate, {*x})) : x; }
   Part add(const Part& x, const Part& y) { return x && y ? Part(b_.add(Op::add, {*x, *y})) : x ? x : y; }
   Part subtract(const Part& x, const Part& y) { return add(x, negate(y)); }
-  Part multiply(const Part& x, const Part& y, Op op = Op::multiply) {
-    return x && y ? Part(b_.add(op, {*x, *y})) : Part();
+  Part multiply(const Part& x, const Part& y, const Node& how = {.op = Op::multiply}) {
+    return x && y ? Part(b_.add(how.op, {*x, *y}, how.attributes)) : Part();
   }
   Part divide(const Part& x, Value y) { return x ? Part(b_.add(Op::divide, {*x, y})) : x; }
 
-  Parts multiply(const Parts& x, const Parts& y, Op op = Op::multiply) {
-    return {subtract(multiply(x.re, y.re, op), multiply(x.im, y.im, op)),
-            add(multiply(x.re, y.im, op), multiply(x.im, y.re, op))};
+  Parts multiply(const Parts& x, const Parts& y, const Node& how = {.op = Op::multiply}) {
+    return {subtract(multiply(x.re, y.re, how), multiply(x.im, y.im, how)),
+            add(multiply(x.re, y.im, how), multiply(x.im, y.re, how))};
   }
 
   // x / y = x conj(u) / (y . u) with u = y / max(|re y|, |im y|), so that no square overflows or underflows.
@@ -100,6 +121,7 @@ class Splitter {
       for (const Value result : b_.insert(std::move(copy))) results.push_back({result});
       return results;
     }
+    if (node.op == Op::eigh) return eigensystem(in[0], types[0]);
     Parts z = complex_op(node, types, in);
     for (Part* part : {&z.re, &z.im}) {
       if (*part) *part = b_.broadcast(**part, node.type().shape);
@@ -113,7 +135,9 @@ class Splitter {
       case Op::add: return {add(in[0].re, in[1].re), add(in[0].im, in[1].im)};
       case Op::subtract: return {subtract(in[0].re, in[1].re), subtract(in[0].im, in[1].im)};
       case Op::multiply:
-      case Op::scale: return multiply(in[0], in[1], node.op);
+      case Op::scale:
+      case Op::matmul:
+      case Op::gemm: return multiply(in[0], in[1], node);
       case Op::conjugate: return {in[0].re, negate(in[0].im)};
       case Op::divide: return divide(in[0], in[1]);
       case Op::complex: return {in[0].re, in[1].re};
@@ -164,6 +188,14 @@ class Splitter {
     return {planes[0], planes.size() == 2 ? Part(planes[1]) : Part()};
   }
 
+  std::vector<Parts> eigensystem(const Parts& z, const Type& type) {
+    Values planes;
+    append_planes(planes, z, type);
+    const Values results =
+        b_.insert({.op = Op::paired_eigh, .operands = {interleave(b_, planes)}, .origin = b_.origin});
+    return {{results[0]}, separate(b_, results[1]), {results[2]}};
+  }
+
   std::vector<Parts> control(const Node& node, const std::vector<Type>& types, std::vector<Parts> in) {
     // State may gain a part as the loop runs, so it has both from the start. Other inputs keep what they have.
     const int first = node.first_region_operand();
@@ -209,23 +241,9 @@ class Splitter {
   Builder& b_;
 };
 
-Shape with_last_axis(Shape shape, std::int64_t extent) {
-  shape.push_back(extent);
-  return shape;
-}
-
 Parts interleaved_parameter(Builder& builder, const Type& type) {
   if (!is_complex(type.dtype)) return {builder.parameter(type)};
-  const Value pairs = builder.parameter({real_dtype(type.dtype), with_last_axis(type.shape, 2)});
-  const auto plane = [&](int i) { return builder.reshape(builder.slice(pairs, type.rank(), i, 1), type.shape); };
-  return {plane(0), plane(1)};
-}
-
-Value interleave(Builder& builder, Values planes) {
-  if (planes.size() == 1) return planes[0];
-  const Shape shape = builder.type(planes[0]).shape;
-  for (Value& plane : planes) plane = builder.reshape(plane, with_last_axis(shape, 1));
-  return builder.add(Op::concatenate, std::move(planes), Along{static_cast<int>(shape.size())});
+  return separate(builder, builder.parameter({real_dtype(type.dtype), with_last_axis(type.shape, 2)}));
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "runtime/openblas.h"
+
 namespace wholestep::runtime {
 namespace {
 
@@ -11,6 +13,14 @@ namespace {
 constexpr std::int64_t scratch_alignment = 4096;
 
 std::int64_t work_of(const ir::Launch& launch) { return launch.flops + launch.bytes / 2; }
+
+ir::Schedule with_libraries(ir::Schedule schedule) {
+  for (const ir::Launch& launch : schedule.launches) {
+    if (launch.calls_library())
+      schedule.scratch_bytes = std::max(schedule.scratch_bytes, prepare_library_call(launch.call));
+  }
+  return schedule;
+}
 
 /// Before the arena is mapped, since the system would grant more than it can back.
 ir::Schedule with_room(ir::Schedule schedule) {
@@ -37,7 +47,7 @@ class CpuExecutable::SharedLaunch final : public Job {
 };
 
 CpuExecutable::CpuExecutable(ir::Schedule schedule, ir::LoadedCode code, const RunOptions& options)
-    : Executable(with_room(std::move(schedule)), options, memory_limit()),
+    : Executable(with_room(with_libraries(std::move(schedule))), options, memory_limit()),
       code_(std::move(code)),
       options_(options),
       scratch_start_(ir::round_up(schedule_.arena_bytes, scratch_alignment)),
@@ -124,9 +134,14 @@ void CpuExecutable::account_for(const ir::Launch& launch) {
 void CpuExecutable::run_tiles(int number, int share, int shares, int thread) {
   const ir::Launch& launch = schedule_.launches[number];
   const double start = profile_ ? now() : 0;
-  code_.kernels[launch.kernel](
-      launch_addresses_[number].data(), memory_.data() + scratch_start_ + thread * scratch_stride_,
-      ir::ceil_div(launch.tiles * share, shares), ir::ceil_div(launch.tiles * (share + 1), shares));
+  std::byte* scratch = memory_.data() + scratch_start_ + thread * scratch_stride_;
+  const std::int64_t first = shares == 1 ? 0 : ir::ceil_div(launch.tiles * share, shares);
+  const std::int64_t last = shares == 1 ? launch.tiles : ir::ceil_div(launch.tiles * (share + 1), shares);
+  if (launch.calls_library()) {
+    run_library_call(launch.call, launch_addresses_[number].data(), scratch, first, last);
+  } else {
+    code_.kernels[launch.kernel](launch_addresses_[number].data(), scratch, first, last);
+  }
   if (profile_) profile_->timelines[thread].record({number, start, now()});
 }
 

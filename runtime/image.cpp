@@ -8,7 +8,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, dtype, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, home, position)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, kind, operand, blocks, tape, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tape, state, next_state, residuals, state_bytes, residual_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, name, kernel, buffers, written, tiles, bytes, flops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LibraryCall::Factor, transposed, shared)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LibraryCall, routine, dtype, batch, rows, columns, depth, left, right)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, name, kernel, buffers, written, tiles, bytes, flops, call)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, arguments, results, buffers, launches, tapes, body, kernel_count,
                                    arena_bytes, scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuKernel, object, lanes, workers, tiles_per_block, blocks, shared_bytes,

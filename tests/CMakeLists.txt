@@ -17,7 +17,8 @@ endfunction()
 
 add_library(wholestep_test_back_end OBJECT support/back_end.cpp)
 target_link_libraries(wholestep_test_back_end PRIVATE wholestep_test_support wholestep::wholestep)
-add_library(wholestep_test_numbers STATIC support/numbers.cpp support/graphs.cpp codegen/random_model.cpp)
+add_library(wholestep_test_numbers STATIC
+  support/numbers.cpp support/graphs.cpp codegen/random_model.cpp derivatives/checks.cpp)
 target_link_libraries(wholestep_test_numbers PUBLIC wholestep_test_support wholestep::wholestep)
 target_sources(wholestep_test_numbers INTERFACE $<TARGET_OBJECTS:wholestep_test_back_end>)
 
@@ -26,12 +27,14 @@ wholestep_test(passes LIBRARIES wholestep_test_numbers SOURCES passes/graph_pass
 wholestep_test(codegen LIBRARIES wholestep_test_numbers SOURCES
   codegen/arithmetic_test.cpp codegen/code_size_test.cpp codegen/fft_test.cpp codegen/random_graphs_test.cpp)
 wholestep_test(derivatives LIBRARIES wholestep_test_numbers SOURCES
-  derivatives/api_test.cpp derivatives/budget_test.cpp derivatives/checks.cpp derivatives/control_test.cpp
+  derivatives/api_test.cpp derivatives/budget_test.cpp derivatives/control_test.cpp
   derivatives/kinks_test.cpp derivatives/ops_test.cpp derivatives/random_graphs_test.cpp)
 wholestep_test(runtime LIBRARIES wholestep_test_numbers SOURCES
   runtime/allocation_test.cpp runtime/cache_test.cpp runtime/governor_test.cpp runtime/reversal_test.cpp
   runtime/team_test.cpp)
 wholestep_test(api LIBRARIES wholestep_test_numbers SOURCES frontends/cpp/api_test.cpp frontends/cpp/errors_test.cpp)
+wholestep_test(linalg LIBRARIES wholestep_test_numbers SOURCES
+  frontends/cpp/matmul_test.cpp frontends/cpp/matrix_function_test.cpp)
 wholestep_test(plasma LIBRARIES wholestep_test_numbers wholestep::plasma wholestep::io SOURCES
   frontends/plasma/hasegawa_wakatani_test.cpp)
 

@@ -15,7 +15,9 @@ add_custom_command(
 wholestep_library(api
   backend.cpp check_gradient.cpp compiled_graph.cpp control.cpp derivatives.cpp elementwise.cpp fourier.cpp integrate.cpp
   jacobian.cpp program.cpp promotion.cpp reductions.cpp save.cpp shapes.cpp spectral.cpp system.cpp trace.cpp
-  trace_json.cpp vmap.cpp ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
+  trace_json.cpp vmap.cpp
+  linalg/expm.cpp linalg/expm_multiply.cpp linalg/faber.cpp linalg/hermitian.cpp linalg/matrices.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
 add_library(wholestep::wholestep ALIAS wholestep_api)
 target_include_directories(wholestep_api PUBLIC include)
 set_source_files_properties(system.cpp PROPERTIES COMPILE_DEFINITIONS WHOLESTEP_VERSION="${PROJECT_VERSION}")

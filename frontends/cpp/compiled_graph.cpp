@@ -43,9 +43,8 @@ CompiledGraph::CompiledGraph(const ir::Graph& graph, const CompileOptions& optio
   end_phase("look in the cache");
 
   image_ = cached_ ? runtime::deserialise(*entry) : compile(graph, options.fuse);
+  if (options.architecture.empty()) executables_.push_back(backend_->load(image_, run_options_));
   if (options.cache && !cached_) cache.store(key, runtime::serialise(image_));
-  if (!options.architecture.empty()) return;
-  executable_ = backend_->load(image_, run_options_);
   end_phase("load");
 }
 
@@ -64,28 +63,32 @@ void CompiledGraph::end_phase(std::string_view name) {
   phases_.push_back({std::string(name), 0, start, phase_start_ - start});
 }
 
-std::vector<Array> CompiledGraph::run(const std::vector<const Array*>& arguments) {
-  if (!executable_) executable_ = backend_->load(image_, run_options_);
-  std::vector<const void*> inputs;
-  inputs.reserve(arguments.size());
-  for (const Array* argument : arguments) inputs.push_back(argument->bytes().data());
-  std::vector<Array> results;
-  std::vector<void*> outputs;
-  results.reserve(results_.size());
-  outputs.reserve(results_.size());
-  for (const ir::Type& type : results_) outputs.push_back(results.emplace_back(type.dtype, type.shape).bytes().data());
-  executable_->run(inputs, outputs);
+std::vector<Array> CompiledGraph::run(const std::vector<const Array*>& arguments, std::unique_lock<std::mutex>* lock) {
+  if (executables_.empty()) executables_.push_back(backend_->load(image_, run_options_));
+  const auto put_back = [&](runtime::Executable* executable) {
+    if (lock != nullptr) lock->lock();
+    executables_.emplace_back(executable);
+  };
+  const std::unique_ptr<runtime::Executable, decltype(put_back)> executable(executables_.back().release(), put_back);
+  executables_.pop_back();
+  if (lock != nullptr) lock->unlock();
+
+  std::vector<Array> results = ir::mapped(results_, [](const ir::Type& type) { return Array(type.dtype, type.shape); });
+  std::vector<void*> outputs(results.size());
+  std::ranges::transform(results, outputs.begin(), [](Array& result) { return result.bytes().data(); });
+  executable->run(ir::mapped(arguments, [](const Array* x) -> const void* { return x->bytes().data(); }), outputs);
   return results;
 }
 
 void CompiledGraph::add_to(Report& report) const {
   const ir::Schedule& schedule = image_.schedule;
-  const runtime::Profile* profile = executable_ && executable_->profile() ? &*executable_->profile() : nullptr;
+  const runtime::Executable* executable = executables_.empty() ? nullptr : executables_.back().get();
+  const runtime::Profile* profile = executable && executable->profile() ? &*executable->profile() : nullptr;
   (cached_ ? report.kernels_cached : report.kernels_compiled) += schedule.kernel_count;
   report.arena_bytes += schedule.arena_bytes;
   for (const Report::Event& phase : phases_) report.phases.push_back({phase.name, phase.seconds});
 
-  for (const runtime::Tape& tape : executable_ ? executable_->tapes() : std::vector<runtime::Tape>()) {
+  for (const runtime::Tape& tape : executable ? executable->tapes() : std::vector<runtime::Tape>()) {
     const runtime::SlotSizes sizes = tape.sizes();
     report.reversals.push_back(
         {sizes.state, sizes.state + sizes.residuals, tape.budget(), published(tape.last_plan(), sizes)});
@@ -95,9 +98,10 @@ void CompiledGraph::add_to(Report& report) const {
   report.kernels.resize(first + schedule.kernel_count);
   for (std::size_t i = 0; i < schedule.launches.size(); ++i) {
     const ir::Launch& launch = schedule.launches[i];
-    Report::Kernel& kernel = report.kernels[first + launch.kernel];
+    Report::Kernel& kernel =
+        launch.calls_library() ? report.kernels.emplace_back() : report.kernels[first + launch.kernel];
     if (kernel.name.empty()) kernel = {launch.name, launch.bytes, launch.flops};
-    if (!image_.gpu_kernels.empty()) {
+    if (!image_.gpu_kernels.empty() && !launch.calls_library()) {
       const ir::GpuKernel& shape = image_.gpu_kernels[launch.kernel];
       kernel.registers = shape.registers;
       kernel.spilled_bytes = shape.spilled_bytes;

@@ -2,6 +2,7 @@
 
 #include <wholestep/compile.h>
 
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,9 @@ class CompiledGraph {
   CompiledGraph(const ir::Graph& graph, const CompileOptions& options, const Platform& platform,
                 int fixed_arguments = 0);
 
-  [[nodiscard]] std::vector<Array> run(const std::vector<const Array*>& arguments);
+  /// `lock`, if given, guards this object. It is let go during the run, and calls that overlap get memory of their own.
+  [[nodiscard]] std::vector<Array> run(const std::vector<const Array*>& arguments,
+                                       std::unique_lock<std::mutex>* lock = nullptr);
   [[nodiscard]] const runtime::Image& image() const { return image_; }
 
   /// Adds this program's phases, kernels and events.
@@ -41,8 +44,8 @@ class CompiledGraph {
   double phase_start_ = runtime::now();
   std::vector<Report::Event> phases_;
   runtime::Image image_;
-  /// Code for a named architecture is not loaded until it is run.
-  std::unique_ptr<runtime::Executable> executable_;
+  /// Those that are not running. Code for a named architecture is not loaded until it is run.
+  std::vector<std::unique_ptr<runtime::Executable>> executables_;
 };
 
 /// If set, it sees each graph that a Program is about to compile, and may change the options. That is how one suite of

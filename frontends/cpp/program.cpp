@@ -90,13 +90,15 @@ void Variants::save(const std::filesystem::path& file, const ExportNames& names,
 }
 
 std::shared_ptr<void> Variants::run(const Call& call) const {
-  const std::scoped_lock lock(state_->mutex);
+  std::unique_lock lock(state_->mutex);
   Variant& variant = state_->find_or_compile(call);
   std::vector<const Array*> arguments;
   for (const Leaves* tensors : {&call.arguments, &std::as_const(variant.recorded.closure.captured)}) {
     for (const Tensor& tensor : *tensors) arguments.push_back(&tensor.array());
   }
-  std::vector<Array> results = variant.compiled.run(arguments);
+  const CompileOptions& options = state_->options;
+  const bool shares_nothing = options.threads == 1 && options.device == Device::cpu && !options.profile;
+  std::vector<Array> results = variant.compiled.run(arguments, shares_nothing ? &lock : nullptr);
   return variant.recorded.rebuild({std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())});
 }
 

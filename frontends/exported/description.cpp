@@ -34,6 +34,11 @@ Names<ir::Step::Kind> names_of(ir::Step::Kind) {
           {branch, "branch"}, {once, "once"},     {reverse, "reverse"}};
 }
 
+Names<ir::LibraryCall::Routine> names_of(ir::LibraryCall::Routine) {
+  using enum ir::LibraryCall::Routine;
+  return {{none, "none"}, {product, "product"}, {eigensystem, "eigensystem"}};
+}
+
 // One list of fields serves both directions, so that they cannot drift apart.
 
 void fields(auto& record, ExportedProgram::Target& target) {
@@ -69,6 +74,22 @@ void fields(auto& record, ir::Tape& tape) {
   record.field("residual_bytes", tape.residual_bytes);
 }
 
+void fields(auto& record, ir::LibraryCall::Factor& factor) {
+  record.field("transposed", factor.transposed);
+  record.field("shared", factor.shared);
+}
+
+void fields(auto& record, ir::LibraryCall& call) {
+  record.field("routine", call.routine);
+  record.field("type", call.dtype);
+  record.field("batch", call.batch);
+  record.field("rows", call.rows);
+  record.field("columns", call.columns);
+  record.field("depth", call.depth);
+  record.field("left", call.left);
+  record.field("right", call.right);
+}
+
 void fields(auto& record, ir::Launch& launch) {
   record.field("name", launch.name);
   record.field("kernel", launch.kernel);
@@ -77,6 +98,7 @@ void fields(auto& record, ir::Launch& launch) {
   record.field("tiles", launch.tiles);
   record.field("bytes", launch.bytes);
   record.field("flops", launch.flops);
+  record.optional_field("call", launch.call, launch.calls_library());
 }
 
 void fields(auto& record, ir::Schedule& schedule) {
@@ -149,6 +171,9 @@ struct Writer {
   Json json;
 
   void field(const char* name, auto& value) { json[name] = write(value); }
+  void optional_field(const char* name, auto& value, bool present) {
+    if (present) field(name, value);
+  }
 
   template <class T>
   static Json write(T& value) {
@@ -174,6 +199,9 @@ struct Reader {
   const Json& json;
 
   void field(const char* name, auto& value) const { Reader{json.at(name)}.read(value); }
+  void optional_field(const char* name, auto& value, bool /*present*/) const {
+    if (json.contains(name)) field(name, value);
+  }
 
   template <class T>
   void read(T& value) const {

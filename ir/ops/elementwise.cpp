@@ -29,25 +29,6 @@ constexpr bool contains(Domain domain, DType dtype) {
   return (domain & kind) != 0;
 }
 
-Shape broadcast_shape(const Node& node, const Types& operands) {
-  Shape result;
-  for (const Type& operand : operands) {
-    Shape merged = result;
-    if (merged.size() < operand.shape.size()) merged.insert(merged.begin(), operand.shape.size() - merged.size(), 1);
-    auto extent = merged.end() - operand.rank();
-    for (const std::int64_t other : operand.shape) {
-      if (*extent != other && *extent != 1 && other != 1) {
-        reject(node, "shapes {} and {} do not broadcast: {} is not {} or 1", to_string(result),
-               to_string(operand.shape), other, *extent);
-      }
-      if (other != 1) *extent = other;
-      ++extent;
-    }
-    result = std::move(merged);
-  }
-  return result;
-}
-
 /// An op that applies the scalar `Function` to `arity` operands of one element type in `domain`.
 template <Domain domain, std::size_t arity, class Function>
 struct Pointwise {
@@ -66,7 +47,7 @@ struct Pointwise {
       if constexpr (contains(domain, dtype_of<T>)) return dtype_of<decltype(apply<T>({}))>;
       reject(node, "does not take {}", to_string(dtype));
     });
-    return {{result, broadcast_shape(node, operands)}};
+    return {{result, broadcast_shape(node, mapped(operands, std::mem_fn(&Type::shape)))}};
   }
 
   template <class T>
@@ -129,7 +110,7 @@ constexpr OpRules select_rules{
           if (operands[1].dtype != operands[2].dtype) {
             reject(node, "mixes {} with {}", to_string(operands[1].dtype), to_string(operands[2].dtype));
           }
-          return Types{{operands[1].dtype, broadcast_shape(node, operands)}};
+          return Types{{operands[1].dtype, broadcast_shape(node, mapped(operands, std::mem_fn(&Type::shape)))}};
         },
     .evaluate =
         [](const Node& node, const Inputs& operands) {

@@ -32,6 +32,8 @@ using Address = unsigned long long;
   X(cuMemFree, 3020, Address)                                                                                   \
   X(cuMemcpyHtoDAsync, 3020, Address, const void*, std::size_t, Handle)                                         \
   X(cuMemcpyDtoHAsync, 3020, void*, Address, std::size_t, Handle)                                               \
+  X(cuMemcpyDtoDAsync, 3020, Address, Address, std::size_t, Handle)                                             \
+  X(cuMemsetD8Async, 3020, Address, unsigned char, std::size_t, Handle)                                         \
   X(cuStreamCreate, 2000, Handle*, unsigned)                                                                    \
   X(cuStreamDestroy, 4000, Handle)                                                                              \
   X(cuStreamSynchronize, 2000, Handle)                                                                          \

@@ -47,6 +47,7 @@ GpuExecutable::GpuExecutable(const Image& image, const RunOptions& options)
       memory_(layout_.bytes),
       tape_memory_(schedule_.tapes.size()),
       stream_(create("make a stream", driver().cuStreamCreate, driver().cuStreamDestroy, non_blocking_stream)),
+      dense_(schedule_.launches, stream_.get()),
       known_(schedule_.buffers.size()),
       fixed_arguments_(options.fixed_arguments) {
   load(image);
@@ -85,7 +86,7 @@ void GpuExecutable::load(const Image& image) {
 }
 
 void GpuExecutable::capture(const ir::Block& block) {
-  const auto capture_run = [&](std::span<const ir::Step> launches) {
+  const auto capture_piece = [&](std::span<const ir::Step> launches) {
     if (launches.size() == 1) return;
     expect(driver().cuStreamBeginCapture(stream_.get(), thread_local_capture), "begin a graph");
     for (const ir::Step& step : launches) launch(step.operand);
@@ -93,6 +94,9 @@ void GpuExecutable::capture(const ir::Block& block) {
     const Owned graph = create("end a graph", end, driver().cuGraphDestroy);
     graphs_.emplace(launches.data(), create("build a graph", driver().cuGraphInstantiateWithFlags,
                                             driver().cuGraphExecDestroy, graph.get(), 0ULL));
+  };
+  const auto capture_run = [&](std::span<const ir::Step> rest) {
+    for (; !rest.empty(); rest = rest.subspan(first_piece(rest).size())) capture_piece(first_piece(rest));
   };
   for_each_run(block, capture_run, [&](const ir::Step& step) {
     for (const ir::Block& inner : step.blocks) capture(inner);
@@ -120,7 +124,17 @@ void GpuExecutable::run(std::span<const void* const> arguments, std::span<void* 
   has_run_ = true;
 }
 
+std::span<const ir::Step> GpuExecutable::first_piece(std::span<const ir::Step> launches) const {
+  const auto calls_library = [&](const ir::Step& step) { return schedule_.launches[step.operand].calls_library(); };
+  return launches.first(std::max<std::size_t>(1, std::ranges::find_if(launches, calls_library) - launches.begin()));
+}
+
 void GpuExecutable::launch(std::span<const ir::Step> launches) {
+  for (; !launches.empty(); launches = launches.subspan(first_piece(launches).size()))
+    launch_piece(first_piece(launches));
+}
+
+void GpuExecutable::launch_piece(std::span<const ir::Step> launches) {
   const auto graph = graphs_.find(launches.data());
   if (graph != graphs_.end()) expect(driver().cuGraphLaunch(graph->second.get(), stream_.get()), "launch a graph");
   for (const ir::Step& step : launches) {
@@ -133,7 +147,13 @@ void GpuExecutable::launch(std::span<const ir::Step> launches) {
 }
 
 void GpuExecutable::launch(int number) {
-  const int kernel = schedule_.launches[number].kernel;
+  const ir::Launch& launch = schedule_.launches[number];
+  if (launch.calls_library()) {
+    std::array<Address, 4> buffers{};
+    std::ranges::transform(launch.buffers, buffers.begin(), [&](int buffer) { return present_address(buffer); });
+    return dense_.start(launch.call, buffers);
+  }
+  const int kernel = launch.kernel;
   const ir::GpuKernel& shape = shapes_[kernel];
   void* parameters = parameters_[number].data();
   expect(driver().cuLaunchKernel(kernels_[kernel], shape.blocks, 1, 1, shape.lanes, shape.workers,
@@ -145,17 +165,11 @@ void GpuExecutable::synchronise() const { expect(driver().cuStreamSynchronize(st
 
 std::int64_t GpuExecutable::read(int buffer, std::size_t bytes) {
   if (known_[buffer]) return *known_[buffer];
-  const ir::Place& place = schedule_.buffers[buffer];
-  const bool on_tape = place.home == ir::Place::Home::tape;
-  Address address = fixed_address(place);
-  if (on_tape) {
-    const auto [tape, slot] = tape_slot(buffer);
-    address += tape_memory_[tape].memory->address() + tape_memory_[tape].slots.at(slot);
-  }
   std::int64_t value = 0;
-  expect(driver().cuMemcpyDtoHAsync(&value, address, bytes, stream_.get()), "return a count or predicate");
+  expect(driver().cuMemcpyDtoHAsync(&value, present_address(buffer), bytes, stream_.get()),
+         "return a count or predicate");
   synchronise();
-  if (!on_tape) known_[buffer] = value;
+  if (schedule_.buffers[buffer].home != ir::Place::Home::tape) known_[buffer] = value;
   return value;
 }
 
@@ -188,6 +202,13 @@ Address GpuExecutable::fixed_address(const ir::Place& place) const {
   if (place.home == Home::tape) return place.position;
   if (place.home == Home::arena) return memory_.address() + place.position;
   return memory_.address() + (place.home == Home::argument ? layout_.arguments : layout_.results)[place.position];
+}
+
+Address GpuExecutable::present_address(int buffer) const {
+  const ir::Place& place = schedule_.buffers[buffer];
+  if (place.home != ir::Place::Home::tape) return fixed_address(place);
+  const auto [tape, slot] = tape_slot(buffer);
+  return tape_memory_[tape].memory->address() + tape_memory_[tape].slots.at(slot) + place.position;
 }
 
 Address GpuExecutable::slot_cell(int tape, int slot) const {

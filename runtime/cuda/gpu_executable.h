@@ -4,15 +4,17 @@
 #include <memory>
 #include <optional>
 
+#include "runtime/cuda/dense.h"
 #include "runtime/cuda/kernel_timer.h"
 #include "runtime/executable.h"
 #include "runtime/image.h"
 
 namespace wholestep::runtime::cuda {
 
-/// Everything but the tapes lives in one block of device memory, so no address ever changes, and each run of launches
-/// is a CUDA graph that is built once. The host runs ahead of the device, and waits for it only to read a count or a
-/// predicate that a kernel has written since it was last read.
+/// Everything but the tapes lives in one block of device memory, so no address ever changes, and each run of kernels
+/// is a CUDA graph that is built once. Library calls stay outside the graphs, since they may read a tape. The host runs
+/// ahead of the device, and waits for it only to read a count or a predicate that a kernel has written since it was
+/// last read.
 class GpuExecutable final : public Executable {
  public:
   /// Throws an InputError if the chosen card cannot run the image.
@@ -47,12 +49,16 @@ class GpuExecutable final : public Executable {
 
   void load(const Image& image);
   void capture(const ir::Block& block);
+  /// The first of the launches if it calls a library, and otherwise all those before the next that does.
+  [[nodiscard]] std::span<const ir::Step> first_piece(std::span<const ir::Step> launches) const;
+  void launch_piece(std::span<const ir::Step> launches);
   void launch(int number);
   void synchronise() const;
   std::int64_t read(int buffer, std::size_t bytes);
   /// The tape and the slot of a buffer that is on one.
   [[nodiscard]] std::pair<int, int> tape_slot(int buffer) const;
   [[nodiscard]] Address fixed_address(const ir::Place& place) const;
+  [[nodiscard]] Address present_address(int buffer) const;
   [[nodiscard]] Address slot_cell(int tape, int slot) const;
   [[nodiscard]] std::vector<Address> parameters_of(const ir::Launch& launch) const;
 
@@ -61,6 +67,7 @@ class GpuExecutable final : public Executable {
   DeviceMemory memory_;
   std::vector<TapeMemory> tape_memory_;
   Owned stream_;
+  DenseAlgebra dense_;
   std::vector<Owned> modules_;
   std::vector<Handle> kernels_;
   Handle set_slots_ = nullptr;

@@ -93,6 +93,13 @@ const std::vector<Use>& uses() {
       USE(mean(a)),
       USE(max(a, 1)),
       USE(min(a)),
+      USE(matmul(a, transpose(z))),
+      USE(matmul(reshape(w, {2, 4, 7}), a)),
+      USE(matmul(z, r)),
+      USE(eigh(slice(z, 1, 0, 7) + 3 * eye(7) * arange(7)).values),
+      USE(square(eigh(slice(a, 1, 0, 7) + 3 * eye(7) * arange(7)).vectors)),
+      USE(matrix_function(
+          slice(a, 1, 0, 7), [](const Tensor& x) { return sin(x); }, w)),
       USE(fft(z, 0)),
       USE(ifft(z, 1)),
       USE(rfft(a, 0)),
@@ -116,10 +123,11 @@ Leaves arguments(std::uint64_t seed) {
 
 TEST_CASE("the uses cover every op on arrays") {
   using ir::Op;
-  // Later passes make the first two, and the third has a test of its own.
-  std::set<Op> seen{Op::fma, Op::planar_fft, Op::stop_gradient};
+  // Later passes make the first four, and the last has a test of its own.
+  std::set<Op> seen{Op::fma, Op::planar_fft, Op::gemm, Op::paired_eigh, Op::stop_gradient};
   for (const Use& use : uses()) {
-    for (const ir::Node& node : Recording(arguments(1), use.function).graph.nodes) seen.insert(node.op);
+    const auto note = [&](const ir::Node& node) { return seen.insert(node.op), false; };
+    (void)ir::contains(Recording(arguments(1), use.function).graph, note);
   }
   for (int op = 0; op < static_cast<int>(Op::scan); ++op) CHECK_MESSAGE(seen.contains(Op(op)), ir::name(Op(op)));
 }

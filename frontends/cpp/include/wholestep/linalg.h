@@ -55,6 +55,8 @@ struct ExponentialOptions {
   double tolerance = 0;
   /// The longest series. Where that is too short, t is covered in several steps.
   int max_terms = 512;
+  /// If more would be needed, the result is NaN. With 1, half as much code is compiled.
+  int max_steps = 100'000;
 };
 
 /// exp(t A) v, by products with A alone: about |t| times half the longer side of its range, which may be any at run
