@@ -42,6 +42,8 @@ wholestep_test(examples SOURCES examples/kuramoto_sivashinsky_test.cpp)
 target_compile_definitions(test_examples PRIVATE EXAMPLE="$<TARGET_FILE:kuramoto_sivashinsky>")
 add_dependencies(test_examples kuramoto_sivashinsky)
 
+wholestep_test(solver LIBRARIES wholestep_test_numbers wholestep::bloch SOURCES frontends/bloch/solver_test.cpp)
+
 add_subdirectory(frontends/io)
 add_subdirectory(frontends/cli)
 

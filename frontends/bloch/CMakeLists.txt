@@ -8,11 +8,17 @@ list(JOIN lobato_rows "\n" lobato_rows)
 file(CONFIGURE OUTPUT lobato_2014.inc CONTENT "${lobato_rows}\n")
 
 wholestep_library(bloch
+  block_problem.cpp
+  blocks.cpp
   cell.cpp
   electron.cpp
   elements.cpp
   goniometer.cpp
+  parallel.cpp
+  propagation.cpp
+  reflection_table.cpp
   settings.cpp
+  solver.cpp
 )
 target_include_directories(wholestep_bloch PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(wholestep_bloch PUBLIC wholestep::wholestep PRIVATE Threads::Threads)

@@ -80,7 +80,6 @@ class Solver {
 
  private:
   struct Programs;
-  SolverOptions options_;
   std::shared_ptr<const Programs> programs_;
 };
 

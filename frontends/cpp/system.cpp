@@ -53,6 +53,7 @@ std::vector<DeviceInfo> devices() {
   return all;
 }
 
+int available_cores() { return runtime::available_cores(); }
 std::int64_t memory_limit() { return runtime::memory_limit(); }
 CacheInfo cache_info() { return survey_cache(false); }
 CacheInfo clear_cache() { return survey_cache(true); }

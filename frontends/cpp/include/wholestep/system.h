@@ -25,6 +25,9 @@ struct DeviceInfo {
 /// has no problem; CUDA_VISIBLE_DEVICES chooses among several.
 [[nodiscard]] std::vector<DeviceInfo> devices();
 
+/// The cores that this process may use.
+[[nodiscard]] int available_cores();
+
 /// The bytes that this process may use: the least of physical memory, its control group's limit and its own limits.
 [[nodiscard]] std::int64_t memory_limit();
 

@@ -1,0 +1,87 @@
+#include "frontends/bloch/propagation.h"
+
+#include <wholestep/wholestep.h>
+
+#include <numbers>
+
+namespace wholestep::bloch {
+namespace {
+
+constexpr std::complex<double> i_pi(0, std::numbers::pi);
+
+/// The structure matrix of each tilt: A_pq = m_p m_q U(h_q - h_p) off the diagonal.
+struct StructureMatrix {
+  /// [beams, beams], transposed, and with nothing on its diagonal.
+  Tensor coupling;
+  /// [tilts, beams], and zero where a tilt lacks a beam.
+  Tensor m;
+  Tensor diagonal;
+
+  Tensor operator()(const Tensor& psi) const { return m * matmul(m * psi, coupling) + diagonal * psi; }
+  [[nodiscard]] Tensor identity() const { return eye(m.shape()[1], m.dtype()); }
+  [[nodiscard]] Tensor dense() const {
+    return expand_dims(m, 2) * expand_dims(m, 1) * matrix_transpose(coupling) + expand_dims(diagonal, 2) * identity();
+  }
+};
+
+StructureMatrix structure_matrix(const Specimen& specimen, const Illumination& light, bool absorbing) {
+  const Label label("structure matrix");
+  const Tensor& u = specimen.coupling;
+  const Tensor& k = light.wavenumber;
+  const Tensor g = matmul(specimen.orientation, light.indices);
+  const Tensor g_z = matmul(light.axes, g);
+  const Tensor m = where(light.present, 1 / sqrt(1 - g_z / k), 0);
+  const Tensor excitation = m * (2 * k * g_z - sum(square(g), 0));
+
+  const auto narrowed = [dtype = real(u).dtype()](const Tensor& x) { return astype(x, dtype); };
+  const Tensor mean_absorption = imag(slice(slice(u, 0, 0, 1), 1, 0, 1));
+  return {where(eye(u.shape()[0], DType::boolean), 0, u), narrowed(m),
+          absorbing ? complex(narrowed(excitation), narrowed(m) * mean_absorption) : narrowed(excitation)};
+}
+
+Tensor squared_modulus(const Tensor& z) { return square(real(z)) + square(imag(z)); }
+
+/// By Gershgorin's discs, for a Hermitian matrix of the same form as `a`.
+std::pair<Tensor, Tensor> spectrum_of(const StructureMatrix& a, const Tensor& coupling, const Tensor& diagonal) {
+  const Tensor radii = a.m * matmul(a.m, sqrt(squared_modulus(coupling)));
+  return {min(diagonal - radii), max(diagonal + radii)};
+}
+
+NumericalRange numerical_range(const StructureMatrix& a, bool absorbing) {
+  const Label label("spectral bounds");
+  const Tensor loss = absorbing ? (a.coupling - conj(matrix_transpose(a.coupling))) / 2 : zeros_like(a.coupling);
+  const auto [left, right] = spectrum_of(a, a.coupling - loss, real(a.diagonal));
+  if (!absorbing) return {left, right};
+  const auto [bottom, top] = spectrum_of(a, loss, imag(a.diagonal));
+  return {left, right, bottom, top};
+}
+
+Tensor by_series(const StructureMatrix& a, const Tensor& incident, const Tensor& time, const Propagation& how) {
+  ExponentialOptions options{.max_terms = how.max_terms};
+  if (!how.absorbing) options.max_steps = 1;
+  return expm_multiply({a, numerical_range(stop_gradient(a), how.absorbing)}, incident, time, options);
+}
+
+Tensor by_eigenvectors(const StructureMatrix& a, const Tensor& incident, const Tensor& time) {
+  const auto phase = [&](const Tensor& lambda) {
+    const Tensor factor = exp((time.ndim() == 0 ? time : reshape(time, {-1, 1, 1})) * lambda);
+    return astype(factor, complex(lambda, lambda).dtype());
+  };
+  return sum(matrix_function(a.dense(), phase, expand_dims(incident, 2)), -1);
+}
+
+}  // namespace
+
+Tensor exit_wave(const Specimen& specimen, const Illumination& light, const Propagation& how) {
+  const StructureMatrix a = structure_matrix(specimen, light, how.absorbing);
+  const Tensor incident = astype(light.present & all(light.indices == 0, 0), a.m.dtype());
+  const Tensor time = i_pi * specimen.thickness / light.wavenumber;
+  const Label label("propagation");
+  return how.max_terms > 0 ? by_series(a, incident, time, how) : by_eigenvectors(a, incident, time);
+}
+
+Tensor summed_intensities(const Specimen& specimen, const Illumination& light, const Propagation& how) {
+  return sum(expand_dims(light.weights, 1) * squared_modulus(exit_wave(specimen, light, how)), -2);
+}
+
+}  // namespace wholestep::bloch

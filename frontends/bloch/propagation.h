@@ -1,0 +1,44 @@
+#pragma once
+
+#include <wholestep/tensor.h>
+
+namespace wholestep::bloch {
+
+/// The tilts and beams of a block.
+struct Illumination {
+  /// [3, beams]: their Miller indices.
+  Tensor indices;
+  /// [tilts, 3]: the last row of each tilt's matrix, which is the optical axis as the untilted crystal sees it.
+  Tensor axes;
+  /// [tilts, beams]: whether the tilt has the beam.
+  Tensor present;
+  /// [tilts]
+  Tensor weights;
+  Tensor wavenumber;
+};
+
+/// What intensities have derivatives by.
+struct Specimen {
+  /// [beams, beams]: U(h_q - h_p) in row q and column p. Its type is that of the propagation.
+  Tensor coupling;
+  /// A scalar, or a vector of several.
+  Tensor thickness;
+  /// W.
+  Tensor orientation;
+};
+
+struct Propagation {
+  bool absorbing = false;
+  /// The longest series for the exponential, which must suffice unless there is absorption; or 0 to diagonalise.
+  int max_terms = 0;
+
+  friend auto operator<=>(const Propagation&, const Propagation&) = default;
+};
+
+/// [thicknesses..., tilts, beams]: the wave at the exit face.
+[[nodiscard]] Tensor exit_wave(const Specimen& specimen, const Illumination& light, const Propagation& how);
+
+/// [thicknesses..., beams]: its intensities, summed over the tilts.
+[[nodiscard]] Tensor summed_intensities(const Specimen& specimen, const Illumination& light, const Propagation& how);
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,214 @@
+#include "frontends/bloch/solver.h"
+
+#include <fmt/core.h>
+#include <wholestep/wholestep.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <map>
+#include <mutex>
+#include <numbers>
+
+#include "frontends/bloch/block_problem.h"
+#include "frontends/bloch/parallel.h"
+
+namespace wholestep::bloch {
+namespace {
+
+/// For each program on each thread. A longer series is partly computed twice.
+constexpr std::int64_t tape_bytes = 48 << 20;
+constexpr double max_series_terms = 1 << 17;
+
+template <class... Arguments>
+using BlockProgram = Program<std::function<Tensor(const Specimen&, const Illumination&, const Arguments&...)>>;
+using PullbackProgram = Program<std::function<Specimen(const Specimen&, const Illumination&, const Tensor&)>>;
+
+PullbackProgram pullback_program(const Propagation& how, bool by_orientation, const CompileOptions& options) {
+  return {[=](const Specimen& specimen, const Illumination& light, const Tensor& cotangent) {
+            const auto intensities = [&](Specimen x) {
+              if (!by_orientation) x.orientation = specimen.orientation;
+              return summed_intensities(x, light, how);
+            };
+            return vjp(intensities, specimen).second(cotangent);
+          },
+          options};
+}
+
+/// The programs for one way to propagate. Each is compiled for a size of block when it first meets one.
+struct BlockPrograms {
+  BlockProgram<> intensities;
+  PullbackProgram pullback;
+  PullbackProgram pullback_with_orientation;
+  BlockProgram<Tensor, Tensor> pushforward;
+
+  BlockPrograms(const Propagation& how, const CompileOptions& options)
+      : intensities([=](const Specimen& x, const Illumination& light) { return summed_intensities(x, light, how); },
+                    options),
+        pullback(pullback_program(how, false, options)),
+        pullback_with_orientation(pullback_program(how, true, options)),
+        pushforward(
+            [=](const Specimen& x, const Illumination& light, const Tensor& couplings, const Tensor& thicknesses) {
+              const auto intensities = [&](const std::pair<Tensor, Tensor>& y) {
+                return summed_intensities({y.first, y.second, x.orientation}, light, how);
+              };
+              return vmap([&](const Tensor& coupling, const Tensor& thickness) {
+                return jvp(intensities, std::pair{x.coupling, x.thickness},
+                           {coupling, reshape(thickness, x.thickness.shape())})
+                    .second;
+              })(couplings, thicknesses);
+            },
+            options) {}
+};
+
+/// A series needs a term for each radian of phase, and some more while its coefficients fall away.
+double terms_for(double phase) { return 1.01 * phase + 14 * std::cbrt(phase) + 16; }
+
+/// Both costs go as the square of the beams, and are counted here in terms of the series.
+bool eigenvectors_are_cheaper(const Exposure& exposure, const Block& block) {
+  const Rocking& rocking = *exposure.rocking;
+  const auto beams = static_cast<double>(block.beams.size());
+  const double phase = std::numbers::pi * std::ranges::max(exposure.thicknesses) / rocking.wavenumber *
+                       greatest_excitation(rocking, block);
+  return terms_for(phase) * (1 + 6 * static_cast<double>(exposure.thicknesses.size()) / beams) > 2000 + 3 * beams;
+}
+
+struct Task {
+  std::size_t exposure = 0;
+  Block block;
+  int height = 0;
+  bool diagonalises = false;
+};
+
+std::vector<Task> tasks_for(std::span<const Potential> potentials, std::span<const Exposure> exposures, Method method) {
+  std::vector<Task> tasks;
+  for (std::size_t i = 0; i < exposures.size(); ++i) {
+    const Rocking& rocking = *exposures[i].rocking;
+    const Potential& potential = potentials[exposures[i].potential];
+    if (method == Method::eigenvectors && potential.absorbing)
+      throw InputError("the eigenvector solver cannot have absorption");
+    const int height = block_height(static_cast<int>(rocking.tilts.size()));
+    std::vector<Block> blocks = cut_into_blocks(rocking, *potential.table, height);
+    const bool diagonalises = method == Method::automatic
+                                  ? !potential.absorbing && eigenvectors_are_cheaper(exposures[i], blocks[0])
+                                  : method == Method::eigenvectors;
+    // An eigensolve gains nothing from company, and pays for every beam.
+    if (diagonalises) blocks = cut_into_blocks(rocking, *potential.table, 1);
+    for (Block& block : blocks) tasks.push_back({i, std::move(block), diagonalises ? 1 : height, diagonalises});
+  }
+  return tasks;
+}
+
+Propagation propagation_for(const Task& task, const BlockProblem& problem, bool absorbing) {
+  if (task.diagonalises) return {};
+  const double terms = terms_for(problem.greatest_phase());
+  if (terms > max_series_terms && std::isfinite(terms)) {
+    throw InputError(fmt::format("the exponential would need {:.3g} terms; check the thickness and sg_max", terms));
+  }
+  return {absorbing,
+          static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::isfinite(terms) ? std::max(terms, 128.0) : 128)))};
+}
+
+std::vector<Array> blank_results(std::span<const Exposure> exposures, const Shape& directions) {
+  std::vector<Array> results;
+  for (const Exposure& exposure : exposures) {
+    Shape shape = directions;
+    shape.insert(shape.end(), {std::ssize(exposure.thicknesses), std::ssize(exposure.rocking->wanted)});
+    results.emplace_back(DType::float64, shape);
+  }
+  return results;
+}
+
+}  // namespace
+
+struct Solver::Programs {
+  using Visit = std::function<std::function<void()>(const BlockPrograms&, const BlockProblem&, std::size_t exposure)>;
+
+  SolverOptions options;
+  mutable std::mutex mutex;
+  mutable std::map<Propagation, BlockPrograms> by_propagation;
+
+  const BlockPrograms& operator[](const Propagation& how) const {
+    CompileOptions each = options.compile;
+    each.threads = 1;
+    if (each.checkpoint_bytes == 0 && each.device == Device::cpu) each.checkpoint_bytes = tape_bytes;
+    const std::scoped_lock lock(mutex);
+    return by_propagation.try_emplace(how, how, each).first->second;
+  }
+
+  /// Visits the blocks in parallel, and then runs in order what each visit returns.
+  void for_each_block(std::span<const Potential> potentials, std::span<const Exposure> exposures,
+                      const Visit& visit) const {
+    const std::vector<Task> tasks = tasks_for(potentials, exposures, options.method);
+    in_parallel_then_in_order(tasks.size(), options.compile.threads, [&](std::size_t i) -> std::function<void()> {
+      const Task& task = tasks[i];
+      const Exposure& exposure = exposures[task.exposure];
+      const Potential& potential = potentials[exposure.potential];
+      const BlockProblem problem(task.block, task.height, exposure, potential, options.precision);
+      if (!problem.matters()) return nullptr;
+      return visit((*this)[propagation_for(task, problem, potential.absorbing)], problem, task.exposure);
+    });
+  }
+};
+
+Solver::Solver(const SolverOptions& options) : programs_(new Programs{options}) {}
+
+std::vector<Array> Solver::intensities(std::span<const Potential> potentials,
+                                       std::span<const Exposure> exposures) const {
+  std::vector<Array> totals = blank_results(exposures, {});
+  programs_->for_each_block(
+      potentials, exposures, [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
+        const Tensor part = run.intensities(problem.specimen(), problem.illumination());
+        return [&totals, problem, part, i] { problem.add_by_reflection(part.array(), totals[i]); };
+      });
+  return totals;
+}
+
+Sensitivities Solver::pull_back(std::span<const Potential> potentials, std::span<const Exposure> exposures,
+                                std::span<const Array> cotangents, bool by_orientations) const {
+  Sensitivities totals{.orientations = std::vector<Matrix3>(exposures.size())};
+  for (const Potential& each : potentials) totals.potentials.emplace_back(DType::complex128, each.values.shape());
+  for (const Exposure& each : exposures) totals.thicknesses.emplace_back(each.thicknesses.size());
+  programs_->for_each_block(potentials, exposures,
+                            [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
+                              const Specimen specimen = problem.specimen();
+                              Shape shape = specimen.thickness.shape();
+                              shape.push_back(problem.width());
+                              const Specimen part = (by_orientations ? run.pullback_with_orientation : run.pullback)(
+                                  specimen, problem.illumination(), problem.by_beam(cotangents[i], shape));
+                              return [&totals, problem, part, i, potential = exposures[i].potential] {
+                                problem.add_couplings(part.coupling.array(), totals.potentials[potential]);
+                                std::vector<double>& thicknesses = totals.thicknesses[i];
+                                std::ranges::transform(thicknesses, part.thickness.array().values<double>(),
+                                                       thicknesses.begin(), std::plus());
+                                for (int k = 0; k < 9; ++k)
+                                  totals.orientations[i][k / 3][k % 3] += part.orientation.array().values<double>()[k];
+                              };
+                            });
+  return totals;
+}
+
+std::vector<Array> Solver::push_forward(std::span<const Potential> potentials, std::span<const Exposure> exposures,
+                                        const Variations& variations) const {
+  std::vector<Array> totals = blank_results(exposures, {variations.potentials.at(0).shape().at(0)});
+  programs_->for_each_block(
+      potentials, exposures, [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
+        const Tensor part = run.pushforward(problem.specimen(), problem.illumination(),
+                                            problem.couplings(variations.potentials[exposures[i].potential]),
+                                            variations.thicknesses[i]);
+        return [&totals, problem, part, i] { problem.add_by_reflection(part.array(), totals[i]); };
+      });
+  return totals;
+}
+
+std::vector<Report> Solver::reports() const {
+  const std::scoped_lock lock(programs_->mutex);
+  std::vector<Report> reports;
+  for (const auto& [how, each] : programs_->by_propagation) {
+    reports.insert(reports.end(), {each.intensities.report(), each.pullback.report(),
+                                   each.pullback_with_orientation.report(), each.pushforward.report()});
+  }
+  return reports;
+}
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,200 @@
+#include "frontends/bloch/solver.h"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <atomic>
+#include <numbers>
+#include <numeric>
+
+#include "frontends/bloch/parallel.h"
+#include "tests/derivatives/checks.h"
+
+namespace wholestep::testing {
+namespace {
+
+using namespace bloch;
+using Value = std::complex<double>;
+constexpr double wavenumber = 40;
+
+Matrix3 turn_about_x(double angle) {
+  return {{{1, 0, 0}, {0, std::cos(angle), -std::sin(angle)}, {0, std::sin(angle), std::cos(angle)}}};
+}
+
+double excitation_of(const Vector3& g) { return g[2] - bloch::dot(g, g) / (2 * wavenumber); }
+
+/// A made-up crystal near a zone axis, in which each tilt has a list of its own.
+struct Scene {
+  Rocking rocking{.orientation = {{{0.31, 0.02, 0}, {-0.03, 0.27, 0.01}, {0.004, -0.002, 0.35}}},
+                  .wavenumber = wavenumber};
+  std::shared_ptr<const ReflectionTable> table;
+
+  explicit Scene(int tilts, double g_max = 0.7) {
+    for (int j = 0; j < tilts; ++j) {
+      rocking.tilts.push_back(turn_about_x(0.04 * j / tilts - 0.02));
+      rocking.weights.push_back(1 + j % 2);
+      Segment& segment = rocking.segments.emplace_back(Segment{j, j});
+      for (int n = 0; n < 81; ++n) {
+        const Miller h{n / 9 - 4, n % 9 - 4, 0};
+        const Vector3 g = times(rocking.tilts[j], times(rocking.orientation, h));
+        if (bloch::dot(g, g) < g_max * g_max && std::abs(excitation_of(g)) < 0.008) segment.beams.push_back(h);
+        if (j == 0) rocking.wanted.push_back(h);
+      }
+    }
+    table = std::make_shared<ReflectionTable>(std::span(&rocking, 1), std::vector<Vector3>());
+  }
+
+  [[nodiscard]] Potential potential(bool real, bool absorbing, std::uint64_t seed = 1) const {
+    const std::int64_t size = std::ssize(table->reflections());
+    const auto hermitian = [&](std::uint64_t part) {
+      const Tensor u = random_array(real ? DType::float64 : DType::complex128, {size, 1}, seed + part);
+      const Tensor each = where(expand_dims(arange(size) == 0, 1), Value(2), u);
+      return concatenate({each, conj(each)}, 1);
+    };
+    return {table, 0.02 * hermitian(0) + Value(0, absorbing ? 0.002 : 0) * hermitian(9), real, absorbing};
+  }
+
+  /// From the whole exponential of each tilt's own matrix.
+  [[nodiscard]] Array expected(const Potential& potential, double thickness) const {
+    const auto u = [&](const Miller& h) {
+      return potential.values.array().values<Value>()[table->entry(table->key(h))];
+    };
+    Array totals(DType::float64, {1, std::ssize(rocking.wanted)});
+    for (const auto& [j, last, beams] : rocking.segments) {
+      const auto g = [&, j = j](const Miller& h) { return times(rocking.tilts[j], times(rocking.orientation, h)); };
+      const auto m = [&](const Miller& h) { return 1 / std::sqrt(1 - g(h)[2] / wavenumber); };
+      std::vector<Value> a;
+      for (const Miller& p : beams) {
+        for (const Miller& q : beams) {
+          a.push_back(p == q ? m(p) * Value(2 * wavenumber * excitation_of(g(p)), u({}).imag())
+                             : m(p) * m(q) * u({q[0] - p[0], q[1] - p[1], q[2] - p[2]}));
+        }
+      }
+      const std::int64_t n = std::ssize(beams);
+      const Array whole = expm(Value(0, std::numbers::pi * thickness / wavenumber) * Tensor(Array({n, n}, a))).array();
+      const auto incident = std::ranges::find(beams, Miller{}) - beams.begin();
+      for (std::int64_t p = 0; p < n; ++p) {
+        totals.values<double>()[std::ranges::find(rocking.wanted, beams[p]) - rocking.wanted.begin()] +=
+            rocking.weights[j] * std::norm(whole.values<Value>()[p * n + incident]);
+      }
+    }
+    return totals;
+  }
+};
+
+Array intensities_of(const Solver& solver, const Rocking& rocking, const Potential& potential,
+                     const std::vector<double>& thicknesses) {
+  return solver.intensities({&potential, 1}, std::vector{Exposure{&rocking, 0, thicknesses}})[0];
+}
+
+constexpr std::array both_methods{Method::exponential, Method::eigenvectors};
+
+TEST_CASE("two beams exchange their intensity as the closed form says") {
+  const Vector3 g{0.5, 0, 0.005};
+  const Rocking rocking{{{{g[0], 0, 0}, {0, 1, 0}, {g[2], 0, 1}}}, {identity3}, {1},
+                        {{0, 0, {{0, 0, 0}, {1, 0, 0}}}},          {{1, 0, 0}}, wavenumber};
+  const Value u(0.03, -0.04);
+  const Potential potential{std::make_shared<ReflectionTable>(std::span(&rocking, 1), std::vector<Vector3>()),
+                            Array({2, 2}, std::vector<Value>{0.1, 0.1, u, std::conj(u)})};
+  const double m = 1 / std::sqrt(1 - g[2] / wavenumber);
+  const double rate = std::hypot(m * wavenumber * excitation_of(g), m * std::abs(u));
+  const std::vector<double> thicknesses{0, 100, 700, 5000};
+  const Tensor expected =
+      square(m * std::abs(u) / rate * sin(std::numbers::pi * rate / wavenumber * Tensor(vector_of(thicknesses))));
+  for (const Method method : both_methods) {
+    const Array actual = intensities_of(Solver({method, DType::float64}), rocking, potential, thicknesses);
+    CHECK(relative_error(reshape(actual, {4}), expected) < 1e-12);
+  }
+}
+
+TEST_CASE("without absorption no intensity is lost, and with it some is") {
+  const Scene scene(20, 1.2);
+  const double incident = std::reduce(scene.rocking.weights.begin(), scene.rocking.weights.end());
+  for (const auto& [precision, tolerance] : {std::pair{DType::float64, 1e-12}, {DType::float32, 1e-5}}) {
+    for (const Method method : {Method::exponential, Method::eigenvectors, Method::automatic}) {
+      const double thickness = method == Method::automatic ? 1e5 : 2000;
+      const Tensor total =
+          sum(intensities_of(Solver({method, precision}), scene.rocking, scene.potential(false, false), {thickness}));
+      CHECK(std::abs(total.item() / incident - 1) < tolerance);
+    }
+  }
+  CHECK(sum(intensities_of(Solver({}), scene.rocking, scene.potential(false, true), {500})).item() < 0.99 * incident);
+}
+
+TEST_CASE("tilts that are solved together give what each gives alone") {
+  const Scene scene(19);
+  for (const auto& [real, absorbing] : {std::pair{true, false}, {false, false}, {false, true}}) {
+    const Potential potential = scene.potential(real, absorbing);
+    const Array expected = scene.expected(potential, 900);
+    for (const Method method : std::span(both_methods).first(absorbing ? 1 : 2)) {
+      CHECK(relative_error(intensities_of(Solver({method, DType::float64}), scene.rocking, potential, {900}),
+                           expected) < 1e-11);
+      CHECK(relative_error(intensities_of(Solver({method, DType::float32}), scene.rocking, potential, {900}),
+                           expected) < 2e-5);
+    }
+  }
+}
+
+void check_solver_derivatives(Method method, bool absorbing) {
+  const Scene scene(5);
+  const Solver solver({method, DType::float64});
+  const Potential potential = scene.potential(false, absorbing);
+  const Tensor change = scene.potential(false, absorbing, 3).values;
+  const Tensor weights = random_array(DType::float64, {2, 81}, 2);
+  const auto slope = [&](double of_potential, double of_thickness, double of_orientation) {
+    const auto at = [&](double s) {
+      Rocking rocking = scene.rocking;
+      rocking.orientation[2][1] += s * of_orientation;
+      const Potential moved{scene.table, potential.values + s * of_potential * change, false, absorbing};
+      return sum(weights * intensities_of(solver, rocking, moved, {300, 400 + s * of_thickness})).item();
+    };
+    return doctest::Approx((at(1e-5) - at(-1e-5)) / 2e-5).epsilon(1e-6);
+  };
+
+  const std::vector exposures{Exposure{&scene.rocking, 0, {300, 400}}};
+  const Sensitivities pulled = solver.pull_back({&potential, 1}, exposures, {&weights.array(), 1}, true);
+  CHECK(testing::dot({pulled.potentials[0]}, {change}) == slope(1, 0, 0));
+  CHECK(100 * pulled.thicknesses[0][1] == slope(0, 100, 0));
+  CHECK(1e-3 * pulled.orientations[0][2][1] == slope(0, 0, 1e-3));
+
+  const Variations variations{{stack({change, 0 * change}).array()},
+                              {Array({2, 2}, std::vector{0.0, 0.0, 0.0, 100.0})}};
+  const std::vector pushed =
+      elements(sum(sum(weights * solver.push_forward({&potential, 1}, exposures, variations)[0], 2), 1));
+  CHECK(pushed[0] == slope(1, 0, 0));
+  CHECK(pushed[1] == slope(0, 100, 0));
+}
+
+TEST_CASE("derivatives by the potential, the thickness and the orientation match finite differences") {
+  check_solver_derivatives(Method::exponential, false);
+  check_solver_derivatives(Method::exponential, true);
+  check_solver_derivatives(Method::eigenvectors, false);
+}
+
+TEST_CASE("the solver's results have the same bits on any number of threads") {
+  const Scene scene(70);
+  const Potential potential = scene.potential(true, false);
+  const auto gradient = [&](int threads) {
+    const Solver solver({.compile = {.threads = threads}});
+    const std::vector exposures{Exposure{&scene.rocking, 0, {300}}, Exposure{&scene.rocking, 0, {350}}};
+    return solver.pull_back({&potential, 1}, exposures, solver.intensities({&potential, 1}, exposures)).potentials[0];
+  };
+  CHECK(gradient(1) == gradient(3));
+}
+
+TEST_CASE("parallel work ends in order, and the first failure is the one that is reported") {
+  std::vector<std::size_t> order;
+  std::atomic<int> inner = 0;
+  in_parallel_then_in_order(100, 4, [&](std::size_t i) {
+    in_parallel(3, 4, [&](std::size_t) { ++inner; });
+    return [&, i] { order.push_back(i); };
+  });
+  CHECK((order.size() == 100 && std::ranges::is_sorted(order) && inner == 300));
+  const auto fail_from_7 = [](std::size_t i) {
+    if (i >= 7) throw InputError(std::to_string(i));
+  };
+  CHECK(error_from([&] { in_parallel(100, 4, fail_from_7); }) == "7");
+}
+
+}  // namespace
+}  // namespace wholestep::testing
