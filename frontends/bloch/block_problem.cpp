@@ -83,7 +83,7 @@ void BlockProblem::for_each_pair(const auto& visit) const {
   }
 }
 
-Illumination BlockProblem::illumination() const {
+BeamSet BlockProblem::beam_set() const {
   const Rocking& rocking = *exposure_.rocking;
   Array indices(DType::float64, {3, width_});
   Array axes(DType::float64, {height_, 3});

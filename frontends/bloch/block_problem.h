@@ -18,7 +18,7 @@ class BlockProblem {
   /// Whether any reflection that is wanted is among its beams.
   [[nodiscard]] bool matters() const { return !wanted_.empty(); }
 
-  [[nodiscard]] Illumination illumination() const;
+  [[nodiscard]] BeamSet beam_set() const;
   [[nodiscard]] Specimen specimen() const;
   /// A bound on the phase that any Bloch wave gains or loses through the greatest thickness.
   [[nodiscard]] double greatest_phase() const;

@@ -14,14 +14,14 @@
 namespace wholestep::bloch {
 namespace {
 
-using Ending = std::function<void()>;
+using Sequel = std::function<void()>;
 
 thread_local bool is_worker = false;
 
-/// Hands out the numbers, and runs the endings in their order.
+/// Hands out the numbers, and runs the sequels in their order.
 class WorkList {
  public:
-  WorkList(std::size_t count, std::size_t lead, const std::function<Ending(std::size_t)>& work)
+  WorkList(std::size_t count, std::size_t lead, const std::function<Sequel(std::size_t)>& work)
       : count_(count), lead_(lead), work_(work) {}
 
   void serve() {
@@ -29,12 +29,12 @@ class WorkList {
     for (std::unique_lock lock(mutex_); take_turn(lock);) {
       const std::size_t number = started_++;
       lock.unlock();
-      Ending ending;
-      const std::exception_ptr failure = attempt([&] { ending = work_(number); });
+      Sequel sequel;
+      const std::exception_ptr failure = attempt([&] { sequel = work_(number); });
       lock.lock();
       if (failure) failures_[number] = failure;
-      waiting_[number] = std::move(ending);
-      run_endings();
+      waiting_[number] = std::move(sequel);
+      run_sequels();
     }
     is_worker = false;
   }
@@ -44,21 +44,21 @@ class WorkList {
   }
 
  private:
-  static std::exception_ptr attempt(const Ending& action) noexcept try {
+  static std::exception_ptr attempt(const Sequel& action) noexcept try {
     if (action) action();
     return nullptr;
   } catch (...) {
     return std::current_exception();
   }
 
-  /// Endings hold results, so no thread may run too far ahead of the slowest.
+  /// Sequels hold results, so no thread may run too far ahead of the slowest.
   bool take_turn(std::unique_lock<std::mutex>& lock) {
     const auto is_over = [&] { return started_ == count_ || !failures_.empty(); };
     progress_.wait(lock, [&] { return is_over() || started_ < ended_ + lead_; });
     return !is_over();
   }
 
-  void run_endings() {
+  void run_sequels() {
     for (; failures_.empty() && waiting_.contains(ended_); ++ended_) {
       if (const auto failure = attempt(waiting_.extract(ended_).mapped())) failures_[ended_] = failure;
     }
@@ -67,21 +67,21 @@ class WorkList {
 
   std::size_t count_;
   std::size_t lead_;
-  const std::function<Ending(std::size_t)>& work_;
+  const std::function<Sequel(std::size_t)>& work_;
   std::mutex mutex_;
   std::condition_variable progress_;
   std::size_t started_ = 0;
   std::size_t ended_ = 0;
-  std::map<std::size_t, Ending> waiting_;
+  std::map<std::size_t, Sequel> waiting_;
   std::map<std::size_t, std::exception_ptr> failures_;
 };
 
-void share_out(std::size_t count, int threads, bool holds_results, const std::function<Ending(std::size_t)>& work) {
+void share_out(std::size_t count, int threads, bool holds_results, const std::function<Sequel(std::size_t)>& work) {
   static const int cores = available_cores();
   const std::size_t team = is_worker ? 1 : std::min<std::size_t>(count, threads > 0 ? threads : cores);
   if (team <= 1) {
     for (std::size_t number = 0; number < count; ++number) {
-      if (const Ending ending = work(number)) ending();
+      if (const Sequel sequel = work(number)) sequel();
     }
     return;
   }
@@ -99,11 +99,11 @@ void share_out(std::size_t count, int threads, bool holds_results, const std::fu
 void in_parallel(std::size_t count, int threads, const std::function<void(std::size_t)>& work) {
   share_out(count, threads, false, [&](std::size_t number) {
     work(number);
-    return Ending();
+    return Sequel();
   });
 }
 
-void in_parallel_then_in_order(std::size_t count, int threads, const std::function<Ending(std::size_t)>& work) {
+void in_parallel_then_in_order(std::size_t count, int threads, const std::function<Sequel(std::size_t)>& work) {
   share_out(count, threads, true, work);
 }
 

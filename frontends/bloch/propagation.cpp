@@ -24,13 +24,13 @@ struct StructureMatrix {
   }
 };
 
-StructureMatrix structure_matrix(const Specimen& specimen, const Illumination& light, bool absorbing) {
+StructureMatrix structure_matrix(const Specimen& specimen, const BeamSet& beams, bool absorbing) {
   const Label label("structure matrix");
   const Tensor& u = specimen.coupling;
-  const Tensor& k = light.wavenumber;
-  const Tensor g = matmul(specimen.orientation, light.indices);
-  const Tensor g_z = matmul(light.axes, g);
-  const Tensor m = where(light.present, 1 / sqrt(1 - g_z / k), 0);
+  const Tensor& k = beams.wavenumber;
+  const Tensor g = matmul(specimen.orientation, beams.indices);
+  const Tensor g_z = matmul(beams.axes, g);
+  const Tensor m = where(beams.present, 1 / sqrt(1 - g_z / k), 0);
   const Tensor excitation = m * (2 * k * g_z - sum(square(g), 0));
 
   const auto narrowed = [dtype = real(u).dtype()](const Tensor& x) { return astype(x, dtype); };
@@ -72,16 +72,16 @@ Tensor by_eigenvectors(const StructureMatrix& a, const Tensor& incident, const T
 
 }  // namespace
 
-Tensor exit_wave(const Specimen& specimen, const Illumination& light, const Propagation& how) {
-  const StructureMatrix a = structure_matrix(specimen, light, how.absorbing);
-  const Tensor incident = astype(light.present & all(light.indices == 0, 0), a.m.dtype());
-  const Tensor time = i_pi * specimen.thickness / light.wavenumber;
+Tensor exit_wave(const Specimen& specimen, const BeamSet& beams, const Propagation& how) {
+  const StructureMatrix a = structure_matrix(specimen, beams, how.absorbing);
+  const Tensor incident = astype(beams.present & all(beams.indices == 0, 0), a.m.dtype());
+  const Tensor time = i_pi * specimen.thickness / beams.wavenumber;
   const Label label("propagation");
   return how.max_terms > 0 ? by_series(a, incident, time, how) : by_eigenvectors(a, incident, time);
 }
 
-Tensor summed_intensities(const Specimen& specimen, const Illumination& light, const Propagation& how) {
-  return sum(expand_dims(light.weights, 1) * squared_modulus(exit_wave(specimen, light, how)), -2);
+Tensor summed_intensities(const Specimen& specimen, const BeamSet& beams, const Propagation& how) {
+  return sum(expand_dims(beams.weights, 1) * squared_modulus(exit_wave(specimen, beams, how)), -2);
 }
 
 }  // namespace wholestep::bloch

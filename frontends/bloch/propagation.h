@@ -5,7 +5,7 @@
 namespace wholestep::bloch {
 
 /// The tilts and beams of a block.
-struct Illumination {
+struct BeamSet {
   /// [3, beams]: their Miller indices.
   Tensor indices;
   /// [tilts, 3]: the last row of each tilt's matrix, which is the optical axis as the untilted crystal sees it.
@@ -36,9 +36,9 @@ struct Propagation {
 };
 
 /// [thicknesses..., tilts, beams]: the wave at the exit face.
-[[nodiscard]] Tensor exit_wave(const Specimen& specimen, const Illumination& light, const Propagation& how);
+[[nodiscard]] Tensor exit_wave(const Specimen& specimen, const BeamSet& beams, const Propagation& how);
 
 /// [thicknesses..., beams]: its intensities, summed over the tilts.
-[[nodiscard]] Tensor summed_intensities(const Specimen& specimen, const Illumination& light, const Propagation& how);
+[[nodiscard]] Tensor summed_intensities(const Specimen& specimen, const BeamSet& beams, const Propagation& how);
 
 }  // namespace wholestep::bloch

@@ -21,14 +21,14 @@ constexpr std::int64_t tape_bytes = 48 << 20;
 constexpr double max_series_terms = 1 << 17;
 
 template <class... Arguments>
-using BlockProgram = Program<std::function<Tensor(const Specimen&, const Illumination&, const Arguments&...)>>;
-using PullbackProgram = Program<std::function<Specimen(const Specimen&, const Illumination&, const Tensor&)>>;
+using BlockProgram = Program<std::function<Tensor(const Specimen&, const BeamSet&, const Arguments&...)>>;
+using PullbackProgram = Program<std::function<Specimen(const Specimen&, const BeamSet&, const Tensor&)>>;
 
 PullbackProgram pullback_program(const Propagation& how, bool by_orientation, const CompileOptions& options) {
-  return {[=](const Specimen& specimen, const Illumination& light, const Tensor& cotangent) {
+  return {[=](const Specimen& specimen, const BeamSet& beams, const Tensor& cotangent) {
             const auto intensities = [&](Specimen x) {
               if (!by_orientation) x.orientation = specimen.orientation;
-              return summed_intensities(x, light, how);
+              return summed_intensities(x, beams, how);
             };
             return vjp(intensities, specimen).second(cotangent);
           },
@@ -43,14 +43,14 @@ struct BlockPrograms {
   BlockProgram<Tensor, Tensor> pushforward;
 
   BlockPrograms(const Propagation& how, const CompileOptions& options)
-      : intensities([=](const Specimen& x, const Illumination& light) { return summed_intensities(x, light, how); },
+      : intensities([=](const Specimen& x, const BeamSet& beams) { return summed_intensities(x, beams, how); },
                     options),
         pullback(pullback_program(how, false, options)),
         pullback_with_orientation(pullback_program(how, true, options)),
         pushforward(
-            [=](const Specimen& x, const Illumination& light, const Tensor& couplings, const Tensor& thicknesses) {
+            [=](const Specimen& x, const BeamSet& beams, const Tensor& couplings, const Tensor& thicknesses) {
               const auto intensities = [&](const std::pair<Tensor, Tensor>& y) {
-                return summed_intensities({y.first, y.second, x.orientation}, light, how);
+                return summed_intensities({y.first, y.second, x.orientation}, beams, how);
               };
               return vmap([&](const Tensor& coupling, const Tensor& thickness) {
                 return jvp(intensities, std::pair{x.coupling, x.thickness},
@@ -158,7 +158,7 @@ std::vector<Array> Solver::intensities(std::span<const Potential> potentials,
   std::vector<Array> totals = blank_results(exposures, {});
   programs_->for_each_block(
       potentials, exposures, [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
-        const Tensor part = run.intensities(problem.specimen(), problem.illumination());
+        const Tensor part = run.intensities(problem.specimen(), problem.beam_set());
         return [&totals, problem, part, i] { problem.add_by_reflection(part.array(), totals[i]); };
       });
   return totals;
@@ -175,7 +175,7 @@ Sensitivities Solver::pull_back(std::span<const Potential> potentials, std::span
                               Shape shape = specimen.thickness.shape();
                               shape.push_back(problem.width());
                               const Specimen part = (by_orientations ? run.pullback_with_orientation : run.pullback)(
-                                  specimen, problem.illumination(), problem.by_beam(cotangents[i], shape));
+                                  specimen, problem.beam_set(), problem.by_beam(cotangents[i], shape));
                               return [&totals, problem, part, i, potential = exposures[i].potential] {
                                 problem.add_couplings(part.coupling.array(), totals.potentials[potential]);
                                 std::vector<double>& thicknesses = totals.thicknesses[i];
@@ -193,7 +193,7 @@ std::vector<Array> Solver::push_forward(std::span<const Potential> potentials, s
   std::vector<Array> totals = blank_results(exposures, {variations.potentials.at(0).shape().at(0)});
   programs_->for_each_block(
       potentials, exposures, [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
-        const Tensor part = run.pushforward(problem.specimen(), problem.illumination(),
+        const Tensor part = run.pushforward(problem.specimen(), problem.beam_set(),
                                             problem.couplings(variations.potentials[exposures[i].potential]),
                                             variations.thicknesses[i]);
         return [&totals, problem, part, i] { problem.add_by_reflection(part.array(), totals[i]); };
