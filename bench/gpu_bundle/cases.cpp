@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 
+#include "frontends/bloch/propagation.h"
 #include "frontends/plasma/hasegawa_wakatani.h"
 
 namespace wholestep::gpu_bundle {
@@ -70,6 +71,19 @@ Tensors relax(const Tensors& in) {
 
 Problem relaxation() { return {relax, {"field"}, {noise({70, 45}, DType::float64, 3)}}; }
 
+/// One block of 16 tilts through a made-up crystal, and the gradient of its weighted intensities.
+Problem bloch_block(std::int64_t beams, const bloch::Propagation& how) {
+  const Tensor flat = reshape(arange(3) < 2, {3, 1});
+  const Tensor indices = where(arange(beams) == 0, 0, noise({3, beams}, DType::float64, 1) * where(flat, 1, 0.01));
+  const Tensor axes = transpose(where(flat, 0.005 * noise({3, 16}, DType::float64, 2), 1));
+  const bloch::BeamSet set{indices, axes, ones({16, beams}, DType::boolean), ones({16}), 40.0};
+  const auto objective = [=](const Tensors& in) {
+    const Tensor coupling = in[0] + transpose(in[0]);
+    return sum(arange(beams) * bloch::summed_intensities({coupling, in[1], eye(3)}, set, how));
+  };
+  return {grad(objective), {"coupling", "thickness"}, {1e-3 * noise({beams, beams}, DType::float64, 3), 500.0}};
+}
+
 }  // namespace
 
 std::vector<Case> cases() {
@@ -79,7 +93,10 @@ std::vector<Case> cases() {
           {"turbulence-512", [] { return turbulence(512, float64); }, 1e-12},
           {"turbulence-512-float32", [] { return turbulence(512, float32); }, 2e-5},
           {"turbulence-gradient-64", [] { return turbulence_gradient(64); }, 1e-11, 1'000'000},
-          {"relaxation", relaxation, 1e-12}};
+          {"relaxation", relaxation, 1e-12},
+          {"bloch-series-64", [] { return bloch_block(64, {.max_terms = 256}); }, 1e-10},
+          {"bloch-series-cublas-512", [] { return bloch_block(512, {.max_terms = 256}); }, 1e-10},
+          {"bloch-eigen-cusolver-64", [] { return bloch_block(64, {}); }, 1e-10}};
 }
 
 }  // namespace wholestep::gpu_bundle

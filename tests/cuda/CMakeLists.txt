@@ -1,9 +1,12 @@
 add_subdirectory(stand_in)
-set(stand_in_path "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand_in/driver:${PROJECT_BINARY_DIR}/stand_in/nvrtc")
+set(stand_ins ${PROJECT_BINARY_DIR}/stand_in)
+set(stand_in_path "LD_LIBRARY_PATH=${stand_ins}/driver:${stand_ins}/nvrtc:${stand_ins}/cublas:${stand_ins}/cusolver")
 
 wholestep_test(cuda LIBRARIES wholestep_test_numbers wholestep::plasma ${CMAKE_DL_LIBS} SOURCES runtime_test.cpp)
-target_compile_definitions(test_cuda PRIVATE DRIVER="$<TARGET_FILE:stand_in_driver>" NVRTC="$<TARGET_FILE:stand_in_nvrtc>")
-add_dependencies(test_cuda stand_in_driver stand_in_nvrtc)
+target_compile_definitions(test_cuda PRIVATE
+  DRIVER="$<TARGET_FILE:stand_in_driver>" NVRTC="$<TARGET_FILE:stand_in_nvrtc>"
+  CUBLAS="$<TARGET_FILE:stand_in_cublas>" CUSOLVER="$<TARGET_FILE:stand_in_cusolver>")
+add_dependencies(test_cuda stand_in_driver stand_in_nvrtc stand_in_cublas stand_in_cusolver)
 
 wholestep_test(nvrtc LIBRARIES wholestep_test_numbers wholestep::plasma SOURCES nvrtc_test.cpp)
 find_path(WHOLESTEP_CUDA_HEADERS cudaTypedefs.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
@@ -27,3 +30,4 @@ back_end_suite(random_graphs test_codegen --source-file=*random_graphs_test.cpp)
 back_end_suite(captured_arrays test_codegen "--test-case=a captured array*")
 back_end_suite(derivatives test_derivatives "--test-case=loops and branches*,random graphs pass*,*(G1),*(G7),*(G10)")
 back_end_suite(references test_plasma "--test-case=the reference*")
+back_end_suite(linalg test_linalg "--test-case=large products*,a loop of large*,eigh*,*(G3\\, G4),*(G5),expm gives*")

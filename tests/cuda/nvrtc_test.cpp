@@ -3,11 +3,15 @@
 
 #include "codegen/cuda/nvrtc.h"
 #include "frontends/plasma/hasegawa_wakatani.h"
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/dense.h"
 #include "tests/support/numbers.h"
 
 #if __has_include(<cudaTypedefs.h>)
 #include <cudaTypedefs.h>
+#endif
+#if __has_include(<cusolverDn.h>)
+#include <cublas_v2.h>
+#include <cusolverDn.h>
 #endif
 
 namespace wholestep::testing {
@@ -29,8 +33,8 @@ auto plain() {
   }
 }
 
-template <class... Parameters>
-auto plain_function(CUresult (*)(Parameters...)) -> int (*)(decltype(plain<Parameters>())...);
+template <class Result, class... Parameters>
+auto plain_function(Result (*)(Parameters...)) -> int (*)(decltype(plain<Parameters>())...);
 
 namespace cuda = runtime::cuda;
 #define CHECK_DECLARATION(name, version, ...) \
@@ -45,6 +49,18 @@ static_assert(cuda::out_of_memory == CUDA_ERROR_OUT_OF_MEMORY && cuda::stub_libr
               cuda::shared_bytes_attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN &&
               cuda::dynamic_shared_bytes_attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
               cuda::thread_local_capture == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+#endif
+
+#if __has_include(<cusolverDn.h>)
+#define CHECK_LIBRARY_DECLARATION(name, ...) \
+  static_assert(std::is_same_v<decltype(plain_function(name)), int (*)(__VA_ARGS__)>, #name);
+WHOLESTEP_CUBLAS_FUNCTIONS(CHECK_LIBRARY_DECLARATION)
+WHOLESTEP_CUSOLVER_FUNCTIONS(CHECK_LIBRARY_DECLARATION)
+
+static_assert(cuda::as_stored == CUBLAS_OP_N && cuda::as_transposed == CUBLAS_OP_T &&
+              cuda::lower_triangle == CUBLAS_FILL_MODE_LOWER && cuda::with_vectors == CUSOLVER_EIG_MODE_VECTOR &&
+              cuda::data_type(DType::float32) == CUDA_R_32F && cuda::data_type(DType::float64) == CUDA_R_64F &&
+              cuda::data_type(DType::complex64) == CUDA_C_32F && cuda::data_type(DType::complex128) == CUDA_C_64F);
 #endif
 
 using Model = plasma::HasegawaWakatani;

@@ -17,6 +17,7 @@ namespace {
 // Once they are loaded, the product finds these under the real libraries' names.
 void* const stand_in_driver = dlopen(DRIVER, RTLD_NOW);
 [[maybe_unused]] void* const stand_in_nvrtc = dlopen(NVRTC, RTLD_NOW);
+[[maybe_unused]] const std::array stand_in_libraries{dlopen(CUBLAS, RTLD_NOW), dlopen(CUSOLVER, RTLD_NOW)};
 
 CompileOptions on_gpu(CompileOptions options = {}) {
   options.device = Device::cuda;
@@ -87,6 +88,22 @@ TEST_CASE("steps replay as graphs, with no allocation, copy or wait, forward or 
     CHECK(calls_during(function, [&] { program(x, 40); }) == calls_during(function, [&] { program(x, 2); }));
   }
   CHECK(calls_during("cuGraphLaunch", [&] { program(x, 40); }) >= 80);
+}
+
+TEST_CASE("a loop calls the libraries with no allocation or wait, and clears the eigensolver's workspace (C9)") {
+  const auto steps = [](const Tensor& x, const Tensor& count) {
+    return scan(count, x, [](const Tensor& y) {
+      const Tensor small = reshape(slice(y, 0, 0, 1), {8, 4, 4});
+      return tanh(matmul(y, y) / 8) + mean(matrix_function(small, [](const Tensor& value) { return sin(value); }));
+    });
+  };
+  const Tensor x = random_array(DType::float64, {128, 128}, 1);
+  const auto program = compile(steps, on_gpu());
+  CHECK(relative_error(program(x, 3), compile(steps)(x, 3)) < 1e-12);
+  CHECK(calls_during("a library call", [&] { program(x, 3); }) == 6);
+  for (const char* function : {"cuMemAlloc", "cuStreamSynchronize", "cuMemcpyDtoHAsync", "cuStreamBeginCapture"}) {
+    CHECK(calls_during(function, [&] { program(x, 5); }) == calls_during(function, [&] { program(x, 1); }));
+  }
 }
 
 TEST_CASE("a captured array goes to the device once") {

@@ -1,5 +1,5 @@
-# Stand-ins for NVRTC and the CUDA driver, which run CUDA text on the host. They carry the real libraries' names, so a
-# test selects one by putting its folder on LD_LIBRARY_PATH.
+# Stand-ins for NVRTC, the CUDA driver, cuBLAS and cuSOLVER, which run on the host. They carry the real libraries'
+# names, so a test selects one by putting its folder on LD_LIBRARY_PATH.
 
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
 
@@ -22,6 +22,11 @@ target_link_libraries(stand_in_driver PRIVATE Boost::context fmt::fmt Threads::T
 set_source_files_properties(launch.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE)
 set_source_files_properties(module.cpp PROPERTIES COMPILE_DEFINITIONS
   "HOST_COMPILER=\"${CMAKE_CXX_COMPILER}\";PRELUDE_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
+
+stand_in_library(cublas cublas 13 cublas.cpp)
+stand_in_library(cusolver cusolver 12 cusolver.cpp)
+target_link_libraries(stand_in_cublas PRIVATE stand_in_driver fmt::fmt)
+target_link_libraries(stand_in_cusolver PRIVATE stand_in_driver fmt::fmt wholestep::ir)
 
 wholestep_test(stand_in LIBRARIES ${CMAKE_DL_LIBS} SOURCES stand_in_test.cpp)
 target_compile_definitions(test_stand_in PRIVATE

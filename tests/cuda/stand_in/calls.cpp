@@ -185,6 +185,21 @@ void copy_to_host(std::byte* target, const std::byte* source, std::size_t bytes,
   submit_copy(queue, source, bytes, [=] { std::memcpy(target, source, bytes); });
 }
 
+void copy_on_device(std::byte* target, const std::byte* source, std::size_t bytes, Stream* stream) {
+  context.memory.require_allocated(source, bytes);
+  submit_copy(context.stream(stream), target, bytes, [=] { std::memcpy(target, source, bytes); });
+}
+
+void fill(std::byte* target, unsigned char value, std::size_t bytes, Stream* stream) {
+  submit_copy(context.stream(stream), target, bytes, [=] { std::memset(target, value, bytes); });
+}
+
+void enqueue(Stream* stream, const LibraryWork* work) {
+  context.stream(stream).require_no_capture();
+  for (const std::span range : work->memory) context.memory.require_allocated(range.data(), range.size());
+  context.stream(stream).submit(work->run);
+}
+
 void create_stream(Stream** stream, unsigned flags) {
   require_flags_among(flags, non_blocking_stream);
   output(stream) = context.streams.add({});

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "tests/cuda/stand_in/context.h"
+#include "tests/cuda/stand_in/library.h"
 
 /// The driver's functions, with the parameters that cuda.h gives them. Each throws a Refusal in place of a status.
 /// A device address is a pointer here and a 64-bit integer there, which are passed alike.
@@ -29,6 +30,10 @@ void allocate(std::byte** address, std::size_t bytes);
 void deallocate(std::byte* address);
 void copy_to_device(std::byte* target, const std::byte* source, std::size_t bytes, Stream* stream);
 void copy_to_host(std::byte* target, const std::byte* source, std::size_t bytes, Stream* stream);
+void copy_on_device(std::byte* target, const std::byte* source, std::size_t bytes, Stream* stream);
+void fill(std::byte* target, unsigned char value, std::size_t bytes, Stream* stream);
+/// Not one of the driver's. The libraries' calls take host memory, so they are not to be captured.
+void enqueue(Stream* stream, const LibraryWork* work);
 
 void create_stream(Stream** stream, unsigned flags);
 void destroy_stream(Stream* stream);

@@ -82,6 +82,9 @@ const Function functions[]{
     offer<calls::deallocate>("cuMemFree", 3020),
     offer<calls::copy_to_device>("cuMemcpyHtoDAsync", 3020),
     offer<calls::copy_to_host>("cuMemcpyDtoHAsync", 3020),
+    offer<calls::copy_on_device>("cuMemcpyDtoDAsync", 3020),
+    offer<calls::fill>("cuMemsetD8Async", 3020),
+    offer<calls::enqueue>("a library call", 0),
     offer<calls::create_stream>("cuStreamCreate", 2000),
     offer<calls::destroy_stream>("cuStreamDestroy", 4000),
     offer<calls::synchronise_stream>("cuStreamSynchronize", 2000),
@@ -129,6 +132,10 @@ extern "C" [[gnu::visibility("default")]] Status cuGetProcAddress_v2(const char*
     if (lookup == Lookup::found) *address = function->address;
     if (outcome != nullptr) *outcome = static_cast<int>(lookup);
   });
+}
+
+extern "C" Status stand_in_enqueue(Stream* stream, const LibraryWork* work) {
+  return Entry<calls::enqueue, Needs::context>::call(stream, work);
 }
 
 /// How often a function has been called. A misspelt name aborts, since any number would pass for "no new calls".

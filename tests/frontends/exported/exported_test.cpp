@@ -61,6 +61,14 @@ Outcome shell(std::string_view command) {
   return {status == 0, read_text(folder / "out")};
 }
 
+TEST_CASE("an export keeps its library calls") {
+  const ScratchFolder folder;
+  const auto program = compile([](const Tensor& a) { return eigh(matmul(matrix_transpose(a), a)).values; });
+  const Array a = random_array(DType::float64, {140, 130}, 1);
+  program.save(folder / "values.wsx", {}, a);
+  CHECK(ExportedProgram(folder / "values.wsx")({a}).at(0) == program(a).array());
+}
+
 TEST_CASE("an exported rollout gives the bits of the JIT, for any number of steps and threads") {
   const ScratchFolder folder;
   const Rollout rollout;
