@@ -1,3 +1,5 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+
 # Each row of the table of scattering factors becomes an initialiser, with every digit.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS lobato_2014.tsv)
 file(STRINGS lobato_2014.tsv lobato_rows REGEX "^[0-9]")
@@ -11,14 +13,53 @@ wholestep_library(bloch
   block_problem.cpp
   blocks.cpp
   cell.cpp
+  converge.cpp
+  data_checks.cpp
   electron.cpp
   elements.cpp
+  experiment.cpp
   goniometer.cpp
+  infer.cpp
+  nelder_mead.cpp
   parallel.cpp
+  preprocess.cpp
   propagation.cpp
+  refine.cpp
   reflection_table.cpp
   settings.cpp
+  simulate.cpp
   solver.cpp
+  comparison/beams.cpp
+  comparison/pool.cpp
+  comparison/residuals.cpp
+  comparison/scoring.cpp
+  comparison/simulator.cpp
+  comparison/view.cpp
+  crystal/atoms.cpp
+  crystal/bonds.cpp
+  crystal/constraints.cpp
+  crystal/crystal.cpp
+  crystal/site_symmetry.cpp
+  crystal/sites.cpp
+  crystal/symmetry.cpp
+  crystal/ties.cpp
+  potential/absorption.cpp
+  potential/cell_layout.cpp
+  potential/scattering.cpp
+  potential/structure_factors.cpp
+  refinement/course.cpp
+  refinement/descent.cpp
+  refinement/least_squares.cpp
+  refinement/loss.cpp
+  refinement/normal_equations.cpp
+  refinement/parametrisation.cpp
+  refinement/raw_parameters.cpp
+  refinement/restraints.cpp
+  refinement/site_parameters.cpp
+  refinement/thickness_parameters.cpp
+  refinement/thickness_profile.cpp
+  refinement/unknowns.cpp
+  refinement/weighted_residuals.cpp
 )
 target_include_directories(wholestep_bloch PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(wholestep_bloch PUBLIC wholestep::wholestep PRIVATE Threads::Threads)
+target_link_libraries(wholestep_bloch PUBLIC wholestep::wholestep PRIVATE Eigen3::Eigen Threads::Threads)

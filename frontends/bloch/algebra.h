@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "frontends/bloch/vectors.h"
@@ -10,6 +11,10 @@ namespace wholestep::bloch {
 
 [[nodiscard]] constexpr Vector3 plus(const Vector3& a, const Vector3& b) {
   return {a[0] + b[0], a[1] + b[1], a[2] + b[2]};
+}
+
+[[nodiscard]] constexpr Matrix3 plus(const Matrix3& a, const Matrix3& b) {
+  return {plus(a[0], b[0]), plus(a[1], b[1]), plus(a[2], b[2])};
 }
 
 [[nodiscard]] constexpr Vector3 minus(const Vector3& a, const Vector3& b) {
@@ -39,6 +44,15 @@ namespace wholestep::bloch {
 /// a m a'.
 [[nodiscard]] constexpr Matrix3 congruent(const Matrix3& a, const Matrix3& m) {
   return times(times(a, m), transposed(a));
+}
+
+/// A bound on |m v| / |v|, by Gershgorin's circles. It is tight where m is nearly a rotation.
+[[nodiscard]] inline double greatest_stretch(const Matrix3& m) {
+  double bound = 0;
+  for (const Vector3& row : times(transposed(m), m)) {
+    bound = std::max(bound, std::abs(row[0]) + std::abs(row[1]) + std::abs(row[2]));
+  }
+  return std::sqrt(bound);
 }
 
 }  // namespace wholestep::bloch

@@ -50,14 +50,17 @@ Displacements to_components(const Matrix3& u) { return {u[0][0], u[1][1], u[2][2
 
 Matrix3 u_star(const Cell& cell, const Displacements& u) { return congruent(reciprocal_lengths(cell), to_matrix(u)); }
 
+Displacements from_u_star(const Cell& cell, const Matrix3& u_star) {
+  return to_components(congruent(inverse(reciprocal_lengths(cell)), u_star));
+}
+
 double u_equivalent(const Cell& cell, const Displacements& u) {
   const Matrix3 cartesian = congruent(direct_basis(cell), u_star(cell, u));
   return (cartesian[0][0] + cartesian[1][1] + cartesian[2][2]) / 3;
 }
 
 Displacements isotropic_displacements(const Cell& cell, double u_iso) {
-  const Matrix3 unit_axes = times(inverse(reciprocal_lengths(cell)), inverse(direct_basis(cell)));
-  return to_components(congruent(unit_axes, scaled(u_iso, identity3)));
+  return from_u_star(cell, congruent(inverse(direct_basis(cell)), scaled(u_iso, identity3)));
 }
 
 bool is_positive_definite(const Displacements& u) {

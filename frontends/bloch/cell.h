@@ -20,6 +20,7 @@ namespace wholestep::bloch {
 
 /// U*, for which the Debye-Waller factor is exp(-2 pi² h' U* h).
 [[nodiscard]] Matrix3 u_star(const Cell& cell, const Displacements& u);
+[[nodiscard]] Displacements from_u_star(const Cell& cell, const Matrix3& u_star);
 [[nodiscard]] double u_equivalent(const Cell& cell, const Displacements& u);
 /// The components of an isotropic displacement, which is not diagonal in an oblique cell.
 [[nodiscard]] Displacements isotropic_displacements(const Cell& cell, double u_iso);

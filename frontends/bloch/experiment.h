@@ -3,19 +3,18 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "frontends/bloch/electron.h"
 #include "frontends/bloch/measurement.h"
 #include "frontends/bloch/settings.h"
 #include "frontends/bloch/solver.h"
+#include "frontends/bloch/warn.h"
 
 namespace wholestep::bloch {
 
 class Crystal;
-
-using Warn = std::function<void(const std::string& message)>;
+class Scattering;
 
 /// Called as work is done, by one thread at a time but not always the caller's. It returns false to cancel.
 using Progress = std::function<bool(std::size_t done, std::size_t total)>;
@@ -34,6 +33,8 @@ struct Alignment {
 /// The electrons of one data file, in the starting model.
 struct Illumination {
   Electron electron;
+  /// Its place in Experiment::electrons.
+  int potential = 0;
   /// U0, in 1/Å².
   double mean_potential = 0;
   /// K, in 1/Å.
@@ -53,6 +54,8 @@ class Experiment {
   /// Less the observations that have no positive sigma.
   [[nodiscard]] const std::vector<Measurement>& measurements() const { return measurements_; }
   [[nodiscard]] const Illumination& illumination(int dataset) const { return illuminations_.at(dataset); }
+  /// The distinct ones. Data files of one energy share a potential.
+  [[nodiscard]] const std::vector<Electron>& electrons() const { return electrons_; }
   [[nodiscard]] int atoms_in_cell() const;
 
   /// Counting those that are ignored.
@@ -64,6 +67,7 @@ class Experiment {
   [[nodiscard]] std::vector<Alignment> nominal_alignments() const;
 
   [[nodiscard]] const Crystal& crystal() const { return *crystal_; }
+  [[nodiscard]] const Scattering& scattering() const { return *scattering_; }
   [[nodiscard]] const Solver& solver() const { return solver_; }
   [[nodiscard]] int threads() const { return options_.compile.threads; }
   /// For the programs around the solver, which are too small to gain from a GPU or from a team of their own.
@@ -77,11 +81,15 @@ class Experiment {
     int frame = 0;
   };
 
+  void illuminate(const Measurement& measurement);
+
   Settings settings_;
   SolverOptions options_;
   std::vector<Measurement> measurements_;
   std::vector<Place> places_;
   std::shared_ptr<const Crystal> crystal_;
+  std::shared_ptr<const Scattering> scattering_;
+  std::vector<Electron> electrons_;
   std::vector<Illumination> illuminations_;
   Solver solver_;
 };

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "frontends/bloch/measurement.h"
+#include "frontends/bloch/rocking.h"
+#include "frontends/bloch/settings.h"
+
+namespace wholestep::bloch {
+
+/// S(g), for the wavenumber K.
+[[nodiscard]] inline double excitation_error(const Vector3& g, double wavenumber) {
+  return g[2] - dot(g, g) / (2 * wavenumber);
+}
+
+/// Cuts the tilts of a rocking into segments, and lists the beams of each. Only its geometry is read.
+[[nodiscard]] std::vector<Segment> find_segments(const Rocking& rocking, const BlochwaveSettings& settings);
+
+/// Whether a frame sweeps enough of a reflection's rocking curve to score it, and some segment has it as a beam.
+[[nodiscard]] bool is_scored(const Miller& h, const Rocking& rocking, const Measurement& measurement,
+                             const BlochwaveSettings& settings);
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "frontends/bloch/measurement.h"
+#include "frontends/bloch/scores.h"
+
+namespace wholestep::bloch {
+
+/// Adds up reflections into Jana's R factors.
+class Pool {
+ public:
+  /// So many parameters were refined, besides scales.
+  explicit Pool(int parameters) : counts_{.parameters = parameters} {}
+
+  void add(const Observation& observation, double scaled_intensity);
+  void count_scale() { ++counts_.parameters; }
+  [[nodiscard]] PooledScore result() const;
+
+ private:
+  /// A sum of differences over a sum of sizes.
+  struct Ratio {
+    double differences = 0;
+    double sizes = 0;
+
+    void add(double difference, double size);
+    [[nodiscard]] std::optional<double> value() const;
+  };
+
+  PooledScore counts_;
+  Ratio observed_;
+  Ratio all_;
+  Ratio weighted_;
+};
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,81 @@
+#include "frontends/bloch/crystal/bonds.h"
+
+#include <algorithm>
+
+#include "frontends/bloch/algebra.h"
+#include "frontends/bloch/cell.h"
+#include "frontends/bloch/crystal/symmetry.h"
+#include "frontends/bloch/elements.h"
+
+namespace wholestep::bloch {
+namespace {
+
+/// In Å. Closer atoms are parts of one disordered site.
+constexpr double shortest_bond = 0.5;
+
+/// The lattice translations that may bring a fractional vector within so many Å of zero.
+std::vector<Vector3> translations_within(const Matrix3& basis, const Vector3& vector, double reach) {
+  const Matrix3 reciprocal_axes = inverse(basis);
+  const auto first = [&](int i) {
+    return static_cast<int>(std::ceil(-vector[i] - reach * length(reciprocal_axes[i])));
+  };
+  const auto last = [&](int i) {
+    return static_cast<int>(std::floor(-vector[i] + reach * length(reciprocal_axes[i])));
+  };
+  std::vector<Vector3> result;
+  for (int a = first(0); a <= last(0); ++a) {
+    for (int b = first(1); b <= last(1); ++b) {
+      for (int c = first(2); c <= last(2); ++c) result.push_back(times(identity3, Miller{a, b, c}));
+    }
+  }
+  return result;
+}
+
+/// The bond vectors that symmetry makes of one.
+std::vector<Vector3> equivalents(const Structure& structure, const Bond& bond, const Vector3& vector) {
+  std::vector<Vector3> seeds{vector};
+  if (bond.from == bond.to) seeds.push_back(scaled(-1, times(inverse(bond.op).rotation, vector)));
+  std::vector<Vector3> result;
+  for (const SymmetryOperator& op : stabiliser(structure.operators, structure.sites[bond.from].position)) {
+    for (const Vector3& seed : seeds) result.push_back(times(op.rotation, seed));
+  }
+  return result;
+}
+
+std::vector<Bond> bonds_between(const Structure& structure, int from, int to) {
+  const Site& a = structure.sites[from];
+  const Site& b = structure.sites[to];
+  const Matrix3 basis = direct_basis(structure.cell);
+  const double reach = 1.2 * (covalent_radius(a.atomic_number) + covalent_radius(b.atomic_number)) + 0.1;
+  std::vector<Bond> bonds;
+  std::vector<Vector3> seen;
+  for (const SymmetryOperator& op : structure.operators) {
+    const Vector3 gap = minus(image(op, b.position), a.position);
+    for (const Vector3& translation : translations_within(basis, gap, reach)) {
+      const Vector3 vector = plus(gap, translation);
+      const Bond bond{from, to, {op.rotation, plus(op.translation, translation)}, length(times(basis, vector))};
+      if (bond.length >= reach || bond.length < shortest_bond) continue;
+      if (std::ranges::any_of(seen, [&](const Vector3& v) { return length(minus(v, vector)) < 3e-3; })) continue;
+      bonds.push_back(bond);
+      std::ranges::copy(equivalents(structure, bond, vector), std::back_inserter(seen));
+    }
+  }
+  return bonds;
+}
+
+}  // namespace
+
+std::vector<Bond> bonds_of(const Structure& structure, int site) {
+  std::vector<Bond> bonds;
+  for (int other = 0; other < structure.sites.size(); ++other) {
+    std::ranges::copy(bonds_between(structure, site, other), std::back_inserter(bonds));
+  }
+  std::ranges::stable_sort(bonds, {}, &Bond::length);
+  return bonds;
+}
+
+Vector3 bond_vector(const Bond& bond, const Atoms& atoms) {
+  return minus(image(bond.op, position_of(atoms[bond.to])), position_of(atoms[bond.from]));
+}
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "frontends/bloch/structure.h"
+
+// A space group, as the list of its operators modulo the lattice.
+
+namespace wholestep::bloch {
+
+using Operators = std::span<const SymmetryOperator>;
+
+[[nodiscard]] Vector3 image(const SymmetryOperator& op, const Vector3& x);
+[[nodiscard]] SymmetryOperator inverse(const SymmetryOperator& op);
+
+/// Whether all three coordinates are within 0.001, modulo 1.
+[[nodiscard]] bool same_place(const Vector3& x, const Vector3& y);
+
+/// The operators less any repeats. It is an InputError if they do not form a group.
+[[nodiscard]] std::vector<SymmetryOperator> space_group(Operators operators);
+
+/// The pure translations, other than zero.
+[[nodiscard]] std::vector<Vector3> centrings(Operators group);
+/// The origin if it is one.
+[[nodiscard]] std::optional<Vector3> inversion_centre(Operators group);
+
+/// The operators that leave x in its place.
+[[nodiscard]] std::vector<SymmetryOperator> stabiliser(Operators group, const Vector3& x);
+/// The mean of the rotations, which projects on to the shifts that they all leave alone.
+[[nodiscard]] Matrix3 mean_rotation(Operators group);
+
+/// One atom of the cell, standing for itself and for its copies by centring and inversion.
+struct Image {
+  SymmetryOperator op;
+  int copies = 1;
+};
+
+/// Their copies add up to the multiplicity of x.
+[[nodiscard]] std::vector<Image> images(Operators group, const Vector3& x);
+
+}  // namespace wholestep::bloch

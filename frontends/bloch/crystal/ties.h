@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "frontends/bloch/structure.h"
+#include "frontends/bloch/warn.h"
+
+namespace wholestep::bloch {
+
+/// A site that moves with an image of another, and takes its displacements from it.
+struct Tie {
+  enum class Kind : std::uint8_t { riding, shared_site };
+
+  Kind kind = Kind::shared_site;
+  int site = 0;
+  int parent = 0;
+  /// Of the operator that makes that image.
+  Matrix3 rotation = identity3;
+};
+
+/// To the first earlier site that symmetry puts in the same place, if there is one.
+[[nodiscard]] std::optional<Tie> shared_site(const Structure& structure, int site);
+
+/// Those of shared sites and, if asked, of each hydrogen to the nearest other element that it is bonded to.
+/// A site's own tie comes before any tie to it.
+[[nodiscard]] std::vector<Tie> find_ties(const Structure& structure, bool riding_hydrogens, const Warn& warn);
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,12 @@
+#include "frontends/bloch/infer.h"
+
+#include "frontends/bloch/comparison/scoring.h"
+
+namespace wholestep::bloch {
+
+Scores infer(const Experiment& experiment, std::span<const Alignment> alignments) {
+  Simulator simulator(experiment, alignments);
+  return score(simulator, simulator.simulate(simulator.start()), 0);
+}
+
+}  // namespace wholestep::bloch

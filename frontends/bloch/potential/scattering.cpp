@@ -1,0 +1,141 @@
+#include "frontends/bloch/potential/scattering.h"
+
+#include <wholestep/derivatives.h>
+#include <wholestep/linalg.h>
+#include <wholestep/ops.h>
+#include <wholestep/vmap.h>
+
+#include <numbers>
+
+#include "frontends/bloch/algebra.h"
+#include "frontends/bloch/cell.h"
+#include "frontends/bloch/elements.h"
+#include "frontends/bloch/potential/cell_layout.h"
+
+namespace wholestep::bloch {
+namespace {
+
+constexpr double two_pi = 2 * std::numbers::pi;
+/// b = 8 pi² U.
+constexpr double b_per_u = 2 * two_pi * two_pi;
+
+/// [6, n]: what the components of U* multiply in h' U* h.
+Tensor index_products(const Tensor& indices) {
+  const Tensor h = slice(indices, 0, 0, 1);
+  const Tensor k = slice(indices, 0, 1, 2);
+  const Tensor l = slice(indices, 0, 2, 3);
+  return concatenate({h * h, k * k, l * l, 2 * h * k, 2 * h * l, 2 * k * l});
+}
+
+/// [sites, images, m], from maps of shape [sites, images, m, n] and vectors of shape [sites, n].
+Tensor on_images(const Tensor& maps, const Tensor& vectors) {
+  return sum(maps * expand_dims(expand_dims(vectors, 1), 1), 3);
+}
+
+}  // namespace
+
+struct Scattering::Equations {
+  CellLayout cell;
+  std::optional<AbsorptionModel> absorption;
+
+  /// [sites, n]: f + i f'.
+  [[nodiscard]] Tensor form_factors(const Arguments& at, const Tensor& u) const {
+    Tensor f = matmul(cell.element_of_site, at.chunk.elastic);
+    if (!absorption) return f;
+    const Tensor b = b_per_u * sum(u * cell.u_equivalent, 1);
+    return complex(f, absorptive_factors(at.chunk.absorption, *absorption, b, at.chunk.g_squared) / at.beta);
+  }
+
+  Tensor operator()(const Arguments& at) const {
+    const Label label("structure factors");
+    const Tensor x = slice(at.atoms, 1, position_slot, u_slot);
+    const Tensor u = slice(at.atoms, 1, u_slot, occupancy_slot);
+    const Tensor occupancy = slice(at.atoms, 1, occupancy_slot, slot_count);
+    const Tensor phase = matmul(two_pi * (on_images(cell.rotations, x) + cell.translations), at.chunk.indices);
+    const Tensor exponent = matmul(-two_pi * two_pi / 2 * on_images(cell.u_maps, u), index_products(at.chunk.indices));
+    const Tensor amplitude = expand_dims(cell.densities, 2) * exp(exponent);
+    const Tensor strength = at.gamma / std::numbers::pi * occupancy * form_factors(at, u);
+    const Tensor even = astype(sum(strength * sum(amplitude * cos(phase), 1), 0), DType::complex128);
+    if (cell.centric) return stack({even, even}, 1);
+    const Tensor odd = std::complex(0.0, 1.0) * sum(strength * sum(amplitude * sin(phase), 1), 0);
+    return stack({even + odd, even - odd}, 1);
+  }
+
+  [[nodiscard]] auto of_atoms(const Arguments& at) const {
+    return [this, at](const Tensor& atoms) { return (*this)({atoms, at.gamma, at.beta, at.chunk}); };
+  }
+
+  [[nodiscard]] Tensor pull_back(const Arguments& at, const Tensor& cotangent) const {
+    return vjp(of_atoms(at), at.atoms).second(cotangent);
+  }
+
+  [[nodiscard]] Tensor push_forward(const Arguments& at, const Tensor& directions) const {
+    return vmap([&](const Tensor& direction) { return jvp(of_atoms(at), at.atoms, direction).second; })(directions);
+  }
+};
+
+Scattering::Scattering(const Crystal& crystal, const BlochwaveSettings& settings, const CompileOptions& options)
+    : Scattering(crystal,
+                 {CellLayout(crystal), settings.absorption ? std::optional(settings.absorption_model) : std::nullopt},
+                 options) {}
+
+Scattering::Scattering(const Crystal& crystal, const Equations& equations, const CompileOptions& options)
+    : reciprocal_basis_(reciprocal_basis(crystal.structure().cell)),
+      elements_(equations.cell.elements),
+      centric_(equations.cell.centric),
+      absorbing_(equations.absorption.has_value()),
+      potential_(equations, options),
+      pull_back_(std::bind_front(&Equations::pull_back, equations), options),
+      push_forward_(std::bind_front(&Equations::push_forward, equations), options) {
+  for (const Site& site : crystal.structure().sites) atomic_numbers_.push_back(site.atomic_number);
+}
+
+std::vector<Scattering::Chunk> Scattering::chunks(std::span<const Miller> reflections) const {
+  double reach = 1;
+  for (const Miller& h : reflections) reach = std::max(reach, length(times(reciprocal_basis_, h)));
+  const AbsorptionTable absorption = absorbing_ ? tabulate_absorption(atomic_numbers_, reach) : AbsorptionTable{};
+  std::vector<Chunk> result;
+  for (std::size_t first = 0; first < reflections.size(); first += chunk_size) {
+    const std::size_t count = std::min<std::size_t>(chunk_size, reflections.size() - first);
+    result.push_back(chunk(reflections.subspan(first, count), absorption));
+  }
+  return result;
+}
+
+Scattering::Chunk Scattering::chunk(std::span<const Miller> reflections, const AbsorptionTable& absorption) const {
+  std::vector<double> indices(std::size_t{3} * chunk_size);
+  std::vector<double> g_squared(chunk_size);
+  for (std::size_t i = 0; i < reflections.size(); ++i) {
+    for (std::size_t axis = 0; axis < 3; ++axis) indices[axis * chunk_size + i] = reflections[i][axis];
+    const Vector3 g = times(reciprocal_basis_, reflections[i]);
+    g_squared[i] = dot(g, g);
+  }
+  std::vector<double> elastic;
+  for (const int element : elements_) {
+    for (const double square : g_squared) elastic.push_back(scattering_factor(element, square));
+  }
+  return {.indices = Array({3, chunk_size}, indices),
+          .g_squared = Array({chunk_size}, g_squared),
+          .elastic = Array({std::ssize(elements_), chunk_size}, elastic),
+          .absorption = absorption};
+}
+
+std::vector<Report> Scattering::reports() const {
+  return {potential_.report(), pull_back_.report(), push_forward_.report()};
+}
+
+double mean_potential(const Crystal& crystal, const BlochwaveSettings& settings, const Electron& electron) {
+  std::complex<double> total;
+  for (int i = 0; i < crystal.atoms().size(); ++i) {
+    const Site& site = crystal.structure().sites[i];
+    std::complex<double> f = scattering_factor(site.atomic_number, 0);
+    if (settings.absorption) {
+      const double b = b_per_u * site.u_iso;
+      f.imag(forward_absorptive_factor(site.atomic_number, settings.absorption_model, b) / electron.beta);
+    }
+    total += crystal.multiplicity(i) * site.occupancy * f;
+  }
+  return electron.gamma / std::numbers::pi * std::abs(total) / volume(crystal.structure().cell);
+}
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <wholestep/compile.h>
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "frontends/bloch/crystal/crystal.h"
+#include "frontends/bloch/electron.h"
+#include "frontends/bloch/potential/absorption.h"
+
+namespace wholestep::bloch {
+
+/// The potential of a crystal, for a fixed number of reflections at a time:
+///
+///   U(h) = (gamma / pi V) * sum over the cell of occupancy (f + i f') exp(-2 pi² h' U* h) exp(2 pi i h.x)
+///
+/// If the crystal has an inversion centre, x is measured from it. No intensity depends on the origin.
+class Scattering {
+ public:
+  static constexpr int chunk_size = 512;
+
+  /// What does not change with the atoms or the electrons.
+  struct Chunk {
+    /// [3, chunk_size].
+    Tensor indices;
+    /// [chunk_size].
+    Tensor g_squared;
+    /// [elements, chunk_size]: f.
+    Tensor elastic;
+    AbsorptionTable absorption;
+  };
+
+  /// The programs take the atoms as [sites, slots], and the electron as its gamma and beta.
+  struct Arguments {
+    Tensor atoms;
+    Tensor gamma;
+    Tensor beta;
+    Chunk chunk;
+  };
+
+  Scattering(const Crystal& crystal, const BlochwaveSettings& settings, const CompileOptions& options);
+
+  [[nodiscard]] bool real() const { return centric_ && !absorbing_; }
+  [[nodiscard]] bool absorbing() const { return absorbing_; }
+
+  /// The last is filled up with 000.
+  [[nodiscard]] std::vector<Chunk> chunks(std::span<const Miller> reflections) const;
+
+  /// complex128 [chunk_size, 2]: U(h) and U(-h).
+  [[nodiscard]] Tensor potential(const Arguments& at) const { return potential_(at); }
+  /// Like the atoms, from a cotangent like the potential.
+  [[nodiscard]] Tensor pull_back(const Arguments& at, const Tensor& cotangent) const {
+    return pull_back_(at, cotangent);
+  }
+  /// [directions, chunk_size, 2], from [directions, sites, slots].
+  [[nodiscard]] Tensor push_forward(const Arguments& at, const Tensor& directions) const {
+    return push_forward_(at, directions);
+  }
+
+  [[nodiscard]] std::vector<Report> reports() const;
+
+ private:
+  using Derivative = Program<std::function<Tensor(const Arguments&, const Tensor&)>>;
+  struct Equations;
+
+  Scattering(const Crystal& crystal, const Equations& equations, const CompileOptions& options);
+  [[nodiscard]] Chunk chunk(std::span<const Miller> reflections, const AbsorptionTable& absorption) const;
+
+  Matrix3 reciprocal_basis_;
+  /// Of each site, and the distinct ones.
+  std::vector<int> atomic_numbers_;
+  std::vector<int> elements_;
+  bool centric_;
+  bool absorbing_;
+  Program<std::function<Tensor(const Arguments&)>> potential_;
+  Derivative pull_back_;
+  Derivative push_forward_;
+};
+
+/// |U(000)| of the starting model, without compiling anything.
+[[nodiscard]] double mean_potential(const Crystal& crystal, const BlochwaveSettings& settings,
+                                    const Electron& electron);
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "frontends/bloch/experiment.h"
+#include "frontends/bloch/potential/scattering.h"
+
+namespace wholestep::bloch {
+
+/// From atoms to the potentials at the reflections of a table, one for each of an experiment's electrons.
+/// The experiment must outlive it.
+class StructureFactors {
+ public:
+  StructureFactors(const Experiment& experiment, ReflectionTable table);
+
+  [[nodiscard]] std::vector<Potential> potentials(const Atoms& atoms) const;
+  /// The gradient by the atoms, from that by each potential.
+  [[nodiscard]] Atoms pull_back(const Atoms& atoms, std::span<const Array> cotangents) const;
+  /// For each potential: [directions, reflections, 2].
+  [[nodiscard]] std::vector<Array> push_forward(const Atoms& atoms, std::span<const Atoms> directions) const;
+
+ private:
+  using Evaluate = std::function<Tensor(const Scattering::Arguments&)>;
+
+  /// Joins the chunks' results, which have these axes in front.
+  [[nodiscard]] std::vector<Array> over_chunks(const Atoms& atoms, const Shape& batch, const Evaluate& evaluate) const;
+
+  const Experiment& experiment_;
+  std::shared_ptr<const ReflectionTable> table_;
+  std::vector<Scattering::Chunk> chunks_;
+};
+
+}  // namespace wholestep::bloch

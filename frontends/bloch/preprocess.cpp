@@ -1,0 +1,128 @@
+#include "frontends/bloch/preprocess.h"
+
+#include <algorithm>
+#include <atomic>
+#include <limits>
+#include <mutex>
+
+#include "frontends/bloch/algebra.h"
+#include "frontends/bloch/cell.h"
+#include "frontends/bloch/comparison/residuals.h"
+#include "frontends/bloch/comparison/view.h"
+#include "frontends/bloch/goniometer.h"
+#include "frontends/bloch/nelder_mead.h"
+#include "frontends/bloch/parallel.h"
+#include "frontends/bloch/potential/structure_factors.h"
+
+namespace wholestep::bloch {
+namespace {
+
+std::vector<double> thickness_grid(const ThicknessGridSettings& settings) {
+  const double step = (settings.max_thickness - settings.min_thickness) / std::max(settings.n_steps - 1, 1);
+  std::vector<double> grid;
+  for (int i = 0; i < settings.n_steps; ++i) grid.push_back(settings.min_thickness + i * step);
+  return grid;
+}
+
+/// Every difference of two beams in any orientation. Beams are cut off by |W h|, which is not quite |B h|.
+ReflectionTable whole_sphere(const Experiment& experiment) {
+  const Matrix3 basis = reciprocal_basis(experiment.structure().cell);
+  double stretch = 0;
+  for (const Measurement& measurement : experiment.measurements()) {
+    stretch = std::max(stretch, greatest_stretch(times(basis, inverse(measurement.ub))));
+  }
+  return {basis, 2 * experiment.settings().blochwave.g_max * stretch, centrings(experiment.structure().operators)};
+}
+
+/// Fits single rotations to the starting model, on any number of threads at once.
+class Aligner {
+ public:
+  Aligner(const Experiment& experiment, std::span<const double> grid)
+      : experiment_(experiment),
+        settings_(experiment.settings().preprocess),
+        residual_(experiment.settings().loss_metrics.residual),
+        grid_(grid),
+        potentials_(StructureFactors(experiment, whole_sphere(experiment)).potentials(experiment.crystal().atoms())) {}
+
+  /// Returns the residuals on the grid of thicknesses.
+  std::vector<double> align(Alignment& alignment) const {
+    if (!can_be_scored(make_view(experiment_, alignment).scored)) return {};
+    const bool thickness_first = settings_.stage_order == StageOrder::thickness_first;
+    std::vector<double> residuals;
+    if (settings_.optimize_thickness && thickness_first) residuals = fit_thickness(alignment);
+    if (settings_.optimize_orientation) fit_orientation(alignment);
+    if (settings_.optimize_thickness && !thickness_first) residuals = fit_thickness(alignment);
+    return residuals;
+  }
+
+ private:
+  [[nodiscard]] Array intensities(const View& view) const {
+    return experiment_.solver().intensities(potentials_, std::array{view.exposure()}).front();
+  }
+
+  std::vector<double> fit_thickness(Alignment& alignment) const {
+    const View view = make_view(experiment_, {alignment.rotation, alignment.orientation, {grid_.begin(), grid_.end()}});
+    const Array calculated = intensities(view);
+    std::vector<double> residuals;
+    for (std::size_t t = 0; t < grid_.size(); ++t) {
+      const std::optional<Fit> own = fit(residual_, view.scored, row_of(calculated, t));
+      if (!own) return {};
+      residuals.push_back(own->residual);
+    }
+    alignment.thicknesses = {grid_[std::ranges::min_element(residuals) - residuals.begin()]};
+    return residuals;
+  }
+
+  void fit_orientation(Alignment& alignment) const {
+    const auto objective = [&](const Vector3& angles) { return mismatch(turned(alignment, angles)); };
+    alignment = turned(alignment, nelder_mead(objective, settings_.nelder_mead));
+  }
+
+  /// W(p) = W B⁻¹ Rz(p3) Rx(p1) Ry(p2) B.
+  [[nodiscard]] Alignment turned(Alignment alignment, const Vector3& p) const {
+    const Matrix3 basis = reciprocal_basis(experiment_.structure().cell);
+    const Matrix3 turn = times(rotation_z(p[2]), times(rotation_x(p[0]), rotation_y(p[1])));
+    alignment.orientation = times(times(alignment.orientation, inverse(basis)), times(turn, basis));
+    return alignment;
+  }
+
+  [[nodiscard]] double mismatch(const Alignment& alignment) const {
+    const View view = make_view(experiment_, alignment);
+    const auto best = can_be_scored(view.scored) ? best_fit(residual_, view.scored, intensities(view)) : std::nullopt;
+    if (!best) return std::numeric_limits<double>::infinity();
+    return settings_.nelder_mead.penalize_fewer_reflections ? best->residual / view.scored.size() : best->residual;
+  }
+
+  const Experiment& experiment_;
+  const PreprocessSettings& settings_;
+  Residual residual_;
+  std::span<const double> grid_;
+  std::vector<Potential> potentials_;
+};
+
+}  // namespace
+
+std::optional<Preprocessing> preprocess(const Experiment& experiment, const Progress& progress) {
+  const PreprocessSettings& settings = experiment.settings().preprocess;
+  Preprocessing result{.alignments = experiment.nominal_alignments()};
+  if (!settings.optimize_thickness && !settings.optimize_orientation) return result;
+  const std::size_t count = result.alignments.size();
+  if (settings.optimize_thickness) {
+    result.thickness_grid = thickness_grid(settings.thickness);
+    result.thickness_residuals.resize(count);
+  }
+  const Aligner aligner(experiment, result.thickness_grid);
+  std::mutex reporting;
+  std::size_t done = 0;
+  std::atomic<bool> cancelled = false;
+  in_parallel(count, experiment.threads(), [&](std::size_t i) {
+    if (cancelled) return;
+    std::vector<double> residuals = aligner.align(result.alignments[i]);
+    if (settings.optimize_thickness) result.thickness_residuals[i] = std::move(residuals);
+    const std::scoped_lock lock(reporting);
+    if (progress && !cancelled && !progress(++done, count)) cancelled = true;
+  });
+  return cancelled ? std::nullopt : std::optional(std::move(result));
+}
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,53 @@
+#include "frontends/bloch/refinement/course.h"
+
+#include "frontends/bloch/refinement/raw_parameters.h"
+
+namespace wholestep::bloch {
+namespace {
+
+void require_of_state(bool holds) {
+  if (!holds) throw InputError("the saved state is not that of this refinement");
+}
+
+std::vector<double> saved(const RefinementState& state, const std::string& name) {
+  const auto found = state.find(name);
+  require_of_state(found != state.end() && found->second.dtype() == DType::float64);
+  return as_vector(found->second);
+}
+
+}  // namespace
+
+void Course::record(const Loss& loss, bool keep_anyway) {
+  losses.push_back(loss.fitted);
+  if (loss.held_out) held_out_losses.push_back(*loss.held_out);
+  const std::vector<double>& judged = held_out_losses.size() == losses.size() ? held_out_losses : losses;
+  if (keep_anyway || iterate.steps == 0 || judged.back() < judged[best_step]) {
+    best_step = iterate.steps;
+    best_x = iterate.x;
+  }
+}
+
+RefinementState to_state(const Course& course) {
+  return {{"x", as_array(course.iterate.x)},
+          {"memory", as_array(course.iterate.memory)},
+          {"losses", as_array(course.losses)},
+          {"held_out_losses", as_array(course.held_out_losses)},
+          {"best_step", Array::scalar<double>(course.best_step)},
+          {"best_x", as_array(course.best_x)}};
+}
+
+Course from_state(const RefinementState& state, const Iterate& start) {
+  Course course{.iterate = {.x = saved(state, "x"), .memory = saved(state, "memory")},
+                .losses = saved(state, "losses"),
+                .held_out_losses = saved(state, "held_out_losses"),
+                .best_x = saved(state, "best_x")};
+  const std::vector<double> best_step = saved(state, "best_step");
+  require_of_state(course.iterate.x.size() == start.x.size() && course.best_x.size() == start.x.size());
+  require_of_state(course.iterate.memory.size() == start.memory.size());
+  require_of_state(best_step.size() == 1 && best_step[0] >= 0 && best_step[0] < course.losses.size());
+  course.iterate.steps = static_cast<int>(course.losses.size());
+  course.best_step = static_cast<int>(best_step[0]);
+  return course;
+}
+
+}  // namespace wholestep::bloch

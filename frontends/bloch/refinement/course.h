@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "frontends/bloch/refinement/minimiser.h"
+
+namespace wholestep::bloch {
+
+/// How far a refinement has come.
+struct Course {
+  Iterate iterate;
+  /// Of each iterate that has been assessed.
+  std::vector<double> losses;
+  std::vector<double> held_out_losses;
+  int best_step = 0;
+  std::vector<double> best_x;
+
+  /// Adds the loss of the iterate, and keeps it if it is the best, by the held-out loss where there is one.
+  void record(const Loss& loss, bool keep_anyway);
+};
+
+/// Between a step and the assessment that follows it.
+[[nodiscard]] RefinementState to_state(const Course& course);
+/// It is an InputError if the state is not that of a refinement with such a start.
+[[nodiscard]] Course from_state(const RefinementState& state, const Iterate& start);
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,125 @@
+#include "frontends/bloch/refinement/descent.h"
+
+#include <wholestep/optimise.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "frontends/bloch/refinement/loss.h"
+#include "frontends/bloch/refinement/parametrisation.h"
+#include "frontends/bloch/refinement/thickness_parameters.h"
+
+namespace wholestep::bloch {
+namespace {
+
+/// What the methods of descent share.
+class Descent : public Minimiser {
+ public:
+  Descent(Simulator& simulator, const BondRestraints& restraints)
+      : simulator_(simulator), restraints_(restraints), parametrisation_(simulator) {}
+
+  [[nodiscard]] Iterate start() const override { return {.x = parametrisation_.raw().start()}; }
+  [[nodiscard]] bool ends_at_its_best() const override { return false; }
+  [[nodiscard]] Model model(const std::vector<double>& x) const override { return parametrisation_.model(x); }
+
+  Assessment assess(const Iterate& iterate) override { return {evaluate(iterate.x)}; }
+
+  int describe(const std::vector<double>& x, Refinement& result) const override {
+    result.parameters = parametrisation_.raw().by_name(x);
+    if (const auto found = result.parameters.find(log_thickness); found != result.parameters.end()) {
+      for (const double logarithm : found->second.values<double>()) result.thicknesses.push_back({std::exp(logarithm)});
+    }
+    // However many weights a network has, it can do no more than give each rotation its own thickness.
+    const bool network = thickness_model(settings()) == ThicknessModel::network;
+    return std::ranges::count(simulator_.experiment().crystal().freedoms(), false, &Freedom::redundant) +
+           (network ? simulator_.fitted().size() : result.thicknesses.size());
+  }
+
+ protected:
+  [[nodiscard]] const RefinementSettings& settings() const { return simulator_.experiment().settings().refinement; }
+
+  Loss evaluate(const std::vector<double>& x) {
+    latest_ = simulator_.simulate(model(x));
+    return total_loss(simulator_, restraints_, latest_);
+  }
+
+  /// At the x that was evaluated last.
+  std::vector<double> gradient(const std::vector<double>& x) {
+    return parametrisation_.pull_back(x, loss_gradient(simulator_, restraints_, latest_));
+  }
+
+ private:
+  Simulator& simulator_;
+  const BondRestraints& restraints_;
+  Parametrisation parametrisation_;
+  Simulation latest_;
+};
+
+/// One update at a time, unlike wholestep::adam, since the moments must be saved. They alternate in the memory.
+class AdamSteps final : public Descent {
+ public:
+  using Descent::Descent;
+
+  [[nodiscard]] Iterate start() const override {
+    Iterate first = Descent::start();
+    first.memory.resize(2 * first.x.size());
+    return first;
+  }
+
+  bool advance(Iterate& iterate) override {
+    const AdamWOptions usual;
+    const auto [name, rate] = settings().optimizer;
+    const double shrinkage = name == Optimiser::adamw ? 1 - rate * usual.weight_decay : 1;
+    const double first_weight = 1 - std::pow(usual.beta1, iterate.steps + 1);
+    const double second_weight = 1 - std::pow(usual.beta2, iterate.steps + 1);
+    const std::vector<double> slopes = gradient(iterate.x);
+    for (std::size_t i = 0; i < slopes.size(); ++i) {
+      double& first = iterate.memory[2 * i];
+      double& second = iterate.memory[2 * i + 1];
+      first = usual.beta1 * first + (1 - usual.beta1) * slopes[i];
+      second = usual.beta2 * second + (1 - usual.beta2) * slopes[i] * slopes[i];
+      const double direction = (first / first_weight) / (std::sqrt(second / second_weight) + usual.epsilon);
+      iterate.x[i] = shrinkage * iterate.x[i] - rate * direction;
+    }
+    return true;
+  }
+};
+
+/// A step is a search of its own, so there is no memory to save.
+class LbfgsSteps final : public Descent {
+ public:
+  using Descent::Descent;
+
+  bool advance(Iterate& iterate) override {
+    constexpr int inner_iterations = 20;
+    // The search sees shifts in units of the learning rate, which thus sets the length of its first trial.
+    const double unit = settings().optimizer.lr;
+    const auto shifted = [&](const Tensor& shift) {
+      std::vector<double> x = as_vector(shift.array());
+      for (std::size_t i = 0; i < x.size(); ++i) x[i] = iterate.x[i] + unit * x[i];
+      return x;
+    };
+    const auto objective = [&](const Tensor& shift) {
+      const std::vector<double> x = shifted(shift);
+      const double loss = evaluate(x).fitted;
+      std::vector<double> slopes = gradient(x);
+      for (double& slope : slopes) slope *= unit;
+      return std::pair<Tensor, Tensor>(loss, as_array(slopes));
+    };
+    const auto found = lbfgs(objective, as_array(std::vector<double>(iterate.x.size())),
+                             {.memory = inner_iterations, .stop = {.max_iterations = inner_iterations}});
+    iterate.x = shifted(found.x);
+    return found.loss < found.losses.front();
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Minimiser> make_descent(Simulator& simulator, const BondRestraints& restraints) {
+  if (simulator.experiment().settings().refinement.optimizer.name == Optimiser::lbfgs) {
+    return std::make_unique<LbfgsSteps>(simulator, restraints);
+  }
+  return std::make_unique<AdamSteps>(simulator, restraints);
+}
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,158 @@
+#include "frontends/bloch/refinement/least_squares.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "frontends/bloch/refinement/normal_equations.h"
+#include "frontends/bloch/refinement/raw_parameters.h"
+#include "frontends/bloch/refinement/weighted_residuals.h"
+
+namespace wholestep::bloch {
+namespace {
+
+/// In standard uncertainties.
+constexpr double converged_shift = 0.01;
+/// Data that fit better than this are synthetic, and what is left of their residuals is rounding. Shifts are then
+/// judged as if they fitted only this well.
+constexpr double least_goodness = 0.1;
+constexpr double first_damping = 1e-3;
+constexpr double least_damping = 1e-9;
+constexpr double damping_ratio = 10;
+constexpr double greatest_damping = 1e4;
+
+class LeastSquaresSteps final : public Minimiser {
+ public:
+  LeastSquaresSteps(Simulator& simulator, const BondRestraints& restraints)
+      : simulator_(simulator), restraints_(restraints), unknowns_(simulator) {
+    std::size_t reflections = 0;
+    for (const View& view : simulator.fitted()) reflections += view.scored.size();
+    if (reflections > parameter_count()) return;
+    throw InputError(
+        fmt::format("least squares needs more reflections than parameters, but has {} for {}, with the scales",
+                    reflections, parameter_count()));
+  }
+
+  [[nodiscard]] Iterate start() const override { return {.x = unknowns_.start(), .memory = {first_damping}}; }
+  [[nodiscard]] bool ends_at_its_best() const override { return true; }
+  [[nodiscard]] Model model(const std::vector<double>& x) const override { return unknowns_.model(x); }
+
+  Assessment assess(const Iterate& iterate) override {
+    const Simulation simulation = simulator_.simulate(model(iterate.x));
+    here_ = weighted_residuals(simulator_, restraints_, simulation);
+    if (!std::isfinite(here_.loss.fitted)) return {here_.loss};
+    const std::vector<double> jacobian = residual_jacobian(simulator_, restraints_, unknowns_, simulation);
+    if (!std::ranges::all_of(jacobian, [](double entry) { return std::isfinite(entry); })) {
+      throw Error("the derivatives of the intensities are not finite");
+    }
+    equations_.emplace(jacobian, here_.values);
+    require_determined();
+    return {here_.loss, largest_shift() < converged_shift};
+  }
+
+  bool advance(Iterate& iterate) override {
+    for (double& damping = iterate.memory.front(); damping <= greatest_damping; damping *= damping_ratio) {
+      const std::optional<std::vector<double>> x = trusted_step(iterate.x, damping);
+      if (!x) continue;
+      const Loss loss = weighted_residuals(simulator_, restraints_, simulator_.simulate(model(*x))).loss;
+      if (!(loss.fitted < here_.loss.fitted)) continue;
+      iterate.x = *x;
+      damping = std::max(damping / damping_ratio, least_damping);
+      return true;
+    }
+    return false;
+  }
+
+  int describe(const std::vector<double>& x, Refinement& result) const override {
+    std::vector<double> uncertainties;
+    for (std::size_t i = 0; i < x.size(); ++i) uncertainties.push_back(goodness_of_fit() * unit_uncertainty(i));
+    result.parameters = {{"values", as_array(x)}, {"uncertainties", as_array(uncertainties)}};
+    result.thicknesses = unknowns_.thicknesses(x, uncertainties);
+    for (int site = 0; site < result.structure.sites.size(); ++site) {
+      result.uncertainties.push_back(site_uncertainties(result.structure, site));
+    }
+    result.largest_shift = largest_shift();
+    return static_cast<int>(x.size());
+  }
+
+ private:
+  [[nodiscard]] std::size_t parameter_count() const { return unknowns_.all().size() + simulator_.fitted().size(); }
+
+  [[nodiscard]] double goodness_of_fit() const {
+    return std::sqrt(here_.chi_squared / (here_.reflections - parameter_count()));
+  }
+
+  void require_determined() const {
+    std::string names;
+    for (const std::size_t i : equations_->undetermined())
+      names += (names.empty() ? "" : ", ") + unknowns_.all()[i].name;
+    if (names.empty()) return;
+    throw InputError(
+        fmt::format("least squares is singular: the data do not determine {}. Refine less, with "
+                    "refinement.trainable or inputs.isotropic_displacements_only, or add restraints",
+                    names));
+  }
+
+  /// For a goodness of fit of 1.
+  [[nodiscard]] double unit_uncertainty(std::size_t unknown) const {
+    std::vector<double> coefficients(unknowns_.all().size());
+    coefficients[unknown] = 1;
+    return std::sqrt(equations_->variance(coefficients));
+  }
+
+  [[nodiscard]] double largest_shift() const {
+    const std::vector<double> shift = equations_->shift(0);
+    double largest = 0;
+    for (std::size_t i = 0; i < shift.size(); ++i)
+      largest = std::max(largest, std::abs(shift[i]) / unit_uncertainty(i));
+    return largest / std::max(goodness_of_fit(), least_goodness);
+  }
+
+  [[nodiscard]] std::optional<std::vector<double>> trusted_step(std::vector<double> x, double damping) const {
+    const std::vector<double> shift = equations_->shift(damping);
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const Unknown& unknown = unknowns_.all()[i];
+      x[i] += shift[i];
+      if (std::abs(shift[i]) > unknown.longest_shift || (unknown.dataset && x[i] <= 0)) return std::nullopt;
+    }
+    return x;
+  }
+
+  /// Of the product of these weights with the numbers of a site.
+  [[nodiscard]] double uncertainty(int site, const Atom& weights) const {
+    Atoms all(simulator_.experiment().crystal().atoms().size());
+    all[site] = weights;
+    std::vector<double> coefficients;
+    for (const Unknown& unknown : unknowns_.all()) coefficients.push_back(inner_product(all, unknown.effect));
+    return goodness_of_fit() * std::sqrt(equations_->variance(coefficients));
+  }
+
+  [[nodiscard]] SiteUncertainties site_uncertainties(const Structure& structure, int site) const {
+    Atom each{};
+    for (int slot = 0; slot < slot_count; ++slot) {
+      Atom unit{};
+      unit[slot] = 1;
+      each[slot] = uncertainty(site, unit);
+    }
+    return {.position = position_of(each),
+            .occupancy = each[occupancy_slot],
+            .u_iso = uncertainty(site, make_atom({}, u_equivalent_weights(structure.cell))),
+            .u_aniso = structure.sites[site].u_aniso ? displacements_of(each) : Displacements{}};
+  }
+
+  Simulator& simulator_;
+  const BondRestraints& restraints_;
+  Unknowns unknowns_;
+  /// At the iterate that was assessed last.
+  WeightedResiduals here_;
+  std::optional<NormalEquations> equations_;
+};
+
+}  // namespace
+
+std::unique_ptr<Minimiser> make_least_squares(Simulator& simulator, const BondRestraints& restraints) {
+  return std::make_unique<LeastSquaresSteps>(simulator, restraints);
+}
+
+}  // namespace wholestep::bloch

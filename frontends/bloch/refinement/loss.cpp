@@ -1,0 +1,61 @@
+#include "frontends/bloch/refinement/loss.h"
+
+#include <algorithm>
+
+#include "frontends/bloch/comparison/residuals.h"
+
+namespace wholestep::bloch {
+namespace {
+
+std::optional<double> sum_of_residuals(const Simulator& simulator, const Simulation& simulation, std::size_t first,
+                                       std::size_t last) {
+  const Residual kind = simulator.experiment().settings().loss_metrics.residual;
+  std::optional<double> total;
+  for (std::size_t i = first; i < last; ++i) {
+    for (std::size_t t = 0; t < simulation.model.thicknesses[i].size(); ++t) {
+      const auto own = fit(kind, simulator.views()[i].scored, row_of(simulation.intensities[i], t));
+      if (own) total = total.value_or(0) + own->residual;
+    }
+  }
+  return total;
+}
+
+Array residual_cotangent(Residual kind, const View& view, const Array& intensities) {
+  Array result(DType::float64, intensities.shape());
+  for (std::size_t t = 0; t < intensities.shape()[0]; ++t) {
+    const std::span<const double> row = row_of(intensities, t);
+    if (const std::optional<Fit> own = fit(kind, view.scored, row)) {
+      std::ranges::copy(fit_gradient(kind, view.scored, row, *own), &result.values<double>()[t * row.size()]);
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Loss total_loss(const Simulator& simulator, const BondRestraints& restraints, const Simulation& simulation) {
+  const std::size_t split = simulator.fitted().size();
+  const std::optional<double> fitted = sum_of_residuals(simulator, simulation, 0, split);
+  if (!fitted) {
+    throw InputError(
+        "no fitted rotation has a residual: the model gives its reflections no intensity, or "
+        "loss_metrics.residual is robs and none of them is above 3 sigma");
+  }
+  Loss loss{*fitted, sum_of_residuals(simulator, simulation, split, simulator.views().size())};
+  for (const BondRestraints::Term& penalty : restraints.penalties(simulation.model.atoms)) loss.fitted += penalty.value;
+  return loss;
+}
+
+Model loss_gradient(Simulator& simulator, const BondRestraints& restraints, const Simulation& simulation) {
+  const Residual kind = simulator.experiment().settings().loss_metrics.residual;
+  std::vector<Array> cotangents;
+  for (std::size_t i = 0; i < simulator.fitted().size(); ++i) {
+    cotangents.push_back(residual_cotangent(kind, simulator.views()[i], simulation.intensities[i]));
+  }
+  Model gradient = simulator.pull_back(simulation, cotangents);
+  for (const auto& penalty : restraints.penalties(simulation.model.atoms))
+    add_scaled(gradient.atoms, 1, penalty.gradient);
+  return gradient;
+}
+
+}  // namespace wholestep::bloch

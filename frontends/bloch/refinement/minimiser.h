@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "frontends/bloch/comparison/simulator.h"
+
+namespace wholestep::bloch {
+
+struct Loss {
+  double fitted = 0;
+  std::optional<double> held_out;
+};
+
+struct Iterate {
+  /// The number that led here.
+  int steps = 0;
+  std::vector<double> x;
+  /// Whatever else the method carries from step to step.
+  std::vector<double> memory;
+};
+
+/// A method of refinement. Between steps it keeps nothing but the iterate, so it can go on from any saved one.
+class Minimiser {
+ public:
+  struct Assessment {
+    Loss loss;
+    bool converged = false;
+  };
+
+  virtual ~Minimiser() = default;
+
+  [[nodiscard]] virtual Iterate start() const = 0;
+  [[nodiscard]] virtual Assessment assess(const Iterate& iterate) = 0;
+  /// Steps from the iterate that was just assessed. Returns false if it finds no way down.
+  [[nodiscard]] virtual bool advance(Iterate& iterate) = 0;
+
+  /// Whether the result is the last iterate, rather than that of the least loss.
+  [[nodiscard]] virtual bool ends_at_its_best() const = 0;
+  [[nodiscard]] virtual Model model(const std::vector<double>& x) const = 0;
+  /// Fills in what only the method knows of the result, and returns the number of parameters that it refined.
+  virtual int describe(const std::vector<double>& x, Refinement& result) const = 0;
+};
+
+}  // namespace wholestep::bloch

@@ -1,0 +1,57 @@
+#include "frontends/bloch/refinement/parametrisation.h"
+
+#include <wholestep/derivatives.h>
+
+#include "frontends/bloch/refinement/thickness_parameters.h"
+
+namespace wholestep::bloch {
+namespace {
+
+std::size_t place_of(const Freedom& freedom) { return std::size_t{slot_count} * freedom.site + freedom.slot; }
+
+Array stacked(const std::vector<std::vector<double>>& rows) {
+  std::vector<double> values;
+  for (const std::vector<double>& row : rows) values.insert(values.end(), row.begin(), row.end());
+  return {{std::ssize(rows), std::ssize(rows.front())}, values};
+}
+
+}  // namespace
+
+Parametrisation::Parametrisation(const Simulator& simulator)
+    : simulator_(simulator),
+      fixed_thickness_(thickness_model(simulator.experiment().settings().refinement) == ThicknessModel::fixed),
+      decode_(add_parameters(), simulator.experiment().host_options()),
+      pull_back_([decode = decode_](const Tensor& x, const Decoded& by) { return vjp(decode, x).second(by); },
+                 simulator.experiment().host_options()) {}
+
+Parametrisation::Decode Parametrisation::add_parameters() {
+  const Experiment& experiment = simulator_.experiment();
+  const Decoder sites = add_site_parameters(raw_, experiment.crystal(), experiment.settings().refinement.trainable);
+  const Decoder thicknesses = add_thickness_parameters(raw_, simulator_);
+  return [=](const Tensor& x) { return Decoded{sites(x), thicknesses ? thicknesses(x) : Tensor()}; };
+}
+
+Model Parametrisation::model(const std::vector<double>& x) const {
+  const Decoded decoded = decode_(as_array(x));
+  const std::span<const double> values = decoded.sites.array().values<double>();
+  Model result = simulator_.start();
+  for (const Freedom& freedom : simulator_.experiment().crystal().freedoms()) {
+    add_scaled(result.atoms, values[place_of(freedom)] - freedom.start, freedom.effect);
+  }
+  for (std::size_t view = 0; !fixed_thickness_ && view < result.thicknesses.size(); ++view) {
+    const std::span<const double> own = row_of(decoded.thicknesses.array(), view);
+    result.thicknesses[view].assign(own.begin(), own.end());
+  }
+  return result;
+}
+
+std::vector<double> Parametrisation::pull_back(const std::vector<double>& x, const Model& gradient) const {
+  Array by_sites(DType::float64, {std::ssize(gradient.atoms), slot_count});
+  for (const Freedom& freedom : simulator_.experiment().crystal().freedoms()) {
+    by_sites.values<double>()[place_of(freedom)] = inner_product(gradient.atoms, freedom.effect);
+  }
+  const Decoded cotangent{std::move(by_sites), fixed_thickness_ ? Array() : stacked(gradient.thicknesses)};
+  return as_vector(pull_back_(as_array(x), cotangent).array());
+}
+
+}  // namespace wholestep::bloch

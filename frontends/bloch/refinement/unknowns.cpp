@@ -1,0 +1,95 @@
+#include "frontends/bloch/refinement/unknowns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontends/bloch/algebra.h"
+#include "frontends/bloch/cell.h"
+
+namespace wholestep::bloch {
+namespace {
+
+std::string name_of(const Structure& structure, const Freedom& freedom) {
+  constexpr std::array slot_names{"x", "y", "z", "U11", "U22", "U33", "U12", "U13", "U23", "occupancy"};
+  const Site& site = structure.sites[freedom.site];
+  return fmt::format("{} {}", site.label, freedom.slot == u_slot && !site.u_aniso ? "Uiso" : slot_names[freedom.slot]);
+}
+
+double longest_shift_of(const Structure& structure, const Freedom& freedom) {
+  constexpr double of_position = 0.3;
+  constexpr double of_u = 0.03;
+  constexpr double of_occupancy = 0.3;
+  if (freedom.slot >= u_slot) return freedom.slot == occupancy_slot ? of_occupancy : of_u;
+  return of_position / length(times(direct_basis(structure.cell), position_of(freedom.effect.front().change)));
+}
+
+}  // namespace
+
+Unknowns::Unknowns(const Simulator& simulator) : simulator_(simulator) {
+  const Experiment& experiment = simulator.experiment();
+  const Structure& structure = experiment.structure();
+  for (const Freedom& freedom : experiment.crystal().freedoms()) {
+    if (freedom.redundant) continue;
+    unknowns_.push_back(
+        {name_of(structure, freedom), freedom.start, longest_shift_of(structure, freedom), freedom.effect});
+  }
+  if (const ThicknessModel model = thickness_model(experiment.settings().refinement); model != ThicknessModel::fixed) {
+    add_thicknesses(model);
+  } else if (std::ranges::any_of(simulator.views(), [](const View& view) { return view.thicknesses.size() > 1; })) {
+    throw InputError("least squares takes one thickness for each rotation, but sample.thicknesses fixes several");
+  }
+}
+
+void Unknowns::add_thicknesses(ThicknessModel model) {
+  constexpr double longest_fraction = 0.3;
+  profile_.emplace(simulator_, model);
+  const std::span<const int> fitted = std::span(profile_->datasets).first(simulator_.fitted().size());
+  for (int dataset = 0; dataset < profile_->start.size(); ++dataset) {
+    if (std::ranges::count(fitted, dataset) == 0) continue;
+    unknowns_.push_back({.name = "the thickness of " + simulator_.experiment().measurements()[dataset].name,
+                         .start = profile_->start[dataset],
+                         .longest_shift = longest_fraction * profile_->start[dataset],
+                         .dataset = dataset});
+  }
+}
+
+std::vector<double> Unknowns::start() const {
+  std::vector<double> x;
+  for (const Unknown& unknown : unknowns_) x.push_back(unknown.start);
+  return x;
+}
+
+Model Unknowns::model(const std::vector<double>& x) const {
+  Model result = simulator_.start();
+  for (std::size_t i = 0; i < x.size(); ++i) add_scaled(result.atoms, x[i] - unknowns_[i].start, unknowns_[i].effect);
+  const std::vector<RefinedThickness> refined = thicknesses(x, {});
+  for (std::size_t view = 0; profile_ && view < result.thicknesses.size(); ++view) {
+    result.thicknesses[view] = {profile_->factors[view] * refined[profile_->datasets[view]].value};
+  }
+  return result;
+}
+
+Model Unknowns::direction(std::size_t unknown) const {
+  Model result{Atoms(simulator_.experiment().crystal().atoms().size()), {simulator_.views().size(), {0.0}}};
+  if (unknown >= unknowns_.size()) return result;
+  add_scaled(result.atoms, 1, unknowns_[unknown].effect);
+  for (std::size_t view = 0; profile_ && view < result.thicknesses.size(); ++view) {
+    if (profile_->datasets[view] == unknowns_[unknown].dataset) result.thicknesses[view] = {profile_->factors[view]};
+  }
+  return result;
+}
+
+std::vector<RefinedThickness> Unknowns::thicknesses(const std::vector<double>& x,
+                                                    std::span<const double> uncertainties) const {
+  if (!profile_) return {};
+  std::vector<RefinedThickness> result;
+  for (const double thickness : profile_->start) result.push_back({thickness});
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    if (!unknowns_[i].dataset) continue;
+    result[*unknowns_[i].dataset] = {x[i], uncertainties.empty() ? std::nullopt : std::optional(uncertainties[i])};
+  }
+  return result;
+}
+
+}  // namespace wholestep::bloch

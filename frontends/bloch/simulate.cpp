@@ -1,0 +1,82 @@
+#include "frontends/bloch/simulate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "frontends/bloch/algebra.h"
+#include "frontends/bloch/comparison/beams.h"
+#include "frontends/bloch/comparison/view.h"
+#include "frontends/bloch/crystal/symmetry.h"
+#include "frontends/bloch/draws.h"
+
+namespace wholestep::bloch {
+namespace {
+
+bool suits_lattice(const Miller& h, std::span<const Vector3> translations) {
+  return std::ranges::all_of(translations, [&](const Vector3& t) { return same_place({dot(h, t), 0, 0}, {}); });
+}
+
+std::vector<Miller> recorded_reflections(const Experiment& experiment, const View& view) {
+  const Measurement& measurement = experiment.measurements()[experiment.dataset(view.rotation)];
+  const std::vector<Vector3> translations = centrings(experiment.structure().operators);
+  const double resolution = measurement.dstar_max.value_or(0);
+  std::set<Miller> beams;
+  for (const Segment& segment : view.rocking.segments) beams.insert(segment.beams.begin(), segment.beams.end());
+  std::vector<Miller> result;
+  std::ranges::copy_if(beams, std::back_inserter(result), [&](const Miller& h) {
+    const bool resolved = resolution <= 0 || length(times(view.rocking.orientation, h)) <= resolution;
+    return resolved && suits_lattice(h, translations) &&
+           is_scored(h, view.rocking, measurement, experiment.settings().blochwave);
+  });
+  return result;
+}
+
+/// Turns intensities into counts.
+void expose(Measurement& measurement, const Detector& detector, Draws draws) {
+  double strongest = 0;
+  for (const Frame& frame : measurement.frames) {
+    for (const Observation& observation : frame.observations) strongest = std::max(strongest, observation.intensity);
+  }
+  for (Frame& frame : measurement.frames) {
+    for (auto& [index, intensity, sigma] : frame.observations) {
+      if (strongest > 0) intensity *= detector.peak_counts / strongest;
+      sigma = std::sqrt(intensity + detector.background);
+      if (detector.noise_seed) intensity += sigma * draws.normal();
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Measurement> simulate(const Experiment& experiment, const Detector& detector) {
+  if (!(detector.peak_counts > 0 && detector.background > 0 &&
+        std::isfinite(detector.peak_counts + detector.background))) {
+    throw InputError(fmt::format("the peak and background counts must be positive, but are {} and {}",
+                                 detector.peak_counts, detector.background));
+  }
+  std::vector<View> views;
+  for (const Alignment& alignment : experiment.nominal_alignments()) {
+    View view = make_view(experiment, alignment);
+    view.rocking.wanted = recorded_reflections(experiment, view);
+    if (!view.rocking.wanted.empty()) views.push_back(std::move(view));
+  }
+  if (views.empty()) throw InputError("no frame records a reflection; check blochwave.g_max, rsg and dsg");
+
+  std::vector<Measurement> result = experiment.measurements();
+  std::vector<Frame*> frames;
+  for (Measurement& measurement : result) {
+    for (Frame& frame : measurement.frames) frames.emplace_back(&frame)->observations.clear();
+  }
+  const std::vector<std::vector<double>> intensities = starting_intensities(experiment, views);
+  for (std::size_t v = 0; v < views.size(); ++v) {
+    for (std::size_t i = 0; i < intensities[v].size(); ++i) {
+      frames[views[v].rotation]->observations.push_back({views[v].rocking.wanted[i], intensities[v][i]});
+    }
+  }
+  for (int i = 0; i < result.size(); ++i) expose(result[i], detector, {detector.noise_seed.value_or(0), i});
+  return result;
+}
+
+}  // namespace wholestep::bloch
