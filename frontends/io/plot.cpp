@@ -2,6 +2,7 @@
 
 #include "frontends/io/file.h"
 #include "frontends/io/picture/field_figure.h"
+#include "frontends/io/picture/scatter_figure.h"
 #include "frontends/io/picture/trace_figure.h"
 
 namespace wholestep::io {
@@ -14,6 +15,10 @@ void write_field_plot(const std::filesystem::path& path, const std::string& titl
 void write_trace_plot(const std::filesystem::path& path, const std::string& title, const std::string& time_label,
                       const std::vector<double>& times, const std::vector<Trace>& traces) {
   write_file(path, picture::draw_traces(title, time_label, times, traces).encode_png());
+}
+
+void write_scatter_plot(const std::filesystem::path& path, const ScatterPlot& plot) {
+  write_file(path, picture::draw_scatter(plot).encode_png());
 }
 
 }  // namespace wholestep::io

@@ -5,6 +5,7 @@ find_path(GEMMI_INCLUDE_DIR gemmi/cif.hpp REQUIRED)
 wholestep_library(crystal_io
   block_reader.cpp cif_parser.cpp cif_writer.cpp text.cpp
   cell.cpp data_file.cpp operators.cpp sites.cpp space_group.cpp structure_file.cpp
-  experiment_file.cpp experiment_folder.cpp keys.cpp settings_keys.cpp yaml.cpp)
+  experiment_file.cpp experiment_folder.cpp keys.cpp settings_keys.cpp yaml.cpp
+  atom_loops.cpp items.cpp refined_cif.cpp synthetic_data.cpp)
 target_include_directories(wholestep_crystal_io SYSTEM PRIVATE ${GEMMI_INCLUDE_DIR})
 target_link_libraries(wholestep_crystal_io PUBLIC wholestep::bloch wholestep::io PRIVATE yaml-cpp)

@@ -25,6 +25,17 @@ std::vector<bloch::Measurement> ExperimentFolder::measurements() const {
 
 bool ExperimentFolder::has_synthetic_data() const { return std::ranges::any_of(data, &DataFile::synthetic); }
 
+std::string ExperimentFolder::located(const std::string& message) const {
+  for (const DataFile& file : data) {
+    const std::string& name = file.measurement.name;
+    if (message.starts_with(name + ':')) return file.path.string() + message.substr(name.size());
+  }
+  const cif::BlockReader block(model.path, model.block, ignore_warning);
+  const cif::Column labels = block.column("_atom_site_label");
+  const auto label = std::ranges::find(labels, message.substr(0, message.find_first_of(": ")), &cif::Field::text);
+  return label != labels.end() ? block.origin(label->line()) + ": " + message : description.located(message);
+}
+
 ExperimentFolder load_model(ExperimentFile description, const Warn& warn) {
   StructureFile model = read_structure(existing_file(description, "inputs.structure", description.structure),
                                        {description.structure_block, description.settings.inputs.load_hydrogens}, warn);

@@ -20,6 +20,8 @@ struct ExperimentFolder {
   [[nodiscard]] const bloch::Structure& structure() const { return model.structure; }
   [[nodiscard]] std::vector<bloch::Measurement> measurements() const;
   [[nodiscard]] bool has_synthetic_data() const;
+  /// A message about these inputs, after the place of the atom or data file that it starts with, or of a key it names.
+  [[nodiscard]] std::string located(const std::string& message) const;
 };
 
 /// Reads experiment.yaml and the files that it names, and compares their cells.

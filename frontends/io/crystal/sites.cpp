@@ -16,6 +16,8 @@ namespace {
 using cif::Column;
 using cif::Field;
 
+/// In the order of bloch::Displacements.
+constexpr std::array displacement_suffixes{"11", "22", "33", "12", "13", "23"};
 constexpr double u_per_b = 1 / (8 * std::numbers::pi * std::numbers::pi);
 /// In Å². An atom that moves this far is no atom, so the number must be in other units.
 constexpr double largest_u = 10;

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "frontends/bloch/structure.h"
 #include "frontends/io/crystal/block_reader.h"
 
 namespace wholestep::io {
-
-/// The ends of the tags of anisotropic displacements, in the order of bloch::Displacements.
-inline constexpr std::array displacement_suffixes{"11", "22", "33", "12", "13", "23"};
 
 /// The atoms of a block, with every B turned into a U. Dummy sites are left out, and so are hydrogens unless wanted.
 [[nodiscard]] std::vector<bloch::Site> read_sites(const cif::BlockReader& block, bool with_hydrogens);

@@ -1,0 +1,146 @@
+#include "frontends/io/crystal/atom_loops.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "frontends/bloch/algebra.h"
+#include "frontends/bloch/cell.h"
+#include "frontends/bloch/elements.h"
+#include "frontends/io/crystal/items.h"
+
+namespace wholestep::io {
+namespace {
+
+using Row = std::vector<std::string>;
+
+constexpr int plain_decimals = 6;
+constexpr std::array carried_columns{"site_symmetry_multiplicity", "symmetry_multiplicity",
+                                     "site_symmetry_order",        "Wyckoff_symbol",
+                                     "disorder_assembly",          "disorder_group"};
+
+/// As many decimals as the uncertainty warrants, but no fewer than `least`.
+std::string estimate(double value, double uncertainty, int least = 0) {
+  // Symmetry can leave rounding error in the place of a zero.
+  const bool known = std::isfinite(uncertainty) && uncertainty > 1e-12;
+  const int decimals = known ? cif::decimals_for(uncertainty) : plain_decimals;
+  return cif::measured_text(value, known ? uncertainty : 0, std::max(decimals, least));
+}
+
+double as_read(const std::string& text) { return cif::parse_measured(text).value_or(0); }
+
+// Rounding must not change what a site is. It could move one off a symmetry element, or make a U singular.
+
+bool is_special(const bloch::Structure& structure, const bloch::Vector3& x) {
+  return std::ranges::any_of(structure.operators, [&](const bloch::SymmetryOperator& op) {
+    const bloch::Vector3 shift = bloch::minus(bloch::plus(bloch::times(op.rotation, x), op.translation), x);
+    return op.rotation != bloch::identity3 &&
+           std::ranges::all_of(shift, [](double d) { return std::abs(std::remainder(d, 1)) < 1e-3; });
+  });
+}
+
+constexpr int most_decimals = 12;
+
+std::string isotropic_text(double u, double uncertainty) {
+  int least = 0;
+  while (least < most_decimals && as_read(estimate(u, uncertainty, least)) <= 0) ++least;
+  return estimate(u, uncertainty, least);
+}
+
+Row ellipsoid_row(const std::string& label, const bloch::Displacements& u, const bloch::Displacements& uncertainties) {
+  for (int least = 0;; ++least) {
+    Row row{label};
+    bloch::Displacements rounded{};
+    for (int i = 0; i < 6; ++i) rounded[i] = as_read(row.emplace_back(estimate(u[i], uncertainties[i], least)));
+    if (least == most_decimals || bloch::is_positive_definite(rounded)) return row;
+  }
+}
+
+/// The columns of the input's loop of atoms that refinement does not change.
+class Annotations {
+ public:
+  explicit Annotations(const cif::BlockReader& input)
+      : labels_(input.column("_atom_site_label")), symbols_(input.column("_atom_site_type_symbol")) {
+    for (const std::string name : carried_columns) {
+      cif::Column column = input.column("_atom_site_" + name);
+      if (column.size() != labels_.size()) continue;
+      names_.push_back(name);
+      columns_.push_back(std::move(column));
+    }
+  }
+
+  [[nodiscard]] const Row& names() const { return names_; }
+
+  void append_to(Row& row, const bloch::Site& site) const {
+    for (const cif::Column& column : columns_) row.push_back(text_for(site, column));
+  }
+
+  /// With no charge, since the scattering factors are those of neutral atoms.
+  [[nodiscard]] std::string symbol(const bloch::Site& site) const {
+    return text_for(site, symbols_) == "D" ? "D" : std::string(bloch::element_symbol(site.atomic_number));
+  }
+
+ private:
+  [[nodiscard]] std::string text_for(const bloch::Site& site, const cif::Column& column) const {
+    const std::size_t row = std::ranges::find(labels_, site.label, &cif::Field::text) - labels_.begin();
+    return row < column.size() ? column[row].text() : "?";
+  }
+
+  cif::Column labels_;
+  cif::Column symbols_;
+  Row names_;
+  std::vector<cif::Column> columns_;
+};
+
+/// A label is what ties an atom to its ellipsoid.
+std::string unused_label(const std::string& label, std::set<std::string>& used) {
+  std::string candidate = label;
+  for (int count = 2; !used.insert(candidate).second; ++count) candidate = label + '_' + std::to_string(count);
+  return candidate;
+}
+
+Row atom_row(const bloch::Structure& structure, const bloch::Site& site, const bloch::SiteUncertainties& su) {
+  Row row;
+  const int least = is_special(structure, site.position) ? 4 : 0;
+  for (int i = 0; i < 3; ++i) row.push_back(estimate(site.position[i], su.position[i], least));
+  row.push_back(
+      isotropic_text(site.u_aniso ? bloch::u_equivalent(structure.cell, *site.u_aniso) : site.u_iso, su.u_iso));
+  row.emplace_back(site.u_aniso ? "Uani" : "Uiso");
+  row.push_back(site.occupancy == 1 && su.occupancy == 0 ? "1" : estimate(site.occupancy, su.occupancy));
+  return row;
+}
+
+void add_atom_types(cif::Block& block, const bloch::Structure& structure, const Annotations& annotations) {
+  std::set<Row> rows;
+  for (const bloch::Site& site : structure.sites) {
+    rows.insert({annotations.symbol(site), "Lobato & Van Dyck (2014), Acta Cryst. A70, 636-649"});
+  }
+  cif::add_loop(block, "_atom_type_", {"symbol", "scat_source"}, {rows.begin(), rows.end()});
+}
+
+}  // namespace
+
+void add_atom_loops(cif::Block& block, const bloch::Structure& structure,
+                    std::span<const bloch::SiteUncertainties> uncertainties, const cif::BlockReader& input) {
+  const Annotations annotations(input);
+  std::set<std::string> labels;
+  std::vector<Row> atoms;
+  std::vector<Row> ellipsoids;
+  for (std::size_t i = 0; i < structure.sites.size(); ++i) {
+    const bloch::Site& site = structure.sites[i];
+    const bloch::SiteUncertainties su = uncertainties.empty() ? bloch::SiteUncertainties{} : uncertainties[i];
+    const std::string label = unused_label(site.label, labels);
+    Row& row = atoms.emplace_back(atom_row(structure, site, su));
+    row.insert(row.begin(), {label, annotations.symbol(site)});
+    annotations.append_to(row, site);
+    if (site.u_aniso) ellipsoids.push_back(ellipsoid_row(label, *site.u_aniso, su.u_aniso));
+  }
+
+  Row names{"label", "type_symbol", "fract_x", "fract_y", "fract_z", "U_iso_or_equiv", "adp_type", "occupancy"};
+  names.insert(names.end(), annotations.names().begin(), annotations.names().end());
+  add_atom_types(block, structure, annotations);
+  cif::add_loop(block, "_atom_site_", names, atoms);
+  cif::add_loop(block, "_atom_site_aniso_", {"label", "U_11", "U_22", "U_33", "U_12", "U_13", "U_23"}, ellipsoids);
+}
+
+}  // namespace wholestep::io

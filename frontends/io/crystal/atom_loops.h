@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "frontends/bloch/refine.h"
+#include "frontends/io/crystal/block_reader.h"
+
+namespace wholestep::io {
+
+/// Adds the loops of atom types, atoms and anisotropic displacements. There are uncertainties for every site or for
+/// none. What `input` says of a site's symmetry and disorder is carried over.
+void add_atom_loops(cif::Block& block, const bloch::Structure& structure,
+                    std::span<const bloch::SiteUncertainties> uncertainties, const cif::BlockReader& input);
+
+}  // namespace wholestep::io

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "frontends/bloch/refine.h"
+#include "frontends/io/crystal/experiment_folder.h"
+
+namespace wholestep::io {
+
+/// One block that holds the refined model and its statistics. Of the input's block it keeps what is still true: the
+/// chemistry, the symmetry, and the account of the experiment if that was made at the data's wavelength.
+[[nodiscard]] std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement& refinement);
+
+/// Such as "351(4)".
+[[nodiscard]] std::string thickness_text(const bloch::RefinedThickness& thickness);
+
+}  // namespace wholestep::io
