@@ -9,8 +9,8 @@ wholestep_library(cli
   compile/compile.cpp compile/export.cpp
   deck/deck.cpp deck/document.cpp deck/expression.cpp deck/formula.cpp deck/functions.cpp deck/key.cpp
   models/hasegawa_wakatani.cpp models/initial_field.cpp models/kinds.cpp models/model.cpp
-  run/checksum.cpp run/interrupt.cpp run/output_folder.cpp run/ownership.cpp run/pictures.cpp run/profile.cpp
-  run/progress.cpp run/provenance.cpp run/record.cpp run/recorder.cpp run/restart.cpp run/run.cpp run/start.cpp
+  run/checksum.cpp run/folder_lock.cpp run/interrupt.cpp run/output_folder.cpp run/ownership.cpp run/pictures.cpp
+  run/profile.cpp run/progress.cpp run/provenance.cpp run/record.cpp run/recorder.cpp run/restart.cpp run/run.cpp run/start.cpp
   run/stepper.cpp run/summary.cpp
   study/failure.cpp study/fit.cpp study/fit_record.cpp study/grad.cpp study/jacobian.cpp study/linearisation.cpp
   study/minimise.cpp study/misfit.cpp study/plans.cpp study/quantities.cpp study/question.cpp study/reversal.cpp
@@ -19,6 +19,8 @@ target_link_libraries(wholestep_cli
   PUBLIC wholestep::wholestep wholestep::io
   PRIVATE wholestep::plasma nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::xxhash)
 
-add_executable(wholestep main.cpp)
+add_subdirectory(diffraction)
+
+add_executable(wholestep main.cpp flags.cpp diffraction/commands.cpp)
 target_include_directories(wholestep PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(wholestep PRIVATE wholestep::cli CLI11::CLI11)
+target_link_libraries(wholestep PRIVATE wholestep::cli wholestep::diffraction_cli CLI11::CLI11)

@@ -12,6 +12,8 @@
 #include "frontends/cli/compile/compile.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/devices.h"
+#include "frontends/cli/diffraction/commands.h"
+#include "frontends/cli/flags.h"
 #include "frontends/cli/inspect.h"
 #include "frontends/cli/run/run.h"
 #include "frontends/cli/study/fit.h"
@@ -21,29 +23,14 @@
 namespace wholestep::cli {
 namespace {
 
-constexpr int max_threads = 1024;
-
 void add_deck_options(CLI::App& command, DeckOptions& options) {
   command.add_option("DECK", options.deck, "The TOML file that describes the case")->required()->type_name("");
-  command.add_option("--set", options.overrides, "Override a key of the deck; may be repeated")
-      ->option_text("TABLE.KEY=VALUE")
-      ->allow_extra_args(false);
+  add_overrides(command, options, "the deck");
   const auto set_precision = [&](const std::string& name) { options.overrides.push_back("runtime.precision=" + name); };
   command.add_option_function<std::string>("--precision", set_precision, "Override the deck's precision")
       ->check(CLI::IsMember({"float32", "float64"}))
       ->option_text("float32|float64");
-  command.add_option("--device", options.device, "Where to compute (default: auto)")
-      ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
-      ->option_text("auto|cpu|cuda");
-  command
-      .add_option("--arch", options.compile.architecture,
-                  "What to compile for, such as sm_90 or x86-64-v3 (default: the device)")
-      ->option_text("NAME");
-  command.add_option("--threads", options.compile.threads, "How many threads to use (default: one per core)")
-      ->check(CLI::Range(1, max_threads))
-      ->option_text("N");
-  command.add_flag("--profile", options.compile.profile, "Report where the time goes");
-  command.add_flag("--quiet", options.quiet, "Print only warnings and errors");
+  add_common_options(command, options);
 }
 
 void add_output_options(CLI::App& command, OutputOptions& options) {
@@ -154,6 +141,7 @@ ExitStatus dispatch(int argc, char** argv) {
   const CLI::App& fit_command = add_fit(app, study_options);
   const CLI::App& uq_command = add_uq(app, study_options);
   const CLI::App& compile_command = add_compile(app, compile_options);
+  const diffraction::Commands diffraction_commands(app);
   const CLI::App& devices_command = *app.add_subcommand("devices", "Show the devices, and why any is unusable");
   CLI::App& cache = *app.add_subcommand("cache", "Show or empty the cache of compiled code")->require_subcommand(1);
   const CLI::App& cache_info = *cache.add_subcommand("info", "Show where the cache is and what it holds");
@@ -174,6 +162,7 @@ ExitStatus dispatch(int argc, char** argv) {
   if (fit_command.parsed()) fit(study_options);
   if (uq_command.parsed()) quantify_uncertainty(study_options);
   if (compile_command.parsed()) compile_ahead(compile_options);
+  diffraction_commands.run_if_chosen();
   if (devices_command.parsed()) show_devices();
   if (cache_info.parsed()) show_cache();
   if (cache_clear.parsed()) empty_cache();

@@ -11,9 +11,8 @@ namespace wholestep::cli {
 
 enum class ExitStatus : int { success = 0, failure = 1, bad_input = 2, interrupted = 130 };
 
-/// The flags of every command that takes a deck.
-struct DeckOptions {
-  std::filesystem::path deck;
+/// The flags of every command that computes.
+struct CommonOptions {
   /// Each is "table.key=value".
   std::vector<std::string> overrides;
   /// "auto", "cpu" or "cuda".
@@ -23,7 +22,11 @@ struct DeckOptions {
   bool quiet = false;
 };
 
-/// The flags of every command that writes results.
+struct DeckOptions : CommonOptions {
+  std::filesystem::path deck;
+};
+
+/// The flags of every command that takes a deck and writes results.
 struct OutputOptions : DeckOptions {
   std::filesystem::path output_dir = "output";
   bool overwrite = false;

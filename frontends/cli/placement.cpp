@@ -11,7 +11,7 @@
 namespace wholestep::cli {
 namespace {
 
-Placement place_on(const DeviceInfo& found, const DeckOptions& options) {
+Placement place_on(const DeviceInfo& found, const CommonOptions& options) {
   Placement placement{options.compile, name_of(found.device)};
   placement.compile.device = found.device;
   if (!found.description.empty()) placement.description += fmt::format(" ({})", found.description);
@@ -26,7 +26,7 @@ DeviceInfo best_gpu(std::vector<DeviceInfo> found) {
   return usable != found.end() ? *usable : found.at(0);
 }
 
-Placement place_automatically(const DeckOptions& options) {
+Placement place_automatically(const CommonOptions& options) {
   const std::vector<DeviceInfo> found = devices();
   const DeviceInfo gpu = best_gpu(found);
   const bool usable = gpu.problem.empty();
@@ -37,7 +37,7 @@ Placement place_automatically(const DeckOptions& options) {
   return placement;
 }
 
-Device device_of_architecture(const DeckOptions& options) {
+Device device_of_architecture(const CommonOptions& options) {
   const std::string& name = options.compile.architecture;
   if (!name.starts_with("sm_") && !name.starts_with("x86-64")) {
     throw InputError(
@@ -56,7 +56,7 @@ std::string Placement::running_with(int threads) const {
   return compile.device == Device::cpu ? description + "; " + counted(threads, "thread") : description;
 }
 
-Placement place_to_run(const DeckOptions& options) {
+Placement place_to_run(const CommonOptions& options) {
   const bool named = !options.compile.architecture.empty();
   if (!named && options.device == "auto") return place_automatically(options);
   // A survey starts the NVIDIA driver, which is slow, and which may be what the user is avoiding.
@@ -68,7 +68,7 @@ Placement place_to_run(const DeckOptions& options) {
   return place_on(gpu, options);
 }
 
-Placement place_to_compile(const DeckOptions& options) {
+Placement place_to_compile(const CommonOptions& options) {
   if (options.compile.architecture.empty()) return place_to_run(options);
   return place_on({device_of_architecture(options)}, options);
 }

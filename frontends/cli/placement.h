@@ -21,9 +21,9 @@ struct Placement {
 };
 
 /// A device that was asked for and cannot be had is an InputError that says why.
-[[nodiscard]] Placement place_to_run(const DeckOptions& options);
+[[nodiscard]] Placement place_to_run(const CommonOptions& options);
 
 /// The same, except that what --arch names need not be in this machine.
-[[nodiscard]] Placement place_to_compile(const DeckOptions& options);
+[[nodiscard]] Placement place_to_compile(const CommonOptions& options);
 
 }  // namespace wholestep::cli

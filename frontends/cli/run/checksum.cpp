@@ -16,6 +16,11 @@ Checksum& Checksum::add(const Array& array) {
   return *this;
 }
 
+Checksum& Checksum::add(const std::map<std::string, Array>& arrays) {
+  for (const auto& [name, array] : arrays) add(name).add(array);
+  return *this;
+}
+
 std::string Checksum::text() const { return fmt::format("{:016x}", value_); }
 
 }  // namespace wholestep::cli

@@ -3,6 +3,7 @@
 #include <wholestep/array.h>
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,7 @@ class Checksum {
   Checksum& add(std::string_view text);
   /// Its type and shape count, as well as its elements.
   Checksum& add(const Array& array);
+  Checksum& add(const std::map<std::string, Array>& arrays);
 
   /// Sixteen hexadecimal digits.
   [[nodiscard]] std::string text() const;

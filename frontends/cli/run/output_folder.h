@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "frontends/io/descriptor.h"
+#include "frontends/cli/run/folder_lock.h"
 
 namespace wholestep::cli {
 
@@ -33,14 +33,11 @@ using Outputs = std::vector<Output>;
 [[nodiscard]] std::filesystem::path output_path(const std::filesystem::path& folder, const std::string& case_name,
                                                 Output output);
 
-/// The sole right to write one case's files in a folder. It ends with the process, however that ends.
+/// One case's files in a folder, and the sole right to write them.
 class OutputFolder {
  public:
   /// Creates the folder if need be. Throws an InputError if it cannot be written, or if another run has the right.
   OutputFolder(std::filesystem::path folder, std::string case_name);
-  ~OutputFolder();
-  OutputFolder(const OutputFolder&) = delete;
-  OutputFolder& operator=(const OutputFolder&) = delete;
 
   [[nodiscard]] std::filesystem::path path(Output output) const { return output_path(folder_, case_name_, output); }
   [[nodiscard]] bool has(Output output) const { return std::filesystem::exists(path(output)); }
@@ -48,13 +45,12 @@ class OutputFolder {
   /// Those that exist, in the order given.
   void remove(const Outputs& outputs) const;
   /// Does what the destructor would, for a process that is about to end without unwinding.
-  void remove_lock_file() const;
+  void remove_lock_file() const { lock_.remove_file(); }
 
  private:
   std::filesystem::path folder_;
   std::string case_name_;
-  std::filesystem::path lock_file_;
-  io::Descriptor lock_;
+  FolderLock lock_;
 };
 
 }  // namespace wholestep::cli

@@ -20,10 +20,7 @@ std::string state_entry(const std::string& field) { return "state:" + field; }
 
 /// The zip format checks each entry alone. This also catches an entry that was edited, or taken from another file.
 std::string checksum_of(const io::Npz& content) {
-  Checksum checksum;
-  checksum.add(content.texts.at(metadata_entry));
-  for (const auto& [name, array] : content.arrays) checksum.add(name).add(array);
-  return checksum.text();
+  return Checksum().add(content.texts.at(metadata_entry)).add(content.arrays).text();
 }
 
 json metadata_of(const Restart& restart) {

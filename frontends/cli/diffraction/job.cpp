@@ -1,0 +1,52 @@
+#include "frontends/cli/diffraction/job.h"
+
+#include <fmt/core.h>
+
+#include "frontends/cli/console.h"
+#include "frontends/io/spelling.h"
+
+namespace wholestep::cli::diffraction {
+namespace {
+
+void warn_of_other_blocks(const io::ExperimentFolder& inputs) {
+  const io::StructureFile& model = inputs.model;
+  if (model.other_blocks.empty() || !inputs.description.structure_block.empty()) return;
+  warn(fmt::format("{}:{}: the first block with atoms, {}, is used; inputs.structure_block can choose it or {}",
+                   model.path.string(), model.block.line, model.block.name, io::listed(model.other_blocks, "or")));
+}
+
+bloch::Experiment make_experiment(const io::ExperimentFolder& inputs, const bloch::SolverOptions& options) {
+  warn_of_other_blocks(inputs);
+  // Reading has compared the cells, and said where they differ.
+  bloch::Structure structure = inputs.structure();
+  std::vector<bloch::Measurement> measurements = inputs.measurements();
+  structure.cell = measurements.front().cell;
+  for (bloch::Measurement& measurement : measurements) measurement.cell = structure.cell;
+  try {
+    return {inputs.settings(), std::move(structure), std::move(measurements), options,
+            [&](const std::string& message) { warn(inputs.located(message)); }};
+  } catch (const InputError& error) {
+    throw InputError(inputs.located(error.what()));
+  }
+}
+
+}  // namespace
+
+Job::Job(const ExperimentOptions& options)
+    : Job(options, io::load_experiment(options.folder, options.overrides, warn)) {}
+
+Job::Job(ExperimentOptions options, io::ExperimentFolder inputs)
+    : options_(std::move(options)),
+      inputs_(std::move(inputs)),
+      placement_(place_to_run(options_)),
+      experiment_(make_experiment(inputs_, {.precision = options_.precision, .compile = placement_.compile})) {}
+
+void Job::remark(std::string_view line) const {
+  if (!options_.quiet) tell(fmt::format("{}\n", line));
+}
+
+void Job::show(std::string_view text) const {
+  if (!options_.quiet) print(text);
+}
+
+}  // namespace wholestep::cli::diffraction

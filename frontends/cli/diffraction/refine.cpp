@@ -1,0 +1,95 @@
+#include <fmt/core.h>
+
+#include "frontends/bloch/infer.h"
+#include "frontends/cli/console.h"
+#include "frontends/cli/diffraction/checkpoint.h"
+#include "frontends/cli/diffraction/figures.h"
+#include "frontends/cli/diffraction/preprocess.h"
+#include "frontends/cli/diffraction/report.h"
+#include "frontends/cli/diffraction/score_files.h"
+#include "frontends/cli/diffraction/workflow.h"
+#include "frontends/cli/run/progress.h"
+#include "frontends/io/crystal/refined_cif.h"
+#include "frontends/io/file.h"
+#include "frontends/io/npz.h"
+
+namespace wholestep::cli::diffraction {
+namespace {
+
+constexpr const char* state_file = "refinement_state.npz";
+constexpr const char* structure_file = "refined_structure.cif";
+constexpr const char* report_file = "refinement_report.txt";
+constexpr const char* parameters_file = "refined_parameters.npz";
+constexpr const char* intensity_table = "refined_intensities.csv";
+constexpr const char* intensity_plot = "refined_intensities.png";
+constexpr const char* loss_plot = "loss.png";
+constexpr const char* thickness_plot = "thickness.png";
+
+void resume_from(Checkpoint& checkpoint, const Job& job) {
+  checkpoint.load();
+  const int limit = job.settings().refinement.steps;
+  if (checkpoint.steps() <= limit) return;
+  throw InputError(job.inputs().located(
+      fmt::format("refinement.steps is {}, but the refinement to resume has taken {}", limit, checkpoint.steps())));
+}
+
+void stop_at(Checkpoint& checkpoint) {
+  checkpoint.flush();
+  tell(fmt::format("wholestep: interrupted after {}; continue with --resume\n", counted(checkpoint.steps(), "step")));
+}
+
+bloch::Refinement take_steps(const Job& job, const std::vector<bloch::Alignment>& alignments, Checkpoint& checkpoint) {
+  if (checkpoint.steps() > 0) job.remark(fmt::format("resuming after {}", counted(checkpoint.steps(), "step")));
+  Progress progress("step", checkpoint.steps(), job.settings().refinement.steps, job.options().quiet);
+  const auto after_step = [&](const bloch::RefinementProgress& now) {
+    checkpoint.record(now.steps, alignments, now.state());
+    progress.update(now.steps, fmt::format("loss {:.5g}", now.loss));
+    return true;
+  };
+  const auto on_warning = [](const std::string& message) {
+    erase_progress_bar();
+    warn(message);
+  };
+  return bloch::refine(job.experiment(), alignments, {checkpoint.state(), after_step, on_warning});
+}
+
+void write_results(const Job& job, const Results& results, const bloch::Refinement& refinement,
+                   const bloch::Scores& start) {
+  io::write_file(results / structure_file, io::refined_cif(job.inputs(), refinement));
+  io::write_file(results / report_file, refinement_report(job, refinement, start));
+  io::write_npz(results / parameters_file, {.arrays = refinement.parameters});
+  write_scores(results / scores_file, job, refinement, start);
+  write_intensities(results / intensity_table, refinement.scores);
+  plot_intensities(results / intensity_plot, job, refinement.scores);
+  plot_loss(results / loss_plot, job, refinement);
+  plot_thickness(results / thickness_plot, job, start, refinement.scores);
+}
+
+}  // namespace
+
+void refine(const RefineOptions& options) {
+  const Job job(options);
+  Checkpoint checkpoint(job, output_folder(options) / state_file);
+  const Results results(job,
+                        {state_file, structure_file, report_file, parameters_file, scores_file, intensity_table,
+                         intensity_plot, loss_plot, thickness_plot},
+                        [&] { stop_at(checkpoint); });
+  if (options.resume) resume_from(checkpoint, job);
+  const std::vector<bloch::Alignment> alignments =
+      checkpoint.steps() > 0 ? checkpoint.alignments() : align(job, results);
+  const bloch::Scores start = bloch::infer(job.experiment(), alignments);
+  const bloch::Refinement refinement = take_steps(job, alignments, checkpoint);
+  checkpoint.flush();
+
+  write_results(job, results, refinement, start);
+  job.show(outcome_text(job, refinement, start));
+  if (options.compile.profile) print(epoch_table(refinement.seconds_per_epoch));
+  results.finish();
+  if (refinement.ending != bloch::Ending::not_finite) return;
+  throw Error(
+      fmt::format("the loss stopped being finite; the results are those of step {}. Try a smaller "
+                  "refinement.optimizer.lr",
+                  refinement.best_step));
+}
+
+}  // namespace wholestep::cli::diffraction

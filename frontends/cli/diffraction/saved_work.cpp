@@ -1,0 +1,73 @@
+#include "frontends/cli/diffraction/saved_work.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "frontends/cli/run/checksum.h"
+#include "frontends/io/file.h"
+#include "frontends/io/npz.h"
+
+namespace wholestep::cli::diffraction {
+namespace {
+
+using nlohmann::json;
+
+constexpr int work_format_version = 1;
+constexpr const char* metadata_name = "__metadata__";
+constexpr const char* checksum_name = "checksum";
+
+std::string file_checksum(const std::filesystem::path& file) { return Checksum().add(io::read_file(file)).text(); }
+
+std::string content_checksum(const io::Npz& content) {
+  return Checksum().add(content.texts.at(metadata_name)).add(content.arrays).text();
+}
+
+SavedWork unseal(io::Npz content, const std::string& file) {
+  if (!content.texts.contains(metadata_name) || !content.texts.contains(checksum_name)) {
+    throw InputError(file + " was not saved by wholestep: it lacks the metadata or the checksum");
+  }
+  const json metadata = json::parse(content.texts.at(metadata_name));
+  if (const json& version = metadata.at("format_version"); version != work_format_version) {
+    throw InputError(fmt::format("{} has format version {}, and this wholestep reads {}", file, version.dump(),
+                                 work_format_version));
+  }
+  if (content_checksum(content) != content.texts.at(checksum_name)) {
+    throw InputError(file + " is damaged: its content does not match its checksum");
+  }
+  return {metadata.at("basis").get<io::KeyValues>(), std::move(content.arrays)};
+}
+
+}  // namespace
+
+io::KeyValues basis_of(const Job& job) {
+  const io::ExperimentFolder& inputs = job.inputs();
+  io::KeyValues basis = inputs.description.values;
+  for (const char* key : {"name", "preprocess.thickness.plot", "inputs.structure", "inputs.exp_data"}) basis.erase(key);
+  basis["inputs.structure_block"] = inputs.model.block.name;
+  basis["precision"] = to_string(job.options().precision);
+  basis["the checksum of the structure"] = file_checksum(inputs.model.path);
+  for (std::size_t i = 0; i < inputs.data.size(); ++i) {
+    basis[fmt::format("the checksum of data file {}", i + 1)] = file_checksum(inputs.data[i].path);
+  }
+  basis["the number of data files"] = std::to_string(inputs.data.size());
+  return basis;
+}
+
+void save_work(const std::filesystem::path& file, SavedWork work) {
+  const json metadata{{"format_version", work_format_version}, {"basis", work.basis}};
+  io::Npz content{.arrays = std::move(work.arrays)};
+  content.texts[metadata_name] = metadata.dump(-1, ' ', false, json::error_handler_t::replace);
+  content.texts[checksum_name] = content_checksum(content);
+  io::write_npz(file, content);
+}
+
+SavedWork load_work(const std::filesystem::path& file) {
+  try {
+    return unseal(io::read_npz(file), file.string());
+  } catch (const json::exception& error) {
+    throw InputError(fmt::format("{} is damaged: its metadata cannot be read ({})", file.string(), error.what()));
+  }
+}
+
+}  // namespace wholestep::cli::diffraction

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+#include "frontends/bloch/refine.h"
+#include "frontends/cli/diffraction/job.h"
+
+// Scores for programs.
+
+namespace wholestep::cli::diffraction {
+
+inline constexpr const char* scores_file = "scores.json";
+
+/// As JSON, in which a figure that the data do not define is null.
+void write_scores(const std::filesystem::path& file, const Job& job, const bloch::Scores& scores);
+void write_scores(const std::filesystem::path& file, const Job& job, const bloch::Refinement& refinement,
+                  const bloch::Scores& start);
+
+/// As CSV, with a row for each scored reflection.
+void write_intensities(const std::filesystem::path& file, const bloch::Scores& scores);
+
+}  // namespace wholestep::cli::diffraction

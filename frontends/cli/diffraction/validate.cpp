@@ -1,0 +1,51 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontends/bloch/view.h"
+#include "frontends/cli/console.h"
+#include "frontends/cli/diffraction/overview.h"
+#include "frontends/cli/diffraction/workflow.h"
+
+namespace wholestep::cli::diffraction {
+namespace {
+
+/// What the settings make of the data, before any preprocessing.
+struct Census {
+  std::size_t rotations = 0;
+  std::size_t rotations_scored = 0;
+  std::size_t reflections = 0;
+  std::size_t most_beams = 0;
+};
+
+Census take_census(const bloch::Experiment& experiment) {
+  Census census;
+  for (const bloch::Alignment& alignment : experiment.nominal_alignments()) {
+    const bloch::View view = bloch::make_view(experiment, alignment);
+    ++census.rotations;
+    census.rotations_scored += view.scored.empty() ? 0 : 1;
+    census.reflections += view.scored.size();
+    for (const bloch::Segment& segment : view.rocking.segments) {
+      census.most_beams = std::max(census.most_beams, segment.beams.size());
+    }
+  }
+  return census;
+}
+
+}  // namespace
+
+void validate(const ExperimentOptions& options) {
+  const Job job(options);
+  const Census census = take_census(job.experiment());
+  job.show(overview(job));
+  if (census.reflections == 0) {
+    throw InputError(
+        job.inputs().located("no listed reflection can be scored; check blochwave.rsg, blochwave.dsg, "
+                             "blochwave.g_max and the orientation of the data"));
+  }
+  job.show(fmt::format("{:<12}{} in {} of {}, with up to {} at a time\nThe experiment is valid.\n", "Scored",
+                       counted(census.reflections, "reflection"), census.rotations_scored,
+                       counted(census.rotations, "rotation"), counted(census.most_beams, "beam")));
+}
+
+}  // namespace wholestep::cli::diffraction

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <string>
+
+#include "frontends/cli/options.h"
+
+// The flags that commands on decks and on experiments share.
+
+namespace wholestep::cli {
+
+/// --set, for keys of `subject`.
+void add_overrides(CLI::App& command, CommonOptions& options, const std::string& subject);
+
+/// All the others.
+void add_common_options(CLI::App& command, CommonOptions& options);
+
+}  // namespace wholestep::cli
