@@ -57,7 +57,7 @@ void converge(const ConvergeOptions& options) {
   json.update({{"tolerance", options.tolerance}, {"trials", trials}});
   write_json(results / convergence_file, json);
   job.show(
-      fmt::format("For experiment.yaml:\nblochwave:\n  g_max: {:g}\n  sg_max: {:g}\n  rocking_curve_sampling: {}\n",
+      fmt::format("For experiment.yaml:\nblochwave:\n  g_max: {:g}\n  sg_max: {:g}\n  rocking_curve_sampling: {}\n\n",
                   found.g_max, found.sg_max, found.rocking_curve_sampling));
   results.finish();
 }

@@ -72,10 +72,8 @@ void simulate(const SimulateOptions& options) {
                                  .noise_seed = options.noise ? std::optional(options.seed) : std::nullopt};
   const std::vector<bloch::Measurement> simulated = bloch::simulate(job.experiment(), detector);
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const std::size_t count = reflections_in(simulated[i]);
-    if (count == 0) throw InputError("no frame would record a whole reflection; raise --range, or lower blochwave.dsg");
     io::write_file(results / names[i], io::synthetic_data(simulated[i], recipe(job, options)));
-    job.show(fmt::format("{}: SYNTHETIC, {} in {}\n", (results / names[i]).string(), counted(count, "reflection"),
+    job.show(fmt::format("{}: SYNTHETIC, {} in {}\n", (results / names[i]).string(), counted(reflections_in(simulated[i]), "reflection"),
                          counted(simulated[i].frames.size(), "frame")));
   }
   results.finish();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "frontends/bloch/view.h"
+#include "frontends/bloch/comparison/view.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/diffraction/overview.h"
 #include "frontends/cli/diffraction/workflow.h"

@@ -43,7 +43,7 @@ constexpr int most_decimals = 12;
 
 std::string isotropic_text(double u, double uncertainty) {
   int least = 0;
-  while (least < most_decimals && as_read(estimate(u, uncertainty, least)) <= 0) ++least;
+  while (u > 0 && least < most_decimals && as_read(estimate(u, uncertainty, least)) <= 0) ++least;
   return estimate(u, uncertainty, least);
 }
 
@@ -52,7 +52,7 @@ Row ellipsoid_row(const std::string& label, const bloch::Displacements& u, const
     Row row{label};
     bloch::Displacements rounded{};
     for (int i = 0; i < 6; ++i) rounded[i] = as_read(row.emplace_back(estimate(u[i], uncertainties[i], least)));
-    if (least == most_decimals || bloch::is_positive_definite(rounded)) return row;
+    if (least == most_decimals || bloch::is_positive_definite(rounded) == bloch::is_positive_definite(u)) return row;
   }
 }
 

@@ -12,3 +12,12 @@ target_compile_definitions(test_cli PRIVATE
   WHOLESTEP_COMMAND="$<TARGET_FILE:wholestep>" WHOLESTEP_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 set_source_files_properties(machines.cpp PROPERTIES COMPILE_DEFINITIONS
   "DRIVER_FOLDER=\"$<TARGET_FILE_DIR:stand_in_driver>\";NVRTC_FOLDER=\"$<TARGET_FILE_DIR:stand_in_nvrtc>\"")
+
+wholestep_test(diffraction
+  SOURCES
+    process.cpp workspace.cpp diffraction/laboratory.cpp
+    diffraction/inputs_test.cpp diffraction/preprocess_test.cpp diffraction/refine_test.cpp diffraction/simulate_test.cpp
+  LIBRARIES wholestep::diffraction_cli nlohmann_json::nlohmann_json)
+add_dependencies(test_diffraction wholestep)
+target_compile_definitions(test_diffraction PRIVATE
+  WHOLESTEP_COMMAND="$<TARGET_FILE:wholestep>" WHOLESTEP_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")

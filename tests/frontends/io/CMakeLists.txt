@@ -10,4 +10,5 @@ wholestep_test(crystal_files
   SOURCES
     crystal/samples.cpp
     crystal/cif_test.cpp crystal/data_test.cpp crystal/experiment_test.cpp crystal/structure_test.cpp
+    crystal/writer_test.cpp
   LIBRARIES wholestep::crystal_io)

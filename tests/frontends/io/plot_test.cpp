@@ -96,6 +96,23 @@ TEST_CASE("plot: a trace gets a logarithmic scale if it is positive and spans ma
   CHECK(height_of(1, 3, 3) < straight - 20);
 }
 
+TEST_CASE("plot: a scatter plot puts each point in its place, and leaves out those that are not finite") {
+  const auto scatter = [](const std::vector<double>& x, const std::vector<double>& y, bool diagonal) {
+    const ScratchFolder folder;
+    io::write_scatter_plot(folder / "plot.png", {"title", "x", "y", {{"points", x, y}}, diagonal});
+    return decode_png(folder / "plot.png").patch(curve_blue);
+  };
+  const Patch high = scatter({0, 10, 1}, {10, 0, 9}, false);
+  const Patch low = scatter({0, 10, 9, 5}, {10, 0, 1, not_a_number}, false);
+  CHECK(high.x < low.x - 100);
+  CHECK(high.y < low.y - 50);
+  CHECK(std::abs(high.area - low.area) < 15);
+  // On a shared scale, small values of y stay near the bottom.
+  CHECK(scatter({5, 10}, {0, 1}, true).y > scatter({5, 10}, {9, 10}, true).y + 400);
+  CHECK(scatter({}, {}, true).area == 0);
+  CHECK_FAILS(scatter({1}, {}, false), InputError, "it has 0 values of y for 1 of x");
+}
+
 TEST_CASE("plot: a lone point is visible, and values that are not finite leave a gap") {
   CHECK(traces({0}, {{"e", {0.5}}}).patch(curve_blue).area > 15);
   std::vector<double> times(100);

@@ -1,0 +1,109 @@
+#include <cmath>
+#include <csignal>
+#include <sstream>
+
+#include "tests/frontends/cli/diffraction/laboratory.h"
+
+namespace wholestep::testing {
+namespace {
+
+Arguments adam_for(std::int64_t steps) {
+  return few_rotations + set({"refinement.optimizer={name: adam, lr: 1e-4}", "refinement.thickness_model=uniform",
+                              "refinement.steps=" + std::to_string(steps)});
+}
+
+/// From the table of intensities, by the definition.
+double r_obs_of_table(const std::string& table) {
+  std::istringstream lines(table.substr(table.find('\n') + 1));
+  double differences = 0;
+  double amplitudes = 0;
+  for (std::string line; std::getline(lines, line);) {
+    const auto row = nlohmann::json::parse("[" + line + "]").get<std::array<double, 7>>();
+    if (row[4] <= 3 * row[5]) continue;
+    differences += std::abs(std::sqrt(row[4]) - std::sqrt(row[6]));
+    amplitudes += std::sqrt(row[4]);
+  }
+  return differences / amplitudes;
+}
+
+TEST_CASE("the quartz example recovers the published structure") {
+  const Laboratory laboratory;
+  const Outcome outcome = laboratory.run("refine", {"--profile"});
+  const bloch::Structure published = io::read_structure(laboratory.input("quartz.cif")).structure;
+  const bloch::Structure refined = laboratory.refined();
+  for (int site = 0; site < 2; ++site) {
+    for (int i = 0; i < 3; ++i)
+      CHECK(std::abs(refined.sites[site].position[i] - published.sites[site].position[i]) < 1e-3);
+    for (int i = 0; i < 6; ++i)
+      CHECK(std::abs(refined.sites[site].u_aniso->at(i) - published.sites[site].u_aniso->at(i)) < 2e-3);
+  }
+
+  const nlohmann::json scores = laboratory.scores();
+  CHECK(std::abs(scores["thicknesses"][0]["value"].get<double>() - 600) <
+        4 * scores["thicknesses"][0]["uncertainty"].get<double>());
+  CHECK(scores["pooled"]["goodness_of_fit"].get<double>() == doctest::Approx(1).epsilon(0.1));
+  CHECK(scores["start"]["pooled"]["r_obs"].get<double>() > 3 * scores["pooled"]["r_obs"].get<double>());
+  CHECK(scores["pooled"]["r_obs"].get<double>() ==
+        doctest::Approx(r_obs_of_table(read_text(laboratory.output("refined_intensities.csv")))).epsilon(1e-6));
+  CHECK(scores["seconds_per_epoch"] > 0);
+  for (const char* key : {"index", "wr2", "robs", "scored", "thickness"})
+    CHECK(scores["rotations"][15][key].is_number());
+
+  check_mentions(outcome.out, {"R_obs", "wR2", "structure factors", "solves", "gradient", "update"});
+  check_mentions(read_text(laboratory.output("refinement_report.txt")),
+                 {"SYNTHETIC", "Best step", "Pooled", "Plain means", "blochwave.g_max: 2"});
+  check_mentions(read_text(laboratory.output("refined_structure.cif")), {"SYNTHETIC", ") Uani"});
+  CHECK_FALSE(io::read_npz(laboratory.output("refined_parameters.npz")).arrays.empty());
+  for (const char* name : {"refined_intensities.png", "loss.png", "thickness.png"}) {
+    CHECK(read_text(laboratory.output(name)).starts_with("\x89PNG"));
+  }
+}
+
+TEST_CASE("a refinement that is interrupted or killed resumes to the same result") {
+  const Laboratory laboratory;
+  const std::filesystem::path state = laboratory.output("refinement_state.npz");
+  const auto steps_saved = [&] {
+    return std::filesystem::exists(state) ? io::read_npz(state).arrays.at("steps").item<std::int64_t>() : 0;
+  };
+  Process first = laboratory.start("refine", adam_for(1'000'000));
+  first.wait_until([&] { return steps_saved() > 0; });
+  check_refusal(laboratory.attempt("infer"), {"another run is writing"});
+  const Outcome interrupted = first.stop_with(SIGINT);
+  CHECK(interrupted.status == 130);
+  check_mentions(interrupted.err, {"interrupted after", "--resume"});
+  CHECK_FALSE(std::filesystem::exists(laboratory.output("scores.json")));
+
+  Process second = laboratory.start("refine", adam_for(1'000'000) + Arguments{"--resume"});
+  second.wait_until([&, before = steps_saved()] { return steps_saved() > before; });
+  CHECK(second.stop_with(SIGKILL).status == 128 + SIGKILL);
+
+  const Arguments whole = adam_for(steps_saved() + 3);
+  check_mentions(laboratory.run("refine", whole + Arguments{"--resume"}).err, {"resuming after"});
+  const Laboratory unbroken;
+  unbroken.run("refine", whole);
+  CHECK(laboratory.scores()["loss"] == unbroken.scores()["loss"]);
+  for (const char* name : {"refined_parameters.npz", "refined_structure.cif"}) {
+    CHECK(read_text(laboratory.output(name)) == read_text(unbroken.output(name)));
+  }
+}
+
+TEST_CASE("a state that is absent, damaged or of other inputs is not resumed") {
+  const Laboratory laboratory;
+  const auto resume = [&](const Arguments& flags) {
+    return laboratory.attempt("refine", flags + Arguments{"--resume"});
+  };
+  check_refusal(resume(adam_for(2)), {"to resume from"});
+  laboratory.run("refine", adam_for(2));
+  check_refusal(resume(adam_for(1)), {"refinement.steps is 1", "has taken 2"});
+  check_refusal(resume(adam_for(3) + set({"blochwave.g_max=1.9"})), {"blochwave.g_max is 2 there and 1.9 here"});
+  check_refusal(resume(adam_for(3) + set({"inputs.structure=quartz.cif"})), {"the checksum of the structure"});
+
+  const std::filesystem::path state = laboratory.output("refinement_state.npz");
+  io::Npz content = io::read_npz(state);
+  content.arrays.at("thicknesses").values<double>()[0] += 1;
+  io::write_npz(state, content);
+  check_refusal(resume(adam_for(3)), {"refinement_state.npz is damaged"});
+}
+
+}  // namespace
+}  // namespace wholestep::testing

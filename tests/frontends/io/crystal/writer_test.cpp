@@ -1,0 +1,124 @@
+// Without this, gemmi warns that Debian has unbundled its own.
+#define USE_STD_SNPRINTF
+#include <gemmi/cif.hpp>
+#include <gemmi/smcif.hpp>
+
+#include "frontends/io/crystal/items.h"
+#include "frontends/io/crystal/refined_cif.h"
+#include "frontends/io/crystal/synthetic_data.h"
+#include "tests/frontends/io/crystal/samples.h"
+
+namespace wholestep::testing {
+namespace {
+
+bloch::Refinement refinement_of(const io::ExperimentFolder& inputs) {
+  bloch::Refinement refinement{.structure = inputs.structure(), .losses = {1}};
+  refinement.scores.pooled = {.r_obs = 0.10034, .wr_all = 0.11328, .observed = 894, .reflections = 2682};
+  return refinement;
+}
+
+/// By gemmi's own parser, with its checks for repeated tags and missing values.
+gemmi::cif::Block only_block(const std::string& text) { return gemmi::cif::read_string(text).sole_block(); }
+
+std::string value_in(const std::string& text, const std::string& tag, int row = 0) {
+  gemmi::cif::Block block = only_block(text);
+  const gemmi::cif::Column column = block.find_values(tag);
+  return column ? column.at(row) : "absent";
+}
+
+TEST_CASE("an uncertainty keeps the digits from 2 to 19") {
+  const auto text = [](double value, double su) {
+    return io::cif::measured_text(value, su, io::cif::decimals_for(su));
+  };
+  CHECK(text(0.471834, 0.00081) == "0.4718(8)");
+  CHECK(text(0.471834, 0.00194) == "0.4718(19)");
+  CHECK(text(0.471834, 0.00196) == "0.472(2)");
+  CHECK(text(0.471834, 0.00097) == "0.4718(10)");
+  CHECK(text(-0.00001, 0.003) == "0.000(3)");
+  CHECK(text(351.2, 4.4) == "351(4)");
+  CHECK(text(351.2, 44) == "351(44)");
+}
+
+TEST_CASE("X1: a refined structure reads back in gemmi and here, with its uncertainties") {
+  SampleFolder folder;
+  folder.write("model.cif", "data_global\n_audit_creation_method Jana\n" + sample_structure);
+  const io::ExperimentFolder inputs = folder.experiment();
+  bloch::Refinement refinement = refinement_of(inputs);
+  refinement.structure.cell.lengths[0] = 5.125;
+  refinement.structure.sites[1].position[1] = 0.345678;
+  refinement.uncertainties = {{.u_aniso = {3e-4}}, {.position = {1e-3, 5e-4, 2e-3}, .occupancy = 0.03}};
+  const std::string text = io::refined_cif(inputs, refinement);
+
+  CHECK(value_in(text, "_atom_site_fract_y", 1) == "0.3457(5)");
+  CHECK(value_in(text, "_atom_site_occupancy", 1) == "0.50(3)");
+  CHECK(value_in(text, "_atom_site_aniso_U_11") == "0.0110(3)");
+  CHECK(value_in(text, "_refine_ls_R_factor_gt") == "0.1003");
+  CHECK(value_in(text, "_refine_ls_goodness_of_fit_ref") == "?");
+  const gemmi::SmallStructure theirs = gemmi::make_small_structure_from_block(only_block(text));
+  CHECK(theirs.cell.a == 5.125);
+  CHECK(theirs.get_all_unit_cell_sites().size() == 8);
+  CHECK(theirs.sites.at(0).aniso.u23 == 0.0023);
+  CHECK(theirs.sites.at(0).u_iso == doctest::Approx(theirs.cell.calculate_u_eq(theirs.sites[0].aniso)).epsilon(1e-6));
+
+  const bloch::Structure ours = folder.structure(text).structure;
+  CHECK(folder.warnings() == "");
+  CHECK(ours.operators.size() == 4);
+  CHECK(ours.sites.at(0).u_aniso == inputs.structure().sites[0].u_aniso);
+  CHECK(ours.sites.at(1).position == bloch::Vector3{0.21, 0.3457, -0.14});
+}
+
+TEST_CASE("a refined structure keeps no result of an earlier refinement, or account of another experiment") {
+  SampleFolder folder;
+  const std::string extras =
+      "_chemical_name_common 'a sample'\n_chemical_name_common twice\n_diffrn_source tube\n_refine_diff_density_max 1\n"
+      "_refine_ls_R_factor_gt "
+      "0.5\n_shelx_res_file\n;\nTITL\n;\nloop_\n_geom_bond_distance\n1.6\nloop_\n_refln_index_h\n1\n";
+  const auto refined_after = [&](const std::string& wavelength) {
+    folder.write("model.cif", sample_structure + extras + "_diffrn_radiation_wavelength " + wavelength);
+    const io::ExperimentFolder inputs = folder.experiment();
+    return io::refined_cif(inputs, refinement_of(inputs));
+  };
+  const std::string text = refined_after("0.71073");
+  CHECK(value_in(text, "_chemical_name_common") == "'a sample'");
+  CHECK(value_in(text, "_diffrn_radiation_wavelength") == "0.02508");
+  for (const char* tag :
+       {"_diffrn_source", "_refine_diff_density_max", "_shelx_res_file", "_geom_bond_distance", "_refln_index_h"}) {
+    CHECK(value_in(text, tag) == "absent");
+  }
+  CHECK(value_in(refined_after("0.0251"), "_diffrn_source") == "tube");
+}
+
+TEST_CASE("neither labels nor rounding change what a refined structure is") {
+  SampleFolder folder;
+  const io::ExperimentFolder inputs = folder.experiment();
+  bloch::Refinement refinement = refinement_of(inputs);
+  std::vector<bloch::Site>& sites = refinement.structure.sites;
+  sites[0].label = sites[1].label = "loop_ O1' \"x\"";
+  sites[0].u_aniso = {0.0002, 0.01, 0.01, 0, 0, 0};
+  sites[1].u_iso = 0.0003;
+  refinement.uncertainties = {{.u_aniso = {0.005}}, {.u_iso = 0.004}};
+  const std::string text = io::refined_cif(inputs, refinement);
+  CHECK(value_in(text, "_atom_site_type_symbol", 1) == "O");
+  const std::vector<bloch::Site> read = folder.structure(text).structure.sites;
+  CHECK(read.at(0).label == sites[0].label);
+  CHECK(read.at(0).u_aniso->front() == 0.0002);
+  CHECK(read.at(1).u_iso == 0.0003);
+}
+
+TEST_CASE("synthetic data read back, and say what they are") {
+  SampleFolder folder;
+  const bloch::Measurement data = folder.data(sample_data).measurement;
+  const std::string text = io::synthetic_data(data, "made from\n;\nrotation axis position: 0");
+  CHECK(text.starts_with("# SYNTHETIC"));
+  CHECK(value_in(text, "_refln_intensity_meas") == "-3.00");
+  const io::DataFile read = folder.data(text);
+  CHECK(read.synthetic);
+  CHECK(read.measurement.ub == data.ub);
+  CHECK(read.measurement.axis_azimuth == data.axis_azimuth);
+  CHECK(read.measurement.half_range == data.half_range);
+  CHECK(read.measurement.frames.at(1).omega == 230.4);
+  CHECK(read.measurement.frames.at(1).observations.at(1).index == bloch::Miller{0, 4, -1});
+}
+
+}  // namespace
+}  // namespace wholestep::testing
