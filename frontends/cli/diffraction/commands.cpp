@@ -75,7 +75,7 @@ void add_simulate_flags(CLI::App& command, SimulateOptions& options) {
              "List reflections out to this (default: the data's limit, or else 0.8 g_max)");
   add_number(command, "--peak-counts", options.peak_counts, "N", between(1, 1e12),
              "The strongest intensity, which sets the noise (default: 10000)");
-  command.add_flag("--noise,!--no-noise", options.noise, "Whether to add counting noise (default: yes)");
+  command.add_flag_callback("--no-noise", [&] { options.noise = false; }, "Leave out the counting noise");
   command.add_option("--seed", options.seed, "For the noise, and the crystal's orientation in new frames (default: 1)")
       ->option_text("N");
   add_experiment_flags(command, options);

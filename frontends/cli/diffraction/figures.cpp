@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "frontends/cli/diffraction/score_text.h"
@@ -69,18 +68,15 @@ void plot_thickness(const std::filesystem::path& file, const Job& job, const blo
 
 void plot_thickness_scan(const std::filesystem::path& file, const Job& job, const bloch::Preprocessing& preprocessing) {
   const std::vector<double>& grid = preprocessing.thickness_grid;
-  const int rotations = job.experiment().rotation_count();
-  std::vector<double> residuals(rotations * grid.size(), std::numeric_limits<double>::quiet_NaN());
-  for (std::size_t i = 0; i < preprocessing.thickness_residuals.size(); ++i) {
-    const std::size_t start = preprocessing.alignments[i].rotation * grid.size();
-    std::ranges::copy(preprocessing.thickness_residuals[i], residuals.begin() + start);
+  const std::vector<std::vector<double>>& scans = preprocessing.thickness_residuals;
+  const double count = std::ranges::count_if(scans, [](const std::vector<double>& scan) { return !scan.empty(); });
+  io::Trace mean{"mean " + job.inputs().description.values.at("loss_metrics.residual"), std::vector(grid.size(), 0.0)};
+  io::Trace votes{"rotations best here", mean.values};
+  for (const std::vector<double>& scan : scans) {
+    for (std::size_t i = 0; i < scan.size(); ++i) mean.values[i] += scan[i] / count;
+    if (!scan.empty()) ++votes.values[std::ranges::min_element(scan) - scan.begin()];
   }
-  const double half_step = grid.size() > 1 ? (grid[1] - grid[0]) / 2 : 1;
-  io::write_field_plot(file, title_for(job, "thickness scan"),
-                       {{.title = job.inputs().description.values.at("loss_metrics.residual"),
-                         .values = Array({rotations, std::ssize(grid)}, residuals),
-                         .x = {"rotation", {-0.5, rotations - 0.5}},
-                         .y = {"thickness (Å)", {grid.front() - half_step, grid.back() + half_step}}}});
+  io::write_trace_plot(file, title_for(job, "thickness scan"), "thickness (Å)", grid, {mean, votes});
 }
 
 }  // namespace wholestep::cli::diffraction

@@ -17,7 +17,7 @@ void plot_loss(const std::filesystem::path& file, const Job& job, const bloch::R
 void plot_thickness(const std::filesystem::path& file, const Job& job, const bloch::Scores& start,
                     const bloch::Scores& refined);
 
-/// The residual of each rotation at each thickness that was tried.
+/// For each thickness that was tried: the mean residual, and how many rotations fit best there.
 void plot_thickness_scan(const std::filesystem::path& file, const Job& job, const bloch::Preprocessing& preprocessing);
 
 }  // namespace wholestep::cli::diffraction

@@ -17,13 +17,8 @@ void warn_of_other_blocks(const io::ExperimentFolder& inputs) {
 
 bloch::Experiment make_experiment(const io::ExperimentFolder& inputs, const bloch::SolverOptions& options) {
   warn_of_other_blocks(inputs);
-  // Reading has compared the cells, and said where they differ.
-  bloch::Structure structure = inputs.structure();
-  std::vector<bloch::Measurement> measurements = inputs.measurements();
-  structure.cell = measurements.front().cell;
-  for (bloch::Measurement& measurement : measurements) measurement.cell = structure.cell;
   try {
-    return {inputs.settings(), std::move(structure), std::move(measurements), options,
+    return {inputs.settings(), inputs.structure(), inputs.measurements(), options,
             [&](const std::string& message) { warn(inputs.located(message)); }};
   } catch (const InputError& error) {
     throw InputError(inputs.located(error.what()));

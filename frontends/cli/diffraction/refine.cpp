@@ -53,6 +53,12 @@ bloch::Refinement take_steps(const Job& job, const std::vector<bloch::Alignment>
   return bloch::refine(job.experiment(), alignments, {checkpoint.state(), after_step, on_warning});
 }
 
+void warn_if_unconverged(const Job& job, const bloch::Refinement& refinement) {
+  if (job.settings().refinement.optimizer.name != bloch::Optimiser::lm) return;
+  if (refinement.ending != bloch::Ending::step_limit) return;
+  warn("least squares has not converged; continue with --resume and more refinement.steps");
+}
+
 void write_results(const Job& job, const Results& results, const bloch::Refinement& refinement,
                    const bloch::Scores& start) {
   io::write_file(results / structure_file, io::refined_cif(job.inputs(), refinement));
@@ -80,6 +86,7 @@ void refine(const RefineOptions& options) {
   const bloch::Scores start = bloch::infer(job.experiment(), alignments);
   const bloch::Refinement refinement = take_steps(job, alignments, checkpoint);
   checkpoint.flush();
+  warn_if_unconverged(job, refinement);
 
   write_results(job, results, refinement, start);
   job.show(outcome_text(job, refinement, start));

@@ -50,9 +50,10 @@ std::string score_summary(const Scores& scores, const Scores* start) {
   const PooledScore* pooled_start = start != nullptr ? &start->pooled : nullptr;
   std::string text = "Pooled as in Jana, with each rotation at the scale that minimises its wR\n";
   text += pooled_rows(scores.pooled, pooled_start);
-  text += score_row(
-      "GoF", &PooledScore::goodness_of_fit, scores.pooled, pooled_start,
-      fmt::format("goodness of fit, with {} (scales included)", counted(scores.pooled.parameters, "parameter")));
+  text += score_row("GoF", &PooledScore::goodness_of_fit, scores.pooled, pooled_start,
+                    fmt::format("goodness of fit, with {}{} (scales included)",
+                                start != nullptr ? fmt::format("{} -> ", start->pooled.parameters) : "",
+                                counted(scores.pooled.parameters, "parameter")));
   if (scores.pooled_held_out) {
     const auto count = std::ranges::count_if(scores.rotations, &RotationScore::held_out);
     text += fmt::format("The same for the {} held out\n", counted(count, "rotation"));

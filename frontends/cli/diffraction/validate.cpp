@@ -37,12 +37,12 @@ Census take_census(const bloch::Experiment& experiment) {
 void validate(const ExperimentOptions& options) {
   const Job job(options);
   const Census census = take_census(job.experiment());
-  job.show(overview(job));
   if (census.reflections == 0) {
     throw InputError(
         job.inputs().located("no listed reflection can be scored; check blochwave.rsg, blochwave.dsg, "
                              "blochwave.g_max and the orientation of the data"));
   }
+  job.show(overview(job));
   job.show(fmt::format("{:<12}{} in {} of {}, with up to {} at a time\nThe experiment is valid.\n", "Scored",
                        counted(census.reflections, "reflection"), census.rotations_scored,
                        counted(census.rotations, "rotation"), counted(census.most_beams, "beam")));

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"
+#include "frontends/bloch/crystal/symmetry.h"
 #include "frontends/bloch/elements.h"
 #include "frontends/io/crystal/items.h"
 
@@ -15,6 +15,7 @@ namespace {
 using Row = std::vector<std::string>;
 
 constexpr int plain_decimals = 6;
+constexpr int most_decimals = 12;
 constexpr std::array carried_columns{"site_symmetry_multiplicity", "symmetry_multiplicity",
                                      "site_symmetry_order",        "Wyckoff_symbol",
                                      "disorder_assembly",          "disorder_group"};
@@ -29,17 +30,7 @@ std::string estimate(double value, double uncertainty, int least = 0) {
 
 double as_read(const std::string& text) { return cif::parse_measured(text).value_or(0); }
 
-// Rounding must not change what a site is. It could move one off a symmetry element, or make a U singular.
-
-bool is_special(const bloch::Structure& structure, const bloch::Vector3& x) {
-  return std::ranges::any_of(structure.operators, [&](const bloch::SymmetryOperator& op) {
-    const bloch::Vector3 shift = bloch::minus(bloch::plus(bloch::times(op.rotation, x), op.translation), x);
-    return op.rotation != bloch::identity3 &&
-           std::ranges::all_of(shift, [](double d) { return std::abs(std::remainder(d, 1)) < 1e-3; });
-  });
-}
-
-constexpr int most_decimals = 12;
+// Rounding must not make a U singular, so these two add decimals until it does not.
 
 std::string isotropic_text(double u, double uncertainty) {
   int least = 0;
@@ -101,7 +92,8 @@ std::string unused_label(const std::string& label, std::set<std::string>& used) 
 
 Row atom_row(const bloch::Structure& structure, const bloch::Site& site, const bloch::SiteUncertainties& su) {
   Row row;
-  const int least = is_special(structure, site.position) ? 4 : 0;
+  // With fewer decimals, a site at x, 2x could be read as lying off its symmetry element.
+  const int least = bloch::stabiliser(structure.operators, site.position).size() > 1 ? 4 : 0;
   for (int i = 0; i < 3; ++i) row.push_back(estimate(site.position[i], su.position[i], least));
   row.push_back(
       isotropic_text(site.u_aniso ? bloch::u_equivalent(structure.cell, *site.u_aniso) : site.u_iso, su.u_iso));

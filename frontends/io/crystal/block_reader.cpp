@@ -118,6 +118,9 @@ void BlockReader::fail(int line, std::string_view cause) const {
 
 void BlockReader::warn(int line, std::string_view remark) const { warn_(fmt::format("{}: {}", origin(line), remark)); }
 
-bool has_tag(const Block& block, std::string_view tag) { return !occurrences("", block, tag).empty(); }
+bool has_tag(const Block& block, std::string_view tag) {
+  const std::vector<Column> found = occurrences("", block, tag);
+  return !found.empty() && !std::ranges::all_of(found.front(), &Field::is_null);
+}
 
 }  // namespace wholestep::io::cif

@@ -63,6 +63,7 @@ class BlockReader {
   Warn warn_;
 };
 
+/// With a value: the templates that Jana writes have rows of question marks.
 [[nodiscard]] bool has_tag(const Block& block, std::string_view tag);
 
 /// The number that a value such as 0.4718(8) or 1.2D-3 states.

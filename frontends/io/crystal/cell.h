@@ -19,7 +19,4 @@ struct StatedCell {
 
 [[nodiscard]] StatedCell read_cell(const cif::BlockReader& block);
 
-/// Warns of the parameters that differ by over 1 %. Any that differ by over 5 % are an InputError.
-void compare_cells(const StatedCell& other, const StatedCell& used, const Warn& warn);
-
 }  // namespace wholestep::io

@@ -29,7 +29,9 @@ std::string ExperimentFolder::located(const std::string& message) const {
   for (const DataFile& file : data) {
     const std::string& name = file.measurement.name;
     if (message.starts_with(name + ':')) return file.path.string() + message.substr(name.size());
+    if (message.starts_with("the cell of " + name + ' ')) return file.cell.origin + ": " + message;
   }
+  if (message.starts_with("the cell of the structure")) return model.cell.origin + ": " + message;
   const cif::BlockReader block(model.path, model.block, ignore_warning);
   const cif::Column labels = block.column("_atom_site_label");
   const auto label = std::ranges::find(labels, message.substr(0, message.find_first_of(": ")), &cif::Field::text);
@@ -48,9 +50,7 @@ void load_data(ExperimentFolder& folder, const Warn& warn) {
   for (const std::string& name : description.data) {
     DataFile& file = folder.data.emplace_back(read_data(existing_file(description, "inputs.exp_data", name), warn));
     file.measurement.name = name;
-    compare_cells(file.cell, folder.data.front().cell, warn);
   }
-  compare_cells(folder.model.cell, folder.data.front().cell, warn);
 }
 
 ExperimentFolder load_experiment(const std::filesystem::path& folder, const std::vector<std::string>& overrides,

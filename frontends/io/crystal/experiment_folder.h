@@ -20,11 +20,11 @@ struct ExperimentFolder {
   [[nodiscard]] const bloch::Structure& structure() const { return model.structure; }
   [[nodiscard]] std::vector<bloch::Measurement> measurements() const;
   [[nodiscard]] bool has_synthetic_data() const;
-  /// A message about these inputs, after the place of the atom or data file that it starts with, or of a key it names.
+  /// A message from bloch::Experiment, after the place of the data, cell or atom that it starts with, or of its key.
   [[nodiscard]] std::string located(const std::string& message) const;
 };
 
-/// Reads experiment.yaml and the files that it names, and compares their cells.
+/// Reads experiment.yaml and the files that it names. bloch::Experiment checks them against each other.
 [[nodiscard]] ExperimentFolder load_experiment(const std::filesystem::path& folder,
                                                const std::vector<std::string>& overrides = {},
                                                const Warn& warn = ignore_warning);

@@ -127,10 +127,11 @@ void Keys::read(const std::string& key, std::map<std::string, double>& target, d
 std::optional<std::size_t> Keys::choose_name(const std::string& key, const std::string& current,
                                              const std::vector<std::string>& names) {
   const Node* node = find(key);
-  values_[key] = node != nullptr ? node->text : current;
+  values_[key] = current;
   if (node == nullptr) return std::nullopt;
-  const auto chosen = std::ranges::find(names, node->text);
+  const auto chosen = std::ranges::find(names, lower_case(node->text));
   if (chosen == names.end()) Stated{key, *node}.must_be(listed(names, "or"));
+  values_[key] = *chosen;
   return chosen - names.begin();
 }
 

@@ -67,15 +67,6 @@ std::string row_text(const bloch::Vector3& row, double translation) {
   return text.substr(text.starts_with('+') ? 1 : 0);
 }
 
-SymmetryOperator composed(const SymmetryOperator& a, const SymmetryOperator& b) {
-  return {bloch::times(a.rotation, b.rotation), bloch::plus(bloch::times(a.rotation, b.translation), a.translation)};
-}
-
-bool same_in_a_lattice(const SymmetryOperator& a, const SymmetryOperator& b) {
-  const auto close = [](double x, double y) { return std::abs(std::remainder(x - y, 1)) < rounding_allowed; };
-  return a.rotation == b.rotation && std::ranges::equal(a.translation, b.translation, close);
-}
-
 }  // namespace
 
 std::optional<SymmetryOperator> parse_operator(std::string_view text) {
@@ -95,16 +86,6 @@ std::optional<SymmetryOperator> parse_operator(std::string_view text) {
 std::string operator_text(const SymmetryOperator& op) {
   const auto row = [&](int i) { return row_text(op.rotation[i], op.translation[i]); };
   return fmt::format("{},{},{}", row(0), row(1), row(2));
-}
-
-std::optional<SymmetryOperator> missing_product(std::span<const SymmetryOperator> ops) {
-  for (const SymmetryOperator& a : ops) {
-    for (const SymmetryOperator& b : ops) {
-      const SymmetryOperator product = composed(a, b);
-      if (std::ranges::none_of(ops, [&](const auto& op) { return same_in_a_lattice(op, product); })) return product;
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace wholestep::io

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -13,8 +12,5 @@ namespace wholestep::io {
 [[nodiscard]] std::optional<bloch::SymmetryOperator> parse_operator(std::string_view text);
 
 [[nodiscard]] std::string operator_text(const bloch::SymmetryOperator& op);
-
-/// A product of two of the operators that is not among them, if they are not a group.
-[[nodiscard]] std::optional<bloch::SymmetryOperator> missing_product(std::span<const bloch::SymmetryOperator> ops);
 
 }  // namespace wholestep::io

@@ -1,9 +1,11 @@
 #include "frontends/io/crystal/space_group.h"
 
 #include <fmt/core.h>
+#include <wholestep/error.h>
 
 #include <gemmi/symmetry.hpp>
 
+#include "frontends/bloch/crystal/symmetry.h"
 #include "frontends/io/crystal/operators.h"
 
 namespace wholestep::io {
@@ -18,11 +20,11 @@ Operators listed_operators(const cif::BlockReader& block, const cif::Column& col
     if (!op) field.refuse("which is not a symmetry operator such as 1/2-x,1/2+y,-z");
     operators.push_back(*op);
   }
-  if (const std::optional<bloch::SymmetryOperator> missing = missing_product(operators)) {
-    block.fail(column.front().line(),
-               "the symmetry operators are not a whole group: they lack " + operator_text(*missing));
+  try {
+    return bloch::space_group(operators);
+  } catch (const InputError& error) {
+    block.fail(column.front().line(), error.what());
   }
-  return operators;
 }
 
 Operators operators_of(const gemmi::GroupOps& group) {

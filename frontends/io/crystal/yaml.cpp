@@ -53,8 +53,11 @@ class Converter {
   int count_ = 0;
 };
 
+/// The parser's own messages seldom name the cause, so this names those that cannot be seen in an editor.
 std::string syntax_advice(std::string_view text) {
-  return text.find("\n\t") == std::string_view::npos ? "" : "; indent with spaces, and not tabs";
+  if (text.find("\n\t") != std::string_view::npos) return "; indent with spaces, and not tabs";
+  if (text.find("\xC2\xA0") != std::string_view::npos) return "; replace its no-break spaces with plain ones";
+  return "; check the indentation, and the space after each colon";
 }
 
 Node parse_value(const std::string& text, const std::string& origin) {

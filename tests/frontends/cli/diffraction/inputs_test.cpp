@@ -54,13 +54,27 @@ TEST_CASE("X7: an atom that is listed again at an equivalent place counts once")
   check_mentions(outcome.err, {"warning: quartz/disturbed.cif:", "O1 repeats O1"});
 }
 
-TEST_CASE("X9: the data's cell is used, with one warning") {
+TEST_CASE("X9: the data's cell is used, with a warning if it differs a little and an error if it differs much") {
   const Laboratory laboratory;
   laboratory.edit("disturbed.cif", "5.4054", "5.5135");
   const Outcome outcome = laboratory.run("validate");
   check_mentions(outcome.out, {"4.916 4.916 5.4054"});
-  check_mentions(outcome.err, {"c 5.5135 against 5.4054"});
-  CHECK(std::ranges::count(outcome.err, '\n') == 1);
+  check_mentions(outcome.err, {"warning: quartz/disturbed.cif:6: ", "c is 5.5135 against 5.4054"});
+  laboratory.edit("disturbed.cif", "5.5135", "5.7297");
+  laboratory.edit("disturbed.cif", "120", "110");
+  check_refusal(laboratory.attempt("validate"), {"disturbed.cif:6: ", "c is 5.7297", "gamma is 110 against 120"});
+}
+
+TEST_CASE("several data files share one model, and each keeps its own thickness") {
+  const Laboratory laboratory;
+  std::filesystem::copy(laboratory.input(data_name), laboratory.input("more.cif_pets"));
+  const Arguments both = set({"inputs.exp_data=[quartz_synthetic.cif_pets, more.cif_pets]", "inputs.multi_dataset=true",
+                              "sample.mean_thickness_by_dataset={quartz_synthetic.cif_pets: 500, more.cif_pets: 700}"});
+  laboratory.run("infer", both);
+  CHECK(laboratory.scores()["rotations"][15]["thickness"] == 500);
+  CHECK(laboratory.scores()["rotations"][16]["thickness"] == 700);
+  laboratory.edit("more.cif_pets", "5.4054", "5.8");
+  check_refusal(laboratory.attempt("validate", both), {"quartz/more.cif_pets:14: ", "c is 5.8 against 5.4054"});
 }
 
 TEST_CASE("X8, X10: the azimuth of the axis changes no score, and a frame with nothing usable has none") {

@@ -15,7 +15,7 @@ TEST_CASE("keys that are not stated have their defaults, and --set replaces any"
   const bloch::Settings settings =
       folder
           .experiment(sample_experiment, {"blochwave.g_max=2e0", "sample.thicknesses=[300, 400]", "name=a: [b",
-                                          "blochwave.ignore_orientations=1", "refinement.trainable={adp: none}",
+                                          "blochwave.ignore_orientations=1", "refinement.trainable={adp: None}",
                                           "preprocess.orientation.nelder_mead.penalize_fewer_reflections=No"})
           .settings();
   CHECK(settings.blochwave.g_max == 2);
@@ -81,21 +81,6 @@ TEST_CASE("files must be named, present and inside the folder") {
   CHECK_FAILS(read_with("exp_data: data.cif_pets", ""), InputError, "inputs.exp_data is missing");
   CHECK_FAILS(read_with("data.cif_pets", "[a, b]"), InputError, "set inputs.multi_dataset: true");
   CHECK_FAILS(read_with("data.cif_pets", "[a, ./a]\n  multi_dataset: true"), InputError, "names './a' twice");
-}
-
-TEST_CASE("X9: cells that differ a little draw a warning, and cells that differ much are refused") {
-  SampleFolder folder;
-  folder.write("model.cif", with(sample_structure, "6.2", "6.324"));
-  (void)folder.experiment();
-  CHECK(folder.warned("data.cif_pets:2, which is used: b 6.324 against 6.2 (2.0 %)"));
-  folder.write("model.cif", with(with(sample_structure, "6.2", "6.572"), "100.5(1)", "110"));
-  CHECK_FAILS(folder.experiment(), InputError, "b 6.572 against 6.2 (6.0 %), beta 110 against 100.5 (9.5 %)");
-
-  folder.write("model.cif", sample_structure);
-  folder.write("more.cif_pets", with(sample_data, "7.3", "7.8"));
-  CHECK_FAILS(folder.experiment(with(sample_experiment, "data.cif_pets", "[data.cif_pets, more.cif_pets]"),
-                                {"inputs.multi_dataset=true"}),
-              InputError, "more.cif_pets:2: the cell differs by over 5 %");
 }
 
 TEST_CASE("the measured examples are read whole") {

@@ -29,7 +29,7 @@ TEST_CASE("a structure is read by its tags, whatever their order") {
 
 TEST_CASE("X1, X2: the first block with atoms is read, unless another is named") {
   SampleFolder folder;
-  const std::string text = "data_global\n_audit_creation_method Jana\n" + sample_structure +
+  const std::string text = "data_global\nloop_\n_atom_site_label\n?\n" + sample_structure +
                            with(with(sample_structure, "data_sample", "data_Second"), "0.4718(8)", "0.3");
   CHECK(folder.structure(text).block.name == "sample");
   CHECK(folder.structure(text).other_blocks == std::vector<std::string>{"Second"});
@@ -106,7 +106,8 @@ TEST_CASE("X7: symmetry that is missing, open or wrong is never passed over") {
   CHECK(folder.warned("model.cif:8: no operators are listed, and 'F d -3 m' leaves the setting open"));
   CHECK_FAILS(folder.structure(with(unlisted_operators, "P 21/n", "P 7")), InputError, "model.cif:8: ");
   CHECK_FAILS(folder.structure(with(unlisted_operators, "'P 21/n'", "?")), InputError, "names no space group");
-  CHECK_FAILS(folder.structure(with(sample_structure, "'-x, -y, -z'\n", "")), InputError, "they lack -x,-y,-z");
+  CHECK_FAILS(folder.structure(with(sample_structure, "'-x, -y, -z'\n", "")), InputError,
+              "model.cif:11: the symmetry operators do not form a group");
   for (const char* text : {"x,y", "x,y,y", "x,y,z+", "x,y,z+1/0", "a,b,c", "x,y,0.5z"}) {
     CHECK_FAILS(folder.structure(with(sample_structure, "-x, -y, -z", text)), InputError, "model.cif:13: ");
   }
