@@ -36,7 +36,9 @@ Axes moved_axes(const Graph& graph, const Node& node, int operand) {
 
 Value stored_factor(const Graph& graph, const Node& product, int operand) {
   const auto is_free = [&](const Node& node) {
-    if (node.op == Op::negate || node.op == Op::broadcast) return true;
+    // A constant is a literal wherever it is read, so to store it would be to store what nothing reads.
+    if (node.op == Op::broadcast) return graph.node(node.operands[0]).op != Op::constant;
+    if (node.op == Op::negate) return true;
     if (node.op == Op::permute) return operand == 0 || node.get<Permute>().axes.back() + 1 == node.type().rank();
     if (node.op == Op::slice) return operand == 0 || node.get<Slice>().step == 1;
     if (node.op != Op::reshape) return false;

@@ -64,13 +64,14 @@ struct BlockPrograms {
 /// A series needs a term for each radian of phase, and some more while its coefficients fall away.
 double terms_for(double phase) { return 1.01 * phase + 14 * std::cbrt(phase) + 16; }
 
-/// Both costs go as the square of the beams, and are counted here in terms of the series.
-bool eigenvectors_are_cheaper(const Exposure& exposure, const Block& block) {
+/// The costs of an epoch, as measured, in real terms of the series.
+bool eigenvectors_are_cheaper(const Exposure& exposure, const Block& block, bool real) {
   const Rocking& rocking = *exposure.rocking;
   const auto beams = static_cast<double>(block.beams.size());
   const double phase = std::numbers::pi * std::ranges::max(exposure.thicknesses) / rocking.wavenumber *
                        greatest_excitation(rocking, block);
-  return terms_for(phase) * (1 + 6 * static_cast<double>(exposure.thicknesses.size()) / beams) > 2000 + 3 * beams;
+  const double sums = 6 * static_cast<double>(exposure.thicknesses.size()) / beams;
+  return terms_for(phase) * ((real ? 1 : 4) + sums) > (real ? 1 : 2) * (600 + 1.5 * beams);
 }
 
 struct Task {
@@ -89,9 +90,10 @@ std::vector<Task> tasks_for(std::span<const Potential> potentials, std::span<con
       throw InputError("the eigenvector solver cannot have absorption");
     const int height = block_height(static_cast<int>(rocking.tilts.size()));
     std::vector<Block> blocks = cut_into_blocks(rocking, *potential.table, height);
-    const bool diagonalises = method == Method::automatic
-                                  ? !potential.absorbing && eigenvectors_are_cheaper(exposures[i], blocks[0])
-                                  : method == Method::eigenvectors;
+    const bool diagonalises =
+        method == Method::automatic
+            ? !potential.absorbing && eigenvectors_are_cheaper(exposures[i], blocks[0], potential.real)
+            : method == Method::eigenvectors;
     // An eigensolve gains nothing from company, and pays for every beam.
     if (diagonalises) blocks = cut_into_blocks(rocking, *potential.table, 1);
     for (Block& block : blocks) tasks.push_back({i, std::move(block), diagonalises ? 1 : height, diagonalises});

@@ -82,9 +82,10 @@ class Generator {
         for (const Tensor& result : control(pool, x, depth)) pool.push_back(result);
         continue;
       }
-      const Tensor y = kind < 9 || x.ndim() == 0 ? arithmetic(pool, x)
-                       : kind < 15               ? view(pool, x)
-                                                 : along_axis(pool, x);
+      const Tensor y = kind < 9 || x.ndim() == 0   ? arithmetic(pool, x)
+                       : kind < 15                 ? view(pool, x)
+                       : x.ndim() > 1 && chance(3) ? product(pool, x)
+                                                   : along_axis(pool, x);
       if (y.size() <= 6000 && y.ndim() <= 4) pool.push_back(y);
     }
   }
@@ -158,6 +159,16 @@ class Generator {
       case 10: return ifft(pad(slice(fft(x, axis), axis, 0, (extent + 1) / 2), axis, 0, extent / 2), axis) / root;
       default: return irfft(rfft(real(x), axis), extent, axis);
     }
+  }
+
+  /// Of x with a square matrix, from either side, so that it may be fused with what x is.
+  Tensor product(const Leaves& pool, const Tensor& x) {
+    const bool from_left = chance(2);
+    const std::int64_t depth = x.shape().end()[from_left ? -2 : -1];
+    if (depth > 100) return x;
+    const auto scaled = [&](const Tensor& y) { return tamed(exact_ ? y : y / static_cast<double>(depth)); };
+    const Tensor other = matrix_transpose(like(pool, x));
+    return scaled(from_left ? matmul(scaled(matmul(x, other)), x) : matmul(x, scaled(matmul(other, x))));
   }
 
   Leaves control(const Leaves& pool, const Tensor& x, int depth) {
