@@ -43,6 +43,7 @@ target_compile_definitions(test_examples PRIVATE EXAMPLE="$<TARGET_FILE:kuramoto
 add_dependencies(test_examples kuramoto_sivashinsky)
 
 wholestep_test(solver LIBRARIES wholestep_test_numbers wholestep::bloch SOURCES frontends/bloch/solver_test.cpp)
+add_subdirectory(frontends/bloch)
 
 add_subdirectory(frontends/io)
 add_subdirectory(frontends/cli)

@@ -65,14 +65,16 @@ Matrix3 symmetrised(Operators stabiliser, const Matrix3& u_star) {
 }
 
 std::vector<int> independent_axes(const Matrix3& projector, const Matrix3& excluded) {
+  std::array order{0, 1, 2};
+  std::ranges::stable_sort(order, std::greater(), [&](int axis) { return projector[axis][axis]; });
   std::vector<Row> side_by_side;
   for (int i = 0; i < 3; ++i) {
-    side_by_side.push_back(
-        {excluded[i][0], excluded[i][1], excluded[i][2], projector[i][0], projector[i][1], projector[i][2]});
+    const Vector3& own = projector[i];
+    side_by_side.push_back({excluded[i][0], excluded[i][1], excluded[i][2], own[order[0]], own[order[1]], own[order[2]]});
   }
   std::vector<int> axes;
   for (const int column : reduce_to_echelon(side_by_side)) {
-    if (column >= 3) axes.push_back(column - 3);
+    if (column >= 3) axes.push_back(order[column - 3]);
   }
   return axes;
 }

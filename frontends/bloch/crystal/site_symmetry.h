@@ -20,7 +20,8 @@ struct FreeComponent {
 /// The mean of R U* R' over the operators.
 [[nodiscard]] Matrix3 symmetrised(Operators stabiliser, const Matrix3& u_star);
 
-/// The earliest columns of `projector` that are independent of each other and of the columns of `excluded`.
+/// Columns of `projector` that are independent of each other and of the columns of `excluded`. Those that most move
+/// their own coordinate come first.
 [[nodiscard]] std::vector<int> independent_axes(const Matrix3& projector, const Matrix3& excluded);
 
 }  // namespace wholestep::bloch

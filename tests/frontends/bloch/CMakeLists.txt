@@ -1,0 +1,14 @@
+wholestep_test(bloch
+  LIBRARIES wholestep_test_numbers wholestep::crystal_io
+  SOURCES
+    conformance_test.cpp
+    crystal_test.cpp
+    descent_test.cpp
+    experiment_test.cpp
+    inputs.cpp
+    least_squares_test.cpp
+    measured_data_test.cpp
+    references.cpp
+    scores_test.cpp
+    searches_test.cpp
+    structure_factors_test.cpp)

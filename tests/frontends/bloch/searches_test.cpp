@@ -1,0 +1,76 @@
+#include <doctest/doctest.h>
+
+#include "frontends/bloch/algebra.h"
+#include "frontends/bloch/converge.h"
+#include "frontends/bloch/infer.h"
+#include "frontends/bloch/nelder_mead.h"
+#include "frontends/bloch/preprocess.h"
+#include "tests/frontends/bloch/inputs.h"
+#include "tests/support/numbers.h"
+
+namespace wholestep::testing {
+namespace {
+
+using namespace bloch;
+
+TEST_CASE("the simplex finds the bottom of a bowl beside a wall, and stops at its limits") {
+  const Vector3 bottom{0.3, -0.2, 0.1};
+  int calls = 0;
+  const auto bowl = [&](const Vector3& x) {
+    ++calls;
+    return x[0] > 0.35 ? INFINITY : dot(minus(x, bottom), minus(x, bottom));
+  };
+  CHECK(length(minus(nelder_mead(bowl, {.max_iterations = 1000, .x_tolerance = 1e-6}), bottom)) < 1e-5);
+  CHECK(std::exchange(calls, 0) < 400);
+  CHECK(nelder_mead(bowl, {.max_iterations = 0}) == Vector3{0.05, 0, 0});
+  CHECK(calls == 4);
+}
+
+TEST_CASE("preprocessing recovers thickness and orientation, with the same bits on any threads") {
+  Inputs inputs = small_inputs(quartz(), 3);
+  inputs.observe();
+  for (Frame& frame : inputs.measurements[0].frames) frame.beta = 0.1;
+  inputs.measurements[0].frames[2].observations.clear();
+  inputs.settings.sample.thicknesses = {250};
+  inputs.settings.preprocess = {.thickness = {100, 600, 11}};
+  const Experiment experiment = inputs.experiment();
+  const Preprocessing found = preprocess(experiment).value();
+  const Scores before = infer(experiment, experiment.nominal_alignments());
+  CHECK(found.alignments[0].thicknesses == std::vector{300.0});
+  CHECK(found.thickness_residuals[0].size() == 11);
+  CHECK(*infer(experiment, found.alignments).mean_wr2 < *before.mean_wr2 / 10);
+  CHECK(found.alignments[2] == experiment.nominal_alignments()[2]);
+  CHECK(found.thickness_residuals[2].empty());
+  CHECK(preprocess(inputs.experiment(DType::float64, 1))->alignments == found.alignments);
+  CHECK(!preprocess(experiment, [](std::size_t, std::size_t) { return false; }));
+
+  inputs.settings.preprocess.stage_order = StageOrder::orientation_first;
+  CHECK(preprocess(inputs.experiment())->alignments[0].orientation != found.alignments[0].orientation);
+}
+
+TEST_CASE("the convergence test keeps each value before the step that changed too little") {
+  Inputs inputs = small_inputs(quartz(), 2);
+  inputs.measurements[0].dstar_max = 1.2;
+  inputs.observe();
+  const Experiment experiment = inputs.experiment();
+  std::vector<ConvergenceTrial> trials;
+  const auto note = [&](const ConvergenceTrial& trial) { return trials.push_back(trial), true; };
+  const Truncation found = converge(experiment, {.progress = note}).value();
+  std::string settled;
+  Truncation kept{1.2, 0.01, 16};
+  for (const ConvergenceTrial& trial : trials) {
+    if (trial.change < 0.005) settled += trial.key.front();
+    if (trial.change >= 0.005) kept = trial.truncation;
+  }
+  CHECK(trials.front().truncation.g_max == 1.3);
+  CHECK(trials.size() > 6);
+  CHECK(settled == "grsrgs");
+  CHECK(std::tie(found.g_max, found.sg_max, found.rocking_curve_sampling) ==
+        std::tie(kept.g_max, kept.sg_max, kept.rocking_curve_sampling));
+  CHECK(!converge(experiment, {.progress = [](const ConvergenceTrial&) { return false; }}));
+  CHECK(mentions(error_from([&] { (void)converge(experiment, {.tolerance = 0, .max_steps = 2}); }), "g_max 2 times"));
+  CHECK(mentions(error_from([&] { (void)converge(experiment, {.rotations = {5}}); }), "rotation 5 is ignored, or"));
+}
+
+}  // namespace
+}  // namespace wholestep::testing

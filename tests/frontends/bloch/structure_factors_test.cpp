@@ -1,0 +1,138 @@
+#include "frontends/bloch/potential/structure_factors.h"
+
+#include <doctest/doctest.h>
+
+#include <numbers>
+
+#include "frontends/bloch/algebra.h"
+#include "frontends/bloch/cell.h"
+#include "frontends/bloch/comparison/view.h"
+#include "frontends/bloch/elements.h"
+#include "tests/frontends/bloch/inputs.h"
+#include "tests/frontends/bloch/potentials.h"
+#include "tests/support/numbers.h"
+
+namespace wholestep::testing {
+namespace {
+
+using namespace bloch;
+using std::numbers::pi;
+
+StructureFactors factors_to(const Experiment& experiment, double limit) {
+  const Structure& structure = experiment.structure();
+  return {experiment, {reciprocal_basis(structure.cell), limit, centrings(structure.operators)}};
+}
+
+/// Over every operator, with no merging of images.
+std::complex<double> direct_sum(const Structure& structure, const Miller& h, const Vector3& origin) {
+  const Vector3 g = times(reciprocal_basis(structure.cell), h);
+  std::complex<double> total;
+  for (const Site& site : structure.sites) {
+    const double share = site.occupancy / stabiliser(structure.operators, site.position).size();
+    for (const SymmetryOperator& op : structure.operators) {
+      const Vector3 turned = times(transposed(op.rotation), h);
+      const double square =
+          site.u_aniso ? dot(turned, times(u_star(structure.cell, *site.u_aniso), turned)) : site.u_iso * dot(g, g);
+      total += std::polar(share * scattering_factor(site.atomic_number, dot(g, g)) * std::exp(-2 * pi * pi * square),
+                          2 * pi * dot(h, minus(image(op, site.position), origin)));
+    }
+  }
+  return total / volume(structure.cell);
+}
+
+/// beta f', by the midpoint rule in Cartesian coordinates that are stretched to cover the plane.
+double plane_integral(int element, double g, double b) {
+  constexpr int points = 300;
+  double total = 0;
+  for (int i = 0; i < points * points; ++i) {
+    const double s = 9.0 * (i % points + 0.5) / points;
+    const double t = 9.0 * (std::floor(1.0 * i / points) + 0.5) / points;
+    const double x = std::sinh(s) / 2;
+    const double y = std::sinh(t) / 2;
+    total += std::cosh(s) * std::cosh(t) * scattering_factor(element, std::pow(x + g / 2, 2) + y * y) *
+             scattering_factor(element, std::pow(x - g / 2, 2) + y * y) *
+             -std::expm1(-b / 2 * (x * x + y * y - g * g / 4));
+  }
+  return 0.0242631024 / 2 * total * std::pow(9.0 / points, 2);
+}
+
+TEST_CASE("structure factors are the direct sum, measured from any inversion centre") {
+  for (const auto& [structure, origin] :
+       {std::pair{quartz(), Vector3{}}, {hydroxide(), {}}, {mixed_oxide(), {0.125, 0, 0}}}) {
+    const Experiment experiment = small_inputs(structure, 1).experiment();
+    const Potential potential = factors_to(experiment, 2).potentials(experiment.crystal().atoms()).front();
+    const double factor = experiment.illumination(0).electron.gamma / pi;
+    CHECK(potential.real == (origin != Vector3{}));
+    CHECK(potential.table->reflections().size() > Scattering::chunk_size);
+    CHECK(experiment.illumination(0).mean_potential ==
+          doctest::Approx(potential_at(potential, {}).real()).epsilon(1e-12));
+    double worst = 0;
+    for (const Miller& listed : potential.table->reflections()) {
+      for (const Miller& h : {listed, Miller{-listed[0], -listed[1], -listed[2]}}) {
+        worst = std::max(worst, std::abs(potential_at(potential, h) - factor * direct_sum(structure, h, origin)));
+      }
+    }
+    CHECK(worst < 1e-14);
+  }
+}
+
+TEST_CASE("an atom at a quarter has a phase of +90 degrees, and the table reaches every difference of beams") {
+  Inputs inputs = small_inputs({{{5, 5, 4}, {90, 90, 120}}, {{}}, {{"Si", 14, {0.25, 0, 0}, 1, 0.01}}}, 1);
+  inputs.measurements[0].ub = reciprocal_basis(inputs.structure.cell);
+  const Miller g{8, -4, 0};
+  inputs.settings.blochwave = {.g_max = length(times(inputs.measurements[0].ub, g)) + 1e-9, .sg_max = 0.05};
+  const Experiment experiment = inputs.experiment();
+  const std::array views{make_view(experiment, experiment.nominal_alignments().front())};
+  for (const StructureFactors& factors : {StructureFactors(experiment, reflections_for(experiment, views)),
+                                          factors_to(experiment, 2 * inputs.settings.blochwave.g_max)}) {
+    const Potential potential = factors.potentials(experiment.crystal().atoms()).front();
+    CHECK(std::arg(potential_at(potential, {1, 0, 0})) == doctest::Approx(pi / 2));
+    CHECK(std::abs(potential_at(potential, {16, -8, 0})) > 0);
+  }
+}
+
+TEST_CASE("absorption is the plane integral, which the clamped model holds to its ranges") {
+  const std::vector<int> atoms{8, 55, 82};
+  const std::vector<double> b{0.05, 1.5, 9};
+  const std::vector<double> g{0, 0.3, 1.1, 2.5, 4};
+  const auto factors = [&](AbsorptionModel model) {
+    return elements(absorptive_factors(tabulate_absorption(atoms, 4), model, vector_of(b), square(vector_of(g))));
+  };
+  const std::vector<double> plain = factors(AbsorptionModel::integral);
+  const std::vector<double> clamped = factors(AbsorptionModel::clamped);
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    const std::size_t atom = i / g.size();
+    const double at = g[i % g.size()];
+    const double held = std::clamp(b[atom], 0.1, 4.0);
+    const double allowed = 1e-5 * forward_absorptive_factor(atoms[atom], AbsorptionModel::clamped, b[atom]);
+    CHECK(std::abs(plain[i] - plane_integral(atoms[atom], at, b[atom])) * std::exp(-b[atom] * at * at / 4) < allowed);
+    CHECK(std::abs(clamped[i] - std::max(plane_integral(atoms[atom], at, held), 0.0)) * std::exp(-held * at * at / 4) <
+          allowed);
+  }
+  CHECK(plain.back() < 0);
+}
+
+TEST_CASE("both derivatives of an absorbing potential agree with finite differences") {
+  Inputs inputs = small_inputs(quartz(), 1);
+  inputs.settings.blochwave.absorption = true;
+  const Experiment experiment = inputs.experiment();
+  const StructureFactors factors = factors_to(experiment, 1.5);
+  const Atoms& start = experiment.crystal().atoms();
+  SparseAtoms change{{0}, {1}};
+  for (auto& [site, atom] : change)
+    std::ranges::copy(elements(random_array(DType::float64, {slot_count}, site)), atom.begin());
+  const auto moved = [&](Atoms atoms, double amount) {
+    add_scaled(atoms, amount, change);
+    return atoms;
+  };
+  const auto values = [&](double amount) { return factors.potentials(moved(start, amount)).front().values; };
+  const Tensor slope = (values(1e-7) - values(-1e-7)) / 2e-7;
+  const Array forward = factors.push_forward(start, std::array{Atoms(2), moved(Atoms(2), 1)}).front();
+  CHECK(relative_error(forward, stack({zeros_like(slope), slope})) < 1e-7);
+  const std::array cotangents{random_array(DType::complex128, slope.shape(), 3)};
+  CHECK(inner_product(factors.pull_back(start, cotangents), change) ==
+        doctest::Approx(sum(real(conj(cotangents[0]) * slope)).item()).epsilon(1e-7));
+}
+
+}  // namespace
+}  // namespace wholestep::testing
