@@ -55,6 +55,7 @@ wholestep_library(bloch
   refinement/parametrisation.cpp
   refinement/raw_parameters.cpp
   refinement/restraints.cpp
+  refinement/secant_search.cpp
   refinement/site_parameters.cpp
   refinement/thickness_parameters.cpp
   refinement/thickness_profile.cpp

@@ -70,7 +70,8 @@ std::vector<int> independent_axes(const Matrix3& projector, const Matrix3& exclu
   std::vector<Row> side_by_side;
   for (int i = 0; i < 3; ++i) {
     const Vector3& own = projector[i];
-    side_by_side.push_back({excluded[i][0], excluded[i][1], excluded[i][2], own[order[0]], own[order[1]], own[order[2]]});
+    side_by_side.push_back(
+        {excluded[i][0], excluded[i][1], excluded[i][2], own[order[0]], own[order[1]], own[order[2]]});
   }
   std::vector<int> axes;
   for (const int column : reduce_to_echelon(side_by_side)) {

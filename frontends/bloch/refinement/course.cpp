@@ -1,6 +1,6 @@
 #include "frontends/bloch/refinement/course.h"
 
-#include "frontends/bloch/refinement/raw_parameters.h"
+#include "frontends/bloch/refinement/long_vectors.h"
 
 namespace wholestep::bloch {
 namespace {

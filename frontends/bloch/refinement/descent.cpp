@@ -92,23 +92,14 @@ class LbfgsSteps final : public Descent {
 
   bool advance(Iterate& iterate) override {
     constexpr int inner_iterations = 20;
-    // The search sees shifts in units of the learning rate, which thus sets the length of its first trial.
-    const double unit = settings().optimizer.lr;
-    const auto shifted = [&](const Tensor& shift) {
-      std::vector<double> x = as_vector(shift.array());
-      for (std::size_t i = 0; i < x.size(); ++i) x[i] = iterate.x[i] + unit * x[i];
-      return x;
-    };
-    const auto objective = [&](const Tensor& shift) {
-      const std::vector<double> x = shifted(shift);
+    const auto objective = [&](const Tensor& point) {
+      const std::vector<double> x = as_vector(point.array());
       const double loss = evaluate(x).fitted;
-      std::vector<double> slopes = gradient(x);
-      for (double& slope : slopes) slope *= unit;
-      return std::pair<Tensor, Tensor>(loss, as_array(slopes));
+      return std::pair<Tensor, Tensor>(loss, as_array(gradient(x)));
     };
-    const auto found = lbfgs(objective, as_array(std::vector<double>(iterate.x.size())),
+    const auto found = lbfgs(objective, as_array(iterate.x),
                              {.memory = inner_iterations, .stop = {.max_iterations = inner_iterations}});
-    iterate.x = shifted(found.x);
+    iterate.x = as_vector(found.x.array());
     return found.loss < found.losses.front();
   }
 };

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "frontends/bloch/refinement/long_vectors.h"
 #include "frontends/bloch/refinement/normal_equations.h"
-#include "frontends/bloch/refinement/raw_parameters.h"
+#include "frontends/bloch/refinement/secant_search.h"
 #include "frontends/bloch/refinement/weighted_residuals.h"
 
 namespace wholestep::bloch {
@@ -21,6 +22,7 @@ constexpr double first_damping = 1e-3;
 constexpr double least_damping = 1e-9;
 constexpr double damping_ratio = 10;
 constexpr double greatest_damping = 1e4;
+constexpr int gradients_per_jacobian = 25;
 
 class LeastSquaresSteps final : public Minimiser {
  public:
@@ -53,11 +55,9 @@ class LeastSquaresSteps final : public Minimiser {
 
   bool advance(Iterate& iterate) override {
     for (double& damping = iterate.memory.front(); damping <= greatest_damping; damping *= damping_ratio) {
-      const std::optional<std::vector<double>> x = trusted_step(iterate.x, damping);
-      if (!x) continue;
-      const Loss loss = weighted_residuals(simulator_, restraints_, simulator_.simulate(model(*x))).loss;
-      if (!(loss.fitted < here_.loss.fitted)) continue;
-      iterate.x = *x;
+      const std::optional<Sample> found = search_from(iterate.x, damping);
+      if (!found) continue;
+      iterate.x = plus(iterate.x, 1, equations_->shift(found->point, damping));
       damping = std::max(damping / damping_ratio, least_damping);
       return true;
     }
@@ -83,6 +83,8 @@ class LeastSquaresSteps final : public Minimiser {
     return std::sqrt(here_.chi_squared / (here_.reflections - parameter_count()));
   }
 
+  [[nodiscard]] double judged_goodness() const { return std::max(goodness_of_fit(), least_goodness); }
+
   void require_determined() const {
     std::string names;
     for (const std::size_t i : equations_->undetermined())
@@ -98,25 +100,31 @@ class LeastSquaresSteps final : public Minimiser {
   [[nodiscard]] double unit_uncertainty(std::size_t unknown) const {
     std::vector<double> coefficients(unknowns_.all().size());
     coefficients[unknown] = 1;
-    return std::sqrt(equations_->variance(coefficients));
+    return equations_->uncertainty(coefficients);
   }
 
   [[nodiscard]] double largest_shift() const {
-    const std::vector<double> shift = equations_->shift(0);
+    const std::vector<double> shift = equations_->shift(equations_->whitened(equations_->gradient(), 0), 0);
     double largest = 0;
     for (std::size_t i = 0; i < shift.size(); ++i)
       largest = std::max(largest, std::abs(shift[i]) / unit_uncertainty(i));
-    return largest / std::max(goodness_of_fit(), least_goodness);
+    return largest / judged_goodness();
   }
 
-  [[nodiscard]] std::optional<std::vector<double>> trusted_step(std::vector<double> x, double damping) const {
-    const std::vector<double> shift = equations_->shift(damping);
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      const Unknown& unknown = unknowns_.all()[i];
-      x[i] += shift[i];
-      if (std::abs(shift[i]) > unknown.longest_shift || (unknown.dataset && x[i] <= 0)) return std::nullopt;
-    }
-    return x;
+  /// With residuals as large as those of measured data, Gauss-Newton steps converge only linearly, and a Jacobian costs
+  /// a simulation or more for each unknown. So the damped step is followed by others that need only the gradient.
+  std::optional<Sample> search_from(const std::vector<double>& x, double damping) {
+    const Sampler sample = [&](const std::vector<double>& z) -> std::optional<Sample> {
+      const std::vector<double> shift = equations_->shift(z, damping);
+      if (!unknowns_.trusts(x, shift)) return std::nullopt;
+      const Simulation simulation = simulator_.simulate(model(plus(x, 1, shift)));
+      const double loss = weighted_residuals(simulator_, restraints_, simulation).loss.fitted;
+      const std::vector<double> gradient = unknowns_.pull_back(squares_gradient(simulator_, restraints_, simulation));
+      return Sample{z, loss, equations_->whitened(gradient, damping)};
+    };
+    const Sample start{std::vector<double>(x.size()), here_.loss.fitted,
+                       equations_->whitened(equations_->gradient(), damping)};
+    return secant_search(sample, start, converged_shift * judged_goodness() / 2, gradients_per_jacobian);
   }
 
   /// Of the product of these weights with the numbers of a site.
@@ -125,7 +133,7 @@ class LeastSquaresSteps final : public Minimiser {
     all[site] = weights;
     std::vector<double> coefficients;
     for (const Unknown& unknown : unknowns_.all()) coefficients.push_back(inner_product(all, unknown.effect));
-    return goodness_of_fit() * std::sqrt(equations_->variance(coefficients));
+    return goodness_of_fit() * equations_->uncertainty(coefficients);
   }
 
   [[nodiscard]] SiteUncertainties site_uncertainties(const Structure& structure, int site) const {

@@ -3,6 +3,8 @@
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 
+#include "frontends/bloch/refinement/long_vectors.h"
+
 namespace wholestep::bloch {
 namespace {
 
@@ -14,46 +16,53 @@ std::vector<double> entries_of(const Eigen::MatrixXd& matrix) { return {matrix.d
 }  // namespace
 
 NormalEquations::NormalEquations(std::span<const double> jacobian, std::span<const double> residuals) {
-  const Eigen::Index rows = std::ssize(residuals);
-  const Eigen::Map<const Eigen::MatrixXd> unscaled(jacobian.data(), rows, std::ssize(jacobian) / rows);
-  for (const auto& column : unscaled.colwise()) scales_.push_back(column.norm() > 0 ? 1 / column.norm() : 1);
-  const Eigen::Map<const Eigen::VectorXd> scales(scales_.data(), unscaled.cols());
+  const std::size_t rows = residuals.size();
+  for (std::size_t first = 0; first < jacobian.size(); first += rows) {
+    const std::span<const double> column = jacobian.subspan(first, rows);
+    gradient_.push_back(inner_product(column, residuals));
+    scales_.push_back(norm(column) > 0 ? 1 / norm(column) : 1);
+  }
+  const Eigen::Map<const Eigen::MatrixXd> unscaled(jacobian.data(), std::ssize(residuals), std::ssize(scales_));
+  const Eigen::Map<const Eigen::VectorXd> scales(scales_.data(), std::ssize(scales_));
   const Eigen::MatrixXd normal = unscaled.transpose() * unscaled;
-  const Eigen::VectorXd gradient = unscaled.transpose() * Eigen::Map<const Eigen::VectorXd>(residuals.data(), rows);
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(scales.asDiagonal() * normal * scales.asDiagonal());
   eigenvalues_ = entries_of(solver.eigenvalues());
   modes_ = entries_of(solver.eigenvectors());
-  slopes_ = entries_of(solver.eigenvectors().transpose() * scales.cwiseProduct(gradient));
 }
 
 std::vector<std::size_t> NormalEquations::undetermined() const {
   if (eigenvalues_.front() > least_eigenvalue) return {};
-  const double largest = std::abs(std::ranges::max(mode(0), {}, [](double part) { return std::abs(part); }));
+  double largest = 0;
+  for (std::size_t i = 0; i < scales_.size(); ++i) largest = std::max(largest, std::abs(mode(0, i)));
   std::vector<std::size_t> unknowns;
   for (std::size_t i = 0; i < scales_.size(); ++i) {
-    if (std::abs(mode(0)[i]) >= largest / 2) unknowns.push_back(i);
+    if (std::abs(mode(0, i)) >= largest / 2) unknowns.push_back(i);
   }
   return unknowns;
 }
 
-std::vector<double> NormalEquations::shift(double damping) const {
-  std::vector<double> result(scales_.size());
-  for (std::size_t k = 0; k < eigenvalues_.size(); ++k) {
-    const double amount = -slopes_[k] / (eigenvalues_[k] + damping);
-    for (std::size_t i = 0; i < result.size(); ++i) result[i] += amount * mode(k)[i] * scales_[i];
+std::vector<double> NormalEquations::shift(std::span<const double> z, double damping) const {
+  std::vector<double> result(z.size());
+  for (std::size_t k = 0; k < z.size(); ++k) {
+    const double amount = z[k] / std::sqrt(eigenvalues_[k] + damping);
+    for (std::size_t i = 0; i < result.size(); ++i) result[i] += amount * mode(k, i) * scales_[i];
   }
   return result;
 }
 
-double NormalEquations::variance(std::span<const double> coefficients) const {
-  std::vector<double> along_modes(eigenvalues_.size());
-  for (std::size_t i = 0; i < coefficients.size(); ++i) {
-    if (coefficients[i] == 0) continue;
-    for (std::size_t k = 0; k < along_modes.size(); ++k) along_modes[k] += coefficients[i] * scales_[i] * mode(k)[i];
+std::vector<double> NormalEquations::whitened(std::span<const double> gradient, double damping) const {
+  std::vector<double> result(gradient.size());
+  for (std::size_t i = 0; i < gradient.size(); ++i) {
+    // For an uncertainty nearly all are zero.
+    if (gradient[i] == 0) continue;
+    for (std::size_t k = 0; k < result.size(); ++k) result[k] += gradient[i] * scales_[i] * mode(k, i);
   }
-  double total = 0;
-  for (std::size_t k = 0; k < along_modes.size(); ++k) total += along_modes[k] * along_modes[k] / eigenvalues_[k];
-  return total;
+  for (std::size_t k = 0; k < result.size(); ++k) result[k] /= std::sqrt(eigenvalues_[k] + damping);
+  return result;
+}
+
+double NormalEquations::uncertainty(std::span<const double> coefficients) const {
+  return norm(whitened(coefficients, 0));
 }
 
 }  // namespace wholestep::bloch

@@ -5,8 +5,10 @@
 
 namespace wholestep::bloch {
 
-/// The linear problem of least |r + J shift|, decomposed once for any damping. The columns of J are scaled to unit
-/// length first, so the units of the unknowns do not matter.
+/// The linear problem of least |r + J shift|, decomposed once for any damping d.
+///
+/// A shift is written as W z, with W W' = (J'J + d diag(J'J))⁻¹. In these whitened coordinates z, the step of Levenberg
+/// and Marquardt is minus the gradient, and without damping a length of 1 is one standard uncertainty.
 class NormalEquations {
  public:
   /// The Jacobian is given column by column.
@@ -15,21 +17,24 @@ class NormalEquations {
   /// The unknowns that take most part in a combination that changes nothing. If there are any, the rest is meaningless.
   [[nodiscard]] std::vector<std::size_t> undetermined() const;
 
-  /// The damping is a fraction of the diagonal of J'J.
-  [[nodiscard]] std::vector<double> shift(double damping) const;
-  /// Of a linear function of the unknowns, if each residual has a variance of 1.
-  [[nodiscard]] double variance(std::span<const double> coefficients) const;
+  /// J'r.
+  [[nodiscard]] const std::vector<double>& gradient() const { return gradient_; }
+  /// W z.
+  [[nodiscard]] std::vector<double> shift(std::span<const double> z, double damping) const;
+  /// W' times a gradient by the unknowns.
+  [[nodiscard]] std::vector<double> whitened(std::span<const double> gradient, double damping) const;
+  /// Of a linear function of the unknowns, if that of each residual is 1.
+  [[nodiscard]] double uncertainty(std::span<const double> coefficients) const;
 
  private:
-  [[nodiscard]] std::span<const double> mode(std::size_t k) const {
-    return std::span(modes_).subspan(k * scales_.size(), scales_.size());
-  }
+  [[nodiscard]] double mode(std::size_t k, std::size_t unknown) const { return modes_[k * scales_.size() + unknown]; }
 
+  std::vector<double> gradient_;
+  /// These bring the columns of J to unit length, so that the units of the unknowns do not matter.
   std::vector<double> scales_;
-  /// Of the scaled J'J, in ascending order, with the eigenvectors end to end and the component of J'r along each.
+  /// Of the scaled J'J, in ascending order, and its eigenvectors end to end.
   std::vector<double> eigenvalues_;
   std::vector<double> modes_;
-  std::vector<double> slopes_;
 };
 
 }  // namespace wholestep::bloch

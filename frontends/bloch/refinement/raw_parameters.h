@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "frontends/bloch/refine.h"
+#include "frontends/bloch/refinement/long_vectors.h"
 
 namespace wholestep::bloch {
 
@@ -33,11 +34,5 @@ class RawParameters {
 
 /// ln(1 + exp(x)), without overflow.
 [[nodiscard]] Tensor softplus(const Tensor& x);
-
-[[nodiscard]] inline Array as_array(const std::vector<double>& values) { return {{std::ssize(values)}, values}; }
-
-[[nodiscard]] inline std::vector<double> as_vector(const Array& array) {
-  return {array.values<double>().begin(), array.values<double>().end()};
-}
 
 }  // namespace wholestep::bloch

@@ -80,6 +80,25 @@ Model Unknowns::direction(std::size_t unknown) const {
   return result;
 }
 
+std::vector<double> Unknowns::pull_back(const Model& gradient) const {
+  std::vector<double> result;
+  for (const Unknown& unknown : unknowns_) {
+    double& total = result.emplace_back(inner_product(gradient.atoms, unknown.effect));
+    for (std::size_t view = 0; unknown.dataset && view < gradient.thicknesses.size(); ++view) {
+      if (profile_->datasets[view] == unknown.dataset) total += profile_->factors[view] * gradient.thicknesses[view][0];
+    }
+  }
+  return result;
+}
+
+bool Unknowns::trusts(std::span<const double> x, std::span<const double> shift) const {
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const Unknown& unknown = unknowns_[i];
+    if (!(std::abs(shift[i]) <= unknown.longest_shift) || (unknown.dataset && x[i] + shift[i] <= 0)) return false;
+  }
+  return true;
+}
+
 std::vector<RefinedThickness> Unknowns::thicknesses(const std::vector<double>& x,
                                                     std::span<const double> uncertainties) const {
   if (!profile_) return {};

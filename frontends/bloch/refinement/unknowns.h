@@ -32,6 +32,10 @@ class Unknowns {
   [[nodiscard]] Model model(const std::vector<double>& x) const;
   /// The derivative of the model by one of them. Past the last it is zero.
   [[nodiscard]] Model direction(std::size_t unknown) const;
+  /// The gradient by them, from that by the model.
+  [[nodiscard]] std::vector<double> pull_back(const Model& gradient) const;
+  /// Whether no shift is too long, and the thicknesses stay positive.
+  [[nodiscard]] bool trusts(std::span<const double> x, std::span<const double> shift) const;
 
   /// For each data file, if thicknesses are refined. Their uncertainties are those of the unknowns.
   [[nodiscard]] std::vector<RefinedThickness> thicknesses(const std::vector<double>& x,

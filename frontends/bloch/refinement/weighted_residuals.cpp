@@ -1,9 +1,9 @@
 #include "frontends/bloch/refinement/weighted_residuals.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "frontends/bloch/comparison/residuals.h"
+#include "frontends/bloch/refinement/long_vectors.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -11,10 +11,6 @@ namespace {
 /// More directions share more of the work of propagation, but take more memory, and the last call wastes the spare
 /// ones.
 constexpr std::size_t directions_per_call = 8;
-
-double product_of(std::span<const double> a, std::span<const double> b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
 
 /// One rotation's amplitudes, times the roots of their weights.
 struct WeightedAmplitudes {
@@ -26,16 +22,24 @@ struct WeightedAmplitudes {
     }
   }
 
+  /// Of a calculated one by its intensity.
+  [[nodiscard]] double slope(std::size_t i) const {
+    return intensities[i] > 0 ? calculated[i] / (2 * intensities[i]) : 0;
+  }
+
   /// Of the calculated ones, for a change of the intensities, less the part that is along them.
   [[nodiscard]] std::vector<double> change(std::span<const double> of_intensities) const {
-    std::vector<double> result(calculated.size());
-    for (std::size_t i = 0; i < result.size(); ++i) {
-      if (intensities[i] > 0) result[i] = calculated[i] * of_intensities[i] / (2 * intensities[i]);
-    }
-    const double square = product_of(calculated, calculated);
-    const double part_along = square > 0 ? product_of(result, calculated) / square : 0;
-    for (std::size_t i = 0; i < result.size(); ++i) result[i] -= part_along * calculated[i];
-    return result;
+    std::vector<double> result;
+    for (std::size_t i = 0; i < calculated.size(); ++i) result.push_back(slope(i) * of_intensities[i]);
+    const double square = inner_product(calculated, calculated);
+    return square > 0 ? plus(result, -inner_product(result, calculated) / square, calculated) : result;
+  }
+
+  /// Of half the sum of the squared differences, which the exact scale leaves stationary.
+  [[nodiscard]] Array cotangent() const {
+    std::vector<double> result;
+    for (std::size_t i = 0; i < calculated.size(); ++i) result.push_back(slope(i) * (calculated[i] - observed[i]));
+    return {{1, std::ssize(result)}, result};
   }
 
   std::span<const double> intensities;
@@ -48,7 +52,7 @@ struct Pooled {
   /// The sum of w Fo².
   double size = 0;
 
-  [[nodiscard]] double ratio() const { return std::sqrt(product_of(differences, differences) / size); }
+  [[nodiscard]] double ratio() const { return std::sqrt(inner_product(differences, differences) / size); }
 };
 
 Pooled pool_views(const Simulator& simulator, const Simulation& simulation, std::size_t first, std::size_t last) {
@@ -56,7 +60,7 @@ Pooled pool_views(const Simulator& simulator, const Simulation& simulation, std:
   for (std::size_t view = first; view < last; ++view) {
     const WeightedAmplitudes own(simulator.views()[view], simulation.intensities[view]);
     std::ranges::transform(own.calculated, own.observed, std::back_inserter(pooled.differences), std::minus());
-    pooled.size += product_of(own.observed, own.observed);
+    pooled.size += inner_product(own.observed, own.observed);
   }
   return pooled;
 }
@@ -68,7 +72,7 @@ WeightedResiduals weighted_residuals(const Simulator& simulator, const BondRestr
   const std::size_t split = simulator.fitted().size();
   Pooled fitted = pool_views(simulator, simulation, 0, split);
   WeightedResiduals result{.reflections = fitted.differences.size(),
-                           .chi_squared = product_of(fitted.differences, fitted.differences)};
+                           .chi_squared = inner_product(fitted.differences, fitted.differences)};
   for (const auto& restraint : restraints.residuals(simulation.model.atoms))
     fitted.differences.push_back(restraint.value);
   result.loss.fitted = fitted.ratio();
@@ -77,6 +81,17 @@ WeightedResiduals weighted_residuals(const Simulator& simulator, const BondRestr
   }
   result.values = std::move(fitted.differences);
   return result;
+}
+
+Model squares_gradient(Simulator& simulator, const BondRestraints& restraints, const Simulation& simulation) {
+  std::vector<Array> cotangents;
+  for (const View& view : simulator.fitted()) {
+    cotangents.push_back(WeightedAmplitudes(view, simulation.intensities[cotangents.size()]).cotangent());
+  }
+  Model gradient = simulator.pull_back(simulation, cotangents);
+  for (const auto& bond : restraints.residuals(simulation.model.atoms))
+    add_scaled(gradient.atoms, bond.value, bond.gradient);
+  return gradient;
 }
 
 std::vector<double> residual_jacobian(Simulator& simulator, const BondRestraints& restraints, const Unknowns& unknowns,

@@ -23,6 +23,10 @@ struct WeightedResiduals {
 [[nodiscard]] WeightedResiduals weighted_residuals(const Simulator& simulator, const BondRestraints& restraints,
                                                    const Simulation& simulation);
 
+/// Of half the sum of their squares.
+[[nodiscard]] Model squares_gradient(Simulator& simulator, const BondRestraints& restraints,
+                                     const Simulation& simulation);
+
 /// Their derivatives by each unknown in turn. What a change of scale could do is projected out of each rotation's, so
 /// the shifts and the covariances are those of refining the scales as well (Kaufman's variable projection).
 [[nodiscard]] std::vector<double> residual_jacobian(Simulator& simulator, const BondRestraints& restraints,

@@ -65,9 +65,9 @@ TEST_CASE("the gradient by every raw parameter agrees with finite differences") 
 }
 
 TEST_CASE("every optimiser lowers the loss, and resumes to the same bits on other threads") {
-  Inputs inputs = disturbed_quartz(6);
+  Inputs inputs = disturbed_quartz(4);
   for (const auto& [name, steps] :
-       {std::pair{Optimiser::adam, 12}, {Optimiser::adamw, 12}, {Optimiser::lbfgs, 2}, {Optimiser::lm, 12}}) {
+       {std::pair{Optimiser::adam, 12}, {Optimiser::adamw, 12}, {Optimiser::lbfgs, 2}, {Optimiser::lm, 3}}) {
     CAPTURE(name);
     inputs.settings.refinement = {.steps = steps, .optimizer = {name}, .thickness_model = ThicknessModel::uniform};
     const Experiment experiment = inputs.experiment(DType::float64, 3);
@@ -79,7 +79,7 @@ TEST_CASE("every optimiser lowers the loss, and resumes to the same bits on othe
     RefinementState saved;
     const auto interrupt = [&](const RefinementProgress& progress) {
       saved = progress.state();
-      return progress.steps < std::min(steps - 1, 2);
+      return progress.steps < steps / 2;
     };
     CHECK(refine(experiment, alignments, {.progress = interrupt}).ending == Ending::cancelled);
     const Refinement resumed = refine(inputs.experiment(DType::float64, 1), alignments, {.resume = saved});

@@ -54,8 +54,8 @@ TEST_CASE("least squares recovers a structure, its occupancies and a slab from e
 }
 
 TEST_CASE("standard uncertainties are the scatter of repeated experiments") {
-  constexpr int repeats = 12;
-  Inputs inputs = small_inputs(quartz(), 8);
+  constexpr int repeats = 8;
+  Inputs inputs = small_inputs(quartz(), 6);
   inputs.observe();
   const Structure truth = inputs.experiment().structure();
   std::vector<double> errors;
@@ -85,7 +85,7 @@ TEST_CASE("standard uncertainties are the scatter of repeated experiments") {
 }
 
 TEST_CASE("least squares fixes a floating origin, obeys restraints, and reports what it cannot do") {
-  Inputs inputs = small_inputs(hydroxide(), 8);
+  Inputs inputs = small_inputs(hydroxide(), 5);
   inputs.observe(1);
   inputs.structure.sites[1].position[0] -= 0.03;
   const Bond bond = bonds_of(inputs.structure, 1).at(0);

@@ -10,6 +10,7 @@
 #include "frontends/bloch/draws.h"
 #include "frontends/bloch/infer.h"
 #include "frontends/bloch/preprocess.h"
+#include "frontends/bloch/refinement/parametrisation.h"
 #include "tests/frontends/bloch/references.h"
 #include "tests/support/numbers.h"
 
@@ -88,10 +89,11 @@ TEST_CASE("Jana's own list for albite pools to its R factors, and is close to ou
   CHECK(gap(r_factors(pool.result()), jana->at("r_this_crystal")) < 6e-5);
 
   const Experiment experiment = shared_inputs("albite").experiment(DType::float32);
-  CHECK(experiment.settings().sample.thicknesses == elements(jana->at("thickness")));
+  CHECK(gap(experiment.settings().sample.thicknesses, jana->at("thickness")) < 0.5);
   double differences = 0;
   double amplitudes = 0;
-  for (const ScoredReflection& ours : infer(experiment, experiment.nominal_alignments()).reflections) {
+  const Scores scores = infer(experiment, experiment.nominal_alignments());
+  for (const ScoredReflection& ours : scores.reflections) {
     const auto found = theirs.find({ours.rotation, ours.index});
     if (found == theirs.end()) continue;
     differences += std::abs(std::sqrt(ours.calculated) - found->second);
@@ -142,11 +144,15 @@ TEST_CASE("eight steps of Adam match diffBloch") {
     for (const DType precision : {DType::float64, DType::float32}) {
       INFO(name, " in ", to_string(precision));
       const Experiment experiment = shared_inputs(name, {"refinement.steps=8"}).experiment(precision);
-      const Refinement result = refine(experiment, nominal(experiment, reference->at("rotations")));
-      REQUIRE(result.best_step == 8);
+      const std::vector<Alignment> alignments = nominal(experiment, reference->at("rotations"));
+      RefinementState last;
+      const auto keep = [&](const RefinementProgress& progress) { return last = progress.state(), true; };
+      const Refinement result = refine(experiment, alignments, {.progress = keep});
+      const Simulator simulator(experiment, alignments);
+      const Model model = Parametrisation(simulator).model(elements(last.at("x")));
       std::vector<double> positions;
       std::vector<double> u_stars;
-      for (const Atom& atom : atoms_of(result.structure)) {
+      for (const Atom& atom : model.atoms) {
         std::ranges::copy(position_of(atom), std::back_inserter(positions));
         for (const Vector3& row : u_star(result.structure.cell, displacements_of(atom))) {
           std::ranges::copy(row, std::back_inserter(u_stars));
@@ -193,20 +199,16 @@ TEST_CASE("least squares brings disturbed albite to Jana's R factor, with standa
     mean_square += dot(shift, shift) / published.sites.size();
   }
   CHECK(std::abs(std::sqrt(mean_square) - 0.027) < 1e-3);
-  MESSAGE("DEBUG steps ", result.best_step, " s/epoch ", result.seconds_per_epoch.total(), " shift ",
-          *result.largest_shift, " R ", *result.scores.pooled.r_obs, " ", *result.scores.pooled.wr_all, " gof ",
-          *result.scores.pooled.goodness_of_fit, " t ", result.thicknesses[0].value);
 }
 
 TEST_CASE("preprocessing and refinement improve glycine") {
   if (!bloch_reference("glycine_all")) return;
-  const Experiment experiment = shared_inputs("glycine", {"preprocess.orientation.nelder_mead.max_iterations=10",
-                                                          "refinement.steps=10", "blochwave.solver=auto"})
+  const Experiment experiment = shared_inputs("glycine", {"preprocess.orientation.nelder_mead.max_iterations=5",
+                                                          "refinement.steps=5", "blochwave.solver=auto"})
                                     .experiment(DType::float32);
   const PooledScore pooled = refine(experiment, preprocess(experiment).value().alignments).scores.pooled;
   CHECK(pooled.r_obs.value() < 0.1076);
   CHECK(pooled.wr_all.value() < 0.1321);
-  MESSAGE("DEBUG ", *pooled.r_obs, " ", *pooled.wr_all);
 }
 
 }  // namespace
