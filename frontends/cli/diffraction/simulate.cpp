@@ -46,7 +46,7 @@ std::vector<std::string> synthetic_names(const std::vector<io::DataFile>& data) 
   for (const io::DataFile& file : data) {
     const std::string stem = std::filesystem::path(file.measurement.name).stem().string();
     const std::string number = data.size() > 1 ? fmt::format("_{}", names.size() + 1) : "";
-    names.push_back(stem + (stem.ends_with("synthetic") ? "" : "_synthetic") + number + ".cif_pets");
+    names.push_back(fmt::format("{}{}{}.cif_pets", stem, stem.ends_with("synthetic") ? "" : "_synthetic", number));
   }
   return names;
 }
@@ -73,7 +73,8 @@ void simulate(const SimulateOptions& options) {
   const std::vector<bloch::Measurement> simulated = bloch::simulate(job.experiment(), detector);
   for (std::size_t i = 0; i < names.size(); ++i) {
     io::write_file(results / names[i], io::synthetic_data(simulated[i], recipe(job, options)));
-    job.show(fmt::format("{}: SYNTHETIC, {} in {}\n", (results / names[i]).string(), counted(reflections_in(simulated[i]), "reflection"),
+    job.show(fmt::format("{}: SYNTHETIC, {} in {}\n", (results / names[i]).string(),
+                         counted(reflections_in(simulated[i]), "reflection"),
                          counted(simulated[i].frames.size(), "frame")));
   }
   results.finish();

@@ -1,9 +1,9 @@
 # The files of electron diffraction: structures, data and experiment.yaml.
 find_package(yaml-cpp REQUIRED)
-find_path(GEMMI_INCLUDE_DIR gemmi/cif.hpp REQUIRED)
+find_path(GEMMI_INCLUDE_DIR gemmi/symmetry.hpp REQUIRED)
 
 wholestep_library(crystal_io
-  block_reader.cpp cif_parser.cpp cif_writer.cpp text.cpp
+  block_reader.cpp cif_parser.cpp cif_tokens.cpp cif_writer.cpp text.cpp
   cell.cpp data_file.cpp operators.cpp sites.cpp space_group.cpp structure_file.cpp
   experiment_file.cpp experiment_folder.cpp keys.cpp settings_keys.cpp yaml.cpp
   atom_loops.cpp items.cpp refined_cif.cpp synthetic_data.cpp)

@@ -72,6 +72,7 @@ class Ellipsoids {
     const auto found = rows_.find(label);
     if (found == rows_.end()) return std::nullopt;
     const std::size_t row = found->second;
+    if (std::ranges::all_of(columns_, [&](const Column& column) { return column[row].is_null(); })) return std::nullopt;
     bloch::Displacements u{};
     for (int i = 0; i < 6; ++i) u[i] = unit_ * columns_[i][row].number_within(-largest_u / unit_, largest_u / unit_);
     if (!bloch::is_positive_definite(u)) labels_[row].refuse("whose displacements are not positive definite");

@@ -1,5 +1,6 @@
 #include "frontends/io/crystal/cif.h"
 
+#include "tests/frontends/io/crystal/gemmi_oracle.h"
 #include "tests/frontends/io/crystal/samples.h"
 
 namespace wholestep::testing {
@@ -32,10 +33,12 @@ TEST_CASE("X4: the ways in which programs and editors write a CIF are read") {
   }
 }
 
-TEST_CASE("X4: a quote that is never closed ends with its line, and draws a warning") {
+TEST_CASE("X4: a value whose quotes are open or missing ends with its line, and draws a warning") {
   SampleFolder folder;
   check_is_the_sample(folder.structure(with(sample_structure, "_cell_length_b", "_note 'no end\r\n_cell_length_b")));
   CHECK(folder.warned("model.cif:3: a quote is never closed"));
+  check_is_the_sample(folder.structure(with(sample_structure, "'P 21/n'", "P 21/n")));
+  CHECK(folder.warned("model.cif:8: the words after _symmetry_space_group_name_H-M lack quotes"));
 }
 
 TEST_CASE("X4: a damaged CIF is refused by file and line") {
@@ -44,8 +47,11 @@ TEST_CASE("X4: a damaged CIF is refused by file and line") {
   CHECK_FAILS(folder.structure(with(sample_structure, "O1 O ", "O1 ")), InputError, "model.cif:24: this row");
   CHECK_FAILS(folder.structure("version https://git-lfs.github.com/spec/v1\nsize 9\n"), InputError,
               "model.cif:1: this is a Git LFS pointer");
-  CHECK_FAILS(folder.structure(with(sample_structure, "'P 21/n'", "P 21/n")), InputError,
-              "model.cif:8: this is not valid CIF");
+  CHECK_FAILS(folder.structure(with(sample_structure, "_cell_length_b", "cell_length_b")), InputError,
+              "model.cif:3: 'cell_length_b' belongs to no tag");
+  CHECK_FAILS(folder.structure(with(sample_structure, "6.2", "6 .2")), InputError,
+              "model.cif:3: _cell_length_b is '6 .2'");
+  CHECK_FAILS(folder.structure(sample_structure + "loop_"), InputError, "model.cif:35: this loop has no tags");
   CHECK_FAILS(folder.structure(sample_structure + "_note\n;\nno end\n"), InputError, "model.cif:36: the text field");
   CHECK_FAILS(folder.structure("\nTITL sample\n"), InputError, "model.cif:2: a CIF must start with");
   CHECK_FAILS(folder.structure(""), InputError, "model.cif:1: the file holds no data");
@@ -66,6 +72,7 @@ TEST_CASE("no text can alter the syntax of a CIF that is written") {
   }
   block.items.push_back({.tags = {"_last"}, .values = {{"x\n;\ndata_y", true}}});
 
+  CHECK(value_in(io::cif::to_text(block), "_pair1") == "plain");
   const ScratchFolder folder;
   write_text(folder / "a.cif", io::cif::to_text(block));
   const std::vector<io::cif::Block> blocks = io::cif::read_blocks(folder / "a.cif", [](auto text) { FAIL(text); });

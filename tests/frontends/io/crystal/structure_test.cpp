@@ -80,6 +80,12 @@ TEST_CASE("X5: an atom that is not fully stated is refused by line") {
   CHECK_FAILS(read_with(" 90", " 20"), InputError, "model.cif:2: no cell can have the angles 20, 100.5, 20");
 }
 
+TEST_CASE("an ellipsoid with no numbers leaves its atom isotropic") {
+  const bloch::Site site = SampleFolder().structure(sample_structure + "O1 . . . . . .").structure.sites[1];
+  CHECK_FALSE(site.u_aniso);
+  CHECK(site.u_iso == 0.02);
+}
+
 TEST_CASE("a hydrogen that is not wanted need not be fully stated") {
   const std::string text = with(sample_structure, "0.03 .", "? .");
   CHECK(SampleFolder().structure(text, {.with_hydrogens = false}).structure.sites.size() == 2);

@@ -1,11 +1,7 @@
-// Without this, gemmi warns that Debian has unbundled its own.
-#define USE_STD_SNPRINTF
-#include <gemmi/cif.hpp>
-#include <gemmi/smcif.hpp>
-
 #include "frontends/io/crystal/items.h"
 #include "frontends/io/crystal/refined_cif.h"
 #include "frontends/io/crystal/synthetic_data.h"
+#include "tests/frontends/io/crystal/gemmi_oracle.h"
 #include "tests/frontends/io/crystal/samples.h"
 
 namespace wholestep::testing {
@@ -15,15 +11,6 @@ bloch::Refinement refinement_of(const io::ExperimentFolder& inputs) {
   bloch::Refinement refinement{.structure = inputs.structure(), .losses = {1}};
   refinement.scores.pooled = {.r_obs = 0.10034, .wr_all = 0.11328, .observed = 894, .reflections = 2682};
   return refinement;
-}
-
-/// By gemmi's own parser, with its checks for repeated tags and missing values.
-gemmi::cif::Block only_block(const std::string& text) { return gemmi::cif::read_string(text).sole_block(); }
-
-std::string value_in(const std::string& text, const std::string& tag, int row = 0) {
-  gemmi::cif::Block block = only_block(text);
-  const gemmi::cif::Column column = block.find_values(tag);
-  return column ? column.at(row) : "absent";
 }
 
 TEST_CASE("an uncertainty keeps the digits from 2 to 19") {
@@ -54,11 +41,11 @@ TEST_CASE("X1: a refined structure reads back in gemmi and here, with its uncert
   CHECK(value_in(text, "_atom_site_aniso_U_11") == "0.0110(3)");
   CHECK(value_in(text, "_refine_ls_R_factor_gt") == "0.1003");
   CHECK(value_in(text, "_refine_ls_goodness_of_fit_ref") == "?");
-  const gemmi::SmallStructure theirs = gemmi::make_small_structure_from_block(only_block(text));
-  CHECK(theirs.cell.a == 5.125);
-  CHECK(theirs.get_all_unit_cell_sites().size() == 8);
-  CHECK(theirs.sites.at(0).aniso.u23 == 0.0023);
-  CHECK(theirs.sites.at(0).u_iso == doctest::Approx(theirs.cell.calculate_u_eq(theirs.sites[0].aniso)).epsilon(1e-6));
+  const GemmiStructure theirs = structure_in(text);
+  CHECK(theirs.a == 5.125);
+  CHECK(theirs.atoms_in_cell == 8);
+  CHECK(theirs.u23 == 0.0023);
+  CHECK(theirs.stated_u_equivalent == doctest::Approx(theirs.u_equivalent).epsilon(1e-6));
 
   const bloch::Structure ours = folder.structure(text).structure;
   CHECK(folder.warnings() == "");
