@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "frontends/bloch/cell.h"
@@ -106,8 +107,12 @@ Refinement run_course(const Simulator& simulator, Minimiser& minimiser, Course& 
           .seconds_per_epoch = meter.mean()};
 }
 
-void warn_of_unphysical(const Structure& structure, const Warn& warn) {
-  for (const Site& site : structure.sites) {
+void warn_of_unphysical(const Refinement& result, const Warn& warn) {
+  for (const RotationScore& rotation : result.scores.rotations) {
+    if (rotation.thickness > 0) continue;
+    warn(fmt::format("the network gives rotation {} a thickness of {:.4g} Å", rotation.index, rotation.thickness));
+  }
+  for (const Site& site : result.structure.sites) {
     if (site.u_aniso ? !is_positive_definite(*site.u_aniso) : site.u_iso <= 0) {
       warn(fmt::format("the refined U of {} is not positive definite", site.label));
     }
@@ -145,7 +150,7 @@ Refinement refine(const Experiment& experiment, std::span<const Alignment> align
   result.structure = with_atoms(experiment.structure(), best.model.atoms);
   result.scores = score(simulator, best, minimiser->describe(course.best_x, result));
   result.restraints = restraints.size();
-  warn_of_unphysical(result.structure, warn);
+  warn_of_unphysical(result, warn);
   return result;
 }
 

@@ -76,7 +76,7 @@ struct Refinement {
   std::vector<SiteUncertainties> uncertainties;
   /// For each data file, if the thickness model is uniform or slab.
   std::vector<RefinedThickness> thicknesses;
-  /// What the optimiser varied, after the best step.
+  /// What the optimiser varied, after the best step. Least squares has one list, site by site and then thicknesses.
   NamedArrays parameters;
 
   /// At the start and after each step. That of least squares is the pooled wR, with any restraints.

@@ -3,9 +3,11 @@
 #include <wholestep/linalg.h>
 #include <wholestep/ops.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <numbers>
+#include <utility>
 
 #include "frontends/bloch/elements.h"
 

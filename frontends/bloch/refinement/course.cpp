@@ -12,7 +12,9 @@ void require_of_state(bool holds) {
 std::vector<double> saved(const RefinementState& state, const std::string& name) {
   const auto found = state.find(name);
   require_of_state(found != state.end() && found->second.dtype() == DType::float64);
-  return as_vector(found->second);
+  std::vector<double> values = as_vector(found->second);
+  require_of_state(std::isfinite(norm(values)));
+  return values;
 }
 
 }  // namespace

@@ -43,10 +43,9 @@ class LeastSquaresSteps final : public Minimiser {
   Assessment assess(const Iterate& iterate) override {
     const Simulation simulation = simulator_.simulate(model(iterate.x));
     here_ = weighted_residuals(simulator_, restraints_, simulation);
-    if (!std::isfinite(here_.loss.fitted)) return {here_.loss};
     const std::vector<double> jacobian = residual_jacobian(simulator_, restraints_, unknowns_, simulation);
     if (!std::ranges::all_of(jacobian, [](double entry) { return std::isfinite(entry); })) {
-      throw Error("the derivatives of the intensities are not finite");
+      throw Error("the intensities or their derivatives are not finite");
     }
     equations_.emplace(jacobian, here_.values);
     require_determined();
@@ -114,17 +113,18 @@ class LeastSquaresSteps final : public Minimiser {
   /// With residuals as large as those of measured data, Gauss-Newton steps converge only linearly, and a Jacobian costs
   /// a simulation or more for each unknown. So the damped step is followed by others that need only the gradient.
   std::optional<Sample> search_from(const std::vector<double>& x, double damping) {
-    const Sampler sample = [&](const std::vector<double>& z) -> std::optional<Sample> {
-      const std::vector<double> shift = equations_->shift(z, damping);
-      if (!unknowns_.trusts(x, shift)) return std::nullopt;
-      const Simulation simulation = simulator_.simulate(model(plus(x, 1, shift)));
+    const auto sample = [&](const std::vector<double>& z) -> std::optional<Sample> {
+      const std::vector<double> trial = plus(x, 1, equations_->shift(z, damping));
+      if (!unknowns_.has_positive_thicknesses(trial)) return std::nullopt;
+      const Simulation simulation = simulator_.simulate(model(trial));
       const double loss = weighted_residuals(simulator_, restraints_, simulation).loss.fitted;
       const std::vector<double> gradient = unknowns_.pull_back(squares_gradient(simulator_, restraints_, simulation));
       return Sample{z, loss, equations_->whitened(gradient, damping)};
     };
+    const auto overreach = [&](const auto& z) { return unknowns_.overreach(equations_->shift(z, damping)); };
     const Sample start{std::vector<double>(x.size()), here_.loss.fitted,
                        equations_->whitened(equations_->gradient(), damping)};
-    return secant_search(sample, start, converged_shift * judged_goodness() / 2, gradients_per_jacobian);
+    return secant_search({sample, overreach}, start, converged_shift * judged_goodness() / 2, gradients_per_jacobian);
   }
 
   /// Of the product of these weights with the numbers of a site.

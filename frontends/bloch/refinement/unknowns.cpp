@@ -91,12 +91,14 @@ std::vector<double> Unknowns::pull_back(const Model& gradient) const {
   return result;
 }
 
-bool Unknowns::trusts(std::span<const double> x, std::span<const double> shift) const {
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    const Unknown& unknown = unknowns_[i];
-    if (!(std::abs(shift[i]) <= unknown.longest_shift) || (unknown.dataset && x[i] + shift[i] <= 0)) return false;
-  }
-  return true;
+double Unknowns::overreach(std::span<const double> shift) const {
+  double most = 0;
+  for (std::size_t i = 0; i < shift.size(); ++i) most = std::max(most, std::abs(shift[i]) / unknowns_[i].longest_shift);
+  return most;
+}
+
+bool Unknowns::has_positive_thicknesses(const std::vector<double>& x) const {
+  return std::ranges::all_of(thicknesses(x, {}), [](const RefinedThickness& each) { return each.value > 0; });
 }
 
 std::vector<RefinedThickness> Unknowns::thicknesses(const std::vector<double>& x,

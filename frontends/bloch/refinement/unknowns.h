@@ -34,8 +34,9 @@ class Unknowns {
   [[nodiscard]] Model direction(std::size_t unknown) const;
   /// The gradient by them, from that by the model.
   [[nodiscard]] std::vector<double> pull_back(const Model& gradient) const;
-  /// Whether no shift is too long, and the thicknesses stay positive.
-  [[nodiscard]] bool trusts(std::span<const double> x, std::span<const double> shift) const;
+  /// The longest part of a shift, as a multiple of what is allowed.
+  [[nodiscard]] double overreach(std::span<const double> shift) const;
+  [[nodiscard]] bool has_positive_thicknesses(const std::vector<double>& x) const;
 
   /// For each data file, if thicknesses are refined. Their uncertainties are those of the unknowns.
   [[nodiscard]] std::vector<RefinedThickness> thicknesses(const std::vector<double>& x,

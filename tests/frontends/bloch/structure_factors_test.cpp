@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <numbers>
 
 #include "frontends/bloch/algebra.h"
@@ -56,24 +57,65 @@ double plane_integral(int element, double g, double b) {
   return 0.0242631024 / 2 * total * std::pow(9.0 / points, 2);
 }
 
-TEST_CASE("structure factors are the direct sum, measured from any inversion centre") {
-  for (const auto& [structure, origin] :
-       {std::pair{quartz(), Vector3{}}, {hydroxide(), {}}, {mixed_oxide(), {0.125, 0, 0}}}) {
-    const Experiment experiment = small_inputs(structure, 1).experiment();
-    const Potential potential = factors_to(experiment, 2).potentials(experiment.crystal().atoms()).front();
-    const double factor = experiment.illumination(0).electron.gamma / pi;
-    CHECK(potential.real == (origin != Vector3{}));
-    CHECK(potential.table->reflections().size() > Scattering::chunk_size);
-    CHECK(experiment.illumination(0).mean_potential ==
-          doctest::Approx(potential_at(potential, {}).real()).epsilon(1e-12));
-    double worst = 0;
-    for (const Miller& listed : potential.table->reflections()) {
-      for (const Miller& h : {listed, Miller{-listed[0], -listed[1], -listed[2]}}) {
-        worst = std::max(worst, std::abs(potential_at(potential, h) - factor * direct_sum(structure, h, origin)));
-      }
+void check_against_direct_sum(const Structure& structure, const Vector3& origin) {
+  const Experiment experiment = small_inputs(structure, 1).experiment();
+  const Potential potential = factors_to(experiment, 2).potentials(experiment.crystal().atoms()).front();
+  const double factor = experiment.illumination(0).electron.gamma / pi;
+  CHECK(potential.real == (origin != Vector3{}));
+  CHECK(potential.table->reflections().size() > Scattering::chunk_size);
+  CHECK(experiment.illumination(0).mean_potential ==
+        doctest::Approx(potential_at(potential, {}).real()).epsilon(1e-12));
+  double worst = 0;
+  for (const Miller& listed : potential.table->reflections()) {
+    for (const Miller& h : {listed, Miller{-listed[0], -listed[1], -listed[2]}}) {
+      worst = std::max(worst, std::abs(potential_at(potential, h) - factor * direct_sum(structure, h, origin)));
     }
-    CHECK(worst < 1e-14);
   }
+  CHECK(worst < 1e-14);
+}
+
+TEST_CASE("structure factors are the direct sum, measured from any inversion centre") {
+  check_against_direct_sum(quartz(), {});
+  check_against_direct_sum(hydroxide(), {});
+  check_against_direct_sum(mixed_oxide(), {0.125, 0, 0});
+}
+
+/// The group that these generate.
+std::vector<SymmetryOperator> closure(const std::vector<SymmetryOperator>& generators) {
+  std::vector<SymmetryOperator> group{{}};
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    for (const SymmetryOperator& generator : generators) {
+      const SymmetryOperator op{times(generator.rotation, group[i].rotation), image(generator, group[i].translation)};
+      const auto same = [&](const auto& old) {
+        return old.rotation == op.rotation && same_place(old.translation, op.translation);
+      };
+      if (std::ranges::none_of(group, same)) group.push_back(op);
+    }
+  }
+  return group;
+}
+
+TEST_CASE("images merge correctly in Fd-3m, whose inversion centre is off the origin, and in R3") {
+  const Structure spinel{
+      .cell = {{8.08, 8.08, 8.08}, {90, 90, 90}},
+      .operators = closure({{identity3, {0, 0.5, 0.5}},
+                            {{{{0, 0, 1}, {1, 0, 0}, {0, 1, 0}}}},
+                            {{{{0, 1, 0}, {-1, 0, 0}, {0, 0, -1}}}},
+                            {scaled(-1, identity3), {0.25, 0.25, 0.25}}}),
+      .sites = {{"Mg", 12, {0, 0, 0}, 1, 0.005},
+                {"Al", 13, {0.625, 0.625, 0.625}, 1, 0, {{0.004, 0.004, 0.004, 0.001, 0.001, 0.001}}},
+                {"O", 8, {0.387, 0.387, 0.387}, 1, 0.006}}};
+  const Structure trigonal{
+      .cell = {{5.1, 5.1, 13.9}, {90, 90, 120}},
+      .operators = closure({{identity3, {2.0 / 3, 1.0 / 3, 1.0 / 3}}, {quartz().operators[1].rotation}}),
+      .sites = {{"Nb", 41, {0, 0, 0.02}, 1, 0.005}, {"O", 8, {0.05, 0.34, 0.06}, 1, 0.008}}};
+  CHECK(spinel.operators.size() == 192);
+  CHECK(small_inputs(spinel, 1).experiment().atoms_in_cell() == 56);
+  check_against_direct_sum(
+      spinel,
+      scaled(0.5,
+             std::ranges::find(spinel.operators, scaled(-1, identity3), &SymmetryOperator::rotation)->translation));
+  check_against_direct_sum(trigonal, {});
 }
 
 TEST_CASE("an atom at a quarter has a phase of +90 degrees, and the table reaches every difference of beams") {
