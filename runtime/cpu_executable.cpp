@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/host.h"
 #include "runtime/openblas.h"
 
 namespace wholestep::runtime {
@@ -52,7 +53,6 @@ CpuExecutable::CpuExecutable(ir::Schedule schedule, ir::LoadedCode code, const R
       options_(options),
       scratch_start_(ir::round_up(schedule_.arena_bytes, scratch_alignment)),
       scratch_stride_(ir::round_up(schedule_.scratch_bytes, scratch_alignment) + scratch_alignment),
-      memory_(scratch_start_ + options.threads * scratch_stride_),
       addresses_(schedule_.buffers.size()),
       tape_memory_(schedule_.tapes.size()),
       governor_(options.threads) {
@@ -73,7 +73,7 @@ void CpuExecutable::track(int buffer, void*& pointer) {
 
 void CpuExecutable::grow_tape(int tape, std::int64_t bytes) {
   tape_memory_[tape].pages.reset();
-  tape_memory_[tape].pages = std::make_unique<Pages>(bytes);
+  tape_memory_[tape].pages = Pages::borrow(bytes);
 }
 
 void CpuExecutable::point_tape(int tape, const Slots& slots) {
@@ -86,11 +86,14 @@ bool CpuExecutable::worth_sharing(const ir::Launch& launch) const {
 }
 
 void CpuExecutable::run(std::span<const void* const> arguments, std::span<void* const> results) {
+  const Pages::Loan memory = Pages::borrow(scratch_start_ + options_.threads * scratch_stride_);
+  memory_ = memory->data();
+  forget_tapes();
   std::ranges::transform(schedule_.buffers, addresses_.begin(), [&](const ir::Place& place) -> void* {
     // No kernel writes to an argument.
     if (place.home == ir::Place::Home::argument) return const_cast<void*>(arguments[place.position]);
     if (place.home == ir::Place::Home::result) return results[place.position];
-    return place.home == ir::Place::Home::arena ? memory_.data() + place.position : nullptr;
+    return place.home == ir::Place::Home::arena ? memory_ + place.position : nullptr;
   });
   for (std::size_t i = 0; i < launch_addresses_.size(); ++i) {
     std::ranges::transform(schedule_.launches[i].buffers, launch_addresses_[i].begin(),
@@ -102,6 +105,7 @@ void CpuExecutable::run(std::span<const void* const> arguments, std::span<void* 
   window_ = {.start = now()};
   team_ = team.get();
   walk(schedule_.body);
+  for (TapeMemory& tape : tape_memory_) tape.pages.reset();
 }
 
 void CpuExecutable::launch(std::span<const ir::Step> launches) {
@@ -134,7 +138,7 @@ void CpuExecutable::account_for(const ir::Launch& launch) {
 void CpuExecutable::run_tiles(int number, int share, int shares, int thread) {
   const ir::Launch& launch = schedule_.launches[number];
   const double start = profile_ ? now() : 0;
-  std::byte* scratch = memory_.data() + scratch_start_ + thread * scratch_stride_;
+  std::byte* scratch = memory_ + scratch_start_ + thread * scratch_stride_;
   const std::int64_t first = shares == 1 ? 0 : ir::ceil_div(launch.tiles * share, shares);
   const std::int64_t last = shares == 1 ? launch.tiles : ir::ceil_div(launch.tiles * (share + 1), shares);
   if (launch.calls_library()) {

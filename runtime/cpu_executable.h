@@ -4,7 +4,7 @@
 
 #include "runtime/executable.h"
 #include "runtime/governor.h"
-#include "runtime/host.h"
+#include "runtime/pages.h"
 #include "runtime/team.h"
 
 namespace wholestep::runtime {
@@ -13,6 +13,7 @@ namespace wholestep::runtime {
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(ir::Schedule schedule, ir::LoadedCode code, const RunOptions& options);
+  ~CpuExecutable() override { Pages::release_idle(); }
 
   void run(std::span<const void* const> arguments, std::span<void* const> results) override;
 
@@ -26,7 +27,7 @@ class CpuExecutable final : public Executable {
       int slot;
       std::int64_t offset;
     };
-    std::unique_ptr<Pages> pages;
+    Pages::Loan pages;
     std::vector<Pointer> pointers;
   };
 
@@ -48,13 +49,12 @@ class CpuExecutable final : public Executable {
   RunOptions options_;
   std::int64_t scratch_start_;
   std::int64_t scratch_stride_;
-  /// The arena, and after it each thread's scratch.
-  Pages memory_;
+  /// The arena, and after it each thread's scratch. Like the tapes and the team, it is borrowed for each run.
+  std::byte* memory_ = nullptr;
   std::vector<void*> addresses_;
   /// For each launch, the addresses of its buffers.
   std::vector<std::vector<void*>> launch_addresses_;
   std::vector<TapeMemory> tape_memory_;
-  /// Borrowed for each run.
   Team* team_ = nullptr;
   Governor governor_;
   struct Window {

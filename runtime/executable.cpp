@@ -17,6 +17,8 @@ void Executable::walk(const ir::Block& block) {
       block, [&](std::span<const ir::Step> steps) { launch(steps); }, [&](const ir::Step& step) { control(step); });
 }
 
+void Executable::forget_tapes() { std::ranges::fill(tape_capacities_, -1); }
+
 void Executable::control(const ir::Step& step) {
   using Kind = ir::Step::Kind;
   const std::vector<ir::Block>& blocks = step.blocks;

@@ -42,6 +42,8 @@ class Executable {
   Executable(ir::Schedule schedule, const RunOptions& options, std::int64_t device_bytes);
 
   void walk(const ir::Block& block);
+  /// Takes the tapes to have no memory.
+  void forget_tapes();
 
   /// Starts some launches that follow one another in a block.
   virtual void launch(std::span<const ir::Step> launches) = 0;

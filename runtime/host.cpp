@@ -2,15 +2,12 @@
 
 #include <fmt/core.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <memory>
 #include <thread>
 #include <vector>
 
@@ -76,19 +73,5 @@ std::int64_t memory_limit() {
   }
   return static_cast<std::int64_t>(limit);
 }
-
-Pages::Pages(std::int64_t bytes) {
-  constexpr std::int64_t huge_page = 2 << 20;
-  const bool huge = bytes >= huge_page / 8;
-  const std::size_t size = huge ? ir::round_up(bytes, huge_page) : bytes + 1;
-  mapped_bytes_ = size + (huge ? huge_page : 0);
-  mapping_ = mmap(nullptr, mapped_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping_ == MAP_FAILED) throw Error(fmt::format("cannot allocate {} bytes: {}", bytes, std::strerror(errno)));
-  void* start = mapping_;
-  if (std::size_t room = mapped_bytes_; huge) madvise(std::align(huge_page, size, start, room), size, MADV_HUGEPAGE);
-  data_ = static_cast<std::byte*>(start);
-}
-
-Pages::~Pages() { munmap(mapping_, mapped_bytes_); }
 
 }  // namespace wholestep::runtime

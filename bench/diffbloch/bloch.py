@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml  # type: ignore[import-untyped]
+import yaml
 
 HERE = Path(__file__).resolve().parent
 COMMAND = HERE.parents[1] / "build/bin/wholestep"

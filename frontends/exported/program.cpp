@@ -8,6 +8,7 @@
 #include "frontends/exported/shared_object.h"
 #include "runtime/cpu_executable.h"
 #include "runtime/cuda/gpu_executable.h"
+#include "runtime/host.h"
 
 namespace wholestep {
 namespace {

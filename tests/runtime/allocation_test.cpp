@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "runtime/pages.h"
 #include "tests/support/numbers.h"
 
 namespace {
@@ -37,6 +38,15 @@ TEST_CASE("a step allocates nothing, even when it is profiled") {
   const std::int64_t one_step = allocations_in(1);
   CHECK(one_step < first_call);
   CHECK(allocations_in(300) == one_step);
+}
+
+TEST_CASE("borrowers that take turns share one block of memory") {
+  using runtime::Pages;
+  Pages::release_idle();
+  const std::byte* large = Pages::borrow(1 << 20)->data();
+  const Pages::Loan first = Pages::borrow(100);
+  CHECK(first->data() == large);
+  CHECK(Pages::borrow(100)->data() != large);
 }
 
 TEST_CASE("a long gradient on a few scalars has no allocation, compilation or other thread per step (C4)") {
