@@ -6,8 +6,8 @@
 #include "frontends/io/crystal/cif.h"
 #include "frontends/io/crystal/cif_tokens.h"
 
-// gemmi's parser refuses published files for slips in tags that we never read, keeps no line for a value, and does not
-// compile with clang as C++20.
+// The words are gemmi's, but not the way that they are put together: it refuses published files for slips in tags that
+// we never read, and keeps no line for a value.
 
 namespace wholestep::io::cif {
 namespace {
