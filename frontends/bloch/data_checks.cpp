@@ -88,7 +88,7 @@ void drop_unweighted(Measurement& measurement, const Warn& warn) {
   std::size_t dropped = 0;
   for (Frame& frame : measurement.frames) {
     dropped += std::erase_if(frame.observations, [](const Observation& observation) {
-      return !(observation.sigma > 0 && std::isfinite(observation.intensity + observation.sigma));
+      return observation.sigma <= 0 || !std::isfinite(observation.intensity + observation.sigma);
     });
   }
   if (dropped > 0) {

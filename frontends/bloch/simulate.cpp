@@ -33,6 +33,12 @@ std::vector<Miller> recorded_reflections(const Experiment& experiment, const Vie
   return result;
 }
 
+void check_detector(const Detector& detector) {
+  const auto& [peak, background, seed] = detector;
+  if (peak > 0 && background > 0 && std::isfinite(peak + background)) return;
+  throw InputError(fmt::format("the peak and background counts must be positive, but are {} and {}", peak, background));
+}
+
 /// Turns intensities into counts.
 void expose(Measurement& measurement, const Detector& detector, Draws draws) {
   double strongest = 0;
@@ -51,11 +57,7 @@ void expose(Measurement& measurement, const Detector& detector, Draws draws) {
 }  // namespace
 
 std::vector<Measurement> simulate(const Experiment& experiment, const Detector& detector) {
-  if (!(detector.peak_counts > 0 && detector.background > 0 &&
-        std::isfinite(detector.peak_counts + detector.background))) {
-    throw InputError(fmt::format("the peak and background counts must be positive, but are {} and {}",
-                                 detector.peak_counts, detector.background));
-  }
+  check_detector(detector);
   std::vector<View> views;
   for (const Alignment& alignment : experiment.nominal_alignments()) {
     View view = make_view(experiment, alignment);

@@ -24,7 +24,7 @@ void check_displacements(const Site& site) {
   if (site.u_aniso && !is_positive_definite(*site.u_aniso)) {
     throw InputError(fmt::format("{}: U is not positive definite", site.label));
   }
-  if (!(site.u_iso > 0 && std::isfinite(site.u_iso))) {
+  if (site.u_iso <= 0 || !std::isfinite(site.u_iso)) {
     throw InputError(fmt::format("{}: U must be positive, but is {:.4g}", site.label, site.u_iso));
   }
 }

@@ -22,7 +22,7 @@ void check_site(const Site& site, const Warn& warn) {
   if (!(length(site.position) < 1e3)) {
     throw InputError(fmt::format("{}: its position is not in fractional coordinates", site.label));
   }
-  if (!(site.occupancy >= 0 && std::isfinite(site.occupancy))) {
+  if (site.occupancy < 0 || !std::isfinite(site.occupancy)) {
     throw InputError(fmt::format("{}: the occupancy must be at least 0, but is {}", site.label, site.occupancy));
   }
   if (site.occupancy > full_occupancy) warn(fmt::format("{} has an occupancy of {}", site.label, site.occupancy));

@@ -16,7 +16,7 @@ namespace {
 using namespace bloch;
 
 /// By trying every triple in a box.
-std::set<Miller> excited_at(const Rocking& rocking, const BlochwaveSettings& settings, std::vector<int> tilts) {
+std::set<Miller> excited_at(const Rocking& rocking, const BlochwaveSettings& settings, const std::vector<int>& tilts) {
   constexpr int reach = 14;
   std::set<Miller> beams;
   for (int i = 0; i < 8 * reach * reach * reach; ++i) {

@@ -17,7 +17,7 @@ using namespace bloch;
 
 Refinement least_squares(Inputs inputs, const Warn& warn = {}) {
   inputs.settings.refinement.optimizer.name = Optimiser::lm;
-  const Experiment experiment = inputs.experiment();
+  const Experiment experiment = inputs.experiment(DType::float32);
   return refine(experiment, experiment.nominal_alignments(), {.warn = warn});
 }
 

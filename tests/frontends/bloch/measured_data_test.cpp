@@ -49,6 +49,10 @@ Scores check_every_rotation(const Experiment& experiment, const Reference& refer
   for (const char* name : {"n_scored", "rotation", "hkl"}) CHECK(gap(own[name], reference.at(name)) == 0);
   for (const char* name : {"wr2", "robs"}) CHECK(gap(own[name], reference.at(name)) < 5e-5);
   CHECK(relative_gap(own["icalc"], reference.at("icalc")) < 5e-4);
+  int programs = 0;
+  for (const Report& report : experiment.reports())
+    programs += std::ranges::count(report.phases, "record", &Report::Phase::name);
+  CHECK(programs < scores.rotations.size() / 4);
   return scores;
 }
 
