@@ -289,6 +289,10 @@ class Clusterer {
       return add_stage(kernel, own.shape, true);
     }
 
+    // Lanes go across lines, so a map that joined a lone line would lose its vectors.
+    const Cluster& lines = own.kind == Kind::lines ? own : host;
+    if (own.kind != host.kind && element_count(lines.shape) == 1) return std::nullopt;
+
     // An FFT turns a map that reads it into a kernel of lines.
     const bool becomes_lines = own.kind == Kind::lines && host.kind == Kind::map && used_here;
     const int axis = becomes_lines ? own.axis : host.axis;

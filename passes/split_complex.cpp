@@ -93,6 +93,14 @@ class Splitter {
             add(multiply(x.re, y.im, how), multiply(x.im, y.re, how))};
   }
 
+  // Gauss's three products in place of four. The error is as small beside the modulus, though not beside each part.
+  Parts matrix_product(const Parts& x, const Parts& y, const Node& how) {
+    if (!x.re || !x.im || !y.re || !y.im) return multiply(x, y, how);
+    const Part shared = multiply(add(x.re, x.im), y.re, how);
+    return {subtract(shared, multiply(x.im, add(y.re, y.im), how)),
+            add(shared, multiply(x.re, subtract(y.im, y.re), how))};
+  }
+
   // x / y = x conj(u) / (y . u) with u = y / max(|re y|, |im y|), so that no square overflows or underflows.
   Parts divide(const Parts& x, const Parts& y) {
     if (!y.im) return {divide(x.re, *y.re), divide(x.im, *y.re)};
@@ -135,9 +143,9 @@ class Splitter {
       case Op::add: return {add(in[0].re, in[1].re), add(in[0].im, in[1].im)};
       case Op::subtract: return {subtract(in[0].re, in[1].re), subtract(in[0].im, in[1].im)};
       case Op::multiply:
-      case Op::scale:
+      case Op::scale: return multiply(in[0], in[1], node);
       case Op::matmul:
-      case Op::gemm: return multiply(in[0], in[1], node);
+      case Op::gemm: return matrix_product(in[0], in[1], node);
       case Op::conjugate: return {in[0].re, negate(in[0].im)};
       case Op::divide: return divide(in[0], in[1]);
       case Op::complex: return {in[0].re, in[1].re};

@@ -9,9 +9,9 @@ namespace {
 
 using TableValue = std::complex<double>;
 
-/// Eight sizes to a doubling, each a whole number of vectors.
+/// At most eight sizes to a doubling, each a whole number of vectors.
 std::int64_t padded_width(std::size_t beams) {
-  const std::size_t step = std::max<std::size_t>(16, std::bit_floor(beams) / 8);
+  const std::size_t step = beams <= 48 ? 8 : std::max<std::size_t>(16, std::bit_floor(beams) / 8);
   return static_cast<std::int64_t>((beams + step - 1) / step * step);
 }
 
@@ -78,7 +78,7 @@ void BlockProblem::for_each_pair(const auto& visit) const {
     for (std::size_t p = 0; p < keys_.size(); ++p) {
       const std::int32_t entry = table.entry(keys_[q] - keys_[p]);
       if (entry < 0) throw Error("the table of structure factors lacks the difference of two beams");
-      visit(q * width_ + p, entry);
+      visit(q, p, entry);
     }
   }
 }
@@ -114,8 +114,8 @@ Specimen BlockProblem::specimen() const {
 double BlockProblem::greatest_phase() const {
   const std::span u = potential_.values.array().values<TableValue>();
   std::vector<double> radii(width_);
-  for_each_pair([&](std::size_t at, std::int32_t entry) {
-    if (entry != 0) radii[at / width_] += std::abs(u[entry].real()) + std::abs(u[entry].imag());
+  for_each_pair([&](std::size_t q, std::size_t p, std::int32_t entry) {
+    if (q != p) radii[p] += std::abs(u[entry].real()) + std::abs(u[entry].imag());
   });
   const double thickness = std::abs(std::ranges::max(exposure_.thicknesses, {}, [](double t) { return std::abs(t); }));
   return std::numbers::pi * thickness / exposure_.rocking->wavenumber *
@@ -129,11 +129,11 @@ Array BlockProblem::couplings(const Array& values) const {
   Array result(dtype_, shape);
   with_couplings(result, [&]<class T>(std::span<T> to) {
     for (std::span from = values.values<TableValue>(); !from.empty(); from = from.subspan(table_size)) {
-      for_each_pair([&](std::size_t at, std::int32_t entry) {
+      for_each_pair([&](std::size_t q, std::size_t p, std::int32_t entry) {
         if constexpr (std::is_floating_point_v<T>) {
-          to[at] = static_cast<T>(from[entry].real());
+          to[q * width_ + p] = static_cast<T>(from[entry].real());
         } else {
-          to[at] = static_cast<T>(from[entry]);
+          to[q * width_ + p] = static_cast<T>(from[entry]);
         }
       });
       to = to.subspan(width_ * width_);
@@ -145,7 +145,8 @@ Array BlockProblem::couplings(const Array& values) const {
 void BlockProblem::add_couplings(const Array& couplings, Array& values) const {
   const std::span to = values.values<TableValue>();
   with_couplings(couplings, [&](auto from) {
-    for_each_pair([&](std::size_t at, std::int32_t entry) { to[entry] += TableValue(from[at]); });
+    for_each_pair(
+        [&](std::size_t q, std::size_t p, std::int32_t entry) { to[entry] += TableValue(from[q * width_ + p]); });
   });
 }
 

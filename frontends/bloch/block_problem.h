@@ -36,7 +36,7 @@ class BlockProblem {
   [[nodiscard]] std::int64_t width() const { return width_; }
 
  private:
-  /// Calls `visit` with each offset in the coupling matrix, and its entry in the table.
+  /// Calls `visit` with each row and column of the coupling matrix, and their entry in the table.
   void for_each_pair(const auto& visit) const;
 
   const Block& block_;

@@ -41,10 +41,21 @@ StructureMatrix structure_matrix(const Specimen& specimen, const BeamSet& beams,
 
 Tensor squared_modulus(const Tensor& z) { return square(real(z)) + square(imag(z)); }
 
-/// By Gershgorin's discs, for a Hermitian matrix of the same form as `a`.
+/// A bound on the greatest eigenvalue of a Hermitian matrix of the same form as `a`, from the moduli of its couplings.
+///
+/// Gershgorin's discs hold for any positive weights on the beams. Those of first-order perturbation theory discount the
+/// beams that are far from the top, which leaves about a third of what equal weights add to the diagonal.
+Tensor top_of_spectrum(const StructureMatrix& a, const Tensor& moduli, const Tensor& diagonal) {
+  const auto radii = [&](const Tensor& weights) { return a.m * matmul(a.m * weights, moduli) / weights; };
+  const Tensor plain = radii(ones(diagonal.shape(), diagonal.dtype()));
+  const Tensor gaps = max(diagonal, 1, true) - diagonal + max(plain) / 4;
+  const Tensor weighted = diagonal + radii(1 / gaps);
+  return minimum(max(diagonal + plain), max(where(isfinite(weighted), weighted, diagonal + plain)));
+}
+
 std::pair<Tensor, Tensor> spectrum_of(const StructureMatrix& a, const Tensor& coupling, const Tensor& diagonal) {
-  const Tensor radii = a.m * matmul(a.m, sqrt(squared_modulus(coupling)));
-  return {min(diagonal - radii), max(diagonal + radii)};
+  const Tensor moduli = sqrt(squared_modulus(coupling));
+  return {-top_of_spectrum(a, moduli, -diagonal), top_of_spectrum(a, moduli, diagonal)};
 }
 
 NumericalRange numerical_range(const StructureMatrix& a, bool absorbing) {
@@ -56,10 +67,21 @@ NumericalRange numerical_range(const StructureMatrix& a, bool absorbing) {
   return {left, right, bottom, top};
 }
 
+struct Wave {
+  Tensor psi;
+  Tensor slope;
+  Tensor time;
+};
+
+// The first derivative by the time is A psi, which costs one product and not a sum over every term.
 Tensor by_series(const StructureMatrix& a, const Tensor& incident, const Tensor& time, const Propagation& how) {
-  ExponentialOptions options{.max_terms = how.max_terms};
+  ExponentialOptions options{.tolerance = how.tolerance, .max_terms = how.max_terms};
   if (!how.absorbing) options.max_steps = 1;
-  return expm_multiply({a, numerical_range(stop_gradient(a), how.absorbing)}, incident, time, options);
+  const LinearOperator action{a, numerical_range(stop_gradient(a), how.absorbing)};
+  const Tensor psi = expm_multiply(action, incident, stop_gradient(time), options);
+  const auto change = [](const Wave& at, const Tensor&, const Wave& by) { return by.psi + by.time * at.slope; };
+  const Tensor times = astype(time.ndim() == 0 ? time : reshape(time, {-1, 1, 1}), psi.dtype());
+  return custom_jvp([](const Wave& at) { return at.psi; }, change)(Wave{psi, a(psi), times});
 }
 
 Tensor by_eigenvectors(const StructureMatrix& a, const Tensor& incident, const Tensor& time) {

@@ -17,7 +17,7 @@ struct BeamSet {
   Tensor wavenumber;
 };
 
-/// What intensities have derivatives by.
+/// What intensities have first derivatives by.
 struct Specimen {
   /// [beams, beams]: U(h_q - h_p) in row q and column p. Its type is that of the propagation.
   Tensor coupling;
@@ -31,6 +31,8 @@ struct Propagation {
   bool absorbing = false;
   /// The longest series for the exponential, which must suffice unless there is absorption; or 0 to diagonalise.
   int max_terms = 0;
+  /// As in ExponentialOptions.
+  double tolerance = 0;
 
   friend auto operator<=>(const Propagation&, const Propagation&) = default;
 };

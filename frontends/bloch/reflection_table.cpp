@@ -70,7 +70,7 @@ bool ReflectionTable::allows(const Miller& h) const {
 
 bool ReflectionTable::spans(std::span<const Miller> beams) const {
   return std::ranges::equal(span_of(beams), extents_,
-                            [](int reach, std::int64_t extent) { return 2 * reach < extent; });
+                            [](std::int64_t reach, std::int64_t extent) { return 2 * reach < extent; });
 }
 
 void ReflectionTable::reserve(const Miller& reach) {

@@ -18,6 +18,10 @@ namespace {
 
 /// For each program on each thread. A longer series is partly computed twice.
 constexpr std::int64_t tape_bytes = 48 << 20;
+/// In float32. The bound on the error is not tight, so with this the intensities are as good as rounding leaves them.
+constexpr double single_tolerance = 1e-5;
+/// A gradient needs fewer digits than the loss whose changes it predicts.
+constexpr double single_derivative_tolerance = 3e-4;
 constexpr double max_series_terms = 1 << 17;
 
 template <class... Arguments>
@@ -42,8 +46,8 @@ struct BlockPrograms {
   PullbackProgram pullback_with_orientation;
   BlockProgram<Tensor, Tensor> pushforward;
 
-  BlockPrograms(const Propagation& how, const CompileOptions& options)
-      : intensities([=](const Specimen& x, const BeamSet& beams) { return summed_intensities(x, beams, how); },
+  BlockPrograms(const Propagation& exact, const Propagation& how, const CompileOptions& options)
+      : intensities([=](const Specimen& x, const BeamSet& beams) { return summed_intensities(x, beams, exact); },
                     options),
         pullback(pullback_program(how, false, options)),
         pullback_with_orientation(pullback_program(how, true, options)),
@@ -134,8 +138,12 @@ struct Solver::Programs {
     CompileOptions each = options.compile;
     each.threads = 1;
     if (each.checkpoint_bytes == 0 && each.device == Device::cpu) each.checkpoint_bytes = tape_bytes;
+    const auto within = [&](double tolerance) {
+      return Propagation{how.absorbing, how.max_terms, options.precision == DType::float32 ? tolerance : 0};
+    };
     const std::scoped_lock lock(mutex);
-    return by_propagation.try_emplace(how, how, each).first->second;
+    return by_propagation.try_emplace(how, within(single_tolerance), within(single_derivative_tolerance), each)
+        .first->second;
   }
 
   /// Visits the blocks in parallel, and then runs in order what each visit returns.

@@ -11,9 +11,11 @@
 
 namespace wholestep::runtime::cuda {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define WHOLESTEP_GEMM_PARAMETERS(T)                                                                                \
   Handle, int, int, int, int, int, const T*, const T*, int, long long, const T*, int, long long, const T*, T*, int, \
       long long, int
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define WHOLESTEP_CUBLAS_FUNCTIONS(X)                            \
   X(cublasCreate_v2, Handle*)                                    \

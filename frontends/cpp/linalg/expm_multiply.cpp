@@ -42,6 +42,7 @@ std::pair<Tensor, Tensor> eigenvalue_bounds(const Tensor& hermitian) {
 }
 
 NumericalRange range_of(const Tensor& a) {
+  if (a.size() == 0) return {};
   const auto [left, right] = eigenvalue_bounds(detail::hermitian_part(a));
   const auto [bottom, top] = eigenvalue_bounds(detail::hermitian_part(std::complex<double>(0, -1) * a));
   return {left, right, bottom, top};

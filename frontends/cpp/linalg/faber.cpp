@@ -72,16 +72,24 @@ Region level_curve(const FaberSeries& series, const Tensor& r) {
   return {series.centre, (r + series.flattening / r) / scale, (r - series.flattening / r) / scale};
 }
 
-// By Cauchy's estimate on the circle of radius r, coefficient k is at most exp(top / steps) / r^k.
+// By Cauchy's estimate on the circle of radius r, coefficient k is at most exp(top / steps) / r^k. Each time has its
+// own best r.
 void choose_length(FaberSeries& series, const Tensor& t, const Tensor& level, double tolerance, int max_degree) {
   const Tensor log_r = geometric_grid(-7, 3, 4);
-  const Tensor top = max(top_of_ellipse(level_curve(series, exp(log_r)), t) - level, 0);
+  const Tensor top = top_of_ellipse(level_curve(series, exp(log_r)), t) - level;
   const Tensor digits = log(2 / (tolerance * (exp(log_r) - 1)));
   const Tensor room = max_degree * log_r - digits;
-  const Tensor for_length = min(where(room > 0, top / room, std::numeric_limits<double>::infinity()));
+  const Tensor for_length = max(min(where(room > 0, top / room, std::numeric_limits<double>::infinity()), 1));
   const Tensor for_growth = max(top_of_ellipse(level_curve(series, ones({})), t) - level) / max_growth;
   series.steps = ceiling(maximum(maximum(for_length, for_growth), 1));
-  series.degree = minimum(ceiling(min((top / series.steps + digits + log(series.steps)) / log_r)), max_degree);
+  series.degree = minimum(ceiling(max(min((top / series.steps + digits + log(series.steps)) / log_r, 1))), max_degree);
+}
+
+Array roots_of_unity(int count) {
+  Array roots(DType::complex128, {count});
+  for (int j = 0; j < count; ++j)
+    roots.values<std::complex<double>>()[j] = std::polar(1.0, 2 * std::numbers::pi * j / count);
+  return roots;
 }
 
 }  // namespace
@@ -102,9 +110,9 @@ FaberSeries faber_series(const NumericalRange& range, const Tensor& times, DType
 
   // The coefficients are those of the Fourier series of the exponential around the ellipse.
   const int samples = 2 * options.max_terms;
-  const Tensor angle = arange(samples, DType::float64) * (2 * std::numbers::pi / samples);
+  const Tensor w = roots_of_unity(samples);
   const Region ellipse = level_curve(series, ones({}));
-  const Tensor z = ellipse.centre + complex(ellipse.half_width * cos(angle), ellipse.half_height * sin(angle));
+  const Tensor z = ellipse.centre + complex(ellipse.half_width * real(w), ellipse.half_height * imag(w));
   const Tensor weight = where(feasible, 1.0 / samples, std::numeric_limits<double>::quiet_NaN());
   series.coefficients = weight * slice(fft(exp(column / series.steps * z)), 1, 0, options.max_terms + 1);
   series.steps = astype(where(feasible, series.steps, 1), DType::int64);

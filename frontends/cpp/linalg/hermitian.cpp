@@ -1,5 +1,6 @@
 #include <wholestep/derivatives.h>
 
+#include <cmath>
 #include <limits>
 
 #include "frontends/cpp/linalg/matrices.h"
@@ -49,8 +50,14 @@ Tensor divided_differences(const ScalarFunction& f, const Tensor& x) {
   const auto [slope, curvature] = jvp(slope_at, x, along);
   const Tensor gap = differences(x);
   const Tensor mean_slope = pair_sums(slope) / 2 - gap * differences(curvature) / 12;
-  const Tensor rounding = 4 * detail::epsilon_of(x.dtype()) * pair_sums(abs(value) + abs(x * slope));
-  const Tensor close = (gap == 0) | (isfinite(rounding) & (abs(differences(value) - gap * mean_slope) <= rounding));
+  const double noise = 4 * detail::epsilon_of(x.dtype());
+  const Tensor rounding = noise * pair_sums(abs(value) + abs(x * slope));
+  // A function such as log(1 + x) has errors near 0 that its values do not show, but its slope is all but constant.
+  const Tensor straight =
+      (abs(differences(slope)) + abs(gap) * pair_sums(abs(curvature)) < std::pow(noise, 0.25) * abs(mean_slope)) &
+      (abs(differences(value) - gap * mean_slope) <= noise * (1 + abs(mean_slope)));
+  const Tensor close =
+      (gap == 0) | straight | (isfinite(rounding) & (abs(differences(value) - gap * mean_slope) <= rounding));
   const Tensor quotient = differences(value) / where(close, 1, gap);
   return where(detail::on_diagonal(x.shape().back()), 0, where(close, mean_slope, quotient));
 }

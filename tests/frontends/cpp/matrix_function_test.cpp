@@ -71,6 +71,26 @@ TEST_CASE("equal and nearly equal eigenvalues are harmless by every route (G3, G
   }
 }
 
+TEST_CASE("a function that cancels at zero has the right slope between eigenvalues there") {
+  const Tensor swap = 1 - eye(2);
+  const auto slope = compile([&](const Tensor& a) {
+    const auto f = [](const Tensor& x) { return matrix_function(x, [](const Tensor& y) { return log(1 + y); }); };
+    return max(jvp(f, a, swap).second);
+  });
+  for (const double gap : {1e-17, 1e-15, 1e-13, 1e-9, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2}) {
+    CHECK_MESSAGE(std::abs(slope(diagonal_matrix(vector_of({0, gap}))).item() - std::log1p(gap) / gap) < 5e-12, gap);
+  }
+}
+
+TEST_CASE("expm keeps the slow rates of a stiff matrix, and a result that is small throughout") {
+  const Tensor stiff = astype(diagonal_matrix(vector_of({-1e7, -1})), DType::float32);
+  CHECK(relative_error(expm(stiff), diagonal_matrix(vector_of({0, std::exp(-1)}))) < 1e-6);
+  const Tensor lopsided = Array({2, 2}, std::vector{1.0, 1e16, 0.0, -1.0});
+  CHECK(relative_error(expm(lopsided) * eye(2), diagonal_matrix(vector_of({std::exp(1), std::exp(-1)}))) < 1e-14);
+  CHECK(relative_error(expm(-100 * eye(2)), std::exp(-100) * eye(2)) < 1e-13);
+  CHECK(expm_multiply(zeros({0, 3, 3}), ones({3})).shape() == Shape{0, 3});
+}
+
 TEST_CASE("a member that is not finite spoils only its own result (G5)") {
   const Tensor good = random_hermitian(DType::float64, {3, 3, 3}, 1);
   const Tensor is_middle = reshape(arange(3) == 1, {3, 1, 1});
