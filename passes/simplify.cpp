@@ -56,6 +56,7 @@ class Simplifier {
 
   Rewritten elementwise(const Node& node) {
     if (const Rewritten narrower = sink_broadcasts(node)) return narrower;
+    if (const Rewritten in_order = sink_permutes(node)) return in_order;
     if (const Rewritten folded = fold_constants(node)) return folded;
     if (is_complex(node.type().dtype)) return std::nullopt;
     const Rewritten simpler = algebra(node);
@@ -68,6 +69,15 @@ class Simplifier {
     for (Value& operand : operands) operand = under(Op::broadcast, operand).value_or(operand);
     if (operands == node.operands) return std::nullopt;
     return stretch(make(node.op, operands, node.attributes), node.type());
+  }
+
+  // f(permute(x), permute(y)) -> permute(f(x, y)), which reads both in the order of their memory.
+  Rewritten sink_permutes(const Node& node) {
+    const Attributes order = b_.node(node.operands[0]).attributes;
+    const auto is_alike = [&](Value x) { return under(Op::permute, x) && b_.node(x).attributes == order; };
+    if (!std::ranges::all_of(node.operands, is_alike)) return std::nullopt;
+    const Values sources = mapped(node.operands, [&](Value x) { return *under(Op::permute, x); });
+    return make(Op::permute, {make(node.op, sources, node.attributes)}, order);
   }
 
   Rewritten fold_constants(const Node& node) {
