@@ -25,7 +25,10 @@ constexpr const char* scan_plot = "thickness_scan.png";
 
 io::KeyValues preprocessing_basis(const Job& job) {
   io::KeyValues basis = basis_of(job);
-  std::erase_if(basis, [](const auto& entry) { return entry.first.starts_with("refinement."); });
+  // Riding changes the starting U of hydrogen.
+  std::erase_if(basis, [](const auto& entry) {
+    return entry.first.starts_with("refinement.") && entry.first != "refinement.hydrogens";
+  });
   basis["device"] = job.placement().device_name();
   basis["the build"] = Checksum().add(io::read_file("/proc/self/exe")).text();
   return basis;

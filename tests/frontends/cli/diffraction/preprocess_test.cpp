@@ -46,6 +46,8 @@ TEST_CASE("X11: saved preprocessing serves only the inputs, settings and build t
   std::filesystem::resize_file(file, 100);
   CHECK_FALSE(reuses(laboratory));
   CHECK(reuses(laboratory));
+  CHECK_FALSE(reuses(laboratory, set({"refinement.hydrogens=riding"})));
+  CHECK_FALSE(reuses(laboratory));
   CHECK_FALSE(reuses(laboratory, set({"blochwave.rsg=0.6"})));
 }
 
