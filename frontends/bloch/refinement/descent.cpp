@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "frontends/bloch/refinement/loss.h"
 #include "frontends/bloch/refinement/parametrisation.h"
@@ -11,6 +12,13 @@
 
 namespace wholestep::bloch {
 namespace {
+
+SummedLoss with_fitted_terms(const SummedLoss& loss) {
+  if (loss.fitted_terms > 0) return loss;
+  throw InputError(
+      "no fitted rotation has a residual: the model gives its reflections no intensity, or "
+      "loss_metrics.residual is robs and none of them is above 3 sigma");
+}
 
 /// What the methods of descent share.
 class Descent : public Minimiser {
@@ -22,7 +30,11 @@ class Descent : public Minimiser {
   [[nodiscard]] bool ends_at_its_best() const override { return false; }
   [[nodiscard]] Model model(const std::vector<double>& x) const override { return parametrisation_.model(x); }
 
-  Assessment assess(const Iterate& iterate) override { return {evaluate(iterate.x)}; }
+  Assessment assess(const Iterate& iterate) override {
+    // A resumed refinement must know the terms of the start too.
+    if (!first_loss_ && iterate.steps > 0) evaluate(start().x);
+    return {evaluate(iterate.x)};
+  }
 
   int describe(const std::vector<double>& x, Refinement& result) const override {
     result.parameters = parametrisation_.raw().by_name(x);
@@ -40,7 +52,12 @@ class Descent : public Minimiser {
 
   Loss evaluate(const std::vector<double>& x) {
     latest_ = simulator_.simulate(model(x));
-    return total_loss(simulator_, restraints_, latest_);
+    const SummedLoss loss = total_loss(simulator_, restraints_, latest_);
+    if (!first_loss_) first_loss_ = with_fitted_terms(loss);
+    // A sum that has lost a term would pass for a better fit.
+    const bool whole =
+        loss.fitted_terms >= first_loss_->fitted_terms && loss.held_out_terms >= first_loss_->held_out_terms;
+    return {whole ? loss.fitted : std::numeric_limits<double>::infinity(), loss.held_out};
   }
 
   /// At the x that was evaluated last.
@@ -53,6 +70,7 @@ class Descent : public Minimiser {
   const BondRestraints& restraints_;
   Parametrisation parametrisation_;
   Simulation latest_;
+  std::optional<SummedLoss> first_loss_;
 };
 
 /// One update at a time, unlike wholestep::adam, since the moments must be saved. They alternate in the memory.

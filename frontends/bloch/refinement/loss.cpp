@@ -7,14 +7,19 @@
 namespace wholestep::bloch {
 namespace {
 
-std::optional<double> sum_of_residuals(const Simulator& simulator, const Simulation& simulation, std::size_t first,
-                                       std::size_t last) {
+struct ResidualSum {
+  double value = 0;
+  int terms = 0;
+};
+
+ResidualSum sum_of_residuals(const Simulator& simulator, const Simulation& simulation, std::size_t first,
+                             std::size_t last) {
   const Residual kind = simulator.experiment().settings().loss_metrics.residual;
-  std::optional<double> total;
+  ResidualSum total;
   for (std::size_t i = first; i < last; ++i) {
     for (std::size_t t = 0; t < simulation.model.thicknesses[i].size(); ++t) {
       const auto own = fit(kind, simulator.views()[i].scored, row_of(simulation.intensities[i], t));
-      if (own) total = total.value_or(0) + own->residual;
+      if (own) total = {total.value + own->residual, total.terms + 1};
     }
   }
   return total;
@@ -33,15 +38,12 @@ Array residual_cotangent(Residual kind, const View& view, const Array& intensiti
 
 }  // namespace
 
-Loss total_loss(const Simulator& simulator, const BondRestraints& restraints, const Simulation& simulation) {
+SummedLoss total_loss(const Simulator& simulator, const BondRestraints& restraints, const Simulation& simulation) {
   const std::size_t split = simulator.fitted().size();
-  const std::optional<double> fitted = sum_of_residuals(simulator, simulation, 0, split);
-  if (!fitted) {
-    throw InputError(
-        "no fitted rotation has a residual: the model gives its reflections no intensity, or "
-        "loss_metrics.residual is robs and none of them is above 3 sigma");
-  }
-  Loss loss{*fitted, sum_of_residuals(simulator, simulation, split, simulator.views().size())};
+  const ResidualSum fitted = sum_of_residuals(simulator, simulation, 0, split);
+  const ResidualSum held_out = sum_of_residuals(simulator, simulation, split, simulator.views().size());
+  SummedLoss loss{{fitted.value}, fitted.terms, held_out.terms};
+  if (held_out.terms > 0) loss.held_out = held_out.value;
   for (const BondRestraints::Term& penalty : restraints.penalties(simulation.model.atoms)) loss.fitted += penalty.value;
   return loss;
 }

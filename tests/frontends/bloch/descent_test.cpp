@@ -144,5 +144,19 @@ TEST_CASE("descent finds the thickness of each file by the network, and occupanc
   CHECK(mentions(error_from(refined), "nothing to refine"));
 }
 
+TEST_CASE("a descent that loses the intensities ends at its best step") {
+  Inputs inputs = disturbed_quartz(2);
+  inputs.settings.refinement = {.steps = 3, .optimizer = {.lr = 1e6}, .thickness_model = ThicknessModel::fixed};
+  const Experiment experiment = inputs.experiment();
+  const Refinement result = refine(experiment, experiment.nominal_alignments());
+  CHECK(result.ending == Ending::not_finite);
+  CHECK(result.best_step == 0);
+
+  Simulator simulator(experiment, experiment.nominal_alignments());
+  Simulation simulation = simulator.simulate(simulator.start());
+  simulation.intensities[0] = Array(DType::float64, simulation.intensities[0].shape());
+  CHECK(total_loss(simulator, BondRestraints(experiment.crystal(), {}), simulation).fitted_terms == 1);
+}
+
 }  // namespace
 }  // namespace wholestep::testing
