@@ -150,6 +150,9 @@ Refinement refine(const Experiment& experiment, std::span<const Alignment> align
   result.structure = with_atoms(experiment.structure(), best.model.atoms);
   result.scores = score(simulator, best, minimiser->describe(course.best_x, result));
   result.restraints = restraints.size();
+  for (int site = 0; site < result.structure.sites.size(); ++site) {
+    if (rides(experiment.crystal().ties(), site)) result.riding_sites.push_back(site);
+  }
   warn_of_unphysical(result, warn);
   return result;
 }

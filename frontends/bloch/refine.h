@@ -74,6 +74,8 @@ struct Refinement {
   Scores scores;
   /// For each site, from least squares only.
   std::vector<SiteUncertainties> uncertainties;
+  /// The indices of the sites that ride on others.
+  std::vector<int> riding_sites;
   /// For each data file, if the thickness model is uniform or slab.
   std::vector<RefinedThickness> thicknesses;
   /// What the optimiser varied, after the best step. Least squares has one list, site by site and then thicknesses.

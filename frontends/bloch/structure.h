@@ -24,6 +24,15 @@ struct SymmetryOperator {
 /// U11, U22, U33, U12, U13 and U23, in Å².
 using Displacements = std::array<double, 6>;
 
+/// The groups of one assembly are alternatives. So are the images of a group whose name starts with a minus sign.
+struct Disorder {
+  std::string assembly;
+  /// Empty for an ordered site.
+  std::string group;
+
+  friend bool operator==(const Disorder&, const Disorder&) = default;
+};
+
 struct Site {
   std::string label;
   int atomic_number = 0;
@@ -32,6 +41,7 @@ struct Site {
   /// For an anisotropic atom this is U_eq, and only results keep it up to date.
   double u_iso = 0;
   std::optional<Displacements> u_aniso;
+  Disorder disorder;
 };
 
 struct Structure {

@@ -42,6 +42,13 @@ std::vector<Vector3> equivalents(const Structure& structure, const Bond& bond, c
   return result;
 }
 
+/// Whether a site and this image of another are never there together.
+bool are_alternatives(const Disorder& a, const Disorder& b, const SymmetryOperator& op) {
+  if (a.group.empty() || b.group.empty() || a.assembly != b.assembly) return false;
+  const bool is_image = op.rotation != identity3 || op.translation != Vector3{};
+  return a.group != b.group || (a.group.starts_with('-') && is_image);
+}
+
 std::vector<Bond> bonds_between(const Structure& structure, int from, int to) {
   const Site& a = structure.sites[from];
   const Site& b = structure.sites[to];
@@ -55,6 +62,7 @@ std::vector<Bond> bonds_between(const Structure& structure, int from, int to) {
       const Vector3 vector = plus(gap, translation);
       const Bond bond{from, to, {op.rotation, plus(op.translation, translation)}, length(times(basis, vector))};
       if (bond.length >= reach || bond.length < shortest_bond) continue;
+      if (are_alternatives(a.disorder, b.disorder, bond.op)) continue;
       if (std::ranges::any_of(seen, [&](const Vector3& v) { return length(minus(v, vector)) < 3e-3; })) continue;
       bonds.push_back(bond);
       std::ranges::copy(equivalents(structure, bond, vector), std::back_inserter(seen));

@@ -17,7 +17,8 @@ struct Bond {
 };
 
 /// The bonds of one site, shortest first, and only one of any that symmetry makes equal. Atoms are bonded if they are
-/// closer than 1.2 times the sum of their covalent radii plus 0.1 Å, but not so close as to be alternatives.
+/// closer than 1.2 times the sum of their covalent radii plus 0.1 Å, unless they are alternatives: very close, or
+/// so by their disorder groups.
 [[nodiscard]] std::vector<Bond> bonds_of(const Structure& structure, int site);
 
 /// In fractional coordinates.

@@ -74,14 +74,28 @@ void add_displacements(std::vector<Freedom>& freedoms, const Structure& structur
   }
 }
 
+/// A rider keeps its ratio to its parent, since it may itself be disordered over several places.
+SparseAtoms with_rider_occupancies(const Structure& structure, std::span<const Tie> ties, SparseAtoms effect) {
+  for (const Tie& tie : ties) {
+    const auto parent = std::ranges::find(effect, tie.parent, &AtomChange::site);
+    if (parent == effect.end() || !rides(ties, tie.site)) continue;
+    const double of_parent = structure.sites[tie.parent].occupancy;
+    const double ratio = of_parent > 0 ? structure.sites[tie.site].occupancy / of_parent : 1;
+    effect.push_back({tie.site, make_atom({}, {}, ratio * parent->change[occupancy_slot])});
+  }
+  return effect;
+}
+
 void add_occupancy(std::vector<Freedom>& freedoms, const Structure& structure, std::span<const Tie> ties, int site) {
+  if (rides(ties, site)) return;
   SparseAtoms effect{{site, make_atom({}, {}, 1)}};
   for (const Tie& tie : ties) {
     if (tie.kind != Tie::Kind::shared_site) continue;
     if (tie.parent == site) return;
     if (tie.site == site) effect.push_back({tie.parent, make_atom({}, {}, -1)});
   }
-  freedoms.push_back({site, occupancy_slot, structure.sites[site].occupancy, effect});
+  freedoms.push_back(
+      {site, occupancy_slot, structure.sites[site].occupancy, with_rider_occupancies(structure, ties, effect)});
 }
 
 }  // namespace

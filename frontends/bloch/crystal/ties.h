@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "frontends/bloch/structure.h"
@@ -22,6 +23,9 @@ struct Tie {
 
 /// To the first earlier site that symmetry puts in the same place, if there is one.
 [[nodiscard]] std::optional<Tie> shared_site(const Structure& structure, int site);
+
+/// Whether a site rides, or shares the place of one that does.
+[[nodiscard]] bool rides(std::span<const Tie> ties, int site);
 
 /// Those of shared sites and, if asked, of each hydrogen to the nearest other element that it is bonded to.
 /// A site's own tie comes before any tie to it.

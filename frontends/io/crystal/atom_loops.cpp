@@ -112,23 +112,29 @@ void add_atom_types(cif::Block& block, const bloch::Structure& structure, const 
 
 }  // namespace
 
-void add_atom_loops(cif::Block& block, const bloch::Structure& structure,
-                    std::span<const bloch::SiteUncertainties> uncertainties, const cif::BlockReader& input) {
+void add_atom_loops(cif::Block& block, const bloch::Refinement& refinement, const cif::BlockReader& input) {
+  const bloch::Structure& structure = refinement.structure;
+  const std::vector<int>& riders = refinement.riding_sites;
   const Annotations annotations(input);
   std::set<std::string> labels;
   std::vector<Row> atoms;
   std::vector<Row> ellipsoids;
   for (std::size_t i = 0; i < structure.sites.size(); ++i) {
     const bloch::Site& site = structure.sites[i];
-    const bloch::SiteUncertainties su = uncertainties.empty() ? bloch::SiteUncertainties{} : uncertainties[i];
+    const bool rides = std::ranges::count(riders, static_cast<int>(i)) > 0;
+    bloch::SiteUncertainties su =
+        refinement.uncertainties.empty() ? bloch::SiteUncertainties{} : refinement.uncertainties[i];
+    if (rides) su.position = {};
     const std::string label = unused_label(site.label, labels);
     Row& row = atoms.emplace_back(atom_row(structure, site, su));
     row.insert(row.begin(), {label, annotations.symbol(site)});
+    if (!riders.empty()) row.insert(row.end(), {rides ? "calc" : "d", rides ? "R" : "."});
     annotations.append_to(row, site);
     if (site.u_aniso) ellipsoids.push_back(ellipsoid_row(label, *site.u_aniso, su.u_aniso));
   }
 
   Row names{"label", "type_symbol", "fract_x", "fract_y", "fract_z", "U_iso_or_equiv", "adp_type", "occupancy"};
+  if (!riders.empty()) names.insert(names.end(), {"calc_flag", "refinement_flags_posn"});
   names.insert(names.end(), annotations.names().begin(), annotations.names().end());
   add_atom_types(block, structure, annotations);
   cif::add_loop(block, "_atom_site_", names, atoms);

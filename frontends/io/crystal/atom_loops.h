@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "frontends/bloch/refine.h"
 #include "frontends/io/crystal/block_reader.h"
 
@@ -9,7 +7,6 @@ namespace wholestep::io {
 
 /// Adds the loops of atom types, atoms and anisotropic displacements. There are uncertainties for every site or for
 /// none. What `input` says of a site's symmetry and disorder is carried over.
-void add_atom_loops(cif::Block& block, const bloch::Structure& structure,
-                    std::span<const bloch::SiteUncertainties> uncertainties, const cif::BlockReader& input);
+void add_atom_loops(cif::Block& block, const bloch::Refinement& refinement, const cif::BlockReader& input);
 
 }  // namespace wholestep::io

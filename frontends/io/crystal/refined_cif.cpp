@@ -29,7 +29,8 @@ constexpr std::array about_the_experiment{"_computing_data_",
                                           "_exptl_crystal_colour",
                                           "_exptl_crystal_description",
                                           "_exptl_crystal_size_"};
-constexpr std::array operator_tags{"_space_group_symop_", "_symmetry_equiv_pos_"};
+/// The operators are written afresh, and nothing here tests the hand.
+constexpr std::array never_copied{"_space_group_symop_", "_symmetry_equiv_pos_", "_chemical_absolute_configuration"};
 
 bool starts_with_any(const std::string& tag, std::span<const char* const> prefixes) {
   return std::ranges::any_of(prefixes, [&](const char* prefix) { return tag.starts_with(prefix); });
@@ -45,7 +46,7 @@ void copy_lasting_items(cif::Block& block, const cif::Block& input, bool with_ex
   std::set<std::string> seen;
   const auto lasts = [&](const std::string& spelling) {
     const std::string tag = cif::canonical(spelling);
-    if (starts_with_any(tag, operator_tags) || !seen.insert(tag).second) return false;
+    if (starts_with_any(tag, never_copied) || !seen.insert(tag).second) return false;
     return starts_with_any(tag, about_the_compound) || (with_experiment && starts_with_any(tag, about_the_experiment));
   };
   for (const cif::Item& item : input.items) {
@@ -142,7 +143,7 @@ std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement&
   add_radiation(block, inputs.data);
   add_pair(block, "_refine_special_details", special_details(inputs, refinement));
   add_statistics(block, inputs.settings(), refinement);
-  add_atom_loops(block, refinement.structure, refinement.uncertainties, input);
+  add_atom_loops(block, refinement, input);
   return cif::to_text(block);
 }
 

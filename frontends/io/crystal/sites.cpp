@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "frontends/bloch/cell.h"
+#include "frontends/bloch/crystal/symmetry.h"
 #include "frontends/bloch/elements.h"
 
 namespace wholestep::io {
@@ -49,12 +50,17 @@ std::optional<Field> stated(const Column& column, std::size_t row) {
   return column.empty() || column[row].is_null() ? std::nullopt : std::optional(column[row]);
 }
 
+std::string stated_text(const Column& column, std::size_t row) {
+  const std::optional<Field> field = stated(column, row);
+  return field ? field->text() : "";
+}
+
 /// The loop of anisotropic displacements.
 class Ellipsoids {
  public:
   Ellipsoids(const cif::BlockReader& block, const Column& atoms) : labels_(block.column("_atom_site_aniso_label")) {
     for (std::size_t row = 0; row < labels_.size(); ++row) {
-      if (!labels_[row].is_null()) rows_.emplace(labels_[row].text(), row);
+      if (!labels_[row].is_null()) add_row(row, atoms);
     }
     if (rows_.empty()) return;
     const bool as_b = !block.column("_atom_site_aniso_B_11").empty() && block.column("_atom_site_aniso_U_11").empty();
@@ -75,11 +81,20 @@ class Ellipsoids {
     if (std::ranges::all_of(columns_, [&](const Column& column) { return column[row].is_null(); })) return std::nullopt;
     bloch::Displacements u{};
     for (int i = 0; i < 6; ++i) u[i] = unit_ * columns_[i][row].number_within(-largest_u / unit_, largest_u / unit_);
-    if (!bloch::is_positive_definite(u)) labels_[row].refuse("whose displacements are not positive definite");
     return u;
   }
 
+  [[nodiscard]] const Field& label(const std::string& text) const { return labels_[rows_.at(text)]; }
+
  private:
+  /// An atom that is listed again may have its ellipsoid listed again.
+  void add_row(std::size_t row, const Column& atoms) {
+    const std::string& text = labels_[row].text();
+    if (rows_.emplace(text, row).second) return;
+    if (std::ranges::count(labels_, text, &Field::text) <= std::ranges::count(atoms, text, &Field::text)) return;
+    labels_[row].refuse(fmt::format("which already has displacements on line {}", label(text).line()));
+  }
+
   Column labels_;
   std::map<std::string, std::size_t> rows_;
   std::array<Column, 6> columns_;
@@ -89,8 +104,10 @@ class Ellipsoids {
 /// The loop of atoms.
 class Atoms {
  public:
-  explicit Atoms(const cif::BlockReader& block)
-      : labels_(block.required_column("_atom_site_label")),
+  Atoms(const cif::BlockReader& block, const bloch::Structure& lattice, bool isotropic_only)
+      : lattice_(lattice),
+        isotropic_only_(isotropic_only),
+        labels_(block.required_column("_atom_site_label")),
         symbols_(block.column_beside(labels_, "_atom_site_type_symbol")),
         flags_(block.column_beside(labels_, "_atom_site_calc_flag")),
         position_{block.required_column_beside(labels_, "_atom_site_fract_x"),
@@ -99,6 +116,8 @@ class Atoms {
         occupancies_(block.column_beside(labels_, "_atom_site_occupancy")),
         u_(block.column_beside(labels_, "_atom_site_U_iso_or_equiv")),
         b_(block.column_beside(labels_, "_atom_site_B_iso_or_equiv")),
+        assemblies_(block.column_beside(labels_, "_atom_site_disorder_assembly")),
+        groups_(block.column_beside(labels_, "_atom_site_disorder_group")),
         ellipsoids_(block, labels_) {}
 
   [[nodiscard]] const Column& labels() const { return labels_; }
@@ -110,16 +129,61 @@ class Atoms {
   }
 
   [[nodiscard]] bloch::Site site(std::size_t row) const {
-    bloch::Site site{.label = labels_[row].text(), .atomic_number = element(row)};
-    for (int i = 0; i < 3; ++i) site.position[i] = position_[i][row].number_within(-100, 100);
+    bloch::Site site{.label = labels_[row].text(),
+                     .atomic_number = element(row),
+                     .position = position(row),
+                     .disorder = disorder(row)};
     // A refined occupancy may come out a little above 1.
     if (const auto occupancy = stated(occupancies_, row)) site.occupancy = occupancy->number_within(0, 1.5);
     site.u_aniso = ellipsoids_.of(site.label);
-    if (!site.u_aniso) site.u_iso = isotropic_displacement(row);
+    if (site.u_aniso) {
+      check_sole_owner(row);
+      check_ellipsoid(site.label, *site.u_aniso);
+    } else {
+      site.u_iso = isotropic_displacement(row);
+    }
     return site;
   }
 
  private:
+  [[nodiscard]] bloch::Vector3 position(std::size_t row) const {
+    bloch::Vector3 x{};
+    for (int i = 0; i < 3; ++i) x[i] = position_[i][row].number_within(-100, 100);
+    return x;
+  }
+
+  /// SHELX's part 0 is the ordered one.
+  [[nodiscard]] bloch::Disorder disorder(std::size_t row) const {
+    const std::string group = stated_text(groups_, row);
+    return {stated_text(assemblies_, row), group == "0" ? "" : group};
+  }
+
+  [[nodiscard]] bool in_equivalent_places(std::size_t row, std::size_t other) const {
+    return std::ranges::any_of(lattice_.operators, [x = position(row), y = position(other)](const auto& op) {
+      return bloch::same_place(bloch::image(op, x), y);
+    });
+  }
+
+  /// Only its label ties an ellipsoid to an atom.
+  void check_sole_owner(std::size_t row) const {
+    for (std::size_t other = 0; other < labels_.size(); ++other) {
+      if (labels_[other].text() != labels_[row].text() || is_dummy(other) || in_equivalent_places(row, other)) continue;
+      labels_[std::max(row, other)].refuse(
+          fmt::format("as on line {}, so its anisotropic displacements could be those of either atom",
+                      labels_[std::min(row, other)].line()));
+    }
+  }
+
+  void check_ellipsoid(const std::string& label, const bloch::Displacements& u) const {
+    if (bloch::is_positive_definite(u)) return;
+    const bool has_u_eq = bloch::u_equivalent(lattice_.cell, u) > 0;
+    if (has_u_eq && isotropic_only_) return;
+    ellipsoids_.label(label).refuse(
+        fmt::format("whose displacements are not positive definite{}",
+                    has_u_eq ? "; inputs.isotropic_displacements_only would start from their U_eq"
+                             : ", and whose U_eq is not positive"));
+  }
+
   [[nodiscard]] double isotropic_displacement(std::size_t row) const {
     const double unit = stated(u_, row) ? 1 : u_per_b;
     const std::optional<Field> field = stated(u_, row) ? stated(u_, row) : stated(b_, row);
@@ -128,6 +192,8 @@ class Atoms {
     return unit * field->number_within(0, largest_u / unit);
   }
 
+  const bloch::Structure& lattice_;
+  bool isotropic_only_;
   Column labels_;
   Column symbols_;
   Column flags_;
@@ -135,16 +201,19 @@ class Atoms {
   Column occupancies_;
   Column u_;
   Column b_;
+  Column assemblies_;
+  Column groups_;
   Ellipsoids ellipsoids_;
 };
 
 }  // namespace
 
-std::vector<bloch::Site> read_sites(const cif::BlockReader& block, bool with_hydrogens) {
-  const Atoms atoms(block);
+std::vector<bloch::Site> read_sites(const cif::BlockReader& block, const bloch::Structure& lattice,
+                                    const StructureChoice& choice) {
+  const Atoms atoms(block, lattice, choice.isotropic_only);
   std::vector<bloch::Site> sites;
   for (std::size_t row = 0; row < atoms.labels().size(); ++row) {
-    if (!atoms.is_dummy(row) && (with_hydrogens || atoms.element(row) != bloch::hydrogen))
+    if (!atoms.is_dummy(row) && (choice.with_hydrogens || atoms.element(row) != bloch::hydrogen))
       sites.push_back(atoms.site(row));
   }
   if (sites.empty()) block.fail(atoms.labels().front().line(), "no atom is left without hydrogens and dummy sites");

@@ -4,10 +4,13 @@
 
 #include "frontends/bloch/structure.h"
 #include "frontends/io/crystal/block_reader.h"
+#include "frontends/io/crystal/structure_file.h"
 
 namespace wholestep::io {
 
 /// The atoms of a block, with every B turned into a U. Dummy sites are left out, and so are hydrogens unless wanted.
-[[nodiscard]] std::vector<bloch::Site> read_sites(const cif::BlockReader& block, bool with_hydrogens);
+/// Of `lattice`, only the cell and the operators are used.
+[[nodiscard]] std::vector<bloch::Site> read_sites(const cif::BlockReader& block, const bloch::Structure& lattice,
+                                                  const StructureChoice& choice);
 
 }  // namespace wholestep::io

@@ -42,7 +42,8 @@ StructureFile read_structure(const std::filesystem::path& path, const StructureC
   StructureFile file{.path = path, .block = take_block(blocks, choice.block, path), .other_blocks = names_of(blocks)};
   const cif::BlockReader block(path, file.block, warn);
   file.cell = read_cell(block);
-  file.structure = {file.cell.cell, read_operators(block, file.cell.cell), read_sites(block, choice.with_hydrogens)};
+  file.structure = {file.cell.cell, read_operators(block, file.cell.cell)};
+  file.structure.sites = read_sites(block, file.structure, choice);
   return file;
 }
 

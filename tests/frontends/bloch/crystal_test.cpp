@@ -170,5 +170,32 @@ TEST_CASE("a structure that makes no sense is refused, with the cause") {
   CHECK(error([](Structure& s) { s.sites.clear(); }) == "the structure has no atoms");
 }
 
+TEST_CASE("disorder groups bond and ride only within themselves, and riders follow their parents' occupancies") {
+  Structure structure{{{10, 10, 10}, {90, 90, 90}},
+                      {{}},
+                      {{"H1B", 1, {0.11, 0.2, 0.1}, 0.2, 0.02, {}, {"A", "2"}},
+                       {"C1A", 6, {0.1, 0.12, 0.1}, 0.6, 0.01, {}, {"A", "1"}},
+                       {"C1B", 6, {0.17, 0.12, 0.1}, 0.4, 0.01, {}, {"A", "2"}}}};
+  CHECK(bonds_of(structure, 1).empty());
+  Settings settings{.inputs = {.load_hydrogens = true},
+                    .refinement = {.trainable = {.occupancy = true}, .hydrogens = Hydrogens::riding}};
+  for (const bool in_one_place : {false, true}) {
+    if (in_one_place) structure.sites[2].position = structure.sites[1].position;
+    const Crystal crystal(structure, settings, or_silence({}));
+    const Atoms atoms = shaken(crystal);
+    CHECK(crystal.ties().back().parent == 2);
+    CHECK(independent_slots(crystal, 0).empty());
+    CHECK(atoms[2][occupancy_slot] != 0.4);
+    CHECK(atoms[0][occupancy_slot] == Approx(atoms[2][occupancy_slot] / 2).epsilon(1e-12));
+    CHECK(atoms[0][0] - atoms[2][0] == Approx(0.11 - structure.sites[2].position[0]).epsilon(1e-12));
+  }
+
+  structure.operators.push_back({scaled(-1, identity3)});
+  structure.sites = {{"C", 6, {0.07, 0, 0}, 0.5, 0.01, {}, {"", "1"}}};
+  CHECK(bonds_of(structure, 0).size() == 1);
+  structure.sites[0].disorder.group = "-1";
+  CHECK(bonds_of(structure, 0).empty());
+}
+
 }  // namespace
 }  // namespace wholestep::testing

@@ -108,7 +108,8 @@ TEST_CASE("X7: listed operators win, and failing those the group's name is used"
 
 TEST_CASE("X7: symmetry that is missing, open or wrong is never passed over") {
   SampleFolder folder;
-  CHECK(folder.structure(with(unlisted_operators, "P 21/n", "F d -3 m")).structure.operators.size() == 192);
+  const std::string cubic = with(with(with(unlisted_operators, "6.2", "5.1"), "7.3", "5.1"), "100.5(1)", "90");
+  CHECK(folder.structure(with(cubic, "P 21/n", "F d -3 m")).structure.operators.size() == 192);
   CHECK(folder.warned("model.cif:8: no operators are listed, and 'F d -3 m' leaves the setting open"));
   CHECK_FAILS(folder.structure(with(unlisted_operators, "P 21/n", "P 7")), InputError, "model.cif:8: ");
   CHECK_FAILS(folder.structure(with(unlisted_operators, "'P 21/n'", "?")), InputError, "names no space group");
@@ -117,6 +118,52 @@ TEST_CASE("X7: symmetry that is missing, open or wrong is never passed over") {
   for (const char* text : {"x,y", "x,y,y", "x,y,z+", "x,y,z+1/0", "a,b,c", "x,y,0.5z"}) {
     CHECK_FAILS(folder.structure(with(sample_structure, "-x, -y, -z", text)), InputError, "model.cif:13: ");
   }
+}
+
+TEST_CASE("operators must fit the cell") {
+  SampleFolder folder;
+  const auto with_gamma = [](const std::string& text, const std::string& gamma) {
+    return with(with(text, "100.5(1)", "90"), "gamma 90", "gamma " + gamma);
+  };
+  CHECK_FAILS(folder.structure(with_gamma(sample_structure, "105")), InputError,
+              "model.cif:12: _symmetry_equiv_pos_as_xyz is '1/2-x, 1/2+y, 1/2-z', which does not fit");
+  CHECK_NOTHROW((void)folder.structure(with_gamma(sample_structure, "90.5")));
+  const std::string bare = with(unlisted_operators, "P 21/n", "P 21/m");
+  CHECK_FAILS(folder.structure(with_gamma(bare, "105")), InputError, "whose operator -x,y+1/2,-z does not fit");
+  CHECK_NOTHROW((void)folder.structure(with_gamma(bare, "90.5")));
+  CHECK(folder.warned("'P 1 21/m 1' is assumed"));
+  CHECK_NOTHROW((void)folder.structure(with_gamma(with(bare, "P 21/m", "P 1 1 21/m"), "105")));
+  CHECK(folder.warnings() == "");
+}
+
+TEST_CASE("X7: an ellipsoid belongs to one atom, though that may be listed again") {
+  SampleFolder folder;
+  const std::string second_row = "Si1 0.02 0.02 0.02 0 0 0\n";
+  CHECK_FAILS(folder.structure(with(sample_structure, "O1 O", "Si1 O")), InputError,
+              "model.cif:24: _atom_site_label is 'Si1', as on line 23");
+  CHECK_FAILS(folder.structure(sample_structure + second_row), InputError,
+              "model.cif:35: _atom_site_aniso_label is 'Si1', which already has displacements on line 34");
+  const std::string again = with(sample_structure, "O1 O 0.21 0.33 -0.14", "Si1 Si 0.5282 -0.12 0.75");
+  CHECK(folder.structure(again).structure.sites.size() == 3);
+  CHECK(folder.structure(again + second_row).structure.sites[0].u_aniso->front() == 0.011);
+}
+
+TEST_CASE("an ellipsoid that is not positive definite can still give a U_eq") {
+  SampleFolder folder;
+  const std::string text = with(sample_structure, "0.0012", "0.02");
+  CHECK_FAILS(folder.structure(text), InputError, "inputs.isotropic_displacements_only would start from");
+  folder.write("model.cif", text);
+  CHECK_NOTHROW((void)folder.experiment(sample_experiment, {"inputs.isotropic_displacements_only=true"}));
+  CHECK_FAILS(folder.structure(with(text, "0.011", "-0.1"), {.isotropic_only = true}), InputError, "U_eq is not pos");
+}
+
+TEST_CASE("disorder groups are read, and group 0 is none") {
+  const std::string text =
+      sample_structure + "loop_\n_atom_site_disorder_assembly\n_atom_site_disorder_group\n. 0 A -1 . .";
+  const std::vector<bloch::Site> sites = SampleFolder().structure(text).structure.sites;
+  CHECK(sites[0].disorder == bloch::Disorder{});
+  CHECK(sites[1].disorder == bloch::Disorder{"A", "-1"});
+  CHECK(sites[2].disorder == bloch::Disorder{});
 }
 
 }  // namespace

@@ -107,5 +107,21 @@ TEST_CASE("synthetic data read back, and say what they are") {
   CHECK(read.measurement.frames.at(1).observations.at(1).index == bloch::Miller{0, 4, -1});
 }
 
+TEST_CASE("a refined structure flags riding atoms, and claims no absolute configuration") {
+  SampleFolder folder;
+  folder.write("model.cif", sample_structure + "_chemical_absolute_configuration ad\n");
+  const io::ExperimentFolder inputs = folder.experiment(sample_experiment, {"inputs.load_hydrogens=true"});
+  bloch::Refinement refinement = refinement_of(inputs);
+  refinement.uncertainties.assign(3, {.position = {3e-3, 3e-3, 3e-3}});
+  refinement.riding_sites = {2};
+  const std::string text = io::refined_cif(inputs, refinement);
+  CHECK(value_in(text, "_atom_site_fract_x", 1) == "0.210(3)");
+  CHECK(value_in(text, "_atom_site_fract_x", 2) == "0.100000");
+  CHECK(value_in(text, "_atom_site_calc_flag", 2) == "calc");
+  CHECK(value_in(text, "_atom_site_refinement_flags_posn", 1) == ".");
+  CHECK(value_in(text, "_atom_site_refinement_flags_posn", 2) == "R");
+  CHECK(value_in(text, "_chemical_absolute_configuration") == "absent");
+}
+
 }  // namespace
 }  // namespace wholestep::testing
