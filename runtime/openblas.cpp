@@ -29,6 +29,7 @@ class OpenBlas {
   }
 
  public:
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define WHOLESTEP_BLAS(name) decltype(::name)* name = find<decltype(::name)>(#name)
   WHOLESTEP_BLAS(openblas_set_num_threads);
   WHOLESTEP_BLAS(cblas_sgemm);

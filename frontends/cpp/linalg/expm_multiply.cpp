@@ -1,6 +1,8 @@
 #include <wholestep/derivatives.h>
 #include <wholestep/vmap.h>
 
+#include <cmath>
+
 #include "frontends/cpp/linalg/faber.h"
 #include "frontends/cpp/linalg/matrices.h"
 #include "frontends/cpp/promotion.h"
@@ -57,7 +59,8 @@ void expect_sensible(const LinearOperator& a, const Operand& v, const Operand& t
   for (const Tensor& side : detail::flatten(a.range)) {
     if (side.ndim() != 0 || ir::is_complex(side.dtype())) refuse("each side of the range must be a real scalar");
   }
-  if (!(options.tolerance >= 0 && options.tolerance < 1)) refuse("the tolerance must be at least 0 and below 1");
+  if (std::isnan(options.tolerance) || options.tolerance < 0 || options.tolerance >= 1)
+    refuse("the tolerance must be at least 0 and below 1");
   if (options.max_terms < 32 || options.max_terms > 1 << 20) refuse("max_terms must be from 32 to 1048576");
   if (options.max_steps < 1) refuse("max_steps must be at least 1");
 }
@@ -84,7 +87,7 @@ Tensor expm_multiply(const LinearOperator& a, const Operand& v, const Operand& t
       several ? ir::joined(terms, t.tensor.shape(), Shape(start.ndim(), 1)) : terms);
 
   // The first step is apart, since its vector may be real and is the same for all times.
-  const Tensor first = sum_series(series, coefficients, a.apply, start);
+  Tensor first = sum_series(series, coefficients, a.apply, start);
   if (options.max_steps == 1) return first;
   const Action apply = several ? Action(vmap(a.apply)) : a.apply;
   return scan(series.steps - 1, first, [&](const Tensor& x) { return sum_series(series, coefficients, apply, x); });
