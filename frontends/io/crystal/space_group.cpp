@@ -30,6 +30,12 @@ bool fits_cell(const bloch::SymmetryOperator& op, const bloch::Cell& cell) {
   return true;
 }
 
+std::string parameters_of(const bloch::Cell& cell) {
+  const auto& [lengths, angles] = cell;
+  return fmt::format("a is {}, b is {}, c is {}, alpha is {}, beta is {} and gamma is {}", lengths[0], lengths[1],
+                     lengths[2], angles[0], angles[1], angles[2]);
+}
+
 Operators fitting_cell(Operators operators, const bloch::Cell& cell, const cif::Field& symbol) {
   for (const bloch::SymmetryOperator& op : operators) {
     if (fits_cell(op, cell)) continue;
@@ -47,7 +53,8 @@ Operators listed_operators(const cif::BlockReader& block, const cif::Column& col
     operators.push_back(*op);
   }
   for (std::size_t i = 0; i < operators.size(); ++i) {
-    if (!fits_cell(operators[i], cell)) column[i].refuse("which does not fit the lengths and angles of the cell");
+    if (!fits_cell(operators[i], cell))
+      column[i].refuse("which does not fit the cell, in which " + parameters_of(cell));
   }
   try {
     return bloch::space_group(operators);

@@ -61,8 +61,10 @@ TEST_CASE("X9: the data's cell is used, with a warning if it differs a little an
   check_mentions(outcome.out, {"4.916 4.916 5.4054"});
   check_mentions(outcome.err, {"warning: quartz/disturbed.cif:6: ", "c is 5.5135 against 5.4054"});
   laboratory.edit("disturbed.cif", "5.5135", "5.7297");
+  for (int axis = 0; axis < 2; ++axis) laboratory.edit("disturbed.cif", "4.916", "4.62");
+  check_refusal(laboratory.attempt("validate"), {"disturbed.cif:6: ", "c is 5.7297", "b is 4.62 against 4.916"});
   laboratory.edit("disturbed.cif", "120", "110");
-  check_refusal(laboratory.attempt("validate"), {"disturbed.cif:6: ", "c is 5.7297", "gamma is 110 against 120"});
+  check_refusal(laboratory.attempt("validate"), {"disturbed.cif:18: ", "does not fit the cell", "gamma is 110"});
 }
 
 TEST_CASE("several data files share one model, and each keeps its own thickness") {
