@@ -1,8 +1,8 @@
 """Runs clang-tidy on the given sources, several to a translation unit.
 
 Nearly all of its time goes on the standard headers, and a batch pays for those once. Sources go in one batch only if
-they have the same flags and no private name in common. A batch that is not clean, for whatever reason, is checked again
-file by file, and only that verdict counts.
+they have the same flags and no private name in common, and if all or none see the names of the diffraction model. A
+batch that is not clean, for whatever reason, is checked again file by file, and only that verdict counts.
 """
 
 import dataclasses
@@ -45,11 +45,11 @@ def make_batches(sources: list[Path]) -> list[Batch]:
     batches: list[Batch] = []
     for source in sources:
         names = {kind or other for kind, other in DECLARATION.findall(source.read_text())} - {"namespace"}
-        fitting = (
-            b for b in batches if b.flags == flags[source] and len(b.sources) < BATCH_SIZE and not b.names & names
-        )
+        # Those tests use the whole namespace, and one flag of their own keeps them together.
+        own = flags[source] + (["-DBLOCH_TESTS"] if source.match("tests/frontends/bloch/*") else [])
+        fitting = (b for b in batches if b.flags == own and len(b.sources) < BATCH_SIZE and not b.names & names)
         if (batch := next(fitting, None)) is None:
-            batches.append(batch := Batch(flags[source], [], set()))
+            batches.append(batch := Batch(own, [], set()))
         batch.sources.append(source)
         batch.names |= names
     return sorted(batches, key=lambda batch: -len(batch.sources))

@@ -14,7 +14,7 @@ namespace wholestep::testing {
 namespace {
 
 using namespace bloch;
-using Value = std::complex<double>;
+using Amplitude = std::complex<double>;
 constexpr double wavenumber = 40;
 
 Matrix3 turn_about_x(double angle) {
@@ -48,34 +48,35 @@ struct Scene {
     const std::int64_t size = std::ssize(table->reflections());
     const auto hermitian = [&](std::uint64_t part) {
       const Tensor u = random_array(real ? DType::float64 : DType::complex128, {size, 1}, seed + part);
-      const Tensor each = where(expand_dims(arange(size) == 0, 1), Value(2), u);
+      const Tensor each = where(expand_dims(arange(size) == 0, 1), Amplitude(2), u);
       return concatenate({each, conj(each)}, 1);
     };
-    return {table, 0.02 * hermitian(0) + Value(0, absorbing ? 0.002 : 0) * hermitian(9), real, absorbing};
+    return {table, 0.02 * hermitian(0) + Amplitude(0, absorbing ? 0.002 : 0) * hermitian(9), real, absorbing};
   }
 
   /// From the whole exponential of each tilt's own matrix.
   [[nodiscard]] Array expected(const Potential& potential, double thickness) const {
     const auto u = [&](const Miller& h) {
-      return potential.values.array().values<Value>()[table->entry(table->key(h))];
+      return potential.values.array().values<Amplitude>()[table->entry(table->key(h))];
     };
     Array totals(DType::float64, {1, std::ssize(rocking.wanted)});
     for (const auto& [j, last, beams] : rocking.segments) {
       const auto g = [&, j = j](const Miller& h) { return times(rocking.tilts[j], times(rocking.orientation, h)); };
       const auto m = [&](const Miller& h) { return 1 / std::sqrt(1 - g(h)[2] / wavenumber); };
-      std::vector<Value> a;
+      std::vector<Amplitude> a;
       for (const Miller& p : beams) {
         for (const Miller& q : beams) {
-          a.push_back(p == q ? m(p) * Value(2 * wavenumber * excitation_of(g(p)), u({}).imag())
+          a.push_back(p == q ? m(p) * Amplitude(2 * wavenumber * excitation_of(g(p)), u({}).imag())
                              : m(p) * m(q) * u({q[0] - p[0], q[1] - p[1], q[2] - p[2]}));
         }
       }
       const std::int64_t n = std::ssize(beams);
-      const Array whole = expm(Value(0, std::numbers::pi * thickness / wavenumber) * Tensor(Array({n, n}, a))).array();
+      const Array whole =
+          expm(Amplitude(0, std::numbers::pi * thickness / wavenumber) * Tensor(Array({n, n}, a))).array();
       const auto incident = std::ranges::find(beams, Miller{}) - beams.begin();
       for (std::int64_t p = 0; p < n; ++p) {
         totals.values<double>()[std::ranges::find(rocking.wanted, beams[p]) - rocking.wanted.begin()] +=
-            rocking.weights[j] * std::norm(whole.values<Value>()[p * n + incident]);
+            rocking.weights[j] * std::norm(whole.values<Amplitude>()[p * n + incident]);
       }
     }
     return totals;
@@ -93,9 +94,9 @@ TEST_CASE("two beams exchange their intensity as the closed form says") {
   const Vector3 g{0.5, 0, 0.005};
   const Rocking rocking{{{{g[0], 0, 0}, {0, 1, 0}, {g[2], 0, 1}}}, {identity3}, {1},
                         {{0, 0, {{0, 0, 0}, {1, 0, 0}}}},          {{1, 0, 0}}, wavenumber};
-  const Value u(0.03, -0.04);
+  const Amplitude u(0.03, -0.04);
   const Potential potential{std::make_shared<ReflectionTable>(std::span(&rocking, 1), std::vector<Vector3>()),
-                            Array({2, 2}, std::vector<Value>{0.1, 0.1, u, std::conj(u)})};
+                            Array({2, 2}, std::vector<Amplitude>{0.1, 0.1, u, std::conj(u)})};
   const double m = 1 / std::sqrt(1 - g[2] / wavenumber);
   const double rate = std::hypot(m * wavenumber * excitation_of(g), m * std::abs(u));
   const std::vector<double> thicknesses{0, 100, 700, 5000};
