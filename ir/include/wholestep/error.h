@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <stdexcept>
 
 namespace wholestep {
@@ -20,6 +22,27 @@ class InputError : public Error {
 class ModelError : public Error {
  public:
   using Error::Error;
+};
+
+/// An iterative solve that ended short of its tolerance.
+class SolveError : public Error {
+ public:
+  struct Status {
+    /// Relative to the right-hand side.
+    double residual = 0;
+    double tolerance = 0;
+    std::int64_t iterations = 0;
+    /// Whether it was the transposed solve of reverse mode.
+    bool adjoint = false;
+    /// Which step of the outermost scan it was in, counted from 1.
+    std::optional<std::int64_t> step;
+  };
+
+  explicit SolveError(const Status& status);
+  [[nodiscard]] const Status& status() const { return status_; }
+
+ private:
+  Status status_;
 };
 
 }  // namespace wholestep

@@ -94,6 +94,15 @@ namespace wholestep {
 /// x with `part` in place of the entries from `start` on, clamped in the same way.
 [[nodiscard]] Tensor dynamic_update(const Operand& x, int axis, const Operand& start, const Operand& part);
 
+// Indexing by integer tensors. An index outside the axis is clamped to it.
+
+/// x[..., indices, ...]: the axes of `indices` take the place of `axis`.
+[[nodiscard]] Tensor take(const Operand& x, const Operand& indices, int axis = 0);
+/// result[i, j] = x[indices[i, j], j] for axis 0, and so on. The two have one rank, and their other axes broadcast.
+[[nodiscard]] Tensor take_along_axis(const Operand& x, const Operand& indices, int axis);
+/// Its transpose: `count` sums along an axis, with x[i, j] added to result[indices[i, j], j] in order of i.
+[[nodiscard]] Tensor segment_sum(const Operand& x, const Operand& indices, std::int64_t count, int axis = 0);
+
 // Reductions, over every axis or over one. The order of a sum never depends on the number of threads.
 
 [[nodiscard]] Tensor sum(const Operand& x, std::optional<int> axis = {}, bool keepdims = false);
