@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wholestep/compile.h>
+
 #include <array>
 #include <functional>
 #include <optional>
@@ -46,12 +48,16 @@ struct Metric {
   Tensor strength;              ///< B
   Vector unit_upper;            ///< b^a
   Vector unit_lower;            ///< b_a
+
+  /// Row a of b^a b^b, and of g^ab - b^a b^b.
+  [[nodiscard]] Vector parallel(int a) const;
+  [[nodiscard]] Vector perpendicular(int a) const;
 };
 
 [[nodiscard]] Metric metric_at(const Geometry& geometry, const Vector& point);
 
 /// Throws an InputError if, at any centre, face or corner, the Jacobian or the toroidal field vanishes or has changed
 /// sign, or if the geometry is not as axisymmetric as it claims. It reads values, so call it outside compiled code.
-void validate(const Geometry& geometry);
+void validate(const Geometry& geometry, const CompileOptions& options = {});
 
 }  // namespace wholestep::plasma::fci

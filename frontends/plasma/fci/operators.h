@@ -12,9 +12,6 @@
 
 namespace wholestep::plasma::fci {
 
-/// The centred difference along one axis of a grid whose spacings are 1.
-[[nodiscard]] Tensor cell_difference(const Tensor& f, int axis);
-
 /// v^a df/dx^a.
 struct DirectionalDerivative {
   /// v^a / h_a.
@@ -23,6 +20,8 @@ struct DirectionalDerivative {
   [[nodiscard]] Tensor operator()(const Tensor& f) const;
   /// The same operator followed by a product.
   [[nodiscard]] DirectionalDerivative times(const Tensor& factor) const;
+  /// A bound on the result at each centre, for waves of unit amplitude.
+  [[nodiscard]] Tensor largest_wavenumber() const;
 };
 
 /// [f, h] = b . grad(f) x grad(h), as if the coordinates were right-handed.
@@ -30,7 +29,9 @@ struct Bracket {
   /// b_a / (J h_b h_c).
   Vector weights;
 
-  [[nodiscard]] Tensor operator()(const Tensor& f, const Tensor& h) const;
+  /// The operator that takes h to [f, h].
+  [[nodiscard]] DirectionalDerivative with(const Tensor& f) const;
+  [[nodiscard]] Tensor operator()(const Tensor& f, const Tensor& h) const { return with(f)(h); }
   [[nodiscard]] Bracket times(const Tensor& factor) const;
 };
 

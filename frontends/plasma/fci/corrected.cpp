@@ -1,0 +1,103 @@
+// Scheme::corrected.
+
+#include "frontends/plasma/fci/differences.h"
+#include "frontends/plasma/fci/rules.h"
+
+namespace wholestep::plasma::fci {
+namespace {
+
+/// Takes the stopped lines, which a step of dz would carry through a wall, as far as that wall. The length of the
+/// step is found by false position, which stays within its bracket even where a line grazes.
+Line on_to_wall(const Geometry& geometry, const Trace& trace, const Tensor& dz) {
+  constexpr int iterations = 8;
+  const Tensor wall = nearer_wall(geometry.grid, follow(geometry, trace.line, dz).point[0]);
+  struct Probe {
+    Tensor step;
+    Tensor miss;
+  };
+  using Interval = std::pair<Probe, Probe>;
+  const auto probe = [&](const Tensor& step) {
+    return Probe{broadcast_to(step, wall.shape()), follow(geometry, trace.line, step).point[0] - wall};
+  };
+  const auto root = [&](const Interval& interval) {
+    const auto& [inside, outside] = interval;
+    const Tensor gap = inside.miss - outside.miss;
+    const Tensor usable = trace.stopped & (gap != 0);
+    return inside.step + (outside.step - inside.step) * where(usable, inside.miss, 0) / where(usable, gap, 1);
+  };
+  const auto narrow = [&](const Interval& interval) {
+    const Probe middle = probe(root(interval));
+    const Tensor is_outside = middle.miss * interval.second.miss > 0;
+    const auto pick = [&](const Tensor& a, const Tensor& b) { return where(is_outside, a, b); };
+    return Interval{tree_map(pick, interval.first, middle), tree_map(pick, middle, interval.second)};
+  };
+  const Interval whole_step{{zeros_like(wall), trace.line.point[0] - wall}, probe(dz)};
+  Line end = follow(geometry, trace.line, root(scan(iterations, whole_step, narrow)));
+  end.point[0] = wall;
+  return choose(trace.stopped, end, trace.line);
+}
+
+class CorrectedRules final : public Rules {
+  Tensor radius_in_shear(const Tensor& x) const override { return x; }
+
+  Vector derivative(const Geometry& geometry, const VectorField& field, int axis) const override {
+    return partial(field, geometry.centres(), axis);
+  }
+
+  Trace trace(const Geometry& geometry, const Trace& start, const Tensor& dz, int substeps) const override {
+    const Trace inside = follow_inside(geometry, start, dz, substeps);
+    return has_radial_field(geometry) ? Trace{on_to_wall(geometry, inside, dz), inside.stopped} : inside;
+  }
+
+  BothWays<Tensor> wall_masks(const Geometry& geometry, int /*max_turns*/) const override {
+    const auto ends_on_outer_wall = [&](const FieldLineMap& map) {
+      return map.hits_wall & (map.end[0] > geometry.grid.origin[0]);
+    };
+    const BothWays<FieldLineMap> maps = field_line_maps(geometry);
+    return {ends_on_outer_wall(maps[0]), ends_on_outer_wall(maps[1])};
+  }
+
+  Tensor net_flux(const Tensor& f, const Vector& weights, const GridAxis& across) const override {
+    const Tensor normal = weights[across.axis] * face_difference(f, across);
+    return flux_divergence(normal + oblique_flux(face_mean(f, across), weights, across.axis), across);
+  }
+
+  Boundary closed_wall() const override { return {Boundary::Kind::flux}; }
+
+  MultigridOptions plane_solver(const Grid& /*grid*/) const override { return {.independent = {2}, .lines = 0}; }
+
+  Tensor particle_outflow(const ParallelDerivatives& along, const Tensor& n, const Tensor& v) const override {
+    return along.divergence(n * v);
+  }
+
+  Tensor charge_outflow(const ParallelDerivatives& along, const Tensor& n, const Tensor& v) const override {
+    return along.divergence(n * v);
+  }
+
+  /// A cell is h_z / |b^z| long.
+  Tensor sheath_rate(const Geometry& geometry, const Tensor& speed) const override {
+    return speed * abs(metric_at(geometry, geometry.centres()).unit_upper[2]) / geometry.grid.spacing[2];
+  }
+
+  /// Backward Euler. Density stays positive however short the cell, and the loss is exactly dt rate n at the new n.
+  Tensor after_sheath(const Tensor& n, const Tensor& rate, const Tensor& dt) const override {
+    return n / (1 + dt * rate);
+  }
+
+  Tensor content(const Grid& grid, const Tensor& jacobian, const Tensor& n) const override {
+    return grid.spacing[0] * grid.spacing[1] * grid.spacing[2] * sum(jacobian * n);
+  }
+
+  Tensor target_flux(const Grid& grid, const Tensor& jacobian, const Tensor& n, const Tensor& rate) const override {
+    return content(grid, jacobian, rate * n);
+  }
+};
+
+}  // namespace
+
+const Rules& corrected_rules() {
+  static const CorrectedRules rules;
+  return rules;
+}
+
+}  // namespace wholestep::plasma::fci
