@@ -62,15 +62,16 @@ Id Evaluator::operator()(Value value, const Indices& at) {
   return id;
 }
 
-Index Evaluator::window_start(Value start, std::int64_t length, std::int64_t extent) {
-  const Id asked = (*this)(start, {});
+Index Evaluator::position(Value integers, const Indices& at, std::int64_t last) {
+  const Id asked = b_.convert((*this)(integers, at), DType::int64);
   const Id positive = b_.compute(Op::maximum, {asked, b_.constant(0, DType::int64)});
-  const Id inside = b_.compute(Op::minimum, {positive, b_.constant(Array::scalar(extent - length))});
-  return b_.bounded(b_.convert(inside, b_.index_type()), {0, extent - length});
+  const Id inside = b_.compute(Op::minimum, {positive, b_.constant(Array::scalar(last))});
+  return b_.bounded(b_.convert(inside, b_.index_type()), {0, last});
 }
 
 Id Evaluator::compute(const Node& node, const Indices& at) {
   if (node.op == Op::constant) return b_.constant(node.get<Literal>().value);
+  if (node.op == Op::blank) return b_.constant(0, node.type().dtype);
   if (node.op == Op::iota) return b_.convert(b_.value(at[0]), DType::int64);
   if (family(node.op) == Family::view) return view(node, at);
   check(family(node.op) == Family::elementwise, "a value that must be stored is not");
@@ -95,7 +96,12 @@ Id Evaluator::view(const Node& node, Indices at) {
     case Op::slice:
     case Op::dynamic_slice: {
       const auto& [axis, start, length, step] = node.get<Slice>();
-      at[axis] = at[axis] * step + (node.op == Op::slice ? start : window_start(node.operands[1], length, from[axis]));
+      at[axis] = at[axis] * step + (node.op == Op::slice ? start : position(node.operands[1], {}, from[axis] - length));
+      return (*this)(x, at);
+    }
+    case Op::gather: {
+      const int axis = node.get<Along>().axis;
+      at[axis] = position(node.operands[1], at, from[axis] - 1);
       return (*this)(x, at);
     }
     case Op::pad: {

@@ -22,8 +22,8 @@ class Evaluator {
   /// `at` may have more axes than the value, or longer ones; it is read by the rules of broadcasting.
   Id operator()(ir::Value value, const Indices& at);
 
-  /// Where a window of `length` entries starts in an axis of `extent`, given the scalar that asks for a start.
-  Index window_start(ir::Value start, std::int64_t length, std::int64_t extent);
+  /// An element of an integer value as an index, clamped to lie from 0 to `last`.
+  Index position(ir::Value integers, const Indices& at, std::int64_t last);
 
  private:
   Id compute(const ir::Node& node, const Indices& at);

@@ -10,8 +10,8 @@ Id Strip::active_lanes(RoutineBuilder& builder) const {
 }
 
 Index BufferView::offset(RoutineBuilder& builder, const Indices& at) const {
-  const Shape strides = buffer_->layout.strides(buffer_->type.shape);
-  const int block = buffer_->layout.block;
+  const Shape strides = buffer_.layout.strides(buffer_.type.shape);
+  const int block = buffer_.layout.block;
   Index total;
   for (std::size_t axis = 0; axis < at.size(); ++axis) {
     if (block != 0 && axis + 1 == at.size()) {
@@ -23,10 +23,16 @@ Index BufferView::offset(RoutineBuilder& builder, const Indices& at) const {
   return total;
 }
 
+BufferView BufferView::reshaped(const Shape& shape) const {
+  BufferView view = *this;
+  view.buffer_.type.shape = shape;
+  return view;
+}
+
 // Lanes that cover exactly one block need no mask: those beyond the axis fall in the padding.
 RoutineBuilder::Count BufferView::count(RoutineBuilder& builder, const Indices& at, const Strip& strip) const {
-  const bool one_block = buffer_->layout.block == builder.lanes() && at.back() == strip.first + builder.lane() &&
-                         strip.extent == buffer_->type.shape.back() &&
+  const bool one_block = buffer_.layout.block == builder.lanes() && at.back() == strip.first + builder.lane() &&
+                         strip.extent == buffer_.type.shape.back() &&
                          std::none_of(at.begin(), at.end() - 1, [&](const Index& i) { return builder.is_varying(i); });
   if (one_block) return nullptr;
   return [&] { return strip.active_lanes(builder); };
@@ -54,6 +60,10 @@ BufferView GroupMemory::view(int buffer) const {
 
 std::optional<BufferView> GroupMemory::input(ir::Value value) const {
   const ir::Node& node = group_.graph.node(value);
+  if (node.op == ir::Op::reshape) {
+    const std::optional<BufferView> whole = input(node.operands[0]);
+    if (whole && whole->buffer().layout.block == 0) return whole->reshaped(node.type().shape);
+  }
   if (node.op != ir::Op::parameter) return std::nullopt;
   return view(group_.inputs[node.get<ir::Position>().index]);
 }
@@ -62,6 +72,13 @@ std::optional<BufferView> GroupMemory::output(ir::Value value) const {
   const auto found = std::ranges::find(group_.graph.results, value);
   if (found == group_.graph.results.end()) return std::nullopt;
   return view(group_.outputs[found - group_.graph.results.begin()]);
+}
+
+Evaluator GroupMemory::evaluator(RoutineBuilder& builder, const Strip& strip) const {
+  return {builder, group_.graph, [this, strip](RoutineBuilder& inner, ir::Value value, const Indices& at) {
+            const std::optional<BufferView> buffer = input(value);
+            return buffer ? std::optional(buffer->load(inner, at, strip)) : std::nullopt;
+          }};
 }
 
 }  // namespace wholestep::codegen

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "codegen/routine_builder.h"
+#include "codegen/evaluator.h"
 #include "ir/plan.h"
 
 namespace wholestep::codegen {
@@ -19,12 +19,14 @@ struct Strip {
 /// A buffer of the plan, as one kernel sees it.
 class BufferView {
  public:
-  BufferView(const ir::Buffer& buffer, int position)
-      : buffer_(&buffer), storage_{Storage::Kind::buffer, position, buffer.type.dtype} {}
+  BufferView(ir::Buffer buffer, int position)
+      : buffer_(std::move(buffer)), storage_{Storage::Kind::buffer, position, buffer_.type.dtype} {}
 
-  [[nodiscard]] const ir::Buffer& buffer() const { return *buffer_; }
+  [[nodiscard]] const ir::Buffer& buffer() const { return buffer_; }
   [[nodiscard]] const Storage& storage() const { return storage_; }
   [[nodiscard]] Index offset(RoutineBuilder& builder, const Indices& at) const;
+
+  [[nodiscard]] BufferView reshaped(const Shape& shape) const;
 
   Id load(RoutineBuilder& builder, const Indices& at, const Strip& strip) const;
   void store(RoutineBuilder& builder, const Indices& at, const Strip& strip, Id value) const;
@@ -32,7 +34,7 @@ class BufferView {
  private:
   [[nodiscard]] RoutineBuilder::Count count(RoutineBuilder& builder, const Indices& at, const Strip& strip) const;
 
-  const ir::Buffer* buffer_;
+  ir::Buffer buffer_;
   Storage storage_;
 };
 
@@ -43,10 +45,12 @@ class GroupMemory {
 
   /// The plan's buffers, in the order in which the kernel takes them.
   [[nodiscard]] const std::vector<int>& buffers() const { return buffers_; }
-  /// Empty unless the value is a parameter of the group.
+  /// Empty unless the value is a parameter of the group, or one with another shape and the same order in memory.
   [[nodiscard]] std::optional<BufferView> input(ir::Value value) const;
   /// Empty unless the value is a result of the group.
   [[nodiscard]] std::optional<BufferView> output(ir::Value value) const;
+  /// One that loads the group's parameters, and computes all else.
+  [[nodiscard]] Evaluator evaluator(RoutineBuilder& builder, const Strip& strip) const;
 
  private:
   [[nodiscard]] BufferView view(int buffer) const;

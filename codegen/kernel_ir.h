@@ -38,6 +38,7 @@ enum class Code : std::uint8_t {
   assign,      ///< (variable, value)
   swap_lanes,  ///< (value): lane i takes the value of lane i xor `number`.
   first_lane,  ///< (value)
+  splice,      ///< (a, b): the first `number` lanes of a, and then the first lanes of b. Not on a GPU.
 };
 
 inline constexpr std::int64_t never_overflows = 1;

@@ -13,9 +13,13 @@ namespace {
 using namespace ir;
 
 int lower_group(const GroupContext& context) {
-  if (context.group.kind == Group::Kind::lines) return lower_lines(context);
-  if (context.group.kind == Group::Kind::product) return lower_product(context);
-  return context.group.kind == Group::Kind::reduce ? lower_reduce(context) : lower_map(context);
+  switch (context.group.kind) {
+    case Group::Kind::lines: return lower_lines(context);
+    case Group::Kind::product: return lower_product(context);
+    case Group::Kind::reduce: return lower_reduce(context);
+    case Group::Kind::sweep: return lower_sweep(context);
+    default: return lower_map(context);
+  }
 }
 
 std::int64_t flops_of(const Group& group) {

@@ -15,8 +15,11 @@ struct GroupContext {
   const GroupMemory& memory;
 };
 
-/// Maps and updates. A tile is a run of vectors along the lane axis; on a GPU, of elements in row-major order.
+/// Maps and updates.
 int lower_map(const GroupContext& context);
+
+/// Each lane takes whole lines, in order, and finds its earlier entries in the output.
+int lower_sweep(const GroupContext& context);
 
 /// A tile reduces one line with its lanes along it, or one line in each lane.
 int lower_reduce(const GroupContext& context);

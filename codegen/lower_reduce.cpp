@@ -1,4 +1,3 @@
-#include "codegen/evaluator.h"
 #include "codegen/lower_group.h"
 
 namespace wholestep::codegen {
@@ -39,10 +38,7 @@ class ReduceLowering {
     const Strip strip = lanes_on_line_ ? Strip{i * b_.lanes(), group_.shape[group_.axis]} : strip_;
     Indices at = at_;
     at[group_.axis] = lanes_on_line_ ? strip.first + b_.lane() : i;
-    Evaluator evaluate(b_, group_.graph, [&](RoutineBuilder&, Value value, const Indices& where) -> std::optional<Id> {
-      const std::optional<BufferView> input = memory_.input(value);
-      return input ? std::optional(input->load(b_, where, strip)) : std::nullopt;
-    });
+    Evaluator evaluate = memory_.evaluator(b_, strip);
     const Id active = lanes_on_line_ ? strip.active_lanes(b_) : none;
     for (std::size_t k = 0; k < totals_.size(); ++k) {
       const Value result = group_.graph.results[k];
@@ -68,8 +64,8 @@ class ReduceLowering {
 
 int lower_reduce(const GroupContext& context) {
   const Group& group = context.group;
-  const Tiling tiling =
-      tiling_with(group, context.machine, context.machine.gpu ? gpu_warp_threads : group.lanes(context.machine));
+  const Tiling tiling = context.machine.gpu ? tiling_with(group, context.machine, gpu_warp_threads)
+                                            : vector_tiling(group, context.machine, group.shape);
   Shape grid = with_extent(group.shape, group.axis, 1);
   if (tiling.lane_axis >= 0) grid[tiling.lane_axis] = ceil_div(grid[tiling.lane_axis], tiling.crew.lanes);
   KernelBuilder kernel(context.module, context.machine, tiling.crew, grid);

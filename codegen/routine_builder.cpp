@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codegen/lane_runs.h"
+
 namespace wholestep::codegen {
 namespace {
 
@@ -11,13 +13,16 @@ using ir::Op;
 constexpr int split_growth = 4;
 constexpr int split_allowance = 1500;
 
+constexpr std::size_t max_spliced_runs = 3;
+
 std::int64_t floor_div(std::int64_t a, std::int64_t b) { return (a - ir::floor_mod(a, b)) / b; }
 
 }  // namespace
 
 RoutineBuilder::RoutineBuilder(const Crew& crew, Shape grid)
     : draft_{.routine = {crew.lanes, crew.workers, crew.index_type, static_cast<int>(grid.size())}},
-      grid_(std::move(grid)) {
+      grid_(std::move(grid)),
+      splices_(crew.splices) {
   lane_ = append({.code = Code::lane, .dtype = crew.index_type, .varying = true});
   ranges_[lane_] = {0, crew.lanes - 1};
 }
@@ -154,7 +159,33 @@ Instruction RoutineBuilder::access(Code code, const Storage& storage, const Inde
   return {code, Op::constant, storage.dtype, varying, {position, active, none, none}, slot(storage)};
 }
 
+std::optional<Id> RoutineBuilder::load_by_runs(const Storage& storage, const Index& offset, const Count& count) {
+  const Id active = count ? count() : none;
+  if (active != none && (*this)[active].code != Code::constant) return std::nullopt;
+  const auto found = find_lane_runs(*this, offset, active == none ? lanes() : static_cast<int>((*this)[active].number));
+  if (!found || found->runs.empty() || found->runs.size() > max_spliced_runs) return std::nullopt;
+
+  // Memory is known to exist as far as the furthest run goes.
+  const auto end = std::ranges::max(ir::mapped(found->runs, [](const LaneRun& run) { return run.start + run.length; }));
+  Id result = none;
+  int filled = 0;
+  for (const LaneRun& run : found->runs) {
+    const Index first = found->uniform + run.start;
+    const Count length = [&] { return run.start + lanes() <= end ? none : integer(run.length); };
+    const Id part = append(access(Code::load, storage, run.length == 1 ? first : first + lane(), length));
+    result = filled == 0
+                 ? part
+                 : share({Code::splice, Op::constant, storage.dtype, true, {result, part, none, none}, -1, -1, filled});
+    filled += run.length;
+  }
+  return result;
+}
+
 Id RoutineBuilder::load(const Storage& storage, const Index& offset, const Count& count) {
+  const bool scattered = is_varying(offset) && is_varying(offset - lane());
+  if (const std::optional<Id> spliced = scattered && splices_ ? load_by_runs(storage, offset, count) : std::nullopt) {
+    return *spliced;
+  }
   return append(access(Code::load, storage, offset, count));
 }
 

@@ -22,6 +22,8 @@ struct Crew {
   /// A power of two.
   int workers = 1;
   DType index_type = DType::int64;
+  /// Whether the lanes are those of a register, so that two loads and a splice cost less than a gather.
+  bool splices = false;
 };
 
 /// Builds one routine. Repeated arithmetic is shared, and every integer has a known range.
@@ -100,11 +102,13 @@ class RoutineBuilder {
   void discard_from(Id first);
   int slot(const Storage& storage);
   Instruction access(Code code, const Storage& storage, const Index& offset, const Count& count);
+  std::optional<Id> load_by_runs(const Storage& storage, const Index& offset, const Count& count);
   Cuts piece(Range iterations, const Body& body, const std::optional<Window>& window);
   Cuts emit_loop(Id begin, Id end, Range iterations, const Body& body);
 
   Draft draft_;
   Shape grid_;
+  bool splices_;
   Id lane_ = none;
   std::vector<Range> ranges_;
   /// The pure instructions that are in scope.

@@ -7,6 +7,9 @@ namespace {
 
 using namespace ir;
 
+/// Rows of fewer elements than this are not worth a vector.
+constexpr std::int64_t least_row = 4;
+
 /// A GPU takes two instructions and two registers for a 64-bit integer.
 DType index_type(const Group& group, const Machine& machine) {
   const auto is_large = [](const Node& node) { return node.type().size() >= (1 << 29); };
@@ -26,15 +29,34 @@ int useful_workers(const Group& group) {
 
 }  // namespace
 
-Tiling tiling_with(const Group& group, const Machine& machine, int lanes, int workers) {
+Crew crew_of(const Group& group, const Machine& machine, int lanes, int workers) {
+  return {lanes, workers, index_type(group, machine), !machine.gpu};
+}
+
+int lane_axis_of(const Shape& shape, int lanes) {
   int chosen = -1;
   std::int64_t filled = 1;
-  for (int axis = static_cast<int>(group.shape.size()); axis-- > 0;) {
-    if (std::min<std::int64_t>(group.shape[axis], lanes) <= filled) continue;
-    filled = std::min<std::int64_t>(group.shape[axis], lanes);
+  for (int axis = static_cast<int>(shape.size()); axis-- > 0;) {
+    const std::int64_t fills = std::min<std::int64_t>(shape[axis], lanes);
+    if (fills <= filled) continue;
+    if (filled >= least_row && 2 * filled > lanes) break;
+    filled = fills;
     chosen = axis;
   }
-  return {{chosen < 0 ? 1 : lanes, workers, index_type(group, machine)}, chosen};
+  return chosen;
+}
+
+Tiling tiling_with(const Group& group, const Machine& machine, int lanes, int workers) {
+  const int axis = lane_axis_of(group.shape, lanes);
+  return {crew_of(group, machine, axis < 0 ? 1 : lanes, workers), axis};
+}
+
+Tiling vector_tiling(const Group& group, const Machine& machine, const Shape& shape) {
+  const auto row = std::find_if(shape.rbegin(), shape.rend(), [](std::int64_t extent) { return extent > 1; });
+  if (row == shape.rend()) return {crew_of(group, machine, 1)};
+  int lanes = group.lanes(machine);
+  while (*row >= least_row && *row <= lanes / 2) lanes /= 2;
+  return {crew_of(group, machine, lanes), lane_axis_of(shape, lanes)};
 }
 
 // Along a row it is the workers that read neighbours in memory, so a block takes only enough rows to fill two warps.

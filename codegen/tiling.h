@@ -12,9 +12,17 @@ struct Tiling {
   int lane_axis = -1;
 };
 
-/// Lanes go along the last axis that fills them, since neighbours there are neighbours in memory, or failing that
-/// along the longest.
+[[nodiscard]] Crew crew_of(const ir::Group& group, const ir::Machine& machine, int lanes, int workers = 1);
+
+/// Lanes go along the last axis that fills most of them, since neighbours there are neighbours in memory, or failing
+/// that along the longest. It is -1 if the shape has one element.
+[[nodiscard]] int lane_axis_of(const Shape& shape, int lanes);
+
 [[nodiscard]] Tiling tiling_with(const ir::Group& group, const ir::Machine& machine, int lanes, int workers = 1);
+
+/// For loops over a shape on the CPU. Where rows are shorter than a vector, a narrower one that reads them in order is
+/// faster than a full one that gathers from several.
+[[nodiscard]] Tiling vector_tiling(const ir::Group& group, const ir::Machine& machine, const Shape& shape);
 
 /// For a kernel of lines on a GPU, in which each line needs so much scratch memory.
 [[nodiscard]] Tiling gpu_line_tiling(const ir::Group& group, const ir::Machine& machine, std::int64_t bytes_per_line);

@@ -22,7 +22,10 @@ double flops_of(const Graph& graph, const Node& node) {
     const auto order = static_cast<double>(node.type().shape.back());
     return (node.op == Op::eigh && is_float(node.types[1].dtype) ? 5 : 16) * size * order * order;
   }
-  if (node.op == Op::reduce) return parts * static_cast<double>(graph.type(node.operands[0]).size());
+  if (node.op == Op::reduce || node.op == Op::segment_sum) {
+    return parts * static_cast<double>(graph.type(node.operands[0]).size());
+  }
+  if (node.op == Op::recurrence) return 2 * size;
   if (family(node.op) != Family::elementwise || node.op == Op::negate) return 0;
   return parts * size * (is_elementary_function(node.op) ? elementary_function_cost : node.op == Op::fma ? 2 : 1);
 }

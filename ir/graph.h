@@ -39,6 +39,7 @@ using Region = std::shared_ptr<const Graph>;
 ///   isolated(inputs...)                     body(inputs...), which shares no work with the graph around it
 ///   checkpoint(inputs...)                   body(inputs...), whose transpose is isolated
 ///   custom(inputs...)                       body(inputs...),  rule(inputs..., results..., tangents...) -> tangents
+///   solve(b, guess, inputs...)              matrix, inverse and transposed inverse, each (the same)
 ///   transposed(fixed..., cotangents...)     the adjoint of body(fixed and linear parameters), at those cotangents
 ///   reverse_scan(count, state..., invariants...)    advance, turn and retreat, each (the same) -> state
 ///
@@ -47,6 +48,9 @@ using Region = std::shared_ptr<const Graph>;
 /// through. `retreat` sees the forward variables as they were before its step, and the residuals that the step set.
 /// Only the backward variables come out changed. Back ends may run `advance` again for a step, with any values in
 /// the variables that `retreat` does not depend on.
+///
+/// The matrix of a solve is linear in its first parameter. The other two regions return the solution, of its system and
+/// of the transposed one, and then any results that have no derivative. Only the matrix is ever differentiated.
 struct Node {
   Op op = Op::parameter;
   Values operands;
@@ -63,7 +67,9 @@ struct Node {
   [[nodiscard]] const Type& type() const { return types.front(); }
   [[nodiscard]] bool is_loop() const { return op == Op::scan || op == Op::while_loop || op == Op::reverse_scan; }
   /// Whether it has regions, and they all take its operands from `first_region_operand` on.
-  [[nodiscard]] bool is_control_flow() const { return !regions.empty() && op != Op::custom && op != Op::transposed; }
+  [[nodiscard]] bool is_control_flow() const {
+    return !regions.empty() && op != Op::custom && op != Op::solve && op != Op::transposed;
+  }
   [[nodiscard]] int first_region_operand() const {
     return op == Op::scan || op == Op::reverse_scan || op == Op::cond ? 1 : 0;
   }

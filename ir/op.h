@@ -11,12 +11,13 @@
 
 namespace wholestep::ir {
 
-/// Every op is pure and total: none traps, so any may be moved or speculated.
+/// Every op is pure. All but `verdict` are total, and may be moved or speculated.
 enum class Op : std::uint8_t {
   // Sources.
   parameter,
   constant,
   iota,
+  blank,  ///< The start of a loop's state, of which no element is read before it is written. It need not be stored.
   // Elementwise. Operands broadcast against each other as in NumPy, so a coefficient that is constant along an axis
   // never needs that axis.
   add,
@@ -63,9 +64,12 @@ enum class Op : std::uint8_t {
   concatenate,
   shift,
   dynamic_slice,
+  gather,  ///< out[i] = x[indices[i]] along one axis, with the indices clamped. The other axes broadcast.
   // Whole-array operations.
   dynamic_update,
   reduce,
+  segment_sum,  ///< The transpose of a gather. Terms are added in order.
+  recurrence,
   fft,
   planar_fft,
   matmul,       ///< Over the last two axes; the others broadcast.
@@ -78,9 +82,11 @@ enum class Op : std::uint8_t {
   cond,
   isolated,
   reverse_scan,
+  verdict,  ///< verdict(x, outcomes) is x, unless one of the outcomes is a failure. It has no region.
   // These have regions too. They direct differentiation, and the first pass replaces them.
   checkpoint,
   custom,
+  solve,
   transposed,
 };
 
@@ -94,7 +100,7 @@ struct Position {
   [[nodiscard]] auto fields() const { return std::tie(index); }
 };
 
-/// The part of the result's type that the operands do not fix: for iota, convert, broadcast and reshape.
+/// The part of the result's type that the operands do not fix: for iota, blank, convert, broadcast and reshape.
 struct Target {
   Type type;
   [[nodiscard]] auto fields() const { return std::tie(type); }
@@ -128,7 +134,7 @@ struct Pad {
   [[nodiscard]] auto fields() const { return std::tie(axis, before, after); }
 };
 
-/// For concatenate, and for dynamic_update(x, start, part).
+/// For concatenate, gather(x, indices) and dynamic_update(x, start, part).
 struct Along {
   int axis = 0;
   [[nodiscard]] auto fields() const { return std::tie(axis); }
@@ -147,6 +153,21 @@ struct Reduce {
   int axis = 0;
   Op combine = Op::add;
   [[nodiscard]] auto fields() const { return std::tie(axis, combine); }
+};
+
+/// For segment_sum(x, indices): the axis, and its extent in the result.
+struct Segments {
+  int axis = 0;
+  std::int64_t count = 0;
+  [[nodiscard]] auto fields() const { return std::tie(axis, count); }
+};
+
+/// recurrence(a, x) is y[i] = a[i] y[i - 1] + x[i] along one axis, from y[0] = x[0]; or the same from the other end.
+/// The two are real, have one rank, and broadcast against each other.
+struct Sweep {
+  int axis = 0;
+  bool backwards = false;
+  [[nodiscard]] auto fields() const { return std::tie(axis, backwards); }
 };
 
 /// A discrete Fourier transform along one axis, without normalisation in either direction.
@@ -213,8 +234,8 @@ bool operator==(const A& a, const A& b) {
   return a.fields() == b.fields();
 }
 
-using Attributes = std::variant<NoAttributes, Position, Target, Literal, Permute, Slice, Pad, Along, Shift, Reduce, Fft,
-                                Library, Linear, Roles>;
+using Attributes = std::variant<NoAttributes, Position, Target, Literal, Permute, Slice, Pad, Along, Shift, Reduce,
+                                Segments, Sweep, Fft, Library, Linear, Roles>;
 
 [[nodiscard]] std::string_view name(Op op);
 [[nodiscard]] Family family(Op op);

@@ -38,7 +38,7 @@ std::string tape_text(const Tape& tape) {
 }
 
 void print_group(std::string& out, const Group& group, int indent) {
-  constexpr std::array kinds{"map", "reduce", "update", "lines", "product", "library"};
+  constexpr std::array kinds{"map", "reduce", "update", "lines", "product", "library", "sweep"};
   const std::string axis = group.has_axis() ? fmt::format(" along axis {}", group.axis) : "";
   out += fmt::format("{:{}}{} {}{} {:?}: ({}) -> ({})\n", "", indent, kinds.at(static_cast<int>(group.kind)),
                      to_string(group.shape), axis, group.name, buffer_list(group.inputs), buffer_list(group.outputs));
@@ -52,7 +52,7 @@ void print_group(std::string& out, const Group& group, int indent) {
 }
 
 void print_block(std::string& out, const Plan& plan, const Block& block, int indent) {
-  constexpr std::array kinds{"launch", "repeat", "loop", "branch", "once", "reverse"};
+  constexpr std::array kinds{"launch", "repeat", "loop", "branch", "once", "reverse", "check"};
   for (const Step& step : block) {
     if (step.kind == Step::Kind::launch) {
       print_group(out, plan.groups[step.operand], indent);

@@ -65,6 +65,7 @@ struct Group {
     lines,    ///< Maps and FFTs that relate only elements on one line along `axis`, for a few lines at a time.
     product,  ///< A stage for each matmul of `shape`, and perhaps a map of that shape after them.
     library,  ///< One library call, on whole row-major buffers.
+    sweep,    ///< One recurrence or segment sum, which takes the elements of `shape` in order along `axis`.
   };
 
   Kind kind = Kind::map;
@@ -78,7 +79,7 @@ struct Group {
   std::vector<int> outputs;
   std::string name;
 
-  [[nodiscard]] bool has_axis() const { return kind == Kind::reduce || kind == Kind::update || kind == Kind::lines; }
+  [[nodiscard]] bool has_axis() const { return kind != Kind::map && kind != Kind::product && kind != Kind::library; }
   [[nodiscard]] bool is_copy() const { return graph.nodes.size() == 1 && graph.results == graph.parameters; }
   /// The elements to a vector: as many as fit, of the widest floating-point type in the group.
   [[nodiscard]] int lanes(const Machine& machine) const;

@@ -37,6 +37,8 @@ std::string attribute_text(const Attributes& attributes) {
             return fmt::format(" axis={} offset={} {}", a.axis, a.offset, a.wrap ? "wrap" : "zero");
           },
           [](const Reduce& a) { return fmt::format(" axis={} {}", a.axis, name(a.combine)); },
+          [](const Segments& a) { return fmt::format(" axis={}", a.axis); },
+          [](const Sweep& a) { return fmt::format(" axis={} {}", a.axis, a.backwards ? "backwards" : "forwards"); },
           [](const Fft& a) {
             return fmt::format(" axis={} length={} {} {} modes={}+{}{}", a.axis, a.length, a.real ? "real" : "complex",
                                a.inverse ? "inverse" : "forward", a.head, a.tail, a.folded ? " folded" : "");

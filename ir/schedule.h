@@ -29,6 +29,7 @@ struct Step {
     branch,   ///< Runs blocks[0] if the bool in buffer `operand` is true, and otherwise blocks[1].
     once,     ///< Runs blocks[0].
     reverse,  ///< Goes through the steps of tape `tape` and back, with the four blocks that Tape describes.
+    check,    ///< Ends the program if one of the `count` outcomes of solves in buffer `operand` is a failure.
   };
   Kind kind = Kind::launch;
   int operand = 0;

@@ -20,14 +20,18 @@ Axes stretched_axes(const Shape& from, const Shape& to) {
 
 }  // namespace
 
+bool reads_by_broadcasting(const Node& node, int operand) {
+  return family(node.op) == Family::elementwise || node.op == Op::broadcast || node.op == Op::recurrence ||
+         (node.op == Op::gather && operand == 1);
+}
+
 Axes moved_axes(const Graph& graph, const Node& node, int operand) {
   const Shape& from = graph.type(node.operands[operand]).shape;
-  if (family(node.op) == Family::elementwise || node.op == Op::broadcast)
-    return stretched_axes(from, node.type().shape);
+  if (reads_by_broadcasting(node, operand)) return stretched_axes(from, node.type().shape);
   const auto along = [&](const auto& attributes) {
     if constexpr (requires { attributes.axis; }) {
       // The scalar start of a dynamic slice or update is needed everywhere.
-      if (!from.empty()) return axis_bit(from, attributes.axis);
+      if (!from.empty()) return axis_bit(from, attributes.axis) | stretched_axes(from, node.type().shape);
     }
     return all_axes;
   };
@@ -40,7 +44,7 @@ Value stored_factor(const Graph& graph, const Node& product, int operand) {
     if (node.op == Op::broadcast) return graph.node(node.operands[0]).op != Op::constant;
     if (node.op == Op::negate) return true;
     if (node.op == Op::permute) return operand == 0 || node.get<Permute>().axes.back() + 1 == node.type().rank();
-    if (node.op == Op::slice) return operand == 0 || node.get<Slice>().step == 1;
+    if (node.op == Op::slice || node.op == Op::dynamic_slice) return operand == 0 || node.get<Slice>().step == 1;
     if (node.op != Op::reshape) return false;
     const Shape& from = graph.type(node.operands[0]).shape;
     return !from.empty() && !node.type().shape.empty() && from.back() == node.type().shape.back();
@@ -48,6 +52,11 @@ Value stored_factor(const Graph& graph, const Node& product, int operand) {
   Value factor = product.operands[operand];
   while (product.op == Op::matmul && is_free(graph.node(factor))) factor = graph.node(factor).operands[0];
   return factor;
+}
+
+bool starts_blank(const Graph& graph, const Node& node, int operand) {
+  return graph.node(node.operands[operand]).op == Op::blank && node.op != Op::reverse_scan &&
+         operand - node.first_region_operand() < node.state_size();
 }
 
 std::vector<Read> reads_of(const Group& group) {

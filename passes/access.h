@@ -16,12 +16,18 @@ inline constexpr Axes all_axes = ~Axes{0};
 
 [[nodiscard]] inline Axes axis_bit(const Shape& shape, int axis) { return last_axis << (shape.size() - 1 - axis); }
 
+/// Whether a node's code for element i reads only the element of an operand that broadcasts to i.
+[[nodiscard]] bool reads_by_broadcasting(const ir::Node& node, int operand);
+
 /// The axes along which element i of a node's result depends on elements other than i of one operand.
 [[nodiscard]] Axes moved_axes(const ir::Graph& graph, const ir::Node& node, int operand);
 
 /// What a generated product needs in memory for one of its factors: the factor, less the views that cost its inner loop
 /// nothing. It reads the left factor by single elements, and the right one by vectors along a row.
 [[nodiscard]] ir::Value stored_factor(const ir::Graph& graph, const ir::Node& product, int operand);
+
+/// Whether an operand is state of a loop that starts with no value, and so needs neither memory nor a copy.
+[[nodiscard]] bool starts_blank(const ir::Graph& graph, const ir::Node& node, int operand);
 
 /// How one stage of a group reads one of the group's parameters.
 struct Read {

@@ -31,6 +31,11 @@ Values batch_node(Builder& builder, Node node, const Mask& batched, std::int64_t
     for (std::size_t i = 0; i < batched.size(); ++i) {
       if (batched[i]) node.operands[i] = aligned(builder, node.operands[i], node.type().rank() + 1);
     }
+  } else if (node.op == Op::gather || node.op == Op::segment_sum || node.op == Op::recurrence) {
+    for (std::size_t i = 0; i < batched.size(); ++i) {
+      Value& x = node.operands[i];
+      if (!batched[i]) x = builder.reshape(x, with_batch(builder.type(x).shape, 1));
+    }
   } else {
     const bool has_start = node.op == Op::dynamic_slice || node.op == Op::dynamic_update;
     if (has_start && batched[1]) return one_case_at_a_time(builder, node, batched, size);

@@ -96,6 +96,14 @@ Values custom(Builder& builder, Node node, const Mask& batched, std::int64_t siz
   return builder.insert(std::move(node));
 }
 
+// Each case has its own solution, though they may share the matrix.
+Values solve(Builder& builder, Node node, const Mask& batched, std::int64_t size) {
+  const Mask wanted = joined(Mask(2, true), after(batched, 2));
+  node.operands = lifted(builder, node.operands, batched, wanted, size);
+  for (Region& region : node.regions) region = make_region(batch(*region, wanted, size));
+  return builder.insert(std::move(node));
+}
+
 // Each case has its own cotangents, so the linear parameters and the results of the body are all batched.
 Values transposed(Builder& builder, Node node, const Mask& batched, std::int64_t size) {
   const Graph& body = *node.regions[0];
@@ -110,6 +118,7 @@ Values transposed(Builder& builder, Node node, const Mask& batched, std::int64_t
 
 Values batch_control(Builder& builder, const Node& node, const Mask& batched, std::int64_t size) {
   if (node.is_control_flow()) return control_flow(builder, node, batched, size);
+  if (node.op == Op::solve) return solve(builder, node, batched, size);
   return node.op == Op::custom ? custom(builder, node, batched, size) : transposed(builder, node, batched, size);
 }
 

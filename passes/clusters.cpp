@@ -124,14 +124,15 @@ class Clusterer {
   /// Records that the code of a node goes where `use` says.
   void emit_in(const Use& use, int id, const Node& node) {
     stage(use.slot).cost += family(node.op) == Family::source ? 0 : 1;
-    const bool reindexes = family(node.op) != Family::elementwise && node.op != Op::reduce;
+    const bool reindexes = family(node.op) != Family::elementwise && node.op != Op::reduce && node.op != Op::recurrence;
+    const bool reads_apart = node.op == Op::concatenate || node.op == Op::gather;
     for (int i = 0; i < node.operands.size(); ++i) {
       Use inner = use;
       const Axes moved = moved_axes(graph_, node, i);
       inner.moved |= moved;
-      const bool stretches = family(node.op) == Family::elementwise || node.op == Op::broadcast;
-      inner.repeated |= stretches ? moved != 0 : graph_.type(node.operands[i]).rank() == 0 && node.type().size() > 1;
-      if (reindexes) inner.path = (use.path + id + 1) * 0x9e3779b97f4a7c15 + (node.op == Op::concatenate ? i : 0);
+      const bool is_start = graph_.type(node.operands[i]).rank() == 0 && node.type().size() > 1;
+      inner.repeated |= reads_by_broadcasting(node, i) ? moved != 0 : is_start || node.op == Op::gather;
+      if (reindexes) inner.path = (use.path + id + 1) * 0x9e3779b97f4a7c15 + (reads_apart ? i : 0);
       add_use(node.operands[i].node, inner);
     }
   }
@@ -224,7 +225,9 @@ class Clusterer {
   void place_control(int id, const Node& node) {
     const Slot slot = add_kernel({.control = true}, {});
     stage(slot).roots.push_back(id);
-    for (const Value operand : node.operands) require_stored(operand, slot.kernel);
+    for (int i = 0; i < node.operands.size(); ++i) {
+      if (!starts_blank(graph_, node, i)) require_stored(node.operands[i], slot.kernel);
+    }
   }
 
   /// The kernel that the node would have to itself.
@@ -235,6 +238,11 @@ class Clusterer {
       case Op::reduce: return {Kind::reduce, graph_.type(node.operands[0]).shape, node.get<Reduce>().axis};
       case Op::dynamic_update: return {Kind::update, graph_.type(node.operands[2]).shape, node.get<Along>().axis};
       case Op::matmul: return {Kind::product, shape};
+      case Op::recurrence: return {Kind::sweep, shape, node.get<Sweep>().axis};
+      case Op::segment_sum: {
+        const int axis = node.get<Segments>().axis;
+        return {Kind::sweep, with_extent(shape, axis, graph_.type(node.operands[0]).shape[axis]), axis};
+      }
       default: return {is_library_call(node.op) ? Kind::library : Kind::map, shape};
     }
   }

@@ -21,6 +21,7 @@ std::optional<Values> expand_outermost(Builder& builder, const Node& node, int /
   }
   if (node.op == Op::stop_gradient) return node.operands;
   if (node.op == Op::checkpoint || node.op == Op::custom) return inline_graph(builder, *node.regions[0], node.operands);
+  if (node.op == Op::solve) return inline_graph(builder, *node.regions[1], node.operands);
   Node copy = node;
   for (Region& region : copy.regions) region = make_region(rewrite(*region, expand_outermost));
   return builder.insert(std::move(copy));
@@ -28,7 +29,7 @@ std::optional<Values> expand_outermost(Builder& builder, const Node& node, int /
 
 bool directs_derivatives(const Node& node) {
   return node.op == Op::transposed || node.op == Op::stop_gradient || node.op == Op::checkpoint ||
-         node.op == Op::custom;
+         node.op == Op::custom || node.op == Op::solve;
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "ir/builder.h"
+#include "ir/outcome.h"
+#include "passes/access.h"
 #include "passes/clusters.h"
 #include "passes/kernel_names.h"
 #include "passes/tape_contents.h"
@@ -205,22 +207,34 @@ class BlockPlanner {
                            selected(state, node.get<Roles>().of(Role::residual))});
   }
 
+  void add_check(int id, const Node& node) {
+    const auto [x, outcomes] = std::pair{node.operands[0], node.operands[1]};
+    buffers_[{id}] = buffers_.at(x);
+    steps_.push_back({.kind = Step::Kind::check,
+                      .operand = buffers_.at(outcomes),
+                      .count = graph_->type(outcomes).size() / outcome_size});
+  }
+
   void add_control(int id) {
     const Node& node = graph_->nodes[id];
     if (node.op == Op::reverse_scan) return add_reversal(id, node);
+    if (node.op == Op::verdict) return add_check(id, node);
     Buffers results;
     for (const Value result : results_of({id})) results.push_back(buffers_[result] = add_buffer(graph_->type(result)));
 
     // A loop's state lives in the buffers of its results from the start.
-    const Buffers operands = buffers_of(node.operands);
-    Buffers inputs(operands.begin() + node.first_region_operand(), operands.end());
-    for (int i = 0; i < node.state_size(); ++i) copy(std::exchange(inputs[i], results[i]), results[i]);
+    const int start = node.first_region_operand();
+    const Buffers inputs =
+        joined(first(results, node.state_size()), buffers_of(after(node.operands, start + node.state_size())));
+    for (int i = 0; i < node.state_size(); ++i) {
+      if (!starts_blank(*graph_, node, start + i)) copy(buffers_.at(node.operands[start + i]), results[i]);
+    }
 
     const auto block = [&](int region, const Buffers& outputs) { return plan_region(node, region, inputs, outputs); };
     if (node.op == Op::scan) {
       add_counted(Step::Kind::repeat, node, {block(0, results)});
     } else if (node.op == Op::cond) {
-      steps_.push_back({Step::Kind::branch, operands[0], {block(0, results), block(1, results)}});
+      steps_.push_back({Step::Kind::branch, buffers_.at(node.operands[0]), {block(0, results), block(1, results)}});
     } else if (node.op == Op::isolated) {
       steps_.push_back({Step::Kind::once, 0, {block(0, results)}});
     } else {

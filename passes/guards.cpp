@@ -46,7 +46,7 @@ Mask exposed_state(const Node& loop, Mask state) {
 Values exposed_operands(const Node& node, const Mask& results) {
   // A loop of no steps reads only its state.
   if (node.is_loop()) return selected(after(node.operands, node.first_region_operand()), exposed_state(node, results));
-  if (node.op == Op::divide) return first(node.operands, 1);
+  if (node.op == Op::divide || (node.op == Op::solve && results[0])) return first(node.operands, 1);
   return passes_on_faults(node) ? node.operands : Values();
 }
 
@@ -65,9 +65,10 @@ std::vector<Mask> find_exposed(const Graph& graph, const Mask& results) {
 /// Whether a derivative by an active operand can be infinite where the result is not.
 bool is_steep(const Node& node, const Mask& active) {
   if (!any(active)) return false;
-  if (node.is_control_flow()) {
-    const Mask parameters = spread_in(node, active, Through::derivatives).parameters;
-    return std::ranges::any_of(node.regions, [&](const Region& region) {
+  if (node.is_control_flow() || node.op == Op::solve) {
+    const bool is_solve = node.op == Op::solve;
+    const Mask parameters = is_solve ? active : spread_in(node, active, Through::derivatives).parameters;
+    return std::ranges::any_of(is_solve ? first(node.regions, 1) : node.regions, [&](const Region& region) {
       const Dependence inside(*region, parameters, Through::derivatives);
       return std::ranges::any_of(region->nodes,
                                  [&](const Node& each) { return is_steep(each, inside.of(each.operands)); });
@@ -103,6 +104,7 @@ std::vector<Surroundings> survey_surroundings(const Graph& graph, const Dependen
 
 Surroundings inside_of(const Node& node, const Surroundings& surroundings) {
   const auto& [exposed, steep] = surroundings;
+  if (node.op == Op::solve) return {first(exposed, 1), steep};
   if (node.op == Op::transposed) return {Mask(node.regions[0]->results.size(), !any(inverted(exposed))), steep};
   return {node.is_loop() ? exposed_state(node, exposed) : exposed, steep};
 }

@@ -11,15 +11,23 @@ namespace {
 
 using namespace ir;
 
-/// Nodes that depend on no state. Control flow counts as varying: a while loop that is never reached need not end.
+/// Whether it is safe to run a node that might never have been reached. A loop whose length is open need not end.
+bool can_speculate(const Graph& graph, const Node& node) {
+  if (family(node.op) != Family::control) return true;
+  if (node.op != Op::scan || graph.node(node.operands[0]).op != Op::constant) return false;
+  const Graph& body = *node.regions[0];
+  return std::ranges::all_of(body.nodes, [&](const Node& each) { return can_speculate(body, each); });
+}
+
+/// Nodes that depend on no state, and may be moved.
 std::vector<bool> find_invariants(const Graph& region, int state_size) {
   std::vector<bool> invariant(region.nodes.size());
   for (int id = 0; id < region.size(); ++id) {
     const Node& node = region.nodes[id];
-    invariant[id] =
-        node.op == Op::parameter
-            ? node.get<Position>().index >= state_size
-            : node.regions.empty() && std::ranges::all_of(node.operands, [&](Value x) { return invariant[x.node]; });
+    invariant[id] = node.op == Op::parameter
+                        ? node.get<Position>().index >= state_size
+                        : std::ranges::all_of(node.operands, [&](Value x) { return invariant[x.node]; }) &&
+                              can_speculate(region, node);
   }
   return invariant;
 }
@@ -28,7 +36,8 @@ std::vector<bool> find_invariants(const Graph& region, int state_size) {
 /// more as stored data than as arithmetic.
 bool worth_storing(const Node& node, std::int64_t largest_operand) {
   const Family kind = family(node.op);
-  return kind == Family::array || (kind == Family::elementwise && node.type().size() <= largest_operand);
+  return kind == Family::array || kind == Family::control ||
+         (kind == Family::elementwise && node.type().size() <= largest_operand);
 }
 
 /// Whatever they are, these would otherwise be stored anew in each iteration.

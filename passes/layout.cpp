@@ -50,6 +50,7 @@ class LayoutChooser {
   void poll(const Block& block, int depth) {
     for (const Step& step : block) {
       if (step.kind == Step::Kind::launch) poll(plan_.groups[step.operand], depth);
+      if (step.kind == Step::Kind::check) votes_[step.operand].against = std::numeric_limits<int>::max();
       for (const Block& inner : step.blocks) poll(inner, step.repeats(inner) ? depth + 1 : depth);
     }
   }
@@ -62,7 +63,7 @@ class LayoutChooser {
       const bool aligned = (moved & last_axis) == 0 || whole_rows;
       Votes& votes = votes_[buffer];
       if (along_last && group.kind == Group::Kind::lines) votes.rows = true;
-      if (group.kind == Group::Kind::library) {
+      if (group.kind == Group::Kind::library || group.kind == Group::Kind::sweep) {
         votes.against = std::numeric_limits<int>::max();
       } else if (!aligned || group.lanes(machine_) != width(plan_.buffers[buffer])) {
         votes.against = std::max(votes.against, depth);

@@ -77,6 +77,7 @@ class Lineariser {
     node.operands = primals(operands);
     if (!any(active)) return paired(b_.insert(node), active);
     if (node.op == Op::custom) return custom(node, operands, active);
+    if (node.op == Op::solve) return solve(node, operands, active, surroundings);
     if (node.op == Op::transposed) return transposed(node, operands, surroundings);
     if (node.op == Op::while_loop && purpose_ == Purpose::transposition) {
       const Node scan = as_scan(b_, node);
@@ -120,6 +121,22 @@ class Lineariser {
     const Values results = b_.insert(node);
     const Values inputs = joined(node.operands, results, tangents_or_zeros(first(operands, covered)));
     return with_some_tangents(results, inline_graph(b_, *node.regions[1], inputs), active);
+  }
+
+  // From A x = b it follows that A dx = db - dA x.
+  Duals solve(Node node, Duals operands, const Mask& active, const Surroundings& surroundings) {
+    const Values results = b_.insert(node);
+    const Value zeros = b_.zeros(node.type());
+    Value change = operands[0].tangent.value_or(zeros);
+    operands[0] = {results[0]};
+    operands[1] = {zeros};
+    const Tangent of_matrix = run(*node.regions[0], operands, inside_of(node, surroundings))[0].tangent;
+    b_.origin = node.origin;
+    if (of_matrix) change = b_.add(Op::subtract, {change, *of_matrix});
+    node.operands = joined(Values{change, zeros}, after(node.operands, 2));
+    Values tangents = mapped(node.types, [&](const Type& type) { return b_.zeros(type); });
+    if (change != zeros) tangents[0] = b_.insert(std::move(node))[0];
+    return with_some_tangents(results, tangents, active);
   }
 
   // The body is r = L(x) t, and the node computes L'c, where ' is the adjoint. Its linearisation has the further result

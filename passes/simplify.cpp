@@ -152,6 +152,7 @@ class Simplifier {
       case Op::permute: return std::ranges::is_sorted(node.get<Permute>().axes);
       case Op::slice: return node.get<Slice>().step == 1;
       case Op::shift: return node.get<Shift>().offset == 0;
+      case Op::gather: return false;
       default: return true;
     }
   }
@@ -205,7 +206,8 @@ class Simplifier {
   /// No kernel has to deal with an operand that has no elements.
   Rewritten empty_operand(const Node& node) {
     if (node.op == Op::dynamic_update && b_.type(node.operands[2]).size() == 0) return node.operands[0];
-    if (node.op == Op::matmul && b_.type(node.operands[0]).size() == 0) return b_.zeros(node.type());
+    const bool sums = node.op == Op::matmul || node.op == Op::segment_sum;
+    if (sums && b_.type(node.operands[0]).size() == 0) return b_.zeros(node.type());
     if (node.op != Op::reduce) return std::nullopt;
     const auto& [axis, combine] = node.get<Reduce>();
     const std::int64_t extent = b_.type(node.operands[0]).shape[axis];

@@ -41,9 +41,27 @@ Cotangents transpose_again(Builder& builder, const Node& node, const Mask& linea
   return joined(of_fixed, one_each(inline_graph(builder, body, arguments)));
 }
 
+Cotangents transpose_solve(Builder& builder, Node node, const Mask& linear, const Tangent& cotangent) {
+  if (!cotangent || any(after(linear, 2))) reject_nonlinear(node);
+  const auto transposed_matrix = [&](Builder& inner, const Values& in) {
+    return inner.insert({.op = Op::transposed,
+                         .operands = joined(after(in, 1), first(in, 1)),
+                         .attributes = Linear{joined(Mask{true}, Mask(in.size() - 1))},
+                         .regions = {node.regions[0]},
+                         .origin = builder.origin});
+  };
+  node.regions = {make_region(build(builder.types(node.operands), transposed_matrix)), node.regions[2],
+                  node.regions[1]};
+  node.operands = joined(Values{*cotangent, builder.zeros(node.type())}, after(node.operands, 2));
+  Cotangents terms(linear.size());
+  terms[0] = first(builder.insert(std::move(node)), 1);
+  return terms;
+}
+
 Cotangents transpose_node(Builder& builder, const Node& node, const Mask& linear, const Tangents& cotangents) {
   if (node.regions.empty()) return transpose_op(builder, node, linear, *cotangents[0]);
   if (node.op == Op::transposed) return transpose_again(builder, node, linear, cotangents);
+  if (node.op == Op::solve) return transpose_solve(builder, node, linear, cotangents[0]);
   return transpose_control(builder, node, linear, cotangents);
 }
 
@@ -83,8 +101,8 @@ Values region_arguments(const Node& transposed, const Values& values) {
 
 void reject_nonlinear(const Node& node) {
   reject(node,
-         "this is not linear in the tangent, so the custom rule that it is in has no transpose; a custom_jvp rule is "
-         "transposed by reverse mode, and a custom_vjp rule by forward mode");
+         "this is not linear in the tangent, so the custom rule, matrix or preconditioner that it is in has no "
+         "transpose; a custom_vjp rule is transposed by forward mode, and the others by reverse mode");
 }
 
 }  // namespace wholestep::passes

@@ -104,8 +104,11 @@ void CpuExecutable::run(std::span<const void* const> arguments, std::span<void* 
   const Team::Loan team = needs_team ? Team::borrow(options_.threads) : nullptr;
   window_ = {.start = now()};
   team_ = team.get();
+  const auto return_tapes = [](CpuExecutable* program) {
+    for (TapeMemory& tape : program->tape_memory_) tape.pages.reset();
+  };
+  const std::unique_ptr<CpuExecutable, decltype(return_tapes)> however_it_ends(this, return_tapes);
   walk(schedule_.body);
-  for (TapeMemory& tape : tape_memory_) tape.pages.reset();
 }
 
 void CpuExecutable::launch(std::span<const ir::Step> launches) {

@@ -34,6 +34,9 @@ class CpuExecutable final : public Executable {
   void launch(std::span<const ir::Step> launches) override;
   std::int64_t read_count(int buffer) override { return *static_cast<const std::int64_t*>(addresses_[buffer]); }
   bool read_flag(int buffer) override { return *static_cast<const bool*>(addresses_[buffer]); }
+  std::span<const double> read_numbers(int buffer, std::int64_t count) override {
+    return {static_cast<const double*>(addresses_[buffer]), static_cast<std::size_t>(count)};
+  }
   void grow_tape(int tape, std::int64_t bytes) override;
   void point_tape(int tape, const Slots& slots) override;
 

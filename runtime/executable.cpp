@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/outcome.h"
+
 namespace wholestep::runtime {
 
 Executable::Executable(ir::Schedule schedule, const RunOptions& options, std::int64_t device_bytes)
@@ -27,11 +29,12 @@ void Executable::control(const ir::Step& step) {
     case Kind::once: return walk(blocks[0]);
     case Kind::branch: return walk(blocks[read_flag(step.operand) ? 0 : 1]);
     case Kind::reverse: return reverse(step);
+    case Kind::check: return ir::expect_convergence(read_numbers(step.operand, step.count * ir::outcome_size));
     case Kind::repeat:
-      for (std::int64_t count = count_of(step); count > 0; --count) walk(blocks[0]);
+      for (std::int64_t i = 0, count = count_of(step); i < count; ++i) ir::as_step(i, [&] { walk(blocks[0]); });
       break;
     case Kind::loop:
-      for (walk(blocks[0]); read_flag(step.operand); walk(blocks[0])) walk(blocks[1]);
+      for (std::int64_t i = 0; walk(blocks[0]), read_flag(step.operand); ++i) ir::as_step(i, [&] { walk(blocks[1]); });
       break;
   }
 }

@@ -50,6 +50,8 @@ class Executable {
   /// The count or predicate in a buffer, once all that has been started has written it.
   virtual std::int64_t read_count(int buffer) = 0;
   virtual bool read_flag(int buffer) = 0;
+  /// Valid until the next launch or read.
+  virtual std::span<const double> read_numbers(int buffer, std::int64_t count) = 0;
   /// Replaces the memory of a tape by a larger piece.
   virtual void grow_tape(int tape, std::int64_t bytes) = 0;
   /// Moves a tape's buffers, for the launches that follow.

@@ -69,15 +69,16 @@ void sweep(const Reversal& plan, Sweeper& sweeper, std::vector<std::int64_t>& st
       // The state goes to and fro between two free slots, and ends in the lower.
       std::int64_t from = free - 1;
       for (std::int64_t left = first_step(target) - first_step(stack.back()); left-- > 0; from = free + (left & 1)) {
-        sweeper.advance(from, free + (left & 1), 0);
+        sweeper.advance(first_step(target) - 1 - left, from, free + (left & 1), 0);
       }
       stack.push_back(target);
     }
     const std::int64_t base = std::ssize(stack) - 1;
-    const std::int64_t length = first_step(end) - first_step(end - 1);
-    for (std::int64_t i = 0; i < length; ++i) sweeper.advance(base + i, base + i + 1, i);
+    const std::int64_t first = first_step(end - 1);
+    const std::int64_t length = first_step(end) - first;
+    for (std::int64_t i = 0; i < length; ++i) sweeper.advance(first + i, base + i, base + i + 1, i);
     if (end == runs) sweeper.turn(base + length);
-    for (std::int64_t i = length; i-- > 0;) sweeper.retreat(base + i, i);
+    for (std::int64_t i = length; i-- > 0;) sweeper.retreat(first + i, base + i, i);
   }
 }
 

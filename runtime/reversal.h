@@ -35,12 +35,12 @@ struct Reversal {
 /// Divides a budget, which must be at least the least, between tape and checkpoints so as to repeat few steps.
 [[nodiscard]] Reversal plan_reversal(const SlotSizes& sizes, std::int64_t budget, std::int64_t steps);
 
-/// What a schedule is carried out on. States and residuals are in numbered slots.
+/// What a schedule is carried out on. States and residuals are in numbered slots, and steps count from 0.
 class Sweeper {
  public:
-  virtual void advance(std::int64_t from, std::int64_t to, std::int64_t residuals) = 0;
+  virtual void advance(std::int64_t step, std::int64_t from, std::int64_t to, std::int64_t residuals) = 0;
   virtual void turn(std::int64_t state) = 0;
-  virtual void retreat(std::int64_t state, std::int64_t residuals) = 0;
+  virtual void retreat(std::int64_t step, std::int64_t state, std::int64_t residuals) = 0;
 
  protected:
   ~Sweeper() = default;

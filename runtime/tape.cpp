@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ir/outcome.h"
+
 namespace wholestep::runtime {
 namespace {
 
@@ -27,6 +29,14 @@ void Tape::reverse(const RunBlock& run_block) {
   run_block_ = &run_block;
   run(0, 0, 0, 0);
   sweep(plan_, *this, stack_);
+}
+
+void Tape::advance(std::int64_t step, std::int64_t from, std::int64_t to, std::int64_t residuals) {
+  ir::as_step(step, [&] { run(1, from, to, residuals); });
+}
+
+void Tape::retreat(std::int64_t step, std::int64_t state, std::int64_t residuals) {
+  ir::as_step(step, [&] { run(3, state, state, residuals); });
 }
 
 void Tape::run(int block, std::int64_t state, std::int64_t next_state, std::int64_t residuals) const {

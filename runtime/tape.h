@@ -33,9 +33,9 @@ class Tape final : private Sweeper {
   void reverse(const RunBlock& run_block);
 
  private:
-  void advance(std::int64_t from, std::int64_t to, std::int64_t residuals) override { run(1, from, to, residuals); }
+  void advance(std::int64_t step, std::int64_t from, std::int64_t to, std::int64_t residuals) override;
   void turn(std::int64_t state) override { run(2, state, state, 0); }
-  void retreat(std::int64_t state, std::int64_t residuals) override { run(3, state, state, residuals); }
+  void retreat(std::int64_t step, std::int64_t state, std::int64_t residuals) override;
   void run(int block, std::int64_t state, std::int64_t next_state, std::int64_t residuals) const;
   [[nodiscard]] std::int64_t residuals_at(std::int64_t slot) const;
 

@@ -48,6 +48,11 @@ class RoutineRenderer {
       case Code::swap_lanes:
         return w_.shuffle(get(first), get(first), lanes_,
                           [&](int i) { return i ^ static_cast<int>(instruction.number); });
+      case Code::splice: {
+        const auto kept = static_cast<int>(instruction.number);
+        const Operand head = get(first, true);
+        return w_.shuffle(head, get(second, true), lanes_, [&](int i) { return i < kept ? i : lanes_ + i - kept; });
+      }
       case Code::store: store(instruction); break;
       case Code::transpose: transpose(instruction); break;
       case Code::end_loop: end_loop(first); break;

@@ -30,8 +30,8 @@ Names<ir::Place::Home> names_of(ir::Place::Home) {
 
 Names<ir::Step::Kind> names_of(ir::Step::Kind) {
   using enum ir::Step::Kind;
-  return {{launch, "launch"}, {repeat, "repeat"}, {loop, "loop"},
-          {branch, "branch"}, {once, "once"},     {reverse, "reverse"}};
+  return {{launch, "launch"}, {repeat, "repeat"},   {loop, "loop"},  {branch, "branch"},
+          {once, "once"},     {reverse, "reverse"}, {check, "check"}};
 }
 
 Names<ir::LibraryCall::Routine> names_of(ir::LibraryCall::Routine) {

@@ -2,6 +2,7 @@
 
 #include "ir/check.h"
 #include "ir/interpreter.h"
+#include "ir/outcome.h"
 #include "ir/rules.h"
 
 namespace wholestep::ir {
@@ -46,8 +47,8 @@ std::vector<Array> iterate(const Node& node, const Inputs& operands, GoesOn goes
   std::vector<Array> state;
   state.reserve(node.state_size());
   for (int i = 0; i < node.state_size(); ++i) state.push_back(*inputs[i]);
-  while (goes_on(inputs)) {
-    state = interpret(*node.regions.back(), inputs);
+  for (std::int64_t step = 0; goes_on(inputs); ++step) {
+    as_step(step, [&] { state = interpret(*node.regions.back(), inputs); });
     for (std::size_t i = 0; i < state.size(); ++i) inputs[i] = &state[i];
   }
   return state;
@@ -122,12 +123,28 @@ std::vector<Array> evaluate_reverse_scan(const Node& node, const Inputs& operand
     return interpret(*node.regions[region], joined(variables, after(operands, 1 + state.size())));
   };
   std::vector<State> history{mapped(first(after(operands, 1), node.state_size()), [](const Array* x) { return *x; })};
-  while (std::ssize(history) <= operands[0]->item<std::int64_t>()) history.push_back(apply(0, history.back()));
+  for (std::int64_t step = 0; step < operands[0]->item<std::int64_t>(); ++step) {
+    as_step(step, [&] { history.push_back(apply(0, history.back())); });
+  }
   State state = apply(1, history.back());
   for (; history.size() > 1; history.pop_back()) {
-    state = apply(2, mixed(Role::backward, state, mixed(Role::residual, history.back(), history.end()[-2])));
+    const State before = mixed(Role::residual, history.back(), history.end()[-2]);
+    as_step(std::ssize(history) - 2, [&] { state = apply(2, mixed(Role::backward, state, before)); });
   }
   return mixed(Role::backward, state, history[0]);
+}
+
+Types infer_verdict(const Node& node, const Types& operands) {
+  expect_operands(node, 2);
+  const Type& outcomes = operands[1];
+  check(outcomes.dtype == DType::float64 && outcomes.rank() > 0 && outcomes.shape.back() == outcome_size,
+        "a verdict has no outcomes");
+  return {operands[0]};
+}
+
+std::vector<Array> evaluate_verdict(const Node& /*node*/, const Inputs& operands) {
+  expect_convergence(operands[1]->values<double>());
+  return {*operands[0]};
 }
 
 Types infer_call(const Node& node, const Types& operands) {
@@ -149,6 +166,19 @@ Types infer_custom(const Node& node, const Types& operands) {
   return results;
 }
 
+Types infer_solve(const Node& node, const Types& operands) {
+  region_inputs(node, operands, 3);
+  Types results = result_types(node.regions[1]);
+  check(operands.size() >= 2 && operands[1] == operands[0] && result_types(node.regions[0]) == first(operands, 1) &&
+            !results.empty() && results[0] == operands[0] && result_types(node.regions[2]) == results,
+        "the regions of a solve do not fit its system");
+  return results;
+}
+
+std::vector<Array> evaluate_solve(const Node& node, const Inputs& operands) {
+  return interpret(*node.regions[1], operands);
+}
+
 Types infer_transposed(const Node& node, const Types& operands) {
   const Graph& body = *node.regions.at(0);
   const Types parameters = body.types(body.parameters);
@@ -168,8 +198,10 @@ constexpr std::array all_rules{
     OpRules{Op::cond, "cond", infer_cond, evaluate_cond},
     OpRules{Op::isolated, "isolated", infer_call, evaluate_call},
     OpRules{Op::reverse_scan, "reverse_scan", infer_reverse_scan, evaluate_reverse_scan},
+    OpRules{Op::verdict, "verdict", infer_verdict, evaluate_verdict},
     OpRules{Op::checkpoint, "checkpoint", infer_call, evaluate_call},
     OpRules{Op::custom, "custom", infer_custom, evaluate_call},
+    OpRules{Op::solve, "solve", infer_solve, evaluate_solve},
     OpRules{Op::transposed, "transposed", infer_transposed, evaluate_transposed},
 };
 

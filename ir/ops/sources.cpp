@@ -45,7 +45,13 @@ constexpr OpRules iota_rules{.op = Op::iota,
                                    return only(std::move(result));
                                  }};
 
-constexpr std::array all_rules{parameter_rules, constant_rules, iota_rules};
+constexpr OpRules blank_rules{
+    .op = Op::blank,
+    .name = "blank",
+    .infer = [](const Node& node, const Types&) { return Types{node.get<Target>().type}; },
+    .evaluate = [](const Node& node, const Inputs&) { return only(Array(node.type().dtype, node.type().shape)); }};
+
+constexpr std::array all_rules{parameter_rules, constant_rules, iota_rules, blank_rules};
 
 }  // namespace
 

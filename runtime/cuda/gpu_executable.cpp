@@ -173,6 +173,14 @@ std::int64_t GpuExecutable::read(int buffer, std::size_t bytes) {
   return value;
 }
 
+std::span<const double> GpuExecutable::read_numbers(int buffer, std::int64_t count) {
+  numbers_.resize(count);
+  expect(driver().cuMemcpyDtoHAsync(numbers_.data(), present_address(buffer), count * sizeof(double), stream_.get()),
+         "return the outcome of a solve");
+  synchronise();
+  return numbers_;
+}
+
 void GpuExecutable::grow_tape(int tape, std::int64_t bytes) {
   std::unique_ptr<DeviceMemory>& memory = tape_memory_[tape].memory;
   if (memory) synchronise();

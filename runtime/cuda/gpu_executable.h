@@ -44,6 +44,7 @@ class GpuExecutable final : public Executable {
   void launch(std::span<const ir::Step> launches) override;
   std::int64_t read_count(int buffer) override { return read(buffer, sizeof(std::int64_t)); }
   bool read_flag(int buffer) override { return read(buffer, sizeof(bool)) != 0; }
+  std::span<const double> read_numbers(int buffer, std::int64_t count) override;
   void grow_tape(int tape, std::int64_t bytes) override;
   void point_tape(int tape, const Slots& slots) override;
 
@@ -77,6 +78,7 @@ class GpuExecutable final : public Executable {
   std::optional<KernelTimer> timer_;
   /// For each buffer, the count or predicate that was last read from it, unless it may have changed.
   std::vector<std::optional<std::int64_t>> known_;
+  std::vector<double> numbers_;
   int fixed_arguments_;
   bool has_run_ = false;
 };

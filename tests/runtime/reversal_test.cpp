@@ -23,8 +23,8 @@ struct Bookkeeper final : Sweeper {
     sweep(plan, *this, stack);
   }
 
-  void advance(std::int64_t from, std::int64_t to, std::int64_t slot) override {
-    in_order = in_order && from != to;
+  void advance(std::int64_t step, std::int64_t from, std::int64_t to, std::int64_t slot) override {
+    in_order = in_order && from != to && states.at(from) == step;
     residuals.at(slot) = states.at(from);
     states.at(to) = states.at(from) + 1;
     ++advances;
@@ -33,9 +33,9 @@ struct Bookkeeper final : Sweeper {
     in_order = in_order && reached == -1;
     reached = states.at(state);
   }
-  void retreat(std::int64_t state, std::int64_t slot) override {
+  void retreat(std::int64_t step, std::int64_t state, std::int64_t slot) override {
     --reached;
-    in_order = in_order && states.at(state) == reached && residuals.at(slot) == reached;
+    in_order = in_order && step == reached && states.at(state) == reached && residuals.at(slot) == reached;
   }
 };
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+
+#include "codegen/group_memory.h"
+#include "codegen/tiling.h"
+
+namespace wholestep::codegen {
+
+/// Covers the elements of a shape with tiles, loops and lanes.
+///
+/// On the CPU a tile is a box of rows, and the innermost loop takes a vector at a time. On a GPU each lane has one
+/// element, in row-major order.
+class LoopNest {
+ public:
+  LoopNest(const ir::Group& group, const ir::Machine& machine, Shape shape);
+  /// All in one tile, whatever its coordinates.
+  LoopNest(const Crew& crew, Shape shape);
+
+  [[nodiscard]] const Crew& crew() const { return tiling_.crew; }
+  [[nodiscard]] Shape grid() const;
+
+  using Body = std::function<void(const Indices& at, const Strip& strip)>;
+  void emit(RoutineBuilder& builder, const Body& body) const;
+
+ private:
+  [[nodiscard]] std::int64_t iterations(int axis) const;
+  void loop_over(RoutineBuilder& builder, int axis, const RoutineBuilder::Body& body) const;
+  void nest(RoutineBuilder& builder, int axis, Indices at, const Body& body) const;
+  void flat(RoutineBuilder& builder, const Body& body) const;
+
+  Shape shape_;
+  bool flat_ = false;
+  Tiling tiling_;
+  /// The iterations that a tile takes of each axis.
+  Shape tile_;
+};
+
+}  // namespace wholestep::codegen

@@ -1,0 +1,87 @@
+#include "codegen/loop_nest.h"
+#include "codegen/lower_group.h"
+
+namespace wholestep::codegen {
+namespace {
+
+using namespace ir;
+
+class SweepLowering {
+ public:
+  SweepLowering(const GroupContext& context, const LoopNest& lines, RoutineBuilder& builder)
+      : context_(context),
+        lines_(lines),
+        b_(builder),
+        axis_(context.group.axis),
+        length_(context.group.shape[axis_]),
+        node_(context.group.graph.node(context.group.graph.results[0])),
+        output_(*context.memory.output(context.group.graph.results[0])) {}
+
+  void run() {
+    if (node_.op == Op::recurrence) return along_lines(length_, &SweepLowering::recur);
+    along_lines(node_.get<Segments>().count, &SweepLowering::clear);
+    along_lines(length_, &SweepLowering::add_term);
+  }
+
+ private:
+  using Entry = void (SweepLowering::*)(Indices at, const Strip& strip);
+
+  /// The tile's lines advance together, so that each one's wait for its last entry is filled with the others' work.
+  void along_lines(std::int64_t length, Entry entry) {
+    b_.loop(0, length, [&](const Index& i) {
+      lines_.emit(b_, [&](Indices at, const Strip& strip) {
+        at[axis_] = i;
+        (this->*entry)(std::move(at), strip);
+      });
+    });
+  }
+
+  void recur(Indices at, const Strip& strip) {
+    const Index step = at[axis_];
+    const auto position = [&](const Index& i) { return node_.get<Sweep>().backwards ? Index(length_ - 1) - i : i; };
+    at[axis_] = position(step);
+    Evaluator evaluate = context_.memory.evaluator(b_, strip);
+    const Id term = evaluate(node_.operands[1], at);
+    const std::optional<bool> is_first = b_.decide_below(step, 1);
+    if (is_first == true) return output_.store(b_, at, strip, term);
+
+    Indices before = at;
+    before[axis_] = position(clamped(b_, step - 1, {0, length_ - 1}));
+    const Id factor = evaluate(node_.operands[0], at);
+    const Id previous = output_.load(b_, before, strip);
+    const Id sum = context_.machine.fma ? b_.compute(Op::fma, {factor, previous, term})
+                                        : b_.compute(Op::add, {b_.compute(Op::multiply, {factor, previous}), term});
+    output_.store(b_, at, strip, is_first ? sum : b_.compute(Op::select, {is_below(b_, step, 1), term, sum}));
+  }
+
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it is an Entry.
+  void clear(Indices at, const Strip& strip) { output_.store(b_, at, strip, b_.constant(0, node_.type().dtype)); }
+
+  // No two lanes have the same line, so none adds to another's total.
+  void add_term(Indices at, const Strip& strip) {
+    Evaluator evaluate = context_.memory.evaluator(b_, strip);
+    const Id term = evaluate(node_.operands[0], at);
+    at[axis_] = evaluate.position(node_.operands[1], at, node_.get<Segments>().count - 1);
+    output_.store(b_, at, strip, b_.compute(Op::add, {output_.load(b_, at, strip), term}));
+  }
+
+  const GroupContext& context_;
+  const LoopNest& lines_;
+  RoutineBuilder& b_;
+  int axis_;
+  std::int64_t length_;
+  const Node& node_;
+  BufferView output_;
+};
+
+}  // namespace
+
+int lower_sweep(const GroupContext& context) {
+  const Group& group = context.group;
+  const LoopNest lines(group, context.machine, with_extent(group.shape, group.axis, 1));
+  KernelBuilder kernel(context.module, context.machine, lines.crew(), lines.grid());
+  kernel.routine([&](RoutineBuilder& builder) { SweepLowering(context, lines, builder).run(); });
+  return std::move(kernel).finish();
+}
+
+}  // namespace wholestep::codegen

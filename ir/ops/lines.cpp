@@ -1,0 +1,173 @@
+#include <array>
+
+#include "ir/ops/elements.h"
+
+// Ops that relate the entries of each line along one axis. Their two operands have one rank, and the other axes
+// broadcast.
+
+namespace wholestep::ir {
+namespace {
+
+Shape shape_of_lines(const Node& node, const Types& operands, int axis, std::int64_t extent) {
+  expect_axis(node, operands[0], axis);
+  if (operands[0].rank() != operands[1].rank()) {
+    reject(node, "shapes {} and {} must have the same number of axes", to_string(operands[0].shape),
+           to_string(operands[1].shape));
+  }
+  const auto line = [&](const Type& type) { return with_extent(type.shape, axis, 1); };
+  return with_extent(broadcast_shape(node, mapped(operands, line)), axis, extent);
+}
+
+/// The indices are operand 1, and choose among `count` entries.
+void expect_indices(const Node& node, const Types& operands, std::int64_t count) {
+  if (!is_integer(operands[1].dtype))
+    reject(node, "the indices must be integers, not {}", to_string(operands[1].dtype));
+  if (count < 1 && operands[1].size() > 0) reject(node, "the indices have {} entries to choose from", count);
+}
+
+/// Calls `visit` with the coordinates of each element of a shape, and with those to which its index points.
+template <class Visit>
+void for_each_index(const Shape& shape, const Array& indices, int axis, std::int64_t count, const Visit& visit) {
+  const Array wide = indices.astype(DType::int64);
+  const std::span values = wide.values<std::int64_t>();
+  Coordinates chosen;
+  for_each_element(shape, [&](const Coordinates& at, std::int64_t /*offset*/) {
+    chosen = at;
+    chosen[axis] = std::clamp<std::int64_t>(values[offset_of(wide.shape(), at)], 0, count - 1);
+    visit(at, chosen);
+  });
+}
+
+Types infer_gather(const Node& node, const Types& operands) {
+  expect_operands(node, 2);
+  const int axis = node.get<Along>().axis;
+  const Shape lines = shape_of_lines(node, operands, axis, 1);
+  expect_indices(node, operands, operands[0].shape[axis]);
+  return {{operands[0].dtype, with_extent(lines, axis, operands[1].shape[axis])}};
+}
+
+std::vector<Array> evaluate_gather(const Node& node, const Inputs& operands) {
+  const int axis = node.get<Along>().axis;
+  const Array& x = *operands[0];
+  Array result(x.dtype(), node.type().shape);
+  for_each_index(result.shape(), *operands[1], axis, x.shape()[axis], [&](const auto& at, const auto& chosen) {
+    copy_element(x, offset_of(x.shape(), chosen), result, offset_of(result.shape(), at));
+  });
+  return only(std::move(result));
+}
+
+Tangent transpose_gather(const Transposition& at, int /*operand*/) {
+  const int axis = at.node.get<Along>().axis;
+  return at.builder.add(Op::segment_sum, {at.cotangent, at.node.operands[1]},
+                        Segments{axis, at.builder.type(at.node.operands[0]).shape[axis]});
+}
+
+Types infer_segment_sum(const Node& node, const Types& operands) {
+  expect_operands(node, 2);
+  const auto& [axis, count] = node.get<Segments>();
+  const Shape shape = shape_of_lines(node, operands, axis, count);
+  expect_indices(node, operands, count);
+  if (operands[0].dtype == DType::boolean) reject(node, "does not take bool");
+  if (operands[0].shape[axis] != operands[1].shape[axis]) {
+    reject(node, "there are {} terms along axis {}, but {} indices", operands[0].shape[axis], axis,
+           operands[1].shape[axis]);
+  }
+  return {{operands[0].dtype, shape}};
+}
+
+template <class T>
+T wrapping_sum(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+  } else {
+    return a + b;
+  }
+}
+
+std::vector<Array> evaluate_segment_sum(const Node& node, const Inputs& operands) {
+  const auto& segments = node.get<Segments>();
+  const Array& x = *operands[0];
+  Array result(x.dtype(), node.type().shape);
+  const Shape terms = with_extent(result.shape(), segments.axis, x.shape()[segments.axis]);
+  dispatch(x.dtype(), [&]<class T>(T) {
+    for_each_index(terms, *operands[1], segments.axis, segments.count, [&](const auto& at, const auto& chosen) {
+      T& total = result.values<T>()[offset_of(result.shape(), chosen)];
+      total = wrapping_sum(total, x.values<T>()[offset_of(x.shape(), at)]);
+    });
+  });
+  return only(std::move(result));
+}
+
+Tangent transpose_segment_sum(const Transposition& at, int /*operand*/) {
+  return at.builder.add(Op::gather, {at.cotangent, at.node.operands[1]}, Along{at.node.get<Segments>().axis});
+}
+
+Types infer_recurrence(const Node& node, const Types& operands) {
+  expect_operands(node, 2);
+  shape_of_lines(node, operands, node.get<Sweep>().axis, 1);
+  if (!is_float(operands[0].dtype) || operands[1].dtype != operands[0].dtype) {
+    reject(node, "takes real values of one type, not {} and {}", to_string(operands[0]), to_string(operands[1]));
+  }
+  return {{operands[0].dtype, broadcast_shape(node, {operands[0].shape, operands[1].shape})}};
+}
+
+template <class T>
+void recur(const Array& factors, const Sweep& sweep, Array& y) {
+  const std::int64_t extent = y.shape()[sweep.axis];
+  const std::int64_t stride = strides_of(y.shape())[sweep.axis] * (sweep.backwards ? -1 : 1);
+  for_each_element(y.shape(), [&](Coordinates at, std::int64_t /*offset*/) {
+    if (at[sweep.axis] == 0) return;
+    if (sweep.backwards) at[sweep.axis] = extent - 1 - at[sweep.axis];
+    const std::int64_t here = offset_of(y.shape(), at);
+    y.values<T>()[here] += factors.values<T>()[offset_of(factors.shape(), at)] * y.values<T>()[here - stride];
+  });
+}
+
+std::vector<Array> evaluate_recurrence(const Node& node, const Inputs& operands) {
+  Array y = broadcast_elements(*operands[1], node.type().shape);
+  (y.dtype() == DType::float32 ? recur<float> : recur<double>)(*operands[0], node.get<Sweep>(), y);
+  return only(std::move(y));
+}
+
+/// At each entry of a line, the value of the entry that a sweep takes just before it.
+Value previous(Builder& builder, Value x, const Sweep& sweep) {
+  if (builder.type(x).shape[sweep.axis] == 0) return x;
+  return builder.add(Op::shift, {x}, Shift{sweep.axis, sweep.backwards ? 1 : -1});
+}
+
+Tangent tangent_of_recurrence(const Linearisation& at) {
+  Builder& b = at.builder;
+  const auto& sweep = at.node.get<Sweep>();
+  Value source = at.or_zeros(1);
+  if (const Tangent& of_factor = at.tangents[0]) {
+    source = b.add(Op::add, {source, b.add(Op::scale, {previous(b, at.result, sweep), *of_factor})});
+  }
+  return b.add(Op::recurrence, {at.node.operands[0], source}, sweep);
+}
+
+Tangent transpose_recurrence(const Transposition& at, int /*operand*/) {
+  if (at.linear[0]) return std::nullopt;
+  Builder& b = at.builder;
+  const Sweep opposite{at.node.get<Sweep>().axis, !at.node.get<Sweep>().backwards};
+  const Value factors = at.node.operands[0];
+  const bool constant = b.type(factors).shape[opposite.axis] == 1;
+  return b.add(Op::recurrence, {constant ? factors : previous(b, factors, opposite), at.cotangent}, opposite);
+}
+
+constexpr std::array gathers{
+    OpRules{Op::gather, "gather", infer_gather, evaluate_gather, same_op_on_tangents, transpose_gather},
+};
+
+constexpr std::array sweeps{
+    OpRules{Op::segment_sum, "segment_sum", infer_segment_sum, evaluate_segment_sum, same_op_on_tangents,
+            transpose_segment_sum},
+    OpRules{Op::recurrence, "recurrence", infer_recurrence, evaluate_recurrence, tangent_of_recurrence,
+            transpose_recurrence},
+};
+
+}  // namespace
+
+std::span<const OpRules> gather_rules() { return gathers; }
+std::span<const OpRules> sweep_rules() { return sweeps; }
+
+}  // namespace wholestep::ir
