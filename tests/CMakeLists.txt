@@ -35,6 +35,8 @@ wholestep_test(runtime LIBRARIES wholestep_test_numbers SOURCES
 wholestep_test(api LIBRARIES wholestep_test_numbers SOURCES frontends/cpp/api_test.cpp frontends/cpp/errors_test.cpp)
 wholestep_test(linalg LIBRARIES wholestep_test_numbers SOURCES
   frontends/cpp/matmul_test.cpp frontends/cpp/matrix_function_test.cpp)
+wholestep_test(solve LIBRARIES wholestep_test_numbers SOURCES
+  frontends/cpp/multigrid_test.cpp frontends/cpp/solve_test.cpp frontends/cpp/stencil_test.cpp)
 wholestep_test(plasma LIBRARIES wholestep_test_numbers wholestep::plasma wholestep::io SOURCES
   frontends/plasma/hasegawa_wakatani_test.cpp)
 

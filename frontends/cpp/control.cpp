@@ -6,7 +6,21 @@
 namespace wholestep::detail {
 namespace {
 
-/// Adds a control op. Every region takes `inputs` and then all that any of them has captured.
+void expect_whole_state(std::size_t returned, std::size_t state, std::string_view function, Location where) {
+  if (returned == state) return;
+  reject(where, function, fmt::format("the state goes in with {} tensors but comes out with {}", state, returned));
+}
+
+/// The length of the axis along which outputs are stacked.
+std::int64_t stack_height(const Operand& steps) {
+  if (!steps.literal || !ir::is_integer(steps.tensor.dtype()) || steps.tensor.item<std::int64_t>() < 0) {
+    reject(steps.where, "scan", "to stack outputs, the number of steps must be a C++ integer that is not negative");
+  }
+  return steps.tensor.item<std::int64_t>();
+}
+
+}  // namespace
+
 Leaves apply_regions(ir::Op op, Leaves leading, const Leaves& inputs, const std::vector<Closure>& closures,
                      Location where) {
   Leaves shared = inputs;
@@ -26,21 +40,6 @@ Leaves apply_regions(ir::Op op, Leaves leading, const Leaves& inputs, const std:
   leading.insert(leading.end(), shared.begin(), shared.end());
   return apply(std::move(node), leading, where);
 }
-
-void expect_whole_state(std::size_t returned, std::size_t state, std::string_view function, Location where) {
-  if (returned == state) return;
-  reject(where, function, fmt::format("the state goes in with {} tensors but comes out with {}", state, returned));
-}
-
-/// The length of the axis along which outputs are stacked.
-std::int64_t stack_height(const Operand& steps) {
-  if (!steps.literal || !ir::is_integer(steps.tensor.dtype()) || steps.tensor.item<std::int64_t>() < 0) {
-    reject(steps.where, "scan", "to stack outputs, the number of steps must be a C++ integer that is not negative");
-  }
-  return steps.tensor.item<std::int64_t>();
-}
-
-}  // namespace
 
 // The index and the stacks are more state. Dead-code removal takes the index out again if the step ignores it.
 Leaves scan(const Operand& steps, const Leaves& state, const Body& body, bool stacks) {

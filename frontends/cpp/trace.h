@@ -40,6 +40,11 @@ struct Closure {
 Leaves apply(ir::Node node, const Leaves& operands, Location where);
 Tensor apply(ir::Op op, const Leaves& operands, ir::Attributes attributes, Location where);
 
+/// Applies an op that has regions. Its operands are `leading`, and then what every region takes: `inputs`, and all that
+/// any of them has captured.
+Leaves apply_regions(ir::Op op, Leaves leading, const Leaves& inputs, const std::vector<Closure>& closures,
+                     Location where);
+
 [[nodiscard]] Tensor literal(const Array& scalar, DType dtype);
 [[nodiscard]] inline Tensor literal(double value, DType dtype) { return literal(Array::scalar(value), dtype); }
 

@@ -6,6 +6,8 @@
 #include <numeric>
 #include <random>
 
+#include "frontends/cpp/solve/implicit.h"
+
 namespace wholestep::testing {
 namespace {
 
@@ -84,6 +86,7 @@ class Generator {
       }
       const Tensor y = kind < 9 || x.ndim() == 0   ? arithmetic(pool, x)
                        : kind < 15                 ? view(pool, x)
+                       : chance(5)                 ? indexed(pool, x)
                        : x.ndim() > 1 && chance(3) ? product(pool, x)
                                                    : along_axis(pool, x);
       if (y.size() <= 6000 && y.ndim() <= 4) pool.push_back(y);
@@ -159,6 +162,20 @@ class Generator {
       case 10: return ifft(pad(slice(fft(x, axis), axis, 0, (extent + 1) / 2), axis, 0, extent / 2), axis) / root;
       default: return irfft(rfft(real(x), axis), extent, axis);
     }
+  }
+
+  Tensor indexed(const Leaves& pool, const Tensor& x) {
+    const int axis = between(0, x.ndim() - 1);
+    const std::int64_t extent = x.shape()[axis];
+    Shape shape = x.shape();
+    for (int other = 0; other < x.ndim(); ++other) shape[other] = other != axis && chance(2) ? 1 : shape[other];
+    const Tensor fixed = astype((extent + 2) * abs(random_array(DType::float64, shape, bits_())) - 1, DType::int32);
+    const Tensor indices = exact_ && chance(2) ? astype(like(pool, x), DType::int64) : fixed;
+    const int kind = between(0, 3);
+    if (kind < 2) return take_along_axis(x, slice(indices, axis, between(0, extent - 1), extent), axis);
+    if (kind == 2) return tamed(segment_sum(x, indices, between(1, 9), axis));
+    const Tensor factors = exact_ ? astype(indices % 3 - 1, real_) : 0.5 * real(like(pool, x));
+    return tamed(detail::recurrence(factors, astype(real(x), factors.dtype()), axis, chance(2)));
   }
 
   /// Of x with a square matrix, from either side, so that it may be fused with what x is.

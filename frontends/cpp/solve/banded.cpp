@@ -1,0 +1,148 @@
+#include <cmath>
+#include <limits>
+
+#include "frontends/cpp/linalg/matrices.h"
+#include "frontends/cpp/promotion.h"
+#include "frontends/cpp/solve/implicit.h"
+
+namespace wholestep {
+namespace {
+
+using Diagonals = std::vector<Tensor>;
+
+/// A banded matrix along one axis. Its diagonals have one shape, and zeros where they would reach past an end.
+struct Band {
+  Diagonals diagonals;
+  int axis = 0;
+
+  [[nodiscard]] int reach() const { return static_cast<int>(diagonals.size() / 2); }
+
+  [[nodiscard]] Tensor times(const Tensor& x) const {
+    Tensor product = diagonals[0] * shift(x, -reach(), axis);
+    for (int d = 1; d < diagonals.size(); ++d) product = product + diagonals[d] * shift(x, d - reach(), axis);
+    return product;
+  }
+
+  [[nodiscard]] Band transposed() const {
+    Band other{.axis = axis};
+    for (int d = 0; d < diagonals.size(); ++d)
+      other.diagonals.push_back(shift(diagonals.end()[-1 - d], d - reach(), axis));
+    return other;
+  }
+};
+
+/// One row of the factors of A = L U, where U has a unit diagonal; or all the rows.
+struct Factors {
+  /// The entries of L, from the nearest to the diagonal outwards, and likewise those of U.
+  Diagonals lower;
+  Tensor inverse_pivot;
+  Diagonals upper;
+};
+
+/// Calls `step` with the results for the last `reach` rows, the nearest first, and with the index of the next row.
+template <class Row, class Step>
+Row row_by_row(const Row& blank_row, int reach, int axis, std::int64_t rows, bool backwards, const Step& step) {
+  using State = std::pair<std::vector<Row>, Row>;
+  const auto widen = [&](const Tensor& x) { return broadcast_to(x, ir::with_extent(x.shape(), axis, rows)); };
+  const auto advance = [&](State state, const Tensor& count) {
+    auto& [recent, all] = state;
+    const Tensor i = backwards ? rows - 1 - count : count;
+    const Row row = step(recent, i);
+    all = tree_map([&](const Tensor& whole, const Tensor& part) { return dynamic_update(whole, axis, i, part); }, all,
+                   row);
+    recent.insert(recent.begin(), row);
+    recent.pop_back();
+    return state;
+  };
+  return scan(rows, State{std::vector(reach, blank_row), tree_map(widen, blank_row)}, advance).second;
+}
+
+// Crout's elimination. A pivot that has lost half its digits, to the terms that made it, is NaN.
+Factors factorise(const Band& band) {
+  const int reach = band.reach();
+  const Tensor& middle = band.diagonals[reach];
+  const double most_growth = 1 / std::sqrt(detail::epsilon_of(middle.dtype()));
+  const auto eliminate = [&](const std::vector<Factors>& recent, const Tensor& i) {
+    Diagonals row = ir::mapped(band.diagonals, [&](const Tensor& d) { return dynamic_slice(d, band.axis, i, 1); });
+    Tensor largest = abs(row[0]);
+    for (const Tensor& entry : ir::after(row, 1)) largest = maximum(largest, abs(entry));
+    for (int back = reach; back > 0; --back) {
+      for (int k = 1; k <= reach; ++k) {
+        row[reach - back + k] = row[reach - back + k] - row[reach - back] * recent[back - 1].upper[k - 1];
+      }
+    }
+    const Tensor stable = abs(row[reach]) <= most_growth * largest;
+    Factors next{.inverse_pivot = where(stable, 1 / row[reach], std::numeric_limits<double>::quiet_NaN())};
+    for (int k = 1; k <= reach; ++k) {
+      next.lower.push_back(row[reach - k]);
+      next.upper.push_back(row[reach + k] * next.inverse_pivot);
+    }
+    return next;
+  };
+  const Tensor zero = zeros(ir::with_extent(middle.shape(), band.axis, 1), middle.dtype());
+  const Factors blank_row{Diagonals(reach, zero), zero, Diagonals(reach, zero)};
+  return row_by_row(blank_row, reach, band.axis, middle.shape()[band.axis], false, eliminate);
+}
+
+/// y[i] = x[i] - sum over k of entries[k - 1][i] y[i - k], or the same from the other end.
+Tensor substitute(const Diagonals& entries, const Tensor& x, int axis, bool backwards) {
+  if (entries.empty()) return x;
+  if (entries.size() == 1) return detail::recurrence(-entries[0], x, axis, backwards);
+  const auto solve_row = [&](const Diagonals& recent, const Tensor& i) {
+    Tensor y = dynamic_slice(x, axis, i, 1);
+    for (std::size_t k = 0; k < entries.size(); ++k) y = y - dynamic_slice(entries[k], axis, i, 1) * recent[k];
+    return y;
+  };
+  const Tensor zero = zeros(ir::with_extent(x.shape(), axis, 1), x.dtype());
+  return row_by_row(zero, static_cast<int>(entries.size()), axis, x.shape()[axis], backwards, solve_row);
+}
+
+detail::Leaves invert(const Band& band, const Tensor& b) {
+  const Label label("banded solve");
+  const Factors factors = factorise(band);
+  const Diagonals lower = ir::mapped(factors.lower, [&](const Tensor& entry) { return entry * factors.inverse_pivot; });
+  return {substitute(factors.upper, substitute(lower, b * factors.inverse_pivot, band.axis, false), band.axis, true)};
+}
+
+Tensor solve_real(const Band& band, const Tensor& b) {
+  return detail::solve_implicitly(
+      [&](const Tensor& x) { return band.times(x); }, [&](const Tensor& x, const Tensor&) { return invert(band, x); },
+      [&](const Tensor& x, const Tensor&) { return invert(band.transposed(), x); }, b, zeros_like(b))[0];
+}
+
+}  // namespace
+
+Tensor solve_banded(const std::vector<Tensor>& diagonals, const Operand& b, int axis) {
+  const detail::CallSite site(b.where);
+  const auto refuse = [](std::string_view message) { detail::reject({}, "solve_banded", message); };
+  if (diagonals.size() % 2 == 0) refuse(fmt::format("takes an odd number of diagonals, not {}", diagonals.size()));
+  const DType dtype = detail::inexact(b.tensor.dtype());
+  const int rank = b.tensor.ndim();
+  Band band{.axis = detail::resolve_axis(axis, rank, "solve_banded", b.where)};
+  const std::int64_t rows = b.tensor.shape()[band.axis];
+  if (b.tensor.size() == 0) return detail::as(b, dtype);
+
+  // The diagonals are stretched only to one another, so that lines which share a matrix share its factors too.
+  Tensor common = zeros(ir::with_extent(Shape(rank, 1), band.axis, rows), ir::real_dtype(dtype));
+  const Tensor row = reshape(arange(rows), common.shape());
+  for (const Tensor& diagonal : diagonals) {
+    if (ir::is_complex(diagonal.dtype())) refuse("the diagonals must be real");
+    common = common + astype(diagonal, common.dtype());
+  }
+  if ((common + b).shape() != b.tensor.shape()) {
+    refuse(fmt::format("diagonals of shape {} do not broadcast to {}", to_string(common.shape()),
+                       to_string(b.tensor.shape())));
+  }
+  for (std::int64_t d = 0, reach = std::ssize(diagonals) / 2; d < std::ssize(diagonals); ++d) {
+    const Tensor inside = (row >= reach - d) & (row < rows + reach - d);
+    band.diagonals.push_back(broadcast_to(where(inside, astype(diagonals[d], common.dtype()), 0), common.shape()));
+  }
+  if (ir::is_complex(dtype)) return complex(solve_real(band, real(b)), solve_real(band, imag(b)));
+  return solve_real(band, detail::as(b, dtype));
+}
+
+Tensor solve_tridiagonal(const Tensor& lower, const Tensor& diagonal, const Tensor& upper, const Operand& b, int axis) {
+  return solve_banded({lower, diagonal, upper}, b, axis);
+}
+
+}  // namespace wholestep
