@@ -66,6 +66,11 @@ class CorrectedRules final : public Rules {
 
   MultigridOptions plane_solver(const Grid& /*grid*/) const override { return {.independent = {2}, .lines = 0}; }
 
+  /// As a pure gradient it cannot drive a current round a closed line, which nothing would resist.
+  Tensor relative_gradient(const ParallelDerivatives& along, const Tensor& n) const override {
+    return along.gradient(log(n));
+  }
+
   Tensor particle_outflow(const ParallelDerivatives& along, const Tensor& n, const Tensor& v) const override {
     return along.divergence(n * v);
   }

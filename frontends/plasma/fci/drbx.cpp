@@ -115,6 +115,10 @@ class DrbxRules final : public Rules {
     return {.independent = {2}, .coarsest_width = grid.cells[0] * grid.cells[1]};
   }
 
+  Tensor relative_gradient(const ParallelDerivatives& along, const Tensor& n) const override {
+    return along.gradient(n) * (1 / n);
+  }
+
   Tensor particle_outflow(const ParallelDerivatives& along, const Tensor& n, const Tensor& v) const override {
     return n * along.gradient(v);
   }

@@ -70,7 +70,7 @@ FourField::Fields FourField::rates(const Fields& fields, const Tensor& potential
 
   const Tensor inverse_n = 1 / floored(n);
   const Tensor diamagnetic = parameters.electron_temperature * coefficients.curvature(n);
-  const Tensor pressure_force = -parameters.electron_temperature * inverse_n * along.gradient(n);
+  const Tensor pressure_force = -parameters.electron_temperature * rules.relative_gradient(along, floored(n));
   const Tensor charging = diamagnetic + rules.charge_outflow(along, n, v_i - v_e);
   return {.density = carried.density + diamagnetic - n * coefficients.curvature(potential) -
                      rules.particle_outflow(along, n, v_e),

@@ -36,6 +36,8 @@ class Rules {
 
   // Parallel transport
 
+  /// grad_par(n) / n, for a positive n.
+  [[nodiscard]] virtual Tensor relative_gradient(const ParallelDerivatives& along, const Tensor& n) const = 0;
   /// div(n v b), for the density's equation and for the vorticity's.
   [[nodiscard]] virtual Tensor particle_outflow(const ParallelDerivatives& along, const Tensor& n,
                                                 const Tensor& v) const = 0;
