@@ -8,8 +8,9 @@ wholestep_library(io
   failure.cpp file.cpp spelling.cpp unicode.cpp
   npy.cpp npy_header.cpp npz.cpp read_array.cpp
   history_reader.cpp history_writer.cpp netcdf/classic.cpp netcdf/dataset.cpp netcdf/history_schema.cpp
-  movie.cpp plot.cpp picture/axes.cpp picture/canvas.cpp picture/colour.cpp picture/field_figure.cpp
-  picture/palette.cpp picture/scale.cpp picture/scatter_figure.cpp picture/trace_figure.cpp)
+  movie.cpp plot.cpp picture/axes.cpp picture/canvas.cpp picture/colour.cpp picture/colouring.cpp
+  picture/field_figure.cpp picture/palette.cpp picture/scale.cpp picture/scatter_figure.cpp picture/section_figure.cpp
+  picture/trace_figure.cpp)
 target_link_libraries(wholestep_io
   PUBLIC wholestep::ir
   PRIVATE GIF::GIF PkgConfig::cairo PkgConfig::libzip PkgConfig::netcdf)

@@ -13,6 +13,7 @@
 #include "frontends/io/file.h"
 #include "frontends/io/picture/field_figure.h"
 #include "frontends/io/picture/palette.h"
+#include "frontends/io/picture/section_figure.h"
 
 namespace wholestep::io {
 namespace {
@@ -144,6 +145,8 @@ MovieWriter::~MovieWriter() = default;
 void MovieWriter::add_frame(const std::string& title, const std::vector<FieldPanel>& panels) {
   encoder_->add(picture::draw_fields(title, panels));
 }
+
+void MovieWriter::add_frame(const SectionPlot& plot) { encoder_->add(picture::draw_sections(plot)); }
 
 void MovieWriter::finish() { encoder_->finish(); }
 

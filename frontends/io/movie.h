@@ -20,6 +20,8 @@ class MovieWriter {
 
   /// Draws what `write_field_plot` would. All frames need the same number of panels and the same extents.
   void add_frame(const std::string& title, const std::vector<FieldPanel>& panels);
+  /// Draws what `write_section_plot` would. All frames need the same sections and number of fields.
+  void add_frame(const SectionPlot& plot);
   /// Needs at least one frame.
   void finish();
 

@@ -3,6 +3,7 @@
 #include "frontends/io/file.h"
 #include "frontends/io/picture/field_figure.h"
 #include "frontends/io/picture/scatter_figure.h"
+#include "frontends/io/picture/section_figure.h"
 #include "frontends/io/picture/trace_figure.h"
 
 namespace wholestep::io {
@@ -19,6 +20,10 @@ void write_trace_plot(const std::filesystem::path& path, const std::string& titl
 
 void write_scatter_plot(const std::filesystem::path& path, const ScatterPlot& plot) {
   write_file(path, picture::draw_scatter(plot).encode_png());
+}
+
+void write_section_plot(const std::filesystem::path& path, const SectionPlot& plot) {
+  write_file(path, picture::draw_sections(plot).encode_png());
 }
 
 }  // namespace wholestep::io

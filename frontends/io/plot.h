@@ -53,6 +53,33 @@ struct ScatterPlot {
   bool diagonal = false;
 };
 
+/// A plane through a grid of curved cells, such as a poloidal cross-section of a torus.
+struct Section {
+  std::string title;
+  /// Where the grid's lines lie: float64, of the shape [ni + 1, pieces * nj + 1] for ni by nj cells. Each cell's edges
+  /// along j are drawn in that many straight pieces.
+  Array x;
+  Array y;
+  /// Such as the places where field lines pierce the plane. Each series has a colour.
+  std::vector<Series> points;
+};
+
+struct SectionField {
+  std::string label;
+  /// The cells of each section, ni by nj.
+  std::vector<Array> values;
+  /// The values that the colours must cover; by default, the finite ones of all sections.
+  std::optional<Interval> colour_range;
+};
+
+struct SectionPlot {
+  std::string title;
+  std::string x_label;
+  std::string y_label;
+  std::vector<Section> sections;
+  std::vector<SectionField> fields;
+};
+
 /// Writes a PNG of the panels side by side, each with its colour bar, atomically. A field of both signs gets a
 /// diverging map centred on zero and any other a sequential map. Cells that are not finite are drawn in magenta.
 /// More than three panels wrap into rows.
@@ -67,5 +94,9 @@ void write_trace_plot(const std::filesystem::path& path, const std::string& titl
 /// Writes a PNG of the points, with a legend if several series have any, atomically. Points that are not finite are
 /// left out.
 void write_scatter_plot(const std::filesystem::path& path, const ScatterPlot& plot);
+
+/// Writes a PNG with a column for each section and a row for each field, atomically. Any points come first, in a row
+/// of their own between the walls. All panels have the same axes, to one scale, and each row has one colour bar.
+void write_section_plot(const std::filesystem::path& path, const SectionPlot& plot);
 
 }  // namespace wholestep::io

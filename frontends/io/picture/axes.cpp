@@ -58,6 +58,10 @@ void draw_bottom_marks(Canvas& canvas, Box box, const Ticks& ticks) {
   for (const Tick& tick : ticks.marks) canvas.fill({column_of(tick, box), box.bottom(), 1, tick_length}, ink);
 }
 
+void draw_left_marks(Canvas& canvas, Box box, const Ticks& ticks) {
+  for (const Tick& tick : ticks.marks) canvas.fill({box.left - tick_length, row_of(tick, box), tick_length, 1}, ink);
+}
+
 void draw_bottom_axis(Canvas& canvas, Box box, const Ticks& ticks, const std::string& label) {
   draw_bottom_marks(canvas, box, ticks);
   for (const Tick& tick : ticks.marks) canvas.text(point(column_of(tick, box), box.bottom() + 17), tick.label);
@@ -67,8 +71,8 @@ void draw_bottom_axis(Canvas& canvas, Box box, const Ticks& ticks, const std::st
 }
 
 void draw_left_axis(Canvas& canvas, Box box, const Ticks& ticks, const std::string& label) {
+  draw_left_marks(canvas, box, ticks);
   for (const Tick& tick : ticks.marks) {
-    canvas.fill({box.left - tick_length, row_of(tick, box), tick_length, 1}, ink);
     canvas.text(point(box.left - label_gap, row_of(tick, box)), tick.label, {.align = Align::end});
   }
   canvas.text(point(box.left, box.top - note_room / 2), ticks.note, {.align = Align::start});

@@ -25,8 +25,9 @@ void draw_title(Canvas& canvas, const std::string& title);
 void draw_frame(Canvas& canvas, Box box);
 void draw_grid(Canvas& canvas, Box box, const Ticks& horizontal, const Ticks& vertical);
 
-/// Ticks without their labels, for a panel that shares the axis of the one below.
+/// Ticks without their labels, for a panel that shares the axis of its neighbour.
 void draw_bottom_marks(Canvas& canvas, Box box, const Ticks& ticks);
+void draw_left_marks(Canvas& canvas, Box box, const Ticks& ticks);
 void draw_bottom_axis(Canvas& canvas, Box box, const Ticks& ticks, const std::string& label);
 /// The note of a vertical axis goes above the box.
 void draw_left_axis(Canvas& canvas, Box box, const Ticks& ticks, const std::string& label);

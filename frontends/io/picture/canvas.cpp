@@ -108,6 +108,14 @@ void Canvas::fill(Box box, Colour colour) {
   cairo_fill(context);
 }
 
+void Canvas::fill(std::span<const Point> outline, Colour colour) {
+  cairo_t* context = cairo_->start_drawing(colour);
+  for (const Point& point : outline) cairo_line_to(context, point.x, point.y);
+  cairo_set_antialias(context, CAIRO_ANTIALIAS_NONE);
+  cairo_fill(context);
+  cairo_set_antialias(context, CAIRO_ANTIALIAS_DEFAULT);
+}
+
 void Canvas::line(std::span<const Point> points, Colour colour, double thickness) {
   cairo_t* context = cairo_->start_drawing(colour);
   for (const Point& point : points) cairo_line_to(context, point.x, point.y);

@@ -54,6 +54,8 @@ class Canvas {
   [[nodiscard]] std::span<Colour> row(int y);
 
   void fill(Box box, Colour colour);
+  /// A polygon with hard edges, so that neighbours meet without a seam.
+  void fill(std::span<const Point> outline, Colour colour);
   void line(std::span<const Point> points, Colour colour, double thickness);
   void dot(Point centre, Colour colour, double radius);
   /// The anchor lies at half the height of a digit.

@@ -17,6 +17,9 @@ constexpr std::array<Colour, 17> viridis{0x440154, 0x48186a, 0x472d7b, 0x424086,
 constexpr std::array<Colour, 11> blue_to_red{0x053061, 0x2166ac, 0x4393c3, 0x92c5de, 0xd1e5f0, 0xf7f7f7,
                                              0xfddbc7, 0xf4a582, 0xd6604d, 0xb2182b, 0x67001f};
 
+/// After the first, these are from Okabe and Ito's set, which the colour-blind can tell apart.
+constexpr std::array<Colour, 6> series_colours{line_blue, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00};
+
 Colour interpolate(std::span<const Colour> stops, double fraction) {
   const double position = std::clamp(fraction, 0.0, 1.0) * static_cast<double>(stops.size() - 1);
   const std::size_t below = std::min(static_cast<std::size_t>(position), stops.size() - 2);
@@ -31,6 +34,8 @@ Colour blend(Colour from, Colour to, double fraction) {
   };
   return mix(red) << 16 | mix(green) << 8 | mix(blue);
 }
+
+Colour series_colour(std::size_t index) { return series_colours[index % series_colours.size()]; }
 
 Colour colour_at(ColourMap map, double fraction) {
   if (std::isnan(fraction)) return not_finite_colour;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace wholestep::io::picture {
@@ -20,6 +21,9 @@ inline constexpr Colour not_finite_colour = 0xff00ff;
 
 /// The colour `fraction` of the way from one to another.
 [[nodiscard]] Colour blend(Colour from, Colour to, double fraction);
+
+/// Colours that tell sets of points apart. They repeat after a few.
+[[nodiscard]] Colour series_colour(std::size_t index);
 
 enum class ColourMap { sequential, diverging };
 

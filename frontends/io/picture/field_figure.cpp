@@ -5,16 +5,14 @@
 
 #include <fmt/core.h>
 
-#include "frontends/io/picture/axes.h"
+#include "frontends/io/picture/colouring.h"
 
 namespace wholestep::io::picture {
 namespace {
 
 constexpr int square_side = 420;
-constexpr int bar_gap = 16;
-constexpr int bar_width = 16;
 constexpr int heading_room = 20 + note_room;
-constexpr int side_room = left_axis_room + bar_gap + bar_width + right_axis_room;
+constexpr int side_room = left_axis_room + colour_bar_room;
 
 void expect_drawable(const FieldPanel& panel) {
   const auto reject = [&](std::string_view cause) {
@@ -36,17 +34,6 @@ Box image_size(const FieldPanel& panel) {
   const double ratio = (panel.x.extent.upper - panel.x.extent.lower) / (panel.y.extent.upper - panel.y.extent.lower);
   const double stretch = std::isnan(ratio) ? 1 : std::sqrt(std::clamp(ratio, 1 / 3.0, 3.0));
   return {.width = static_cast<int>(square_side * stretch), .height = static_cast<int>(square_side / stretch)};
-}
-
-struct Colouring {
-  ColourMap map;
-  Scale scale;
-};
-
-Colouring choose_colouring(Interval range) {
-  if (range.lower >= 0 || range.upper <= 0) return {ColourMap::sequential, Scale::linear(range)};
-  const double reach = std::max(-range.lower, range.upper);
-  return {ColourMap::diverging, Scale::linear({-reach, reach})};
 }
 
 struct Cells {
@@ -82,14 +69,6 @@ void draw_cells(Canvas& canvas, Box box, const Array& values, const Colouring& c
   }
 }
 
-void draw_colour_bar(Canvas& canvas, Box bar, const Colouring& colouring) {
-  for (int y = 0; y < bar.height; ++y) {
-    canvas.fill({bar.left, bar.bottom() - 1 - y, bar.width, 1}, colour_at(colouring.map, (y + 0.5) / bar.height));
-  }
-  draw_frame(canvas, bar);
-  draw_right_axis(canvas, bar, vertical_ticks(colouring.scale, bar));
-}
-
 std::string heading(const std::string& title, std::span<const double> values) {
   const auto count = std::ranges::count_if(values, [](double value) { return !std::isfinite(value); });
   return count == 0 ? title : fmt::format("{} ({} not finite)", title, count);
@@ -103,7 +82,7 @@ void draw_panel(Canvas& canvas, Box box, const FieldPanel& panel) {
   draw_frame(canvas, box);
   draw_bottom_axis(canvas, box, horizontal_ticks(Scale::linear(panel.x.extent), box), panel.x.label);
   draw_left_axis(canvas, box, vertical_ticks(Scale::linear(panel.y.extent), box), panel.y.label);
-  draw_colour_bar(canvas, {box.right() + bar_gap, box.top, bar_width, box.height}, colouring);
+  draw_colour_bar(canvas, box, colouring);
   canvas.text({box.at(0.5, 1).x, box.top - note_room - 6.0}, heading(panel.title, values.values<double>()),
               {.size = 17, .max_width = box.width + 1.0 * left_axis_room});
 }

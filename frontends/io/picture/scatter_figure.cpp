@@ -11,12 +11,8 @@
 namespace wholestep::io::picture {
 namespace {
 
-/// After the first, these are from Okabe and Ito's set, which the colour-blind can tell apart.
-constexpr std::array<Colour, 6> series_colours{line_blue, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00};
 constexpr int legend_room = 210;
 constexpr int legend_pitch = 24;
-
-Colour series_colour(std::size_t index) { return series_colours[index % series_colours.size()]; }
 
 std::vector<double> all_values(const ScatterPlot& plot, std::vector<double> Series::* axis) {
   std::vector<double> values;

@@ -3,7 +3,7 @@ wholestep_test(io
   LIBRARIES wholestep::io Threads::Threads)
 
 wholestep_test(pictures
-  SOURCES support.cpp image.cpp scale_test.cpp plot_test.cpp movie_test.cpp
+  SOURCES support.cpp image.cpp scale_test.cpp plot_test.cpp section_test.cpp movie_test.cpp
   LIBRARIES wholestep::io GIF::GIF PkgConfig::cairo)
 
 # clang cannot compile gemmi's parser as C++20.
