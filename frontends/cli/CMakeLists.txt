@@ -8,7 +8,8 @@ wholestep_library(cli
   tables.cpp
   compile/compile.cpp compile/export.cpp
   deck/deck.cpp deck/document.cpp deck/expression.cpp deck/formula.cpp deck/functions.cpp deck/key.cpp
-  models/hasegawa_wakatani.cpp models/initial_field.cpp models/kinds.cpp models/model.cpp
+  models/fci_domain.cpp models/fci_pictures.cpp models/four_field.cpp models/hasegawa_wakatani.cpp
+  models/initial_field.cpp models/kinds.cpp models/model.cpp models/two_field.cpp
   run/checksum.cpp run/folder_lock.cpp run/interrupt.cpp run/output_folder.cpp run/ownership.cpp run/pictures.cpp
   run/profile.cpp run/progress.cpp run/provenance.cpp run/record.cpp run/recorder.cpp run/restart.cpp run/run.cpp run/start.cpp
   run/stepper.cpp run/summary.cpp
@@ -17,7 +18,7 @@ wholestep_library(cli
   study/rollout.cpp study/sampling.cpp study/search_space.cpp study/study.cpp study/uq.cpp)
 target_link_libraries(wholestep_cli
   PUBLIC wholestep::wholestep wholestep::io
-  PRIVATE wholestep::plasma nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::xxhash)
+  PRIVATE wholestep::fci wholestep::plasma nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::xxhash)
 
 add_subdirectory(diffraction)
 

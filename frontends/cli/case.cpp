@@ -5,6 +5,7 @@
 
 #include "frontends/cli/console.h"
 #include "frontends/cli/models/kinds.h"
+#include "frontends/cli/stopwatch.h"
 
 namespace wholestep::cli {
 namespace {
@@ -14,15 +15,6 @@ constexpr std::int64_t max_steps = std::int64_t{1} << 53;
 
 DType read_precision(const Key& key) {
   return key.defaults_to("float64").one_of({"float32", "float64"}) == "float32" ? DType::float32 : DType::float64;
-}
-
-std::vector<double> read_parameters(const Key& table, const Model& model) {
-  // The defaults go in first, so that one parameter's expression may use another that the deck leaves out.
-  for (const Parameter& parameter : model.parameters) table[parameter.name].defaults_to(parameter.default_value);
-  std::vector<double> values;
-  values.reserve(model.parameters.size());
-  for (const Parameter& parameter : model.parameters) values.push_back(table[parameter.name].real());
-  return values;
 }
 
 OutputPlan read_output(const Key& table) {
@@ -55,18 +47,18 @@ Tensors Case::initial_fields() const {
   return values;
 }
 
-Case read_case(const std::filesystem::path& deck_file, const std::vector<std::string>& overrides) {
+Case read_case(const std::filesystem::path& deck_file, const std::vector<std::string>& overrides, int threads) {
   Deck deck(deck_file, overrides);
   Case setup{.name = deck_file.stem(), .model = read_model(deck)};
   setup.precision = read_precision(deck["runtime"]["precision"]);
-  setup.structure = deck.settings();
-  setup.parameters = read_parameters(deck["parameters"], setup.model);
+  for (const auto& entry : deck.settings()) {
+    (entry.first.starts_with("solver.") ? setup.solver : setup.structure).insert(entry);
+  }
+  setup.parameters = read_parameters(deck, setup.model.parameters);
   setup.dt = deck["time"]["dt"].positive_real();
   setup.steps = deck["time"]["steps"].integer(0, max_steps);
   setup.average_after = deck["time"]["average_after"].defaults_to(0).integer(0, max_steps);
-  for (const Quantity& field : setup.model.fields) {
-    setup.fields.push_back(read_initial_field(deck, field.name, setup.model));
-  }
+  for (const Field& field : setup.model.fields) setup.fields.push_back(read_initial_field(deck, field, setup.model));
   setup.output = read_output(deck["output"]);
   if (deck["fit"].given()) setup.fit = read_fit_plan(deck["fit"], setup.model);
   if (deck["uq"].given()) setup.uq = read_uq_plan(deck["uq"], setup.model);
@@ -74,6 +66,9 @@ Case read_case(const std::filesystem::path& deck_file, const std::vector<std::st
 
   expect_to_fit_in_memory(setup, deck["mesh"]);
   setup.resolved_deck = deck.resolved();
+  const Stopwatch stopwatch;
+  setup.equations = setup.model.make_equations(setup.precision, {.threads = threads});
+  setup.folding_seconds = stopwatch.seconds();
   return setup;
 }
 

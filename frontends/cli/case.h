@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,8 +28,10 @@ struct Case {
   std::string name;
   Model model;
   DType precision = DType::float64;
-  /// The settings that give a state its meaning: the model, the mesh and the precision.
+  /// The settings that give a state its meaning: the model, the geometry, the mesh and the precision.
   Settings structure;
+  /// Those of [solver], which may change in the course of a run.
+  Settings solver;
   /// In the model's order, as are the fields.
   std::vector<double> parameters;
   double dt = 0;
@@ -40,12 +43,16 @@ struct Case {
   std::optional<FitPlan> fit;
   std::optional<UqPlan> uq;
   std::string resolved_deck;
+  std::shared_ptr<const Equations> equations;
+  /// What making them took. It counts as compiling.
+  double folding_seconds = 0;
 
   [[nodiscard]] double estimated_bytes() const;
   [[nodiscard]] Tensors initial_fields() const;
 };
 
-/// Throws an InputError for any fault in the deck, and for a grid that cannot fit in memory.
-[[nodiscard]] Case read_case(const std::filesystem::path& deck_file, const std::vector<std::string>& overrides);
+/// Throws an InputError for any fault in the deck or its geometry, and for a grid that cannot fit in memory.
+[[nodiscard]] Case read_case(const std::filesystem::path& deck_file, const std::vector<std::string>& overrides,
+                             int threads = 0);
 
 }  // namespace wholestep::cli

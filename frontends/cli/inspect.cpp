@@ -26,9 +26,10 @@ std::int64_t frame_count(const Case& setup) {
   return 1 + (setup.steps + every - 1) / every;
 }
 
-std::string costs(const Case& setup, const Placement& placement, const Simulation& simulation, const Tensors& fields) {
+std::string costs(const Case& setup, const Placement& placement, const Simulation& simulation,
+                  const Observation& seen) {
   double frame_bytes = 0;
-  for (const Tensor& field : fields) frame_bytes += field.array().bytes().size();
+  for (const Tensor& field : seen.fields) frame_bytes += field.array().bytes().size();
   const std::int64_t frames = frame_count(setup);
 
   std::string text = fmt::format("Device: {}\n", placement.running_with(simulation.threads()));
@@ -36,6 +37,8 @@ std::string costs(const Case& setup, const Placement& placement, const Simulatio
                       format_bytes(setup.estimated_bytes()), format_bytes(memory_limit()));
   text += fmt::format("History: {} up to t = {:g}, {}\n", counted(frames, "frame"), setup.steps * setup.dt,
                       format_bytes(frames * frame_bytes));
+  for (const Tensor& limit : seen.stable_step)
+    text += fmt::format("Stability limit: time.dt of about {:.2g}\n", limit.item());
   for (const ProgramReport& program : simulation.reports()) {
     text += "\n" + work_table(program, placement.compile.device);
   }
@@ -46,7 +49,7 @@ std::string costs(const Case& setup, const Placement& placement, const Simulatio
 
 void inspect(const InspectOptions& options) {
   const Placement placement = options.dump ? place_to_compile(options) : place_to_run(options);
-  const Case setup = read_case(options.deck, options.overrides);
+  const Case setup = read_case(options.deck, options.overrides, options.compile.threads);
   const Tensors fields = setup.initial_fields();
   Simulation simulation(setup, placement.compile);
   if (options.dump) {
@@ -56,8 +59,10 @@ void inspect(const InspectOptions& options) {
 
   const Tensors state = simulation.to_state(fields);
   simulation.prepare(state);
-  warn_of_lost_detail(setup, fields, simulation.observe(state).fields);
-  if (!options.quiet) print(setup.resolved_deck + "\n" + as_comments(costs(setup, placement, simulation, fields)));
+  const Observation seen = simulation.observe(state);
+  warn_of_lost_detail(setup, fields, seen.fields);
+  warn_of_long_step(setup, seen.stable_step);
+  if (!options.quiet) print(setup.resolved_deck + "\n" + as_comments(costs(setup, placement, simulation, seen)));
   if (options.compile.profile) print(as_comments("\n" + phase_table(simulation.reports())));
 }
 

@@ -12,10 +12,13 @@ namespace {
 
 /// Above this, what runs is visibly not what was asked for.
 constexpr double tolerable_loss = 0.1;
+/// Stability limits are estimates, so only a step that is longer by this factor is sure to be too long.
+constexpr double tolerable_excess = 2;
 
 Observation observe_with(const std::shared_ptr<const Equations>& equations, const Tensors& state,
                          const Tensors& parameters) {
-  return {equations->to_fields(state), equations->diagnostics(state, parameters)};
+  return {equations->all_fields(state), equations->diagnostics(state, parameters),
+          equations->stable_step(state, parameters)};
 }
 
 /// |supplied - kept| / |supplied| in the 2-norm.
@@ -57,12 +60,13 @@ KernelCounts count_kernels(const std::vector<ProgramReport>& programs) {
 }
 
 Simulation::Simulation(const Case& setup, const CompileOptions& options)
-    : equations_(setup.model.make_equations(setup.precision)),
+    : equations_(setup.equations),
       parameters_(setup.parameters.begin(), setup.parameters.end()),
       dt_(setup.dt),
       to_state_(std::bind_front(&Equations::to_state, equations_), options),
       advance_(std::bind_front(&Equations::advance, equations_), options),
-      observe_(std::bind_front(observe_with, equations_), options) {}
+      observe_(std::bind_front(observe_with, equations_), options),
+      compile_seconds_(setup.folding_seconds) {}
 
 Tensors Simulation::to_state(const Tensors& fields) {
   const Stopwatch stopwatch;
@@ -101,9 +105,10 @@ std::vector<ProgramReport> Simulation::reports() const {
   return all;
 }
 
-std::function<Tensors(const Tensors&)> round_trip_of(const Case& setup) {
-  return [equations = setup.model.make_equations(setup.precision)](const Tensors& fields) {
-    return equations->to_fields(equations->to_state(fields));
+std::function<Outlook(const Tensors&, const Tensors&)> outlook_of(const Case& setup) {
+  return [equations = setup.equations](const Tensors& fields, const Tensors& parameters) {
+    const Tensors state = equations->to_state(fields);
+    return Outlook{equations->to_fields(state), equations->stable_step(state, parameters)};
   };
 }
 
@@ -115,6 +120,17 @@ void warn_of_lost_detail(const Case& setup, const Tensors& supplied, const Tenso
     if (loss <= tolerable_loss) continue;
     warn(fmt::format("{} has detail that the mesh cannot carry; removing it changes the field by {:.0f}% (rms)",
                      setup.fields[i].context, 100 * loss));
+  }
+}
+
+void warn_of_long_step(const Case& setup, const Tensors& stable_step) {
+  if (stable_step.empty()) return;
+  const double limit = stable_step.front().item();
+  if (setup.dt > tolerable_excess * limit) {
+    warn(
+        fmt::format("time.dt = {:g} is {:.3g} times the stability limit, which is about {:.2g} on this mesh; "
+                    "the run is likely to blow up",
+                    setup.dt, setup.dt / limit, limit));
   }
 }
 

@@ -15,8 +15,11 @@ namespace wholestep::cli {
 
 /// A state as the outside world sees it.
 struct Observation {
+  /// With those that are derived.
   Tensors fields;
   Tensors diagnostics;
+  /// Empty unless the model can tell.
+  Tensors stable_step;
 };
 
 struct ProgramReport {
@@ -66,12 +69,22 @@ class Simulation {
   double compile_seconds_ = 0;
 };
 
-/// From fields to what the model's state keeps of them.
-[[nodiscard]] std::function<Tensors(const Tensors&)> round_trip_of(const Case& setup);
-inline constexpr const char* round_trip_purpose = "Check of the initial fields";
+/// What can be told of a start without stepping.
+struct Outlook {
+  /// What the model's state keeps of the fields.
+  Tensors fields;
+  Tensors stable_step;
+};
+
+/// From the initial fields and the parameters.
+[[nodiscard]] std::function<Outlook(const Tensors&, const Tensors&)> outlook_of(const Case& setup);
+inline constexpr const char* outlook_purpose = "Check of the initial fields";
 
 /// Warns of each function or stored array that the model's state cannot represent, given the fields as they were
 /// supplied and as the state holds them.
 void warn_of_lost_detail(const Case& setup, const Tensors& supplied, const Tensors& kept);
+
+/// Warns if time.dt is far beyond what is stable.
+void warn_of_long_step(const Case& setup, const Tensors& stable_step);
 
 }  // namespace wholestep::cli

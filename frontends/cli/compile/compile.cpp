@@ -43,9 +43,9 @@ std::vector<ProgramReport> compile_for_grad(const Case& setup, const AheadOfTime
   const Conditions conditions = conditions_of(setup);
   const Program derivatives(lineariser_of(Rollout(setup, inputs, {objective}), sweep.mode), options);
   derivatives.prepare(point_of(conditions, inputs), Tensor(sweep.batch_from(0)), conditions);
-  const Program check(round_trip_of(setup), options);
-  check.prepare(conditions.fields);
-  return {{purpose_of(sweep.mode), derivatives.report()}, {round_trip_purpose, check.report()}};
+  const Program check(outlook_of(setup), options);
+  check.prepare(conditions.fields, conditions.parameters);
+  return {{purpose_of(sweep.mode), derivatives.report()}, {outlook_purpose, check.report()}};
 }
 
 std::vector<ProgramReport> compile_programs(const Case& setup, const AheadOfTimeOptions& request,
@@ -68,7 +68,7 @@ std::string kernels_text(const std::vector<ProgramReport>& programs, Device devi
 
 void compile_ahead(const AheadOfTimeOptions& options) {
   const Placement placement = place_to_compile(options);
-  const Case setup = read_case(options.deck, options.overrides);
+  const Case setup = read_case(options.deck, options.overrides, options.compile.threads);
   const std::filesystem::path destination = destination_of(options);
   const std::vector<ProgramReport> programs = compile_programs(setup, options, placement.compile);
   if (options.compile.profile) print(phase_table(programs) + "\n");

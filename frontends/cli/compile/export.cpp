@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
 
 #include "frontends/cli/study/linearisation.h"
 #include "frontends/cli/study/question.h"
@@ -21,27 +20,44 @@ struct Start {
   Tensor steps;
   /// Empty unless there is a time average, so that no export asks for what it would ignore.
   Tensors average_after;
-
-  [[nodiscard]] Conditions conditions() const {
-    return {parameters, fields, dt, steps, average_after.empty() ? Tensor(0) : average_after.front()};
-  }
 };
 
-Start start_of(const Case& setup) {
-  const Conditions conditions = conditions_of(setup);
-  return {conditions.fields, conditions.parameters, conditions.dt, conditions.steps};
-}
+/// Which of a case's values an export takes as arguments. The geometry is part of the file, like the mesh, except for
+/// the shape parameters that it differentiates by.
+class Signature {
+ public:
+  Signature(const Case& setup, const std::vector<Input>& varied, bool averages)
+      : deck_(conditions_of(setup)), names_(names_of(setup.model.fields)), averages_(averages) {
+    for (std::size_t i = 0; i < setup.model.parameters.size(); ++i) {
+      const Parameter& parameter = setup.model.parameters[i];
+      if (parameter.shapes_geometry && std::ranges::count(varied, parameter.name, &Input::name) == 0) continue;
+      open_parameters_.push_back(i);
+      names_.push_back(parameter.name);
+    }
+    names_.insert(names_.end(), {"dt", "steps"});
+    if (averages) names_.emplace_back("average_after");
+  }
 
-Names joined(Names first, const Names& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
+  [[nodiscard]] const Names& names() const { return names_; }
 
-Names argument_names(const Model& model, const Start& start) {
-  Names names = joined(joined(names_of(model.fields), names_of(model.parameters)), {"dt", "steps"});
-  if (!start.average_after.empty()) names.emplace_back("average_after");
-  return names;
-}
+  [[nodiscard]] Start example() const {
+    Start start{deck_.fields, {}, deck_.dt, deck_.steps, Tensors(averages_ ? 1 : 0, deck_.average_after)};
+    for (const std::size_t i : open_parameters_) start.parameters.push_back(deck_.parameters[i]);
+    return start;
+  }
+
+  [[nodiscard]] Conditions conditions(const Start& start) const {
+    Tensors parameters = deck_.parameters;
+    for (std::size_t i = 0; i < open_parameters_.size(); ++i) parameters[open_parameters_[i]] = start.parameters[i];
+    return {parameters, start.fields, start.dt, start.steps, averages_ ? start.average_after.front() : Tensor(0)};
+  }
+
+ private:
+  Conditions deck_;
+  std::vector<std::size_t> open_parameters_;
+  Names names_;
+  bool averages_;
+};
 
 /// `grad` can call its program once for each batch of directions, but an export is called only once.
 Sweep single_sweep(const std::string& mode, const std::vector<Input>& inputs) {
@@ -66,34 +82,32 @@ Report save(const std::function<Tensors(const Start&)>& function, const std::fil
 
 ProgramReport export_run(const Case& setup, const AheadOfTimeOptions& request, const CompileOptions& options) {
   const Model& model = setup.model;
-  const auto whole_run = [equations = model.make_equations(setup.precision)](const Start& start) {
+  const Signature signature(setup, {}, /*averages=*/false);
+  const auto whole_run = [&, equations = setup.equations](const Start& start) {
+    const Conditions given = signature.conditions(start);
     const Tensors state =
-        equations->advance(equations->to_state(start.fields), start.parameters, start.dt, start.steps);
-    Tensors results = equations->to_fields(state);
-    std::ranges::copy(equations->diagnostics(state, start.parameters), std::back_inserter(results));
-    return results;
+        equations->advance(equations->to_state(given.fields), given.parameters, given.dt, given.steps);
+    return joined(equations->all_fields(state), equations->diagnostics(state, given.parameters));
   };
-  const Start start = start_of(setup);
-  const ExportNames names{argument_names(model, start), joined(names_of(model.fields), names_of(model.diagnostics))};
-  return {"The whole run", save(whole_run, *request.export_file, names, start, options)};
+  const ExportNames names{signature.names(), joined(names_of(model.all_fields()), names_of(model.diagnostics))};
+  return {"The whole run", save(whole_run, *request.export_file, names, signature.example(), options)};
 }
 
 ProgramReport export_gradient(const Case& setup, const AheadOfTimeOptions& request, const CompileOptions& options) {
   const Question question = find_question(request.gradient, setup.model);
   const Sweep sweep = single_sweep(request.mode, question.inputs);
   const Lineariser lineariser = lineariser_of(Rollout(setup, question.inputs, {question.objective}), sweep.mode);
+  const Signature signature(setup, question.inputs, question.objective.kind == Observable::Kind::time_average);
   const auto gradient = [&](const Start& start) {
-    const Conditions conditions = start.conditions();
+    const Conditions conditions = signature.conditions(start);
     const Linearisation found = lineariser(point_of(conditions, question.inputs), sweep.batch_from(0), conditions);
     Tensors results = unpack(reshape(found.derivatives, {-1}), question.inputs);
     results.insert(results.begin(), reshape(found.evaluation.values, Shape()));
     return results;
   };
-  Start start = start_of(setup);
-  if (question.objective.kind == Observable::Kind::time_average) start.average_after = {setup.average_after};
-  ExportNames names{argument_names(setup.model, start), {"value"}};
+  ExportNames names{signature.names(), {"value"}};
   for (const Input& input : question.inputs) names.results.push_back("d_" + input.name);
-  return {purpose_of(sweep.mode), save(gradient, *request.export_file, names, start, options)};
+  return {purpose_of(sweep.mode), save(gradient, *request.export_file, names, signature.example(), options)};
 }
 
 }  // namespace wholestep::cli

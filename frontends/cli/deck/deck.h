@@ -32,11 +32,14 @@ class Key {
 
   double real() const;
   double positive_real() const;
+  double non_negative_real() const;
   std::int64_t integer(std::int64_t least, std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
   bool boolean() const;
   std::string text() const;
   std::string one_of(const std::vector<std::string>& choices) const;
   std::vector<std::string> some_of(const std::vector<std::string>& choices) const;
+  /// Finite numbers, one for each of the named columns in every row.
+  Rows rows(const std::vector<std::string>& columns) const;
   /// Absolute. A relative path starts at the deck's folder.
   std::filesystem::path file() const;
   /// A number or an expression that may depend on the given coordinates.

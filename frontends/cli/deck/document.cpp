@@ -28,12 +28,27 @@ Value list_of_strings(const toml::array& array) {
   return strings;
 }
 
+Value list_of_rows(const toml::array& array) {
+  Rows rows;
+  for (const toml::node& row : array) {
+    rows.emplace_back();
+    for (const toml::node& element : *row.as_array()) {
+      const std::optional<double> number = element.value<double>();
+      if (!number) return Unusable{"an array of arrays that hold more than numbers"};
+      rows.back().push_back(*number);
+    }
+  }
+  return rows;
+}
+
 Value plain_value(const toml::node& node) {
   if (const auto* boolean = node.as_boolean()) return boolean->get();
   if (const auto* integer = node.as_integer()) return integer->get();
   if (const auto* real = node.as_floating_point()) return real->get();
   if (const auto* string = node.as_string()) return string->get();
-  if (const auto* array = node.as_array()) return list_of_strings(*array);
+  if (const auto* array = node.as_array()) {
+    return array->is_homogeneous(toml::node_type::array) ? list_of_rows(*array) : list_of_strings(*array);
+  }
   return Unusable{"a date or time"};
 }
 
@@ -121,6 +136,11 @@ struct TomlWriter {
   std::string operator()(const std::string& text) const { return quoted(text); }
   std::string operator()(std::vector<std::string> texts) const {
     std::ranges::transform(texts, texts.begin(), quoted);
+    return fmt::format("[{}]", fmt::join(texts, ", "));
+  }
+  std::string operator()(const Rows& rows) const {
+    std::vector<std::string> texts;
+    for (const std::vector<double>& row : rows) texts.push_back(fmt::format("[{}]", fmt::join(row, ", ")));
     return fmt::format("[{}]", fmt::join(texts, ", "));
   }
   std::string operator()(const ExpressionText& value) const { return "{ expr = " + quoted(value.text) + " }"; }

@@ -24,8 +24,11 @@ struct Unusable {
   std::string description;
 };
 
-using Value =
-    std::variant<Table, bool, std::int64_t, double, std::string, std::vector<std::string>, ExpressionText, Unusable>;
+/// An array of arrays of numbers.
+using Rows = std::vector<std::vector<double>>;
+
+using Value = std::variant<Table, bool, std::int64_t, double, std::string, std::vector<std::string>, Rows,
+                           ExpressionText, Unusable>;
 
 /// The names that lead to an entry, such as {"mesh", "nx"}. The top level has the empty path.
 using Path = std::vector<std::string>;

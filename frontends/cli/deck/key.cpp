@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -76,6 +76,12 @@ double Key::positive_real() const {
   return value;
 }
 
+double Key::non_negative_real() const {
+  const double value = real();
+  if (value < 0) refuse(fmt::format("cannot be negative, as {} is", value));
+  return value;
+}
+
 std::int64_t Key::integer(std::int64_t least, std::int64_t most) const {
   const Value* written = use();
   if (written == nullptr) return least;
@@ -116,6 +122,16 @@ std::vector<std::string> Key::some_of(const std::vector<std::string>& choices) c
   if (given() && values.empty()) refuse("is empty; it takes " + io::listed(choices, "or"));
   for (const std::string& value : values) expect_choice(value, choices);
   return values;
+}
+
+Rows Key::rows(const std::vector<std::string>& columns) const {
+  const std::string wanted = fmt::format("an array of rows [{}] of finite numbers", fmt::join(columns, ", "));
+  Rows rows = read<Rows>(wanted);
+  for (const std::vector<double>& row : rows) {
+    if (row.size() == columns.size() && std::ranges::all_of(row, [](double x) { return std::isfinite(x); })) continue;
+    refuse(fmt::format("must be {}, but has the row [{}]", wanted, fmt::join(row, ", ")));
+  }
+  return rows;
 }
 
 std::filesystem::path Key::file() const {

@@ -61,7 +61,7 @@ Model read_hasegawa_wakatani(Deck& deck) {
   const Shape shape{mesh["nx"].integer(1), mesh["ny"].integer(1)};
   const std::vector<double> lengths{mesh["lx"].positive_real(), mesh["ly"].positive_real()};
 
-  const auto make_equations = [=](DType precision) {
+  const auto make_equations = [=](DType precision, const CompileOptions&) {
     return std::make_shared<const DriftWaveEquations>(
         Physics{.grid = SpectralGrid(shape, lengths, precision), .modified = modified, .viscosity_order = order});
   };

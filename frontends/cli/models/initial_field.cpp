@@ -15,9 +15,7 @@ namespace {
 constexpr std::int64_t last_record = -1;
 
 Noise read_noise(const Key& noise) {
-  const Noise result{noise["amplitude"].real(), noise["seed"].defaults_to(1).integer(0)};
-  if (result.amplitude < 0) noise["amplitude"].refuse(fmt::format("cannot be negative, as {} is", result.amplitude));
-  return result;
+  return {noise["amplitude"].non_negative_real(), noise["seed"].defaults_to(1).integer(0)};
 }
 
 Array grid_values(const Noise& noise, const InitialField& field, const Model& model) {
@@ -64,13 +62,17 @@ Shape unravel(std::int64_t offset, const Shape& shape) {
   return index;
 }
 
-void expect_finite(const Array& values, const std::string& context) {
+void expect_in_range(const Array& values, const InitialField& field) {
   const Array wide = values.astype(DType::float64);
   const std::span<const double> cells = wide.values<double>();
-  const auto bad = std::ranges::find_if(cells, [](double value) { return !std::isfinite(value); });
-  if (bad == cells.end()) return;
-  throw InputError(fmt::format("{} is not finite in {}: it is {} in cell {}", context, to_string(values.dtype()), *bad,
-                               to_string(unravel(bad - cells.begin(), values.shape()))));
+  const auto expect = [&](const std::string& otherwise, const auto& holds) {
+    const auto bad = std::ranges::find_if_not(cells, holds);
+    if (bad == cells.end()) return;
+    throw InputError(fmt::format("{} {}: it is {} in cell {}", field.context, otherwise, *bad,
+                                 to_string(unravel(bad - cells.begin(), values.shape()))));
+  };
+  expect(fmt::format("is not finite in {}", to_string(values.dtype())), [](double x) { return std::isfinite(x); });
+  if (field.positive) expect("is a density, and must be positive", [](double x) { return x > 0; });
 }
 
 }  // namespace
@@ -79,8 +81,8 @@ InitialField read_stored_field(const Key& table, const std::string& name) {
   return {name, table["file"].context(), StoredArray{table["file"].file(), table["array"].defaults_to(name).text()}};
 }
 
-InitialField read_initial_field(Deck& deck, const std::string& name, const Model& model) {
-  const Key table = deck["fields"][name];
+InitialField read_initial_field(Deck& deck, const Field& field, const Model& model) {
+  const Key table = deck["fields"][field.name];
   const Key function = table["function"];
   const Key noise = table["noise"];
   const Key file = table["file"];
@@ -89,18 +91,18 @@ InitialField read_initial_field(Deck& deck, const std::string& name, const Model
   if (int{function.given()} + int{noise.given()} + int{stored} > 1) {
     table.refuse("takes only one of function, noise and file");
   }
-  if (stored) return read_stored_field(table, name);
-  if (noise.given()) return {name, noise.context(), read_noise(noise)};
+  if (stored) return {field.name, file.context(), read_stored_field(table, field.name).source, field.positive};
+  if (noise.given()) return {field.name, noise.context(), read_noise(noise), field.positive};
 
-  std::vector<std::string> coordinates = names_of(model.axes);
-  coordinates.emplace_back("t");
-  return {name, function.context(), function.defaults_to(0.0).formula(coordinates)};
+  const std::vector<std::string> coordinates = joined(names_of(model.axes), {"t"});
+  return {field.name, function.context(), function.defaults_to(field.default_value).formula(coordinates),
+          field.positive};
 }
 
 Array make_field(const InitialField& field, const Model& model, DType precision) {
   const auto make = [&](const auto& source) { return grid_values(source, field, model); };
   Array values = std::visit(make, field.source).astype(precision);
-  expect_finite(values, field.context);
+  expect_in_range(values, field);
   return values;
 }
 

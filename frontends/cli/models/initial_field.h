@@ -27,15 +27,16 @@ struct InitialField {
   /// Where the deck says so, to start messages with.
   std::string context;
   std::variant<Formula, StoredArray, Noise> source;
+  bool positive = false;
 };
 
-/// Reads [fields.<name>]. A field that the deck leaves out is zero.
-[[nodiscard]] InitialField read_initial_field(Deck& deck, const std::string& name, const Model& model);
+/// Reads [fields.<name>]. A field that the deck leaves out has its default value everywhere.
+[[nodiscard]] InitialField read_initial_field(Deck& deck, const Field& field, const Model& model);
 
 /// Reads the keys `file` and `array` of a table.
 [[nodiscard]] InitialField read_stored_field(const Key& table, const std::string& name);
 
-/// The field on the model's grid. An array of another shape, or a value that is not finite, is an InputError.
+/// The field on the model's grid. An array of another shape, or a value out of range, is an InputError.
 [[nodiscard]] Array make_field(const InitialField& field, const Model& model, DType precision);
 
 }  // namespace wholestep::cli

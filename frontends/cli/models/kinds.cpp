@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "frontends/cli/models/four_field.h"
 #include "frontends/cli/models/hasegawa_wakatani.h"
+#include "frontends/cli/models/two_field.h"
 #include "frontends/io/spelling.h"
 
 namespace wholestep::cli {
@@ -18,7 +20,8 @@ struct Kind {
 }  // namespace
 
 Model read_model(Deck& deck) {
-  const std::vector<Kind> kinds{{"hasegawa-wakatani", read_hasegawa_wakatani}};
+  const std::vector<Kind> kinds{
+      {"hasegawa-wakatani", read_hasegawa_wakatani}, {"two-field", read_two_field}, {"four-field", read_four_field}};
 
   // Which keys are valid depends on the kind, so this one cannot wait for the check of the whole deck.
   const Key kind = deck["model"]["kind"];

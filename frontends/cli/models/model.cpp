@@ -4,9 +4,12 @@
 
 namespace wholestep::cli {
 
+Tensors Equations::all_fields(const Tensors& state) const { return joined(to_fields(state), derived_fields(state)); }
+
 Tensors Equations::advance(const Tensors& state, const Tensors& parameters, const Tensor& dt,
                            const Tensor& steps) const {
-  return scan(steps, state, [&](const Tensors& now) { return step(now, parameters, dt); });
+  const auto next = [&](const Tensors& now) { return step(with_fixed_parts(now, state), parameters, dt); };
+  return with_fixed_parts(scan(steps, state, next), state);
 }
 
 std::vector<double> Axis::points() const {
@@ -15,10 +18,30 @@ std::vector<double> Axis::points() const {
   return positions;
 }
 
+std::vector<double> read_parameters(Deck& deck, const std::vector<Parameter>& parameters) {
+  const auto key_of = [&](const Parameter& parameter) { return deck[parameter.table()][parameter.name]; };
+  // The defaults go in first, so that one parameter's expression may use another that the deck leaves out.
+  for (const Parameter& parameter : parameters) key_of(parameter).defaults_to(parameter.default_value);
+  std::vector<double> values;
+  for (const Parameter& parameter : parameters) {
+    const Key key = key_of(parameter);
+    switch (parameter.sign) {
+      case Sign::any: values.push_back(key.real()); break;
+      case Sign::not_negative: values.push_back(key.non_negative_real()); break;
+      case Sign::positive: values.push_back(key.positive_real()); break;
+    }
+  }
+  return values;
+}
+
 Shape Model::shape() const {
   Shape extents;
   for (const Axis& axis : axes) extents.push_back(axis.size);
   return extents;
 }
+
+std::vector<Field> Model::all_fields() const { return joined(fields, derived_fields); }
+
+std::vector<std::string> Model::state_names() const { return joined(names_of(fields), carried); }
 
 }  // namespace wholestep::cli

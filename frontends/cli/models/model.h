@@ -1,12 +1,15 @@
 #pragma once
 
-#include <wholestep/tensor.h>
+#include <wholestep/compile.h>
 
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 #include <vector>
+
+#include "frontends/cli/deck/deck.h"
+#include "frontends/io/plot.h"
 
 // All that the commands know of a model. A new kind of deck supplies these and adds a line to kinds.cpp.
 
@@ -16,7 +19,7 @@ namespace wholestep::cli {
 using Tensors = std::vector<Tensor>;
 
 /// The physics, as functions that can be compiled and differentiated. A state holds one tensor for each field, in
-/// whatever form suits the model; fields are real arrays on the grid.
+/// whatever form suits the model, and then any that it carries besides; fields are real arrays on the grid.
 class Equations {
  public:
   virtual ~Equations() = default;
@@ -27,6 +30,21 @@ class Equations {
   [[nodiscard]] virtual Tensors step(const Tensors& state, const Tensors& parameters, const Tensor& dt) const = 0;
   [[nodiscard]] virtual Tensors diagnostics(const Tensors& state, const Tensors& parameters) const = 0;
 
+  [[nodiscard]] virtual Tensors derived_fields(const Tensors& /*state*/) const { return {}; }
+  /// `state`, with any parts that no step changes taken from `start`. A loop that reads them so need not carry them.
+  [[nodiscard]] virtual Tensors with_fixed_parts(Tensors state, const Tensors& /*start*/) const { return state; }
+  /// Roughly the longest time step that is stable at this state; empty if the model cannot tell.
+  [[nodiscard]] virtual Tensors stable_step(const Tensors& /*state*/, const Tensors& /*parameters*/) const {
+    return {};
+  }
+  /// The deck's geometry is folded into the equations when they are made, and the functions above ignore the shape
+  /// parameters. This folds it again for other values, which may be under differentiation. Null if there are none.
+  [[nodiscard]] virtual std::shared_ptr<const Equations> reshaped(const Tensors& /*parameters*/) const {
+    return nullptr;
+  }
+
+  /// The fields, and then those that are derived.
+  [[nodiscard]] Tensors all_fields(const Tensors& state) const;
   [[nodiscard]] Tensors advance(const Tensors& state, const Tensors& parameters, const Tensor& dt,
                                 const Tensor& steps) const;
 };
@@ -48,23 +66,59 @@ struct Quantity {
   std::string long_name;
 };
 
+struct Field {
+  std::string name;
+  std::string long_name;
+  /// Where the deck leaves it out.
+  double default_value = 0;
+  bool positive = false;
+};
+
+enum class Sign { any, not_negative, positive };
+
 struct Parameter {
   std::string name;
   double default_value = 0;
+  Sign sign = Sign::any;
+  /// Whether it belongs to [geometry], and not to [parameters].
+  bool shapes_geometry = false;
+
+  [[nodiscard]] std::string table() const { return shapes_geometry ? "geometry" : "parameters"; }
+  [[nodiscard]] std::string key() const { return table() + "." + name; }
+};
+
+[[nodiscard]] std::vector<double> read_parameters(Deck& deck, const std::vector<Parameter>& parameters);
+
+/// How a grid of three axes is cut for pictures. The sections come without fields.
+struct Cuts {
+  /// For each section, its index along the last axis.
+  std::vector<std::int64_t> planes;
+  io::SectionPlot plot;
 };
 
 /// A description that costs nothing to make, so that a grid can be refused before anything is allocated for it.
 struct Model {
   std::string title;
   std::vector<Axis> axes;
-  std::vector<Quantity> fields;
+  std::vector<Field> fields;
+  /// Results on the grid that follow from the fields, such as a potential.
+  std::vector<Field> derived_fields;
+  /// The names of what a state holds after the fields, such as the first guess of its next solve.
+  std::vector<std::string> carried;
   std::vector<Parameter> parameters;
   std::vector<Quantity> diagnostics;
   /// An estimate of the peak memory of a run.
   int reals_per_cell = 0;
-  std::function<std::shared_ptr<const Equations>(DType precision)> make_equations;
+  /// Any geometry is folded on the host, with these options. One that cannot be used is an InputError.
+  std::function<std::shared_ptr<const Equations>(DType precision, const CompileOptions&)> make_equations;
+  /// Both are empty for a grid of two axes. The second is also empty if there are no field lines to follow.
+  std::function<Cuts()> make_cuts;
+  std::function<io::SectionPlot()> make_poincare_plot;
 
   [[nodiscard]] Shape shape() const;
+  /// The fields, and then those that are derived.
+  [[nodiscard]] std::vector<Field> all_fields() const;
+  [[nodiscard]] std::vector<std::string> state_names() const;
 };
 
 template <class Named>
@@ -73,6 +127,12 @@ template <class Named>
   names.reserve(items.size());
   for (const Named& item : items) names.push_back(item.name);
   return names;
+}
+
+template <class Item>
+[[nodiscard]] std::vector<Item> joined(std::vector<Item> first, const std::vector<Item>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 }  // namespace wholestep::cli

@@ -16,6 +16,7 @@ constexpr auto kinds = std::to_array<Kind>({
     {"_final.npz", Output::restart},
     {"_fields.png", Output::restart},
     {"_traces.png", Output::restart},
+    {"_poincare.png", Output::restart},
     {"_movie.gif", Output::restart},
     {"_trace.json", Output::summary},
     {"_summary.json", Output::summary},

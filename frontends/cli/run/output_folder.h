@@ -13,6 +13,7 @@ enum class Output {
   final_fields,
   field_plot,
   trace_plot,
+  poincare_plot,
   movie,
   profile_trace,
   summary,

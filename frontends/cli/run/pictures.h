@@ -7,7 +7,7 @@
 
 namespace wholestep::cli {
 
-/// The last fields, and the diagnostics against time.
+/// The last fields, the diagnostics against time, and the Poincaré plot of a model that has one.
 void write_plots(const Case& setup, const OutputFolder& folder);
 
 /// Returns false, having written nothing, if it was interrupted.

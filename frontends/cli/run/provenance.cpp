@@ -10,9 +10,10 @@ namespace {
 
 /// The settings that change how a state evolves, but not what it means.
 Settings physics_of(const Case& setup) {
-  Settings settings{{"time.dt", to_toml(setup.dt)}};
+  Settings settings = setup.solver;
+  settings["time.dt"] = to_toml(setup.dt);
   for (std::size_t i = 0; i < setup.parameters.size(); ++i) {
-    settings["parameters." + setup.model.parameters[i].name] = to_toml(setup.parameters[i]);
+    settings[setup.model.parameters[i].key()] = to_toml(setup.parameters[i]);
   }
   return settings;
 }

@@ -18,8 +18,8 @@ io::HistoryLayout layout_of(const Case& setup) {
   const Model& model = setup.model;
   io::HistoryLayout layout;
   for (const Axis& axis : model.axes) layout.coordinates.push_back({axis.name, axis.name, axis.points()});
-  for (const auto& [name, long_name] : model.fields) {
-    layout.fields.push_back({name, long_name, names_of(model.axes), setup.precision});
+  for (const Field& field : model.all_fields()) {
+    layout.fields.push_back({field.name, field.long_name, names_of(model.axes), setup.precision});
   }
   for (const auto& [name, long_name] : model.diagnostics) layout.diagnostics.push_back({name, long_name});
   return layout;
@@ -82,9 +82,8 @@ void Recorder::write_restart_file(const Snapshot& snapshot) {
   if (history_) history_->flush_to_disk();
   const Stopwatch stopwatch;
   Restart restart{.provenance = provenance_, .step = snapshot.step};
-  for (std::size_t i = 0; i < snapshot.state.size(); ++i) {
-    restart.state[setup_.model.fields[i].name] = snapshot.state[i].array();
-  }
+  const std::vector<std::string> names = setup_.model.state_names();
+  for (std::size_t i = 0; i < names.size(); ++i) restart.state[names[i]] = snapshot.state[i].array();
   write_restart(folder_.path(Output::restart), std::move(restart));
   restart_step_ = snapshot.step;
   restart_cost_ = stopwatch.seconds();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -20,8 +21,9 @@ namespace wholestep::cli {
 namespace {
 
 /// Each comes before its witness, which is the order to remove them in.
-const Outputs run_outputs{Output::history, Output::final_fields,  Output::field_plot, Output::trace_plot,
-                          Output::movie,   Output::profile_trace, Output::summary,    Output::restart};
+const Outputs run_outputs{Output::history,       Output::final_fields,  Output::field_plot,
+                          Output::trace_plot,    Output::poincare_plot, Output::movie,
+                          Output::profile_trace, Output::summary,       Output::restart};
 
 struct Frame {
   Snapshot snapshot;
@@ -41,7 +43,7 @@ class Run {
   explicit Run(const RunOptions& options)
       : options_(options),
         placement_(place_to_run(options)),
-        setup_(read_case(options.deck, options.overrides)),
+        setup_(read_case(options.deck, options.overrides, options.compile.threads)),
         initial_fields_(fields_to_start_from(setup_, options)),
         folder_(options.output_dir, setup_.name),
         simulation_(setup_, placement_.compile),
@@ -52,7 +54,10 @@ class Run {
     try {
       step_until_stopped();
     } catch (const NotFinite& failure) {
-      fail(failure.what());
+      fail(failure.what(), "a smaller time.dt may help");
+    } catch (const SolveError& failure) {
+      if (std::isfinite(failure.status().residual)) recorder_->save_restart(now_);
+      fail(failure.what(), "a larger solver.max_iterations or solver.tolerance, or a smaller time.dt, may help");
     }
     recorder_->save_restart(now_);
     return now_.step == setup_.steps && write_results() ? finish() : stop();
@@ -67,6 +72,7 @@ class Run {
     simulation_.prepare(now_.state);
     last_good_ = {now_, stepper_.observe(now_)};
     if (!options_.resume) warn_of_lost_detail(setup_, std::exchange(initial_fields_, {}), last_good_.seen.fields);
+    warn_of_long_step(setup_, last_good_.seen.stable_step);
     announce();
 
     if (options_.overwrite) folder_.remove(run_outputs);
@@ -103,11 +109,10 @@ class Run {
   /// False if it was interrupted.
   [[nodiscard]] bool write_results() const {
     io::Npz fields;
-    for (std::size_t i = 0; i < setup_.model.fields.size(); ++i) {
-      fields.arrays[setup_.model.fields[i].name] = last_good_.seen.fields[i].array();
-    }
+    const std::vector<std::string> names = names_of(setup_.model.all_fields());
+    for (std::size_t i = 0; i < names.size(); ++i) fields.arrays[names[i]] = last_good_.seen.fields[i].array();
     io::write_npz(folder_.path(Output::final_fields), fields);
-    if (!setup_.output.plots) folder_.remove({Output::field_plot, Output::trace_plot});
+    if (!setup_.output.plots) folder_.remove({Output::field_plot, Output::trace_plot, Output::poincare_plot});
     if (!setup_.output.movie) folder_.remove({Output::movie});
     if (setup_.output.plots) write_plots(setup_, folder_);
     if (!setup_.output.movie) return true;
@@ -130,20 +135,19 @@ class Run {
     return ExitStatus::interrupted;
   }
 
-  /// The last finite state is already astronomical, so the run falls back on its last frame.
-  [[noreturn]] void fail(const std::string& cause) {
+  /// The last finite state of a run that blows up is already astronomical, so it falls back on its last frame.
+  [[noreturn]] void fail(const std::string& cause, const std::string& advice) {
     recorder_->save_restart(last_good_.snapshot);
     remove_results();
     conclude("failed", last_good_.snapshot.step, last_good_.seen, cause);
-    throw Error(
-        fmt::format("{}\nthe history keeps the earlier frames, and --resume would continue from step {}; "
-                    "a smaller time.dt may help",
-                    cause, recorder_->restart_step()));
+    throw Error(fmt::format("{}\nthe history keeps the earlier frames, and --resume would continue from step {}; {}",
+                            cause, recorder_->restart_step(), advice));
   }
 
   // What an earlier leg left at its end would otherwise be taken for the outcome of this one.
   void remove_results() const {
-    folder_.remove({Output::final_fields, Output::field_plot, Output::trace_plot, Output::movie});
+    folder_.remove(
+        {Output::final_fields, Output::field_plot, Output::trace_plot, Output::poincare_plot, Output::movie});
   }
 
   Summary conclude(const std::string& status, std::int64_t step, const Observation& seen,

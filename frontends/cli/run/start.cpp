@@ -17,7 +17,10 @@ Start resumed_start(const OutputFolder& folder, const Case& setup) {
                                  file, restart.step, setup.steps));
   }
   Snapshot snapshot{.step = restart.step};
-  for (const Quantity& field : setup.model.fields) snapshot.state.emplace_back(std::move(restart.state.at(field.name)));
+  for (const std::string& part : setup.model.state_names()) {
+    if (!restart.state.contains(part)) throw InputError(fmt::format("{} lacks the field '{}'", file, part));
+    snapshot.state.emplace_back(std::move(restart.state.at(part)));
+  }
   return {continued(restart.provenance, setup, restart.step), snapshot};
 }
 

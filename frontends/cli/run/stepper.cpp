@@ -34,10 +34,10 @@ bool is_finite(const Tensor& tensor) {
 
 bool are_finite(const Tensors& tensors) { return std::ranges::all_of(tensors, is_finite); }
 
-std::string not_finite_message(const Tensors& tensors, const std::vector<Quantity>& quantities, std::int64_t step) {
+std::string not_finite_message(const Tensors& tensors, const std::vector<std::string>& all_names, std::int64_t step) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    if (!is_finite(tensors[i])) names.push_back(quantities[i].name);
+    if (!is_finite(tensors[i])) names.push_back(all_names[i]);
   }
   return fmt::format("{} {} not finite at step {}", io::listed(names), names.size() == 1 ? "is" : "are", step);
 }
@@ -50,15 +50,21 @@ std::string largest_field(const Tensors& fields, const Model& model) {
     peaks.push_back(std::abs(std::ranges::max(wide.values<double>(), {}, [](double x) { return std::abs(x); })));
   }
   const auto largest = std::ranges::max_element(peaks);
-  return fmt::format("{} has reached {:.2g}", model.fields[largest - peaks.begin()].name, *largest);
+  return fmt::format("{} has reached {:.2g}", model.all_fields()[largest - peaks.begin()].name, *largest);
+}
+
+[[noreturn]] void rethrow_at(const SolveError& error, std::int64_t step) {
+  SolveError::Status status = error.status();
+  status.step = step;
+  throw SolveError(status);
 }
 
 }  // namespace
 
 Snapshot Stepper::advance(const Snapshot& from, std::int64_t limit) {
-  const std::int64_t steps = std::min(chunk_, limit - from.step);
   const Stopwatch stopwatch;
-  Snapshot next = after(from, steps);
+  Snapshot next = while_solves_converge(from, std::min(chunk_, limit - from.step));
+  const std::int64_t steps = next.step - from.step;
   const double seconds = stopwatch.seconds();
   if (!are_finite(next.state)) locate_failure(from, next);
 
@@ -68,19 +74,32 @@ Snapshot Stepper::advance(const Snapshot& from, std::int64_t limit) {
   return next;
 }
 
-Observation Stepper::observe(const Snapshot& snapshot) const {
+Observation Stepper::observe(const Snapshot& snapshot) const try {
   Observation seen = simulation_.observe(snapshot.state);
-  if (!are_finite(seen.fields)) throw NotFinite(not_finite_message(seen.fields, model_.fields, snapshot.step));
+  if (!are_finite(seen.fields))
+    throw NotFinite(not_finite_message(seen.fields, names_of(model_.all_fields()), snapshot.step));
   if (!are_finite(seen.diagnostics)) {
-    throw NotFinite(not_finite_message(seen.diagnostics, model_.diagnostics, snapshot.step) + ", where " +
+    throw NotFinite(not_finite_message(seen.diagnostics, names_of(model_.diagnostics), snapshot.step) + ", where " +
                     largest_field(seen.fields, model_));
   }
   return seen;
+} catch (const SolveError& error) {
+  rethrow_at(error, snapshot.step);
 }
 
-bool Stepper::is_sound(const Snapshot& snapshot) const {
+bool Stepper::is_sound(const Snapshot& snapshot) const try {
   const Observation seen = simulation_.observe(snapshot.state);
   return are_finite(seen.fields) && are_finite(seen.diagnostics);
+} catch (const SolveError&) {
+  return false;
+}
+
+Snapshot Stepper::while_solves_converge(const Snapshot& from, std::int64_t steps) const try {
+  return after(from, steps);
+} catch (const SolveError& error) {
+  const std::int64_t good_steps = error.status().step.value_or(1) - 1;
+  if (good_steps == 0) rethrow_at(error, from.step + 1);
+  return after(from, good_steps);
 }
 
 Snapshot Stepper::after(const Snapshot& from, std::int64_t steps) const {
@@ -94,7 +113,7 @@ void Stepper::locate_failure(Snapshot good, Snapshot bad) const {
     Snapshot middle = after(good, (bad.step - good.step) / 2);
     (are_finite(middle.state) ? good : bad) = std::move(middle);
   }
-  throw NotFinite(not_finite_message(bad.state, model_.fields, bad.step));
+  throw NotFinite(not_finite_message(bad.state, model_.state_names(), bad.step));
 }
 
 }  // namespace wholestep::cli

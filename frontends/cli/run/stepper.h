@@ -23,10 +23,11 @@ class Stepper {
  public:
   Stepper(const Model& model, const Simulation& simulation) : model_(model), simulation_(simulation) {}
 
-  /// Takes one chunk, of at least one step and ending no later than `limit`. Throws NotFinite.
+  /// Takes one chunk, of at least one step and ending no later than `limit`. It ends before a step whose solve fails,
+  /// unless that is the first. Throws NotFinite, or a SolveError that counts steps from the start of the run.
   [[nodiscard]] Snapshot advance(const Snapshot& from, std::int64_t limit);
 
-  /// Throws NotFinite, since squares and sums overflow some steps before the state itself does.
+  /// Throws likewise: squares and sums overflow some steps before the state itself does.
   [[nodiscard]] Observation observe(const Snapshot& snapshot) const;
   /// Whether `observe` would succeed.
   [[nodiscard]] bool is_sound(const Snapshot& snapshot) const;
@@ -36,6 +37,7 @@ class Stepper {
 
  private:
   [[nodiscard]] Snapshot after(const Snapshot& from, std::int64_t steps) const;
+  [[nodiscard]] Snapshot while_solves_converge(const Snapshot& from, std::int64_t steps) const;
   [[noreturn]] void locate_failure(Snapshot good, Snapshot bad) const;
 
   const Model& model_;

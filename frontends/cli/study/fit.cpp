@@ -1,5 +1,7 @@
 #include "frontends/cli/study/fit.h"
 
+#include <fmt/core.h>
+
 #include "frontends/cli/console.h"
 #include "frontends/cli/study/failure.h"
 #include "frontends/cli/study/minimise.h"
@@ -9,19 +11,21 @@ namespace wholestep::cli {
 
 namespace {
 
-std::string keep_best_point(const Study& study, const FitRecord& record) {
+std::string keep_best_point(const Study& study, const FitRecord& record, std::string_view because) {
   if (!record.has_result()) return "nothing was written";
   study.folder().remove({Output::fit_profile_trace});
-  record.write("interrupted");
+  record.write(because);
   return "the best point so far is in " + study.folder().path(Output::fit_record).string();
 }
 
-StopReason search(Study& study, const Misfit& misfit, const SearchSpace& space, FitRecord& record) {
-  const ExitOnInterrupt guard = study.exit_on_interrupt([&] { return keep_best_point(study, record); });
+StopReason search(Study& study, const Misfit& misfit, const SearchSpace& space, FitRecord& record) try {
+  const ExitOnInterrupt guard = study.exit_on_interrupt([&] { return keep_best_point(study, record, "interrupted"); });
   const StopReason reason = minimise(study, misfit, space, record);
   if (!record.has_result()) fail_with_value(study, "the loss at the start");
   if (reason != StopReason::not_finite || record.evaluations() > 1) return reason;
   fail_with_derivative(study, "the loss at the start", io::listed(names_of(study.setup().fit->inputs()), "or"));
+} catch (const SolveError& error) {
+  throw Error(fmt::format("{}\n{}", error.what(), keep_best_point(study, record, "solve failed")));
 }
 
 /// An outcome that looks like an answer, but may not be one.

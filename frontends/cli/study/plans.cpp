@@ -14,14 +14,8 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::int64_t least_samples = 2;
 constexpr std::int64_t most_samples = 10'000'000;
 
-double non_negative_real(const Key& key) {
-  const double value = key.real();
-  if (value < 0) key.refuse(fmt::format("cannot be negative, as {} is", value));
-  return value;
-}
-
 double fraction(const Key& key) {
-  const double value = non_negative_real(key);
+  const double value = key.non_negative_real();
   if (value >= 1) key.refuse(fmt::format("must be less than 1, not {}", value));
   return value;
 }
@@ -96,9 +90,9 @@ FitPlan read_fit_plan(const Key& fit, const Model& model) {
   return {.method = fit["method"].defaults_to("lbfgs").one_of({"lbfgs", "adam", "adamw", "lm"}),
           .iterations = fit["iterations"].defaults_to(100).integer(1),
           .tolerance = fraction(fit["tolerance"].defaults_to(1e-10)),
-          .goal = non_negative_real(fit["goal"].defaults_to(0.0)),
+          .goal = fit["goal"].defaults_to(0.0).non_negative_real(),
           .learning_rate = fit["learning_rate"].defaults_to(0.05).positive_real(),
-          .weight_decay = non_negative_real(fit["weight_decay"].defaults_to(0.01)),
+          .weight_decay = fit["weight_decay"].defaults_to(0.01).non_negative_real(),
           .unknowns = read_unknowns(fit["free"], model),
           .targets = read_targets(fit["target"], fit["weight"], model)};
 }
@@ -110,7 +104,7 @@ UqPlan read_uq_plan(const Key& uq, const Model& model) {
   for (const Input& input : inputs_of(model)) {
     if (input.kind != Input::Kind::parameter || !uq["sigma"][input.name].given()) continue;
     plan.parameters.push_back(input);
-    plan.sigmas.push_back(non_negative_real(uq["sigma"][input.name]));
+    plan.sigmas.push_back(uq["sigma"][input.name].non_negative_real());
   }
   if (plan.parameters.empty()) uq["sigma"].refuse_later("must name a parameter");
   return plan;

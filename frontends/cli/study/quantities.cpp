@@ -34,7 +34,7 @@ std::vector<Observable> objectives_of(const Model& model) {
 
 std::vector<Observable> observables_of(const Model& model) {
   std::vector<Observable> observables = objectives_of(model);
-  append(observables, names_of(model.fields), Observable::Kind::last_field, model.shape());
+  append(observables, names_of(model.all_fields()), Observable::Kind::last_field, model.shape());
   return observables;
 }
 

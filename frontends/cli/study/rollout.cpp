@@ -43,9 +43,10 @@ Conditions moved_to(const Tensor& point, Conditions conditions, const std::vecto
 }
 
 Rollout::Rollout(const Case& setup, std::vector<Input> inputs, std::vector<Observable> observables)
-    : equations_(setup.model.make_equations(setup.precision)),
-      inputs_(std::move(inputs)),
-      observables_(std::move(observables)) {
+    : equations_(setup.equations), inputs_(std::move(inputs)), observables_(std::move(observables)) {
+  for (const Input& input : inputs_) {
+    reshapes_ |= input.kind == Input::Kind::parameter && setup.model.parameters[input.index].shapes_geometry;
+  }
   for (const Observable& observable : observables_) {
     if (observable.kind != Observable::Kind::time_average) continue;
     expect_steps_to_average(setup, observable);
@@ -55,15 +56,16 @@ Rollout::Rollout(const Case& setup, std::vector<Input> inputs, std::vector<Obser
 
 Evaluation Rollout::operator()(const Tensor& point, const Conditions& conditions) const {
   const Conditions moved = moved_to(point, conditions, inputs_);
-  const auto [state, sums] = run(moved);
-  const Tensors diagnostics = equations_->diagnostics(state, moved.parameters);
+  const auto equations = reshapes_ ? equations_->reshaped(moved.parameters) : equations_;
+  const auto [state, sums] = run(*equations, moved);
+  const Tensors diagnostics = equations->diagnostics(state, moved.parameters);
   Tensors values;
   auto next_sum = sums.begin();
   for (const Observable& observable : observables_) {
     switch (observable.kind) {
       case Observable::Kind::last_value: values.push_back(diagnostics.at(observable.index)); break;
       case Observable::Kind::time_average: values.push_back(*next_sum++ / (moved.steps - moved.average_after)); break;
-      case Observable::Kind::last_field: values.push_back(equations_->to_fields(state).at(observable.index)); break;
+      case Observable::Kind::last_field: values.push_back(equations->all_fields(state).at(observable.index)); break;
     }
   }
   return {pack(values), diagnostics};
@@ -71,18 +73,19 @@ Evaluation Rollout::operator()(const Tensor& point, const Conditions& conditions
 
 // One loop covers the steps before the window and those in it. Two in a row would have to share the memory that
 // reverse mode may keep, without knowing their lengths.
-Rollout::Tally Rollout::run(const Conditions& conditions) const {
-  const Tally start{equations_->to_state(conditions.fields), Tensors(averaged_.size(), 0.0)};
-  return scan(conditions.steps, start, [&](const Tally& before, const Tensor& index) -> Tally {
-    const Tensors state = equations_->step(before.state, conditions.parameters, conditions.dt);
+Rollout::Tally Rollout::run(const Equations& equations, const Conditions& conditions) const {
+  const Tally start{equations.to_state(conditions.fields), Tensors(averaged_.size(), 0.0)};
+  const auto whole = [&](const Tally& tally) { return equations.with_fixed_parts(tally.state, start.state); };
+  const Tally last = scan(conditions.steps, start, [&](const Tally& before, const Tensor& index) -> Tally {
+    const Tensors state = equations.step(whole(before), conditions.parameters, conditions.dt);
     if (averaged_.empty()) return {state, {}};
-    const auto add = [&] { return sums_with(state, before.sums, conditions.parameters); };
+    const auto add = [&] { return sums_with(equations.diagnostics(state, conditions.parameters), before.sums); };
     return {state, cond(index >= conditions.average_after, add, [&] { return before.sums; })};
   });
+  return {whole(last), last.sums};
 }
 
-Tensors Rollout::sums_with(const Tensors& state, Tensors sums, const Tensors& parameters) const {
-  const Tensors diagnostics = equations_->diagnostics(state, parameters);
+Tensors Rollout::sums_with(const Tensors& diagnostics, Tensors sums) const {
   for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = sums[i] + diagnostics.at(averaged_[i]);
   return sums;
 }

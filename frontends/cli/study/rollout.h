@@ -51,14 +51,16 @@ class Rollout {
     Tensors sums;
   };
 
-  [[nodiscard]] Tally run(const Conditions& conditions) const;
-  [[nodiscard]] Tensors sums_with(const Tensors& state, Tensors sums, const Tensors& parameters) const;
+  [[nodiscard]] Tally run(const Equations& equations, const Conditions& conditions) const;
+  [[nodiscard]] Tensors sums_with(const Tensors& diagnostics, Tensors sums) const;
 
   std::shared_ptr<const Equations> equations_;
   std::vector<Input> inputs_;
   std::vector<Observable> observables_;
   /// The index of each diagnostic that is averaged.
   std::vector<std::size_t> averaged_;
+  /// Whether an input shapes the geometry, which is then folded ahead of the steps.
+  bool reshapes_ = false;
 };
 
 }  // namespace wholestep::cli

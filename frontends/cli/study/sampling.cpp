@@ -50,11 +50,12 @@ std::span<const double> row_of(const Array& matrix, std::int64_t row) {
 }
 
 /// Leaving the sample out would bias the estimate towards the runs that are tame.
-[[noreturn]] void fail_with_sample(const UqPlan& plan, const std::string& objective, std::int64_t number,
+[[noreturn]] void fail_with_sample(const Case& setup, const std::string& objective, std::int64_t number,
                                    std::span<const double> point) {
+  const UqPlan& plan = *setup.uq;
   std::vector<std::string> flags;
   for (std::size_t i = 0; i < point.size(); ++i) {
-    flags.push_back(fmt::format("--set parameters.{}={}", plan.parameters[i].name, point[i]));
+    flags.push_back(fmt::format("--set {}={}", setup.model.parameters[plan.parameters[i].index].key(), point[i]));
   }
   throw Error(
       fmt::format("{} is not finite in sample {} of {}, which is the run with {}\n"
@@ -62,11 +63,11 @@ std::span<const double> row_of(const Array& matrix, std::int64_t row) {
                   objective, number, plan.samples, fmt::join(flags, " ")));
 }
 
-void add_sample(std::vector<std::vector<double>>& samples, const UqPlan& plan, std::span<const double> point,
+void add_sample(std::vector<std::vector<double>>& samples, const Case& setup, std::span<const double> point,
                 std::span<const double> values) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     samples[i].push_back(values[i]);
-    if (!std::isfinite(values[i])) fail_with_sample(plan, plan.objectives[i].name, samples[i].size(), point);
+    if (!std::isfinite(values[i])) fail_with_sample(setup, setup.uq->objectives[i].name, samples[i].size(), point);
   }
 }
 
@@ -111,7 +112,7 @@ std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollo
     const Array points = draws.next(batch);
     const Array values = run_batch(points, study.conditions()).array();
     for (std::int64_t row = 0; row < batch && done < plan.samples; ++row, ++done) {
-      add_sample(samples, plan, row_of(points, row), row_of(values, row));
+      add_sample(samples, study.setup(), row_of(points, row), row_of(values, row));
     }
   }
   return samples;

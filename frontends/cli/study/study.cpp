@@ -11,9 +11,10 @@ namespace wholestep::cli {
 Study::Study(const StudyOptions& options)
     : options_(options),
       placement_(place_to_run(options)),
-      setup_(read_case(options.deck, options.overrides)),
+      setup_(read_case(options.deck, options.overrides, options.compile.threads)),
       conditions_(conditions_of(setup_)),
-      provenance_(provenance_of(setup_, conditions_.fields)) {}
+      provenance_(provenance_of(setup_, conditions_.fields)),
+      compile_seconds_(setup_.folding_seconds) {}
 
 void Study::begin(Outputs results, Output profile_trace) {
   profile_trace_ = profile_trace;
@@ -31,8 +32,10 @@ void Study::begin(Outputs results, Output profile_trace) {
 
 void Study::check_initial_fields() {
   const ExitOnInterrupt guard = exit_on_interrupt();
-  const Program kept = prepare(round_trip_purpose, round_trip_of(setup_), conditions_.fields);
-  warn_of_lost_detail(setup_, conditions_.fields, kept(conditions_.fields));
+  const Program check = prepare(outlook_purpose, outlook_of(setup_), conditions_.fields, conditions_.parameters);
+  const Outlook outlook = check(conditions_.fields, conditions_.parameters);
+  warn_of_lost_detail(setup_, conditions_.fields, outlook.fields);
+  warn_of_long_step(setup_, outlook.stable_step);
 }
 
 ExitOnInterrupt Study::exit_on_interrupt(const std::function<std::string()>& keep_results) const {

@@ -1,0 +1,77 @@
+#include "frontends/cli/models/two_field.h"
+
+#include <wholestep/compile.h>
+
+#include "frontends/cli/models/fci_domain.h"
+#include "frontends/plasma/fci/two_field.h"
+
+namespace wholestep::cli {
+namespace {
+
+using fci::TwoField;
+
+/// The state is n, v and the background, which no step changes.
+class TwoFieldEquations final : public Equations {
+ public:
+  TwoFieldEquations(FciDomain domain, const TwoField& physics, TwoField::Coefficients coefficients)
+      : domain_(std::move(domain)), physics_(physics), coefficients_(std::move(coefficients)) {}
+
+  [[nodiscard]] Tensors to_state(const Tensors& fields) const override { return fields; }
+  [[nodiscard]] Tensors to_fields(const Tensors& state) const override { return state; }
+
+  [[nodiscard]] Tensors step(const Tensors& state, const Tensors& parameters, const Tensor& dt) const override {
+    const TwoField::State next = TwoField::step(moving(state), coefficients_, given(state, parameters), dt);
+    return {next.density, next.velocity, state.at(2)};
+  }
+
+  [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& parameters) const override {
+    const TwoField::Diagnostics found = physics_.diagnostics(moving(state), coefficients_, given(state, parameters));
+    return {found.loss, found.content, found.checksum};
+  }
+
+  [[nodiscard]] Tensors with_fixed_parts(Tensors state, const Tensors& start) const override {
+    state.at(2) = start.at(2);
+    return state;
+  }
+
+  [[nodiscard]] Tensors stable_step(const Tensors& state, const Tensors& parameters) const override {
+    return {TwoField::stable_step(moving(state), coefficients_, given(state, parameters))};
+  }
+
+  [[nodiscard]] std::shared_ptr<const Equations> reshaped(const Tensors& parameters) const override {
+    return std::make_shared<const TwoFieldEquations>(domain_, physics_, physics_.fold(domain_.reshape(parameters)));
+  }
+
+ private:
+  static TwoField::State moving(const Tensors& state) { return {state.at(0), state.at(1)}; }
+
+  [[nodiscard]] TwoField::Parameters given(const Tensors& state, const Tensors& parameters) const {
+    return {.rho = domain_.own_parameters(parameters).at(0), .background = state.at(2)};
+  }
+
+  FciDomain domain_;
+  TwoField physics_;
+  TwoField::Coefficients coefficients_;
+};
+
+}  // namespace
+
+Model read_two_field(Deck& deck) {
+  const FciDomain domain = read_fci_domain(deck);
+  const TwoField physics{.grid = domain.geometry.grid, .scheme = domain.scheme, .parallel = domain.parallel};
+
+  Model model = domain.outline("Two-field", {{"rho", TwoField::Parameters().rho.item(), Sign::positive}}, {});
+  model.fields = {{"n", "density", 1, /*positive=*/true},
+                  {"v", "parallel velocity"},
+                  {"nb", "background density", 1, /*positive=*/true}};
+  model.diagnostics = {{"loss", "loss"}, {"content", "particle content"}, {"checksum", "checksum"}};
+  model.reals_per_cell = 24;
+  model.make_equations = [=](DType, const CompileOptions& options) {
+    const fci::Geometry& geometry = domain.checked_geometry(options);
+    return std::make_shared<const TwoFieldEquations>(domain, physics,
+                                                     compile([&] { return physics.fold(geometry); }, options)());
+  };
+  return model;
+}
+
+}  // namespace wholestep::cli
