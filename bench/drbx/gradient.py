@@ -25,13 +25,12 @@ from _case import (
     KAPPA,
     LENGTH,
     NU,
-    PROGRAMS,
     Deck,
-    difference,
     initial_fields,
     peer_grid,
     peer_parameters,
 )
+from _command import PROGRAMS, difference
 from drbx.native import hasegawa_wakatani as drbx
 
 SIZE, STEPS = 64, 200

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import jax
 import numpy as np
-from _case import DT, FIELDS, Deck, Field, difference, initial_fields, peer_grid, peer_parameters
+from _case import DT, FIELDS, Deck, initial_fields, peer_grid, peer_parameters
+from _command import Field, difference
 from drbx.native import hasegawa_wakatani as drbx
 
 TOLERANCE = 1e-11
