@@ -55,7 +55,8 @@ GroupMemory::GroupMemory(const ir::Plan& plan, const ir::Group& group) : plan_(p
 }
 
 BufferView GroupMemory::view(int buffer) const {
-  return {plan_.buffers[buffer], static_cast<int>(std::ranges::find(buffers_, buffer) - buffers_.begin())};
+  const ir::Buffer& found = plan_.buffers[buffer];
+  return {found, {Storage::Kind::buffer, std::ranges::find(buffers_, buffer) - buffers_.begin(), found.type.dtype}};
 }
 
 std::optional<BufferView> GroupMemory::input(ir::Value value) const {

@@ -16,11 +16,10 @@ struct Strip {
   [[nodiscard]] Id active_lanes(RoutineBuilder& builder) const;
 };
 
-/// A buffer of the plan, as one kernel sees it.
+/// An array in memory, as one kernel sees it.
 class BufferView {
  public:
-  BufferView(ir::Buffer buffer, int position)
-      : buffer_(std::move(buffer)), storage_{Storage::Kind::buffer, position, buffer_.type.dtype} {}
+  BufferView(ir::Buffer buffer, const Storage& storage) : buffer_(std::move(buffer)), storage_(storage) {}
 
   [[nodiscard]] const ir::Buffer& buffer() const { return buffer_; }
   [[nodiscard]] const Storage& storage() const { return storage_; }

@@ -49,7 +49,7 @@ std::vector<bool> find_live(const Draft& draft, std::set<Storage>& wanted) {
 /// Keeps the live instructions and numbers slots in order of use, so that routines that do the same compare equal.
 Draft compacted(const Draft& draft, const std::vector<bool>& live) {
   const Routine& old = draft.routine;
-  Draft result{.routine = {old.lanes, old.workers, old.index_type, old.tile_rank}};
+  Draft result{.routine = {old.lanes, old.workers, old.index_type, old.tile_rank}, .warm_up = draft.warm_up};
   std::vector<Id> new_ids(live.size(), none);
   std::map<int, int> new_slots;
   for (Id id = 0; id < live.size(); ++id) {
@@ -91,10 +91,10 @@ Storage KernelBuilder::table(const std::vector<double>& values, DType dtype) {
   return {Storage::Kind::table, module_.add(Array({std::ssize(values)}, values).astype(dtype)), dtype};
 }
 
-void KernelBuilder::routine(const std::function<void(RoutineBuilder&)>& build) {
-  RoutineBuilder builder(crew_, grid_);
+void KernelBuilder::routine(const std::function<void(RoutineBuilder&)>& build, std::int64_t warm_up) {
+  RoutineBuilder builder(crew_, warm_up == 0 ? grid_ : Shape{grid_.at(0) + warm_up});
   build(builder);
-  drafts_.push_back(std::move(builder).finish());
+  drafts_.emplace_back(std::move(builder).finish()).warm_up = warm_up;
 }
 
 int KernelBuilder::finish() && {
@@ -106,7 +106,11 @@ int KernelBuilder::finish() && {
   for (const std::int64_t bytes : scratch_bytes_) lifetimes.push_back({.bytes = bytes});
   for (int time = 0; time < drafts_.size(); ++time) {
     for (const Storage& storage : drafts_[time].storages) {
-      if (storage.kind == Storage::Kind::scratch) lifetimes[storage.position].touch(time);
+      if (storage.kind != Storage::Kind::scratch) continue;
+      lifetimes[storage.position].touch(time);
+      if (drafts_[time].warm_up == 0) continue;
+      lifetimes[storage.position].touch(0);
+      lifetimes[storage.position].touch(static_cast<int>(drafts_.size()));
     }
   }
   const ir::Packing packing = ir::pack(lifetimes);
@@ -116,7 +120,7 @@ int KernelBuilder::finish() && {
     for (Storage& storage : draft.storages) {
       if (storage.kind == Storage::Kind::scratch) storage.position = packing.offsets[storage.position];
     }
-    kernel.calls.push_back({module_.add(std::move(draft.routine)), std::move(draft.storages)});
+    kernel.calls.push_back({module_.add(std::move(draft.routine)), std::move(draft.storages), draft.warm_up});
   }
   return module_.add(std::move(kernel));
 }

@@ -38,7 +38,7 @@ class KernelBuilder {
   Storage table(const std::vector<double>& values, DType dtype);
 
   /// Appends the routine that `build` makes. Routines that are appended meanwhile come before it.
-  void routine(const std::function<void(RoutineBuilder&)>& build);
+  void routine(const std::function<void(RoutineBuilder&)>& build, std::int64_t warm_up = 0);
 
   /// Drops the work that reaches no buffer, places the scratch memory, and returns the kernel's number in the module.
   int finish() &&;

@@ -64,7 +64,8 @@ std::string to_text(const Module& module) {
       for (const Storage& slot : call.slots) {
         slots.push_back(fmt::format("{}{}", kinds.at(static_cast<int>(slot.kind)), slot.position));
       }
-      out += fmt::format("  routine {}({})\n", call.routine, fmt::join(slots, ", "));
+      const std::string early = call.warm_up == 0 ? "" : fmt::format(", from {} tiles before", call.warm_up);
+      out += fmt::format("  routine {}({}){}\n", call.routine, fmt::join(slots, ", "), early);
     }
   }
   for (std::size_t i = 0; i < module.routines.size(); ++i) {

@@ -84,6 +84,9 @@ struct Storage {
 struct Call {
   int routine = 0;
   std::vector<Storage> slots;
+  /// On the CPU, in a grid of one axis: the call is also made for so many tiles before the first of a thread's range,
+  /// and its coordinate is greater by as much. What it leaves in scratch memory lasts from one tile to the next.
+  std::int64_t warm_up = 0;
 
   friend auto operator<=>(const Call&, const Call&) = default;
 };

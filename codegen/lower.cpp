@@ -18,6 +18,7 @@ int lower_group(const GroupContext& context) {
     case Group::Kind::product: return lower_product(context);
     case Group::Kind::reduce: return lower_reduce(context);
     case Group::Kind::sweep: return lower_sweep(context);
+    case Group::Kind::wavefront: return lower_wavefront(context);
     default: return lower_map(context);
   }
 }

@@ -18,6 +18,9 @@ struct GroupContext {
 /// Maps and updates.
 int lower_map(const GroupContext& context);
 
+/// On the CPU. A tile is a row, and the stages meet in rings of rows in scratch memory.
+int lower_wavefront(const GroupContext& context);
+
 /// Each lane takes whole lines, in order, and finds its earlier entries in the output.
 int lower_sweep(const GroupContext& context);
 

@@ -14,6 +14,7 @@ namespace wholestep::codegen {
 struct Draft {
   Routine routine;
   std::vector<Storage> storages;
+  std::int64_t warm_up = 0;
 };
 
 /// What works on one tile.

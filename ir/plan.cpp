@@ -38,7 +38,7 @@ std::string tape_text(const Tape& tape) {
 }
 
 void print_group(std::string& out, const Group& group, int indent) {
-  constexpr std::array kinds{"map", "reduce", "update", "lines", "product", "library", "sweep"};
+  constexpr std::array kinds{"map", "reduce", "update", "lines", "product", "library", "sweep", "wavefront"};
   const std::string axis = group.has_axis() ? fmt::format(" along axis {}", group.axis) : "";
   out += fmt::format("{:{}}{} {}{} {:?}: ({}) -> ({})\n", "", indent, kinds.at(static_cast<int>(group.kind)),
                      to_string(group.shape), axis, group.name, buffer_list(group.inputs), buffer_list(group.outputs));
@@ -47,6 +47,9 @@ void print_group(std::string& out, const Group& group, int indent) {
   for (const Stage& stage : group.stages) {
     out += fmt::format("{:{}}stage", "", indent + 2);
     for (const Value root : stage.roots) out += " " + to_string(root);
+    if (const auto& [lead, warm_up, kept, wraps] = stage.schedule; kept > 0) {
+      out += fmt::format(": leads by {}, warms up for {}, keeps {}{}", lead, warm_up, kept, wraps ? ", wraps" : "");
+    }
     out += '\n';
   }
 }

@@ -21,6 +21,8 @@ struct Machine {
   int vector_registers = 16;
   bool fma = true;
   std::optional<Gpu> gpu;
+  /// Arrays that are smaller stay in the cache from one kernel to the next, so stencils over them are not tiled.
+  std::int64_t least_tiled_bytes = 1 << 18;
 };
 
 /// How the elements of a buffer are ordered.
@@ -50,22 +52,36 @@ struct Buffer {
   [[nodiscard]] std::int64_t bytes() const;
 };
 
+/// When a stage of a wavefront computes each of its rows, which are the entries of its first axis.
+struct RowSchedule {
+  /// While the last stage computes row i, this one computes row i + lead.
+  std::int64_t lead = 0;
+  /// How many steps before the last stage it starts.
+  std::int64_t warm_up = 0;
+  /// How many of its latest rows it keeps for later stages.
+  std::int64_t kept = 0;
+  /// Whether the first row follows the last.
+  bool wraps = false;
+};
+
 /// Values that one loop nest of a kernel computes and keeps. What they need, back to the group's parameters and to the
 /// values of earlier stages, is computed on the way and not kept.
 struct Stage {
   Values roots;
+  RowSchedule schedule;
 };
 
 /// Operations fused into one kernel.
 struct Group {
   enum class Kind : std::uint8_t {
-    map,      ///< One stage, over the elements of `shape`.
-    reduce,   ///< One stage of reductions of `shape` along `axis`.
-    update,   ///< One dynamic_update in place, with a part of `shape`. Its first operand is already in the output.
-    lines,    ///< Maps and FFTs that relate only elements on one line along `axis`, for a few lines at a time.
-    product,  ///< A stage for each matmul of `shape`, and perhaps a map of that shape after them.
-    library,  ///< One library call, on whole row-major buffers.
-    sweep,    ///< One recurrence or segment sum, which takes the elements of `shape` in order along `axis`.
+    map,        ///< One stage, over the elements of `shape`.
+    reduce,     ///< One stage of reductions of `shape` along `axis`.
+    update,     ///< One dynamic_update in place, with a part of `shape`. Its first operand is already in the output.
+    lines,      ///< Maps and FFTs that relate only elements on one line along `axis`, for a few lines at a time.
+    product,    ///< A stage for each matmul of `shape`, and perhaps a map of that shape after them.
+    library,    ///< One library call, on whole row-major buffers.
+    sweep,      ///< One recurrence or segment sum, which takes the elements of `shape` in order along `axis`.
+    wavefront,  ///< Maps that advance together, a row at a time. Only the last, of `shape`, has results.
   };
 
   Kind kind = Kind::map;
@@ -79,7 +95,9 @@ struct Group {
   std::vector<int> outputs;
   std::string name;
 
-  [[nodiscard]] bool has_axis() const { return kind != Kind::map && kind != Kind::product && kind != Kind::library; }
+  [[nodiscard]] bool has_axis() const {
+    return kind == Kind::reduce || kind == Kind::update || kind == Kind::lines || kind == Kind::sweep;
+  }
   [[nodiscard]] bool is_copy() const { return graph.nodes.size() == 1 && graph.results == graph.parameters; }
   /// The elements to a vector: as many as fit, of the widest floating-point type in the group.
   [[nodiscard]] int lanes(const Machine& machine) const;

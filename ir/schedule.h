@@ -86,7 +86,7 @@ struct LibraryCall {
   [[nodiscard]] std::int64_t panels() const { return routine == Routine::product ? ceil_div(rows, panel_rows) : 1; }
 };
 
-/// One kernel applied to some buffers. Its tiles are independent: any threads may run them, in any order.
+/// One kernel applied to some buffers. Any threads may run any ranges of its tiles, in any order.
 struct Launch {
   std::string name;
   int kernel = 0;

@@ -88,7 +88,8 @@ bool can_overwrite(const Group& group, const std::vector<Read>& reads, int read,
   const Axes own_line = group.kind == Group::Kind::lines ? axis_bit(group.shape, group.axis) : 0;
   return std::ranges::all_of(reads, [&](const Read& each) {
     if (group.inputs[each.parameter] != read) return true;
-    if (each.stage < stage) return (each.moved & ~own_line) == 0;
+    // An early stage of a wavefront warms up on rows that another thread writes.
+    if (each.stage < stage) return group.kind != Group::Kind::wavefront && (each.moved & ~own_line) == 0;
     return each.stage == stage && each.moved == 0;
   });
 }

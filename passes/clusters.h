@@ -14,6 +14,8 @@ struct Cluster {
   int axis = 0;
   std::vector<std::vector<int>> stages;
   bool control = false;
+  /// For each stage of a wavefront.
+  std::vector<ir::RowSchedule> schedules;
 };
 
 struct ClusterOptions {

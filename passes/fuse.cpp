@@ -11,6 +11,7 @@
 #include "passes/clusters.h"
 #include "passes/kernel_names.h"
 #include "passes/tape_contents.h"
+#include "passes/tile_stencils.h"
 
 namespace wholestep::passes {
 namespace {
@@ -27,13 +28,15 @@ struct Contents {
 /// Plans one region, as one block of steps.
 class BlockPlanner {
  public:
-  BlockPlanner(Plan& plan, bool share_kernels, int depth) : plan_(plan), share_kernels_(share_kernels), depth_(depth) {}
+  BlockPlanner(Plan& plan, const Machine& machine, bool share_kernels, int depth)
+      : plan_(plan), machine_(machine), share_kernels_(share_kernels), depth_(depth) {}
 
   /// Steps that compute `graph` from the buffers `inputs` and leave its results in `outputs`.
   Block run(const Graph& graph, const Buffers& inputs, const Buffers& outputs, int state_size) && {
     graph_ = &graph;
     for (std::size_t i = 0; i < inputs.size(); ++i) buffers_[graph.parameters[i]] = inputs[i];
-    const std::vector<Cluster> clusters = find_clusters(graph, {share_kernels_, state_size});
+    std::vector<Cluster> clusters = find_clusters(graph, {share_kernels_, state_size});
+    if (share_kernels_ && !machine_.gpu) clusters = tile_stencils(graph, clusters, machine_);
     const std::vector<Contents> contents = survey(clusters);
     for (std::size_t i = 0; i < clusters.size(); ++i) {
       if (clusters[i].control) {
@@ -152,6 +155,7 @@ class BlockPlanner {
         group.outputs.push_back(buffers_[root] = add_buffer(graph_->type(root)));
       }
     }
+    for (std::size_t i = 0; i < cluster.schedules.size(); ++i) group.stages[i].schedule = cluster.schedules[i];
     if (cluster.kind == Group::Kind::update) {
       const int whole = builder.node(builder.node(results[0]).operands[0]).get<Position>().index;
       copy(group.inputs[whole], group.outputs[0]);
@@ -170,7 +174,7 @@ class BlockPlanner {
   }
 
   Block plan_region(const Node& node, int region, const Buffers& inputs, const Buffers& outputs) {
-    return BlockPlanner(plan_, share_kernels_, depth_ + 1)
+    return BlockPlanner(plan_, machine_, share_kernels_, depth_ + 1)
         .run(*node.regions[region], inputs, outputs, node.state_size());
   }
 
@@ -189,7 +193,7 @@ class BlockPlanner {
     const Buffers operands = buffers_of(after(node.operands, 1));
     Buffers now = operands;
     Buffers next;
-    BlockPlanner start(plan_, share_kernels_, depth_ + 1);
+    BlockPlanner start(plan_, machine_, share_kernels_, depth_ + 1);
     for (int i = 0; i < roles.size(); ++i) {
       const bool taped = checkpointed[i] || roles[i] == Role::residual;
       now[i] = add_buffer(node.types[i], taped ? Place::Home::tape : Place::Home::arena);
@@ -244,6 +248,7 @@ class BlockPlanner {
   }
 
   Plan& plan_;
+  const Machine& machine_;
   bool share_kernels_;
   int depth_;
   const Graph* graph_ = nullptr;
@@ -263,11 +268,11 @@ Buffers add_external_buffers(Plan& plan, const std::vector<Type>& types, Place::
 
 }  // namespace
 
-Plan fuse(const Graph& graph, bool share_kernels) {
+Plan fuse(const Graph& graph, const Machine& machine, bool share_kernels) {
   Plan plan{.arguments = graph.types(graph.parameters), .results = graph.types(graph.results)};
   const Buffers arguments = add_external_buffers(plan, plan.arguments, Place::Home::argument);
   const Buffers results = add_external_buffers(plan, plan.results, Place::Home::result);
-  plan.body = BlockPlanner(plan, share_kernels, 0).run(graph, arguments, results, 0);
+  plan.body = BlockPlanner(plan, machine, share_kernels, 0).run(graph, arguments, results, 0);
   return plan;
 }
 

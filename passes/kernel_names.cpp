@@ -26,6 +26,7 @@ std::string describe_work(const Group& group) {
     case Group::Kind::reduce: return fmt::format("reduction on axis {}", group.axis);
     case Group::Kind::update: return "update of a slice";
     case Group::Kind::sweep: return fmt::format("sweep along axis {}", group.axis);
+    case Group::Kind::wavefront: return fmt::format("{} tiled stencils", group.stages.size());
     case Group::Kind::product: return "matrix product";
     case Group::Kind::library: return group.graph.nodes.back().op == Op::gemm ? "large matrix product" : "eigensolver";
     case Group::Kind::map: break;

@@ -50,7 +50,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   if (options.machine.fma) on_graph("contract", contract_products);
 
   ir::Plan plan;
-  run("fuse", plan, [&] { plan = fuse(graph, options.fuse); });
+  run("fuse", plan, [&] { plan = fuse(graph, options.machine, options.fuse); });
   run("update-in-place", plan, [&] { update_in_place(plan); });
   if (!options.machine.gpu) run("layout", plan, [&] { choose_layouts(plan, options.machine); });
   run("overwrite-inputs", plan, [&] { overwrite_dying_inputs(plan); });

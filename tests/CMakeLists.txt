@@ -23,7 +23,8 @@ target_link_libraries(wholestep_test_numbers PUBLIC wholestep_test_support whole
 target_sources(wholestep_test_numbers INTERFACE $<TARGET_OBJECTS:wholestep_test_back_end>)
 
 wholestep_test(ir LIBRARIES wholestep_test_numbers SOURCES ir/graph_test.cpp ir/interpreter_test.cpp)
-wholestep_test(passes LIBRARIES wholestep_test_numbers SOURCES passes/graph_passes_test.cpp passes/plan_test.cpp)
+wholestep_test(passes LIBRARIES wholestep_test_numbers SOURCES
+  passes/graph_passes_test.cpp passes/plan_test.cpp passes/tiling_test.cpp)
 wholestep_test(codegen LIBRARIES wholestep_test_numbers SOURCES
   codegen/arithmetic_test.cpp codegen/code_size_test.cpp codegen/fft_test.cpp codegen/random_graphs_test.cpp)
 wholestep_test(derivatives LIBRARIES wholestep_test_numbers SOURCES

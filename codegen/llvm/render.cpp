@@ -83,29 +83,50 @@ class ModuleRenderer {
     return fmt::format("@table{}", storage.position);
   }
 
+  void write_call(Writer& w, const Call& call, const std::string& name, const std::vector<std::string>& coordinates) {
+    std::vector<std::string> arguments;
+    for (const Storage& slot : call.slots) arguments.push_back("ptr " + pointer_to(w, slot));
+    for (const std::string& coordinate : coordinates) arguments.push_back("i64 " + coordinate);
+    w.line("call void @{}({})", name, fmt::join(arguments, ", "));
+  }
+
+  static std::vector<std::string> coordinates_of(Writer& w, const std::string& tile, const Shape& grid) {
+    std::vector<std::string> coordinates;
+    const Shape strides = ir::strides_of(grid);
+    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+      const std::string row = w.define("udiv i64 {}, {}", tile, strides[axis]);
+      coordinates.push_back(axis == 0 ? row : w.define("urem i64 {}, {}", row, grid[axis]));
+    }
+    return coordinates;
+  }
+
   void define_kernel(int number, bool inlined) {
     const Kernel& kernel = module_.kernels[number];
+    std::int64_t warm_up = 0;
+    for (const Call& call : kernel.calls) warm_up = std::max(warm_up, call.warm_up);
     Writer w(declarations_);
     w.label("entry");
+    w.line("%start = sub nsw i64 %first, {}", warm_up);
     w.line("br {}, label %next_tile, label %done", w.compare("icmp slt", {{}, "%first"}, {{}, "%last"}).typed());
     w.label("next_tile");
-    w.line("%tile = phi i64 [%first, %entry], [%following, %next_tile]");
-    std::vector<std::string> coordinates;
-    const Shape strides = ir::strides_of(kernel.grid);
-    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-      const std::string row = w.define("udiv i64 %tile, {}", strides[axis]);
-      coordinates.push_back("i64 " + (axis == 0 ? row : w.define("urem i64 {}, {}", row, kernel.grid[axis])));
-    }
-    for (const Call& call : kernel.calls) {
-      std::vector<std::string> arguments;
-      for (const Storage& slot : call.slots) arguments.push_back("ptr " + pointer_to(w, slot));
-      arguments.insert(arguments.end(), coordinates.begin(), coordinates.end());
+    w.line("%tile = phi i64 [%start, %entry], [%following, %called]");
+    for (std::size_t i = 0; i < kernel.calls.size(); ++i) {
+      const Call& call = kernel.calls[i];
       const std::string name = inlined ? fmt::format("body{}", number) : fmt::format("routine{}", call.routine);
-      if (!inlined)
+      if (!inlined) {
         declarations_.insert(
             fmt::format("declare void @{}({}) nounwind", name, parameters(module_.routines[call.routine])));
-      w.line("call void @{}({})", name, fmt::join(arguments, ", "));
+      }
+      const std::string tile = w.define("add nsw i64 %tile, {}", call.warm_up);
+      const std::string due = call.warm_up == warm_up ? "true" : w.define("icmp sge i64 {}, %first", tile);
+      w.line("br i1 {0}, label %call{1}, label %after{1}", due, i);
+      w.label(fmt::format("call{}", i));
+      write_call(w, call, name, coordinates_of(w, tile, kernel.grid));
+      w.line("br label %after{}", i);
+      w.label(fmt::format("after{}", i));
     }
+    w.line("br label %called");
+    w.label("called");
     w.line("%following = add nsw i64 %tile, 1");
     w.line("br {}, label %next_tile, label %done", w.compare("icmp slt", {{}, "%following"}, {{}, "%last"}).typed());
     w.label("done");

@@ -8,6 +8,11 @@ namespace {
 
 using Kind = Boundary::Kind;
 
+/// A setting that has its default value goes into the code, where it costs nothing.
+Tensor converted(const Tensor& setting, DType dtype, double usual) {
+  return setting.state()->elements == Array::scalar(usual) ? detail::literal(usual, dtype) : astype(setting, dtype);
+}
+
 /// A field along one axis of a grid.
 class GridLine {
  public:
@@ -18,7 +23,7 @@ class GridLine {
         f_(detail::as(f, detail::inexact(f.tensor.dtype()))),
         axis_(detail::resolve_axis(along.axis, f_.ndim(), function, f.where)),
         size_(f_.shape()[axis_]),
-        spacing_(astype(along.spacing, ir::real_dtype(f_.dtype()))) {
+        spacing_(converted(along.spacing, ir::real_dtype(f_.dtype()), 1)) {
     if (is_periodic() != (along.high.kind == Kind::periodic)) reject("only one end of the axis is periodic");
     if (!is_periodic() && size_ < 3) reject(fmt::format("an axis between walls needs 3 cells, not {}", size_));
     if (spacing_.ndim() != 0) reject(fmt::format("the spacing must be a scalar, not {}", to_string(spacing_.shape())));
@@ -57,7 +62,7 @@ class GridLine {
   [[nodiscard]] Tensor value_on(const Boundary& wall) const {
     if (ir::is_complex(wall.value.dtype()) && !ir::is_complex(f_.dtype()))
       reject("a real field has a complex boundary");
-    return broadcast_to(astype(wall.value, f_.dtype()), ir::with_extent(f_.shape(), axis_, 1));
+    return broadcast_to(converted(wall.value, f_.dtype(), 0), ir::with_extent(f_.shape(), axis_, 1));
   }
 
   [[nodiscard]] Tensor ghost(const Boundary& wall, std::int64_t nearest, std::int64_t inward) const {
