@@ -1,0 +1,45 @@
+#include "frontends/cli/run/stepper.h"
+
+#include <doctest/doctest.h>
+#include <wholestep/solve.h>
+
+namespace wholestep::cli {
+namespace {
+
+constexpr std::int64_t failing_step = 700;
+
+/// Counts its steps. Its solve has one iteration, which is enough for as long as the matrix is the identity.
+class Counter final : public Equations {
+ public:
+  [[nodiscard]] Tensors to_state(const Tensors& fields) const override { return fields; }
+  [[nodiscard]] Tensors to_fields(const Tensors& state) const override { return state; }
+  [[nodiscard]] Tensors diagnostics(const Tensors& /*state*/, const Tensors& /*parameters*/) const override {
+    return {};
+  }
+
+  [[nodiscard]] Tensors step(const Tensors& state, const Tensors& /*parameters*/, const Tensor& /*dt*/) const override {
+    const Tensor next = state[0] + 1;
+    const Tensor diagonal = where(next > failing_step - 0.5, 1 + arange(3, DType::float64), 1);
+    return {linear_solve([&](const Tensor& x) { return diagonal * x; }, next, {.max_iterations = 1}).x};
+  }
+};
+
+TEST_CASE("a solve that fails within a chunk names its step in the run, and the steps before it are kept") {
+  const Case setup{.model = {.fields = {{"count"}}}, .dt = 1, .equations = std::make_shared<const Counter>()};
+  const Simulation simulation(setup, {});
+  Stepper stepper(setup.model, simulation);
+  Snapshot now{0, {zeros({3})}};
+  SolveError::Status status;
+  try {
+    while (now.step < 2 * failing_step) now = stepper.advance(now, 2 * failing_step);
+  } catch (const SolveError& error) {
+    status = error.status();
+  }
+  CHECK(status.step.value_or(0) == failing_step);
+  CHECK(status.iterations == 1);
+  CHECK(now.step == failing_step - 1);
+  CHECK(mean(now.state[0]).item() == doctest::Approx(failing_step - 1));
+}
+
+}  // namespace
+}  // namespace wholestep::cli
