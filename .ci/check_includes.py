@@ -34,7 +34,7 @@ MAY_USE: dict[str, set[str]] = {
     "frontends/bloch": {PUBLIC},
     "frontends/io": {PUBLIC, "frontends/plasma", "frontends/bloch"},
     "frontends/cli": {PUBLIC, "frontends/plasma", "frontends/bloch", "frontends/io"},
-    "examples": {PUBLIC},
+    "examples": {PUBLIC, "frontends/plasma"},
 }
 PUBLIC_FOLDERS = ("ir/include", "frontends/exported/include", "frontends/cpp/include")
 # The runtime executes schedules. It knows nothing of graphs.

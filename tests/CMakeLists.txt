@@ -39,11 +39,12 @@ wholestep_test(linalg LIBRARIES wholestep_test_numbers SOURCES
 wholestep_test(solve LIBRARIES wholestep_test_numbers SOURCES
   frontends/cpp/multigrid_test.cpp frontends/cpp/solve_test.cpp frontends/cpp/stencil_test.cpp)
 wholestep_test(plasma LIBRARIES wholestep_test_numbers wholestep::plasma wholestep::io SOURCES
-  frontends/plasma/hasegawa_wakatani_test.cpp)
+  frontends/plasma/hasegawa_wakatani_test.cpp frontends/plasma/nine_field_test.cpp)
 
-wholestep_test(examples SOURCES examples/kuramoto_sivashinsky_test.cpp)
-target_compile_definitions(test_examples PRIVATE EXAMPLE="$<TARGET_FILE:kuramoto_sivashinsky>")
-add_dependencies(test_examples kuramoto_sivashinsky)
+wholestep_test(examples SOURCES examples/kuramoto_sivashinsky_test.cpp examples/nine_field_test.cpp)
+target_compile_definitions(test_examples PRIVATE
+  EXAMPLE="$<TARGET_FILE:kuramoto_sivashinsky>" NINE_FIELD_EXAMPLE="$<TARGET_FILE:nine_field>")
+add_dependencies(test_examples kuramoto_sivashinsky nine_field)
 
 wholestep_test(solver LIBRARIES wholestep_test_numbers wholestep::bloch SOURCES frontends/bloch/solver_test.cpp)
 add_subdirectory(frontends/bloch)
