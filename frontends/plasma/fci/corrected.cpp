@@ -37,6 +37,19 @@ Line on_to_wall(const Geometry& geometry, const Trace& trace, const Tensor& dz) 
   return choose(trace.stopped, end, trace.line);
 }
 
+/// The middles of the faces on it.
+Vector outer_wall(const Geometry& geometry) {
+  Vector point = geometry.centres();
+  point[0] = geometry.grid.outer_wall();
+  return point;
+}
+
+/// Zero in the other rows.
+Tensor in_last_row(const Grid& grid, const Tensor& value) {
+  const std::int64_t rows = grid.cells[0];
+  return where(reshape(arange(rows), {rows, 1, 1}) == rows - 1, value, 0);
+}
+
 class CorrectedRules final : public Rules {
   Tensor radius_in_shear(const Tensor& x) const override { return x; }
 
@@ -49,12 +62,11 @@ class CorrectedRules final : public Rules {
     return has_radial_field(geometry) ? Trace{on_to_wall(geometry, inside, dz), inside.stopped} : inside;
   }
 
+  /// Whatever their length, lines reach the wall through the last row, where the field leads out of it.
   BothWays<Tensor> wall_masks(const Geometry& geometry, int /*max_turns*/) const override {
-    const auto ends_on_outer_wall = [&](const FieldLineMap& map) {
-      return map.hits_wall & (map.end[0] > geometry.grid.origin[0]);
-    };
-    const BothWays<FieldLineMap> maps = field_line_maps(geometry);
-    return {ends_on_outer_wall(maps[0]), ends_on_outer_wall(maps[1])};
+    const FluxDensity field = geometry.field(outer_wall(geometry));
+    const Tensor outward_slope = in_last_row(geometry.grid, *field.x / field.z);
+    return {outward_slope > 0, outward_slope < 0};
   }
 
   Tensor net_flux(const Tensor& f, const Vector& weights, const GridAxis& across) const override {
@@ -79,9 +91,15 @@ class CorrectedRules final : public Rules {
     return along.divergence(n * v);
   }
 
-  /// A cell is h_z / |b^z| long.
-  Tensor sheath_rate(const Geometry& geometry, const Tensor& speed) const override {
-    return speed * abs(metric_at(geometry, geometry.centres()).unit_upper[2]) / geometry.grid.spacing[2];
+  /// The area of target that a cell shows to the field, over its volume.
+  Tensor exposure(const Geometry& geometry, const Targets& targets) const override {
+    const Grid& grid = geometry.grid;
+    const Metric cells = metric_at(geometry, geometry.centres());
+    const Tensor plates = count_ends(end_masks(geometry, {.limiter = targets.limiter}));
+    const Tensor to_limiter = plates * abs(cells.unit_upper[2]) / grid.spacing[2];
+    if (!targets.wall) return to_limiter;
+    const Metric wall = metric_at(geometry, outer_wall(geometry));
+    return to_limiter + in_last_row(grid, wall.jacobian * abs(wall.unit_upper[0])) / (cells.jacobian * grid.spacing[0]);
   }
 
   /// Backward Euler. Density stays positive however short the cell, and the loss is exactly dt rate n at the new n.

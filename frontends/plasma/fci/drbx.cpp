@@ -127,8 +127,10 @@ class DrbxRules final : public Rules {
     return along.gradient(v);
   }
 
-  /// A speed is taken for a rate.
-  Tensor sheath_rate(const Geometry& /*geometry*/, const Tensor& speed) const override { return speed; }
+  /// As if every cell were of unit length.
+  Tensor exposure(const Geometry& geometry, const Targets& targets) const override {
+    return count_ends(end_masks(geometry, targets, Scheme::drbx));
+  }
 
   Tensor after_sheath(const Tensor& n, const Tensor& rate, const Tensor& dt) const override {
     return maximum(n - dt * rate * maximum(n, 1e-12), 1e-4);

@@ -42,7 +42,7 @@ struct Targets {
   /// A plate between the last plane and the first, over the rows with x above this. Below the inner wall, as for the
   /// ends of a slab, it covers them all.
   std::optional<double> limiter;
-  /// Whether the wall is a target for the lines that a radial field takes there.
+  /// Whether the outer wall is a target for the lines that a radial field takes there.
   bool wall = false;
   /// How far Scheme::drbx looks for that wall.
   int max_turns = 30;

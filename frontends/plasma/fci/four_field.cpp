@@ -1,6 +1,7 @@
 #include "frontends/plasma/fci/four_field.h"
 
 #include <wholestep/integrate.h>
+#include <wholestep/vmap.h>
 
 #include <numbers>
 
@@ -12,6 +13,16 @@ namespace {
 
 /// The speed at which plasma enters a sheath: that of sound, with ions and electrons at unit temperature.
 constexpr double sheath_speed = std::numbers::sqrt2;
+
+Tensor stacked(const FourField::Fields& fields) {
+  return stack({fields.density, fields.vorticity, fields.ion_velocity, fields.electron_velocity});
+}
+
+FourField::Fields unstacked(const Tensor& all) {
+  const Shape shape(all.shape().begin() + 1, all.shape().end());
+  const auto field = [&](int i) { return reshape(slice(all, 0, i, i + 1), shape); };
+  return {field(0), field(1), field(2), field(3)};
+}
 
 /// Where the next stage's solve starts. Stages lie at 0, 1/2, 1/2 and 1 of a step, so the last can extrapolate.
 Tensor stage_guess(const Tensor& previous_step, const std::vector<Solution>& stages) {
@@ -31,14 +42,12 @@ FourField::Coefficients FourField::fold(const Geometry& geometry) const {
   const Label label("coefficients");
   expect_same_grid(grid, geometry.grid);
   const Tensor strength = metric_at(geometry, geometry.centres()).strength;
-  const BothWays<Tensor> masks = end_masks(geometry, targets, scheme);
-  const Tensor ends = astype(masks[0], DType::float64) + astype(masks[1], DType::float64);
   return {.drift = bracket(geometry).times(1 / strength),
           .curvature = curvature(geometry, scheme).times(2 / strength),
           .parallel = parallel_derivatives(geometry, parallel, targets, scheme),
           .laplacian = perpendicular_laplacian(geometry),
           .strength_squared = square(strength),
-          .sheath_rate = targets.any() ? rules_of(scheme).sheath_rate(geometry, sheath_speed * ends) : Tensor(0.0)};
+          .sheath_rate = targets.any() ? sheath_speed * rules_of(scheme).exposure(geometry, targets) : Tensor(0.0)};
 }
 
 Preconditioner FourField::preconditioner(const Coefficients& coefficients) const {
@@ -66,7 +75,8 @@ FourField::Fields FourField::rates(const Fields& fields, const Tensor& potential
   const auto transport = [&](const Tensor& f, const Tensor& diffusivity) {
     return advection(f) + diffusivity * coefficients.laplacian(f, closed, scheme);
   };
-  const Fields carried = tree_map(transport, fields, parameters.diffusivity);
+  // As one batch, which is a quarter of the code to compile.
+  const Fields carried = unstacked(vmap(transport)(stacked(fields), stacked(parameters.diffusivity)));
 
   const Tensor inverse_n = 1 / floored(n);
   const Tensor diamagnetic = parameters.electron_temperature * coefficients.curvature(n);

@@ -38,6 +38,7 @@ struct FourField {
     Tensor rho = 1.0;
     Tensor electron_temperature = 1.0;
     Tensor mass_ratio = 1836.0;  ///< mu = m_i / m_e
+    /// A scalar for each field.
     Fields diffusivity = {0.01, 0.01, 0.01, 0.01};
   };
 

@@ -46,13 +46,18 @@ class Rules {
 
   // The sheath
 
-  /// The rate at which a cell empties when its plasma leaves along the field at this speed.
-  [[nodiscard]] virtual Tensor sheath_rate(const Geometry& geometry, const Tensor& speed) const = 0;
+  /// The rate at which each cell empties if its plasma flows on to the targets at unit speed along the field.
+  [[nodiscard]] virtual Tensor exposure(const Geometry& geometry, const Targets& targets) const = 0;
   [[nodiscard]] virtual Tensor after_sheath(const Tensor& n, const Tensor& rate, const Tensor& dt) const = 0;
   [[nodiscard]] virtual Tensor content(const Grid& grid, const Tensor& jacobian, const Tensor& n) const = 0;
   [[nodiscard]] virtual Tensor target_flux(const Grid& grid, const Tensor& jacobian, const Tensor& n,
                                            const Tensor& rate) const = 0;
 };
+
+/// 0, 1 or 2 in each cell.
+[[nodiscard]] inline Tensor count_ends(const BothWays<Tensor>& masks) {
+  return astype(masks[0], DType::float64) + astype(masks[1], DType::float64);
+}
 
 [[nodiscard]] const Rules& corrected_rules();
 [[nodiscard]] const Rules& drbx_rules();
