@@ -48,6 +48,7 @@ add_dependencies(test_examples kuramoto_sivashinsky nine_field)
 
 wholestep_test(solver LIBRARIES wholestep_test_numbers wholestep::bloch SOURCES frontends/bloch/solver_test.cpp)
 add_subdirectory(frontends/bloch)
+add_subdirectory(frontends/plasma/fci)
 
 add_subdirectory(frontends/io)
 add_subdirectory(frontends/cli)
