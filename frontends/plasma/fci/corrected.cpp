@@ -37,7 +37,14 @@ Line on_to_wall(const Geometry& geometry, const Trace& trace, const Tensor& dz) 
   return choose(trace.stopped, end, trace.line);
 }
 
-/// The middles of the faces on it.
+/// A wall with no condition takes the value of the cubic through four rows. That keeps the nearest at second order.
+Boundary extrapolated_if_free(const Boundary& wall, const Tensor& f, std::int64_t nearest, std::int64_t inwards) {
+  if (wall.kind != Boundary::Kind::free) return wall;
+  const auto row = [&](int depth) { return slice(f, 0, nearest + depth * inwards, nearest + depth * inwards + 1); };
+  return {Boundary::Kind::dirichlet, (35 * (row(0) - row(1)) + 21 * row(2) - 5 * row(3)) / 16};
+}
+
+/// The middles of the faces on the outer wall.
 Vector outer_wall(const Geometry& geometry) {
   Vector point = geometry.centres();
   point[0] = geometry.grid.outer_wall();
@@ -70,8 +77,11 @@ class CorrectedRules final : public Rules {
   }
 
   Tensor net_flux(const Tensor& f, const Vector& weights, const GridAxis& across) const override {
-    const Tensor normal = weights[across.axis] * face_difference(f, across);
-    return flux_divergence(normal + oblique_flux(face_mean(f, across), weights, across.axis), across);
+    GridAxis ends = across;
+    ends.low = extrapolated_if_free(across.low, f, 0, 1);
+    ends.high = extrapolated_if_free(across.high, f, f.shape()[0] - 1, -1);
+    const Tensor normal = weights[ends.axis] * face_difference(f, ends);
+    return flux_divergence(normal + oblique_flux(face_mean(f, ends), weights, ends.axis), ends);
   }
 
   Boundary closed_wall() const override { return {Boundary::Kind::flux}; }

@@ -47,13 +47,13 @@ TwoField::Diagnostics TwoField::diagnostics(const State& state, const Coefficien
 }
 
 // The velocity drifts along the contours of phi, and the density along those of n_b, since [ln n, n] = 0.
-// The curvature terms cancel likewise.
+// The curvature terms cancel likewise, which leaves compression along the field.
 Tensor TwoField::stable_step(const State& state, const Coefficients& coefficients, const Parameters& parameters) {
   const Tensor phi = adiabatic_potential(state.density, parameters.background);
   const Tensor log_background = broadcast_to(log(floored(parameters.background)), phi.shape());
   const Tensor frequency = maximum(coefficients.drift.with(phi).largest_wavenumber(),
                                    coefficients.drift.with(log_background).largest_wavenumber());
-  return rk4_reach * abs(parameters.rho) / max(frequency);
+  return rk4_reach / max(hypot(frequency / parameters.rho, coefficients.parallel.gradient(state.velocity)));
 }
 
 }  // namespace wholestep::plasma::fci

@@ -115,6 +115,26 @@ TEST_CASE("parallel derivatives converge at second order, centred or traced") {
   });
 }
 
+TEST_CASE("traced derivatives approach the centred ones on a sheared torus and among islands") {
+  check_second_order([](const Geometry& ellipse) {
+    const Grid::Cells& cells = ellipse.grid.cells;
+    std::map<std::string, double> differences;
+    for (const auto& [name, each] : {std::pair{"torus", shifted_torus(cells, {.shear = 0.6})},
+                                     {"islands", island_field(cells, {.resonances = {{2, 1, 0.03}}})}}) {
+      const Geometry& geometry = each;
+      const Tensor f = continuum::sample(flat_at_walls, geometry.grid.centres());
+      const auto difference = compile([&] {
+        const ParallelDerivatives traced = parallel_derivatives(geometry, Parallel::traced);
+        const ParallelDerivatives centred = parallel_derivatives(geometry);
+        return sqrt(mean(square(traced.gradient(f) - centred.gradient(f)) +
+                         square(traced.divergence(f) - centred.divergence(f))));
+      });
+      differences[name] = difference().item();
+    }
+    return differences;
+  });
+}
+
 TEST_CASE("Laplacians and the potential converge at second order, with each kind of wall") {
   check_second_order([](const Geometry& geometry) {
     using enum Boundary::Kind;
@@ -133,6 +153,7 @@ TEST_CASE("Laplacians and the potential converge at second order, with each kind
     trials.add("parallel Laplacian", exact(std::bind_front(continuum::parallel_laplacian, wave)),
                [&] { return operators.second(f, values); });
     trials.add("Dirichlet walls", source, [&] { return across(f, values); });
+    trials.add("free walls", source, [&] { return across(f, {{Boundary::Kind::free}, {Boundary::Kind::free}}); });
     trials.add("Neumann walls", source, [&] { return across(f, slopes); });
     trials.add("closed walls", exact(std::bind_front(continuum::perpendicular_laplacian, flat_at_walls)),
                [&] { return across(flat, {{flux}, {flux}}); });

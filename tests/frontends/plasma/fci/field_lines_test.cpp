@@ -104,5 +104,16 @@ TEST_CASE("the traced divergence is minus the adjoint of the gradient, and nothi
   CHECK(max(abs(slice(felt_divergence, 2, 5, 6))).item() == 0);
 }
 
+TEST_CASE("traced derivatives are differentiable by the field, where lines meet the wall too") {
+  const Tensor f = random_array(DType::float64, {7, 10, 6}, 1);
+  const auto both = compile(value_and_grad([&](const Tensor& amplitude) {
+    const Geometry geometry = island_field({7, 10, 6}, {.resonances = {{2, 1, amplitude}}});
+    return sum(square(parallel_derivatives(geometry, Parallel::traced).divergence(f))) +
+           sum(field_line_maps(geometry)[0].length);
+  }));
+  const double h = 1e-6;
+  CHECK(relative_error(both(0.11).second, (both(0.11 + h).first - both(0.11 - h).first) / (2 * h)) < 1e-6);
+}
+
 }  // namespace
 }  // namespace wholestep::testing

@@ -6,6 +6,7 @@
 
 #include "frontends/plasma/fci/configurations.h"
 #include "frontends/plasma/fci/four_field.h"
+#include "frontends/plasma/fci/two_field.h"
 #include "tests/support/numbers.h"
 
 namespace wholestep::testing {
@@ -51,17 +52,15 @@ TEST_CASE("with no Dirichlet wall, the potential is the solution of zero mean") 
 
 TEST_CASE("the sheath takes from the content what the target flux reports") {
   const Geometry geometry = rotating_ellipse({8, 10, 6});
-  const FourField closed{.grid = geometry.grid};
-  const FourField open{.grid = geometry.grid, .targets = {.limiter = 0.6}};
-  const auto coefficients = compile([&] { return open.fold(geometry); })();
+  const FourField model{.grid = geometry.grid, .targets = {.limiter = 0.6}};
+  auto coefficients = compile([&] { return model.fold(geometry); })();
   const double dt = 5e-3;
-  const auto [without, with] = compile([&] {
-    const auto after_step = [&](const FourField& model) {
-      return model.diagnostics(model.step(FourField::start(smooth_fields(model.grid)), coefficients, {}, dt),
-                               coefficients);
-    };
-    return std::pair{after_step(closed), after_step(open)};
-  })();
+  const auto after_step = compile([&](const FourField::Coefficients& given) {
+    return model.diagnostics(model.step(FourField::start(smooth_fields(model.grid)), given, {}, dt), given);
+  });
+  const FourField::Diagnostics with = after_step(coefficients);
+  coefficients.sheath_rate = zeros_like(coefficients.sheath_rate);
+  const FourField::Diagnostics without = after_step(coefficients);
   CHECK(with.target_flux.item() > 1);
   CHECK(relative_error((without.content - with.content) / dt, with.target_flux) < 1e-11);
 }
@@ -118,6 +117,24 @@ TEST_CASE("the four-field model is stable at its estimated step, and not at four
   const Tensor dt = model.stable_step(start, coefficients, {});
   CHECK(roughness(dt, 100).item() < 1);
   CHECK(!(roughness(4 * dt, 8).item() < 1));
+}
+
+TEST_CASE("two-field noise does not grow at the estimated step, and does at four times that") {
+  const Geometry geometry = shifted_torus({8, 16, 8});
+  const TwoField model{geometry.grid};
+  const auto coefficients = compile([&] { return model.fold(geometry); })();
+  // The drift follows the surfaces, and carries the noise round them. With no wall conditions, long runs blow up
+  // whatever their step.
+  const Shape shape = geometry.grid.shape();
+  const TwoField::State start{broadcast_to(exp(-geometry.grid.centres()[0]), shape),
+                              1e-6 * Tensor(random_array(DType::float64, shape, 1))};
+  const auto speed = compile([&](const Tensor& dt) {
+    const auto step = [&](const TwoField::State& now) { return TwoField::step(now, coefficients, {}, dt); };
+    return max(abs(scan(2, start, step).velocity));
+  });
+  const Tensor dt = TwoField::stable_step(start, coefficients, {});
+  CHECK(speed(dt).item() < 2e-6);
+  CHECK(!(speed(4 * dt).item() < 1e-3));
 }
 
 TEST_CASE("reverse gradients of a four-field run by a field and by the elongation match finite differences") {
