@@ -106,7 +106,7 @@ class CorrectedRules final : public Rules {
     const Grid& grid = geometry.grid;
     const Metric cells = metric_at(geometry, geometry.centres());
     const Tensor plates = count_ends(end_masks(geometry, {.limiter = targets.limiter}));
-    const Tensor to_limiter = plates * abs(cells.unit_upper[2]) / grid.spacing[2];
+    Tensor to_limiter = plates * abs(cells.unit_upper[2]) / grid.spacing[2];
     if (!targets.wall) return to_limiter;
     const Metric wall = metric_at(geometry, outer_wall(geometry));
     return to_limiter + in_last_row(grid, wall.jacobian * abs(wall.unit_upper[0])) / (cells.jacobian * grid.spacing[0]);

@@ -33,7 +33,8 @@ struct Laplacian {
 [[nodiscard]] Laplacian parallel_laplacian(const Geometry& geometry);
 
 /// Solves laplacian(x, walls, scheme) = source. If no wall is Dirichlet, constants are a null space: the J-weighted
-/// mean of the source is then ignored, and that of x is zero.
+/// mean of the source is then ignored, and that of x is zero. That is one constant, so a slab, whose planes are not
+/// coupled at all, then needs a source with the same mean on each.
 [[nodiscard]] Solution invert(const Laplacian& laplacian, const Tensor& source, const Walls& walls = {},
                               Scheme scheme = Scheme::corrected, SolveOptions options = {});
 
