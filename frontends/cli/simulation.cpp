@@ -21,6 +21,12 @@ Observation observe_with(const std::shared_ptr<const Equations>& equations, cons
           equations->stable_step(state, parameters)};
 }
 
+/// A result is a copy, so scalars stand in for the parts that the caller has already.
+Tensors advance_with(const std::shared_ptr<const Equations>& equations, const Tensors& state, const Tensors& parameters,
+                     const Tensor& dt, const Tensor& steps) {
+  return equations->with_fixed_parts(equations->advance(state, parameters, dt, steps), Tensors(state.size()));
+}
+
 /// |supplied - kept| / |supplied| in the 2-norm.
 double relative_loss(const Array& supplied, const Array& kept) {
   const Array wide_supplied = supplied.astype(DType::float64);
@@ -64,7 +70,7 @@ Simulation::Simulation(const Case& setup, const CompileOptions& options)
       parameters_(setup.parameters.begin(), setup.parameters.end()),
       dt_(setup.dt),
       to_state_(std::bind_front(&Equations::to_state, equations_), options),
-      advance_(std::bind_front(&Equations::advance, equations_), options),
+      advance_(std::bind_front(advance_with, equations_), options),
       observe_(std::bind_front(observe_with, equations_), options),
       compile_seconds_(setup.folding_seconds) {}
 
@@ -88,7 +94,7 @@ void Simulation::prepare_all(const Tensors& fields) {
 }
 
 Tensors Simulation::advance(const Tensors& state, std::int64_t steps) const {
-  return advance_(state, parameters_, dt_, steps);
+  return equations_->with_fixed_parts(advance_(state, parameters_, dt_, steps), state);
 }
 
 Observation Simulation::observe(const Tensors& state) const { return observe_(state, parameters_); }

@@ -32,7 +32,13 @@ Array grid_values(const Formula& formula, const InitialField& /*field*/, const M
     along_axis[i] = model.axes[i].size;
     coordinates.emplace(model.axes[i].name, Array(along_axis, model.axes[i].points()));
   }
-  return broadcast_to(formula.evaluate(coordinates), model.shape()).array();
+  const Tensor values = formula.evaluate(coordinates);
+  // Outside compiled code a broadcast is slow, and most fields are uniform or vary along every axis.
+  if (values.size() > 1)
+    return (values.shape() == model.shape() ? values : broadcast_to(values, model.shape())).array();
+  Array uniform(DType::float64, model.shape());
+  std::ranges::fill(uniform.values<double>(), values.item());
+  return uniform;
 }
 
 Array read_stored(const StoredArray& stored, const std::string& context) {
@@ -72,7 +78,7 @@ void expect_in_range(const Array& values, const InitialField& field) {
                                  to_string(unravel(bad - cells.begin(), values.shape()))));
   };
   expect(fmt::format("is not finite in {}", to_string(values.dtype())), [](double x) { return std::isfinite(x); });
-  if (field.positive) expect("is a density, and must be positive", [](double x) { return x > 0; });
+  if (field.positive) expect("must be positive", [](double x) { return x > 0; });
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "frontends/cli/stopwatch.h"
@@ -11,23 +12,34 @@
 namespace wholestep::cli {
 namespace {
 
-constexpr double seconds_per_chunk = 0.15;
+/// A call costs a few steps, whatever the grid, so a chunk of slow steps may last longer to hold this many.
+constexpr double steps_to_hide_a_call = 30;
+constexpr double least_chunk_seconds = 0.15;
+constexpr double most_chunk_seconds = 1;
 /// The time of a short chunk says little, so it is trusted only this far.
 constexpr double max_chunk_growth = 16;
 
-template <class T>
-bool all_finite(std::span<const T> values) {
-  return std::ranges::all_of(values, [](T x) { return std::isfinite(std::real(x)) && std::isfinite(std::imag(x)); });
+/// Of real elements, or the parts of complex ones. Zero times a finite number is zero, and times any other is NaN.
+/// Separate sums let the loop run in vectors.
+template <class Real>
+bool all_finite(const Array& array) {
+  const std::span values(reinterpret_cast<const Real*>(array.bytes().data()), array.bytes().size() / sizeof(Real));
+  std::array<Real, 8> sums{};
+  std::size_t i = 0;
+  for (; i + sums.size() <= values.size(); i += sums.size()) {
+    for (std::size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += 0 * values[i + lane];
+  }
+  for (; i < values.size(); ++i) sums[0] += 0 * values[i];
+  return std::ranges::all_of(sums, [](Real sum) { return sum == 0; });
 }
 
 // On the host, which spares a compilation and costs little beside a chunk.
 bool is_finite(const Tensor& tensor) {
-  const Array& array = tensor.array();
-  switch (array.dtype()) {
-    case DType::float32: return all_finite(array.values<float>());
-    case DType::float64: return all_finite(array.values<double>());
-    case DType::complex64: return all_finite(array.values<std::complex<float>>());
-    case DType::complex128: return all_finite(array.values<std::complex<double>>());
+  switch (tensor.dtype()) {
+    case DType::float32:
+    case DType::complex64: return all_finite<float>(tensor.array());
+    case DType::float64:
+    case DType::complex128: return all_finite<double>(tensor.array());
     default: return true;
   }
 }
@@ -70,7 +82,8 @@ Snapshot Stepper::advance(const Snapshot& from, std::int64_t limit) {
 
   steps_taken_ += steps;
   seconds_ += seconds;
-  chunk_ = std::max<std::int64_t>(1, steps * std::min(seconds_per_chunk / seconds, max_chunk_growth));
+  const double wanted = std::clamp(steps_to_hide_a_call * seconds / steps, least_chunk_seconds, most_chunk_seconds);
+  chunk_ = std::max<std::int64_t>(1, steps * std::min(wanted / seconds, max_chunk_growth));
   return next;
 }
 
