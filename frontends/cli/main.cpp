@@ -175,6 +175,8 @@ ExitStatus dispatch_and_report(int argc, char** argv) {
   } catch (const InputError& error) {
     report_error(error.what());
     return ExitStatus::bad_input;
+  } catch (const SolveError& error) {
+    report_error(std::string(error.what()) + "\n" + advice_on_solves);
   } catch (const std::bad_alloc&) {
     report_error("out of memory");
   } catch (const std::exception& error) {

@@ -16,6 +16,9 @@ using Cells = fci::Grid::Cells;
 
 /// Far beyond any mode that a mesh can resolve.
 constexpr int largest_mode_number = 10'000;
+/// The memory for each cell of coefficients that vary along z.
+constexpr int reals_without_maps = 12;
+constexpr int reals_with_maps = 36;
 
 /// A count that is missing is reported with the deck's other faults, and must raise no other before that.
 Cells read_cells(const Key& mesh) {
@@ -158,10 +161,13 @@ Model FciDomain::outline(const std::string& name, const std::vector<Parameter>& 
   Model model{.title = fmt::format("{} ({}{})", name, targets.any() ? "open " : "", kind),
               .parameters = joined(shape_parameters, parameters),
               .make_cuts = std::bind_front(cuts_through, geometry, field_periods)};
+  if (!geometry.axisymmetric)
+    model.reals_per_cell = parallel == fci::Parallel::traced ? reals_with_maps : reals_without_maps;
   const fci::Grid& grid = geometry.grid;
   for (int axis = 0; axis < 3; ++axis) {
     model.axes.push_back({std::string(1, "xyz"[axis]), grid.cells[axis], grid.length(axis), grid.origin[axis]});
   }
+  model.check_shape = [reshape = reshape](const Tensors& values) { fci::validate(reshape(values)); };
   if (geometry.toroidal) model.make_poincare_plot = std::bind_front(poincare_plot, geometry, field_periods, targets);
   return model;
 }
@@ -177,9 +183,6 @@ FciDomain read_fci_domain(Deck& deck) {
     domain.scheme = fci::Scheme::drbx;
   if (model["parallel"].defaults_to("centred").one_of({"centred", "traced"}) == "traced")
     domain.parallel = fci::Parallel::traced;
-  if (const Key precision = deck["runtime"]["precision"]; precision.given() && precision.text() == "float32") {
-    precision.refuse("cannot be float32; the three-dimensional models are in float64");
-  }
   read_geometry(deck["geometry"], read_cells(deck["mesh"]), domain);
   const std::vector<double> values = read_parameters(deck, domain.shape_parameters);
   domain.geometry = in_context(deck["mesh"].context(), [&] { return domain.reshape({values.begin(), values.end()}); });
@@ -198,7 +201,10 @@ fci::Targets read_sheath_targets(const Key& geometry, const FciDomain& domain) {
     }
   }
   if (domain.kind == "island") targets.wall = geometry["open"].defaults_to(true).boolean();
-  if (domain.kind == "slab" && geometry["open"].defaults_to(false).boolean()) targets.limiter = grid.inner_wall();
+  if (domain.kind == "slab" && geometry["open"].defaults_to(false).boolean()) {
+    if (targets.limiter) geometry["x_lim"].refuse("limits nothing in an open slab, where every line ends on a plate");
+    targets.limiter = grid.inner_wall();
+  }
   return targets;
 }
 

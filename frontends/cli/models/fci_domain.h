@@ -30,7 +30,7 @@ struct FciDomain {
 
   /// The deck's geometry, or an InputError if it folds over itself.
   [[nodiscard]] const fci::Geometry& checked_geometry(const CompileOptions& options) const;
-  /// A model with its title, axes and pictures, and with these parameters after those of the shape.
+  /// A model with its title, axes, pictures and the memory of its geometry, and these parameters after the shape's.
   [[nodiscard]] Model outline(const std::string& name, const std::vector<Parameter>& parameters,
                               const fci::Targets& targets) const;
   /// The parameters that follow those of the shape.

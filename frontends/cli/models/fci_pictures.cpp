@@ -16,7 +16,6 @@ using plasma::fci::Grid;
 constexpr std::int64_t most_cuts = 3;
 /// A circle of this many straight pieces looks round.
 constexpr std::int64_t least_pieces = 96;
-constexpr std::int64_t poincare_lines = 48;
 constexpr std::int64_t poincare_turns = 300;
 /// Connection lengths have finer structure than a run's mesh may have, so they get their own.
 constexpr Grid::Cells connection_cells{48, 96, 1};
@@ -37,11 +36,17 @@ io::Section section_at(const Geometry& geometry, double z) {
       broadcast_to(across, nodes).array(), broadcast_to(up, nodes).array()};
 }
 
+/// Islands need many lines to be found, and nested surfaces few to be told apart.
+std::int64_t line_count(const Geometry& geometry) {
+  return geometry.field({geometry.grid.origin[0], 0.0, 0.0}).x ? 48 : 12;
+}
+
 std::vector<io::Series> punctures_at(const Geometry& geometry, const plasma::fci::Targets& targets, const Tensor& z) {
   const Grid& grid = geometry.grid;
   const double edge = std::clamp(targets.limiter.value_or(grid.outer_wall()), grid.inner_wall(), grid.outer_wall());
-  const Tensor number = arange(poincare_lines, DType::float64);
-  const Tensor x = grid.inner_wall() + (edge - grid.inner_wall()) / poincare_lines * (number + 0.5);
+  const std::int64_t count = line_count(geometry);
+  const Tensor number = arange(count, DType::float64);
+  const Tensor x = grid.inner_wall() + (edge - grid.inner_wall()) / count * (number + 0.5);
   // Along one ray, the lines could miss every island of a chain.
   const Tensor y = std::numbers::phi * grid.length(1) * number;
   const auto [across, up] = compile([&] {
@@ -53,8 +58,7 @@ std::vector<io::Series> punctures_at(const Geometry& geometry, const plasma::fci
     return std::vector(row.begin(), row.end());
   };
   std::vector<io::Series> lines;
-  for (std::int64_t line = 0; line < poincare_lines; ++line)
-    lines.push_back({"", of_line(across, line), of_line(up, line)});
+  for (std::int64_t line = 0; line < count; ++line) lines.push_back({"", of_line(across, line), of_line(up, line)});
   return lines;
 }
 
@@ -101,7 +105,7 @@ io::SectionPlot poincare_plot(const Geometry& geometry, int field_periods, const
   io::SectionField lengths{.label = fmt::format("connection length in turns, up to {:g}", longest),
                            .colour_range = io::Interval{0, longest}};
   io::SectionPlot plot = without_sections(geometry);
-  plot.title = fmt::format("Poincaré plot of {} field lines over {} turns", poincare_lines, poincare_turns);
+  plot.title = fmt::format("Poincaré plot of {} field lines over {} turns", line_count(geometry), poincare_turns);
   for (const double z : {0.0, Grid::turn / (4 * field_periods)}) {
     const Geometry plane = finely_cut(geometry, z);
     plot.sections.push_back(section_at(plane, z));

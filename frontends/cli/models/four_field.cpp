@@ -11,6 +11,8 @@ namespace {
 
 using fci::FourField;
 
+/// The fields, their stages, the Krylov vectors and the preconditioner. It is more for the wide stencil of DRBX.
+constexpr int four_field_reals = 160;
 constexpr double default_solver_tolerance = 1e-10;
 constexpr int most_solver_iterations = 1'000'000;
 
@@ -102,6 +104,9 @@ std::shared_ptr<const Equations> fold_four_field(const FciDomain& domain, FourFi
 
 Model read_four_field(Deck& deck) {
   const FciDomain domain = read_fci_domain(deck);
+  if (const Key precision = deck["runtime"]["precision"]; precision.given() && precision.text() == "float32") {
+    precision.refuse("cannot be float32; the four-field model is in float64");
+  }
   const FourField physics{.grid = domain.geometry.grid,
                           .scheme = domain.scheme,
                           .parallel = domain.parallel,
@@ -120,7 +125,7 @@ Model read_four_field(Deck& deck) {
                        {"target_flux", "target flux"},
                        {"iterations", "solver iterations"},
                        {"residual", "solver residual"}};
-  model.reals_per_cell = 200;
+  model.reals_per_cell += four_field_reals;
   model.make_equations = std::bind_front(fold_four_field, domain, physics);
   return model;
 }

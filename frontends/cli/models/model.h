@@ -111,6 +111,8 @@ struct Model {
   int reals_per_cell = 0;
   /// Any geometry is folded on the host, with these options. One that cannot be used is an InputError.
   std::function<std::shared_ptr<const Equations>(DType precision, const CompileOptions&)> make_equations;
+  /// Throws the same InputError for other values of the parameters. Empty if none of them shapes the geometry.
+  std::function<void(const Tensors& parameters)> check_shape;
   /// Both are empty for a grid of two axes. The second is also empty if there are no field lines to follow.
   std::function<Cuts()> make_cuts;
   std::function<io::SectionPlot()> make_poincare_plot;

@@ -10,11 +10,20 @@ namespace {
 
 using fci::TwoField;
 
+/// The peak resident memory of a run at 256 x 128 x 32 grows by 22 reals a cell.
+constexpr int two_field_reals = 24;
+
+/// Folded in float64, and then rounded.
+TwoField::Coefficients fold_in(DType precision, const TwoField& physics, const fci::Geometry& geometry) {
+  const auto rounded = [&](const Tensor& x) { return x.dtype() == DType::float64 ? astype(x, precision) : x; };
+  return tree_map(rounded, physics.fold(geometry));
+}
+
 /// The state is n, v and the background, which no step changes.
 class TwoFieldEquations final : public Equations {
  public:
-  TwoFieldEquations(FciDomain domain, const TwoField& physics, TwoField::Coefficients coefficients)
-      : domain_(std::move(domain)), physics_(physics), coefficients_(std::move(coefficients)) {}
+  TwoFieldEquations(FciDomain domain, const TwoField& physics, DType precision, TwoField::Coefficients coefficients)
+      : domain_(std::move(domain)), physics_(physics), precision_(precision), coefficients_(std::move(coefficients)) {}
 
   [[nodiscard]] Tensors to_state(const Tensors& fields) const override { return fields; }
   [[nodiscard]] Tensors to_fields(const Tensors& state) const override { return state; }
@@ -39,18 +48,20 @@ class TwoFieldEquations final : public Equations {
   }
 
   [[nodiscard]] std::shared_ptr<const Equations> reshaped(const Tensors& parameters) const override {
-    return std::make_shared<const TwoFieldEquations>(domain_, physics_, physics_.fold(domain_.reshape(parameters)));
+    const TwoField::Coefficients coefficients = fold_in(precision_, physics_, domain_.reshape(parameters));
+    return std::make_shared<const TwoFieldEquations>(domain_, physics_, precision_, coefficients);
   }
 
  private:
   static TwoField::State moving(const Tensors& state) { return {state.at(0), state.at(1)}; }
 
   [[nodiscard]] TwoField::Parameters given(const Tensors& state, const Tensors& parameters) const {
-    return {.rho = domain_.own_parameters(parameters).at(0), .background = state.at(2)};
+    return {.rho = astype(domain_.own_parameters(parameters).at(0), precision_), .background = state.at(2)};
   }
 
   FciDomain domain_;
   TwoField physics_;
+  DType precision_;
   TwoField::Coefficients coefficients_;
 };
 
@@ -58,6 +69,9 @@ class TwoFieldEquations final : public Equations {
 
 Model read_two_field(Deck& deck) {
   const FciDomain domain = read_fci_domain(deck);
+  if (const Key limiter = deck["geometry"]["x_lim"]; limiter.given()) {
+    limiter.refuse("would have no effect, since only the four-field model has a sheath");
+  }
   const TwoField physics{.grid = domain.geometry.grid, .scheme = domain.scheme, .parallel = domain.parallel};
 
   Model model = domain.outline("Two-field", {{"rho", TwoField::Parameters().rho.item(), Sign::positive}}, {});
@@ -65,11 +79,11 @@ Model read_two_field(Deck& deck) {
                   {"v", "parallel velocity"},
                   {"nb", "background density", 1, /*positive=*/true}};
   model.diagnostics = {{"loss", "loss"}, {"content", "particle content"}, {"checksum", "checksum"}};
-  model.reals_per_cell = 24;
-  model.make_equations = [=](DType, const CompileOptions& options) {
+  model.reals_per_cell += two_field_reals;
+  model.make_equations = [=](DType precision, const CompileOptions& options) {
     const fci::Geometry& geometry = domain.checked_geometry(options);
-    return std::make_shared<const TwoFieldEquations>(domain, physics,
-                                                     compile([&] { return physics.fold(geometry); }, options)());
+    const auto coefficients = compile([&] { return fold_in(precision, physics, geometry); }, options)();
+    return std::make_shared<const TwoFieldEquations>(domain, physics, precision, coefficients);
   };
   return model;
 }

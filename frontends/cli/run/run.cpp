@@ -57,7 +57,7 @@ class Run {
       fail(failure.what(), "a smaller time.dt may help");
     } catch (const SolveError& failure) {
       if (std::isfinite(failure.status().residual)) recorder_->save_restart(now_);
-      fail(failure.what(), "a larger solver.max_iterations or solver.tolerance, or a smaller time.dt, may help");
+      fail(failure.what(), advice_on_solves);
     }
     recorder_->save_restart(now_);
     return now_.step == setup_.steps && write_results() ? finish() : stop();

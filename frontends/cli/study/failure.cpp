@@ -45,6 +45,15 @@ void fail_with_derivative(const Study& study, const std::string& of, const std::
                   of, by, to_string(study.setup().precision)));
 }
 
+void expect_valid_shape(const Study& study, const std::vector<Input>& inputs, const Tensor& point,
+                        const std::string& subject) try {
+  const Model& model = study.setup().model;
+  if (!vary_the_shape(inputs, model)) return;
+  model.check_shape(moved_to(point, study.conditions(), inputs).parameters);
+} catch (const InputError& error) {
+  throw Error(fmt::format("{} has a shape that cannot be used: {}", subject, error.what()));
+}
+
 void expect_finite(const Study& study, const Linearisation& found, const std::vector<Observable>& objectives,
                    const std::vector<Input>& inputs) {
   for (std::size_t i = 0; i < objectives.size(); ++i) {

@@ -54,6 +54,7 @@ void fit(const StudyOptions& options) {
   record.write(because, costs_json(study.costs()));
   study.conclude(record.text(because));
   warn_of_doubts(reason, record);
+  expect_valid_shape(study, study.setup().fit->inputs(), record.best_point(), "the fit's best point");
   if (reason == StopReason::not_finite) {
     throw Error(
         "the fit reached values for which the loss or its gradient is not finite; the best point before that is kept\n"

@@ -39,6 +39,11 @@ double FitRecord::best_loss() const {
   return best_.loss;
 }
 
+Tensor FitRecord::best_point() const {
+  const std::scoped_lock lock(mutex_);
+  return space_.point_at(best_.coordinates);
+}
+
 std::int64_t FitRecord::evaluations() const {
   const std::scoped_lock lock(mutex_);
   return evaluations_;

@@ -24,6 +24,7 @@ class FitRecord {
   [[nodiscard]] bool has_result() const;
   /// Infinite if no loss was finite.
   [[nodiscard]] double best_loss() const;
+  [[nodiscard]] Tensor best_point() const;
   [[nodiscard]] std::int64_t evaluations() const;
 
   /// Writes the record, the fitted values and the plot. `more` is added to the record.

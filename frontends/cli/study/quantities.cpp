@@ -2,6 +2,7 @@
 
 #include <wholestep/ops.h>
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -36,6 +37,12 @@ std::vector<Observable> observables_of(const Model& model) {
   std::vector<Observable> observables = objectives_of(model);
   append(observables, names_of(model.all_fields()), Observable::Kind::last_field, model.shape());
   return observables;
+}
+
+bool vary_the_shape(const std::vector<Input>& inputs, const Model& model) {
+  return std::ranges::any_of(inputs, [&](const Input& input) {
+    return input.kind == Input::Kind::parameter && model.parameters[input.index].shapes_geometry;
+  });
 }
 
 std::int64_t count_of(const Shape& shape) {

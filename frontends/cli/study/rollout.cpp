@@ -43,10 +43,10 @@ Conditions moved_to(const Tensor& point, Conditions conditions, const std::vecto
 }
 
 Rollout::Rollout(const Case& setup, std::vector<Input> inputs, std::vector<Observable> observables)
-    : equations_(setup.equations), inputs_(std::move(inputs)), observables_(std::move(observables)) {
-  for (const Input& input : inputs_) {
-    reshapes_ |= input.kind == Input::Kind::parameter && setup.model.parameters[input.index].shapes_geometry;
-  }
+    : equations_(setup.equations),
+      inputs_(std::move(inputs)),
+      observables_(std::move(observables)),
+      reshapes_(vary_the_shape(inputs_, setup.model)) {
   for (const Observable& observable : observables_) {
     if (observable.kind != Observable::Kind::time_average) continue;
     expect_steps_to_average(setup, observable);

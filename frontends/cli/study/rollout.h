@@ -60,7 +60,7 @@ class Rollout {
   /// The index of each diagnostic that is averaged.
   std::vector<std::size_t> averaged_;
   /// Whether an input shapes the geometry, which is then folded ahead of the steps.
-  bool reshapes_ = false;
+  bool reshapes_;
 };
 
 }  // namespace wholestep::cli

@@ -9,6 +9,7 @@
 
 #include "frontends/cli/random.h"
 #include "frontends/cli/run/progress.h"
+#include "frontends/cli/study/failure.h"
 
 namespace wholestep::cli {
 
@@ -49,25 +50,27 @@ std::span<const double> row_of(const Array& matrix, std::int64_t row) {
   return matrix.values<double>().subspan(row * matrix.shape()[1], matrix.shape()[1]);
 }
 
-/// Leaving the sample out would bias the estimate towards the runs that are tame.
-[[noreturn]] void fail_with_sample(const Case& setup, const std::string& objective, std::int64_t number,
-                                   std::span<const double> point) {
-  const UqPlan& plan = *setup.uq;
+/// Such as "sample 3 of 8, which is the run with --set parameters.kappa=0.5".
+std::string sample_text(const Case& setup, std::int64_t number, std::span<const double> point) {
   std::vector<std::string> flags;
   for (std::size_t i = 0; i < point.size(); ++i) {
-    flags.push_back(fmt::format("--set {}={}", setup.model.parameters[plan.parameters[i].index].key(), point[i]));
+    flags.push_back(fmt::format("--set {}={}", setup.model.parameters[setup.uq->parameters[i].index].key(), point[i]));
   }
-  throw Error(
-      fmt::format("{} is not finite in sample {} of {}, which is the run with {}\n"
-                  "a smaller uq.sigma or time.dt may help",
-                  objective, number, plan.samples, fmt::join(flags, " ")));
+  return fmt::format("sample {} of {}, which is the run with {}", number, setup.uq->samples, fmt::join(flags, " "));
 }
 
-void add_sample(std::vector<std::vector<double>>& samples, const Case& setup, std::span<const double> point,
+/// A bad sample ends the study, since leaving it out would bias the estimate towards the runs that are tame.
+void add_sample(std::vector<std::vector<double>>& samples, const Study& study, std::span<const double> point,
                 std::span<const double> values) {
+  const UqPlan& plan = *study.setup().uq;
+  const std::string sample = sample_text(study.setup(), std::ssize(samples.front()) + 1, point);
+  expect_valid_shape(study, plan.parameters, Array({std::ssize(point)}, std::vector(point.begin(), point.end())),
+                     sample + ",");
   for (std::size_t i = 0; i < values.size(); ++i) {
     samples[i].push_back(values[i]);
-    if (!std::isfinite(values[i])) fail_with_sample(setup, setup.uq->objectives[i].name, samples[i].size(), point);
+    if (std::isfinite(values[i])) continue;
+    throw Error(
+        fmt::format("{} is not finite in {}\na smaller uq.sigma or time.dt may help", plan.objectives[i].name, sample));
   }
 }
 
@@ -112,7 +115,7 @@ std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollo
     const Array points = draws.next(batch);
     const Array values = run_batch(points, study.conditions()).array();
     for (std::int64_t row = 0; row < batch && done < plan.samples; ++row, ++done) {
-      add_sample(samples, study.setup(), row_of(points, row), row_of(values, row));
+      add_sample(samples, study, row_of(points, row), row_of(values, row));
     }
   }
   return samples;

@@ -142,6 +142,20 @@ TEST_CASE("a two-field run keeps its background on resuming, and its shape can b
   CHECK(relative_error(workspace.number("fit.json", "/parameters/iota"), 1.1) < 1e-6);
 }
 
+TEST_CASE("a two-field run in float32 follows that in float64") {
+  const Workspace workspace(torus_deck);
+  workspace.run();
+  const Array expected = workspace.final_fields().arrays.at("n");
+  workspace.run({"--precision", "float32", "--overwrite"});
+  CHECK(workspace.final_fields().arrays.at("n").dtype() == DType::float32);
+  CHECK(relative_error(workspace.final_fields().arrays.at("n"), expected) < 1e-5);
+}
+
+TEST_CASE("a study that draws a shape which folds over says so") {
+  const Arguments wide = set({"geometry.R0=1", "uq={of=['loss'], samples=32, sigma.R0=0.3}"});
+  check_failure(Workspace(torus_deck).try_study("uq", wide), {"--set geometry.R0=", "Jacobian"});
+}
+
 TEST_CASE("a three-dimensional deck that cannot be used is refused before any folder is made") {
   const Workspace workspace(limited_deck);
   const auto refused = [&](const Arguments& assignments, const Arguments& phrases) {
@@ -155,6 +169,7 @@ TEST_CASE("a three-dimensional deck that cannot be used is refused before any fo
   refused({"geometry={delta=0.2}"}, {"geometry.kind is missing", "rotating-ellipse"});
   refused({"geometry.x_min=2"}, {"geometry.x_min must be below x_max"});
   refused({"geometry.x_lim=1"}, {"geometry.x_lim", "limits nothing"});
+  refused({"model.kind=two-field"}, {"geometry.x_lim would have no effect"});
   refused({"geometry.alpha=0.1"}, {"unknown key 'geometry.alpha'"});
   refused({"parameters.delta=0.1"}, {"did you mean 'geometry.delta'?"});
   refused({"parameters.D_n=-1"}, {"parameters.D_n cannot be negative"});
