@@ -65,13 +65,14 @@ class WavefrontLowering {
     const auto one_row = [&](const Index& row) {
       nest.emit(builder, [&](Indices at, const Strip& strip) {
         at[0] = row;
-        compute_elements(builder, stage.roots, own, at, strip);
+        compute_elements(builder, own.empty() ? group_.graph.results : stage.roots, own, at, strip);
       });
     };
     builder.loop(0, shape[0], one_row, RoutineBuilder::Window{wanted, 1});
   }
 
-  // All loads come before any store, since an output may share its buffer with an input.
+  // The last stage has no rings of its own. All loads come before any store, since an output may share its buffer with
+  // an input.
   void compute_elements(RoutineBuilder& builder, const Values& roots, const std::map<Value, Ring>& own,
                         const Indices& at, const Strip& strip) const {
     Evaluator evaluate(builder, group_.graph, [&](RoutineBuilder&, Value value, const Indices& where) {
@@ -81,9 +82,11 @@ class WavefrontLowering {
     });
     const std::vector<Id> values = mapped(roots, [&](Value root) { return evaluate(root, at); });
     for (std::size_t i = 0; i < roots.size(); ++i) {
-      if (own.contains(roots[i])) own.at(roots[i]).store(builder, at, strip, values[i]);
-      if (const std::optional<BufferView> output = memory_.output(roots[i]))
-        output->store(builder, at, strip, values[i]);
+      if (own.empty()) {
+        memory_.output(roots[i])->store(builder, at, strip, values[i]);
+      } else {
+        own.at(roots[i]).store(builder, at, strip, values[i]);
+      }
     }
   }
 

@@ -81,7 +81,7 @@ struct Group {
     product,    ///< A stage for each matmul of `shape`, and perhaps a map of that shape after them.
     library,    ///< One library call, on whole row-major buffers.
     sweep,      ///< One recurrence or segment sum, which takes the elements of `shape` in order along `axis`.
-    wavefront,  ///< Maps that advance together, a row at a time. Only the last, of `shape`, has results.
+    wavefront,  ///< Maps that advance together, a row at a time. The last, of `shape`, stores all the results.
   };
 
   Kind kind = Kind::map;

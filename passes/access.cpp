@@ -84,7 +84,9 @@ std::vector<Read> reads_of(const Group& group) {
 bool can_overwrite(const Group& group, const std::vector<Read>& reads, int read, int written) {
   const Value result = group.graph.results[std::ranges::find(group.outputs, written) - group.outputs.begin()];
   const auto writes = [&](const Stage& stage) { return std::ranges::find(stage.roots, result) != stage.roots.end(); };
-  const auto stage = std::ranges::find_if(group.stages, writes) - group.stages.begin();
+  const auto stage = group.kind == Group::Kind::wavefront
+                         ? std::ssize(group.stages) - 1
+                         : std::ranges::find_if(group.stages, writes) - group.stages.begin();
   const Axes own_line = group.kind == Group::Kind::lines ? axis_bit(group.shape, group.axis) : 0;
   return std::ranges::all_of(reads, [&](const Read& each) {
     if (group.inputs[each.parameter] != read) return true;

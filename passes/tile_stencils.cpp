@@ -1,5 +1,6 @@
 #include "passes/tile_stencils.h"
 
+#include <limits>
 #include <set>
 #include <utility>
 
@@ -16,7 +17,8 @@ constexpr std::int64_t max_kept_bytes = std::int64_t{4} << 20;
 constexpr std::int64_t rows_in_least_array = 512;
 /// Each thread repeats the warm-up, which may be at most one row in this many.
 constexpr std::int64_t rows_per_warm_up = 4;
-constexpr int nobody = -1;
+/// Stands for the results of the graph as a reader, which comes after every cluster.
+constexpr int nobody = std::numeric_limits<int>::max();
 
 /// The stages so far of one wavefront, by their clusters.
 struct Front {
@@ -44,6 +46,7 @@ class Tiler {
     }
     readers_.resize(clusters_.size());
     sources_.resize(clusters_.size());
+    absorbed_.resize(clusters_.size());
     for (int cluster = 0; cluster < clusters_.size(); ++cluster) {
       for (const int id : roots_of(cluster)) owners_[id] = cluster;
     }
@@ -54,9 +57,8 @@ class Tiler {
   }
 
   std::vector<Cluster> run() && {
-    Mask absorbed(clusters_.size());
     for (int last = static_cast<int>(clusters_.size()); last-- > 0;) {
-      if (absorbed[last] || !is_map(last) || is_slab(clusters_[last]) || !is_large(last)) continue;
+      if (absorbed_[last] || !is_map(last) || is_slab(clusters_[last]) || !is_large(last)) continue;
       const Front front = grow_from(last);
       const auto saves_memory = [&](const auto& stage) { return stage.first != last && is_large(stage.first); };
       if (std::ranges::none_of(front.stages, saves_memory)) continue;
@@ -64,11 +66,11 @@ class Tiler {
       for (const auto& [cluster, schedule] : front.stages) {
         joint.stages.push_back(roots_of(cluster));
         joint.schedules.push_back(schedule);
-        absorbed[cluster] = cluster != last;
+        absorbed_[cluster] = cluster != last;
       }
       clusters_[last] = std::move(joint);
     }
-    return without(absorbed);
+    return remaining();
   }
 
  private:
@@ -78,11 +80,11 @@ class Tiler {
   };
 
   /// What is left of each slab is one kernel again.
-  [[nodiscard]] std::vector<Cluster> without(const Mask& absorbed) const {
+  [[nodiscard]] std::vector<Cluster> remaining() const {
     std::vector<Cluster> left;
     const Cluster* last_origin = nullptr;
     for (int cluster = 0; cluster < clusters_.size(); ++cluster) {
-      if (absorbed[cluster]) continue;
+      if (absorbed_[cluster]) continue;
       if (std::exchange(last_origin, origins_[cluster]) == origins_[cluster]) {
         left.back().stages[0].push_back(clusters_[cluster].stages[0][0]);
       } else {
@@ -127,7 +129,8 @@ class Tiler {
     Front front{clusters_[last].shape[0], {{last, {}}}};
     for (std::set<int> candidates = sources_[last]; !candidates.empty();) {
       const int cluster = candidates.extract(std::prev(candidates.end())).value();
-      if (!is_map(cluster) || clusters_[cluster].shape.size() != clusters_[last].shape.size()) continue;
+      if (absorbed_[cluster] || !is_map(cluster) || clusters_[cluster].shape.size() != clusters_[last].shape.size())
+        continue;
       if (std::optional<Front> larger = with_stage(front, cluster); larger && settle(*larger)) {
         front = *std::move(larger);
         candidates.insert(sources_[cluster].begin(), sources_[cluster].end());
@@ -140,9 +143,13 @@ class Tiler {
     std::vector<std::int64_t> newest;
     std::vector<std::int64_t> oldest;
     std::vector<std::int64_t> earliest;
-    for (const auto& [reader, halo] : readers_[cluster]) {
-      if (!halo.bounded || !front.stages.contains(reader)) return std::nullopt;
-      const RowSchedule& later = front.stages.at(reader);
+    const int last = front.stages.rbegin()->first;
+    for (Reader reader : readers_[cluster]) {
+      // What is wanted after the wavefront is stored by its last stage.
+      if (reader.cluster > last && clusters_[cluster].shape == clusters_[last].shape) reader = {last};
+      if (!reader.halo.bounded || !front.stages.contains(reader.cluster)) return std::nullopt;
+      const Halo& halo = reader.halo;
+      const RowSchedule& later = front.stages.at(reader.cluster);
       newest.push_back(later.lead + halo.high);
       oldest.push_back(later.lead + halo.low);
       earliest.push_back(oldest.back() - later.warm_up);
@@ -178,6 +185,7 @@ class Tiler {
   std::vector<int> owners_;
   std::vector<std::vector<Reader>> readers_;
   std::vector<std::set<int>> sources_;
+  Mask absorbed_;
 };
 
 }  // namespace

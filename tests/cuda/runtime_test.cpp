@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wholestep/solve.h>
 
 #include <csignal>
 
@@ -104,6 +105,26 @@ TEST_CASE("a loop calls the libraries with no allocation or wait, and clears the
   for (const char* function : {"cuMemAlloc", "cuStreamSynchronize", "cuMemcpyDtoHAsync", "cuStreamBeginCapture"}) {
     CHECK(calls_during(function, [&] { program(x, 5); }) == calls_during(function, [&] { program(x, 1); }));
   }
+}
+
+TEST_CASE("solves in a loop allocate and build nothing, and the host waits only to learn whether to go on (C9)") {
+  const auto steps = [](const Tensor& b, const Tensor& count) {
+    return scan(count, std::pair{b, zeros({}, DType::int64)}, [](const std::pair<Tensor, Tensor>& state) {
+      const auto matrix = [](const Tensor& x) { return 4 * x - shift(x, 1, 0) - shift(x, -1, 0); };
+      const Solution solution = linear_solve(matrix, state.first, {.method = Krylov::conjugate_gradients});
+      return std::pair{solution.x, state.second + solution.iterations};
+    });
+  };
+  const Tensor b = random_array(DType::float64, {100}, 1);
+  const auto program = compile(steps, on_gpu());
+  CHECK(relative_error(program(b, 3).first, compile(steps)(b, 3).first) < 1e-9);
+  const auto growth = [&](const char* function) {
+    return calls_during(function, [&] { program(b, 5); }) - calls_during(function, [&] { program(b, 1); });
+  };
+  for (const char* function : {"cuMemAlloc", "cuStreamBeginCapture", "cuMemcpyHtoDAsync"}) CHECK(growth(function) == 0);
+  // Besides one wait for each iteration, a solve has one to leave its cycle, two for its restarts and one for its
+  // verdict.
+  CHECK(growth("cuStreamSynchronize") == program(b, 5).second.item() - program(b, 1).second.item() + 4 * 4);
 }
 
 TEST_CASE("a captured array goes to the device once") {

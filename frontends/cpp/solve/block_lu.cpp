@@ -99,17 +99,19 @@ void eliminate(BlockBand band, const Sections& sections, std::int64_t problem, B
 /// The cells of the grid, as [section, problem, width], and back.
 class Arrangement {
  public:
-  Arrangement(const Shape& shape, const Sections& sections) : sections_(sections) {
+  Arrangement(const Shape& shape, const Sections& sections)
+      : sections_(sections), layers_(shape[sections.axes[0]] / sections.count) {
     for (const int axis : sections.axes) permuted_.push_back(shape[axis]);
   }
 
   [[nodiscard]] Tensor by_section(const Tensor& x) const {
-    return reshape(reordered(transpose(x, sections_.axes), sections_.order),
+    const Tensor layers = reordered(transpose(x, sections_.axes), sections_.order);
+    return reshape(swap_inner(layers, layers_, sections_.problems),
                    {sections_.count, sections_.problems, sections_.width});
   }
   [[nodiscard]] Tensor on_grid(const Tensor& x) const {
-    return transpose(reordered(reshape(x, permuted_), inverse_permutation(sections_.order)),
-                     inverse_permutation(sections_.axes));
+    const Tensor layers = reshape(swap_inner(x, sections_.problems, layers_), permuted_);
+    return transpose(reordered(layers, inverse_permutation(sections_.order)), inverse_permutation(sections_.axes));
   }
 
  private:
@@ -117,7 +119,14 @@ class Arrangement {
     return std::ranges::is_sorted(order) ? x : take(x, Array({std::ssize(order)}, order), 0);
   }
 
+  /// Within each section, from [first, second, cells] to [second, first, cells].
+  [[nodiscard]] Tensor swap_inner(const Tensor& x, std::int64_t first, std::int64_t second) const {
+    return layers_ == 1 ? x : transpose(reshape(x, {sections_.count, first, second, -1}), {0, 2, 1, 3});
+  }
+
   Sections sections_;
+  /// The layers of the grid in one section.
+  std::int64_t layers_;
   Shape permuted_;
 };
 
@@ -181,6 +190,17 @@ Sections::Sections(const GridMatrix& matrix, const std::vector<int>& independent
   reach = reach_along(along);
   const bool periodic = matrix.is_periodic(along);
   for (std::int64_t i = 0; i < count; ++i) order.push_back(!periodic ? i : i % 2 == 0 ? i / 2 : count - 1 - i / 2);
+}
+
+Sections Sections::coalesced() const {
+  constexpr std::int64_t useful_width = 32;
+  std::int64_t layers = std::max<std::int64_t>(1, useful_width / width);
+  while (count % layers != 0) --layers;
+  Sections wider = *this;
+  wider.count = count / layers;
+  wider.width = width * layers;
+  wider.reach = std::min(ir::ceil_div(reach, layers), wider.count - 1);
+  return wider;
 }
 
 // As a solve, so that its transpose is the sweeps below and not their reversal, which would need a tape.

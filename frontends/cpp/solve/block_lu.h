@@ -19,6 +19,9 @@ struct Sections {
   std::vector<std::int64_t> order;
   /// How far apart in that order two sections can be that are coupled.
   std::int64_t reach = 0;
+
+  /// The same with narrow sections taken several at a time, as each costs a few launches.
+  [[nodiscard]] Sections coalesced() const;
 };
 
 /// The inverse of a matrix, by LU factors that are dense within each cross-section. They are computed now.

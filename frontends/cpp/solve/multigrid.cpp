@@ -65,7 +65,7 @@ LinearMap v_cycle(GridMatrix matrix, const MultigridOptions& options) {
     if (!kept && matrix.shape[axis] >= least_coarsened_extent) axes.push_back(axis);
   }
   if (const Sections sections(matrix, options.independent); sections.width <= options.coarsest_width || axes.empty()) {
-    return block_inverse(matrix, sections, options.precision);
+    return block_inverse(matrix, sections.coalesced(), options.precision);
   }
 
   const LinearMap product = as_linear_map(matrix, options.precision);

@@ -49,7 +49,7 @@ TEST_CASE("lines cope with strong coupling, and weakly coupled planes are a batc
 
 TEST_CASE("a grid that is narrow enough is solved exactly, and so is its transpose") {
   for (const auto first : {dirichlet, periodic}) {
-    const Shape shape{23, 6, 3};
+    const Shape shape{first == periodic ? 25 : 23, 6, 3};
     const LinearMap stencil = transport(shape, {first, periodic, periodic}, {1, 1, 1e9});
     const LinearMap a = [&](const Tensor& f) { return stencil(f) - f; };
     const LinearMap inverse = multigrid(a, shape, {.independent = {2}, .precision = DType::float64}).apply;
