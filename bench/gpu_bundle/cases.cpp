@@ -4,11 +4,15 @@
 #include <random>
 
 #include "frontends/bloch/propagation.h"
+#include "frontends/plasma/fci/configurations.h"
+#include "frontends/plasma/fci/four_field.h"
+#include "frontends/plasma/fci/two_field.h"
 #include "frontends/plasma/hasegawa_wakatani.h"
 
 namespace wholestep::gpu_bundle {
 namespace {
 
+namespace fci = plasma::fci;
 using Model = plasma::HasegawaWakatani;
 
 constexpr double time_step = 0.02;
@@ -56,6 +60,41 @@ Problem turbulence_gradient(std::int64_t points) {
           {noise(shape, DType::float64, 1), noise(shape, DType::float64, 2), 0.7, 1.1}};
 }
 
+/// A smooth wave in every direction, so that a timed run of many steps stays finite.
+Tensor ripple(const fci::Grid& grid, double amplitude) {
+  const auto [x, y, z] = grid.centres();
+  return amplitude * sin(4 * x) * cos(2 * y - z);
+}
+
+Problem two_field(const fci::Grid::Cells& cells) {
+  const fci::Geometry geometry = fci::shifted_torus(cells);
+  const auto coefficients = compile([&] { return fci::TwoField{geometry.grid}.fold(geometry); })();
+  const auto function = [coefficients](const Tensors& in) {
+    const auto step = [&](const fci::TwoField::State& now) { return fci::TwoField::step(now, coefficients, {}, 1e-3); };
+    const auto [density, velocity] = scan(in[2], fci::TwoField::State{in[0], in[1]}, step);
+    return Tensors{density, velocity};
+  };
+  return {function, {"n", "v", "steps"}, {1 + ripple(geometry.grid, 0.05), ripple(geometry.grid, 0.02), checked_steps}};
+}
+
+/// With a limiter, so that it has gathers and a sheath as well as solves.
+Problem four_field(const fci::Grid::Cells& cells) {
+  const fci::Geometry geometry = fci::rotating_ellipse(cells);
+  fci::FourField model{.grid = geometry.grid,
+                       .parallel = fci::Parallel::traced,
+                       .targets = {.limiter = 0.6},
+                       .solve = {.tolerance = 1e-11}};
+  const auto coefficients = compile([&] { return model.fold(geometry); })();
+  model.solve.preconditioner = model.preconditioner(coefficients);
+  const auto function = [model, coefficients](const Tensors& in) {
+    const Tensor still = zeros_like(in[0]);
+    const auto step = [&](const fci::FourField::State& now) { return model.step(now, coefficients, {}, 1e-3); };
+    const auto [n, w, v_i, v_e] = scan(in[1], fci::FourField::start({in[0], still, still, still}), step).fields;
+    return Tensors{n, w, v_i, v_e};
+  };
+  return {function, {"n", "steps"}, {1 + ripple(geometry.grid, 0.08), checked_steps}};
+}
+
 /// Smooths a field until it is flat enough, by turns with wrapping edges and with zero ones.
 Tensors relax(const Tensors& in) {
   const auto rough = [](const Tensors& state) { return max(abs(state[0])) > 0.2; };
@@ -93,6 +132,8 @@ std::vector<Case> cases() {
           {"turbulence-512", [] { return turbulence(512, float64); }, 1e-12},
           {"turbulence-512-float32", [] { return turbulence(512, float32); }, 2e-5},
           {"turbulence-gradient-64", [] { return turbulence_gradient(64); }, 1e-11, 1'000'000},
+          {"two-field-64x32x16", [] { return two_field({64, 32, 16}); }, 1e-12},
+          {"four-field-24x32x8", [] { return four_field({24, 32, 8}); }, 1e-9},
           {"relaxation", relaxation, 1e-12},
           {"bloch-series-64", [] { return bloch_block(64, {.max_terms = 256}); }, 1e-10},
           {"bloch-series-cublas-512", [] { return bloch_block(512, {.max_terms = 256}); }, 1e-10},
