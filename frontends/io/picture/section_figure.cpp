@@ -15,6 +15,8 @@ namespace {
 constexpr int side_for_cells = 320;
 constexpr int side_for_points = 520;
 constexpr int column_gap = 22;
+/// For the note of a colour bar, below the last label of the one above.
+constexpr int row_gap = note_room + 14;
 constexpr int column_heading_room = 14;
 constexpr int row_label_room = 24;
 constexpr double point_radius = 1.0;
@@ -57,7 +59,7 @@ class View {
 
   [[nodiscard]] Box box_at(int column, int row) const {
     return {left_axis_room + column * (width_ + column_gap),
-            title_room + column_heading_room + note_room + row * (height_ + note_room), width_, height_};
+            title_room + column_heading_room + note_room + row * (height_ + row_gap), width_, height_};
   }
 
   [[nodiscard]] Point place(Box box, double x, double y) const { return box.at(across_.fraction(x), up_.fraction(y)); }
