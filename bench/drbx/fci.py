@@ -70,7 +70,7 @@ def fastest_peer(model: Model, shape: Shape, steps: int, folder: Path) -> tuple[
     for variant, name in peer_variants(model, shape).items():
         peer = Peer(model, shape, variant, folder)
         seconds = min(peer.seconds_per_step(steps) for _ in range(2))
-        tried.append(f"{name} {1e3 * seconds:.0f} ms")
+        tried.append(f"{name} {1e3 * seconds:.1f} ms")
         if best is None or seconds < best[0]:
             best, previous = (seconds, peer), best
             if previous:

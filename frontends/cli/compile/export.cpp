@@ -13,7 +13,7 @@ namespace {
 using Names = std::vector<std::string>;
 
 /// The arguments of an export, in their order.
-struct Start {
+struct ExportArguments {
   Tensors fields;
   Tensors parameters;
   Tensor dt;
@@ -40,16 +40,16 @@ class Signature {
 
   [[nodiscard]] const Names& names() const { return names_; }
 
-  [[nodiscard]] Start example() const {
-    Start start{deck_.fields, {}, deck_.dt, deck_.steps, Tensors(averages_ ? 1 : 0, deck_.average_after)};
-    for (const std::size_t i : open_parameters_) start.parameters.push_back(deck_.parameters[i]);
-    return start;
+  [[nodiscard]] ExportArguments example() const {
+    ExportArguments given{deck_.fields, {}, deck_.dt, deck_.steps, Tensors(averages_ ? 1 : 0, deck_.average_after)};
+    for (const std::size_t i : open_parameters_) given.parameters.push_back(deck_.parameters[i]);
+    return given;
   }
 
-  [[nodiscard]] Conditions conditions(const Start& start) const {
+  [[nodiscard]] Conditions conditions(const ExportArguments& given) const {
     Tensors parameters = deck_.parameters;
-    for (std::size_t i = 0; i < open_parameters_.size(); ++i) parameters[open_parameters_[i]] = start.parameters[i];
-    return {parameters, start.fields, start.dt, start.steps, averages_ ? start.average_after.front() : Tensor(0)};
+    for (std::size_t i = 0; i < open_parameters_.size(); ++i) parameters[open_parameters_[i]] = given.parameters[i];
+    return {parameters, given.fields, given.dt, given.steps, averages_ ? given.average_after.front() : Tensor(0)};
   }
 
  private:
@@ -71,10 +71,10 @@ Sweep single_sweep(const std::string& mode, const std::vector<Input>& inputs) {
   return sweep;
 }
 
-Report save(const std::function<Tensors(const Start&)>& function, const std::filesystem::path& file,
-            const ExportNames& names, const Start& start, const CompileOptions& options) {
+Report save(const std::function<Tensors(const ExportArguments&)>& function, const std::filesystem::path& file,
+            const ExportNames& names, const ExportArguments& given, const CompileOptions& options) {
   const Program program(function, options);
-  program.save(file, names, start);
+  program.save(file, names, given);
   return program.report();
 }
 
@@ -83,11 +83,11 @@ Report save(const std::function<Tensors(const Start&)>& function, const std::fil
 ProgramReport export_run(const Case& setup, const AheadOfTimeOptions& request, const CompileOptions& options) {
   const Model& model = setup.model;
   const Signature signature(setup, {}, /*averages=*/false);
-  const auto whole_run = [&, equations = setup.equations](const Start& start) {
-    const Conditions given = signature.conditions(start);
+  const auto whole_run = [&, equations = setup.equations](const ExportArguments& given) {
+    const Conditions start = signature.conditions(given);
     const Tensors state =
-        equations->advance(equations->to_state(given.fields), given.parameters, given.dt, given.steps);
-    return joined(equations->all_fields(state), equations->diagnostics(state, given.parameters));
+        equations->advance(equations->to_state(start.fields), start.parameters, start.dt, start.steps);
+    return joined(equations->all_fields(state), equations->diagnostics(state, start.parameters));
   };
   const ExportNames names{signature.names(), joined(names_of(model.all_fields()), names_of(model.diagnostics))};
   return {"The whole run", save(whole_run, *request.export_file, names, signature.example(), options)};
@@ -98,8 +98,8 @@ ProgramReport export_gradient(const Case& setup, const AheadOfTimeOptions& reque
   const Sweep sweep = single_sweep(request.mode, question.inputs);
   const Lineariser lineariser = lineariser_of(Rollout(setup, question.inputs, {question.objective}), sweep.mode);
   const Signature signature(setup, question.inputs, question.objective.kind == Observable::Kind::time_average);
-  const auto gradient = [&](const Start& start) {
-    const Conditions conditions = signature.conditions(start);
+  const auto gradient = [&](const ExportArguments& given) {
+    const Conditions conditions = signature.conditions(given);
     const Linearisation found = lineariser(point_of(conditions, question.inputs), sweep.batch_from(0), conditions);
     Tensors results = unpack(reshape(found.derivatives, {-1}), question.inputs);
     results.insert(results.begin(), reshape(found.evaluation.values, Shape()));
