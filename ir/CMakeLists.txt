@@ -1,5 +1,5 @@
 wholestep_library(ir
-  array.cpp builder.cpp cost.cpp graph.cpp interpreter.cpp outcome.cpp packing.cpp plan.cpp printer.cpp rewrite.cpp
+  allocation.cpp array.cpp builder.cpp cost.cpp graph.cpp interpreter.cpp outcome.cpp packing.cpp plan.cpp printer.cpp rewrite.cpp
   rules.cpp type.cpp verifier.cpp
   ops/arrays.cpp ops/control.cpp ops/elementwise.cpp ops/elementwise_derivatives.cpp ops/jacobi.cpp
   ops/lines.cpp ops/matrices.cpp ops/sources.cpp ops/views.cpp)

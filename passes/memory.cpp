@@ -7,6 +7,13 @@ namespace {
 
 using namespace ir;
 
+/// An odd number of cache lines, if it is large. Arrays of one shape then start in different sets of the cache, and a
+/// kernel that reads thirty of them runs twice as fast.
+std::int64_t padded_bytes(const Buffer& buffer) {
+  const std::int64_t lines = ceil_div(buffer.bytes(), buffer_alignment);
+  return lines < 16 ? buffer.bytes() : (lines | 1) * buffer_alignment;
+}
+
 /// Numbers the steps in program order. A buffer that a loop or branch touches is alive throughout it, unless it is
 /// declared inside.
 void find_lifetimes(const Plan& plan, const Block& block, int depth, int& time, std::vector<Lifetime>& lifetimes) {
@@ -16,7 +23,7 @@ void find_lifetimes(const Plan& plan, const Block& block, int depth, int& time, 
     for (const int id : buffers_touched(plan, step)) {
       const Buffer& buffer = plan.buffers[id];
       if (buffer.place.home != Place::Home::arena || buffer.depth > depth) continue;
-      lifetimes[id].bytes = buffer.bytes();
+      lifetimes[id].bytes = padded_bytes(buffer);
       lifetimes[id].touch(start);
       lifetimes[id].touch(time - 1);
     }

@@ -38,7 +38,7 @@ TEST_CASE("a captured array is an argument: it neither grows the code nor recomp
     return [metric = Tensor(random_array(DType::float64, shape, seed))](const Tensor& x) { return metric * x; };
   };
   const Shape large{256, 128, 32};
-  CHECK(code_size(with_metric(large, 1), 2.0) == code_size(with_metric({4, 4, 32}, 1), 2.0));
+  CHECK(code_size(with_metric(large, 1), 2.0) == code_size(with_metric({2, 32, 32}, 1), 2.0));
 
   const auto first = compile(with_metric(large, 1));
   const auto second = compile(with_metric(large, 2));

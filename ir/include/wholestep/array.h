@@ -40,6 +40,22 @@ inline constexpr DType dtype_of = std::is_same_v<T, bool>                  ? DTy
                                   : std::is_same_v<T, std::complex<float>> ? DType::complex64
                                                                            : DType::complex128;
 
+namespace detail {
+
+[[nodiscard]] void* allocate_elements(std::size_t bytes);
+void free_elements(void* elements, std::size_t bytes) noexcept;
+
+/// Places a large array so that compiled code reads it at full speed.
+template <class T>
+struct ElementAllocator {
+  using value_type = T;
+  [[nodiscard]] T* allocate(std::size_t count) { return static_cast<T*>(allocate_elements(count * sizeof(T))); }
+  void deallocate(T* elements, std::size_t count) noexcept { free_elements(elements, count * sizeof(T)); }
+  friend bool operator==(ElementAllocator, ElementAllocator) = default;
+};
+
+}  // namespace detail
+
 /// A dense row-major array in host memory. It owns its elements: a copy is a deep copy.
 class Array {
  public:
@@ -98,7 +114,7 @@ class Array {
 
   DType dtype_;
   Shape shape_;
-  std::vector<std::byte> bytes_;
+  std::vector<std::byte, detail::ElementAllocator<std::byte>> bytes_;
 };
 
 }  // namespace wholestep
