@@ -82,7 +82,7 @@ enum class Op : std::uint8_t {
   cond,
   isolated,
   reverse_scan,
-  verdict,  ///< verdict(x, outcomes) is x, unless one of the outcomes is a failure. It has no region.
+  verdict,  ///< verdict(values..., outcomes) is the values, unless a solve has failed. It has no region.
   // These have regions too. They direct differentiation, and the first pass replaces them.
   checkpoint,
   custom,

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "passes/access.h"
+#include "passes/small_stencils.h"
 
 namespace wholestep::passes {
 namespace {
@@ -17,9 +18,12 @@ using Kind = Group::Kind;
 constexpr int max_stage_cost = 800;
 constexpr int max_stages = 64;
 constexpr int max_products = 8;
-// How often one view, or one rescaling, may be repeated in code rather than stored.
+// How often one view, one rescaling, or a value that is read in parts may be repeated in code rather than stored.
 constexpr std::size_t max_view_copies = 64;
 constexpr std::size_t max_rescaling_copies = 8;
+constexpr std::size_t max_parts = 4;
+// A small stencil is computed again by each user, if all together do no more arithmetic than this.
+constexpr std::size_t max_repeated_stencil_cost = 32;
 // An outer product is computed again wherever it is needed, if it is too large for the cache and this many times the
 // size of anything that it is made from.
 constexpr std::int64_t least_recomputed_size = 1 << 17;
@@ -27,6 +31,8 @@ constexpr std::int64_t least_recomputed_growth = 32;
 constexpr std::int64_t max_recomputations = 8;
 // The first pass of an FFT repeats its operand's code once per point of the butterfly.
 constexpr int max_fft_operand_cost = 4;
+// A running total with this much arithmetic to add does not wait until after a loop, when its terms would be cold.
+constexpr int least_urgent_cost = 8;
 // How many earlier kernels are tried for company. This keeps the walk linear.
 constexpr int search_window = 32;
 
@@ -68,12 +74,15 @@ class Clusterer {
         use_counts_(use_counts(graph)),
         private_costs_(graph.nodes.size()),
         source_sizes_(graph.nodes.size()),
+        stencil_costs_(small_stencil_costs(graph)),
+        running_totals_(graph.nodes.size()),
         uses_(graph.nodes.size()),
         must_store_(graph.nodes.size()),
         needed_by_(graph.nodes.size(), -1) {
     for (int id = 0; id < graph.size(); ++id) {
       private_costs_[id] = private_cost(graph.nodes[id]);
       source_sizes_[id] = source_size(graph.nodes[id]);
+      running_totals_[id] = is_running_total(graph.nodes[id]);
     }
     for (const Value result : graph.results) must_store_[result.node] = true;
   }
@@ -173,12 +182,39 @@ class Clusterer {
     return std::ranges::max(mapped(node.operands, [&](Value operand) { return source_sizes_[operand.node]; }));
   }
 
+  /// Whether it is a loop's state with terms added one after another.
+  [[nodiscard]] bool is_running_total(const Node& node) const {
+    if (node.op == Op::parameter) return node.get<Position>().index < options_.first_invariant;
+    const auto continues = [&](Value x) { return running_totals_[x.node] && use_counts_[x.node] == 1; };
+    if (node.op == Op::add) return std::ranges::any_of(node.operands, continues);
+    return (node.op == Op::subtract && continues(node.operands[0])) ||
+           (node.op == Op::fma && continues(node.operands[2]));
+  }
+
+  [[nodiscard]] bool is_urgent(int id) const {
+    const auto is_after_loop = [&](const Use& use) { return use.slot.kernel < next_loop_; };
+    return running_totals_[id] && private_costs_[id] >= least_urgent_cost &&
+           std::ranges::all_of(uses_[id], is_after_loop) && !uses_[id].empty();
+  }
+
+  /// How many elements the users would compute in all, if none were stored.
+  [[nodiscard]] std::int64_t evaluations(int id) {
+    std::int64_t count = 0;
+    for (const Use& use : uses_[id]) count += element_count(stage(use.slot).shape);
+    return count;
+  }
+
+  /// Whether the users each read a part, as the terms of a short sum do, so that they would repeat no work.
+  [[nodiscard]] bool is_read_in_parts(int id) {
+    const auto in_map = [&](const Use& use) { return !stage(use.slot).exclusive; };
+    return uses_[id].size() <= max_parts && std::ranges::all_of(uses_[id], in_map) &&
+           evaluations(id) <= graph_.nodes[id].type().size();
+  }
+
   [[nodiscard]] bool is_better_recomputed(int id) {
     const std::int64_t size = graph_.nodes[id].type().size();
     if (size < std::max(least_recomputed_size, least_recomputed_growth * source_sizes_[id])) return false;
-    std::int64_t evaluations = 0;
-    for (const Use& use : uses_[id]) evaluations += element_count(stage(use.slot).shape);
-    return uses_[id].size() <= max_view_copies && evaluations <= max_recomputations * size;
+    return uses_[id].size() <= max_view_copies && evaluations(id) <= max_recomputations * size;
   }
 
   [[nodiscard]] bool is_coefficient(Value value, const Node& user) const {
@@ -197,14 +233,15 @@ class Clusterer {
   [[nodiscard]] bool can_inline(int id, const Node& node) {
     const std::vector<Use>& uses = uses_[id];
     const Family kind = family(node.op);
-    if (must_store_[id] || kind == Family::array) return false;
+    if (must_store_[id] || kind == Family::array || is_urgent(id)) return false;
     if (kind == Family::source) return true;
     const auto is_full = [&](const Use& use) { return stage(use.slot).cost >= max_stage_cost; };
     if (!options_.share_kernels || std::ranges::any_of(uses, is_full)) return false;
     if (kind == Family::view || node.op == Op::negate) return uses.size() <= max_view_copies;
     if (is_better_recomputed(id)) return true;
     if (std::ranges::any_of(uses, &Use::repeated)) return false;
-    return uses.size() == 1 || (uses.size() <= max_rescaling_copies && is_rescaling(node));
+    if (stencil_costs_[id] > 0 && stencil_costs_[id] * uses.size() <= max_repeated_stencil_cost) return true;
+    return uses.size() == 1 || is_read_in_parts(id) || (uses.size() <= max_rescaling_copies && is_rescaling(node));
   }
 
   // Where it is computed
@@ -225,6 +262,7 @@ class Clusterer {
   void place_control(int id, const Node& node) {
     const Slot slot = add_kernel({.control = true}, {});
     stage(slot).roots.push_back(id);
+    if (node.is_loop()) next_loop_ = slot.kernel;
     for (int i = 0; i < node.operands.size(); ++i) {
       if (!starts_blank(graph_, node, i)) require_stored(node.operands[i], slot.kernel);
     }
@@ -249,7 +287,7 @@ class Clusterer {
 
   Slot place(int id, const Node& node) {
     Cluster own = own_cluster(node);
-    int first = needed_by_[id] + 1;
+    int first = std::max(needed_by_[id], is_urgent(id) ? next_loop_ : -1) + 1;
     for (const Use& use : uses_[id]) first = std::max(first, use.slot.kernel);
     const int end = options_.share_kernels ? std::min<int>(kernels_.size(), first + search_window) : 0;
     for (int kernel = first; kernel < end; ++kernel) {
@@ -333,6 +371,8 @@ class Clusterer {
   std::vector<int> use_counts_;
   std::vector<int> private_costs_;
   std::vector<std::int64_t> source_sizes_;
+  std::vector<int> stencil_costs_;
+  Mask running_totals_;
   std::vector<std::vector<Use>> uses_;
   std::vector<bool> must_store_;
   /// The earliest kernel that needs the node's whole buffer before it starts.
@@ -340,6 +380,8 @@ class Clusterer {
   /// The earliest kernel that makes a dynamic update of each value.
   std::map<Value, int> updated_in_;
   std::vector<OpenKernel> kernels_;
+  /// The first loop that runs after the node being visited.
+  int next_loop_ = -1;
 };
 
 }  // namespace

@@ -12,6 +12,17 @@ Value add_all(Builder& builder, const Values& terms) {
                          [&](Value total, Value term) { return add_term(builder, total, term); });
 }
 
+/// The terms, sorted into lists of equal shape.
+std::vector<Values> by_shape(const Builder& builder, const Values& terms) {
+  std::vector<Values> lists;
+  for (const Value term : terms) {
+    const auto same =
+        std::ranges::find(lists, builder.type(term), [&](const Values& list) { return builder.type(list[0]); });
+    (same == lists.end() ? lists.emplace_back() : *same).push_back(term);
+  }
+  return lists;
+}
+
 }  // namespace
 
 Value add_term(Builder& builder, Value total, Value term) {
@@ -24,16 +35,6 @@ Value add_term(Builder& builder, Value total, Value term) {
   const Value part = node.operands[2];
   const Value old = builder.add(Op::dynamic_slice, {total, start}, Slice{axis, 0, builder.type(part).shape[axis]});
   return builder.add(Op::dynamic_update, {total, start, builder.add(Op::add, {old, part})}, Along{axis});
-}
-
-std::vector<Values> by_shape(const Builder& builder, const Values& terms) {
-  std::vector<Values> lists;
-  for (const Value term : terms) {
-    const auto same =
-        std::ranges::find(lists, builder.type(term), [&](const Values& list) { return builder.type(list[0]); });
-    (same == lists.end() ? lists.emplace_back() : *same).push_back(term);
-  }
-  return lists;
 }
 
 Value sum_terms(Builder& builder, const Values& terms, const Type& type) {

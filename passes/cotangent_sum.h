@@ -12,9 +12,6 @@ using Cotangents = std::vector<ir::Values>;
 /// total + term. A term that is zero outside one dynamic slice touches only that slice.
 [[nodiscard]] ir::Value add_term(ir::Builder& builder, ir::Value total, ir::Value term);
 
-/// The terms, sorted into lists of equal shape.
-[[nodiscard]] std::vector<ir::Values> by_shape(const ir::Builder& builder, const ir::Values& terms);
-
 /// The cotangent of a value of this type. Terms of one shape are added before they are reduced.
 [[nodiscard]] ir::Value sum_terms(ir::Builder& builder, const ir::Values& terms, const ir::Type& type);
 [[nodiscard]] ir::Values sum_each(ir::Builder& builder, const Cotangents& terms, const ir::Types& types);

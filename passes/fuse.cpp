@@ -212,8 +212,8 @@ class BlockPlanner {
   }
 
   void add_check(int id, const Node& node) {
-    const auto [x, outcomes] = std::pair{node.operands[0], node.operands[1]};
-    buffers_[{id}] = buffers_.at(x);
+    for (const Value result : results_of({id})) buffers_[result] = buffers_.at(node.operands[result.result]);
+    const Value outcomes = node.operands.back();
     steps_.push_back({.kind = Step::Kind::check,
                       .operand = buffers_.at(outcomes),
                       .count = graph_->type(outcomes).size() / outcome_size});

@@ -41,13 +41,18 @@ bool worth_storing(const Node& node, std::int64_t largest_operand) {
 }
 
 /// Whatever they are, these would otherwise be stored anew in each iteration.
-Mask find_factors(const Graph& region) {
-  Mask factors(region.nodes.size());
+Mask find_stored(const Graph& region) {
+  Mask stored(region.nodes.size());
   for (const Node& node : region.nodes) {
+    if (node.is_loop()) {
+      for (const Value invariant : after(node.operands, node.first_region_operand() + node.state_size())) {
+        if (family(region.node(invariant).op) == Family::view) stored[invariant.node] = true;
+      }
+    }
     if (node.op != Op::matmul && node.op != Op::gemm) continue;
-    for (const int side : {0, 1}) factors[stored_factor(region, node, side).node] = true;
+    for (const int side : {0, 1}) stored[stored_factor(region, node, side).node] = true;
   }
-  return factors;
+  return stored;
 }
 
 class LoopHoister {
@@ -70,7 +75,7 @@ class LoopHoister {
   std::map<Value, int> compute_outside(const Graph& region) {
     const std::vector<bool> invariant = find_invariants(region, loop_.state_size());
     const int first = loop_.first_region_operand();
-    const Mask factors = find_factors(region);
+    const Mask in_memory = find_stored(region);
     ValueMap outside(region);
     std::map<Value, int> hoisted;
     for (int id = 0; id < region.size(); ++id) {
@@ -78,7 +83,7 @@ class LoopHoister {
       if (!invariant[id]) continue;
       outside.set(id, node.op == Op::parameter ? Values{loop_.operands[first + node.get<Position>().index]}
                                                : outer_.insert(outside(node)));
-      const bool stored = worth_storing(node, largest_) || (factors[id] && node.op != Op::parameter);
+      const bool stored = worth_storing(node, largest_) || (in_memory[id] && node.op != Op::parameter);
       for (int result = 0; result < node.types.size() && stored; ++result) {
         hoisted[{id, result}] = static_cast<int>(loop_.operands.size()) - first;
         loop_.operands.push_back(outside(Value{id, result}));

@@ -15,6 +15,8 @@ using namespace ir;
 constexpr std::int64_t max_kept_bytes = std::int64_t{4} << 20;
 /// A stage is called once for each row, so a row must be at least this fraction of the least array that is tiled.
 constexpr std::int64_t rows_in_least_array = 512;
+/// Rows are what threads share, and a ring should be a small part of its array.
+constexpr std::int64_t least_rows = 16;
 /// Each thread repeats the warm-up, which may be at most one row in this many.
 constexpr std::int64_t rows_per_warm_up = 4;
 /// Stands for the results of the graph as a reader, which comes after every cluster.
@@ -58,7 +60,7 @@ class Tiler {
 
   std::vector<Cluster> run() && {
     for (int last = static_cast<int>(clusters_.size()); last-- > 0;) {
-      if (absorbed_[last] || !is_map(last) || is_slab(clusters_[last]) || !is_large(last)) continue;
+      if (absorbed_[last] || !is_map(last) || clusters_[last].shape[0] < least_rows || !is_large(last)) continue;
       const Front front = grow_from(last);
       const auto saves_memory = [&](const auto& stage) { return stage.first != last && is_large(stage.first); };
       if (std::ranges::none_of(front.stages, saves_memory)) continue;

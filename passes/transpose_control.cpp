@@ -1,5 +1,7 @@
 #include "passes/transpose_control.h"
 
+#include <map>
+
 #include "ir/rewrite.h"
 #include "passes/cotangent_sum.h"
 #include "passes/count_iterations.h"
@@ -77,10 +79,10 @@ class ScanTransposer {
   struct Total {
     std::size_t input = 0;
     Type type;
-    std::size_t terms = 0;
+    friend bool operator==(const Total&, const Total&) = default;
   };
 
-  /// Returns the cotangents of the linear state, and then the terms of each total, which it lists as it finds them.
+  /// Returns the cotangents of the linear state, and then the terms of the totals, which it lists as it finds them.
   Values undo_step(Builder& builder, const Values& in) {
     const Values later = selected(in, carried_);
     const Cotangents terms =
@@ -90,12 +92,12 @@ class ScanTransposer {
     std::int64_t room = 1;
     for (const Type& type : scan_.types) room = std::max(room, type.size());
     for (std::size_t input = carried_.size(); input < inputs_.size(); ++input) {
-      for (Values alike : by_shape(builder, terms[input])) {
-        if (builder.type(alike[0]).size() > std::max(room, inputs_[input].size())) {
-          alike = {sum_terms(builder, alike, inputs_[input])};
-        }
-        totals_.push_back({input, builder.type(alike[0]), alike.size()});
-        results = joined(std::move(results), alike);
+      for (const Value term : terms[input]) {
+        const bool too_large = builder.type(term).size() > std::max(room, inputs_[input].size());
+        const Total total{input, too_large ? inputs_[input] : builder.type(term)};
+        destinations_.push_back(std::ranges::find(totals_, total) - totals_.begin());
+        if (destinations_.back() == totals_.size()) totals_.push_back(total);
+        results.push_back(term);
       }
     }
     return results;
@@ -121,21 +123,28 @@ class ScanTransposer {
     return next;
   }
 
+  /// Each term joins its total as soon as it exists, so that what it is made from need not be kept for long.
   Values retreat(const Graph& undo, Builder& builder, const Values& in) const {
     Values next = first(in, carried_.size() + totals_.size());
-    const Values undone = inline_graph(builder, undo, without_totals(in));
-    auto value = undone.begin();
-    for (std::size_t i = 0; i < carried_.size(); ++i) {
-      if (carried_[i]) next[i] = *value++;
+    std::multimap<int, std::pair<int, Value*>> terms;
+    auto result = undo.results.begin() + std::ranges::count(carried_, true);
+    for (const std::size_t total : destinations_) {
+      terms.insert({result->node, {result->result, &next[carried_.size() + total]}});
+      ++result;
     }
-    for (std::size_t i = 0; i < totals_.size(); ++i) {
-      Value& total = next[carried_.size() + i];
-      for (std::size_t k = 0; k < totals_[i].terms; ++k, ++value) {
-        builder.origin = builder.node(*value).origin;
-        total = add_term(builder, total, *value);
+    const auto add_terms = [&](int id, const Values& values) {
+      for (auto [term, end] = terms.equal_range(id); term != end; ++term) {
+        const auto [which, total] = term->second;
+        *total = add_term(builder, *total, builder.sum_to(values[which], Shape(builder.type(*total).shape)));
       }
-    }
-    return next;
+      return values;
+    };
+    const Values arguments = without_totals(in);
+    for (std::size_t i = 0; i < arguments.size(); ++i) add_terms(undo.parameters[i].node, {arguments[i]});
+    const Values undone = inline_graph(builder, undo, arguments, [&](Builder&, const Node& node, int id) {
+      return add_terms(id, builder.insert(node));
+    });
+    return joined(interleaved(carried_, undone, selected(in, inverted(carried_))), after(next, carried_.size()));
   }
 
   Builder& outer_;
@@ -147,6 +156,8 @@ class ScanTransposer {
   Mask carried_;
   Origin origin_;
   std::vector<Total> totals_;
+  /// The total of each term.
+  std::vector<std::size_t> destinations_;
 };
 
 }  // namespace

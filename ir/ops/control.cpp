@@ -135,16 +135,16 @@ std::vector<Array> evaluate_reverse_scan(const Node& node, const Inputs& operand
 }
 
 Types infer_verdict(const Node& node, const Types& operands) {
-  expect_operands(node, 2);
-  const Type& outcomes = operands[1];
+  if (operands.size() < 2) reject(node, "has nothing to pass on");
+  const Type& outcomes = operands.back();
   check(outcomes.dtype == DType::float64 && outcomes.rank() > 0 && outcomes.shape.back() == outcome_size,
         "a verdict has no outcomes");
-  return {operands[0]};
+  return first(operands, operands.size() - 1);
 }
 
 std::vector<Array> evaluate_verdict(const Node& /*node*/, const Inputs& operands) {
-  expect_convergence(operands[1]->values<double>());
-  return {*operands[0]};
+  expect_convergence(operands.back()->values<double>());
+  return mapped(first(operands, operands.size() - 1), [](const Array* x) { return *x; });
 }
 
 Types infer_call(const Node& node, const Types& operands) {

@@ -152,12 +152,12 @@ BlockFactors<Tensor> factorise(const GridMatrix& matrix, const Sections& section
   return {as_tensors(factors.lower), std::move(factors.inverse_pivots), as_tensors(factors.upper)};
 }
 
-Tensor times_blocks(const Tensor& blocks, const Tensor& x, bool transposed) {
-  return reshape(transposed ? matmul(blocks, expand_dims(x, -1)) : matmul(expand_dims(x, -2), blocks), x.shape());
+Tensor times_blocks(const Tensor& x, const Tensor& blocks) {
+  return reshape(matmul(expand_dims(x, -2), blocks), x.shape());
 }
 
 /// Solves with a unit triangular factor, section by section and in place.
-Tensor sweep_sections(const Leaves& links, const Tensor& b, bool backwards, bool transposed) {
+Tensor sweep_sections(const Leaves& links, const Tensor& b, bool backwards) {
   if (links.empty()) return b;
   const std::int64_t count = b.shape()[0];
   return wholestep::scan(count - 1, b, [&](const Tensor& x, const Tensor& step) {
@@ -165,7 +165,7 @@ Tensor sweep_sections(const Leaves& links, const Tensor& b, bool backwards, bool
     Tensor section = dynamic_slice(x, 0, i, 1);
     for (std::int64_t k = 1; k <= std::ssize(links); ++k) {
       const Tensor link = dynamic_slice(links[k - 1], 0, backwards ? i + 1 : i + (1 - k), 1);
-      section = section - times_blocks(link, dynamic_slice(x, 0, backwards ? i + k : i - k, 1), transposed);
+      section = section - times_blocks(dynamic_slice(x, 0, backwards ? i + k : i - k, 1), link);
     }
     return dynamic_update(x, 0, i, section);
   });
@@ -203,20 +203,22 @@ Sections Sections::coalesced() const {
   return wider;
 }
 
-// As a solve, so that its transpose is the sweeps below and not their reversal, which would need a tape.
+// As a solve, so that its transpose is these sweeps over other factors and not their reversal, which would need a tape.
 LinearMap block_inverse(const GridMatrix& matrix, const Sections& sections, DType precision) {
-  const auto inverse = [factors = factorise(matrix, sections, precision),
-                        arrangement = Arrangement(matrix.shape, sections)](bool transposed, const Tensor& b,
-                                                                           const Tensor& /*guess*/) {
+  const Arrangement arrangement(matrix.shape, sections);
+  return [=, factors = factorise(matrix, sections, precision),
+          product = as_linear_map(matrix, precision)](const Tensor& b) {
     const Label label("coarsest level");
-    const Tensor y =
-        sweep_sections(transposed ? factors.upper : factors.lower, arrangement.by_section(b), false, transposed);
-    const Tensor z = times_blocks(factors.inverse_pivots, y, transposed);
-    return Leaves{arrangement.on_grid(sweep_sections(transposed ? factors.lower : factors.upper, z, true, transposed))};
-  };
-  return [inverse, product = as_linear_map(matrix, precision)](const Tensor& b) {
-    return solve_implicitly(product, std::bind_front(inverse, false), std::bind_front(inverse, true), b,
-                            zeros_like(b))[0];
+    const auto solve_with = [&](const BlockFactors<Tensor>& by, const Tensor& right_side) {
+      const Tensor y = sweep_sections(by.lower, arrangement.by_section(right_side), false);
+      return Leaves{arrangement.on_grid(sweep_sections(by.upper, times_blocks(y, by.inverse_pivots), true))};
+    };
+    const Inverse inverse = [&](const Tensor& x, const Tensor& /*guess*/) { return solve_with(factors, x); };
+    const Inverse transposed_inverse = [&](const Tensor& x, const Tensor& /*guess*/) {
+      const BlockFactors<Tensor> swapped{factors.upper, factors.inverse_pivots, factors.lower};
+      return solve_with(tree_map([](const Tensor& blocks) { return matrix_transpose(blocks); }, swapped), x);
+    };
+    return solve_implicitly(product, inverse, transposed_inverse, b, zeros_like(b))[0];
   };
 }
 

@@ -24,6 +24,15 @@ struct Problem {
 
   [[nodiscard]] Tensor projected(const Tensor& x) const { return project ? project(x) : x; }
 
+  /// One projection leaves rounding errors in the null space, which may be large beside what else it leaves, and which
+  /// no x could match. A second removes them.
+  [[nodiscard]] Tensor solvable_part(const Tensor& b) const {
+    if (!project) return b;
+    const Tensor once = project(b);
+    const Tensor twice = project(once);
+    return where(max(abs(twice)) <= 1000 * detail::epsilon_of(b.dtype()) * max(abs(once)), 0 * twice, twice);
+  }
+
   /// The matrix that is differentiated. It is regular: the identity on the null space.
   [[nodiscard]] Tensor regular_product(const Tensor& x) const {
     if (!project) return matrix(x);
@@ -82,7 +91,7 @@ Tensor tolerance_of(const SolveOptions& options, DType dtype) {
 Leaves invert(const Problem& problem, const SolveOptions& options, const Tensor& b, const Tensor& guess) {
   const Label label(problem.adjoint ? "adjoint solve" : "solve");
   const KrylovSystem system = problem.system();
-  const Tensor part = problem.projected(b);
+  const Tensor part = problem.solvable_part(b);
   const Tensor largest = max(abs(part));
   const Tensor scale = magnitude_of(largest);
   const Tensor right_side = part * (1 / scale);
@@ -101,7 +110,7 @@ Leaves invert(const Problem& problem, const SolveOptions& options, const Tensor&
   const Tensor outcome =
       stack({where(met, tolerance, astype(residual, DType::float64)), tolerance,
              astype(last.iterations, DType::float64), detail::literal(problem.adjoint ? 1 : 0, DType::float64)});
-  return {detail::apply(ir::Op::verdict, {x, outcome}, {}, {}), last.iterations, residual};
+  return detail::apply({.op = ir::Op::verdict}, {x, last.iterations, residual, outcome}, {});
 }
 
 void check_options(const SolveOptions& options, const ir::Type& type) {

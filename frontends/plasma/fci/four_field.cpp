@@ -1,7 +1,6 @@
 #include "frontends/plasma/fci/four_field.h"
 
 #include <wholestep/integrate.h>
-#include <wholestep/vmap.h>
 
 #include <numbers>
 
@@ -13,16 +12,6 @@ namespace {
 
 /// The speed at which plasma enters a sheath: that of sound, with ions and electrons at unit temperature.
 constexpr double sheath_speed = std::numbers::sqrt2;
-
-Tensor stacked(const FourField::Fields& fields) {
-  return stack({fields.density, fields.vorticity, fields.ion_velocity, fields.electron_velocity});
-}
-
-FourField::Fields unstacked(const Tensor& all) {
-  const Shape shape(all.shape().begin() + 1, all.shape().end());
-  const auto field = [&](int i) { return reshape(slice(all, 0, i, i + 1), shape); };
-  return {field(0), field(1), field(2), field(3)};
-}
 
 /// Where the next stage's solve starts. Stages lie at 0, 1/2, 1/2 and 1 of a step, so the last can extrapolate.
 Tensor stage_guess(const Tensor& previous_step, const std::vector<Solution>& stages) {
@@ -75,8 +64,7 @@ FourField::Fields FourField::rates(const Fields& fields, const Tensor& potential
   const auto transport = [&](const Tensor& f, const Tensor& diffusivity) {
     return advection(f) + diffusivity * coefficients.laplacian(f, closed, scheme);
   };
-  // As one batch, which is a quarter of the code to compile.
-  const Fields carried = unstacked(vmap(transport)(stacked(fields), stacked(parameters.diffusivity)));
+  const Fields carried = tree_map(transport, fields, parameters.diffusivity);
 
   const Tensor inverse_n = 1 / floored(n);
   const Tensor diamagnetic = parameters.electron_temperature * coefficients.curvature(n);
@@ -130,9 +118,10 @@ Tensor FourField::stable_step(const State& state, const Coefficients& coefficien
   const Tensor least_k_squared = square(std::numbers::pi / grid.cells[0]) * mean(inverse_width_squared(laplacian, 0));
   const Tensor inertia = floored(state.fields.density) * least_k_squared / coefficients.strength_squared;
   const Tensor wave_speed = sqrt(parameters.mass_ratio * (temperature + 1 / inertia));
+  const Tensor phi = potential(state.fields.vorticity, state.potential, coefficients).x;
   const Tensor frequency =
       (wave_speed + abs(state.fields.electron_velocity)) * coefficients.parallel.largest_wavenumber() +
-      coefficients.drift.with(state.potential / parameters.rho).largest_wavenumber() +
+      coefficients.drift.with(phi / parameters.rho).largest_wavenumber() +
       temperature * coefficients.curvature.largest_wavenumber();
 
   const auto& [a, b, c, d] = parameters.diffusivity;

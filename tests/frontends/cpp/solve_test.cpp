@@ -158,10 +158,13 @@ TEST_CASE("fixed iterations are accepted as they end, and a limit otherwise fail
   // After k steps, the residual of this system is 1 / (k + 1).
   CHECK(solve(true).residual.item() == doctest::Approx(0.1));
   CHECK(failure_of([&] { solve(false); }).iterations == 9);
+  const auto only_residual = compile([&] { return linear_solve(a, ones({50}), {.max_iterations = 3}).residual; });
+  CHECK(failure_of([&] { only_residual(); }).iterations == 3);
 }
 
 /// Diffusion around a ring, whose matrix is symmetric under the cells' volumes and has constants for its null space.
-Tensor ring_potential(const Tensor& volumes, const Tensor& conductivity, const Tensor& source, Krylov method) {
+Tensor ring_potential(const Tensor& volumes, const Tensor& conductivity, const Tensor& source, Krylov method,
+                      double tolerance = 1e-14) {
   const auto diffusion = [&](const Tensor& f) {
     const Tensor flux = conductivity * (f - roll(f, 1, 0));
     return (roll(flux, -1, 0) - flux) / volumes;
@@ -169,9 +172,12 @@ Tensor ring_potential(const Tensor& volumes, const Tensor& conductivity, const T
   const auto project = [&](const Tensor& f) { return f - sum(volumes * f) / sum(volumes); };
   const Preconditioner jacobi{
       [&](const Tensor& r) { return r * volumes / (conductivity + roll(conductivity, -1, 0)); }};
-  return linear_solve(
-             diffusion, source,
-             {.method = method, .tolerance = 1e-14, .preconditioner = jacobi, .weights = volumes, .project = project})
+  return linear_solve(diffusion, source,
+                      {.method = method,
+                       .tolerance = tolerance,
+                       .preconditioner = jacobi,
+                       .weights = volumes,
+                       .project = project})
       .x;
 }
 
@@ -181,6 +187,21 @@ TEST_CASE("derivatives of solves are right by the matrix, the right-hand side an
     const Function f = [&](const Leaves& in) { return Leaves{ring_potential(2 + in[0], 2 + in[1], in[2], method)}; };
     CHECK(std::abs(sum((2 + point[0]) * f(point)[0]).item()) < 1e-13);
     check_derivatives(f, point);
+  }
+}
+
+TEST_CASE("a right-hand side or a cotangent that is almost all in the null space is no failure") {
+  for (const int cells : {34, 35}) {
+    const Tensor volumes = 2 + noise({cells}, 1);
+    const Tensor ripple = noise({cells}, 2);
+    const auto solve = [&](const Tensor& source) {
+      return ring_potential(volumes, ones({cells}), source, Krylov::conjugate_gradients, 1e-12);
+    };
+    const auto program = compile(solve);
+    CHECK(relative_error(program(full({cells}, 3.0)), zeros({cells}), 1) < 1e-12);
+    CHECK(relative_error(program(3 + 1e-8 * ripple), 1e-8 * program(ripple)) < 1e-5);
+    CHECK(relative_error(compile(grad([&](const Tensor& b) { return sum(volumes * solve(b)); }))(ripple),
+                         zeros({cells}), 1) < 1e-12);
   }
 }
 

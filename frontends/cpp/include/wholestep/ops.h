@@ -101,6 +101,7 @@ namespace wholestep {
 /// result[i, j] = x[indices[i, j], j] for axis 0, and so on. The two have one rank, and their other axes broadcast.
 [[nodiscard]] Tensor take_along_axis(const Operand& x, const Operand& indices, int axis);
 /// Its transpose: `count` sums along an axis, with x[i, j] added to result[indices[i, j], j] in order of i.
+/// Indices with one axis serve every j.
 [[nodiscard]] Tensor segment_sum(const Operand& x, const Operand& indices, std::int64_t count, int axis = 0);
 
 // Reductions, over every axis or over one. The order of a sum never depends on the number of threads.

@@ -12,7 +12,9 @@
 #include <wholestep/linalg.h>
 #include <wholestep/ops.h>
 #include <wholestep/optimise.h>
+#include <wholestep/solve.h>
 #include <wholestep/spectral.h>
+#include <wholestep/stencil.h>
 #include <wholestep/system.h>
 #include <wholestep/tensor.h>
 #include <wholestep/tree.h>

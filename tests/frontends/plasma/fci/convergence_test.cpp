@@ -162,6 +162,12 @@ TEST_CASE("Laplacians and the potential converge at second order, with each kind
       const SolveOptions options{.tolerance = 1e-8, .preconditioner = plane_preconditioner(across, grid, walls)};
       trials.add(name, f, [&, walls, options] { return invert(across, source, walls, Scheme::corrected, options).x; });
     }
+    // The solution is fixed only up to a constant.
+    const Walls fluxes = walls_of(wave, grid, flux, flux);
+    const Tensor jacobian = exact(continuum::jacobian);
+    const SolveOptions options{.tolerance = 1e-8, .preconditioner = plane_preconditioner(across, grid, fluxes)};
+    trials.add("potential, with both fluxes given", f - sum(jacobian * f) / sum(jacobian),
+               [&] { return invert(across, source, fluxes, Scheme::corrected, options).x; });
     return trials.errors(grid);
   });
 }

@@ -114,7 +114,7 @@ TEST_CASE("the four-field model is stable at its estimated step, and not at four
     const auto step = [&](const FourField::State& now) { return model.step(now, coefficients, {}, dt); };
     return max(abs(scan(steps, start, step).fields.density - 1));
   });
-  const Tensor dt = model.stable_step(start, coefficients, {});
+  const Tensor dt = compile([&] { return model.stable_step(start, coefficients, {}); })();
   CHECK(roughness(dt, 100).item() < 1);
   CHECK(!(roughness(4 * dt, 8).item() < 1));
 }
