@@ -55,6 +55,11 @@ std::vector<std::string> differences(const Settings& theirs, const Settings& our
     const std::string other = theirs.contains(key) ? theirs.at(key) : "absent";
     if (other != value) found.push_back(fmt::format("{} is {} there and {} here", key, other, value));
   }
+  for (const auto& [key, value] : theirs) {
+    // The geometry has keys with no default, such as a limiter's.
+    if (key.starts_with("geometry.") && !ours.contains(key))
+      found.push_back(fmt::format("{} is {} there and absent here", key, value));
+  }
   return found;
 }
 

@@ -24,12 +24,15 @@ std::optional<double> optional_positive_real(const Key& key) {
   return key.given() ? std::optional(key.positive_real()) : std::nullopt;
 }
 
-Unknown read_unknown(const Key& table, const Input& input) {
+Unknown read_unknown(const Key& table, const Input& input, const Model& model) {
+  const double least = can_be_negative(input, model) ? -infinity : 0;
   Unknown unknown{.input = input,
                   .context = table.context(),
-                  .lower = table["min"].given() ? table["min"].real() : -infinity,
+                  .lower = table["min"].given() ? table["min"].real() : least,
                   .upper = table["max"].given() ? table["max"].real() : infinity,
                   .scale = optional_positive_real(table["scale"])};
+  if (unknown.lower < least)
+    table["min"].refuse(fmt::format("is {}, but {} cannot be negative", unknown.lower, input.name));
   if (unknown.lower >= unknown.upper) table.refuse("needs a min that is less than its max");
   return unknown;
 }
@@ -37,7 +40,7 @@ Unknown read_unknown(const Key& table, const Input& input) {
 std::vector<Unknown> read_unknowns(const Key& table, const Model& model) {
   std::vector<Unknown> unknowns;
   for (const Input& input : inputs_of(model)) {
-    if (table[input.name].given()) unknowns.push_back(read_unknown(table[input.name], input));
+    if (table[input.name].given()) unknowns.push_back(read_unknown(table[input.name], input, model));
   }
   if (unknowns.empty()) table.refuse_later("must name a parameter or a field");
   return unknowns;

@@ -39,6 +39,10 @@ std::vector<Observable> observables_of(const Model& model) {
   return observables;
 }
 
+bool can_be_negative(const Input& input, const Model& model) {
+  return input.kind != Input::Kind::parameter || model.parameters.at(input.index).sign == Sign::any;
+}
+
 bool vary_the_shape(const std::vector<Input>& inputs, const Model& model) {
   return std::ranges::any_of(inputs, [&](const Input& input) {
     return input.kind == Input::Kind::parameter && model.parameters[input.index].shapes_geometry;

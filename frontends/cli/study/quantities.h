@@ -39,6 +39,7 @@ struct Observable {
 /// The objectives, and then the last fields.
 [[nodiscard]] std::vector<Observable> observables_of(const Model& model);
 
+[[nodiscard]] bool can_be_negative(const Input& input, const Model& model);
 [[nodiscard]] bool vary_the_shape(const std::vector<Input>& inputs, const Model& model);
 
 [[nodiscard]] std::int64_t count_of(const Shape& shape);

@@ -64,6 +64,11 @@ void add_sample(std::vector<std::vector<double>>& samples, const Study& study, s
                 std::span<const double> values) {
   const UqPlan& plan = *study.setup().uq;
   const std::string sample = sample_text(study.setup(), std::ssize(samples.front()) + 1, point);
+  for (std::size_t i = 0; i < point.size(); ++i) {
+    if (point[i] >= 0 || can_be_negative(plan.parameters[i], study.setup().model)) continue;
+    throw Error(fmt::format("{} cannot be negative, but is so in {}\na smaller uq.sigma may help",
+                            plan.parameters[i].name, sample));
+  }
   expect_valid_shape(study, plan.parameters, Array({std::ssize(point)}, std::vector(point.begin(), point.end())),
                      sample + ",");
   for (std::size_t i = 0; i < values.size(); ++i) {

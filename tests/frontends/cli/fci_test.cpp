@@ -116,6 +116,18 @@ TEST_CASE("a four-field run records its solves, stops where one fails, resumes t
   CHECK(relative_error(gradient_of_loss(broken, "delta").at("d_delta").item(), slope) < 1e-6);
   const Outcome hasty = broken.command({"inspect", "case.toml", "--set", "time.dt=1"});
   check_mentions(hasty.err, {"warning", "time.dt = 1 is", "stability limit"});
+  const Outcome swirling = broken.command({"inspect", "case.toml", "--set", "fields.w.function={expr='3e5*cos(y)'}"});
+  check_mentions(swirling.err, {"warning", "stability limit"});
+}
+
+TEST_CASE("a limiter cannot be dropped unnoticed, and a study keeps a diffusivity from turning negative") {
+  std::string closed_deck(limited_deck);
+  const std::string_view limiter = ", x_lim = 0.6";
+  const Workspace workspace(closed_deck.erase(closed_deck.find(limiter), limiter.size()));
+  workspace.run(set({"geometry.x_lim=0.6"}) + steps(1));
+  check_refusal(workspace.try_run(), {"geometry.x_lim is 0.6 there and absent here"});
+  check_refusal(workspace.try_run({"--resume"}), {"geometry.x_lim is 0.6 there and absent here"});
+  check_refusal(workspace.try_run(set({"fit.free.D_n={min=-1}", "fit.target.loss=0"})), {"D_n cannot be negative"});
 }
 
 TEST_CASE("a two-field run keeps its background on resuming, and its shape can be fitted and exported") {
