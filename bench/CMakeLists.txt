@@ -2,6 +2,10 @@ add_executable(gradient_timer drbx/gradient_timer.cpp)
 target_include_directories(gradient_timer PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gradient_timer PRIVATE wholestep::plasma wholestep::io)
 
-add_custom_target(benchmarks DEPENDS gradient_timer)
+add_executable(fci_gradient_timer drbx/fci_gradient_timer.cpp)
+target_include_directories(fci_gradient_timer PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(fci_gradient_timer PRIVATE wholestep::fci wholestep::io)
+
+add_custom_target(benchmarks DEPENDS fci_gradient_timer gradient_timer)
 
 add_subdirectory(gpu_bundle)

@@ -18,11 +18,13 @@ from pathlib import Path
 
 import numpy as np
 from _command import Command, difference
-from _fci_case import FOUR_FIELD, TWO_FIELD, Model, Shape, deck_in, parse_shape, shape_text
+from _fci_case import FOUR_FIELD, SOLVER_TOLERANCE, TWO_FIELD, Model, Shape, deck_in, parse_shape, shape_text
 
 PARTS = ("two-field", "four-field", "scaling", "gradient")
 FOUR_FIELD_STEPS = 40
 TWO_FIELD_PEER_STEPS = 5
+DEFAULT_TOLERANCE = 1e-10
+GRADIENT_TIMER = Path(__file__).resolve().parents[2] / "build/bin/fci_gradient_timer"
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -164,20 +166,25 @@ def time_scaling(shapes: list[Shape], rounds: int) -> None:
 
 
 def time_gradients(shape: Shape, rounds: int) -> None:
-    """Each is one call of `wholestep grad`, so it includes the first touch of the tape's memory."""
-    heading(f"Reverse gradient at {shape_text(shape)}", "Run (s)", "Gradient (s)", "In runs", "Cold (s)", "Peak (MB)")
-    with fresh_deck(FOUR_FIELD, shape, "corrected") as deck:
-        for name, meaning in (("n", "By the initial density"), ("delta", "By the elongation")):
-            flags = ("--of", "loss", "--wrt", name, "--mode", "reverse")
-            cold, megabytes = deck.run_with_peak(FOUR_FIELD_STEPS, *flags, command="grad")
-            turns = [
-                (deck.run(FOUR_FIELD_STEPS), deck.run(FOUR_FIELD_STEPS, *flags, command="grad")) for _ in range(rounds)
-            ]
-            run, gradient = (statistics.median(x.stepping_seconds for x in side) for side in zip(*turns, strict=True))
-            row(
-                *(meaning, f"{run:.3f}", f"{gradient:.3f}", f"{gradient / run:.2f}"),
-                *(f"{cold.compile_seconds:.1f}", f"{megabytes:.0f}"),
-            )
+    """As repeated calls, and then as one `wholestep grad`, which also pays for the first touch of its memory."""
+    heading(
+        *("Tolerance", f"Reverse gradient at {shape_text(shape)}", "Run (s)", "Gradient (s)", "In runs"),
+        *("One command (s)", "Cold (s)", "Peak (MB)"),
+    )
+    for tolerance in (DEFAULT_TOLERANCE, SOLVER_TOLERANCE):
+        with fresh_deck(FOUR_FIELD, shape, "corrected") as deck:
+            arguments = (deck.folder / "start.npz", FOUR_FIELD.dt, FOUR_FIELD_STEPS, tolerance, 3 * rounds)
+            lines = subprocess.check_output([GRADIENT_TIMER, *map(str, arguments)], text=True).splitlines()
+            run, *gradients = np.median(np.loadtxt(lines), axis=0)
+            inputs = {"n": "By the initial density", "delta": "By the elongation"}
+            for (name, meaning), gradient in zip(inputs.items(), gradients, strict=True):
+                flags = ("--of", "loss", "--wrt", name, "--mode", "reverse", "--set", f"solver.tolerance={tolerance}")
+                cold, megabytes = deck.run_with_peak(FOUR_FIELD_STEPS, *flags, command="grad")
+                once = [deck.run(FOUR_FIELD_STEPS, *flags, command="grad").stepping_seconds for _ in range(rounds)]
+                row(
+                    *(f"{tolerance:g}", meaning, f"{run:.3f}", f"{gradient:.3f}", f"{gradient / run:.2f}"),
+                    *(f"{statistics.median(once):.3f}", f"{cold.compile_seconds:.1f}", f"{megabytes:.0f}"),
+                )
 
 
 def main() -> None:
