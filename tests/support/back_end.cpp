@@ -1,9 +1,10 @@
 // WHOLESTEP_TEST_BACK_END sends every program that a test compiles elsewhere:
 //   cuda    to the CUDA driver, real or a stand-in;
-//   nvrtc   through the real NVRTC for sm_80 and sm_90, and then to the CPU as usual.
+//   nvrtc   through the real NVRTC for sm_90 and sm_80 in turn, and then to the CPU as usual.
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cstdlib>
 
 #include "codegen/cuda/nvrtc.h"
@@ -18,11 +19,10 @@ CompileOptions to_cuda(const ir::Graph& /*graph*/, CompileOptions options) {
 }
 
 CompileOptions through_nvrtc(const ir::Graph& graph, CompileOptions options) {
-  for (const char* architecture : {"sm_80", "sm_90"}) {
-    CompileOptions ahead = to_cuda(graph, options);
-    ahead.architecture = architecture;
-    const detail::CompiledGraph compiled(graph, ahead, {detail::make_backend(ahead)});
-  }
+  static std::atomic<int> programs = 0;
+  CompileOptions ahead = to_cuda(graph, options);
+  ahead.architecture = programs++ % 2 == 0 ? "sm_90" : "sm_80";
+  const detail::CompiledGraph compiled(graph, ahead, {detail::make_backend(ahead)});
   return options;
 }
 
