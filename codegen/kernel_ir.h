@@ -9,9 +9,9 @@
 
 // The kernel IR: structured loops over values that are either uniform or have one entry per lane.
 //
-// A kernel has a grid of independent tiles. For each tile it calls some routines in turn, which pass data through
-// scratch memory private to the tile. A routine is one loop nest. It knows its memory only as numbered slots, so the
-// same FFT pass, say, is one routine however many kernels and fields use it.
+// A kernel has a grid of tiles, which threads share. For each tile it calls some routines in turn, which pass data
+// through scratch memory private to the tile. A routine is one loop nest. It knows its memory only as numbered slots,
+// so the same FFT pass, say, is one routine however many kernels and fields use it.
 //
 // On a GPU a tile may have several workers, each with all the lanes. They share out the iterations of a routine's
 // outermost loops, outside which nothing is stored, and wait for one another between routines.
