@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "passes/access.h"
-#include "passes/small_stencils.h"
+#include "passes/node_traits.h"
 
 namespace wholestep::passes {
 namespace {
@@ -72,18 +72,10 @@ class Clusterer {
       : graph_(graph),
         options_(options),
         use_counts_(use_counts(graph)),
-        private_costs_(graph.nodes.size()),
-        source_sizes_(graph.nodes.size()),
-        stencil_costs_(small_stencil_costs(graph)),
-        running_totals_(graph.nodes.size()),
+        traits_(survey_nodes(graph, options.first_invariant)),
         uses_(graph.nodes.size()),
         must_store_(graph.nodes.size()),
         needed_by_(graph.nodes.size(), -1) {
-    for (int id = 0; id < graph.size(); ++id) {
-      private_costs_[id] = private_cost(graph.nodes[id]);
-      source_sizes_[id] = source_size(graph.nodes[id]);
-      running_totals_[id] = is_running_total(graph.nodes[id]);
-    }
     for (const Value result : graph.results) must_store_[result.node] = true;
   }
 
@@ -121,7 +113,7 @@ class Clusterer {
       updated_in_[node.operands[0]] = slot.kernel;
     }
     for (const Value operand : node.operands) {
-      const bool too_costly = node.op == Op::planar_fft && private_costs_[operand.node] > max_fft_operand_cost;
+      const bool too_costly = node.op == Op::planar_fft && traits_[operand.node].private_cost > max_fft_operand_cost;
       if (too_costly) must_store_[operand.node] = true;
     }
     for (int i = 0; i < node.operands.size() && (node.op == Op::matmul || is_library_call(node.op)); ++i) {
@@ -163,37 +155,9 @@ class Clusterer {
 
   // What is stored
 
-  /// The arithmetic of a node together with the operands that only it uses.
-  [[nodiscard]] int private_cost(const Node& node) const {
-    if (family(node.op) != Family::elementwise && family(node.op) != Family::view) return 0;
-    const bool is_free = family(node.op) == Family::view || node.op == Op::negate;
-    int cost = is_free ? 0 : is_elementary_function(node.op) ? elementary_function_cost : 1;
-    for (const Value operand : node.operands) {
-      if (use_counts_[operand.node] == 1) cost += private_costs_[operand.node];
-    }
-    return std::min(cost, max_stage_cost);
-  }
-
-  /// The size of the largest array that the node is made from, by way of elementwise work and views.
-  [[nodiscard]] std::int64_t source_size(const Node& node) const {
-    if (family(node.op) != Family::elementwise && family(node.op) != Family::view) {
-      return std::ranges::max(mapped(node.types, std::mem_fn(&Type::size)));
-    }
-    return std::ranges::max(mapped(node.operands, [&](Value operand) { return source_sizes_[operand.node]; }));
-  }
-
-  /// Whether it is a loop's state with terms added one after another.
-  [[nodiscard]] bool is_running_total(const Node& node) const {
-    if (node.op == Op::parameter) return node.get<Position>().index < options_.first_invariant;
-    const auto continues = [&](Value x) { return running_totals_[x.node] && use_counts_[x.node] == 1; };
-    if (node.op == Op::add) return std::ranges::any_of(node.operands, continues);
-    return (node.op == Op::subtract && continues(node.operands[0])) ||
-           (node.op == Op::fma && continues(node.operands[2]));
-  }
-
   [[nodiscard]] bool is_urgent(int id) const {
     const auto is_after_loop = [&](const Use& use) { return use.slot.kernel < next_loop_; };
-    return running_totals_[id] && private_costs_[id] >= least_urgent_cost &&
+    return traits_[id].is_running_total && traits_[id].private_cost >= least_urgent_cost &&
            std::ranges::all_of(uses_[id], is_after_loop) && !uses_[id].empty();
   }
 
@@ -213,7 +177,7 @@ class Clusterer {
 
   [[nodiscard]] bool is_better_recomputed(int id) {
     const std::int64_t size = graph_.nodes[id].type().size();
-    if (size < std::max(least_recomputed_size, least_recomputed_growth * source_sizes_[id])) return false;
+    if (size < std::max(least_recomputed_size, least_recomputed_growth * traits_[id].source_size)) return false;
     return uses_[id].size() <= max_view_copies && evaluations(id) <= max_recomputations * size;
   }
 
@@ -240,7 +204,8 @@ class Clusterer {
     if (kind == Family::view || node.op == Op::negate) return uses.size() <= max_view_copies;
     if (is_better_recomputed(id)) return true;
     if (std::ranges::any_of(uses, &Use::repeated)) return false;
-    if (stencil_costs_[id] > 0 && stencil_costs_[id] * uses.size() <= max_repeated_stencil_cost) return true;
+    if (traits_[id].stencil_cost > 0 && traits_[id].stencil_cost * uses.size() <= max_repeated_stencil_cost)
+      return true;
     return uses.size() == 1 || is_read_in_parts(id) || (uses.size() <= max_rescaling_copies && is_rescaling(node));
   }
 
@@ -369,10 +334,7 @@ class Clusterer {
   const Graph& graph_;
   ClusterOptions options_;
   std::vector<int> use_counts_;
-  std::vector<int> private_costs_;
-  std::vector<std::int64_t> source_sizes_;
-  std::vector<int> stencil_costs_;
-  Mask running_totals_;
+  std::vector<NodeTraits> traits_;
   std::vector<std::vector<Use>> uses_;
   std::vector<bool> must_store_;
   /// The earliest kernel that needs the node's whole buffer before it starts.

@@ -43,7 +43,7 @@ struct Demand {
 
 Demand demand_on(const Graph& graph, const Node& node, int operand, const Demand& demand, std::int64_t root_rows) {
   const Shape& shape = graph.type(node.operands[operand]).shape;
-  const Demand any_row{.bounded = false};
+  Demand any_row{.bounded = false};
   if (shape.empty() || shape.size() != node.type().shape.size()) return any_row;
   if ((moved_axes(graph, node, operand) & axis_bit(shape, 0)) == 0) return demand;
   const std::int64_t extent = shape[0];
