@@ -101,7 +101,7 @@ TEST_CASE("the arena reuses what a chain of stencils has finished with") {
     for (int i = 0; i < 20; ++i) x = 0.5 * (roll(x, 1, 0) + roll(x, -1, 0));
     return Leaves{x};
   });
-  CHECK(plan.arena_bytes == 2 * (1024 * 8 + ir::buffer_alignment));
+  CHECK(plan.arena_bytes == 2 * (8192 + ir::buffer_alignment));
 }
 
 }  // namespace

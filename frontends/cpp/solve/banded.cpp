@@ -90,7 +90,7 @@ Tensor substitute(const Diagonals& entries, const Tensor& x, int axis, bool back
   if (entries.size() == 1) return detail::recurrence(-entries[0], x, axis, backwards);
   const auto solve_row = [&](const Diagonals& recent, const Tensor& i) {
     Tensor y = dynamic_slice(x, axis, i, 1);
-    for (std::size_t k = 0; k < entries.size(); ++k) y = y - dynamic_slice(entries[k], axis, i, 1) * recent[k];
+    for (std::size_t k = 0; const Tensor& entry : entries) y = y - dynamic_slice(entry, axis, i, 1) * recent[k++];
     return y;
   };
   const Tensor zero = zeros(ir::with_extent(x.shape(), axis, 1), x.dtype());

@@ -106,7 +106,8 @@ Leaves invert(const Problem& problem, const SolveOptions& options, const Tensor&
   if (options.fixed_iterations) return {x, last.iterations, residual};
 
   // A residual that has met the target is within the tolerance, however the quotient has been rounded.
-  const Tensor met = (!isfinite(largest)) | (last.now.residual_norm <= astype(tolerance, b.dtype()) * size);
+  const Tensor within = (size > 0) & (last.now.residual_norm <= astype(tolerance, b.dtype()) * size);
+  const Tensor met = within | (largest == 0) | !isfinite(largest);
   const Tensor outcome =
       stack({where(met, tolerance, astype(residual, DType::float64)), tolerance,
              astype(last.iterations, DType::float64), detail::literal(problem.adjoint ? 1 : 0, DType::float64)});
@@ -124,6 +125,11 @@ void check_options(const SolveOptions& options, const ir::Type& type) {
   }
   if (options.tolerance && options.tolerance->ndim() != 0) {
     refuse(fmt::format("the tolerance must be a scalar, not of shape {}", to_string(options.tolerance->shape())));
+  }
+  const auto stretches = [](std::int64_t from, std::int64_t to) { return from == to || from == 1; };
+  if (const Shape shape = options.weights.value_or(1).shape();
+      shape.size() > type.shape.size() || !std::equal(shape.rbegin(), shape.rend(), type.shape.rbegin(), stretches)) {
+    refuse(fmt::format("weights of shape {} do not broadcast to {}", to_string(shape), to_string(type.shape)));
   }
   if (options.guess && options.guess->shape() != type.shape) {
     refuse(fmt::format("the guess has shape {}, and the right-hand side {}", to_string(options.guess->shape()),

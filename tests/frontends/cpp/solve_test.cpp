@@ -267,6 +267,8 @@ TEST_CASE("a system that makes no sense is refused") {
   CHECK(mentions(error_with(identity, ones({3}, DType::complex128)), "must be real"));
   CHECK(mentions(error_with(identity, ones({3}), {.restart = 0}), "must be at least 1"));
   CHECK(mentions(error_with(identity, ones({3}), {.guess = ones({4})}), "the guess has shape [4]"));
+  CHECK(mentions(error_with(identity, ones({3}), {.weights = ones({2, 3})}), "weights of shape [2, 3]"));
+  CHECK(mentions(error_with(identity, ones({3}), {.weights = 0.0}), "did not converge"));
   CHECK(mentions(error_with([](const Tensor& x) { return 0 * x; }, ones({3})), "its residual is 1 after 1 iteration,"));
   CHECK(mentions(error_from([] { (void)solve_banded({1.0, 1.0}, ones({3})); }), "an odd number of diagonals"));
 }
