@@ -169,8 +169,9 @@ class Generator {
     const std::int64_t extent = x.shape()[axis];
     Shape shape = x.shape();
     for (int other = 0; other < x.ndim(); ++other) shape[other] = other != axis && chance(2) ? 1 : shape[other];
-    const Tensor fixed = astype((extent + 2) * abs(random_array(DType::float64, shape, bits_())) - 1, DType::int32);
-    const Tensor indices = exact_ && chance(2) ? astype(like(pool, x), DType::int64) : fixed;
+    Array fixed(DType::int32, shape);
+    for (std::int32_t& index : fixed.values<std::int32_t>()) index = between(-1, extent);
+    const Tensor indices = exact_ && chance(2) ? astype(like(pool, x), DType::int64) : Tensor(fixed);
     const int kind = between(0, 3);
     if (kind < 2) return take_along_axis(x, slice(indices, axis, between(0, extent - 1), extent), axis);
     if (kind == 2) return tamed(segment_sum(x, indices, between(1, 9), axis));
