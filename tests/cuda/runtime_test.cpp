@@ -127,6 +127,23 @@ TEST_CASE("solves in a loop allocate and build nothing, and the host waits only 
   CHECK(growth("cuStreamSynchronize") == program(b, 5).second.item() - program(b, 1).second.item() + 4 * 4);
 }
 
+TEST_CASE("nor does GMRES with multigrid allocate, build or upload anything in a loop (C9)") {
+  const auto matrix = [](const Tensor& x) {
+    return 4.1 * x - shift(x, 1, 0) - shift(x, -1, 0) - roll(x, 1, 1) - roll(x, -1, 1);
+  };
+  const SolveOptions options{.preconditioner = multigrid(matrix, {12, 16}, {.lines = 0, .coarsest_width = 8})};
+  const auto program = compile(
+      [&](const Tensor& b, const Tensor& count) {
+        return scan(count, b, [&](const Tensor& x) { return linear_solve(matrix, x, options).x; });
+      },
+      on_gpu());
+  const Tensor x = random_array(DType::float64, {12, 16}, 1);
+  CHECK(relative_error(program(matrix(matrix(x)), 2), x) < 1e-7);
+  for (const char* function : {"cuMemAlloc", "cuStreamBeginCapture", "cuMemcpyHtoDAsync"}) {
+    CHECK(calls_during(function, [&] { program(x, 4); }) == calls_during(function, [&] { program(x, 1); }));
+  }
+}
+
 TEST_CASE("a captured array goes to the device once") {
   const Tensor weights = random_array(DType::float64, {100}, 1);
   const auto program = compile([&](const Tensor& x) { return sum(weights * x); }, on_gpu());
