@@ -75,10 +75,15 @@ std::optional<BufferView> GroupMemory::output(ir::Value value) const {
   return view(group_.outputs[found - group_.graph.results.begin()]);
 }
 
+std::optional<Id> GroupMemory::load(RoutineBuilder& builder, ir::Value value, const Indices& at,
+                                    const Strip& strip) const {
+  const std::optional<BufferView> buffer = input(value);
+  return buffer ? std::optional(buffer->load(builder, at, strip)) : std::nullopt;
+}
+
 Evaluator GroupMemory::evaluator(RoutineBuilder& builder, const Strip& strip) const {
   return {builder, group_.graph, [this, strip](RoutineBuilder& inner, ir::Value value, const Indices& at) {
-            const std::optional<BufferView> buffer = input(value);
-            return buffer ? std::optional(buffer->load(inner, at, strip)) : std::nullopt;
+            return load(inner, value, at, strip);
           }};
 }
 

@@ -48,6 +48,8 @@ class GroupMemory {
   [[nodiscard]] std::optional<BufferView> input(ir::Value value) const;
   /// Empty unless the value is a result of the group.
   [[nodiscard]] std::optional<BufferView> output(ir::Value value) const;
+  /// An element of a value that `input` has.
+  std::optional<Id> load(RoutineBuilder& builder, ir::Value value, const Indices& at, const Strip& strip) const;
   /// One that loads the group's parameters, and computes all else.
   [[nodiscard]] Evaluator evaluator(RoutineBuilder& builder, const Strip& strip) const;
 

@@ -48,7 +48,6 @@ class ProductLowering {
   explicit ProductLowering(const GroupContext& context)
       : group_(context.group),
         memory_(context.memory),
-        fma_(context.machine.fma),
         lanes_(group_.lanes(context.machine)),
         row_axis_(static_cast<int>(group_.shape.size()) - 2),
         rows_(group_.shape[row_axis_]),
@@ -110,8 +109,7 @@ class ProductLowering {
   [[nodiscard]] Evaluator evaluator(RoutineBuilder& b, const Strip& strip, const Index& in_scratch = {}) const {
     return {b, group_.graph, [=, this](RoutineBuilder& inner, Value value, const Indices& at) -> std::optional<Id> {
               if (products_.contains(value)) return inner.load(products_.at(value), in_scratch);
-              const std::optional<BufferView> input = memory_.input(value);
-              return input ? std::optional(input->load(inner, at, strip)) : std::nullopt;
+              return memory_.load(inner, value, at, strip);
             }};
   }
 
@@ -143,8 +141,7 @@ class ProductLowering {
   }
 
   void add_product(RoutineBuilder& b, Id sum, Id x, Id y) const {
-    b.assign(sum, fma_ ? b.compute(Op::fma, {x, y, b.read(sum)})
-                       : b.compute(Op::add, {b.compute(Op::multiply, {x, y}), b.read(sum)}));
+    b.assign(sum, multiply_add(b, kernel_.machine(), x, y, b.read(sum)));
   }
 
   // All loads come before any store, since an output may share its buffer with an input.
@@ -159,7 +156,6 @@ class ProductLowering {
 
   const Group& group_;
   const GroupMemory& memory_;
-  bool fma_;
   int lanes_;
   int row_axis_;
   std::int64_t rows_;

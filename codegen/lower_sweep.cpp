@@ -49,8 +49,7 @@ class SweepLowering {
     before[axis_] = position(clamped(b_, step - 1, {0, length_ - 1}));
     const Id factor = evaluate(node_.operands[0], at);
     const Id previous = output_.load(b_, before, strip);
-    const Id sum = context_.machine.fma ? b_.compute(Op::fma, {factor, previous, term})
-                                        : b_.compute(Op::add, {b_.compute(Op::multiply, {factor, previous}), term});
+    const Id sum = multiply_add(b_, context_.machine, factor, previous, term);
     output_.store(b_, at, strip, is_first ? sum : b_.compute(Op::select, {is_below(b_, step, 1), term, sum}));
   }
 

@@ -77,8 +77,7 @@ class WavefrontLowering {
                         const Indices& at, const Strip& strip) const {
     Evaluator evaluate(builder, group_.graph, [&](RoutineBuilder&, Value value, const Indices& where) {
       if (rings_.contains(value)) return std::optional(rings_.at(value).load(builder, where, strip));
-      const std::optional<BufferView> input = memory_.input(value);
-      return input ? std::optional(input->load(builder, where, strip)) : std::nullopt;
+      return memory_.load(builder, value, where, strip);
     });
     const std::vector<Id> values = mapped(roots, [&](Value root) { return evaluate(root, at); });
     for (std::size_t i = 0; i < roots.size(); ++i) {

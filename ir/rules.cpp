@@ -51,6 +51,11 @@ void reject(const Origin& origin, std::string_view what, std::string_view messag
   throw ModelError(fmt::format("{}{}: {}", place, what, message));
 }
 
+bool broadcasts_to(const Shape& from, const Shape& to) {
+  const auto stretches = [](std::int64_t a, std::int64_t b) { return a == b || a == 1; };
+  return from.size() <= to.size() && std::equal(from.rbegin(), from.rend(), to.rbegin(), stretches);
+}
+
 Shape broadcast_shape(const Node& node, const std::vector<Shape>& shapes) {
   Shape result;
   for (const Shape& shape : shapes) {

@@ -75,6 +75,7 @@ template <class... Arguments>
   reject(node.origin, name(node.op), fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
+[[nodiscard]] bool broadcasts_to(const Shape& from, const Shape& to);
 [[nodiscard]] Shape broadcast_shape(const Node& node, const std::vector<Shape>& shapes);
 void expect_operands(const Node& node, std::size_t count);
 void expect_axis(const Node& node, const Type& type, int axis);

@@ -27,8 +27,7 @@ Types infer_broadcast(const Node& node, const Types& operands) {
   expect_operands(node, 1);
   const Shape& from = operands[0].shape;
   const Shape& to = node.get<Target>().type.shape;
-  const auto stretches = [](std::int64_t a, std::int64_t b) { return a == b || a == 1; };
-  if (from.size() > to.size() || !std::equal(from.rbegin(), from.rend(), to.rbegin(), stretches)) {
+  if (!broadcasts_to(from, to)) {
     reject(node, "shape {} does not broadcast to {}", to_string(from), to_string(to));
   }
   return {{operands[0].dtype, to}};

@@ -33,8 +33,7 @@ GridMatrix Coarsening::galerkin_product(const GridMatrix& fine) const {
       }
     }
   }
-  std::erase_if(coarse.terms,
-                [](const auto& term) { return std::ranges::count(term.second, 0) == term.second.size(); });
+  coarse.drop_empty_terms();
   return coarse;
 }
 

@@ -23,6 +23,10 @@ struct StoredTerm {
 
 }  // namespace
 
+void GridMatrix::drop_empty_terms() {
+  std::erase_if(terms, [](const auto& term) { return std::ranges::count(term.second, 0) == term.second.size(); });
+}
+
 std::int64_t GridMatrix::neighbour(std::int64_t cell, const Shape& offset) const {
   std::int64_t found = 0;
   std::int64_t stride = 1;

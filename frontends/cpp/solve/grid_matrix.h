@@ -39,6 +39,7 @@ struct GridMatrix {
   [[nodiscard]] std::int64_t size() const { return ir::element_count(shape); }
   /// The coefficients for an offset, which are zeros at first.
   std::vector<double>& term(const Shape& offset) { return terms.try_emplace(offset, size()).first->second; }
+  void drop_empty_terms();
   [[nodiscard]] std::int64_t neighbour(std::int64_t cell, const Shape& offset) const;
   /// Whether the two ends of an axis are coupled.
   [[nodiscard]] bool is_periodic(int axis) const;

@@ -5,6 +5,7 @@
 #include "frontends/cpp/promotion.h"
 #include "frontends/cpp/solve/implicit.h"
 #include "frontends/cpp/solve/krylov.h"
+#include "ir/rules.h"
 
 namespace wholestep {
 namespace {
@@ -126,9 +127,7 @@ void check_options(const SolveOptions& options, const ir::Type& type) {
   if (options.tolerance && options.tolerance->ndim() != 0) {
     refuse(fmt::format("the tolerance must be a scalar, not of shape {}", to_string(options.tolerance->shape())));
   }
-  const auto stretches = [](std::int64_t from, std::int64_t to) { return from == to || from == 1; };
-  if (const Shape shape = options.weights.value_or(1).shape();
-      shape.size() > type.shape.size() || !std::equal(shape.rbegin(), shape.rend(), type.shape.rbegin(), stretches)) {
+  if (const Shape shape = options.weights.value_or(1).shape(); !ir::broadcasts_to(shape, type.shape)) {
     refuse(fmt::format("weights of shape {} do not broadcast to {}", to_string(shape), to_string(type.shape)));
   }
   if (options.guess && options.guess->shape() != type.shape) {

@@ -121,8 +121,7 @@ class Prober {
         if (std::abs(coefficients[cell]) < 1e-12 * std::abs(diagonal[cell])) coefficients[cell] = 0;
       }
     }
-    std::erase_if(matrix_.terms,
-                  [](const auto& term) { return std::ranges::count(term.second, 0) == term.second.size(); });
+    matrix_.drop_empty_terms();
   }
 
   /// Compares the two products with irregular values, in problems that are too far apart to be coupled.
