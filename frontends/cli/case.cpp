@@ -67,7 +67,10 @@ Case read_case(const std::filesystem::path& deck_file, const std::vector<std::st
   expect_to_fit_in_memory(setup, deck["mesh"]);
   setup.resolved_deck = deck.resolved();
   const Stopwatch stopwatch;
-  setup.equations = setup.model.make_equations(setup.precision, {.threads = threads});
+  setup.equations = setup.model.make_equations({.precision = setup.precision,
+                                                .dt = setup.dt,
+                                                .fields = [&] { return setup.initial_fields(); },
+                                                .options = {.threads = threads}});
   setup.folding_seconds = stopwatch.seconds();
   return setup;
 }

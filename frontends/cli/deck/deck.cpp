@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <optional>
 
 #include "frontends/io/spelling.h"
 
@@ -58,6 +59,26 @@ void add_once(std::vector<T>& items, const T& item) {
 Deck::Deck(const std::filesystem::path& file, const std::vector<std::string>& overrides)
     : file_(file), document_(parse_document(read_text(file), file.string())) {
   for (const std::string& assignment : overrides) apply_override(document_, assignment);
+}
+
+Key Deck::section(std::string_view group, std::string_view name) {
+  const Key grouped = (*this)[group][name];
+  const Key plain(*this, {std::string(name)});
+  if (!plain.given() || !is_table(document_.at(plain.path_))) return grouped;
+  if (grouped.given()) plain.refuse(fmt::format("is the same section as {}; keep one", to_toml(grouped.path_)));
+  return (*this)[name];
+}
+
+Key Deck::root_key(std::string_view name, const Path& home) {
+  std::optional<Path> found;
+  for (const Path& table : {Path{}, Path{"time"}, Path{"root"}}) {
+    const Key key(*this, child_of(table, name));
+    if (!key.given()) continue;
+    if (found) key.refuse(fmt::format("is the same key as {}; keep one", to_toml(child_of(*found, name))));
+    found = table;
+  }
+  const Path table = found.value_or(home);
+  return table.empty() ? (*this)[name] : (*this)[table.front()][name];
 }
 
 bool Deck::is_accounted_for(const Path& path) const {

@@ -44,6 +44,8 @@ class Key {
   std::filesystem::path file() const;
   /// A number or an expression that may depend on the given coordinates.
   Formula formula(const std::vector<std::string>& coordinates) const;
+  /// The same, with the promise that it is evaluated again when a study varies any number that it uses.
+  Formula live_formula(const std::vector<std::string>& coordinates) const;
 
   /// Such as "deck.toml:12: mesh.nx", to start a message with.
   [[nodiscard]] std::string context() const;
@@ -75,6 +77,11 @@ class Deck {
 
   [[nodiscard]] Key operator[](std::string_view name) { return Key(*this, {})[name]; }
 
+  /// The table of a section, wherever the deck has put it: [group.name], or plain [name].
+  [[nodiscard]] Key section(std::string_view group, std::string_view name);
+  /// A key of the root section, which is at the top level, in [time] or in [root]. If it is in none, that in `home`.
+  [[nodiscard]] Key root_key(std::string_view name, const Path& home);
+
   /// Call after reading. Throws an InputError that lists the keys that nothing used, then those that are missing.
   void finish() const;
 
@@ -98,6 +105,7 @@ class Deck {
   /// Tables and keys, in the order that they were first named.
   std::vector<Path> valid_;
   std::set<Path> used_;
+  std::set<Path> live_;
   std::vector<std::string> postponed_problems_;
   Settings settings_;
 };

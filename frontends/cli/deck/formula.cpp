@@ -162,14 +162,18 @@ class Linker {
 Formula::Formula(const Document& document, const Path& key, const std::vector<std::string>& coordinates)
     : definitions_(Linker(document, coordinates).link(key)) {}
 
-Tensor Formula::evaluate(Variables coordinates) const {
+Tensor Formula::evaluate(Variables coordinates, const Numbers& numbers) const {
   Variables variables = std::move(coordinates);
   Tensor value = 0.0;
   for (const auto& [key, expression] : definitions_) {
-    value = cli::evaluate(expression, variables);
+    value = numbers.contains(key) ? numbers.at(key) : cli::evaluate(expression, variables);
     variables.emplace(variable_for(key), value);
   }
   return value;
+}
+
+bool Formula::uses_any(const Numbers& numbers) const {
+  return std::ranges::any_of(definitions_, [&](const Definition& each) { return numbers.contains(each.key); });
 }
 
 }  // namespace wholestep::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,9 @@
 #include "frontends/cli/deck/expression.h"
 
 namespace wholestep::cli {
+
+/// Values that take the place of what the deck says at their keys. They may be under differentiation.
+using Numbers = std::map<Path, Tensor>;
 
 /// A key that holds a number or an expression, together with every key that it depends on.
 class Formula {
@@ -24,7 +28,9 @@ class Formula {
   Formula(const Document& document, const Path& key, const std::vector<std::string>& coordinates);
 
   /// In float64, broadcast over the coordinates that it uses.
-  [[nodiscard]] Tensor evaluate(Variables coordinates = {}) const;
+  [[nodiscard]] Tensor evaluate(Variables coordinates = {}, const Numbers& numbers = {}) const;
+
+  [[nodiscard]] bool uses_any(const Numbers& numbers) const;
 
   /// Each key comes once, after those that it uses.
   [[nodiscard]] const std::vector<Definition>& definitions() const { return definitions_; }

@@ -63,6 +63,11 @@ Formula Key::formula(const std::vector<std::string>& coordinates) const {
   return formula;
 }
 
+Formula Key::live_formula(const std::vector<std::string>& coordinates) const {
+  deck_->live_.insert(path_);
+  return formula(coordinates);
+}
+
 double Key::real() const {
   const double value = formula({}).evaluate().item();
   if (!std::isfinite(value)) refuse(fmt::format("must be finite, but its expression gives {}", value));

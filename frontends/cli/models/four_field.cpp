@@ -56,8 +56,10 @@ class FourFieldEquations final : public Equations {
   }
 
   // The preconditioner stays that of the deck's shape. It changes how soon a solve ends, and not where.
-  [[nodiscard]] std::shared_ptr<const Equations> reshaped(const Tensors& parameters) const override {
-    return std::make_shared<const FourFieldEquations>(domain_, physics_, physics_.fold(domain_.reshape(parameters)));
+  [[nodiscard]] std::shared_ptr<const Equations> refolded(const Variation& variation) const override {
+    if (!variation.reshapes) return nullptr;
+    const fci::Geometry geometry = domain_.reshape(variation.parameters);
+    return std::make_shared<const FourFieldEquations>(domain_, physics_, physics_.fold(geometry));
   }
 
  private:
@@ -92,10 +94,9 @@ SolveOptions read_solver(const Key& table) {
   return options;
 }
 
-std::shared_ptr<const Equations> fold_four_field(const FciDomain& domain, FourField physics, DType /*precision*/,
-                                                 const CompileOptions& options) {
-  const fci::Geometry& geometry = domain.checked_geometry(options);
-  const FourField::Coefficients coefficients = compile([&] { return physics.fold(geometry); }, options)();
+std::shared_ptr<const Equations> fold_four_field(const FciDomain& domain, FourField physics, const Onset& onset) {
+  const fci::Geometry& geometry = domain.checked_geometry(onset.options);
+  const FourField::Coefficients coefficients = compile([&] { return physics.fold(geometry); }, onset.options)();
   physics.solve.preconditioner = physics.preconditioner(coefficients);
   return std::make_shared<const FourFieldEquations>(domain, physics, coefficients);
 }

@@ -61,9 +61,9 @@ Model read_hasegawa_wakatani(Deck& deck) {
   const Shape shape{mesh["nx"].integer(1), mesh["ny"].integer(1)};
   const std::vector<double> lengths{mesh["lx"].positive_real(), mesh["ly"].positive_real()};
 
-  const auto make_equations = [=](DType precision, const CompileOptions&) {
+  const auto make_equations = [=](const Onset& onset) {
     return std::make_shared<const DriftWaveEquations>(
-        Physics{.grid = SpectralGrid(shape, lengths, precision), .modified = modified, .viscosity_order = order});
+        Physics{.grid = SpectralGrid(shape, lengths, onset.precision), .modified = modified, .viscosity_order = order});
   };
   return {.title = modified ? "Modified Hasegawa-Wakatani" : "Hasegawa-Wakatani",
           .axes = {{"x", shape[0], lengths[0]}, {"y", shape[1], lengths[1]}},

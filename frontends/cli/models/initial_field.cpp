@@ -26,13 +26,7 @@ Array grid_values(const Noise& noise, const InitialField& field, const Model& mo
 }
 
 Array grid_values(const Formula& formula, const InitialField& /*field*/, const Model& model) {
-  Variables coordinates{{"t", 0.0}};
-  for (std::size_t i = 0; i < model.axes.size(); ++i) {
-    Shape along_axis(model.axes.size(), 1);
-    along_axis[i] = model.axes[i].size;
-    coordinates.emplace(model.axes[i].name, Array(along_axis, model.axes[i].points()));
-  }
-  const Tensor values = formula.evaluate(coordinates);
+  const Tensor values = formula.evaluate(model.coordinates());
   // Outside compiled code a broadcast is slow, and most fields are uniform or vary along every axis.
   if (values.size() > 1)
     return (values.shape() == model.shape() ? values : broadcast_to(values, model.shape())).array();
@@ -101,7 +95,7 @@ InitialField read_initial_field(Deck& deck, const Field& field, const Model& mod
   if (noise.given()) return {field.name, noise.context(), read_noise(noise), field.positive};
 
   const std::vector<std::string> coordinates = joined(names_of(model.axes), {"t"});
-  return {field.name, function.context(), function.defaults_to(field.default_value).formula(coordinates),
+  return {field.name, function.context(), function.defaults_to(field.default_value).live_formula(coordinates),
           field.positive};
 }
 

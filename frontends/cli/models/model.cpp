@@ -14,7 +14,7 @@ Tensors Equations::advance(const Tensors& state, const Tensors& parameters, cons
 
 std::vector<double> Axis::points() const {
   std::vector<double> positions(size);
-  for (std::int64_t i = 0; i < size; ++i) positions[i] = origin + i * length / size;
+  for (std::int64_t i = 0; i < size; ++i) positions[i] = origin + (i + shift) * length / size;
   return positions;
 }
 
@@ -38,6 +38,16 @@ Shape Model::shape() const {
   Shape extents;
   for (const Axis& axis : axes) extents.push_back(axis.size);
   return extents;
+}
+
+Variables Model::coordinates() const {
+  Variables variables{{"t", 0.0}};
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    Shape along_axis(axes.size(), 1);
+    along_axis[i] = axes[i].size;
+    variables.emplace(axes[i].name, Array(along_axis, axes[i].points()));
+  }
+  return variables;
 }
 
 std::vector<Field> Model::all_fields() const { return joined(fields, derived_fields); }

@@ -18,6 +18,18 @@ namespace wholestep::cli {
 /// One tensor for each of a model's axes, fields, parameters or diagnostics, in the order that it lists them.
 using Tensors = std::vector<Tensor>;
 
+/// What a study or an export may change of a case. The tensors may be under differentiation.
+struct Variation {
+  Tensors parameters;
+  /// Whether any of those that differ from the deck's shapes the geometry.
+  bool reshapes = false;
+  /// The deck's own numbers that differ.
+  Numbers numbers;
+  Tensor dt;
+  /// Whether an initial field may be other than what its function gives for those numbers.
+  bool free_fields = false;
+};
+
 /// The physics, as functions that can be compiled and differentiated. A state holds one tensor for each field, in
 /// whatever form suits the model, and then any that it carries besides; fields are real arrays on the grid.
 class Equations {
@@ -37,9 +49,9 @@ class Equations {
   [[nodiscard]] virtual Tensors stable_step(const Tensors& /*state*/, const Tensors& /*parameters*/) const {
     return {};
   }
-  /// The deck's geometry is folded into the equations when they are made, and the functions above ignore the shape
-  /// parameters. This folds it again for other values, which may be under differentiation. Null if there are none.
-  [[nodiscard]] virtual std::shared_ptr<const Equations> reshaped(const Tensors& /*parameters*/) const {
+  /// Equations may fold in a geometry, the deck's numbers or its dt when they are made, and then ignore the arguments
+  /// that stand for those. This folds them again for other values. Null if these equations serve as they are.
+  [[nodiscard]] virtual std::shared_ptr<const Equations> refolded(const Variation& /*variation*/) const {
     return nullptr;
   }
 
@@ -49,12 +61,13 @@ class Equations {
                                 const Tensor& steps) const;
 };
 
-/// Evenly spaced points at origin + i * length / size.
+/// Evenly spaced points at origin + (i + shift) * length / size.
 struct Axis {
   std::string name;
   std::int64_t size = 1;
   double length = 1;
   double origin = 0;
+  double shift = 0;
 
   [[nodiscard]] double spacing() const { return length / size; }
   [[nodiscard]] std::vector<double> points() const;
@@ -96,6 +109,16 @@ struct Cuts {
   io::SectionPlot plot;
 };
 
+/// How a run begins, for equations that fold some of it in.
+struct Onset {
+  DType precision = DType::float64;
+  double dt = 0;
+  double time = 0;
+  std::function<Tensors()> fields;
+  /// For folding, which is done on the host.
+  CompileOptions options;
+};
+
 /// A description that costs nothing to make, so that a grid can be refused before anything is allocated for it.
 struct Model {
   std::string title;
@@ -109,8 +132,8 @@ struct Model {
   std::vector<Quantity> diagnostics;
   /// An estimate of the peak memory of a run.
   int reals_per_cell = 0;
-  /// Any geometry is folded on the host, with these options. One that cannot be used is an InputError.
-  std::function<std::shared_ptr<const Equations>(DType precision, const CompileOptions&)> make_equations;
+  /// A geometry that cannot be used is an InputError.
+  std::function<std::shared_ptr<const Equations>(const Onset&)> make_equations;
   /// Throws the same InputError for other values of the parameters. Empty if none of them shapes the geometry.
   std::function<void(const Tensors& parameters)> check_shape;
   /// Both are empty for a grid of two axes. The second is also empty if there are no field lines to follow.
@@ -118,6 +141,8 @@ struct Model {
   std::function<io::SectionPlot()> make_poincare_plot;
 
   [[nodiscard]] Shape shape() const;
+  /// For expressions: the points of each axis, shaped to broadcast against the others, and t = 0.
+  [[nodiscard]] Variables coordinates() const;
   /// The fields, and then those that are derived.
   [[nodiscard]] std::vector<Field> all_fields() const;
   [[nodiscard]] std::vector<std::string> state_names() const;

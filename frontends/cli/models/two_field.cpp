@@ -47,8 +47,9 @@ class TwoFieldEquations final : public Equations {
     return {TwoField::stable_step(moving(state), coefficients_, given(state, parameters))};
   }
 
-  [[nodiscard]] std::shared_ptr<const Equations> reshaped(const Tensors& parameters) const override {
-    const TwoField::Coefficients coefficients = fold_in(precision_, physics_, domain_.reshape(parameters));
+  [[nodiscard]] std::shared_ptr<const Equations> refolded(const Variation& variation) const override {
+    if (!variation.reshapes) return nullptr;
+    const TwoField::Coefficients coefficients = fold_in(precision_, physics_, domain_.reshape(variation.parameters));
     return std::make_shared<const TwoFieldEquations>(domain_, physics_, precision_, coefficients);
   }
 
@@ -80,10 +81,10 @@ Model read_two_field(Deck& deck) {
                   {"nb", "background density", 1, /*positive=*/true}};
   model.diagnostics = {{"loss", "loss"}, {"content", "particle content"}, {"checksum", "checksum"}};
   model.reals_per_cell += two_field_reals;
-  model.make_equations = [=](DType precision, const CompileOptions& options) {
-    const fci::Geometry& geometry = domain.checked_geometry(options);
-    const auto coefficients = compile([&] { return fold_in(precision, physics, geometry); }, options)();
-    return std::make_shared<const TwoFieldEquations>(domain, physics, precision, coefficients);
+  model.make_equations = [=](const Onset& onset) {
+    const fci::Geometry& geometry = domain.checked_geometry(onset.options);
+    const auto coefficients = compile([&] { return fold_in(onset.precision, physics, geometry); }, onset.options)();
+    return std::make_shared<const TwoFieldEquations>(domain, physics, onset.precision, coefficients);
   };
   return model;
 }

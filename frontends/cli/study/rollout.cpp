@@ -56,7 +56,9 @@ Rollout::Rollout(const Case& setup, std::vector<Input> inputs, std::vector<Obser
 
 Evaluation Rollout::operator()(const Tensor& point, const Conditions& conditions) const {
   const Conditions moved = moved_to(point, conditions, inputs_);
-  const auto equations = reshapes_ ? equations_->reshaped(moved.parameters) : equations_;
+  const auto refolded =
+      equations_->refolded({.parameters = moved.parameters, .reshapes = reshapes_, .dt = moved.dt, .free_fields = true});
+  const auto equations = refolded ? refolded : equations_;
   const auto [state, sums] = run(*equations, moved);
   const Tensors diagnostics = equations->diagnostics(state, moved.parameters);
   Tensors values;
