@@ -24,7 +24,7 @@ class ModelError : public Error {
   using Error::Error;
 };
 
-/// An iterative solve that ended short of its tolerance.
+/// An iterative solve that ended short of its tolerance, or an adaptive integration short of its end.
 class SolveError : public Error {
  public:
   struct Status {
@@ -36,6 +36,8 @@ class SolveError : public Error {
     bool adjoint = false;
     /// Which step of the outermost scan it was in, counted from 1.
     std::optional<std::int64_t> step;
+    /// Only for an integration: the time that it reached. `iterations` then counts the steps that it tried.
+    std::optional<double> stalled_at;
   };
 
   explicit SolveError(const Status& status);

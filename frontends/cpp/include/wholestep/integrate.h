@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
+#include <utility>
 
-#include <wholestep/ops.h>
-#include <wholestep/tree.h>
+#include <wholestep/control.h>
 
 namespace wholestep {
 namespace detail {
@@ -32,5 +33,92 @@ template <class Rhs, class State, class... Arguments>
   };
   return stage("RK4 last stage", tree_map(combine, state, first, second, third), 1.0 / 6, third);
 }
+
+/// A step is accepted if the rms of error / (absolute_tolerance + relative_tolerance |state|) is at most 1.
+struct AdaptiveOptions {
+  Tensor relative_tolerance = 1e-6;
+  Tensor absolute_tolerance = 1e-8;
+  /// The most steps that one `advance` may try, counting those that it rejects.
+  Tensor max_attempts = 20'000;
+};
+
+/// How far an adaptive integration has come. Times are float64 scalars, and counts are int64.
+struct AdaptiveClock {
+  /// The end and the length of the last step that was accepted.
+  Tensor time;
+  Tensor step;
+  Tensor next_step;
+  Tensor accepted;
+  Tensor rejected;
+};
+
+/// All that an adaptive integration carries: its last step, as the five values that fix a quartic. It is a tree.
+template <class State>
+struct AdaptiveStep {
+  AdaptiveClock clock;
+  State start;
+  State middle;
+  State end;
+  State start_rate;
+  State end_rate;
+};
+
+namespace detail {
+
+using Rate = std::function<Leaves(const Leaves& state, const Tensor& time)>;
+
+// Each of these takes or returns the leaves of an AdaptiveStep.
+Leaves begin_adaptive(const Rate& rate, const Leaves& state, const Operand& time, const AdaptiveOptions& options);
+Leaves advance_adaptive(const Rate& rate, const Leaves& step, const Operand& until, const AdaptiveOptions& options);
+Leaves interpolate_adaptive(const Leaves& step, const Operand& time);
+
+}  // namespace detail
+
+/// The Dormand-Prince 5(4) method with dense output, for d(state)/dt = rhs(state) or rhs(state, time), on any tree.
+///
+/// Its loop is part of the compiled program. Derivatives in either mode are those of the steps that it accepted, with
+/// their lengths held fixed, so they are as accurate as the tolerances make the solution.
+template <class Rhs>
+class DormandPrince {
+ public:
+  explicit DormandPrince(Rhs rhs, AdaptiveOptions options = {}) : rhs_(std::move(rhs)), options_(std::move(options)) {}
+
+  /// Chooses the length of the first step, and takes none.
+  template <class State>
+  [[nodiscard]] AdaptiveStep<State> begin(const State& state, const Operand& time = 0.0) const {
+    const AdaptiveStep<State> form{{}, state, state, state, state, state};
+    return detail::unflatten(form, detail::begin_adaptive(rate(state), detail::flatten(state), time, options_));
+  }
+
+  /// Steps until the last step covers the time `until`. No step is cut short for it, so the times that are asked for
+  /// do not change the solution. If the attempts run out or the steps shrink to nothing, it throws a SolveError.
+  template <class State>
+  [[nodiscard]] AdaptiveStep<State> advance(const AdaptiveStep<State>& step, const Operand& until) const {
+    return detail::unflatten(step, detail::advance_adaptive(rate(step.end), detail::flatten(step), until, options_));
+  }
+
+  /// The state at a time within the step.
+  template <class State>
+  [[nodiscard]] State state_at(const AdaptiveStep<State>& step, const Operand& time) const {
+    return detail::unflatten(step.end, detail::interpolate_adaptive(detail::flatten(step), time));
+  }
+
+  /// All three: the state at `to`, from that at the earlier time `from`.
+  template <class State>
+  [[nodiscard]] State operator()(const State& state, const Operand& from, const Operand& to) const {
+    return state_at(advance(begin(state, from), to), to);
+  }
+
+ private:
+  template <class State>
+  [[nodiscard]] detail::Rate rate(const State& form) const {
+    return [this, &form](const detail::Leaves& state, const Tensor& time) {
+      return detail::flatten<State>(detail::take_step(rhs_, detail::unflatten(form, state), time));
+    };
+  }
+
+  Rhs rhs_;
+  AdaptiveOptions options_;
+};
 
 }  // namespace wholestep

@@ -67,6 +67,30 @@ struct Solution {
 [[nodiscard]] Tensor solve_tridiagonal(const Tensor& lower, const Tensor& diagonal, const Tensor& upper,
                                        const Operand& b, int axis = -1);
 
+/// y[i] = factors[i] y[i - 1] + x[i] along one axis, from y[0] = x[0]; or the same from the other end. The two are
+/// real, and broadcast against each other.
+[[nodiscard]] Tensor linear_recurrence(const Operand& factors, const Operand& x, int axis, bool backwards = false);
+
+/// The operator xx d²/dx² + zz d²/dz² + constant, on equal cells between walls in x and periodic in z. Its numbers are
+/// real, and may vary along any axis but z.
+struct Helmholtz {
+  /// The ghost cell is minus its neighbour, or equal to it.
+  enum class Wall : std::uint8_t { zero_value, zero_slope };
+
+  int x_axis = 0;
+  int z_axis = -1;
+  Tensor dx = 1.0;
+  Tensor dz = 1.0;
+  Tensor xx = 1.0;
+  Tensor zz = 1.0;
+  Tensor constant = 0.0;
+  Wall low = Wall::zero_value;
+  Wall high = Wall::zero_value;
+};
+
+/// Inverts it for a real b, by a Fourier transform in z and a three-point difference in x. Other axes are a batch.
+[[nodiscard]] Tensor solve_helmholtz(const Helmholtz& a, const Operand& b);
+
 struct MultigridOptions {
   /// How many cells away the stencil reads, at most, along any axis.
   int reach = 2;
