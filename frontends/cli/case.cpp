@@ -17,6 +17,13 @@ DType read_precision(const Key& key) {
   return key.defaults_to("float64").one_of({"float32", "float64"}) == "float32" ? DType::float32 : DType::float64;
 }
 
+void read_schedule(const Key& dt, const Key& steps, Case& setup) {
+  setup.dt = dt.live().positive_real();
+  setup.steps = steps.integer(0, max_steps);
+  setup.dt_key = dt.path();
+  setup.steps_key = steps.path();
+}
+
 OutputPlan read_output(const Key& table) {
   return {.every = table["every"].defaults_to(0).integer(0, max_steps),
           .plots = table["plots"].defaults_to(false).boolean(),
@@ -55,13 +62,11 @@ Case read_case(const std::filesystem::path& deck_file, const std::vector<std::st
     (entry.first.starts_with("solver.") ? setup.solver : setup.structure).insert(entry);
   }
   setup.parameters = read_parameters(deck, setup.model.parameters);
-  setup.dt = deck["time"]["dt"].positive_real();
-  setup.steps = deck["time"]["steps"].integer(0, max_steps);
+  read_schedule(deck["time"]["dt"], deck["time"]["steps"], setup);
   setup.average_after = deck["time"]["average_after"].defaults_to(0).integer(0, max_steps);
   for (const Field& field : setup.model.fields) setup.fields.push_back(read_initial_field(deck, field, setup.model));
   setup.output = read_output(deck["output"]);
-  if (deck["fit"].given()) setup.fit = read_fit_plan(deck["fit"], setup.model);
-  if (deck["uq"].given()) setup.uq = read_uq_plan(deck["uq"], setup.model);
+  read_studies(deck, setup);
   deck.finish();
 
   expect_to_fit_in_memory(setup, deck["mesh"]);

@@ -36,10 +36,14 @@ struct Case {
   std::vector<double> parameters;
   double dt = 0;
   std::int64_t steps = 0;
+  /// Where the deck gives those two.
+  Path dt_key;
+  Path steps_key;
   /// Time averages cover the states that follow this step.
   std::int64_t average_after = 0;
   std::vector<InitialField> fields;
   OutputPlan output;
+  std::vector<NamedNumber> numbers;
   std::optional<FitPlan> fit;
   std::optional<UqPlan> uq;
   std::string resolved_deck;

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <fstream>
 #include <optional>
+#include <ranges>
 
 #include "frontends/io/spelling.h"
 
@@ -106,6 +107,22 @@ std::string Deck::misspelling_of(std::string_view key) const {
     if (io::typing_distance(to_toml(path), key) <= 2) return entry.origin + ": " + to_toml(path);
   }
   return {};
+}
+
+std::vector<NamedNumber> Deck::named_numbers() const {
+  std::map<Path, NamedNumber> found;
+  for (const auto& [reader, formula] : formulas_) {
+    if (is_within(reader, {"output"})) continue;
+    for (const Formula::Definition& definition : formula.definitions()) {
+      const Path& key = definition.key;
+      if (!found.contains(key))
+        found[key] = {key, formula.part(key), signs_.contains(key) ? signs_.at(key) : Sign::any};
+      if (!live_.contains(reader) && (reader == key || !found[key].fixed_by)) found[key].fixed_by = reader;
+    }
+  }
+  std::erase_if(found, [](const auto& item) { return item.second.formula.uses_coordinates(); });
+  const auto numbers = std::views::values(found);
+  return {numbers.begin(), numbers.end()};
 }
 
 std::string Deck::resolved_line(const Path& key) const {

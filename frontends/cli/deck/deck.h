@@ -11,6 +11,7 @@
 
 #include "frontends/cli/deck/document.h"
 #include "frontends/cli/deck/formula.h"
+#include "frontends/cli/deck/named_number.h"
 
 namespace wholestep::cli {
 
@@ -26,9 +27,14 @@ class Deck;
 class Key {
  public:
   [[nodiscard]] Key operator[](std::string_view name) const;
+  [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] bool given() const;
+  /// All that is written below this key, relative to it, without making any of it valid.
+  [[nodiscard]] std::vector<Path> contents() const;
   /// Writes the value into the deck unless it has one.
   Key defaults_to(Value value) const;
+  /// Promises that the key is evaluated again when a study varies it, or any number that it uses.
+  Key live() const;
 
   double real() const;
   double positive_real() const;
@@ -44,8 +50,7 @@ class Key {
   std::filesystem::path file() const;
   /// A number or an expression that may depend on the given coordinates.
   Formula formula(const std::vector<std::string>& coordinates) const;
-  /// The same, with the promise that it is evaluated again when a study varies any number that it uses.
-  Formula live_formula(const std::vector<std::string>& coordinates) const;
+  Formula live_formula(const std::vector<std::string>& coordinates) const { return live().formula(coordinates); }
 
   /// Such as "deck.toml:12: mesh.nx", to start a message with.
   [[nodiscard]] std::string context() const;
@@ -91,6 +96,9 @@ class Deck {
   /// What has been read so far.
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
+  /// The numbers that have been read so far and all those that they use, except as settings of [output].
+  [[nodiscard]] std::vector<NamedNumber> named_numbers() const;
+
   /// A deck for the same case that runs from any folder: overrides applied, defaults filled in and paths absolute.
   [[nodiscard]] std::string resolved() const;
 
@@ -106,6 +114,9 @@ class Deck {
   std::vector<Path> valid_;
   std::set<Path> used_;
   std::set<Path> live_;
+  /// Of each key that was read as a number or a formula.
+  std::map<Path, Formula> formulas_;
+  std::map<Path, Sign> signs_;
   std::vector<std::string> postponed_problems_;
   Settings settings_;
 };

@@ -67,7 +67,11 @@ class Parser {
     primary();
     if (!take("^") && !take("**")) return;
     signed_power();
-    emit('^');
+    // The commonest power by far is a square, and a product gives the same many times sooner.
+    const auto* exponent = std::get_if<double>(&terms_.back());
+    if (exponent == nullptr || *exponent != 2) return emit('^');
+    terms_.pop_back();
+    emit('s');
   }
 
   void primary() {

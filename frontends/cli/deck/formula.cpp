@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 #include <optional>
+#include <ranges>
 #include <set>
 
 #include "frontends/io/spelling.h"
@@ -14,13 +15,6 @@ namespace wholestep::cli {
 namespace {
 
 constexpr std::string_view root_section = "root";
-
-/// What expressions call a table. Several tables may share a section.
-std::string section_of(Path table) {
-  if (table.empty() || table == Path{"time"}) return std::string(root_section);
-  if (table.size() > 1 && (table.front() == "fields" || table.front() == "species")) table.erase(table.begin());
-  return fmt::format("{}", fmt::join(table, ":"));
-}
 
 Path split_at_colons(const std::string& name) {
   Path path(1);
@@ -38,6 +32,14 @@ Path split_at_colons(const std::string& name) {
 std::string variable_for(const Path& key) { return ":" + to_toml(key); }
 
 bool is_coordinate(std::string_view name) { return name == "x" || name == "y" || name == "z" || name == "t"; }
+
+std::set<std::string> names_in(const Expression& expression) {
+  std::set<std::string> names;
+  for (const Term& term : expression) {
+    if (const auto* name = std::get_if<std::string>(&term)) names.insert(*name);
+  }
+  return names;
+}
 
 class Linker {
  public:
@@ -159,6 +161,12 @@ class Linker {
 
 }  // namespace
 
+std::string section_of(Path table) {
+  if (table.empty() || table == Path{"time"}) return std::string(root_section);
+  if (table.size() > 1 && (table.front() == "fields" || table.front() == "species")) table.erase(table.begin());
+  return fmt::format("{}", fmt::join(table, ":"));
+}
+
 Formula::Formula(const Document& document, const Path& key, const std::vector<std::string>& coordinates)
     : definitions_(Linker(document, coordinates).link(key)) {}
 
@@ -172,8 +180,26 @@ Tensor Formula::evaluate(Variables coordinates, const Numbers& numbers) const {
   return value;
 }
 
+Formula Formula::part(const Path& key) const {
+  Formula part;
+  std::set<std::string> needed{variable_for(key)};
+  for (const Definition& definition : std::views::reverse(definitions_)) {
+    if (!needed.contains(variable_for(definition.key))) continue;
+    needed.merge(names_in(definition.expression));
+    part.definitions_.push_back(definition);
+  }
+  std::ranges::reverse(part.definitions_);
+  return part;
+}
+
 bool Formula::uses_any(const Numbers& numbers) const {
   return std::ranges::any_of(definitions_, [&](const Definition& each) { return numbers.contains(each.key); });
+}
+
+bool Formula::uses_coordinates() const {
+  return std::ranges::any_of(definitions_, [](const Definition& each) {
+    return std::ranges::any_of(names_in(each.expression), is_coordinate);
+  });
 }
 
 }  // namespace wholestep::cli

@@ -12,6 +12,9 @@ namespace wholestep::cli {
 /// Values that take the place of what the deck says at their keys. They may be under differentiation.
 using Numbers = std::map<Path, Tensor>;
 
+/// What expressions call a table. Several tables may share a section.
+[[nodiscard]] std::string section_of(Path table);
+
 /// A key that holds a number or an expression, together with every key that it depends on.
 class Formula {
  public:
@@ -31,6 +34,10 @@ class Formula {
   [[nodiscard]] Tensor evaluate(Variables coordinates = {}, const Numbers& numbers = {}) const;
 
   [[nodiscard]] bool uses_any(const Numbers& numbers) const;
+  [[nodiscard]] bool uses_coordinates() const;
+
+  /// The formula of one of the keys that this one depends on.
+  [[nodiscard]] Formula part(const Path& key) const;
 
   /// Each key comes once, after those that it uses.
   [[nodiscard]] const std::vector<Definition>& definitions() const { return definitions_; }

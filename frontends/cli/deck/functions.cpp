@@ -27,7 +27,7 @@ Tensor heaviside(const Operand& x) { return astype(x > 0, DType::float64); }
 constexpr std::array operators{
     Function{"+", 2, fold<(operator+)>},  Function{"-", 2, fold<(operator-)>}, Function{"*", 2, fold<(operator*)>},
     Function{"/", 2, fold<(operator/)>},  Function{"%", 2, fold<(operator%)>}, Function{"^", 2, fold<pow>},
-    Function{"~", 1, unary<(operator-)>},
+    Function{"~", 1, unary<(operator-)>}, Function{"s", 1, unary<square>},
 };
 
 constexpr std::array functions{

@@ -19,7 +19,7 @@ struct Function {
   Tensor (*apply)(std::span<const Tensor>);
 };
 
-/// One of + - * / % ^, or ~ for negation.
+/// One of + - * / % ^, or ~ for negation, or s for a square.
 [[nodiscard]] const Function& operator_for(char symbol);
 
 /// Null if there is none of that name.

@@ -28,6 +28,19 @@ Key Key::operator[](std::string_view name) const {
 
 bool Key::given() const { return deck_->document_.contains(path_); }
 
+std::vector<Path> Key::contents() const {
+  std::vector<Path> paths;
+  for (const auto& [path, entry] : deck_->document_) {
+    if (path != path_ && is_within(path, path_)) paths.emplace_back(path.begin() + std::ssize(path_), path.end());
+  }
+  return paths;
+}
+
+Key Key::live() const {
+  deck_->live_.insert(path_);
+  return *this;
+}
+
 Key Key::defaults_to(Value value) const {
   deck_->document_.try_emplace(path_, Entry{std::move(value), deck_->file_.string()});
   return *this;
@@ -60,12 +73,7 @@ Formula Key::formula(const std::vector<std::string>& coordinates) const {
   if (use() == nullptr) return {};
   Formula formula(deck_->document_, path_, coordinates);
   for (const Formula::Definition& definition : formula.definitions()) deck_->used_.insert(definition.key);
-  return formula;
-}
-
-Formula Key::live_formula(const std::vector<std::string>& coordinates) const {
-  deck_->live_.insert(path_);
-  return formula(coordinates);
+  return deck_->formulas_[path_] = std::move(formula);
 }
 
 double Key::real() const {
@@ -78,23 +86,25 @@ double Key::positive_real() const {
   const double value = real();
   if (!given()) return 1;
   if (value <= 0) refuse(fmt::format("must be positive, not {}", value));
+  deck_->signs_[path_] = Sign::positive;
   return value;
 }
 
 double Key::non_negative_real() const {
   const double value = real();
   if (value < 0) refuse(fmt::format("cannot be negative, as {} is", value));
+  deck_->signs_.try_emplace(path_, Sign::not_negative);
   return value;
 }
 
 std::int64_t Key::integer(std::int64_t least, std::int64_t most) const {
   const Value* written = use();
   if (written == nullptr) return least;
+  const double number = real();
   std::int64_t value = 0;
   if (const auto* exact = std::get_if<std::int64_t>(written)) {
     value = *exact;
   } else {
-    const double number = real();
     if (std::abs(number - std::round(number)) > rounding_tolerance * std::abs(number)) {
       refuse(fmt::format("must be a whole number, not {}", number));
     }

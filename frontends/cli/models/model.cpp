@@ -24,7 +24,7 @@ std::vector<double> read_parameters(Deck& deck, const std::vector<Parameter>& pa
   for (const Parameter& parameter : parameters) key_of(parameter).defaults_to(parameter.default_value);
   std::vector<double> values;
   for (const Parameter& parameter : parameters) {
-    const Key key = key_of(parameter);
+    const Key key = key_of(parameter).live();
     switch (parameter.sign) {
       case Sign::any: values.push_back(key.real()); break;
       case Sign::not_negative: values.push_back(key.non_negative_real()); break;

@@ -87,8 +87,6 @@ struct Field {
   bool positive = false;
 };
 
-enum class Sign { any, not_negative, positive };
-
 struct Parameter {
   std::string name;
   double default_value = 0;

@@ -22,11 +22,15 @@ constexpr auto kinds = std::to_array<Kind>({
     {"_summary.json", Output::summary},
     {"_restart.npz", Output::restart},
     {"_gradient.npz", Output::gradient},
+    {"_gradient.png", Output::gradient},
+    {"_gradient_fields.png", Output::gradient},
     {"_fit.json", Output::fit_record},
     {"_fit.npz", Output::fit_record},
     {"_fit.png", Output::fit_record},
+    {"_fit_targets.png", Output::fit_record},
     {"_fit_trace.json", Output::fit_record},
     {"_uq.json", Output::uq_record},
+    {"_uq.png", Output::uq_record},
     {"_uq_trace.json", Output::uq_record},
 });
 static_assert(kinds.size() == static_cast<std::size_t>(Output::uq_profile_trace) + 1);

@@ -19,11 +19,15 @@ enum class Output {
   summary,
   restart,
   gradient,
+  gradient_plot,
+  gradient_field_plot,
   fit_record,
   fit_values,
   fit_plot,
+  fit_target_plot,
   fit_profile_trace,
   uq_record,
+  uq_plot,
   uq_profile_trace,
 };
 using Outputs = std::vector<Output>;

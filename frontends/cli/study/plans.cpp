@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "frontends/cli/case.h"
+
 namespace wholestep::cli {
 
 namespace {
@@ -75,20 +77,6 @@ std::vector<Observable> read_objectives(const Key& key, const Model& model) {
   return objectives;
 }
 
-}  // namespace
-
-std::vector<Input> FitPlan::inputs() const {
-  std::vector<Input> all;
-  for (const Unknown& unknown : unknowns) all.push_back(unknown.input);
-  return all;
-}
-
-std::vector<Observable> FitPlan::observables() const {
-  std::vector<Observable> all;
-  for (const Target& target : targets) all.push_back(target.observable);
-  return all;
-}
-
 FitPlan read_fit_plan(const Key& fit, const Model& model) {
   return {.method = fit["method"].defaults_to("lbfgs").one_of({"lbfgs", "adam", "adamw", "lm"}),
           .iterations = fit["iterations"].defaults_to(100).integer(1),
@@ -111,6 +99,26 @@ UqPlan read_uq_plan(const Key& uq, const Model& model) {
   }
   if (plan.parameters.empty()) uq["sigma"].refuse_later("must name a parameter");
   return plan;
+}
+
+}  // namespace
+
+std::vector<Input> FitPlan::inputs() const {
+  std::vector<Input> all;
+  for (const Unknown& unknown : unknowns) all.push_back(unknown.input);
+  return all;
+}
+
+std::vector<Observable> FitPlan::observables() const {
+  std::vector<Observable> all;
+  for (const Target& target : targets) all.push_back(target.observable);
+  return all;
+}
+
+void read_studies(Deck& deck, Case& setup) {
+  setup.numbers = deck.named_numbers();
+  if (deck["fit"].given()) setup.fit = read_fit_plan(deck["fit"], setup.model);
+  if (deck["uq"].given()) setup.uq = read_uq_plan(deck["uq"], setup.model);
 }
 
 }  // namespace wholestep::cli

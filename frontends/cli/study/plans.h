@@ -15,6 +15,8 @@
 
 namespace wholestep::cli {
 
+struct Case;
+
 struct Unknown {
   Input input;
   /// Where the deck frees it, to start messages with.
@@ -57,7 +59,7 @@ struct UqPlan {
   std::vector<double> sigmas;
 };
 
-[[nodiscard]] FitPlan read_fit_plan(const Key& fit, const Model& model);
-[[nodiscard]] UqPlan read_uq_plan(const Key& uq, const Model& model);
+/// Adds the deck's named numbers and its plans to a case. All the other keys must have been read by then.
+void read_studies(Deck& deck, Case& setup);
 
 }  // namespace wholestep::cli
