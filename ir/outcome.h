@@ -9,10 +9,14 @@
 
 namespace wholestep::ir {
 
-/// The outcome of a solve is four float64s: its residual, its tolerance, its iterations, and 1 if it is an adjoint.
+enum class Attempt : std::uint8_t { solve, adjoint_solve, integration };
+
+/// An outcome is four float64s: two of which the first must not exceed the second, a count, and the Attempt. For a
+/// solve they are its residual, tolerance and iterations; for an integration its end, the time it reached, and its
+/// steps.
 inline constexpr std::int64_t outcome_size = 4;
 
-/// Throws a SolveError for the first outcome whose residual is not within its tolerance.
+/// Throws a SolveError for the first outcome that is a failure.
 void expect_convergence(std::span<const double> outcomes);
 
 /// Runs one step of a loop, counted from 0. The outermost loop is the last to put its step in a SolveError.

@@ -13,9 +13,9 @@ add_custom_command(
   VERBATIM)
 
 wholestep_library(api
-  backend.cpp check_gradient.cpp compiled_graph.cpp control.cpp derivatives.cpp elementwise.cpp fourier.cpp indexing.cpp
-  integrate.cpp jacobian.cpp program.cpp promotion.cpp reductions.cpp save.cpp shapes.cpp spectral.cpp stencil.cpp
-  system.cpp trace.cpp trace_json.cpp vmap.cpp
+  backend.cpp check_gradient.cpp compiled_graph.cpp control.cpp derivatives.cpp dormand_prince.cpp elementwise.cpp
+  fourier.cpp indexing.cpp integrate.cpp jacobian.cpp program.cpp promotion.cpp reductions.cpp save.cpp shapes.cpp
+  spectral.cpp stencil.cpp system.cpp trace.cpp trace_json.cpp vmap.cpp
   linalg/expm.cpp linalg/expm_multiply.cpp linalg/faber.cpp linalg/hermitian.cpp linalg/matrices.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
 add_library(wholestep::wholestep ALIAS wholestep_api)

@@ -6,8 +6,6 @@
 #include <numeric>
 #include <random>
 
-#include "frontends/cpp/solve/implicit.h"
-
 namespace wholestep::testing {
 namespace {
 
@@ -176,7 +174,7 @@ class Generator {
     if (kind < 2) return take_along_axis(x, slice(indices, axis, between(0, extent - 1), extent), axis);
     if (kind == 2) return tamed(segment_sum(x, indices, between(1, 9), axis));
     const Tensor factors = exact_ ? astype(indices % 3 - 1, real_) : 0.5 * real(like(pool, x));
-    return tamed(detail::recurrence(factors, astype(real(x), factors.dtype()), axis, chance(2)));
+    return tamed(linear_recurrence(factors, astype(real(x), factors.dtype()), axis, chance(2)));
   }
 
   /// Of x with a square matrix, from either side, so that it may be fused with what x is.

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "frontends/cpp/solve/implicit.h"
 #include "tests/derivatives/checks.h"
 
 namespace wholestep::testing {
@@ -93,9 +92,9 @@ const std::vector<Use>& uses() {
       USE(take(z, astype(floor(5 + 6 * b), DType::int32), 1)),
       USE(take_along_axis(expand_dims(r, 0), astype(floor(4 + 4 * b), DType::int64), 1)),
       USE(segment_sum(z, astype(floor(2 + 3 * b), DType::int64), 4)),
-      USE(detail::recurrence(a, b, 0, false)),
-      USE(detail::recurrence(expand_dims(r, 0), b, 0, true)),
-      USE(detail::recurrence(a, expand_dims(r, 0), 1, true)),
+      USE(linear_recurrence(a, b, 0, false)),
+      USE(linear_recurrence(expand_dims(r, 0), b, 0, true)),
+      USE(linear_recurrence(a, expand_dims(r, 0), 1, true)),
       USE(sum(z, 0)),
       USE(mean(a)),
       USE(max(a, 1)),

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -87,7 +89,7 @@ Factors factorise(const Band& band) {
 /// y[i] = x[i] - sum over k of entries[k - 1][i] y[i - k], or the same from the other end.
 Tensor substitute(const Diagonals& entries, const Tensor& x, int axis, bool backwards) {
   if (entries.empty()) return x;
-  if (entries.size() == 1) return detail::recurrence(-entries[0], x, axis, backwards);
+  if (entries.size() == 1) return linear_recurrence(-entries[0], x, axis, backwards);
   const auto solve_row = [&](const Diagonals& recent, const Tensor& i) {
     Tensor y = dynamic_slice(x, axis, i, 1);
     for (std::size_t k = 0; const Tensor& entry : entries) y = y - dynamic_slice(entry, axis, i, 1) * recent[k++];
@@ -111,6 +113,17 @@ Tensor solve_real(const Band& band, const Tensor& b) {
 }
 
 }  // namespace
+
+Tensor linear_recurrence(const Operand& factors, const Operand& x, int axis, bool backwards) {
+  const DType dtype = detail::inexact(detail::common_dtype(std::array{factors, x}));
+  const int rank = std::max(factors.tensor.ndim(), x.tensor.ndim());
+  const auto aligned = [&](const Operand& operand) {
+    const Shape& shape = operand.tensor.shape();
+    return reshape(detail::as(operand, dtype), ir::joined(Shape(rank - shape.size(), 1), shape));
+  };
+  const ir::Sweep sweep{detail::resolve_axis(axis, rank, "linear_recurrence", x.where), backwards};
+  return detail::apply(ir::Op::recurrence, {aligned(factors), aligned(x)}, sweep, x.where);
+}
 
 Tensor solve_banded(const std::vector<Tensor>& diagonals, const Operand& b, int axis) {
   const detail::CallSite site(b.where);

@@ -34,8 +34,4 @@ LinearMap RecordedMap::transposed() const {
   };
 }
 
-Tensor recurrence(const Tensor& factors, const Tensor& x, int axis, bool backwards) {
-  return apply(ir::Op::recurrence, {factors, x}, ir::Sweep{axis, backwards}, {});
-}
-
 }  // namespace wholestep::detail

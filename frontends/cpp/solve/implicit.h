@@ -28,7 +28,4 @@ class RecordedMap {
   Closure closure_;
 };
 
-/// y[i] = factors[i] y[i - 1] + x[i] along an axis, or the same from its other end.
-[[nodiscard]] Tensor recurrence(const Tensor& factors, const Tensor& x, int axis, bool backwards);
-
 }  // namespace wholestep::detail

@@ -5,6 +5,7 @@
 #include "frontends/cpp/promotion.h"
 #include "frontends/cpp/solve/implicit.h"
 #include "frontends/cpp/solve/krylov.h"
+#include "ir/outcome.h"
 #include "ir/rules.h"
 
 namespace wholestep {
@@ -109,9 +110,10 @@ Leaves invert(const Problem& problem, const SolveOptions& options, const Tensor&
   // A residual that has met the target is within the tolerance, however the quotient has been rounded.
   const Tensor within = (size > 0) & (last.now.residual_norm <= astype(tolerance, b.dtype()) * size);
   const Tensor met = within | (largest == 0) | !isfinite(largest);
+  const ir::Attempt attempt = problem.adjoint ? ir::Attempt::adjoint_solve : ir::Attempt::solve;
   const Tensor outcome =
       stack({where(met, tolerance, astype(residual, DType::float64)), tolerance,
-             astype(last.iterations, DType::float64), detail::literal(problem.adjoint ? 1 : 0, DType::float64)});
+             astype(last.iterations, DType::float64), detail::literal(static_cast<int>(attempt), DType::float64)});
   return detail::apply({.op = ir::Op::verdict}, {x, last.iterations, residual, outcome}, {});
 }
 

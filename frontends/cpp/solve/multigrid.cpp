@@ -2,7 +2,7 @@
 
 #include "frontends/cpp/solve/block_lu.h"
 #include "frontends/cpp/solve/coarsening.h"
-#include "frontends/cpp/solve/implicit.h"
+#include "frontends/cpp/trace.h"
 
 namespace wholestep {
 namespace detail {
@@ -54,7 +54,7 @@ LinearMap line_smoother(const GridMatrix& matrix, int axis, DType precision) {
   const Tensor down = Array(matrix.shape, lower).astype(precision);
   const Tensor up = Array(matrix.shape, upper).astype(precision);
   return [=, weights = reciprocals(pivots, matrix.shape, precision)](const Tensor& b) {
-    return recurrence(up, recurrence(down, weights * b, axis, false), axis, true);
+    return linear_recurrence(up, linear_recurrence(down, weights * b, axis, false), axis, true);
   };
 }
 
