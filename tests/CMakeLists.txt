@@ -37,9 +37,10 @@ wholestep_test(api LIBRARIES wholestep_test_numbers SOURCES frontends/cpp/api_te
 wholestep_test(linalg LIBRARIES wholestep_test_numbers SOURCES
   frontends/cpp/matmul_test.cpp frontends/cpp/matrix_function_test.cpp)
 wholestep_test(solve LIBRARIES wholestep_test_numbers SOURCES
-  frontends/cpp/multigrid_test.cpp frontends/cpp/solve_test.cpp frontends/cpp/stencil_test.cpp)
+  frontends/cpp/helmholtz_test.cpp frontends/cpp/integrate_test.cpp frontends/cpp/multigrid_test.cpp
+  frontends/cpp/solve_test.cpp frontends/cpp/stencil_test.cpp)
 wholestep_test(plasma LIBRARIES wholestep_test_numbers wholestep::plasma wholestep::io SOURCES
-  frontends/plasma/hasegawa_wakatani_test.cpp frontends/plasma/nine_field_test.cpp)
+  frontends/plasma/hasegawa_wakatani_test.cpp frontends/plasma/lanes_test.cpp frontends/plasma/nine_field_test.cpp)
 
 wholestep_test(examples SOURCES examples/kuramoto_sivashinsky_test.cpp examples/nine_field_test.cpp)
 target_compile_definitions(test_examples PRIVATE

@@ -1,3 +1,4 @@
-wholestep_library(plasma hasegawa_wakatani.cpp nine_field.cpp nine_field_grid.cpp)
+wholestep_library(plasma
+  diffusion.cpp diffusion_propagator.cpp fluid.cpp hasegawa_wakatani.cpp nine_field.cpp nine_field_grid.cpp vorticity.cpp)
 target_link_libraries(wholestep_plasma PUBLIC wholestep::wholestep)
 add_subdirectory(fci)

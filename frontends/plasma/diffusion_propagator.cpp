@@ -1,0 +1,135 @@
+#include "frontends/plasma/diffusion_propagator.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+namespace wholestep::plasma {
+namespace {
+
+/// Up to the first size, a matrix is worth making for any number of lines. Beyond the second, the solves are cheaper.
+constexpr std::int64_t small_matrix = 256;
+constexpr std::int64_t largest_matrix = 2048;
+
+/// exp(-x) for all x >= 0, as a Chebyshev series in 2 / (1 + stretch x) - 1. With the best stretch, each term divides
+/// the error by 1 + sqrt(2) (Andersson 1981).
+struct Series {
+  int degree;
+  double stretch;
+
+  /// The errors are 2e-16 and 6e-8.
+  static Series to_rounding(DType dtype) {
+    return dtype == DType::float32 ? Series{16, 1.4 / 16} : Series{38, 1.25 / 38};
+  }
+
+  /// From the highest degree down, by Gauss-Chebyshev quadrature.
+  [[nodiscard]] Array coefficients() const {
+    constexpr int points = 64;
+    std::vector<long double> sums(degree + 1);
+    for (int j = 0; j < points; ++j) {
+      const long double w = std::cos(std::numbers::pi_v<long double> * (j + 0.5L) / points);
+      long double term = std::exp((w - 1) / ((w + 1) * stretch)) * 2 / points;
+      long double before = w * term;
+      for (long double& sum : sums) {
+        sum += term;
+        before = std::exchange(term, 2 * w * term - before);
+      }
+    }
+    sums.front() /= 2;
+    return {{degree + 1}, std::vector<double>(sums.rbegin(), sums.rend())};
+  }
+};
+
+/// (1 - dt G)^-1 as two sweeps, in each of which a cell takes a weighted mean of itself and the cell before.
+///
+/// Eliminating a cell passes a share of its capacity on to the next. Written so, nothing is subtracted, whereas the
+/// usual pivots lose a cell's volume among its conductances once dt G is large.
+struct Resolvent {
+  Tensor own_forward;
+  Tensor other_forward;
+  Tensor own_backward;
+  Tensor other_backward;
+
+  static Resolvent of(const Diffusion& diffusion, const Tensor& dt) {
+    const std::int64_t cells = diffusion.volumes.shape()[0];
+    const Tensor below = dt * slice(diffusion.conductances, 0, 0, cells);
+    const Tensor above = dt * slice(diffusion.conductances, 0, 1, cells + 1);
+    const auto eliminate = [&](const Tensor& share, const Tensor& i) {
+      const auto row = [&](const Tensor& x) { return dynamic_slice(x, 0, i, 1); };
+      const Tensor capacity = row(diffusion.volumes) + share * row(below);
+      return std::pair{capacity / (capacity + row(above)), capacity};
+    };
+    const Shape shape = (diffusion.volumes + below).shape();
+    Shape one_row = shape;
+    one_row[0] = 1;
+    const Tensor capacity = reshape(scan(cells, ones(one_row), eliminate).second, shape);
+    const Tensor share = capacity / (capacity + above);
+    return {diffusion.volumes / capacity, shift(share, -1, 0) * below / capacity, share, above / (capacity + above)};
+  }
+
+  [[nodiscard]] Tensor operator()(const Tensor& f) const {
+    const Tensor eliminated = linear_recurrence(other_forward, own_forward * f, 0);
+    return linear_recurrence(other_backward, own_backward * eliminated, 0, /*backwards=*/true);
+  }
+};
+
+/// By Clenshaw's recurrence.
+Tensor sum_series(const Series& series, const Resolvent& resolvent, const Tensor& f) {
+  const Label label("propagator");
+  const Tensor coefficients = series.coefficients().astype(f.dtype());
+  using Pair = std::array<Tensor, 2>;
+  const auto add_term = [&](const Pair& sums, const Tensor& i) {
+    const auto& [last, before] = sums;
+    const Tensor factor = astype(where(i + 1 < series.degree, 2, 1), f.dtype());
+    return Pair{take(coefficients, i + 1) * f + factor * (2 * resolvent(last) - last) - before, last};
+  };
+  return scan(series.degree, Pair{slice(coefficients, 0, 0, 1) * f, zeros_like(f)}, add_term)[0];
+}
+
+/// exp(dt G) - 1, for a G that all lines share.
+Tensor change_matrix(const Diffusion& diffusion, const Tensor& dt) {
+  const Series series = Series::to_rounding(DType::float64);
+  const Diffusion line{reshape(diffusion.volumes, {-1, 1}), reshape(diffusion.conductances, {-1, 1})};
+  const Tensor identity = eye(line.volumes.size());
+  const Tensor whole = sum_series(series, Resolvent::of(line, series.stretch * dt), identity);
+  // What is far below rounding is dropped, since subnormal numbers would slow every step.
+  const Tensor kept = where(abs(whole) < 1e-30, whole - stop_gradient(whole), whole);
+  if (!diffusion.closed) return kept - identity;
+  // As exchanges between pairs of cells, it conserves the content and leaves a uniform field alone.
+  const Tensor exchange = (1 - identity) * line.volumes * kept;
+  const Tensor moved = 0.5 * (exchange + matrix_transpose(exchange)) / line.volumes;
+  return moved - identity * sum(moved, 1, true);
+}
+
+}  // namespace
+
+DiffusionPropagator::Folded DiffusionPropagator::fold(const Diffusion& diffusion, const Tensor& dt, const Shape& shape,
+                                                      DType dtype) {
+  const std::int64_t cells = shape[0];
+  const std::int64_t lines = std::accumulate(shape.begin() + 1, shape.end(), std::int64_t{1}, std::multiplies{});
+  const bool shared = diffusion.volumes.size() == cells && diffusion.conductances.size() == cells + 1;
+  if (shared && cells <= std::clamp(2 * lines, small_matrix, largest_matrix)) {
+    return {astype(change_matrix(diffusion, dt), dtype)};
+  }
+  const auto [a, b, c, d] = Resolvent::of(diffusion, Series::to_rounding(dtype).stretch * dt);
+  return {astype(a, dtype), astype(b, dtype), astype(c, dtype), astype(d, dtype)};
+}
+
+Tensor DiffusionPropagator::operator()(const Tensor& f) const {
+  if (folded_.size() == 1) {
+    const Label label("propagator");
+    const Tensor lines = reshape(f, {f.shape()[0], -1});
+    return reshape(lines + matmul(folded_[0], lines), f.shape());
+  }
+  const Tensor next = sum_series(Series::to_rounding(f.dtype()), {folded_[0], folded_[1], folded_[2], folded_[3]}, f);
+  if (!diffusion_.closed) return next;
+  // The series rounds alike at every step, so its slight loss would add up.
+  const Tensor shares = astype(diffusion_.volumes / sum(diffusion_.volumes, 0, true), f.dtype());
+  return next + sum(shares * (f - next), 0, true);
+}
+
+}  // namespace wholestep::plasma
