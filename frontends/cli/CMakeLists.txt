@@ -8,6 +8,7 @@ wholestep_library(cli
   tables.cpp
   compile/compile.cpp compile/export.cpp
   deck/deck.cpp deck/document.cpp deck/expression.cpp deck/formula.cpp deck/functions.cpp deck/key.cpp
+  drbx/diffusion.cpp drbx/fluid.cpp drbx/lane.cpp drbx/mesh.cpp drbx/reader.cpp drbx/vorticity.cpp
   models/fci_domain.cpp models/fci_pictures.cpp models/four_field.cpp models/hasegawa_wakatani.cpp
   models/initial_field.cpp models/kinds.cpp models/model.cpp models/two_field.cpp
   run/checksum.cpp run/folder_lock.cpp run/interrupt.cpp run/output_folder.cpp run/ownership.cpp run/pictures.cpp

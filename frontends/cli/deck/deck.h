@@ -42,6 +42,7 @@ class Key {
   std::int64_t integer(std::int64_t least, std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
   bool boolean() const;
   std::string text() const;
+  std::vector<std::string> texts() const;
   std::string one_of(const std::vector<std::string>& choices) const;
   std::vector<std::string> some_of(const std::vector<std::string>& choices) const;
   /// Finite numbers, one for each of the named columns in every row.
@@ -51,6 +52,9 @@ class Key {
   /// A number or an expression that may depend on the given coordinates.
   Formula formula(const std::vector<std::string>& coordinates) const;
   Formula live_formula(const std::vector<std::string>& coordinates) const { return live().formula(coordinates); }
+
+  /// Counts the key as used without reading it. False if it is absent, or was used already.
+  bool set_aside() const;
 
   /// Such as "deck.toml:12: mesh.nx", to start a message with.
   [[nodiscard]] std::string context() const;

@@ -41,6 +41,13 @@ std::set<std::string> names_in(const Expression& expression) {
   return names;
 }
 
+/// The key that is left when those that only refer to another have been followed. Each of them follows its key.
+const Path& source_of(const std::vector<Formula::Definition>& definitions, const Numbers& numbers) {
+  auto last = definitions.end() - 1;
+  while (last != definitions.begin() && last->expression.size() == 1 && !numbers.contains(last->key)) --last;
+  return last->key;
+}
+
 class Linker {
  public:
   Linker(const Document& document, const std::vector<std::string>& coordinates)
@@ -194,6 +201,11 @@ Formula Formula::part(const Path& key) const {
 
 bool Formula::uses_any(const Numbers& numbers) const {
   return std::ranges::any_of(definitions_, [&](const Definition& each) { return numbers.contains(each.key); });
+}
+
+bool Formula::is_same_as(const Formula& other, const Numbers& numbers) const {
+  return !definitions_.empty() && !other.definitions_.empty() &&
+         source_of(definitions_, numbers) == source_of(other.definitions_, numbers);
 }
 
 bool Formula::uses_coordinates() const {

@@ -36,6 +36,9 @@ class Formula {
   [[nodiscard]] bool uses_any(const Numbers& numbers) const;
   [[nodiscard]] bool uses_coordinates() const;
 
+  /// Whether the two are one key's value under different names, even with these numbers in place.
+  [[nodiscard]] bool is_same_as(const Formula& other, const Numbers& numbers) const;
+
   /// The formula of one of the keys that this one depends on.
   [[nodiscard]] Formula part(const Path& key) const;
 

@@ -120,6 +120,8 @@ bool Key::boolean() const { return read<bool>("true or false"); }
 
 std::string Key::text() const { return read<std::string>("a string"); }
 
+std::vector<std::string> Key::texts() const { return read<std::vector<std::string>>("an array of strings"); }
+
 void Key::expect_choice(const std::string& value, const std::vector<std::string>& choices) const {
   if (std::ranges::find(choices, value) != choices.end()) return;
   refuse(fmt::format("cannot be {}; it takes {}", to_toml(value), io::listed(choices, "or")));
@@ -133,7 +135,7 @@ std::string Key::one_of(const std::vector<std::string>& choices) const {
 }
 
 std::vector<std::string> Key::some_of(const std::vector<std::string>& choices) const {
-  auto values = read<std::vector<std::string>>("an array of strings");
+  std::vector<std::string> values = texts();
   if (given() && values.empty()) refuse("is empty; it takes " + io::listed(choices, "or"));
   for (const std::string& value : values) expect_choice(value, choices);
   return values;
@@ -157,6 +159,8 @@ std::filesystem::path Key::file() const {
   *use() = recorded(path.string());
   return path;
 }
+
+bool Key::set_aside() const { return given() && deck_->used_.insert(path_).second; }
 
 std::string Key::context() const {
   // A key that is missing is best looked for in the table that should hold it.
