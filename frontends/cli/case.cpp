@@ -4,31 +4,50 @@
 #include <wholestep/system.h>
 
 #include "frontends/cli/console.h"
+#include "frontends/cli/drbx/run_keys.h"
 #include "frontends/cli/models/kinds.h"
 #include "frontends/cli/stopwatch.h"
 
 namespace wholestep::cli {
 namespace {
 
-/// Step numbers stay exact in float64, and sums of two of them cannot overflow.
-constexpr std::int64_t max_steps = std::int64_t{1} << 53;
-
-DType read_precision(const Key& key) {
-  return key.defaults_to("float64").one_of({"float32", "float64"}) == "float32" ? DType::float32 : DType::float64;
+Case read_own_keys(Deck& deck, const DeckOptions& options) {
+  Case setup{.model = read_model(deck)};
+  if (!options.drbx_flags.empty()) {
+    throw InputError(fmt::format("{} is for decks in DRBX's format, and {} has a model.kind",
+                                 options.drbx_flags.front(), options.deck.string()));
+  }
+  for (const auto& entry : deck.settings()) {
+    (entry.first.starts_with("solver.") ? setup.solver : setup.structure).insert(entry);
+  }
+  setup.parameters = read_parameters(deck, setup.model.parameters);
+  read_schedule(deck["time"]["dt"], deck["time"]["steps"], setup);
+  for (const Field& field : setup.model.fields) setup.fields.push_back(read_initial_field(deck, field, setup.model));
+  setup.output.every = deck["output"]["every"].defaults_to(0).integer(0, max_steps);
+  return setup;
 }
 
-void read_schedule(const Key& dt, const Key& steps, Case& setup) {
-  setup.dt = dt.live().positive_real();
-  setup.steps = steps.integer(0, max_steps);
-  setup.dt_key = dt.path();
-  setup.steps_key = steps.path();
+/// Those that both formats have.
+void read_shared_keys(Deck& deck, Case& setup) {
+  const std::string precision = deck["runtime"]["precision"].defaults_to("float64").one_of({"float32", "float64"});
+  setup.precision = precision == "float32" ? DType::float32 : DType::float64;
+  setup.structure[precision_key] = to_toml(Value(precision));
+  setup.average_after = deck["time"]["average_after"].defaults_to(0).integer(0, max_steps);
+  const Key output = deck["output"];
+  setup.output.plots = output["plots"].defaults_to(false).boolean();
+  setup.output.movie = output["movie"].defaults_to(false).boolean();
+  setup.output.restart_seconds = output["restart_seconds"].defaults_to(5.0).positive_real();
+  read_studies(deck, setup);
 }
 
-OutputPlan read_output(const Key& table) {
-  return {.every = table["every"].defaults_to(0).integer(0, max_steps),
-          .plots = table["plots"].defaults_to(false).boolean(),
-          .movie = table["movie"].defaults_to(false).boolean(),
-          .restart_seconds = table["restart_seconds"].defaults_to(5.0).positive_real()};
+/// A flag beats the deck.
+void name_outputs(Case& setup, const DeckOptions& options) {
+  if (options.output_dir) setup.output.folder = *options.output_dir;
+  if (options.case_name) {
+    expect_case_name(*options.case_name, "--case-name");
+    setup.name = *options.case_name;
+  }
+  if (setup.name.empty()) setup.name = options.deck.stem();
 }
 
 void expect_to_fit_in_memory(const Case& setup, const Key& mesh) {
@@ -54,30 +73,39 @@ Tensors Case::initial_fields() const {
   return values;
 }
 
-Case read_case(const std::filesystem::path& deck_file, const std::vector<std::string>& overrides, int threads) {
-  Deck deck(deck_file, overrides);
-  Case setup{.name = deck_file.stem(), .model = read_model(deck)};
-  setup.precision = read_precision(deck["runtime"]["precision"]);
-  for (const auto& entry : deck.settings()) {
-    (entry.first.starts_with("solver.") ? setup.solver : setup.structure).insert(entry);
-  }
-  setup.parameters = read_parameters(deck, setup.model.parameters);
-  read_schedule(deck["time"]["dt"], deck["time"]["steps"], setup);
-  setup.average_after = deck["time"]["average_after"].defaults_to(0).integer(0, max_steps);
-  for (const Field& field : setup.model.fields) setup.fields.push_back(read_initial_field(deck, field, setup.model));
-  setup.output = read_output(deck["output"]);
-  read_studies(deck, setup);
+void read_schedule(const Key& dt, const Key& steps, Case& setup) {
+  setup.dt = dt.live().positive_real();
+  setup.steps = steps.integer(0, max_steps);
+  setup.dt_key = dt.path();
+  setup.steps_key = steps.path();
+}
+
+Case read_case(const DeckOptions& options) {
+  Deck deck(options.deck, options.overrides);
+  const std::optional lane = drbx::is_in_format(deck) ? std::optional(drbx::read_lane(deck)) : std::nullopt;
+  Case setup = lane ? drbx::read_run_keys(deck, *lane) : read_own_keys(deck, options);
+  read_shared_keys(deck, setup);
   deck.finish();
 
   expect_to_fit_in_memory(setup, deck["mesh"]);
+  name_outputs(setup, options);
   setup.resolved_deck = deck.resolved();
   const Stopwatch stopwatch;
+  if (lane) drbx::complete(setup, *lane, options);
   setup.equations = setup.model.make_equations({.precision = setup.precision,
                                                 .dt = setup.dt,
+                                                .time = setup.start_time,
                                                 .fields = [&] { return setup.initial_fields(); },
-                                                .options = {.threads = threads}});
+                                                .options = {.threads = options.compile.threads}});
   setup.folding_seconds = stopwatch.seconds();
   return setup;
+}
+
+Case read_case(const std::filesystem::path& deck_file, const std::vector<std::string>& overrides) {
+  DeckOptions options;
+  options.deck = deck_file;
+  options.overrides = overrides;
+  return read_case(options);
 }
 
 }  // namespace wholestep::cli

@@ -15,4 +15,7 @@ void add_overrides(CLI::App& command, CommonOptions& options, const std::string&
 /// All the others.
 void add_common_options(CLI::App& command, CommonOptions& options);
 
+/// Those of DRBX's `run` that stand for keys of its format. Add them after --set, which they override.
+void add_drbx_flags(CLI::App& command, DeckOptions& options);
+
 }  // namespace wholestep::cli

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "frontends/cli/console.h"
+#include "frontends/cli/drbx/run_keys.h"
 #include "frontends/cli/placement.h"
 #include "frontends/cli/simulation.h"
 #include "frontends/cli/tables.h"
@@ -32,13 +33,14 @@ std::string costs(const Case& setup, const Placement& placement, const Simulatio
   for (const Tensor& field : seen.fields) frame_bytes += field.array().bytes().size();
   const std::int64_t frames = frame_count(setup);
 
-  std::string text = fmt::format("Device: {}\n", placement.running_with(simulation.threads()));
+  std::string text = setup.drbx ? drbx::overview(setup) : "";
+  text += fmt::format("Device: {}\n", placement.running_with(simulation.threads()));
   text += fmt::format("Memory: about {} for the grid, of {} available on the host\n",
                       format_bytes(setup.estimated_bytes()), format_bytes(memory_limit()));
-  text += fmt::format("History: {} up to t = {:g}, {}\n", counted(frames, "frame"), setup.steps * setup.dt,
-                      format_bytes(frames * frame_bytes));
+  text += fmt::format("History: {} up to t = {:g}, {}\n", counted(frames, "frame"),
+                      setup.start_time + setup.steps * setup.dt, format_bytes(frames * frame_bytes));
   for (const Tensor& limit : seen.stable_step)
-    text += fmt::format("Stability limit: time.dt of about {:.2g}\n", limit.item());
+    text += fmt::format("Stability limit: {} of about {:.2g}\n", to_toml(setup.dt_key), limit.item());
   for (const ProgramReport& program : simulation.reports()) {
     text += "\n" + work_table(program, placement.compile.device);
   }
@@ -47,13 +49,13 @@ std::string costs(const Case& setup, const Placement& placement, const Simulatio
 
 }  // namespace
 
-void inspect(const InspectOptions& options) {
-  const Placement placement = options.dump ? place_to_compile(options) : place_to_run(options);
-  const Case setup = read_case(options.deck, options.overrides, options.compile.threads);
+void inspect(const DeckOptions& options, const std::optional<std::string>& dump) {
+  const Placement placement = dump ? place_to_compile(options) : place_to_run(options);
+  const Case setup = read_case(options);
   const Tensors fields = setup.initial_fields();
   Simulation simulation(setup, placement.compile);
-  if (options.dump) {
-    print(simulation.dump(*options.dump, fields));
+  if (dump) {
+    print(simulation.dump(*dump, fields));
     return;
   }
 

@@ -4,6 +4,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <csignal>
 #include <new>
 
@@ -36,6 +37,8 @@ void add_deck_options(CLI::App& command, DeckOptions& options) {
 void add_output_options(CLI::App& command, OutputOptions& options) {
   command.add_option("--output-dir", options.output_dir, "Where the results go (default: output)")
       ->option_text("FOLDER");
+  command.add_option("--case-name", options.case_name, "What their names start with (default: the deck's name)")
+      ->option_text("NAME");
   command.add_flag("--overwrite", options.overwrite, "Replace the results of a different case of the same name");
   add_deck_options(command, options);
 }
@@ -72,9 +75,13 @@ CLI::App& add_study_options(CLI::App& command, StudyOptions& options) {
 }
 
 CLI::App& add_run(CLI::App& app, RunOptions& options) {
-  CLI::App& command = *app.add_subcommand("run", "Run a deck");
-  command.add_flag("--resume", options.resume, "Continue from the restart file in the output folder");
+  CLI::App& command = *app.add_subcommand("run", "Run a deck (the word run may be left out)");
+  CLI::Option* resume =
+      command.add_flag("--resume", options.resume, "Continue from the restart file in the output folder");
+  command.add_flag("--dry-run", options.dry_run, "Do what inspect does, and no more")->excludes(resume);
   add_output_options(command, options);
+  command.add_flag("--verbose", options.verbose, "Report each stage, and the diagnostics of each frame");
+  add_drbx_flags(command, options);
   return command;
 }
 
@@ -118,6 +125,24 @@ CLI::App& add_compile(CLI::App& app, AheadOfTimeOptions& options) {
   return command;
 }
 
+/// The arguments from last to first, as the library takes them. A deck with no command is one to run.
+std::vector<std::string> arguments_of(const CLI::App& app, int argc, char** argv) {
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  const auto is_command = [&](const std::string& word) {
+    return !app.get_subcommands([&](const CLI::App* command) { return command->check_name(word); }).empty();
+  };
+  const auto is_deck = [&](const std::string& word) {
+    std::error_code ignored;
+    return !is_command(word) && (word.ends_with(".toml") || std::filesystem::is_regular_file(word, ignored));
+  };
+  const bool flags_first =
+      !arguments.empty() && arguments.front().starts_with("--") && std::ranges::none_of(arguments, is_command);
+  const bool implied = flags_first ? std::ranges::any_of(arguments, is_deck) : argc > 1 && is_deck(argv[1]);
+  std::ranges::reverse(arguments);
+  if (implied) arguments.emplace_back("run");
+  return arguments;
+}
+
 /// The library would report the command that is missing, where the word that is not a command says more.
 std::string usage_problem(const CLI::App& app, const CLI::ParseError& error) {
   const std::vector<std::string> unknown = app.remaining(true);
@@ -148,7 +173,7 @@ ExitStatus dispatch(int argc, char** argv) {
   const CLI::App& cache_clear = *cache.add_subcommand("clear", "Delete the cache's entries");
 
   try {
-    app.parse(argc, argv);
+    app.parse(arguments_of(app, argc, argv));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return ExitStatus::success;
@@ -156,8 +181,9 @@ ExitStatus dispatch(int argc, char** argv) {
     throw InputError(usage_problem(app, error));
   }
 
-  if (run_command.parsed()) return run(run_options);
-  if (inspect_command.parsed()) inspect(inspect_options);
+  if (run_command.parsed() && !run_options.dry_run) return run(run_options);
+  if (run_command.parsed()) inspect(run_options);
+  if (inspect_command.parsed()) inspect(inspect_options, inspect_options.dump);
   if (grad_command.parsed()) differentiate(grad_options);
   if (fit_command.parsed()) fit(study_options);
   if (uq_command.parsed()) quantify_uncertainty(study_options);
@@ -176,7 +202,7 @@ ExitStatus dispatch_and_report(int argc, char** argv) {
     report_error(error.what());
     return ExitStatus::bad_input;
   } catch (const SolveError& error) {
-    report_error(std::string(error.what()) + "\n" + advice_on_solves);
+    report_error(std::string(error.what()) + "\n" + advice_on(error));
   } catch (const std::bad_alloc&) {
     report_error("out of memory");
   } catch (const std::exception& error) {

@@ -22,18 +22,24 @@ struct CommonOptions {
   bool quiet = false;
 };
 
+/// All that decides which case is meant, and where its files are. Each command offers the flags that it has a use for.
 struct DeckOptions : CommonOptions {
   std::filesystem::path deck;
+  std::optional<std::filesystem::path> output_dir;
+  std::optional<std::string> case_name;
+  bool resume = false;
+  /// The names of the flags given that stand for keys of DRBX's format. Their values are among the overrides.
+  std::vector<std::string> drbx_flags;
 };
 
 /// The flags of every command that takes a deck and writes results.
 struct OutputOptions : DeckOptions {
-  std::filesystem::path output_dir = "output";
   bool overwrite = false;
 };
 
 struct RunOptions : OutputOptions {
-  bool resume = false;
+  bool verbose = false;
+  bool dry_run = false;
 };
 
 /// The flags of grad, fit and uq.

@@ -134,9 +134,9 @@ void warn_of_long_step(const Case& setup, const Tensors& stable_step) {
   const double limit = stable_step.front().item();
   if (setup.dt > tolerable_excess * limit) {
     warn(
-        fmt::format("time.dt = {:g} is {:.3g} times the stability limit, which is about {:.2g} on this mesh; "
+        fmt::format("{} = {:g} is {:.3g} times the stability limit, which is about {:.2g} on this mesh; "
                     "the run is likely to blow up",
-                    setup.dt, setup.dt / limit, limit));
+                    to_toml(setup.dt_key), setup.dt, setup.dt / limit, limit));
   }
 }
 

@@ -92,6 +92,12 @@ void AtomicFile::append(std::string_view bytes) {
   }
 }
 
+std::int64_t AtomicFile::seek(std::int64_t offset, int whence) {
+  const off_t position = ::lseek(descriptor_.number(), offset, whence);
+  if (position < 0) fail();
+  return position;
+}
+
 void AtomicFile::commit() {
   // Closing gives up the lock, so it has to follow the rename. Any error that it could report, fsync already has.
   if (::fsync(descriptor_.number()) != 0 || ::rename(temporary_.c_str(), target_.c_str()) != 0) fail();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -32,6 +33,8 @@ class AtomicFile {
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   void append(std::string_view bytes);
+  /// For a format that goes back to fill in a header: moves the place where `append` writes, as lseek does.
+  std::int64_t seek(std::int64_t offset, int whence);
   void commit();
 
  private:

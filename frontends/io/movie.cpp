@@ -14,6 +14,7 @@
 #include "frontends/io/picture/field_figure.h"
 #include "frontends/io/picture/palette.h"
 #include "frontends/io/picture/section_figure.h"
+#include "frontends/io/picture/trace_figure.h"
 
 namespace wholestep::io {
 namespace {
@@ -147,6 +148,11 @@ void MovieWriter::add_frame(const std::string& title, const std::vector<FieldPan
 }
 
 void MovieWriter::add_frame(const SectionPlot& plot) { encoder_->add(picture::draw_sections(plot)); }
+
+void MovieWriter::add_frame(const std::string& title, const std::string& axis_label, const std::vector<double>& points,
+                            const std::vector<Trace>& profiles) {
+  encoder_->add(picture::draw_traces(title, axis_label, points, profiles));
+}
 
 void MovieWriter::finish() { encoder_->finish(); }
 

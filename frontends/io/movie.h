@@ -22,6 +22,9 @@ class MovieWriter {
   void add_frame(const std::string& title, const std::vector<FieldPanel>& panels);
   /// Draws what `write_section_plot` would. All frames need the same sections and number of fields.
   void add_frame(const SectionPlot& plot);
+  /// Draws what `write_trace_plot` would, for profiles along an axis. All frames need the same number of them.
+  void add_frame(const std::string& title, const std::string& axis_label, const std::vector<double>& points,
+                 const std::vector<Trace>& profiles);
   /// Needs at least one frame.
   void finish();
 

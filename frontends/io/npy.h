@@ -12,6 +12,8 @@ namespace wholestep::io {
 using NpyValue = std::variant<Array, std::string>;
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
+/// What follows the name of an entry in a .npz file.
+inline constexpr std::string_view npy_suffix = ".npy";
 
 [[nodiscard]] std::string encode_npy(const Array& array);
 /// Throws InputError if the text is not UTF-8.

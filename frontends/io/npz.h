@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,11 +22,18 @@ struct Npz {
   friend bool operator==(const Npz&, const Npz&) = default;
 };
 
+/// A float64 array that need not fit in memory, since it is made one index of its first axis at a time.
+struct Stack {
+  Shape shape;
+  std::function<Array(std::int64_t)> layer;
+};
+
 /// `none` is `numpy.savez` and `deflate` is `numpy.savez_compressed`, which is slow and gains little on turbulence.
 enum class Compression { none, deflate };
 
 /// Writes atomically. The same content always gives the same bytes.
-void write_npz(const std::filesystem::path& path, const Npz& content, Compression compression = Compression::none);
+void write_npz(const std::filesystem::path& path, const Npz& content, Compression compression = Compression::none,
+               const std::map<std::string, Stack>& stacks = {});
 
 /// Reads every entry and verifies its checksum. A file that is damaged or cut short is an InputError.
 [[nodiscard]] Npz read_npz(const std::filesystem::path& path);
@@ -31,5 +41,7 @@ void write_npz(const std::filesystem::path& path, const Npz& content, Compressio
 /// The names in a file, and one of its entries. Neither decodes the others, which may be large or of foreign types.
 [[nodiscard]] std::vector<std::string> npz_names(const std::filesystem::path& path);
 [[nodiscard]] NpyValue read_npz_entry(const std::filesystem::path& path, const std::string& name);
+/// Nothing if the file has no text of that name.
+[[nodiscard]] std::optional<std::string> read_npz_text(const std::filesystem::path& path, const std::string& name);
 
 }  // namespace wholestep::io

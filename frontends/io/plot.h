@@ -34,6 +34,8 @@ struct FieldPanel {
 struct Trace {
   std::string label;
   std::vector<double> values;
+  /// The values that its axis must cover; by default, its finite ones.
+  std::optional<Interval> range;
 };
 
 /// Points of one colour.

@@ -68,7 +68,7 @@ std::string kernels_text(const std::vector<ProgramReport>& programs, Device devi
 
 void compile_ahead(const AheadOfTimeOptions& options) {
   const Placement placement = place_to_compile(options);
-  const Case setup = read_case(options.deck, options.overrides, options.compile.threads);
+  const Case setup = read_case(options);
   const std::filesystem::path destination = destination_of(options);
   const std::vector<ProgramReport> programs = compile_programs(setup, options, placement.compile);
   if (options.compile.profile) print(phase_table(programs) + "\n");

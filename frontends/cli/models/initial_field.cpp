@@ -56,6 +56,10 @@ Array grid_values(const StoredArray& stored, const InitialField& field, const Mo
   return values;
 }
 
+Array grid_values(const ArrayInHand& given, const InitialField& /*field*/, const Model& /*model*/) {
+  return given.values.array();
+}
+
 Shape unravel(std::int64_t offset, const Shape& shape) {
   Shape index(shape.size());
   for (std::size_t axis = shape.size(); axis-- > 0; offset /= shape[axis]) index[axis] = offset % shape[axis];

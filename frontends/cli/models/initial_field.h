@@ -15,6 +15,11 @@ struct StoredArray {
   std::string array;
 };
 
+/// Values on the model's grid that have been read already.
+struct ArrayInHand {
+  Tensor values;
+};
+
 /// Independent values, uniform between -amplitude and amplitude.
 struct Noise {
   double amplitude = 0;
@@ -26,7 +31,7 @@ struct InitialField {
   std::string name;
   /// Where the deck says so, to start messages with.
   std::string context;
-  std::variant<Formula, StoredArray, Noise> source;
+  std::variant<Formula, StoredArray, ArrayInHand, Noise> source;
   bool positive = false;
 };
 

@@ -29,7 +29,9 @@ Model read_model(Deck& deck) {
     if (const std::string slip = deck.misspelling_of("model.kind"); !slip.empty()) {
       throw InputError(slip + " is unknown; did you mean 'model.kind'?");
     }
-    kind.refuse(fmt::format("is missing; a deck names its model, which may be {}", io::listed(names_of(kinds), "or")));
+    kind.refuse(
+        fmt::format("is missing; a deck names its model, which may be {}, or lists model.components as DRBX's do",
+                    io::listed(names_of(kinds), "or")));
   }
   return std::ranges::find(kinds, kind.one_of(names_of(kinds)), &Kind::name)->read(deck);
 }

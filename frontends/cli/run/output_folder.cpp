@@ -1,6 +1,11 @@
 #include "frontends/cli/run/output_folder.h"
 
+#include <fmt/core.h>
+#include <unistd.h>
+#include <wholestep/error.h>
+
 #include <array>
+#include <cerrno>
 
 namespace wholestep::cli {
 namespace {
@@ -8,45 +13,112 @@ namespace {
 struct Kind {
   const char* suffix;
   Output witness;
+  const char* prefix = "";
 };
 
 /// In the order of Output.
 constexpr auto kinds = std::to_array<Kind>({
-    {"_history.nc", Output::restart},
-    {"_final.npz", Output::restart},
-    {"_fields.png", Output::restart},
-    {"_traces.png", Output::restart},
-    {"_poincare.png", Output::restart},
-    {"_movie.gif", Output::restart},
-    {"_trace.json", Output::summary},
-    {"_summary.json", Output::summary},
-    {"_restart.npz", Output::restart},
-    {"_gradient.npz", Output::gradient},
-    {"_gradient.png", Output::gradient},
-    {"_gradient_fields.png", Output::gradient},
-    {"_fit.json", Output::fit_record},
-    {"_fit.npz", Output::fit_record},
-    {"_fit.png", Output::fit_record},
-    {"_fit_targets.png", Output::fit_record},
-    {"_fit_trace.json", Output::fit_record},
-    {"_uq.json", Output::uq_record},
-    {"_uq.png", Output::uq_record},
-    {"_uq_trace.json", Output::uq_record},
+    {"_history.nc", Output::restart},        {"_final.npz", Output::restart},
+    {"_fields.png", Output::restart},        {"_traces.png", Output::restart},
+    {"_poincare.png", Output::restart},      {"_movie.gif", Output::restart},
+    {"_trace.json", Output::summary},        {"_arrays.npz", Output::arrays},
+    {"_run_log.json", Output::run_log},      {"_summary.json", Output::summary},
+    {"_restart.npz", Output::restart},       {".checkpoint", Output::checkpoint, "."},
+    {"_restart.npz", Output::restart_copy},  {"_gradient.npz", Output::gradient},
+    {"_gradient.png", Output::gradient},     {"_gradient_fields.png", Output::gradient},
+    {"_fit.json", Output::fit_record},       {"_fit.npz", Output::fit_record},
+    {"_fit.png", Output::fit_record},        {"_fit_targets.png", Output::fit_record},
+    {"_fit_trace.json", Output::fit_record}, {"_uq.json", Output::uq_record},
+    {"_uq.png", Output::uq_record},          {"_uq_trace.json", Output::uq_record},
 });
 static_assert(kinds.size() == static_cast<std::size_t>(Output::uq_profile_trace) + 1);
 
 const Kind& kind_of(Output output) { return kinds.at(static_cast<std::size_t>(output)); }
 
-}  // namespace
-
-Output witness_of(Output output) { return kind_of(output).witness; }
-
-std::filesystem::path output_path(const std::filesystem::path& folder, const std::string& case_name, Output output) {
-  return folder / (case_name + kind_of(output).suffix);
+void make_folder_for(const std::filesystem::path& file) {
+  const std::filesystem::path folder = std::filesystem::absolute(file).parent_path();
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (!error && access(folder.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
+  if (error) throw InputError(fmt::format("cannot write {}: {}", file.string(), error.message()));
 }
 
-OutputFolder::OutputFolder(std::filesystem::path folder, std::string case_name)
-    : folder_(std::move(folder)), case_name_(std::move(case_name)), lock_(folder_, case_name_) {}
+/// A file is replaced by renaming another over it, which must not befall a device such as /dev/null.
+void expect_room_for_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+  const bool taken = std::filesystem::exists(status) && !std::filesystem::is_regular_file(status);
+  if (taken || !path.has_filename()) {
+    throw InputError(fmt::format("cannot write {}: an output must be an ordinary file", path.string()));
+  }
+}
+
+}  // namespace
+
+void expect_case_name(const std::string& name, const std::string& context) {
+  if (!name.empty() && name.find('/') == std::string::npos && name.find('\0') == std::string::npos) return;
+  throw InputError(context + " starts the names of files in the output folder, so it cannot be empty or hold a '/'");
+}
+
+std::filesystem::path output_path(const std::filesystem::path& folder, const std::string& case_name, Output output) {
+  return folder / (kind_of(output).prefix + case_name + kind_of(output).suffix);
+}
+
+Output latest_restart(const std::filesystem::path& folder, const std::string& case_name) {
+  const bool hidden = std::filesystem::exists(output_path(folder, case_name, Output::checkpoint));
+  return hidden ? Output::checkpoint : Output::restart;
+}
+
+bool same_place(const std::filesystem::path& a, const std::filesystem::path& b) {
+  const auto place = [](const std::filesystem::path& path) {
+    std::error_code error;
+    const std::filesystem::path resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+    return error ? path : resolved;
+  };
+  return place(a) == place(b);
+}
+
+void expect_separate_paths(const std::filesystem::path& folder, const std::string& case_name,
+                           const Relocations& elsewhere, const std::filesystem::path& deck,
+                           const std::optional<std::filesystem::path>& restart_input) {
+  for (const auto& entry : elsewhere) {
+    const Output output = entry.first;
+    const std::filesystem::path& path = entry.second;
+    const auto expect_apart = [&](const std::filesystem::path& other, std::string_view what) {
+      if (same_place(path, other)) throw InputError(fmt::format("cannot write {}: it is also {}", path.string(), what));
+    };
+    expect_room_for_file(path);
+    expect_apart(deck, "the deck");
+    expect_apart(folder, "the output folder");
+    if (restart_input && output != Output::restart_copy) expect_apart(*restart_input, "the restart file to start from");
+    for (std::size_t index = 0; index < kinds.size(); ++index) {
+      const auto other = static_cast<Output>(index);
+      if (other == output) continue;
+      expect_apart(output_path(folder, case_name, other), "the path of another output");
+      if (elsewhere.contains(other)) expect_apart(elsewhere.at(other), "the path of another output");
+    }
+  }
+}
+
+OutputFolder::OutputFolder(std::filesystem::path folder, std::string case_name, Relocations elsewhere)
+    : folder_(std::move(folder)),
+      case_name_(std::move(case_name)),
+      elsewhere_(std::move(elsewhere)),
+      lock_(folder_, case_name_) {
+  for (const auto& [output, file] : elsewhere_) make_folder_for(file);
+}
+
+std::filesystem::path OutputFolder::path(Output output) const {
+  return elsewhere_.contains(output) ? elsewhere_.at(output) : output_path(folder_, case_name_, output);
+}
+
+Output OutputFolder::witness_of(Output output) const {
+  const Output witness = kind_of(output).witness;
+  if (witness == output) return witness;
+  // A run may have been asked for no summary.
+  const bool by_restart = witness == Output::restart || (witness == Output::summary && !has(witness));
+  return by_restart ? latest_restart(folder_, case_name_) : witness;
+}
 
 Outputs OutputFolder::existing(Outputs outputs) const {
   std::erase_if(outputs, [&](Output output) { return !has(output); });

@@ -15,9 +15,14 @@ namespace wholestep::cli {
 namespace {
 
 Provenance testimony_of(Output witness, const std::filesystem::path& file) {
-  if (witness == Output::restart) return read_restart(file).provenance;
-  if (witness == Output::gradient) return provenance_in_record(io::read_npz(file).texts[record_entry], file);
-  return provenance_in_record(io::read_file(file), file);
+  switch (witness) {
+    case Output::restart:
+    case Output::checkpoint:
+    case Output::restart_copy: return read_restart(file).provenance;
+    case Output::arrays:
+    case Output::gradient: return provenance_in_record(io::read_npz_text(file, record_entry).value_or(""), file);
+    default: return provenance_in_record(io::read_file(file), file);
+  }
 }
 
 /// Why the results that go with a witness are not those of `ours`, if they are not.
@@ -28,7 +33,8 @@ std::optional<std::string> objection(const OutputFolder& folder, Output witness,
     const Provenance theirs = testimony_of(witness, file);
     const std::vector<std::string> found = differences(theirs.settings, ours.settings);
     if (!found.empty()) return fmt::format("they belong to another case: {}", fmt::join(found, "; "));
-    if (!theirs.changes.empty()) return "they come from a run that changed " + theirs.changes.front();
+    if (theirs.changes.size() > ours.changes.size())
+      return "they come from a run that changed " + theirs.changes[ours.changes.size()];
     return std::nullopt;
   } catch (const InputError& error) {
     return fmt::format("their case is unknown, because {}", error.what());
@@ -40,8 +46,9 @@ std::optional<std::string> objection(const OutputFolder& folder, Output witness,
 void expect_no_other_case(const OutputFolder& folder, const Outputs& outputs, const Provenance& provenance) {
   std::set<Output> heard;
   for (const Output output : folder.existing(outputs)) {
-    if (!heard.insert(witness_of(output)).second) continue;
-    if (const std::optional<std::string> reason = objection(folder, witness_of(output), provenance)) {
+    const Output witness = folder.witness_of(output);
+    if (!heard.insert(witness).second) continue;
+    if (const std::optional<std::string> reason = objection(folder, witness, provenance)) {
       throw InputError(
           fmt::format("this would replace results such as {}, and {}\n"
                       "use another --output-dir to keep them, or --overwrite to replace them",

@@ -5,7 +5,7 @@
 
 namespace wholestep::cli {
 
-/// The entry of the gradient's file that holds its record.
+/// The entry of a .npz file that holds its record.
 inline constexpr const char* record_entry = "__metadata__";
 
 /// Throws an InputError unless each of the outputs is absent or belongs to the case of `provenance`.

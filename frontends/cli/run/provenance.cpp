@@ -11,7 +11,7 @@ namespace {
 /// The settings that change how a state evolves, but not what it means.
 Settings physics_of(const Case& setup) {
   Settings settings = setup.solver;
-  settings["time.dt"] = to_toml(setup.dt);
+  settings[setup.drbx ? "time.timestep" : "time.dt"] = to_toml(setup.dt);
   for (std::size_t i = 0; i < setup.parameters.size(); ++i) {
     settings[setup.model.parameters[i].key()] = to_toml(setup.parameters[i]);
   }
@@ -19,7 +19,8 @@ Settings physics_of(const Case& setup) {
 }
 
 void set_schedule(Settings& settings, const Case& setup) {
-  settings["time.steps"] = to_toml(setup.steps);
+  settings[setup.drbx ? "time.nout" : "time.steps"] = to_toml(setup.steps);
+  if (setup.drbx) settings["restart.completed_steps"] = to_toml(setup.first_step);
   settings["output.every"] = to_toml(setup.output.every);
 }
 
@@ -32,7 +33,8 @@ Provenance provenance_of(const Case& setup, const Tensors& initial_fields) {
   for (std::size_t i = 0; i < initial_fields.size(); ++i) {
     settings["fields." + setup.fields[i].name] = "checksum " + Checksum().add(initial_fields[i].array()).text();
   }
-  return {.settings = settings, .timeline = {.dt = setup.dt}};
+  if (setup.drbx) settings["restart.current_time"] = to_toml(setup.start_time);
+  return {.settings = settings, .timeline = {setup.first_step, setup.start_time, setup.dt}};
 }
 
 Provenance continued(Provenance earlier, const Case& setup, std::int64_t step) {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "frontends/cli/run/restart.h"
+#include "frontends/cli/drbx/restart.h"
 
 namespace wholestep::cli {
 namespace {
@@ -45,10 +45,10 @@ io::HistoryWriter resume_history(const std::filesystem::path& file, const Case& 
 
 }  // namespace
 
-Recorder::Recorder(const Case& setup, const OutputFolder& folder, const Start& start, bool resume)
+Recorder::Recorder(const Case& setup, const OutputFolder& folder, const Start& start)
     : setup_(setup), folder_(folder), provenance_(start.provenance) {
   const std::filesystem::path file = folder.path(Output::history);
-  if (resume && folder.has(Output::history)) history_ = resume_history(file, setup, start);
+  if (start.continues && folder.has(Output::history)) history_ = resume_history(file, setup, start);
   // Before a new history, so that no result is ever on the disk without the file that says whose it is.
   write_restart_file(start.snapshot);
   if (!history_) history_ = io::HistoryWriter::create(file, layout_of(setup), attributes_of(setup, provenance_));
@@ -56,7 +56,7 @@ Recorder::Recorder(const Case& setup, const OutputFolder& folder, const Start& s
 
 std::int64_t Recorder::next_frame_after(std::int64_t step) const {
   const std::int64_t every = setup_.output.every;
-  return every > 0 ? std::min((step / every + 1) * every, setup_.steps) : setup_.steps;
+  return every > 0 ? std::min((step / every + 1) * every, setup_.last_step()) : setup_.last_step();
 }
 
 bool Recorder::wants_frame(std::int64_t step) const {
@@ -84,7 +84,13 @@ void Recorder::write_restart_file(const Snapshot& snapshot) {
   Restart restart{.provenance = provenance_, .step = snapshot.step};
   const std::vector<std::string> names = setup_.model.state_names();
   for (std::size_t i = 0; i < names.size(); ++i) restart.state[names[i]] = snapshot.state[i].array();
-  write_restart(folder_.path(Output::restart), std::move(restart));
+  if (setup_.drbx) restart = drbx::in_drbx_layout(std::move(restart), setup_);
+  const io::Compression compression = setup_.drbx ? io::Compression::deflate : io::Compression::none;
+  const OutputPlan& plan = setup_.output;
+  if (plan.includes(Output::restart_copy)) write_restart(folder_.path(Output::restart_copy), restart, compression);
+  const bool hidden = plan.includes(Output::checkpoint);
+  write_restart(folder_.path(hidden ? Output::checkpoint : Output::restart), std::move(restart), compression);
+  if (!hidden) folder_.remove({Output::checkpoint});
   restart_step_ = snapshot.step;
   restart_cost_ = stopwatch.seconds();
   since_restart_ = {};

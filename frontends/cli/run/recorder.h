@@ -13,8 +13,8 @@ namespace wholestep::cli {
 /// frame up to a restart's step is on the disk before that restart is, and later frames are dropped on resuming.
 class Recorder {
  public:
-  /// Writes a restart file for the start. With `resume`, a history that exists is continued; otherwise one is begun.
-  Recorder(const Case& setup, const OutputFolder& folder, const Start& start, bool resume);
+  /// Writes a restart file for the start. If that continues a run, so does any history; otherwise one is begun.
+  Recorder(const Case& setup, const OutputFolder& folder, const Start& start);
 
   /// The first step after this one that has a frame.
   [[nodiscard]] std::int64_t next_frame_after(std::int64_t step) const;

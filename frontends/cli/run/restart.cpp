@@ -1,11 +1,8 @@
 #include "frontends/cli/run/restart.h"
 
-#include <fmt/core.h>
-
-#include <nlohmann/json.hpp>
+#include <fmt/format.h>
 
 #include "frontends/cli/run/checksum.h"
-#include "frontends/io/npz.h"
 
 namespace wholestep::cli {
 namespace {
@@ -15,8 +12,8 @@ using nlohmann::json;
 constexpr int format_version = 1;
 constexpr const char* metadata_entry = "__metadata__";
 constexpr const char* checksum_entry = "checksum";
-
-std::string state_entry(const std::string& field) { return "state:" + field; }
+const std::string state_prefix = "state:";
+const std::string carried_prefix = "carried:";
 
 /// The zip format checks each entry alone. This also catches an entry that was edited, or taken from another file.
 std::string checksum_of(const io::Npz& content) {
@@ -27,15 +24,17 @@ json metadata_of(const Restart& restart) {
   const auto& [settings, changes, timeline] = restart.provenance;
   json fields = json::array();
   for (const auto& [field, array] : restart.state) fields.push_back(field);
-  return {{"format_version", format_version},
-          {"state_variables", fields},
-          {"completed_steps", restart.step},
-          {"current_time", timeline.time_at(restart.step)},
-          {"configured_timestep", timeline.dt},
-          {"origin_step", timeline.origin_step},
-          {"origin_time", timeline.origin_time},
-          {"settings", settings},
-          {"changes", changes}};
+  json metadata{{"format_version", format_version},
+                {"state_variables", fields},
+                {"completed_steps", restart.step},
+                {"current_time", timeline.time_at(restart.step)},
+                {"configured_timestep", timeline.dt},
+                {"origin_step", timeline.origin_step},
+                {"origin_time", timeline.origin_time},
+                {"settings", settings},
+                {"changes", changes}};
+  metadata.update(restart.metadata);
+  return metadata;
 }
 
 Provenance provenance_in(const json& metadata) {
@@ -44,46 +43,78 @@ Provenance provenance_in(const json& metadata) {
           .timeline = {metadata.at("origin_step"), metadata.at("origin_time"), metadata.at("configured_timestep")}};
 }
 
+Provenance time_in(const json& metadata, const std::string& file) {
+  const json& step = metadata.at("completed_steps");
+  if (!step.is_number_unsigned() || step.get<std::uint64_t>() > max_steps) {
+    throw InputError(fmt::format("{} is damaged: completed_steps cannot be {}", file, step.dump()));
+  }
+  return {.timeline = {step, metadata.at("current_time"), 0}};
+}
+
+std::map<std::string, Array> take_entries(io::Npz& content, const std::string& prefix) {
+  std::map<std::string, Array> taken;
+  for (auto& [name, array] : content.arrays) {
+    if (name.starts_with(prefix)) taken[name.substr(prefix.size())] = std::move(array);
+  }
+  return taken;
+}
+
 /// The checks go from the most specific cause to the least.
 Restart decode(io::Npz content, const std::string& file) {
-  if (!content.texts.contains(metadata_entry) || !content.texts.contains(checksum_entry)) {
+  const bool ours = content.texts.contains(checksum_entry);
+  const json metadata = content.texts.contains(metadata_entry) ? json::parse(content.texts.at(metadata_entry)) : json();
+  if (ours ? metadata.is_null() : !metadata.contains("state_variables") || metadata.contains("format_version")) {
     throw InputError(file + " is not a restart file: it lacks the metadata or the checksum");
   }
-  const json metadata = json::parse(content.texts.at(metadata_entry));
-  if (const json& version = metadata.at("format_version"); version != format_version) {
-    throw InputError(
-        fmt::format("{} has format version {}, and this wholestep reads {}", file, version.dump(), format_version));
+  if (ours && metadata.at("format_version") != format_version) {
+    throw InputError(fmt::format("{} has format version {}, and this wholestep reads {}", file,
+                                 metadata.at("format_version").dump(), format_version));
   }
-  const auto fields = metadata.at("state_variables").get<std::vector<std::string>>();
-  for (const std::string& field : fields) {
-    if (content.arrays.contains(state_entry(field))) continue;
+  for (const std::string& field : metadata.at("state_variables").get<std::vector<std::string>>()) {
+    if (content.arrays.contains(state_prefix + field)) continue;
     throw InputError(fmt::format("{} lacks the field '{}'", file, field));
   }
-  if (checksum_of(content) != content.texts.at(checksum_entry)) {
+  if (ours && checksum_of(content) != content.texts.at(checksum_entry)) {
     throw InputError(file + " is damaged: its content does not match its checksum");
   }
-
-  Restart restart{.provenance = provenance_in(metadata), .step = metadata.at("completed_steps")};
-  for (const std::string& field : fields) restart.state[field] = std::move(content.arrays.at(state_entry(field)));
-  return restart;
+  return {.provenance = ours ? provenance_in(metadata) : time_in(metadata, file),
+          .step = metadata.at("completed_steps"),
+          .state = take_entries(content, state_prefix),
+          .carried = take_entries(content, carried_prefix),
+          .metadata = metadata,
+          .checksum = ours ? std::optional(content.texts.at(checksum_entry)) : std::nullopt};
 }
 
 }  // namespace
 
-void write_restart(const std::filesystem::path& file, Restart restart) {
+void write_restart(const std::filesystem::path& file, Restart restart, io::Compression compression) {
   io::Npz content;
-  content.texts[metadata_entry] = metadata_of(restart).dump();
-  for (auto& [field, array] : restart.state) content.arrays[state_entry(field)] = std::move(array);
+  // The name of a case is that of a file, which need not be UTF-8.
+  content.texts[metadata_entry] = metadata_of(restart).dump(-1, ' ', false, json::error_handler_t::replace);
+  for (auto& [field, array] : restart.state) content.arrays[state_prefix + field] = std::move(array);
+  for (auto& [part, array] : restart.carried) content.arrays[carried_prefix + part] = std::move(array);
   content.texts[checksum_entry] = checksum_of(content);
-  io::write_npz(file, content);
+  io::write_npz(file, content, compression);
 }
 
 Restart read_restart(const std::filesystem::path& file) {
+  Restart restart = read_any_restart(file);
+  if (restart.checksum) return restart;
+  throw InputError(file.string() + " is DRBX's, and records no settings; only --restart-in can start from it");
+}
+
+Restart read_any_restart(const std::filesystem::path& file) {
   try {
     return decode(io::read_npz(file), file.string());
   } catch (const json::exception& error) {
     throw InputError(fmt::format("{} is damaged: its metadata cannot be read ({})", file.string(), error.what()));
   }
+}
+
+void expect_structure(const Restart& restart, const Settings& structure, const std::string& file) {
+  const std::vector<std::string> found = differences(restart.provenance.settings, structure);
+  if (found.empty()) return;
+  throw InputError(fmt::format("{} is from another model, mesh or precision: {}", file, fmt::join(found, "; ")));
 }
 
 }  // namespace wholestep::cli

@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 
 #include "frontends/cli/run/provenance.h"
+#include "frontends/io/npz.h"
 
 namespace wholestep::cli {
 
@@ -14,12 +17,23 @@ struct Restart {
   std::int64_t step = 0;
   /// By field, in the model's own form, since a trip to the grid and back would change the last bits.
   std::map<std::string, Array> state;
+  /// Parts of the state that another reader of the file must not take for fields.
+  std::map<std::string, Array> carried;
+  /// To write, any further entries. Once read, all of them.
+  nlohmann::json metadata = nlohmann::json::object();
+  /// Of a file that was read, if wholestep wrote it.
+  std::optional<std::string> checksum;
 };
 
 /// Atomically.
-void write_restart(const std::filesystem::path& file, Restart restart);
+void write_restart(const std::filesystem::path& file, Restart restart, io::Compression compression);
 
 /// A file that is incomplete, altered or of another format version is an InputError that names the cause.
 [[nodiscard]] Restart read_restart(const std::filesystem::path& file);
+/// This also takes a file by DRBX, whose provenance is no more than its time.
+[[nodiscard]] Restart read_any_restart(const std::filesystem::path& file);
+
+/// Throws an InputError that names each of these settings that the restart does not share.
+void expect_structure(const Restart& restart, const Settings& structure, const std::string& file);
 
 }  // namespace wholestep::cli

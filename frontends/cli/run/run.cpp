@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "frontends/cli/console.h"
+#include "frontends/cli/drbx/results.h"
 #include "frontends/cli/placement.h"
 #include "frontends/cli/run/interrupt.h"
 #include "frontends/cli/run/ownership.h"
@@ -20,10 +21,10 @@
 namespace wholestep::cli {
 namespace {
 
-/// Each comes before its witness, which is the order to remove them in.
-const Outputs run_outputs{Output::history,       Output::final_fields,  Output::field_plot,
-                          Output::trace_plot,    Output::poincare_plot, Output::movie,
-                          Output::profile_trace, Output::summary,       Output::restart};
+/// What every run may write, besides the records of its plan. Each comes before its witness, which is the order to
+/// remove them in.
+const Outputs run_outputs{Output::history,       Output::final_fields, Output::field_plot,   Output::trace_plot,
+                          Output::poincare_plot, Output::movie,        Output::profile_trace};
 
 struct Frame {
   Snapshot snapshot;
@@ -33,9 +34,17 @@ struct Frame {
 /// Makes the checks that need no output folder, so that a run which they refuse does not create one.
 Tensors fields_to_start_from(const Case& setup, const RunOptions& options) {
   if (!options.resume) return setup.initial_fields();
-  const std::filesystem::path restart = output_path(options.output_dir, setup.name, Output::restart);
-  if (!std::filesystem::exists(restart)) throw InputError("--resume: there is no restart file " + restart.string());
+  std::ignore = file_to_resume(setup);
   return {};
+}
+
+Verbosity verbosity_of(const Case& setup, const RunOptions& options) {
+  if (options.quiet) return Verbosity::quiet;
+  return options.verbose ? Verbosity::detailed : setup.output.verbosity;
+}
+
+bool is_restart(Output output) {
+  return output == Output::restart || output == Output::checkpoint || output == Output::restart_copy;
 }
 
 class Run {
@@ -43,30 +52,34 @@ class Run {
   explicit Run(const RunOptions& options)
       : options_(options),
         placement_(place_to_run(options)),
-        setup_(read_case(options.deck, options.overrides, options.compile.threads)),
+        setup_(read_case(options)),
+        journal_(stopwatch_, verbosity_of(setup_, options)),
         initial_fields_(fields_to_start_from(setup_, options)),
-        folder_(options.output_dir, setup_.name),
+        folder_(setup_.output.folder, setup_.name, setup_.output.elsewhere),
         simulation_(setup_, placement_.compile),
         stepper_(setup_.model, simulation_) {}
 
   ExitStatus execute() {
+    journal_.record("configuration", "read " + options_.deck.string());
     begin();
     try {
       step_until_stopped();
     } catch (const NotFinite& failure) {
-      fail(failure.what(), "a smaller time.dt may help");
+      fail(failure.what(), fmt::format("a smaller {} may help", to_toml(setup_.dt_key)));
     } catch (const SolveError& failure) {
       if (std::isfinite(failure.status().residual)) recorder_->save_restart(now_);
-      fail(failure.what(), advice_on_solves);
+      fail(failure.what(), advice_on(failure));
     }
     recorder_->save_restart(now_);
-    return now_.step == setup_.steps && write_results() ? finish() : stop();
+    return now_.step == setup_.last_step() && write_results() ? finish() : stop();
   }
 
  private:
   /// The folder is left as it was until nothing can refuse the run.
   void begin() {
-    const Start start = options_.resume ? resumed_start(folder_, setup_) : fresh_start();
+    const Start start =
+        options_.resume ? resumed_start(setup_, simulation_) : start_from(initial_fields_, setup_, simulation_);
+    if (!options_.overwrite) expect_right_to_write(start);
     provenance_ = start.provenance;
     now_ = start.snapshot;
     simulation_.prepare(now_.state);
@@ -75,30 +88,56 @@ class Run {
     warn_of_long_step(setup_, last_good_.seen.stable_step);
     announce();
 
-    if (options_.overwrite) folder_.remove(run_outputs);
-    recorder_.emplace(setup_, folder_, start, options_.resume);
-    if (recorder_->wants_frame(now_.step)) recorder_->add_frame(now_.step, last_good_.seen);
+    if (options_.overwrite && !start.continues) remove_other_case();
+    recorder_.emplace(setup_, folder_, start);
+    if (recorder_->wants_frame(now_.step)) add_frame();
   }
 
-  Start fresh_start() {
-    const Provenance provenance = provenance_of(setup_, initial_fields_);
-    if (!options_.overwrite) expect_no_other_case(folder_, run_outputs, provenance);
-    return {provenance, {0, simulation_.to_state(initial_fields_)}};
+  [[nodiscard]] Outputs outputs() const { return joined(run_outputs, setup_.output.records); }
+
+  void expect_right_to_write(const Start& start) const {
+    if (!start.continues)
+      return expect_no_other_case(folder_, joined(outputs(), {Output::checkpoint}), start.provenance);
+    // The records of earlier legs are ours to replace, but a path may have been mistyped.
+    Outputs unsure = setup_.output.records;
+    std::erase(unsure, folder_.witness_of(Output::history));
+    if (!setup_.output.elsewhere.contains(Output::summary)) std::erase(unsure, Output::summary);
+    expect_no_other_case(folder_, unsure, {.settings = setup_.structure, .changes = start.provenance.changes});
   }
 
-  void announce() const {
-    note(fmt::format("{}: {}, {}, {}, steps {} to {}", setup_.name, setup_.model.title,
-                     fmt::join(setup_.model.shape(), " x "), to_string(setup_.precision), now_.step, setup_.steps));
-    note("device: " + placement_.running_with(simulation_.threads()));
+  /// A restart file may be what this run starts from, so it stays until the new one takes its place.
+  void remove_other_case() const {
+    Outputs doomed = outputs();
+    std::erase_if(doomed, is_restart);
+    folder_.remove(doomed);
+  }
+
+  void announce() {
+    journal_.note(fmt::format("{}: {}, {}, {}, steps {} to {}", setup_.name, setup_.model.title,
+                              fmt::join(setup_.model.shape(), " x "), to_string(setup_.precision), now_.step,
+                              setup_.last_step()));
+    journal_.note("device: " + placement_.running_with(simulation_.threads()));
+    const auto [compiled, cached] = count_kernels(simulation_.reports());
+    journal_.record("compilation", fmt::format("{} compiled, {} cached", counted(compiled, "kernel"), cached));
+  }
+
+  void add_frame() {
+    recorder_->add_frame(now_.step, last_good_.seen);
+    if (journal_.verbosity() != Verbosity::detailed) return;
+    std::string text = fmt::format("step {}, t = {:g}", now_.step, provenance_.timeline.time_at(now_.step));
+    for (std::size_t i = 0; i < setup_.model.diagnostics.size(); ++i) {
+      text += fmt::format(", {} = {:.8g}", setup_.model.diagnostics[i].name, last_good_.seen.diagnostics[i].item());
+    }
+    journal_.remark("frame", text);
   }
 
   void step_until_stopped() {
-    Progress progress("step", now_.step, setup_.steps, options_.quiet);
-    while (now_.step < setup_.steps && !interrupt_requested()) {
+    Progress progress("step", now_.step, setup_.last_step(), journal_.verbosity() != Verbosity::summary);
+    while (now_.step < setup_.last_step() && !interrupt_requested()) {
       now_ = stepper_.advance(now_, recorder_->next_frame_after(now_.step));
       if (recorder_->wants_frame(now_.step)) {
         last_good_ = {now_, stepper_.observe(now_)};
-        recorder_->add_frame(now_.step, last_good_.seen);
+        add_frame();
       }
       // A state that is about to blow up must not take the place of one that can be resumed.
       if (recorder_->wants_restart() && stepper_.is_sound(now_)) recorder_->save_restart(now_);
@@ -116,15 +155,17 @@ class Run {
     if (!setup_.output.movie) folder_.remove({Output::movie});
     if (setup_.output.plots) write_plots(setup_, folder_);
     if (!setup_.output.movie) return true;
-    note("drawing the movie");
+    journal_.note("drawing the movie");
     return write_movie(setup_, folder_);
   }
 
   ExitStatus finish() {
     const Summary summary = conclude("finished", now_.step, last_good_.seen);
-    if (options_.quiet) return ExitStatus::success;
+    if (journal_.verbosity() == Verbosity::quiet) return ExitStatus::success;
     print(summary_text(summary, setup_));
-    for (const Output output : folder_.existing(run_outputs)) print("  " + folder_.path(output).string() + "\n");
+    for (const Output output : folder_.existing(outputs())) {
+      if (output != Output::checkpoint) print("  " + folder_.path(output).string() + "\n");
+    }
     return ExitStatus::success;
   }
 
@@ -151,7 +192,9 @@ class Run {
   }
 
   Summary conclude(const std::string& status, std::int64_t step, const Observation& seen,
-                   const std::string& error = "") const {
+                   const std::string& error = "") {
+    journal_.record("run", fmt::format("{} at step {}", status, step));
+    const Json frames = setup_.drbx ? drbx::write_arrays(setup_, folder_, provenance_) : Json::object();
     Summary summary{.status = status,
                     .error = error,
                     .step = step,
@@ -164,20 +207,27 @@ class Run {
                               .compile_seconds = simulation_.compile_seconds(),
                               .stepping_seconds = stepper_.seconds(),
                               .total_seconds = stopwatch_.seconds()}};
-    write_json(folder_.path(Output::summary), summary_json(summary, setup_));
+    Json record = summary_json(summary, setup_);
+    record.update(frames);
+    write_records(std::move(record));
     folder_.remove({Output::profile_trace});
     if (options_.compile.profile) report_profile(summary.costs.programs, folder_.path(Output::profile_trace));
     return summary;
   }
 
-  void note(const std::string& line) const {
-    if (!options_.quiet) tell(line + "\n");
+  void write_records(Json record) {
+    if (setup_.output.includes(Output::summary)) write_json(folder_.path(Output::summary), record);
+    journal_.record("artifacts", "wrote the results");
+    if (!setup_.output.includes(Output::run_log)) return;
+    record.update(drbx::log_entries(setup_, folder_, options_.deck, journal_));
+    write_json(folder_.path(Output::run_log), record);
   }
 
   Stopwatch stopwatch_;
   const RunOptions& options_;
   Placement placement_;
   Case setup_;
+  Journal journal_;
   /// Held only until the run begins.
   Tensors initial_fields_;
   OutputFolder folder_;
@@ -191,6 +241,11 @@ class Run {
 };
 
 }  // namespace
+
+std::string advice_on(const SolveError& error) {
+  if (error.status().stalled_at) return "a larger solver.mxstep, solver.rtol or solver.atol may help";
+  return "a larger solver.max_iterations or solver.tolerance, or a smaller time.dt, may help";
+}
 
 ExitStatus run(const RunOptions& options) {
   if (options.resume && options.overwrite) throw InputError("--overwrite would delete what --resume continues from");

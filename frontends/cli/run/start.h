@@ -1,6 +1,5 @@
 #pragma once
 
-#include "frontends/cli/run/output_folder.h"
 #include "frontends/cli/run/provenance.h"
 #include "frontends/cli/run/stepper.h"
 
@@ -9,9 +8,17 @@ namespace wholestep::cli {
 struct Start {
   Provenance provenance;
   Snapshot snapshot;
+  /// Whether it carries on the run whose results are in the folder.
+  bool continues = false;
 };
 
-/// Where the folder's restart file left off, or an InputError if the case cannot carry on from there.
-[[nodiscard]] Start resumed_start(const OutputFolder& folder, const Case& setup);
+/// What --resume reads. It is an InputError if there is none.
+[[nodiscard]] std::filesystem::path file_to_resume(const Case& setup);
+
+/// Where that file left off, or an InputError if the case cannot carry on from there.
+[[nodiscard]] Start resumed_start(const Case& setup, Simulation& simulation);
+
+/// From the initial fields. It continues the folder's run if they are those of that run's latest restart.
+[[nodiscard]] Start start_from(const Tensors& fields, const Case& setup, Simulation& simulation);
 
 }  // namespace wholestep::cli

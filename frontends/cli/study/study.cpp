@@ -11,7 +11,7 @@ namespace wholestep::cli {
 Study::Study(const StudyOptions& options)
     : options_(options),
       placement_(place_to_run(options)),
-      setup_(read_case(options.deck, options.overrides, options.compile.threads)),
+      setup_(read_case(options)),
       conditions_(conditions_of(setup_)),
       provenance_(provenance_of(setup_, conditions_.fields)),
       compile_seconds_(setup_.folding_seconds) {}
@@ -21,7 +21,7 @@ void Study::begin(Outputs results, Output profile_trace) {
   outputs_ = std::move(results);
   outputs_.push_back(profile_trace);
   catch_interrupts();
-  folder_.emplace(options_.output_dir, setup_.name);
+  folder_.emplace(setup_.output.folder, setup_.name);
   if (!options_.overwrite) expect_no_other_case(*folder_, outputs_, provenance_);
 
   check_initial_fields();

@@ -20,16 +20,16 @@ constexpr std::size_t most_marked_points = 40;
 
 void expect_drawable(const std::string& title, const std::vector<double>& times, const std::vector<Trace>& traces) {
   if (traces.empty() || times.empty()) throw InputError(fmt::format("cannot plot '{}': there are no values", title));
-  for (const auto& [label, values] : traces) {
+  for (const auto& [label, values, range] : traces) {
     if (values.size() == times.size()) continue;
     throw InputError(
         fmt::format("cannot plot '{}': it has {} values for {} times", label, values.size(), times.size()));
   }
 }
 
-Scale choose_scale(const std::vector<double>& values) {
+Scale choose_scale(const Trace& trace) {
   constexpr double margin = 0.06;
-  const Interval range = finite_range(values).value_or(Interval{});
+  const Interval range = trace.range ? *trace.range : finite_range(trace.values).value_or(Interval{});
   const bool spans_decades = range.lower > 0 && range.upper / range.lower > 1e3;
   return spans_decades ? Scale::logarithmic(range, margin) : Scale::linear(range, margin);
 }
@@ -63,7 +63,7 @@ void draw_curve(Canvas& canvas, std::span<const Point> points) {
 
 void draw_panel(Canvas& canvas, Box box, const Scale& time_scale, const std::vector<double>& times,
                 const Trace& trace) {
-  const Scale scale = choose_scale(trace.values);
+  const Scale scale = choose_scale(trace);
   const Ticks time_ticks = horizontal_ticks(time_scale, box);
   const Ticks ticks = vertical_ticks(scale, box);
   draw_grid(canvas, box, time_ticks, ticks);

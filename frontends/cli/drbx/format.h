@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "frontends/cli/drbx/lane.h"
+
+namespace wholestep::cli::drbx {
+
+/// What DRBX's files tell of a case beyond what ours do. The first five members are those of its Lane.
+struct Format {
+  std::int64_t x_guards = 0;
+  std::int64_t y_guards = 0;
+  std::vector<FieldGuards> guards;
+  std::vector<std::string> component_labels;
+  std::vector<std::pair<std::string, double>> normalisation;
+  /// As the deck has it, even where restart.resume_steps takes its place.
+  std::int64_t nout = 0;
+  std::optional<std::filesystem::path> restart_input;
+  /// That of the restart input, if wholestep wrote it in this precision. A history that ends there can be continued.
+  std::optional<std::string> restart_checksum;
+
+  [[nodiscard]] Shape shape_with_guards(const Shape& interior) const;
+  /// `field` counts the model's fields, and then those that are derived. These two keep the type of the array.
+  [[nodiscard]] Array with_guards(const Array& interior, std::size_t field) const;
+  [[nodiscard]] Array without_guards(const Array& whole) const;
+};
+
+}  // namespace wholestep::cli::drbx

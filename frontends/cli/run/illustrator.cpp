@@ -1,0 +1,111 @@
+#include "frontends/cli/run/illustrator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+#include <numeric>
+
+namespace wholestep::cli {
+namespace {
+
+io::PlotAxis plot_axis(const Axis& axis) {
+  const double lower = axis.origin + (axis.shift - 0.5) * axis.spacing();
+  return {axis.name, {lower, lower + axis.length}};
+}
+
+/// The elements of `values` that have this index along an axis, in an array of the given shape.
+Array cut(const Array& values, std::size_t axis, std::int64_t index, Shape shape) {
+  Array part(values.dtype(), std::move(shape));
+  const Shape& whole = values.shape();
+  const std::size_t run =
+      std::reduce(whole.begin() + axis + 1, whole.end(), itemsize(values.dtype()), std::multiplies());
+  for (std::size_t i = 0; i * run < part.bytes().size(); ++i) {
+    std::ranges::copy(values.bytes().subspan((i * whole[axis] + index) * run, run), &part.bytes()[i * run]);
+  }
+  return part;
+}
+
+}  // namespace
+
+Illustrator::Illustrator(const Model& model) {
+  if (model.make_cuts) cuts_ = model.make_cuts();
+  std::ranges::copy_if(model.axes, std::back_inserter(shown_axes_), [](const Axis& axis) { return axis.size > 1; });
+  if (shown_axes_.empty()) shown_axes_.push_back(model.axes.front());
+  if (shown_axes_.size() < 3) return;
+  cut_axis_ = shown_axes_[1];
+  shown_axes_.erase(shown_axes_.begin() + 1);
+}
+
+void Illustrator::write(const std::filesystem::path& file, const std::string& title,
+                        const std::vector<LabelledField>& fields) {
+  if (cuts_) return io::write_section_plot(file, sections_of(title, fields));
+  if (shown_axes_.size() == 2) return io::write_field_plot(file, with_place(title), panels_of(fields));
+  io::write_trace_plot(file, title, shown_axes_[0].name, shown_axes_[0].points(), profiles_of(fields));
+}
+
+void Illustrator::add_to(io::MovieWriter& movie, const std::string& title, const std::vector<LabelledField>& fields) {
+  if (cuts_) return movie.add_frame(sections_of(title, fields));
+  if (shown_axes_.size() == 2) return movie.add_frame(with_place(title), panels_of(fields));
+  movie.add_frame(title, shown_axes_[0].name, shown_axes_[0].points(), profiles_of(fields));
+}
+
+std::string Illustrator::with_place(const std::string& title) const {
+  if (!cut_axis_) return title;
+  return fmt::format("{}, {} = {:.3g}", title, cut_axis_->name, cut_axis_->points()[cut_axis_->size / 2]);
+}
+
+Array Illustrator::shown_part(const Array& field) const {
+  Shape shape;
+  for (const Axis& axis : shown_axes_) shape.push_back(axis.size);
+  if (cut_axis_) return cut(field, 1, cut_axis_->size / 2, shape);
+  Array whole(field.dtype(), shape);
+  std::ranges::copy(field.bytes(), whole.bytes().begin());
+  return whole;
+}
+
+io::Interval Illustrator::widen_range(std::size_t index, const LabelledField& field, const Array& shown) {
+  const Array wide = shown.astype(DType::float64);
+  const auto [lower, upper] = std::ranges::minmax(wide.values<double>());
+  io::Interval& range = ranges_.try_emplace(index, field.range.value_or(io::Interval{lower, upper})).first->second;
+  range = {std::min(range.lower, lower), std::max(range.upper, upper)};
+  return range;
+}
+
+std::vector<io::Trace> Illustrator::profiles_of(const std::vector<LabelledField>& fields) {
+  std::vector<io::Trace> profiles;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const Array profile = fields[i].values.astype(DType::float64);
+    const std::span<const double> values = profile.values<double>();
+    profiles.push_back({fields[i].label, {values.begin(), values.end()}, widen_range(i, fields[i], profile)});
+  }
+  return profiles;
+}
+
+std::vector<io::FieldPanel> Illustrator::panels_of(const std::vector<LabelledField>& fields) {
+  std::vector<io::FieldPanel> panels;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    Array plane = shown_part(fields[i].values);
+    const io::Interval range = widen_range(i, fields[i], plane);
+    panels.push_back({fields[i].label, std::move(plane), plot_axis(shown_axes_[0]), plot_axis(shown_axes_[1]), range});
+  }
+  return panels;
+}
+
+io::SectionPlot Illustrator::sections_of(const std::string& title, const std::vector<LabelledField>& fields) {
+  io::SectionPlot plot = cuts_->plot;
+  plot.title = title;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const Shape& shape = fields[i].values.shape();
+    io::SectionField row{.label = fields[i].label};
+    for (const std::int64_t index : cuts_->planes) {
+      row.values.push_back(cut(fields[i].values, 2, index, {shape[0], shape[1]}));
+      row.colour_range = widen_range(i, fields[i], row.values.back());
+    }
+    plot.fields.push_back(std::move(row));
+  }
+  return plot;
+}
+
+}  // namespace wholestep::cli

@@ -1,0 +1,188 @@
+#include <zip.h>
+
+#include <cstdio>
+#include <exception>
+#include <list>
+#include <memory>
+#include <new>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "frontends/io/failure.h"
+#include "frontends/io/file.h"
+#include "frontends/io/npy_header.h"
+#include "frontends/io/npz.h"
+
+namespace wholestep::io {
+namespace {
+
+/// What libzip reads or writes through a callback. No exception may cross that library, so one is kept for later.
+class Stream {
+ public:
+  explicit Stream(std::exception_ptr& failure) : failure_(failure) {}
+  virtual ~Stream() = default;
+
+  [[nodiscard]] zip_source_t* make_source() {
+    zip_source_t* source = zip_source_function_create(call, this, nullptr);
+    if (source == nullptr) throw std::bad_alloc();
+    return source;
+  }
+
+ protected:
+  /// As `zip_source_function` lays down.
+  virtual zip_int64_t obey(zip_source_cmd_t command, void* data, zip_uint64_t length) = 0;
+
+  static zip_int64_t state_size(void* data, zip_uint64_t size) {
+    auto* status = static_cast<zip_stat_t*>(data);
+    status->size = size;
+    status->valid |= ZIP_STAT_SIZE;
+    return sizeof(zip_stat_t);
+  }
+
+ private:
+  static zip_int64_t call(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
+    auto& stream = *static_cast<Stream*>(self);
+    try {
+      return stream.obey(command, data, length);
+    } catch (...) {
+      if (!stream.failure_) stream.failure_ = std::current_exception();
+      return -1;
+    }
+  }
+
+  std::exception_ptr& failure_;
+};
+
+/// The bytes of one entry: a head, and then the layers of any stack.
+class Member final : public Stream {
+ public:
+  Member(std::exception_ptr& failure, std::string head, const Stack* stack)
+      : Stream(failure), head_(std::move(head)), stack_(stack), unread_(std::as_bytes(std::span(head_))) {}
+
+ private:
+  zip_int64_t obey(zip_source_cmd_t command, void* data, zip_uint64_t length) override {
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_READABLE;
+      case ZIP_SOURCE_STAT: return state_size(data, size());
+      case ZIP_SOURCE_READ: return read(static_cast<std::byte*>(data), length);
+      default: return 0;
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const {
+    if (stack_ == nullptr) return head_.size();
+    std::size_t bytes = sizeof(double);
+    for (const std::int64_t extent : stack_->shape) bytes *= extent;
+    return head_.size() + bytes;
+  }
+
+  zip_int64_t read(std::byte* destination, std::size_t most) {
+    if (unread_.empty() && stack_ != nullptr) {
+      layer_ = next_layer_ < stack_->shape.front() ? stack_->layer(next_layer_++) : Array(DType::float64, {0});
+      unread_ = std::as_bytes(layer_.values<double>());
+    }
+    const std::size_t count = std::min(most, unread_.size());
+    std::ranges::copy(unread_.first(count), destination);
+    unread_ = unread_.subspan(count);
+    return static_cast<zip_int64_t>(count);
+  }
+
+  std::string head_;
+  const Stack* stack_;
+  std::int64_t next_layer_ = 0;
+  Array layer_;
+  std::span<const std::byte> unread_;
+};
+
+/// An archive that starts empty. libzip's own way of replacing a file does not wait for the disk.
+class Destination final : public Stream {
+ public:
+  Destination(std::exception_ptr& failure, const std::filesystem::path& path) : Stream(failure), file_(path) {}
+
+ private:
+  zip_int64_t obey(zip_source_cmd_t command, void* data, zip_uint64_t length) override {
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+      case ZIP_SOURCE_STAT: return state_size(data, 0);
+      case ZIP_SOURCE_TELL_WRITE: return file_.seek(0, SEEK_CUR);
+      case ZIP_SOURCE_SEEK_WRITE: {
+        const auto* target = static_cast<const zip_source_args_seek_t*>(data);
+        file_.seek(target->offset, target->whence);
+        return 0;
+      }
+      case ZIP_SOURCE_WRITE:
+        file_.append({static_cast<const char*>(data), length});
+        return static_cast<zip_int64_t>(length);
+      case ZIP_SOURCE_COMMIT_WRITE: file_.commit(); return 0;
+      default: return 0;
+    }
+  }
+
+  AtomicFile file_;
+};
+
+class NpzWriter {
+ public:
+  NpzWriter(const std::filesystem::path& path, Compression compression)
+      : path_(path),
+        method_(compression == Compression::deflate ? ZIP_CM_DEFLATE : ZIP_CM_STORE),
+        destination_(failure_, path),
+        archive_(zip_open_from_source(destination_.make_source(), ZIP_TRUNCATE, nullptr), zip_discard) {
+    if (!archive_) throw std::bad_alloc();
+  }
+
+  void add(const std::string& name, std::string head, const Stack* stack = nullptr) {
+    constexpr zip_uint16_t first_of_january_1980 = 1 << 5 | 1;  // The format's epoch; a real date would vary the bytes.
+    constexpr zip_uint32_t deflate_level = 1;  // Higher ones are far slower, and gain little on floating point.
+    zip_source_t* source = members_.emplace_back(failure_, std::move(head), stack).make_source();
+    const zip_int64_t index =
+        zip_file_add(archive_.get(), (name + std::string(npy_suffix)).c_str(), source, ZIP_FL_ENC_UTF_8);
+    if (index < 0) zip_source_free(source);
+    if (index < 0 || zip_set_file_compression(archive_.get(), index, method_, deflate_level) != 0 ||
+        zip_file_set_dostime(archive_.get(), index, 0, first_of_january_1980, 0) != 0) {
+      fail();
+    }
+  }
+
+  void finish() {
+    if (zip_close(archive_.get()) != 0) fail();
+    [[maybe_unused]] const zip_t* freed_by_closing = archive_.release();
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    if (failure_) std::rethrow_exception(failure_);
+    fail_to_write(path_, zip_strerror(archive_.get()));
+  }
+
+  std::filesystem::path path_;
+  zip_int32_t method_;
+  std::exception_ptr failure_;
+  Destination destination_;
+  std::list<Member> members_;
+  std::unique_ptr<zip_t, decltype(&zip_discard)> archive_;  // Last, because it refers to the streams.
+};
+
+}  // namespace
+
+void write_npz(const std::filesystem::path& path, const Npz& content, Compression compression,
+               const std::map<std::string, Stack>& stacks) {
+  std::map<std::string, std::string> members;
+  for (const auto& [name, array] : content.arrays) members[name] = encode_npy(array);
+  for (const auto& [name, text] : content.texts) {
+    if (members.contains(name)) fail_to_write(path, fmt::format("'{}' names both an array and a text", name));
+    members[name] = encode_npy(text);
+  }
+  // libzip removes an archive that has no members. Such a file is just the end record of an empty table of contents.
+  if (members.empty() && stacks.empty()) return write_file(path, "PK\5\6" + std::string(18, '\0'));
+
+  NpzWriter writer(path, compression);
+  for (auto& [name, bytes] : members) writer.add(name, std::move(bytes));
+  for (const auto& [name, stack] : stacks) {
+    writer.add(name, encode_npy_header({.type = "<f8", .shape = stack.shape}), &stack);
+  }
+  writer.finish();
+}
+
+}  // namespace wholestep::io
