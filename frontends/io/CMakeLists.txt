@@ -10,7 +10,8 @@ wholestep_library(io
   history_reader.cpp history_writer.cpp netcdf/classic.cpp netcdf/dataset.cpp netcdf/history_schema.cpp
   movie.cpp plot.cpp picture/axes.cpp picture/canvas.cpp picture/colour.cpp picture/colouring.cpp
   picture/field_figure.cpp picture/palette.cpp picture/scale.cpp picture/scatter_figure.cpp picture/section_figure.cpp
-  picture/trace_figure.cpp)
+  picture/trace_figure.cpp
+  chart.cpp)
 target_link_libraries(wholestep_io
   PUBLIC wholestep::ir
   PRIVATE GIF::GIF PkgConfig::cairo PkgConfig::libzip PkgConfig::netcdf)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <unistd.h>
+#include <wholestep/ops.h>
 
 #include "frontends/cli/compile/export.h"
 #include "frontends/cli/console.h"
@@ -38,14 +39,22 @@ std::vector<ProgramReport> compile_for_run(const Case& setup, const CompileOptio
 
 std::vector<ProgramReport> compile_for_grad(const Case& setup, const AheadOfTimeOptions& request,
                                             const CompileOptions& options) {
-  const auto [objective, inputs] = find_question(request.gradient, setup.model);
-  const Sweep sweep = plan_sweep(request.mode, count_of(inputs), 1);
-  const Conditions conditions = conditions_of(setup);
-  const Program derivatives(lineariser_of(Rollout(setup, inputs, {objective}), sweep.mode), options);
-  derivatives.prepare(point_of(conditions, inputs), Tensor(sweep.batch_from(0)), conditions);
+  const Question question = find_question(request.gradient, setup);
+  const Sweep sweep = plan_sweep(request.mode, count_of(question.inputs), 1);
+  const Conditions conditions = conditions_of(setup, question.inputs);
+  std::vector<ProgramReport> reports;
+  // The values of targets are no part of the code, so zeros can stand in for those of a twin.
+  const auto prepare_twin = [&](const Rollout& rollout, const Tensor& point, const Conditions& its_conditions) {
+    const Program twin(Response(rollout), options);
+    twin.prepare(point, its_conditions);
+    reports.push_back({twin_purpose, twin.report()});
+    return zeros({rollout.output_count()});
+  };
+  const Program derivatives(lineariser_of(response_to(question, setup, prepare_twin), sweep.mode), options);
+  derivatives.prepare(point_of(conditions, question.inputs), Tensor(sweep.batch_from(0)), conditions);
   const Program check(outlook_of(setup), options);
   check.prepare(conditions.fields, conditions.parameters);
-  return {{purpose_of(sweep.mode), derivatives.report()}, {outlook_purpose, check.report()}};
+  return joined(reports, {{purpose_of(sweep.mode), derivatives.report()}, {outlook_purpose, check.report()}});
 }
 
 std::vector<ProgramReport> compile_programs(const Case& setup, const AheadOfTimeOptions& request,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "frontends/cli/study/linearisation.h"
 #include "frontends/cli/study/question.h"
@@ -16,45 +17,69 @@ using Names = std::vector<std::string>;
 struct ExportArguments {
   Tensors fields;
   Tensors parameters;
+  Tensors numbers;
   Tensor dt;
   Tensor steps;
   /// Empty unless there is a time average, so that no export asks for what it would ignore.
   Tensors average_after;
 };
 
-/// Which of a case's values an export takes as arguments. The geometry is part of the file, like the mesh, except for
-/// the shape parameters that it differentiates by.
+/// Which of a case's values an export takes as arguments. The geometry and the deck's other numbers are part of the
+/// file, like the mesh, except for those that it differentiates by.
 class Signature {
  public:
-  Signature(const Case& setup, const std::vector<Input>& varied, bool averages)
-      : deck_(conditions_of(setup)), names_(names_of(setup.model.fields)), averages_(averages) {
+  Signature(const Case& setup, const std::vector<Input>& inputs, bool averages)
+      : deck_(conditions_of(setup, inputs)),
+        influence_(setup, inputs),
+        names_(names_of(setup.model.fields)),
+        averages_(averages) {
     for (std::size_t i = 0; i < setup.model.parameters.size(); ++i) {
       const Parameter& parameter = setup.model.parameters[i];
-      if (parameter.shapes_geometry && std::ranges::count(varied, parameter.name, &Input::name) == 0) continue;
+      const bool is_input = std::ranges::count(inputs, std::pair{Input::Kind::parameter, i}, &Input::place) > 0;
+      if (parameter.shapes_geometry && !is_input) continue;
       open_parameters_.push_back(i);
       names_.push_back(parameter.name);
     }
+    for (const Input& input : inputs) {
+      if (input.kind == Input::Kind::number) names_.push_back(input.name);
+    }
     names_.insert(names_.end(), {"dt", "steps"});
     if (averages) names_.emplace_back("average_after");
+    std::ranges::copy_if(influence_.followers(), std::back_inserter(moving_shapes_),
+                         [&](const Input& follower) { return shapes_geometry(follower, setup.model); });
   }
 
   [[nodiscard]] const Names& names() const { return names_; }
 
   [[nodiscard]] ExportArguments example() const {
-    ExportArguments given{deck_.fields, {}, deck_.dt, deck_.steps, Tensors(averages_ ? 1 : 0, deck_.average_after)};
+    ExportArguments given{deck_.fields, {},          deck_.numbers,
+                          deck_.dt,     deck_.steps, Tensors(averages_ ? 1 : 0, deck_.average_after)};
     for (const std::size_t i : open_parameters_) given.parameters.push_back(deck_.parameters[i]);
     return given;
   }
 
   [[nodiscard]] Conditions conditions(const ExportArguments& given) const {
-    Tensors parameters = deck_.parameters;
-    for (std::size_t i = 0; i < open_parameters_.size(); ++i) parameters[open_parameters_[i]] = given.parameters[i];
-    return {parameters, given.fields, given.dt, given.steps, averages_ ? given.average_after.front() : Tensor(0)};
+    Conditions start{.parameters = deck_.parameters,
+                     .fields = given.fields,
+                     .dt = given.dt,
+                     .steps = given.steps,
+                     .average_after = averages_ ? given.average_after.front() : Tensor(0),
+                     .numbers = given.numbers};
+    for (std::size_t i = 0; i < open_parameters_.size(); ++i)
+      start.parameters[open_parameters_[i]] = given.parameters[i];
+    for (const Input& shape : moving_shapes_) {
+      const Numbers numbers = influence_.numbers_at(point_of(start, influence_.inputs()));
+      start.parameters[shape.index] = shape.number.formula.evaluate({}, numbers);
+    }
+    return start;
   }
 
  private:
   Conditions deck_;
+  Influence influence_;
   std::vector<std::size_t> open_parameters_;
+  /// The shape parameters that are no arguments, but follow from some that are.
+  std::vector<Input> moving_shapes_;
   Names names_;
   bool averages_;
 };
@@ -83,8 +108,10 @@ Report save(const std::function<Tensors(const ExportArguments&)>& function, cons
 ProgramReport export_run(const Case& setup, const AheadOfTimeOptions& request, const CompileOptions& options) {
   const Model& model = setup.model;
   const Signature signature(setup, {}, /*averages=*/false);
-  const auto whole_run = [&, equations = setup.equations](const ExportArguments& given) {
+  const auto whole_run = [&](const ExportArguments& given) {
     const Conditions start = signature.conditions(given);
+    const auto equations =
+        varied(setup.equations, {.parameters = start.parameters, .dt = start.dt, .free_fields = true});
     const Tensors state =
         equations->advance(equations->to_state(start.fields), start.parameters, start.dt, start.steps);
     return joined(equations->all_fields(state), equations->diagnostics(state, start.parameters));
@@ -94,10 +121,15 @@ ProgramReport export_run(const Case& setup, const AheadOfTimeOptions& request, c
 }
 
 ProgramReport export_gradient(const Case& setup, const AheadOfTimeOptions& request, const CompileOptions& options) {
-  const Question question = find_question(request.gradient, setup.model);
+  const Question question = find_question(request.gradient, setup);
   const Sweep sweep = single_sweep(request.mode, question.inputs);
-  const Lineariser lineariser = lineariser_of(Rollout(setup, question.inputs, {question.objective}), sweep.mode);
-  const Signature signature(setup, question.inputs, question.objective.kind == Observable::Kind::time_average);
+  // The file holds the targets, and the device that it is for need not be at hand.
+  const auto run_here = [&](const Rollout& rollout, const Tensor& point, const Conditions& conditions) {
+    return compile(Response(rollout), {.threads = options.threads})(point, conditions).values;
+  };
+  const Lineariser lineariser =
+      lineariser_of(response_to(question, setup, run_here, StartsFrom::any_fields), sweep.mode);
+  const Signature signature(setup, question.inputs, question.averages());
   const auto gradient = [&](const ExportArguments& given) {
     const Conditions conditions = signature.conditions(given);
     const Linearisation found = lineariser(point_of(conditions, question.inputs), sweep.batch_from(0), conditions);

@@ -13,7 +13,8 @@ namespace wholestep::cli {
 [[nodiscard]] ProgramReport export_run(const Case& setup, const AheadOfTimeOptions& request,
                                        const CompileOptions& options);
 
-/// The results are `value` and each `d_<name>`. For a time average, `average_after` is a last argument.
+/// The results are `value` and each `d_<name>`. Named numbers among the inputs are arguments, after the parameters. For
+/// a time average, `average_after` is a last argument.
 [[nodiscard]] ProgramReport export_gradient(const Case& setup, const AheadOfTimeOptions& request,
                                             const CompileOptions& options);
 

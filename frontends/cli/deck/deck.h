@@ -39,6 +39,7 @@ class Key {
   double real() const;
   double positive_real() const;
   double non_negative_real() const;
+  double real(Sign sign) const;
   std::int64_t integer(std::int64_t least, std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
   bool boolean() const;
   std::string text() const;

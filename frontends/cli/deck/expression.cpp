@@ -70,8 +70,7 @@ class Parser {
     // The commonest power by far is a square, and a product gives the same many times sooner.
     const auto* exponent = std::get_if<double>(&terms_.back());
     if (exponent == nullptr || *exponent != 2) return emit('^');
-    terms_.pop_back();
-    emit('s');
+    terms_.back() = Call{&operator_for('s'), 1};
   }
 
   void primary() {

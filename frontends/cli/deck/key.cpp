@@ -97,6 +97,11 @@ double Key::non_negative_real() const {
   return value;
 }
 
+double Key::real(Sign sign) const {
+  if (sign == Sign::any) return real();
+  return sign == Sign::positive ? positive_real() : non_negative_real();
+}
+
 std::int64_t Key::integer(std::int64_t least, std::int64_t most) const {
   const Value* written = use();
   if (written == nullptr) return least;

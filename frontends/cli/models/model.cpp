@@ -12,6 +12,11 @@ Tensors Equations::advance(const Tensors& state, const Tensors& parameters, cons
   return with_fixed_parts(scan(steps, state, next), state);
 }
 
+std::shared_ptr<const Equations> varied(const std::shared_ptr<const Equations>& equations, const Variation& variation) {
+  const std::shared_ptr<const Equations> refolded = equations->refolded(variation);
+  return refolded ? refolded : equations;
+}
+
 std::vector<double> Axis::points() const {
   std::vector<double> positions(size);
   for (std::int64_t i = 0; i < size; ++i) positions[i] = origin + (i + shift) * length / size;
@@ -23,14 +28,8 @@ std::vector<double> read_parameters(Deck& deck, const std::vector<Parameter>& pa
   // The defaults go in first, so that one parameter's expression may use another that the deck leaves out.
   for (const Parameter& parameter : parameters) key_of(parameter).defaults_to(parameter.default_value);
   std::vector<double> values;
-  for (const Parameter& parameter : parameters) {
-    const Key key = key_of(parameter).live();
-    switch (parameter.sign) {
-      case Sign::any: values.push_back(key.real()); break;
-      case Sign::not_negative: values.push_back(key.non_negative_real()); break;
-      case Sign::positive: values.push_back(key.positive_real()); break;
-    }
-  }
+  values.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) values.push_back(key_of(parameter).live().real(parameter.sign));
   return values;
 }
 

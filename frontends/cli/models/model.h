@@ -61,6 +61,10 @@ class Equations {
                                 const Tensor& steps) const;
 };
 
+/// The equations to use under a variation, which may be the same ones.
+[[nodiscard]] std::shared_ptr<const Equations> varied(const std::shared_ptr<const Equations>& equations,
+                                                      const Variation& variation);
+
 /// Evenly spaced points at origin + (i + shift) * length / size.
 struct Axis {
   std::string name;

@@ -9,19 +9,13 @@
 
 namespace wholestep::cli {
 
-[[nodiscard]] bool all_finite(const Tensor& values);
-
 /// Runs the deck's case again in chunks, to find the step at which it blows up.
 [[noreturn]] void fail_with_value(const Study& study, const std::string& name);
 
 [[noreturn]] void fail_with_derivative(const Study& study, const std::string& of, const std::string& by);
 
-/// For a point other than the deck's, which messages call `subject`: checks the geometry, if the inputs shape it.
-void expect_valid_shape(const Study& study, const std::vector<Input>& inputs, const Tensor& point,
-                        const std::string& subject);
-
-/// Checks the values and the whole Jacobian of some objectives, at the deck's own point.
-void expect_finite(const Study& study, const Linearisation& found, const std::vector<Observable>& objectives,
+/// Checks the values and the whole Jacobian at the deck's own point. `outputs` names each of the values.
+void expect_finite(const Study& study, const Linearisation& found, const std::vector<std::string>& outputs,
                    const std::vector<Input>& inputs);
 
 }  // namespace wholestep::cli

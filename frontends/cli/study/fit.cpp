@@ -5,6 +5,7 @@
 #include "frontends/cli/console.h"
 #include "frontends/cli/study/failure.h"
 #include "frontends/cli/study/minimise.h"
+#include "frontends/cli/study/pictures.h"
 #include "frontends/io/spelling.h"
 
 namespace wholestep::cli {
@@ -37,28 +38,49 @@ void warn_of_doubts(StopReason reason, const FitRecord& record) {
   }
 }
 
+const FitPlan& plan_of(const Study& study) {
+  const std::optional<FitPlan>& plan = study.setup().fit;
+  const std::string deck = study.options().deck.string();
+  if (!plan) throw InputError(deck + " has no [fit] table, which would give fit.free and fit.target");
+  if (plan->unknowns.empty()) throw InputError(deck + ": fit.free must name a number or a field");
+  return *plan;
+}
+
+void draw_result(Study& study, const Rollout& rollout, const std::vector<Array>& targets, const Tensor& point) {
+  const ExitOnInterrupt guard = study.exit_on_interrupt([] { return "the fit is written, but not all its pictures"; });
+  const Tensor results = study.runner("Run at the best point")(rollout, point, study.conditions());
+  draw_targets(study, targets, unpack(results, study.setup().fit->observables()));
+}
+
 }  // namespace
 
 void fit(const StudyOptions& options) {
   Study study(options);
-  if (!study.setup().fit) {
-    throw InputError(options.deck.string() + " has no [fit] table, which would give fit.free and fit.target");
-  }
-  const Misfit misfit(study.setup(), *study.setup().fit);
-  const SearchSpace space(*study.setup().fit, study.conditions());
-  study.begin({Output::fit_record, Output::fit_values, Output::fit_plot}, Output::fit_profile_trace);
+  const FitPlan& plan = plan_of(study);
+  study.vary(plan.inputs());
+  const Rollout rollout(study.setup(), plan.inputs(), plan.observables());
+  const std::vector<Array> targets = target_values(study.setup(), study.runner(twin_purpose));
+  const Misfit misfit(rollout, plan.targets, targets);
+  const SearchSpace space(plan, study.conditions());
+  study.begin(
+      {Output::fit_record, Output::fit_values, Output::fit_plot, Output::fit_target_plot, Output::fit_field_plot},
+      Output::fit_profile_trace);
 
-  FitRecord record(study, space);
+  FitRecord record(study, space, rollout.influence());
   const StopReason reason = search(study, misfit, space, record);
   const std::string_view because = reason == StopReason::cancelled ? "goal reached" : to_string(reason);
   record.write(because, costs_json(study.costs()));
+  if (study.setup().output.plots) draw_result(study, rollout, targets, record.best_point());
   study.conclude(record.text(because));
   warn_of_doubts(reason, record);
-  expect_valid_shape(study, study.setup().fit->inputs(), record.best_point(), "the fit's best point");
+  if (const auto objection = rollout.influence().objection_to(record.best_point(), study.conditions())) {
+    throw Error(fmt::format("the fit's best point {}\ntighter bounds in fit.free may help", *objection));
+  }
   if (reason == StopReason::not_finite) {
-    throw Error(
+    throw Error(fmt::format(
         "the fit reached values for which the loss or its gradient is not finite; the best point before that is kept\n"
-        "tighter bounds in fit.free, or a smaller time.dt or fit.learning_rate, may help");
+        "tighter bounds in fit.free, or a smaller {} or fit.learning_rate, may help",
+        to_toml(study.setup().dt_key)));
   }
 }
 

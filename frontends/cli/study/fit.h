@@ -4,7 +4,7 @@
 
 namespace wholestep::cli {
 
-/// The command `fit`: the parameters and initial fields that bring a run closest to its targets.
+/// The command `fit`: the numbers and initial fields that bring a run closest to its targets.
 void fit(const StudyOptions& options);
 
 }  // namespace wholestep::cli

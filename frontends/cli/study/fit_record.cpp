@@ -22,9 +22,9 @@ void FitRecord::add_iteration(double loss) {
   const std::scoped_lock lock(mutex_);
   if (!std::isfinite(best_.loss)) return;
   losses_.push_back(loss);
-  // Parameters come before fields, and this spares converting a whole field at every iteration.
-  const std::vector<Input> inputs = plan().inputs();
-  for (std::size_t i = 0; i < inputs.size() && inputs[i].kind == Input::Kind::parameter; ++i) {
+  // Numbers come before fields, and this spares converting a whole field at every iteration.
+  const std::vector<Input>& inputs = influence_.inputs();
+  for (std::size_t i = 0; i < inputs.size() && !inputs[i].is_field(); ++i) {
     paths_[inputs[i].name].push_back(best_.coordinates.array().values<double>()[i] * space_.scale(i));
   }
 }
@@ -53,9 +53,26 @@ void FitRecord::write(std::string_view stopped_because, const Json& more) const 
   const std::scoped_lock lock(mutex_);
   Json json = results(stopped_because);
   json.update(more);
+  study_.folder().remove({Output::fit_target_plot, Output::fit_field_plot});
   write_json(study_.folder().path(Output::fit_record), record_of(study_.setup(), study_.provenance(), json));
   write_values();
   write_plot();
+}
+
+Tensors FitRecord::best_values() const {
+  const Tensor point = space_.point_at(best_.coordinates);
+  Conditions wide = study_.conditions();
+  for (Tensor& field : wide.fields) field = astype(field, DType::float64);
+  return unpack(point_of(influence_.moved_to(point, wide), influence_.inputs()), influence_.inputs());
+}
+
+Json FitRecord::derived_values() const {
+  const Numbers numbers = influence_.numbers_at(space_.point_at(best_.coordinates));
+  Json values = Json::object();
+  for (const Input& follower : influence_.followers()) {
+    values[follower.name] = follower.number.formula.evaluate({}, numbers).item();
+  }
+  return values;
 }
 
 Json FitRecord::results(std::string_view stopped_because) const {
@@ -63,9 +80,10 @@ Json FitRecord::results(std::string_view stopped_because) const {
   Json parameters = Json::object();
   for (std::size_t i = 0; i < values.size(); ++i) {
     const Input& input = plan().unknowns[i].input;
-    if (input.kind == Input::Kind::parameter) parameters[input.name] = values[i].item();
+    if (!input.is_field()) parameters[input.name] = values[i].item();
   }
   return {{"parameters", parameters},
+          {"derived", derived_values()},
           {"best_loss", best_.loss},
           {"diagnostics", diagnostics_json(best_.diagnostics, study_.setup().model)},
           {"stopped_because", stopped_because},
@@ -107,6 +125,10 @@ std::string FitRecord::text(std::string_view stopped_because) const {
         values[i].ndim() == 0 ? fmt::format("{: .10g}", least) : fmt::format(" from {:.4g} to {:.4g}", least, most);
     const bool bounded = least == unknown.lower || most == unknown.upper;
     lines += fmt::format("  {:<16}{}{}\n", unknown.input.name, value, bounded ? "  (at a bound)" : "");
+  }
+  const Json derived = derived_values();
+  for (const auto& [name, value] : derived.items()) {
+    lines += fmt::format("  {:<16}{: .10g}  (derived)\n", name, value.get<double>());
   }
   return lines;
 }

@@ -6,6 +6,7 @@
 #include "frontends/cli/run/progress.h"
 #include "frontends/cli/run/summary.h"
 #include "frontends/cli/study/failure.h"
+#include "frontends/cli/study/pictures.h"
 #include "frontends/cli/study/question.h"
 #include "frontends/io/npz.h"
 
@@ -14,8 +15,7 @@ namespace wholestep::cli {
 namespace {
 
 struct Gradient {
-  Observable objective;
-  std::vector<Input> inputs;
+  Question question;
   Evaluation evaluation;
   /// One for each input.
   Tensors derivatives;
@@ -24,17 +24,16 @@ struct Gradient {
   std::int64_t runs = 0;
 };
 
-Gradient compute(Study& study, const Rollout& rollout, const Observable& objective, const std::vector<Input>& inputs) {
+Gradient compute(Study& study, const Response& response, const Question& question) {
   const ExitOnInterrupt guard = study.exit_on_interrupt();
-  const Tensor point = point_of(study.conditions(), inputs);
-  const Jacobian jacobian(study, rollout, point, 1);
+  const Tensor point = point_of(study.conditions(), question.inputs);
+  const Jacobian jacobian(study, response, point, 1);
   Progress progress("direction", 0, jacobian.sweep().directions, study.options().quiet);
   const Linearisation found = jacobian(point, [&](std::int64_t done) { progress.update(done); });
-  expect_finite(study, found, {objective}, inputs);
-  return {.objective = objective,
-          .inputs = inputs,
+  expect_finite(study, found, {question.objective}, question.inputs);
+  return {.question = question,
           .evaluation = found.evaluation,
-          .derivatives = unpack(reshape(found.derivatives, {-1}), inputs),
+          .derivatives = unpack(reshape(found.derivatives, {-1}), question.inputs),
           .method = jacobian.method(),
           .runs = jacobian.sweep().batches()};
 }
@@ -45,11 +44,11 @@ double size_of(const Tensor& derivative) {
 }
 
 Json gradient_json(const Gradient& gradient, const Case& setup) {
-  Json json{{"of", gradient.objective.name}, {"value", gradient.evaluation.values.item()}};
-  if (gradient.objective.kind == Observable::Kind::time_average) json["average_after"] = setup.average_after;
-  for (std::size_t i = 0; i < gradient.inputs.size(); ++i) {
-    const Input& input = gradient.inputs[i];
-    json[input.kind == Input::Kind::parameter ? "derivatives" : "norms"][input.name] = size_of(gradient.derivatives[i]);
+  Json json{{"of", gradient.question.objective}, {"value", gradient.evaluation.values.item()}};
+  if (gradient.question.averages()) json["average_after"] = setup.average_after;
+  for (std::size_t i = 0; i < gradient.question.inputs.size(); ++i) {
+    const Input& input = gradient.question.inputs[i];
+    json[input.is_field() ? "norms" : "derivatives"][input.name] = size_of(gradient.derivatives[i]);
   }
   json.update(gradient.method);
   return json;
@@ -58,31 +57,34 @@ Json gradient_json(const Gradient& gradient, const Case& setup) {
 void write_arrays(const Study& study, const Gradient& gradient, const Json& description) {
   io::Npz content;
   content.arrays["value"] = Array::scalar(gradient.evaluation.values.item());
-  for (std::size_t i = 0; i < gradient.inputs.size(); ++i) {
-    content.arrays["d_" + gradient.inputs[i].name] = gradient.derivatives[i].array();
+  for (std::size_t i = 0; i < gradient.question.inputs.size(); ++i) {
+    content.arrays["d_" + gradient.question.inputs[i].name] = gradient.derivatives[i].array();
   }
   content.texts[record_entry] = json_text(record_of(study.setup(), study.provenance(), description));
   io::write_npz(study.folder().path(Output::gradient), content);
 }
 
+/// The summary of a run in DRBX's format describes its frames, and this could not take its place.
+Output summary_of(const Case& setup) { return setup.drbx ? Output::gradient_summary : Output::summary; }
+
 void write_summary(const Study& study, const Gradient& gradient, const Json& description) {
   const Summary summary{.status = "finished",
-                        .step = study.setup().steps,
+                        .step = study.setup().last_step(),
                         .diagnostics = gradient.evaluation.diagnostics,
                         .provenance = study.provenance(),
                         .steps_taken = gradient.runs * study.setup().steps,
                         .costs = study.costs()};
   Json json = summary_json(summary, study.setup());
   json["gradient"] = description;
-  write_json(study.folder().path(Output::summary), json);
+  write_json(study.folder().path(summary_of(study.setup())), json);
 }
 
 std::string gradient_text(const Gradient& gradient) {
-  std::string text = fmt::format("{} = {:.12g}\n", gradient.objective.name, gradient.evaluation.values.item());
-  for (std::size_t i = 0; i < gradient.inputs.size(); ++i) {
-    const Input& input = gradient.inputs[i];
+  std::string text = fmt::format("{} = {:.12g}\n", gradient.question.objective, gradient.evaluation.values.item());
+  for (std::size_t i = 0; i < gradient.question.inputs.size(); ++i) {
+    const Input& input = gradient.question.inputs[i];
     text += fmt::format("  d_{:<14}{: .12g}{}\n", input.name, size_of(gradient.derivatives[i]),
-                        input.kind == Input::Kind::parameter ? "" : "  (2-norm over the grid)");
+                        input.is_field() ? "  (2-norm over the grid)" : "");
   }
   return text;
 }
@@ -91,14 +93,18 @@ std::string gradient_text(const Gradient& gradient) {
 
 void differentiate(const GradOptions& options) {
   Study study(options);
-  const auto [objective, inputs] = find_question(options.gradient, study.setup().model);
-  const Rollout rollout(study.setup(), inputs, {objective});
-  study.begin({Output::gradient, Output::summary}, Output::profile_trace);
+  const Question question = find_question(options.gradient, study.setup());
+  study.vary(question.inputs);
+  const Response response = response_to(question, study.setup(), study.runner(twin_purpose));
+  study.begin({Output::gradient, summary_of(study.setup()), Output::gradient_plot, Output::gradient_field_plot},
+              Output::profile_trace);
 
-  const Gradient gradient = compute(study, rollout, objective, inputs);
+  const Gradient gradient = compute(study, response, question);
   const Json description = gradient_json(gradient, study.setup());
   write_arrays(study, gradient, description);
   write_summary(study, gradient, description);
+  study.folder().remove({Output::gradient_plot, Output::gradient_field_plot});
+  if (study.setup().output.plots) draw_gradient(study, question.objective, question.inputs, gradient.derivatives);
   study.conclude(gradient_text(gradient));
 }
 

@@ -4,7 +4,7 @@
 
 namespace wholestep::cli {
 
-/// The command `grad`: one objective, and its derivatives by parameters and initial fields.
+/// The command `grad`: one objective, and its derivatives by numbers and initial fields.
 void differentiate(const GradOptions& options);
 
 }  // namespace wholestep::cli

@@ -106,8 +106,7 @@ StopReason minimise(Study& study, const Misfit& misfit, const SearchSpace& space
   const FitPlan& plan = *study.setup().fit;
   Search search(study, misfit, space, record);
   if (plan.method != "lm") return search.by_gradients();
-  const auto is_field = [](const Unknown& unknown) { return unknown.input.kind == Input::Kind::initial_field; };
-  return std::ranges::any_of(plan.unknowns, is_field) ? search.by_jacobian_products() : search.by_jacobians();
+  return std::ranges::any_of(plan.inputs(), &Input::is_field) ? search.by_jacobian_products() : search.by_jacobians();
 }
 
 }  // namespace wholestep::cli

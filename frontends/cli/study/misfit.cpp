@@ -8,11 +8,6 @@ namespace wholestep::cli {
 
 namespace {
 
-Array values_of(const Target& target, const Model& model) {
-  if (const auto* number = std::get_if<double>(&target.value)) return Array::scalar(*number);
-  return make_field(std::get<InitialField>(target.value), model, DType::float64);
-}
-
 /// What turns a difference from the target into a residual.
 double factor_of(const Target& target, const Array& values) {
   const double norm = norm_of(values.values<double>());
@@ -22,15 +17,12 @@ double factor_of(const Target& target, const Array& values) {
 
 }  // namespace
 
-Misfit::Misfit(const Case& setup, const FitPlan& plan) : rollout_(setup, plan.inputs(), plan.observables()) {
-  Tensors targets;
+Misfit::Misfit(Rollout rollout, const std::vector<Target>& targets, const std::vector<Array>& values)
+    : rollout_(std::move(rollout)), targets_(pack({values.begin(), values.end()})) {
   Tensors factors;
-  for (const Target& target : plan.targets) {
-    const Array values = values_of(target, setup.model);
-    targets.emplace_back(values);
-    factors.push_back(full(values.shape(), factor_of(target, values)));
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    factors.push_back(full(values[i].shape(), factor_of(targets[i], values[i])));
   }
-  targets_ = pack(targets);
   factors_ = pack(factors);
 }
 

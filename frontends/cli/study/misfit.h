@@ -8,8 +8,8 @@ namespace wholestep::cli {
 /// weight * mean((observed - target)^2), and by default a weight is 1 / mean(target^2), so that units do not matter.
 class Misfit {
  public:
-  /// Reads the target arrays. One that cannot be used is an InputError.
-  Misfit(const Case& setup, const FitPlan& plan);
+  /// The rollout observes what the targets are of, and there is a value for each.
+  Misfit(Rollout rollout, const std::vector<Target>& targets, const std::vector<Array>& values);
 
   /// The loss is half the sum of their squares.
   [[nodiscard]] Evaluation residuals(const Tensor& point, const Conditions& conditions) const;

@@ -28,9 +28,17 @@ struct Unknown {
   std::optional<double> scale;
 };
 
+/// The deck's own case, at other values of some of its numbers.
+struct Twin {
+  /// Where the deck describes it, to start messages with.
+  std::string context;
+  std::vector<Input> inputs;
+  std::vector<double> values;
+};
+
 struct Target {
   Observable observable;
-  std::variant<double, InitialField> value;
+  std::variant<double, InitialField, Twin> value;
   std::optional<double> weight;
 };
 
@@ -43,6 +51,7 @@ struct FitPlan {
   double goal = 0;
   double learning_rate = 0;
   double weight_decay = 0;
+  /// Numbers come before fields. There are none in a deck that has targets only for the sake of their misfit.
   std::vector<Unknown> unknowns;
   std::vector<Target> targets;
 
@@ -54,8 +63,8 @@ struct UqPlan {
   std::vector<Observable> objectives;
   std::int64_t samples = 0;
   std::int64_t seed = 0;
-  std::vector<Input> parameters;
-  /// One for each of those parameters.
+  std::vector<Input> inputs;
+  /// One for each of those inputs.
   std::vector<double> sigmas;
 };
 

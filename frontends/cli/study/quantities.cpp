@@ -11,20 +11,24 @@ namespace wholestep::cli {
 
 namespace {
 
-template <class Item>
-void append(std::vector<Item>& items, const std::vector<std::string>& names, typename Item::Kind kind,
+void append(std::vector<Observable>& items, const std::vector<std::string>& names, Observable::Kind kind,
             const Shape& shape, const std::string& prefix = "") {
   for (std::size_t i = 0; i < names.size(); ++i) items.push_back({prefix + names[i], kind, i, shape});
 }
 
-}  // namespace
-
-std::vector<Input> inputs_of(const Model& model) {
-  std::vector<Input> inputs;
-  append(inputs, names_of(model.parameters), Input::Kind::parameter, {});
-  append(inputs, names_of(model.fields), Input::Kind::initial_field, model.shape());
-  return inputs;
+template <class Item>
+Tensors unpack_items(const Tensor& packed, const std::vector<Item>& items) {
+  Tensors tensors;
+  std::int64_t start = 0;
+  for (const Item& item : items) {
+    const std::int64_t stop = start + count_of(item.shape);
+    tensors.push_back(reshape(slice(packed, 0, start, stop), item.shape));
+    start = stop;
+  }
+  return tensors;
 }
+
+}  // namespace
 
 std::vector<Observable> objectives_of(const Model& model) {
   std::vector<Observable> objectives;
@@ -39,14 +43,19 @@ std::vector<Observable> observables_of(const Model& model) {
   return observables;
 }
 
-bool can_be_negative(const Input& input, const Model& model) {
-  return input.kind != Input::Kind::parameter || model.parameters.at(input.index).sign == Sign::any;
+std::vector<Observable> profiles_of(const Model& model) {
+  std::vector<Observable> profiles;
+  append(profiles, names_of(model.all_fields()), Observable::Kind::profile, {profile_axis(model).size}, "profile_");
+  return profiles;
 }
 
-bool vary_the_shape(const std::vector<Input>& inputs, const Model& model) {
-  return std::ranges::any_of(inputs, [&](const Input& input) {
-    return input.kind == Input::Kind::parameter && model.parameters[input.index].shapes_geometry;
-  });
+const Axis& profile_axis(const Model& model) {
+  const auto found = std::ranges::find_if(model.axes, [](const Axis& axis) { return axis.size > 1; });
+  return found == model.axes.end() ? model.axes.front() : *found;
+}
+
+bool shapes_geometry(const Input& input, const Model& model) {
+  return input.kind == Input::Kind::parameter && model.parameters.at(input.index).shapes_geometry;
 }
 
 std::int64_t count_of(const Shape& shape) {
@@ -59,15 +68,21 @@ Tensor pack(const Tensors& tensors) {
   return concatenate(parts);
 }
 
-Tensors unpack(const Tensor& packed, const std::vector<Input>& inputs) {
-  Tensors tensors;
-  std::int64_t start = 0;
-  for (const Input& input : inputs) {
-    const std::int64_t stop = start + count_of(input.shape);
-    tensors.push_back(reshape(slice(packed, 0, start, stop), input.shape));
-    start = stop;
-  }
-  return tensors;
+Tensors unpack(const Tensor& packed, const std::vector<Input>& inputs) { return unpack_items(packed, inputs); }
+
+Tensors unpack(const Tensor& packed, const std::vector<Observable>& observables) {
+  return unpack_items(packed, observables);
+}
+
+std::vector<std::string> element_names(const std::vector<Observable>& observables) {
+  std::vector<std::string> names;
+  for (const Observable& observable : observables)
+    names.insert(names.end(), count_of(observable.shape), observable.name);
+  return names;
+}
+
+bool all_finite(const Tensor& values) {
+  return std::ranges::all_of(values.array().values<double>(), [](double value) { return std::isfinite(value); });
 }
 
 double norm_of(std::span<const double> values) {

@@ -2,51 +2,29 @@
 
 #include <fmt/core.h>
 #include <wholestep/control.h>
+#include <wholestep/ops.h>
+
+#include <algorithm>
 
 namespace wholestep::cli {
 
 namespace {
 
-auto& value_in(auto& conditions, const Input& input) {
-  return (input.kind == Input::Kind::parameter ? conditions.parameters : conditions.fields).at(input.index);
-}
-
 void expect_steps_to_average(const Case& setup, const Observable& average) {
   if (setup.average_after < setup.steps) return;
-  throw InputError(fmt::format("{} would cover no steps: time.average_after is {}, and must be below time.steps = {}",
-                               average.name, setup.average_after, setup.steps));
+  throw InputError(fmt::format("{} would cover no steps: time.average_after is {}, and must be below {} = {}",
+                               average.name, setup.average_after, to_toml(setup.steps_key), setup.steps));
 }
+
+Tensor profile_of(const Tensor& field, const Shape& shape) { return mean(reshape(field, {shape.front(), -1}), 1); }
 
 }  // namespace
 
-Conditions conditions_of(const Case& setup) {
-  return {.parameters = Tensors(setup.parameters.begin(), setup.parameters.end()),
-          .fields = setup.initial_fields(),
-          .dt = setup.dt,
-          .steps = setup.steps,
-          .average_after = setup.average_after};
-}
-
-Tensor point_of(const Conditions& conditions, const std::vector<Input>& inputs) {
-  Tensors values;
-  for (const Input& input : inputs) values.push_back(value_in(conditions, input));
-  return pack(values);
-}
-
-Conditions moved_to(const Tensor& point, Conditions conditions, const std::vector<Input>& inputs) {
-  const Tensors values = unpack(point, inputs);
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    Tensor& value = value_in(conditions, inputs[i]);
-    value = astype(values[i], value.dtype());
-  }
-  return conditions;
-}
-
-Rollout::Rollout(const Case& setup, std::vector<Input> inputs, std::vector<Observable> observables)
+Rollout::Rollout(const Case& setup, std::vector<Input> inputs, std::vector<Observable> observables, StartsFrom start)
     : equations_(setup.equations),
-      inputs_(std::move(inputs)),
+      influence_(setup, std::move(inputs)),
       observables_(std::move(observables)),
-      reshapes_(vary_the_shape(inputs_, setup.model)) {
+      free_fields_(start == StartsFrom::any_fields || std::ranges::any_of(influence_.inputs(), &Input::is_field)) {
   for (const Observable& observable : observables_) {
     if (observable.kind != Observable::Kind::time_average) continue;
     expect_steps_to_average(setup, observable);
@@ -55,19 +33,24 @@ Rollout::Rollout(const Case& setup, std::vector<Input> inputs, std::vector<Obser
 }
 
 Evaluation Rollout::operator()(const Tensor& point, const Conditions& conditions) const {
-  const Conditions moved = moved_to(point, conditions, inputs_);
-  const auto refolded =
-      equations_->refolded({.parameters = moved.parameters, .reshapes = reshapes_, .dt = moved.dt, .free_fields = true});
-  const auto equations = refolded ? refolded : equations_;
+  const Conditions moved = influence_.moved_to(point, conditions);
+  const auto equations = varied(equations_, {.parameters = moved.parameters,
+                                             .reshapes = influence_.reshapes(),
+                                             .numbers = influence_.numbers_at(point),
+                                             .dt = moved.dt,
+                                             .free_fields = free_fields_});
   const auto [state, sums] = run(*equations, moved);
   const Tensors diagnostics = equations->diagnostics(state, moved.parameters);
+  // A derived field may take a solve, so the fields are found only if they are wanted.
+  const auto field = [&](std::size_t index) { return equations->all_fields(state).at(index); };
   Tensors values;
   auto next_sum = sums.begin();
-  for (const Observable& observable : observables_) {
-    switch (observable.kind) {
-      case Observable::Kind::last_value: values.push_back(diagnostics.at(observable.index)); break;
+  for (const auto& [name, kind, index, shape] : observables_) {
+    switch (kind) {
+      case Observable::Kind::last_value: values.push_back(diagnostics.at(index)); break;
       case Observable::Kind::time_average: values.push_back(*next_sum++ / (moved.steps - moved.average_after)); break;
-      case Observable::Kind::last_field: values.push_back(equations->all_fields(state).at(observable.index)); break;
+      case Observable::Kind::last_field: values.push_back(field(index)); break;
+      case Observable::Kind::profile: values.push_back(profile_of(field(index), shape)); break;
     }
   }
   return {pack(values), diagnostics};

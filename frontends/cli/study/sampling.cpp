@@ -9,7 +9,6 @@
 
 #include "frontends/cli/random.h"
 #include "frontends/cli/run/progress.h"
-#include "frontends/cli/study/failure.h"
 
 namespace wholestep::cli {
 
@@ -23,11 +22,16 @@ std::int64_t batch_for(const Case& setup) {
   return std::clamp<std::int64_t>(most_batch_bytes / setup.estimated_bytes(), 1, largest_batch);
 }
 
-/// Each parameter has a stream of its own, so that adding another leaves its values as they were.
+/// The same however the deck spells it.
+std::string stream_name(const Input& input) {
+  return input.kind == Input::Kind::parameter ? input.number.key.back() : to_toml(input.number.key);
+}
+
+/// Each input has a stream of its own, so that adding another leaves its values as they were.
 class Draws {
  public:
   Draws(const UqPlan& plan, const Tensor& centre) : plan_(plan), centre_(centre.array()) {
-    for (const Input& parameter : plan.parameters) streams_.emplace_back(plan.seed, parameter.name);
+    for (const Input& input : plan.inputs) streams_.emplace_back(plan.seed, stream_name(input));
   }
 
   /// A point in each row.
@@ -54,28 +58,25 @@ std::span<const double> row_of(const Array& matrix, std::int64_t row) {
 std::string sample_text(const Case& setup, std::int64_t number, std::span<const double> point) {
   std::vector<std::string> flags;
   for (std::size_t i = 0; i < point.size(); ++i) {
-    flags.push_back(fmt::format("--set {}={}", setup.model.parameters[setup.uq->parameters[i].index].key(), point[i]));
+    flags.push_back(fmt::format("--set {}={}", to_toml(setup.uq->inputs[i].number.key), point[i]));
   }
   return fmt::format("sample {} of {}, which is the run with {}", number, setup.uq->samples, fmt::join(flags, " "));
 }
 
 /// A bad sample ends the study, since leaving it out would bias the estimate towards the runs that are tame.
-void add_sample(std::vector<std::vector<double>>& samples, const Study& study, std::span<const double> point,
-                std::span<const double> values) {
-  const UqPlan& plan = *study.setup().uq;
-  const std::string sample = sample_text(study.setup(), std::ssize(samples.front()) + 1, point);
-  for (std::size_t i = 0; i < point.size(); ++i) {
-    if (point[i] >= 0 || can_be_negative(plan.parameters[i], study.setup().model)) continue;
-    throw Error(fmt::format("{} cannot be negative, but is so in {}\na smaller uq.sigma may help",
-                            plan.parameters[i].name, sample));
+void add_sample(std::vector<std::vector<double>>& samples, const Study& study, const Influence& influence,
+                std::span<const double> point, std::span<const double> values) {
+  const Case& setup = study.setup();
+  const std::string sample = sample_text(setup, std::ssize(samples.front()) + 1, point);
+  const Array packed({std::ssize(point)}, std::vector(point.begin(), point.end()));
+  if (const auto objection = influence.objection_to(packed, study.conditions())) {
+    throw Error(fmt::format("{}, {}\na smaller uq.sigma may help", sample, *objection));
   }
-  expect_valid_shape(study, plan.parameters, Array({std::ssize(point)}, std::vector(point.begin(), point.end())),
-                     sample + ",");
   for (std::size_t i = 0; i < values.size(); ++i) {
     samples[i].push_back(values[i]);
     if (std::isfinite(values[i])) continue;
-    throw Error(
-        fmt::format("{} is not finite in {}\na smaller uq.sigma or time.dt may help", plan.objectives[i].name, sample));
+    throw Error(fmt::format("{} is not finite in {}\na smaller uq.sigma or {} may help",
+                            element_names(setup.uq->objectives)[i], sample, to_toml(setup.dt_key)));
   }
 }
 
@@ -115,12 +116,12 @@ std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollo
 
   Draws draws(plan, centre);
   Progress progress("sample", 0, plan.samples, study.options().quiet);
-  std::vector<std::vector<double>> samples(plan.objectives.size());
+  std::vector<std::vector<double>> samples(count_of(plan.objectives));
   for (std::int64_t done = 0; done < plan.samples; progress.update(done)) {
     const Array points = draws.next(batch);
     const Array values = run_batch(points, study.conditions()).array();
     for (std::int64_t row = 0; row < batch && done < plan.samples; ++row, ++done) {
-      add_sample(samples, study, row_of(points, row), row_of(values, row));
+      add_sample(samples, study, rollout.influence(), row_of(points, row), row_of(values, row));
     }
   }
   return samples;

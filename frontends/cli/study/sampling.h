@@ -18,8 +18,8 @@ struct Estimate {
 /// Needs at least two samples.
 [[nodiscard]] Estimate estimate_from(std::span<const double> samples);
 
-/// Runs the case for parameters drawn about `centre`, and returns the samples of each of the plan's objectives. One
-/// that is not finite is an Error that gives its parameters.
+/// Runs the case for inputs drawn about `centre`, and returns the samples of each element of the plan's objectives.
+/// One that is not finite is an Error that gives its inputs.
 [[nodiscard]] std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollout, const UqPlan& plan,
                                                             const Tensor& centre);
 

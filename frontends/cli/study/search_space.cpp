@@ -39,15 +39,18 @@ SearchSpace::SearchSpace(const FitPlan& plan, const Conditions& conditions) {
   Tensors scales;
   Tensors lower;
   Tensors upper;
-  for (const Unknown& unknown : plan.unknowns) {
-    const Array start = point_of(conditions, {unknown.input}).array();
+  const Tensor point = point_of(conditions, plan.inputs());
+  const Tensors starts = unpack(point, plan.inputs());
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    const Unknown& unknown = plan.unknowns[i];
+    const Array& start = starts[i].array();
     expect_within_bounds(unknown, start.values<double>());
     scales.push_back(full(start.shape(), scale_of(unknown, start.values<double>(), plan.method)));
     lower.push_back(full(start.shape(), unknown.lower));
     upper.push_back(full(start.shape(), unknown.upper));
   }
   scales_ = pack(scales);
-  start_ = point_of(conditions, plan.inputs()) / scales_;
+  start_ = point / scales_;
   lower_ = pack(lower);
   upper_ = pack(upper);
 }

@@ -16,6 +16,20 @@ Study::Study(const StudyOptions& options)
       provenance_(provenance_of(setup_, conditions_.fields)),
       compile_seconds_(setup_.folding_seconds) {}
 
+void Study::vary(const std::vector<Input>& inputs) {
+  conditions_.numbers = numbers_among(inputs);
+  for (const Input& input : inputs) {
+    if (!input.number.fixed_by) continue;
+    warn(fmt::format("{} depends on {}, but will stay as it is", to_toml(*input.number.fixed_by), input.name));
+  }
+}
+
+Runner Study::runner(const std::string& purpose) {
+  return [this, purpose](const Rollout& rollout, const Tensor& point, const Conditions& conditions) {
+    return compile(purpose, Response(rollout), point, conditions)(point, conditions).values;
+  };
+}
+
 void Study::begin(Outputs results, Output profile_trace) {
   profile_trace_ = profile_trace;
   outputs_ = std::move(results);

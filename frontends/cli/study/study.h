@@ -14,7 +14,7 @@
 #include "frontends/cli/run/output_folder.h"
 #include "frontends/cli/run/record.h"
 #include "frontends/cli/stopwatch.h"
-#include "frontends/cli/study/rollout.h"
+#include "frontends/cli/study/targets.h"
 
 namespace wholestep::cli {
 
@@ -28,6 +28,9 @@ class Study {
   [[nodiscard]] const Case& setup() const { return setup_; }
   [[nodiscard]] const Conditions& conditions() const { return conditions_; }
   [[nodiscard]] const Provenance& provenance() const { return provenance_; }
+
+  /// Says what the study varies, which completes its conditions.
+  void vary(const std::vector<Input>& inputs);
 
   /// Claims the outputs and announces the case. It comes after the checks that need no folder, so that a study which
   /// they refuse does not create one. Nothing is replaced until there is a result to take its place.
@@ -48,6 +51,8 @@ class Study {
       return result;
     };
   }
+  /// For runs that are made once.
+  [[nodiscard]] Runner runner(const std::string& purpose);
   /// Of the program that was compiled last.
   [[nodiscard]] Report last_report() const { return programs_.back().report(); }
   [[nodiscard]] Costs costs() const;

@@ -1,84 +1,113 @@
 #include "frontends/cli/study/uq.h"
 
 #include <fmt/core.h>
+#include <wholestep/system.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "frontends/cli/console.h"
 #include "frontends/cli/study/failure.h"
-#include "frontends/cli/study/sampling.h"
+#include "frontends/cli/study/pictures.h"
 
 namespace wholestep::cli {
 
 namespace {
 
-struct Uncertainty {
-  std::string name;
-  double value = 0;
-  /// By each uncertain parameter.
-  std::vector<double> derivatives;
-  Estimate sampled;
-};
+void expect_room_for_samples(const UqPlan& plan) {
+  const double bytes = 1.0 * sizeof(double) * plan.samples * count_of(plan.objectives);
+  if (bytes <= memory_limit()) return;
+  throw InputError(fmt::format("uq.samples is too large: {} samples of {} need {}, and this process may use {}",
+                               plan.samples, counted(count_of(plan.objectives), "value"), format_bytes(bytes),
+                               format_bytes(memory_limit())));
+}
 
-double linear_sigma(const Uncertainty& uncertainty, const UqPlan& plan) {
+Spread spread_of(const Linearisation& linear, std::size_t output, std::vector<double> samples, const UqPlan& plan) {
+  const auto row = linear.derivatives.array().values<double>().subspan(output * plan.sigmas.size(), plan.sigmas.size());
   double sigma = 0;
-  for (std::size_t i = 0; i < plan.sigmas.size(); ++i) {
-    sigma = std::hypot(sigma, uncertainty.derivatives[i] * plan.sigmas[i]);
-  }
-  return sigma;
+  for (std::size_t i = 0; i < row.size(); ++i) sigma = std::hypot(sigma, row[i] * plan.sigmas[i]);
+  const Estimate sampled = estimate_from(samples);
+  return {.value = linear.evaluation.values.array().values<double>()[output],
+          .derivatives = {row.begin(), row.end()},
+          .linear_sigma = sigma,
+          .samples = std::move(samples),
+          .sampled = sampled};
 }
 
 std::vector<Uncertainty> compute(Study& study, const Rollout& rollout, const UqPlan& plan) {
   const ExitOnInterrupt guard = study.exit_on_interrupt();
-  const Tensor centre = point_of(study.conditions(), plan.parameters);
+  const Tensor centre = point_of(study.conditions(), plan.inputs);
   const Linearisation linear = Jacobian(study, rollout, centre, count_of(plan.objectives))(centre);
-  expect_finite(study, linear, plan.objectives, plan.parameters);
-  const std::vector<std::vector<double>> samples = draw_samples(study, rollout, plan, centre);
+  expect_finite(study, linear, element_names(plan.objectives), plan.inputs);
+  std::vector<std::vector<double>> samples = draw_samples(study, rollout, plan, centre);
 
   std::vector<Uncertainty> uncertainties;
-  for (std::size_t i = 0; i < plan.objectives.size(); ++i) {
-    const auto row = linear.derivatives.array().values<double>().subspan(i * centre.size(), centre.size());
-    uncertainties.push_back({.name = plan.objectives[i].name,
-                             .value = linear.evaluation.values.array().values<double>()[i],
-                             .derivatives = {row.begin(), row.end()},
-                             .sampled = estimate_from(samples[i])});
+  std::size_t output = 0;
+  for (const Observable& objective : plan.objectives) {
+    std::vector<Spread>& spreads = uncertainties.emplace_back(Uncertainty{objective}).spreads;
+    for (; std::ssize(spreads) < count_of(objective.shape); ++output) {
+      spreads.push_back(spread_of(linear, output, std::move(samples[output]), plan));
+    }
   }
   return uncertainties;
 }
 
-Json by_parameter(const std::vector<double>& values, const UqPlan& plan) {
+Json by_input(const std::vector<double>& values, const UqPlan& plan) {
   Json json;
-  for (std::size_t i = 0; i < values.size(); ++i) json[plan.parameters[i].name] = values[i];
+  for (std::size_t i = 0; i < values.size(); ++i) json[plan.inputs[i].name] = values[i];
+  return json;
+}
+
+Json spread_json(const Spread& spread, const UqPlan& plan) {
+  return {{"value", spread.value},
+          {"derivatives", by_input(spread.derivatives, plan)},
+          {"sigma_linear", spread.linear_sigma},
+          {"mean_sampled", spread.sampled.mean},
+          {"mean_sampled_error", spread.sampled.mean_error},
+          {"sigma_sampled", spread.sampled.sigma},
+          {"sigma_sampled_error", spread.sampled.sigma_error}};
+}
+
+/// The entries of a single number, with an array in place of each value.
+Json profile_json(const Uncertainty& profile, const Axis& axis, const UqPlan& plan) {
+  Json json{{"axis", axis.name}, {"points", axis.points()}};
+  for (const Spread& spread : profile.spreads) {
+    const Json entries = spread_json(spread, plan).flatten();
+    for (const auto& [pointer, value] : entries.items()) json[Json::json_pointer(pointer)].push_back(value);
+  }
   return json;
 }
 
 void write_record(const Study& study, const std::vector<Uncertainty>& uncertainties, const UqPlan& plan) {
   Json json;
   for (const Uncertainty& uncertainty : uncertainties) {
-    json[uncertainty.name] = {{"value", uncertainty.value},
-                              {"derivatives", by_parameter(uncertainty.derivatives, plan)},
-                              {"sigma_linear", linear_sigma(uncertainty, plan)},
-                              {"mean_sampled", uncertainty.sampled.mean},
-                              {"mean_sampled_error", uncertainty.sampled.mean_error},
-                              {"sigma_sampled", uncertainty.sampled.sigma},
-                              {"sigma_sampled_error", uncertainty.sampled.sigma_error}};
+    json[uncertainty.objective.name] = uncertainty.is_profile()
+                                           ? profile_json(uncertainty, profile_axis(study.setup().model), plan)
+                                           : spread_json(uncertainty.spreads.front(), plan);
   }
   json.update({{"samples", plan.samples},
                {"seed", plan.seed},
-               {"sigma", by_parameter(plan.sigmas, plan)},
+               {"sigma", by_input(plan.sigmas, plan)},
                {"average_after", study.setup().average_after}});
   json.update(costs_json(study.costs()));
   write_json(study.folder().path(Output::uq_record), record_of(study.setup(), study.provenance(), json));
 }
 
-std::string table_of(const std::vector<Uncertainty>& uncertainties, const UqPlan& plan) {
+/// The point where it is least certain stands for a profile.
+std::string row_of(const Uncertainty& uncertainty, const Axis& axis) {
+  const std::vector<Spread>& spreads = uncertainty.spreads;
+  const auto widest = std::ranges::max_element(spreads, {}, [](const Spread& spread) { return spread.sampled.sigma; });
+  const auto [mean, mean_error, sigma, sigma_error] = widest->sampled;
+  const double point = axis.points()[widest - spreads.begin()];
+  return fmt::format("{:<24}{:<14.6g}{:<14.4g}{:<25}{:.4g} +- {:.2g}{}\n", uncertainty.objective.name, widest->value,
+                     widest->linear_sigma, fmt::format("{:.6g} +- {:.2g}", mean, mean_error), sigma, sigma_error,
+                     uncertainty.is_profile() ? fmt::format("  (largest, at {} = {:.3g})", axis.name, point) : "");
+}
+
+std::string table_of(const std::vector<Uncertainty>& uncertainties, const Model& model) {
   std::string table =
       fmt::format("{:<24}{:<14}{:<14}{:<25}{}\n", "", "value", "linear sigma", "sampled mean", "sampled sigma");
-  for (const Uncertainty& uncertainty : uncertainties) {
-    const auto [mean, mean_error, sigma, sigma_error] = uncertainty.sampled;
-    table += fmt::format("{:<24}{:<14.6g}{:<14.4g}{:<25}{:.4g} +- {:.2g}\n", uncertainty.name, uncertainty.value,
-                         linear_sigma(uncertainty, plan), fmt::format("{:.6g} +- {:.2g}", mean, mean_error), sigma,
-                         sigma_error);
-  }
+  for (const Uncertainty& uncertainty : uncertainties) table += row_of(uncertainty, profile_axis(model));
   return table;
 }
 
@@ -90,12 +119,16 @@ void quantify_uncertainty(const StudyOptions& options) {
     throw InputError(options.deck.string() + " has no [uq] table, which would give uq.of and uq.sigma");
   }
   const UqPlan& plan = *study.setup().uq;
-  const Rollout rollout(study.setup(), plan.parameters, plan.objectives);
-  study.begin({Output::uq_record}, Output::uq_profile_trace);
+  expect_room_for_samples(plan);
+  study.vary(plan.inputs);
+  const Rollout rollout(study.setup(), plan.inputs, plan.objectives);
+  study.begin({Output::uq_record, Output::uq_plot}, Output::uq_profile_trace);
 
   const std::vector<Uncertainty> uncertainties = compute(study, rollout, plan);
   write_record(study, uncertainties, plan);
-  study.conclude(table_of(uncertainties, plan));
+  study.folder().remove({Output::uq_plot});
+  if (study.setup().output.plots) draw_uncertainties(study, uncertainties);
+  study.conclude(table_of(uncertainties, study.setup().model));
 }
 
 }  // namespace wholestep::cli

@@ -4,7 +4,7 @@
 
 namespace wholestep::cli {
 
-/// The command `uq`: the spread of objectives under uncertain parameters, to first order and by Monte Carlo.
+/// The command `uq`: the spread of objectives under uncertain numbers, to first order and by Monte Carlo.
 void quantify_uncertainty(const StudyOptions& options);
 
 }  // namespace wholestep::cli
