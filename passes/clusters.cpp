@@ -313,6 +313,7 @@ class Clusterer {
         (wanted.moved & ~axis_bit(own.shape, axis)) != 0) {
       return std::nullopt;
     }
+    if (options_.transposes_rows && axis + 1 == own.shape.size() && traits_[id].reads_other_rows) return std::nullopt;
     if (becomes_lines) host = own;
     if (const std::optional<Slot> slot = own.kind == Kind::map ? join_loop(kernel, own.shape, wanted) : std::nullopt) {
       return slot;

@@ -23,6 +23,8 @@ struct ClusterOptions {
   bool share_kernels = true;
   /// The graph's parameters from this one on do not change while a loop runs it.
   int first_invariant = 0;
+  /// Whether a kernel of lines along the last axis transposes its own rows, so that reading any others takes a gather.
+  bool transposes_rows = false;
 };
 
 /// Decides what is stored, and which kernel computes it. Returns the clusters in an order in which they can run.

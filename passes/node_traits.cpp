@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/access.h"
 #include "passes/small_stencils.h"
 
 namespace wholestep::passes {
@@ -25,6 +26,12 @@ Values addends_of(const Node& node) {
   return node.op == Op::fma ? after(node.operands, 2) : Values();
 }
 
+bool moves_rows(const Graph& graph, const Node& node) {
+  const bool is_stencil =
+      node.op == Op::shift || node.op == Op::slice || node.op == Op::pad || node.op == Op::concatenate;
+  return is_stencil && (moved_axes(graph, node, 0) & ~last_axis) != 0 && node.type().shape.back() > 1;
+}
+
 }  // namespace
 
 std::vector<NodeTraits> survey_nodes(const Graph& graph, int state_size) {
@@ -39,11 +46,14 @@ std::vector<NodeTraits> survey_nodes(const Graph& graph, int state_size) {
       traits.is_running_total = node.op == Op::parameter && node.get<Position>().index < state_size;
       continue;
     }
-    traits = {.private_cost = own_cost(node), .stencil_cost = stencil_costs[id]};
+    traits = {
+        .private_cost = own_cost(node), .stencil_cost = stencil_costs[id], .reads_other_rows = moves_rows(graph, node)};
     for (const Value operand : node.operands) {
       const int inherited = users[operand.node] == 1 ? all[operand.node].private_cost : 0;
       traits.private_cost = std::min(traits.private_cost + inherited, greatest_private_cost);
       traits.source_size = std::max(traits.source_size, all[operand.node].source_size);
+      const bool is_inside = users[operand.node] == 1 || family(graph.node(operand).op) == Family::view;
+      traits.reads_other_rows |= is_inside && all[operand.node].reads_other_rows;
     }
     const auto continues = [&](Value x) { return all[x.node].is_running_total && users[x.node] == 1; };
     traits.is_running_total = std::ranges::any_of(addends_of(node), continues);

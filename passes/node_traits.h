@@ -17,6 +17,8 @@ struct NodeTraits {
   int stencil_cost = 0;
   /// Whether it is a loop's state with terms added one after another.
   bool is_running_total = false;
+  /// Whether it, or what would be computed inside it, is a stencil along any axis but the last.
+  bool reads_other_rows = false;
 };
 
 /// The first `state_size` parameters are the state of a loop.

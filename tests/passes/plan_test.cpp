@@ -60,6 +60,16 @@ TEST_CASE("transforms along one axis share a kernel with the work between them")
   CHECK(plan.arena_bytes == 0);
 }
 
+TEST_CASE("a stencil across rows stays out of the kernel that transforms them, where it would need gathers") {
+  const auto smoothed = [](int axis) {
+    return [axis](const Leaves& in) {
+      return Leaves{irfft(rfft(exp(roll(in[0], 1, axis) - roll(in[0], -1, axis)) * in[1]), 24)};
+    };
+  };
+  CHECK(plan_of({8, 24}, smoothed(0)).body.size() == 2);
+  CHECK(plan_of({8, 24}, smoothed(1)).body.size() == 1);
+}
+
 TEST_CASE("a pseudo-spectral RK4 step is nine kernels, in place, with blocked buffers") {
   const SpectralGrid grid({24, 24}, {6.0, 6.0});
   const Plan plan = plan_of({24, 24}, [&](const Leaves& in) {
