@@ -77,17 +77,20 @@ struct Resolvent {
   }
 };
 
-/// By Clenshaw's recurrence.
+/// By Clenshaw's recurrence. The degree is even, and terms go in pairs so that its two sums need not change places.
 Tensor sum_series(const Series& series, const Resolvent& resolvent, const Tensor& f) {
   const Label label("propagator");
   const Tensor coefficients = series.coefficients().astype(f.dtype());
   using Pair = std::array<Tensor, 2>;
-  const auto add_term = [&](const Pair& sums, const Tensor& i) {
-    const auto& [last, before] = sums;
-    const Tensor factor = astype(where(i + 1 < series.degree, 2, 1), f.dtype());
-    return Pair{take(coefficients, i + 1) * f + factor * (2 * resolvent(last) - last) - before, last};
+  const auto next = [&](const Tensor& term, const Tensor& last, const Tensor& before) {
+    const Tensor factor = astype(where(term < series.degree, 2, 1), f.dtype());
+    return take(coefficients, term) * f + factor * (2 * resolvent(last) - last) - before;
   };
-  return scan(series.degree, Pair{slice(coefficients, 0, 0, 1) * f, zeros_like(f)}, add_term)[0];
+  const auto add_two_terms = [&](const Pair& sums, const Tensor& i) {
+    const Tensor odd = next(2 * i + 1, sums[0], sums[1]);
+    return Pair{next(2 * i + 2, odd, sums[0]), odd};
+  };
+  return scan(series.degree / 2, Pair{slice(coefficients, 0, 0, 1) * f, zeros_like(f)}, add_two_terms)[0];
 }
 
 /// exp(dt G) - 1, for a G that all lines share.
