@@ -58,7 +58,8 @@ TEST_CASE("dense output is exact for a quartic, and asking for it does not chang
   });
   const auto [last, values] = frames();
   const Tensor t = 0.25 * arange(13);
-  CHECK(relative_error(values, pow(t, 4) - t * t + t + 1) < 1e-13);
+  // Steps without error grow fast, so the last ends far beyond the frames, and its size sets that of their rounding.
+  CHECK(relative_error(values, pow(t, 4) - t * t + t + 1, last.end.item()) < 1e-14);
   CHECK(last.clock.accepted.item<std::int64_t>() < 6);
   const AdaptiveClock direct = integrator.advance(integrator.begin(Tensor(1.0)), 3.0).clock;
   CHECK(last.clock.time.item() == doctest::Approx(direct.time.item()).epsilon(1e-12));

@@ -79,6 +79,16 @@ void check_vorticity(const std::map<std::string, Array>& reference, const plasma
   CHECK(relative_error(results.first, reference.at("rk4_loss")) < 1e-11);
   CHECK(relative_error(results.second, reference.at("rk4_final")) < 1e-11);
   CHECK(relative_error(gradient, reference.at("rk4_grad")) < 1e-9);
+
+  // The limiter's derivative jumps, so gradients from different steps agree only to first order in their length.
+  const auto adaptive_loss = [&](const Tensor& omega) {
+    return mean(reference.at("weight") * DormandPrince(rate, {1e-10, 1e-12})(omega, 0.0, steps * dt));
+  };
+  const Tensor adaptive = compile(grad(adaptive_loss))(start);
+  CHECK(relative_error(adaptive, gradient) < 0.01);
+  const Tensor direction = random_array(DType::float64, start.shape(), 1);
+  const Tensor forward = compile([&] { return jvp(adaptive_loss, start, direction).second; })();
+  CHECK(relative_error(forward, sum(adaptive * direction)) < 1e-9);
 }
 
 TEST_CASE("DRBX's vortex pair matches, with its gradient") {
