@@ -7,6 +7,7 @@ wholestep_test(cli
     drbx_models_test.cpp
     export_test.cpp expression_test.cpp fault_test.cpp fci_test.cpp fit_test.cpp grad_test.cpp initial_field_test.cpp
     reference_test.cpp restart_test.cpp run_test.cpp stepper_test.cpp study_test.cpp uq_test.cpp
+    diffusion_study_test.cpp named_number_test.cpp
   LIBRARIES wholestep::cli wholestep::exported nlohmann_json::nlohmann_json)
 add_dependencies(test_cli wholestep stand_in_driver stand_in_nvrtc)
 target_compile_definitions(test_cli PRIVATE

@@ -168,7 +168,7 @@ TEST_CASE("a question that cannot be answered is refused") {
   check_refusal(asking({"--of", "heat", "--wrt", "kappa"}), {"--of cannot be 'heat'", "flux", "average_mean_square"});
   check_refusal(asking({"--of", "density", "--wrt", "kappa"}), {"--of cannot be 'density'"});
   check_refusal(asking({"--of", "flux", "--wrt", "nu,kapa"}),
-                {"--wrt cannot be 'kapa'", "alpha, kappa, nu, mu, vorticity or density"});
+                {"--wrt cannot be 'kapa'", "alpha, kappa, nu, mu, dt, vorticity or density"});
   check_refusal(asking({"--of", "flux", "--wrt", ","}), {"--wrt"});
   check_refusal(asking({"--of", "flux", "--wrt", "nu,nu"}), {"nu more than once"});
   check_refusal(asking({"--wrt", "kappa"}), {"--of"});
