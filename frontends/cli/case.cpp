@@ -21,7 +21,9 @@ Case read_own_keys(Deck& deck, const DeckOptions& options) {
     (entry.first.starts_with("solver.") ? setup.solver : setup.structure).insert(entry);
   }
   setup.parameters = read_parameters(deck, setup.model.parameters);
-  read_schedule(deck["time"]["dt"], deck["time"]["steps"], setup);
+  // Named first, since keys are listed in that order and the order of arguments is the compiler's choice.
+  const Key dt = deck["time"]["dt"];
+  read_schedule(dt, deck["time"]["steps"], setup);
   for (const Field& field : setup.model.fields) setup.fields.push_back(read_initial_field(deck, field, setup.model));
   setup.output.every = deck["output"]["every"].defaults_to(0).integer(0, max_steps);
   return setup;
