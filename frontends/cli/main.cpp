@@ -50,12 +50,14 @@ CLI::Option* add_mode(CLI::App& command, std::string& mode) {
 }
 
 CLI::Option* add_objective(CLI::App& command, GradientRequest& request) {
-  return command.add_option("--of", request.of, "A diagnostic of the last state, or average_NAME for its time average")
+  return command
+      .add_option("--of", request.of, "A diagnostic of the last state, average_NAME for its time average, or misfit")
       ->option_text("NAME");
 }
 
 CLI::Option* add_inputs(CLI::App& command, GradientRequest& request) {
-  return command.add_option("--wrt", request.with_respect_to, "The parameters and initial fields to differentiate by")
+  return command
+      .add_option("--wrt", request.with_respect_to, "The named numbers and initial fields to differentiate by")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->option_text("A,B");
@@ -86,7 +88,7 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
 }
 
 CLI::App& add_grad(CLI::App& app, GradOptions& options) {
-  CLI::App& command = *app.add_subcommand("grad", "Differentiate a diagnostic by parameters or initial fields");
+  CLI::App& command = *app.add_subcommand("grad", "Differentiate a diagnostic by named numbers or initial fields");
   add_objective(command, options.gradient)->required();
   add_inputs(command, options.gradient)->required();
   return add_study_options(command, options);

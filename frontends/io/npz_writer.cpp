@@ -42,6 +42,7 @@ class Stream {
 
  private:
   static zip_int64_t call(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
+    if (command == ZIP_SOURCE_ERROR) return -1;  // The cause is in the exception, and has no code.
     auto& stream = *static_cast<Stream*>(self);
     try {
       return stream.obey(command, data, length);

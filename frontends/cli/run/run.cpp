@@ -171,6 +171,7 @@ class Run {
 
   ExitStatus stop() {
     remove_results();
+    if (setup_.output.includes(Output::arrays)) journal_.note("writing the frames so far");
     conclude("interrupted", now_.step, simulation_.observe(now_.state));
     tell(fmt::format("wholestep: interrupted at step {}; add --resume to continue\n", now_.step));
     return ExitStatus::interrupted;

@@ -50,7 +50,7 @@ TEST_CASE("a misspelt required key is reported as a misspelling") {
 
 TEST_CASE("a deck must name a model that exists") {
   check_refused("", {}, {"model.kind is missing", "hasegawa-wakatani"});
-  check_refused("[time]\nnout = 4\n[model]\ncomponents = ['d']", {}, {"case.toml:3: model.kind is missing"});
+  check_refused("[time]\nnout = 4\n[model]", {}, {"case.toml:3: model.kind is missing", "model.components"});
   check_edit_refused("hasegawa-wakatani", "hw", {"case.toml:2: model.kind cannot be \"hw\"", "hasegawa-wakatani"});
 }
 

@@ -50,6 +50,18 @@ TEST_CASE("npz: arrays and texts survive a round trip, stored or deflated") {
   CHECK(file_size(folder / "deflated.npz") < 1000);
 }
 
+TEST_CASE("npz: a stack is written a layer at a time, and one that fails leaves the earlier file") {
+  const ScratchFolder folder;
+  const auto layer = [](std::int64_t index) {
+    if (index == 3) throw InputError("no such layer");
+    return Array({2}, std::vector<double>{1.0 * index, 0.5});
+  };
+  write_npz(folder / "a.npz", {}, Compression::deflate, {{"a", {{3, 2}, layer}}});
+  CHECK_THROWS_WITH_AS(write_npz(folder / "a.npz", {}, Compression::deflate, {{"a", {{4, 2}, layer}}}), "no such layer",
+                       InputError);
+  CHECK(read_npz(folder / "a.npz") == Npz{.arrays = {{"a", Array({3, 2}, std::vector{0.0, 0.5, 1.0, 0.5, 2.0, 0.5})}}});
+}
+
 TEST_CASE("npz: the bytes depend on the content alone") {
   const ScratchFolder folder;
   write_npz(folder / "a.npz", sample());
