@@ -28,6 +28,8 @@ struct FieldPanel {
   PlotAxis y;
   /// The values that the colours must cover; by default, the finite ones of this array.
   std::optional<Interval> colour_range;
+  /// False where the two axes are not in one unit. The picture is then square.
+  bool to_scale = true;
 };
 
 /// One quantity at each of the times of a plot.

@@ -86,9 +86,12 @@ std::vector<io::Trace> Illustrator::profiles_of(const std::vector<LabelledField>
 std::vector<io::FieldPanel> Illustrator::panels_of(const std::vector<LabelledField>& fields) {
   std::vector<io::FieldPanel> panels;
   for (std::size_t i = 0; i < fields.size(); ++i) {
+    // A grid of three axes follows the magnetic field, so its coordinates are not lengths.
+    const bool to_scale = fields[i].values.shape().size() == 2;
     Array plane = shown_part(fields[i].values);
     const io::Interval range = widen_range(i, fields[i], plane);
-    panels.push_back({fields[i].label, std::move(plane), plot_axis(shown_axes_[0]), plot_axis(shown_axes_[1]), range});
+    panels.push_back(
+        {fields[i].label, std::move(plane), plot_axis(shown_axes_[0]), plot_axis(shown_axes_[1]), range, to_scale});
   }
   return panels;
 }

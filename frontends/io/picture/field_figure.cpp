@@ -32,7 +32,7 @@ void expect_drawable(const FieldPanel& panel) {
 /// A box true to the shape of the domain, short of becoming a sliver.
 Box image_size(const FieldPanel& panel) {
   const double ratio = (panel.x.extent.upper - panel.x.extent.lower) / (panel.y.extent.upper - panel.y.extent.lower);
-  const double stretch = std::isnan(ratio) ? 1 : std::sqrt(std::clamp(ratio, 1 / 3.0, 3.0));
+  const double stretch = !panel.to_scale || std::isnan(ratio) ? 1 : std::sqrt(std::clamp(ratio, 1 / 3.0, 3.0));
   return {.width = static_cast<int>(square_side * stretch), .height = static_cast<int>(square_side / stretch)};
 }
 
