@@ -46,8 +46,22 @@ Shape LoopNest::grid() const {
 }
 
 void LoopNest::emit(RoutineBuilder& builder, const Body& body) const {
-  if (flat_) return flat(builder, body);
-  nest(builder, 0, Indices(shape_.size()), body);
+  if (!flat_) return nest(builder, 0, Indices(shape_.size()), body);
+  const auto [at, strip] = flat(builder);
+  body(at, strip);
+}
+
+std::vector<LoopNest::Position> LoopNest::unrolled(RoutineBuilder& builder, int most) const {
+  if (flat_) return {flat(builder)};
+  const int axis = tiling_.lane_axis;
+  if (axis < 0) return {{Indices(shape_.size()), {}}};
+  if (element_count(shape_) != shape_[axis] || iterations(axis) > most) return {};
+  std::vector<Position> positions;
+  for (std::int64_t first = 0; first < shape_[axis]; first += builder.lanes()) {
+    positions.push_back({Indices(shape_.size()), {first, shape_[axis]}});
+    positions.back().at[axis] = Index(first) + builder.lane();
+  }
+  return positions;
 }
 
 // The loop is over the whole axis, of which the tile takes a window, so that it can be split at boundaries.
@@ -74,7 +88,7 @@ void LoopNest::nest(RoutineBuilder& builder, int axis, Indices at, const Body& b
   });
 }
 
-void LoopNest::flat(RoutineBuilder& builder, const Body& body) const {
+LoopNest::Position LoopNest::flat(RoutineBuilder& builder) const {
   const Strip strip{builder.tile(0) * builder.lanes(), element_count(shape_)};
   Indices at(shape_.size());
   Index rest = strip.first + builder.lane();
@@ -82,7 +96,7 @@ void LoopNest::flat(RoutineBuilder& builder, const Body& body) const {
     at[axis] = remainder(builder, rest, shape_[axis]);
   }
   if (!at.empty()) at[0] = rest;
-  body(at, strip);
+  return {at, strip};
 }
 
 }  // namespace wholestep::codegen

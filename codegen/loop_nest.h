@@ -23,11 +23,19 @@ class LoopNest {
   using Body = std::function<void(const Indices& at, const Strip& strip)>;
   void emit(RoutineBuilder& builder, const Body& body) const;
 
+  /// The elements that the lanes take at once.
+  struct Position {
+    Indices at;
+    Strip strip;
+  };
+  /// All those of a tile, for code without loops. Empty if they are more than `most`, or lie in several rows.
+  [[nodiscard]] std::vector<Position> unrolled(RoutineBuilder& builder, int most) const;
+
  private:
   [[nodiscard]] std::int64_t iterations(int axis) const;
   void loop_over(RoutineBuilder& builder, int axis, const RoutineBuilder::Body& body) const;
   void nest(RoutineBuilder& builder, int axis, Indices at, const Body& body) const;
-  void flat(RoutineBuilder& builder, const Body& body) const;
+  [[nodiscard]] Position flat(RoutineBuilder& builder) const;
 
   Shape shape_;
   bool flat_ = false;

@@ -6,6 +6,9 @@ namespace {
 
 using namespace ir;
 
+/// More fill the wait for memory by themselves.
+constexpr int most_carried_vectors = 6;
+
 class SweepLowering {
  public:
   SweepLowering(const GroupContext& context, const LoopNest& lines, RoutineBuilder& builder)
@@ -18,7 +21,7 @@ class SweepLowering {
         output_(*context.memory.output(context.group.graph.results[0])) {}
 
   void run() {
-    if (node_.op == Op::recurrence) return along_lines(length_, &SweepLowering::recur);
+    if (node_.op == Op::recurrence) return recur();
     along_lines(node_.get<Segments>().count, &SweepLowering::clear);
     along_lines(length_, &SweepLowering::add_term);
   }
@@ -36,21 +39,44 @@ class SweepLowering {
     });
   }
 
-  void recur(Indices at, const Strip& strip) {
+  /// A few lines keep their last entries in registers. Reading them back would take longer than the arithmetic.
+  void recur() {
+    const std::vector<LoopNest::Position> lines = lines_.unrolled(b_, most_carried_vectors);
+    if (lines.empty()) return along_lines(length_, &SweepLowering::recur_in_memory);
+    const Id zero = b_.constant(0, node_.type().dtype);
+    const std::vector<Id> last = mapped(lines, [&](const LoopNest::Position&) { return b_.variable(zero); });
+    b_.loop(0, length_, [&](const Index& step) {
+      for (std::size_t i = 0; i < lines.size(); ++i) {
+        b_.assign(last[i], store_entry(lines[i].at, lines[i].strip, step, [&] { return b_.read(last[i]); }));
+      }
+    });
+  }
+
+  void recur_in_memory(Indices at, const Strip& strip) {
     const Index step = at[axis_];
-    const auto position = [&](const Index& i) { return node_.get<Sweep>().backwards ? Index(length_ - 1) - i : i; };
+    store_entry(at, strip, step, [&] {
+      at[axis_] = position(clamped(b_, step - 1, {0, length_ - 1}));
+      return output_.load(b_, at, strip);
+    });
+  }
+
+  Id store_entry(Indices at, const Strip& strip, const Index& step, const std::function<Id()>& previous) {
     at[axis_] = position(step);
     Evaluator evaluate = context_.memory.evaluator(b_, strip);
     const Id term = evaluate(node_.operands[1], at);
     const std::optional<bool> is_first = b_.decide_below(step, 1);
-    if (is_first == true) return output_.store(b_, at, strip, term);
+    Id entry = term;
+    if (is_first != true) {
+      const Id factor = evaluate(node_.operands[0], at);
+      entry = multiply_add(b_, context_.machine, factor, previous(), term);
+    }
+    if (!is_first) entry = b_.compute(Op::select, {is_below(b_, step, 1), term, entry});
+    output_.store(b_, at, strip, entry);
+    return entry;
+  }
 
-    Indices before = at;
-    before[axis_] = position(clamped(b_, step - 1, {0, length_ - 1}));
-    const Id factor = evaluate(node_.operands[0], at);
-    const Id previous = output_.load(b_, before, strip);
-    const Id sum = multiply_add(b_, context_.machine, factor, previous, term);
-    output_.store(b_, at, strip, is_first ? sum : b_.compute(Op::select, {is_below(b_, step, 1), term, sum}));
+  [[nodiscard]] Index position(const Index& step) const {
+    return node_.get<Sweep>().backwards ? Index(length_ - 1) - step : step;
   }
 
   // NOLINTNEXTLINE(performance-unnecessary-value-param): it is an Entry.
