@@ -4,7 +4,7 @@
 
 namespace wholestep::plasma {
 
-/// exp(dt G) for a Diffusion, to rounding, and at a cost that does not depend on how stiff G is.
+/// exp(dt G) for a Diffusion, to rounding, and at a cost that is bounded however stiff G is.
 ///
 /// It is a polynomial in (1 - c dt G)^-1, so each of its terms is one tridiagonal solve. Where enough lines share one
 /// G, that is applied once to the identity, and a step is then a matrix product.
@@ -23,7 +23,7 @@ class DiffusionPropagator {
 
  private:
   Diffusion diffusion_;
-  /// The one matrix exp(dt G) - 1, or the factors of the solve.
+  /// The one matrix exp(dt G) - 1, or the series and the factors of its solve.
   Folded folded_;
 };
 

@@ -35,7 +35,7 @@ TEST_CASE("the propagator damps each mode at its own rate, however stiff") {
       const auto step = compile([&](const Tensor& dt) {
         return propagated(Diffusion::from({0.5 * one, 2 * one, 3 * one, diffusivity}, cells, closed), dt, f);
       });
-      for (const double dt : {0.0, 1e-6, 0.03, 1.0, 1e4, 1e30}) {
+      for (const double dt : {0.0, 1e-6, 0.009, 0.02, 0.15, 0.33, 1.0, 1e4, 1e30}) {
         CHECK_MESSAGE(relative_error(step(dt), f * exp(-rate * dt), 1) < 5e-14, closed, " ", dt);
       }
     }
