@@ -63,7 +63,7 @@ Deck::Deck(const std::filesystem::path& file, const std::vector<std::string>& ov
 }
 
 Key Deck::section(std::string_view group, std::string_view name) {
-  const Key grouped = (*this)[group][name];
+  Key grouped = (*this)[group][name];
   const Key plain(*this, {std::string(name)});
   if (!plain.given() || !is_table(document_.at(plain.path_))) return grouped;
   if (grouped.given()) plain.refuse(fmt::format("is the same section as {}; keep one", to_toml(grouped.path_)));
