@@ -18,19 +18,19 @@ struct Kind {
 
 /// In the order of Output.
 constexpr auto kinds = std::to_array<Kind>({
-    {"_history.nc", Output::restart},         {"_final.npz", Output::restart},
-    {"_fields.png", Output::restart},         {"_traces.png", Output::restart},
-    {"_poincare.png", Output::restart},       {"_movie.gif", Output::restart},
-    {"_trace.json", Output::summary},         {"_arrays.npz", Output::arrays},
-    {"_run_log.json", Output::run_log},       {"_summary.json", Output::summary},
-    {"_restart.npz", Output::restart},        {".checkpoint", Output::checkpoint, "."},
-    {"_restart.npz", Output::restart_copy},   {"_gradient.npz", Output::gradient},
-    {"_gradient.json", Output::gradient},     {"_gradient.png", Output::gradient},
-    {"_gradient_maps.png", Output::gradient}, {"_fit.json", Output::fit_record},
-    {"_fit.npz", Output::fit_record},         {"_fit.png", Output::fit_record},
-    {"_fit_targets.png", Output::fit_record}, {"_fit_maps.png", Output::fit_record},
-    {"_fit_trace.json", Output::fit_record},  {"_uq.json", Output::uq_record},
-    {"_uq.png", Output::uq_record},           {"_uq_trace.json", Output::uq_record},
+    {"_history.nc", Output::restart},       {"_final.npz", Output::restart},
+    {"_fields.png", Output::restart},       {"_traces.png", Output::restart},
+    {"_poincare.png", Output::restart},     {"_movie.gif", Output::restart},
+    {"_trace.json", Output::summary},       {"_arrays.npz", Output::arrays},
+    {"_run_log.json", Output::run_log},     {"_summary.json", Output::summary},
+    {"_restart.npz", Output::restart},      {".checkpoint", Output::checkpoint, "."},
+    {"_restart.npz", Output::restart_copy}, {"_gradient.npz", Output::gradient},
+    {"_gradient.png", Output::gradient},    {"_gradient_maps.png", Output::gradient},
+    {"_fit.json", Output::fit_record},      {"_fit.npz", Output::fit_record},
+    {"_fit.png", Output::fit_record},       {"_fit_targets.png", Output::fit_record},
+    {"_fit_maps.png", Output::fit_record},  {"_fit_trace.json", Output::fit_record},
+    {"_uq.json", Output::uq_record},        {"_uq.png", Output::uq_record},
+    {"_uq_trace.json", Output::uq_record},
 });
 static_assert(kinds.size() == static_cast<std::size_t>(Output::uq_profile_trace) + 1);
 

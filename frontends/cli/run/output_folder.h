@@ -28,7 +28,6 @@ enum class Output {
   /// The restart file at a path of its own.
   restart_copy,
   gradient,
-  gradient_summary,
   gradient_plot,
   gradient_field_plot,
   fit_record,

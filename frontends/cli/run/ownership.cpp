@@ -43,6 +43,10 @@ std::optional<std::string> objection(const OutputFolder& folder, Output witness,
 
 }  // namespace
 
+bool has_own(const OutputFolder& folder, Output output, const Provenance& provenance) {
+  return folder.has(output) && !objection(folder, folder.witness_of(output), provenance);
+}
+
 void expect_no_other_case(const OutputFolder& folder, const Outputs& outputs, const Provenance& provenance) {
   std::set<Output> heard;
   for (const Output output : folder.existing(outputs)) {

@@ -8,6 +8,7 @@
 #include "frontends/cli/study/failure.h"
 #include "frontends/cli/study/pictures.h"
 #include "frontends/cli/study/question.h"
+#include "frontends/io/file.h"
 #include "frontends/io/npz.h"
 
 namespace wholestep::cli {
@@ -64,8 +65,13 @@ void write_arrays(const Study& study, const Gradient& gradient, const Json& desc
   io::write_npz(study.folder().path(Output::gradient), content);
 }
 
-/// The summary of a run in DRBX's format describes its frames, and this could not take its place.
-Output summary_of(const Case& setup) { return setup.drbx ? Output::gradient_summary : Output::summary; }
+/// A run in DRBX's format describes its frames in its summary, and a gradient of the same case must not lose that.
+Json entries_to_keep(const Study& study) {
+  if (!has_own(study.folder(), Output::summary, study.provenance())) return Json::object();
+  Json earlier = Json::parse(io::read_file(study.folder().path(Output::summary)));
+  earlier.erase("error");
+  return earlier;
+}
 
 void write_summary(const Study& study, const Gradient& gradient, const Json& description) {
   const Summary summary{.status = "finished",
@@ -74,9 +80,10 @@ void write_summary(const Study& study, const Gradient& gradient, const Json& des
                         .provenance = study.provenance(),
                         .steps_taken = gradient.runs * study.setup().steps,
                         .costs = study.costs()};
-  Json json = summary_json(summary, study.setup());
+  Json json = entries_to_keep(study);
+  json.update(summary_json(summary, study.setup()));
   json["gradient"] = description;
-  write_json(study.folder().path(summary_of(study.setup())), json);
+  write_json(study.folder().path(Output::summary), json);
 }
 
 std::string gradient_text(const Gradient& gradient) {
@@ -96,7 +103,7 @@ void differentiate(const GradOptions& options) {
   const Question question = find_question(options.gradient, study.setup());
   study.vary(question.inputs);
   const Response response = response_to(question, study.setup(), study.runner(twin_purpose));
-  study.begin({Output::gradient, summary_of(study.setup()), Output::gradient_plot, Output::gradient_field_plot},
+  study.begin({Output::gradient, Output::summary, Output::gradient_plot, Output::gradient_field_plot},
               Output::profile_trace);
 
   const Gradient gradient = compute(study, response, question);

@@ -50,7 +50,7 @@ std::string check_misfit(const Workspace& workspace, const Arguments& names, con
                          const Array& gradient) {
   const Arguments question{"--of", "misfit", "--wrt", fmt::format("{}", fmt::join(names, ","))};
   const Outcome outcome = workspace.study("grad", question + flags);
-  check_entries(entries(workspace, "gradient.json", "/gradient/derivatives", names), gradient);
+  check_entries(entries(workspace, "summary.json", "/gradient/derivatives", names), gradient);
   return outcome.out;
 }
 
@@ -76,7 +76,7 @@ TEST_CASE("the sensitivity example gives DRBX's gradient") {
   if (!reference) return;
   const Workspace workspace(read_text(example("sensitivity")));
   check_mentions(check_misfit(workspace, ridge, {}, reference->at("grad")), {"case_gradient.png"});
-  CHECK(relative_error(workspace.number("gradient.json", "/gradient/value"), reference->at("loss").item()) < tolerance);
+  CHECK(relative_error(workspace.summary_number("/gradient/value"), reference->at("loss").item()) < tolerance);
 
   const auto density = observer_of("sensitivity", {}, {"Nd"});
   const Tensor point = reference->at("p");
@@ -111,7 +111,7 @@ TEST_CASE("a run that diffuses far gives DRBX's gradient") {
   }
   const Workspace workspace(read_text(example("sensitivity")));
   check_misfit(workspace, ridge, set(overrides) + Arguments{"--mode", "forward"}, reference->at("grad"));
-  CHECK(relative_error(workspace.number("gradient.json", "/gradient/value"), reference->at("loss").item()) < tolerance);
+  CHECK(relative_error(workspace.summary_number("/gradient/value"), reference->at("loss").item()) < tolerance);
   const auto density = observer_of("sensitivity", overrides, {"Nd"});
   check_field(density(reference->at("p")), reference->at("final"));
   check_field(density(reference->at("p_target")), reference->at("target"));
@@ -173,20 +173,21 @@ TEST_CASE("the inverse design recovers all four numbers by least squares") {
   check_entries(entries(workspace, "fit.json", "/derived", ridge), as_array({0.46, 0.20, 0.60, 0.10}), 1e-4);
 }
 
-TEST_CASE("a study may begin from a restart file, and leaves the run's summary as it was") {
+TEST_CASE("a study may begin from a restart file, and keeps what a run's summary says of its frames") {
   const Workspace workspace(read_text(example("sensitivity")));
   const Arguments question{"--of", "loss", "--wrt", "D,height"};
   workspace.run();
-  const std::string summary = read_text(workspace.output("summary.json"));
+  const double mean_density = workspace.summary_number("/variable_summaries/Nd/mean");
   workspace.study("grad", question);
-  CHECK((read_text(workspace.output("summary.json")) == summary));
+  CHECK(workspace.summary_number("/variable_summaries/Nd/mean") == mean_density);
 
   workspace.study("grad", question + set({"time.nout=16"}) + Arguments{"--overwrite"});
-  const double whole = workspace.number("gradient.json", "/gradient/value");
+  CHECK(read_text(workspace.output("summary.json")).find("variable_summaries") == std::string::npos);
+  const double whole = workspace.summary_number("/gradient/value");
   workspace.study("grad", question + set({"restart.input=output/case_restart.npz"}) + Arguments{"--overwrite"});
-  CHECK(relative_error(workspace.number("gradient.json", "/gradient/value"), whole) < 1e-13);
-  CHECK(workspace.number("gradient.json", "/steps") == 16);
-  CHECK(workspace.number("gradient.json", "/gradient/derivatives/height") == 0);
+  CHECK(relative_error(workspace.summary_number("/gradient/value"), whole) < 1e-13);
+  CHECK(workspace.summary_number("/steps") == 16);
+  CHECK(workspace.summary_number("/gradient/derivatives/height") == 0);
 }
 
 TEST_CASE("a deck of DRBX's gives its gradients by the diffusivity and the initial density") {

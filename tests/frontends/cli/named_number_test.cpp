@@ -72,8 +72,7 @@ void check_derivatives(std::string_view deck, const std::string& objective, cons
     const double expected = (value_at(number.value + step) - value_at(number.value - step)) / (2 * step);
     CHECK_MESSAGE(relative_error(ours.at("d_" + number.name).item(), expected) < 1e-6, number.name);
   }
-  const std::string summary = exists(workspace.output("summary.json")) ? "summary.json" : "gradient.json";
-  CHECK(workspace.number(summary, "/kernels/compiled") == 0);
+  CHECK(workspace.summary_number("/kernels/compiled") == 0);
 }
 
 TEST_CASE("a number carries into every parameter, step and field that uses it") {
