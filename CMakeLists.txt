@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(wholestep VERSION 0.1.0 DESCRIPTION "A compiler and runtime for differentiable physics" LANGUAGES C CXX)
 
 option(WHOLESTEP_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WHOLESTEP_MPI "Run on several ranks, if MPI is found" ON)
 option(WHOLESTEP_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/settings.cmake)

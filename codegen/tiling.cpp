@@ -52,9 +52,12 @@ Tiling tiling_with(const Group& group, const Machine& machine, int lanes, int wo
 }
 
 Tiling vector_tiling(const Group& group, const Machine& machine, const Shape& shape) {
+  return vector_tiling(group, machine, shape, group.lanes(machine));
+}
+
+Tiling vector_tiling(const Group& group, const Machine& machine, const Shape& shape, int lanes) {
   const auto row = std::find_if(shape.rbegin(), shape.rend(), [](std::int64_t extent) { return extent > 1; });
   if (row == shape.rend()) return {crew_of(group, machine, 1)};
-  int lanes = group.lanes(machine);
   while (*row >= least_row && *row <= lanes / 2) lanes /= 2;
   return {crew_of(group, machine, lanes), lane_axis_of(shape, lanes)};
 }

@@ -23,6 +23,8 @@ struct Tiling {
 /// For loops over a shape on the CPU. Where rows are shorter than a vector, a narrower one that reads them in order is
 /// faster than a full one that gathers from several.
 [[nodiscard]] Tiling vector_tiling(const ir::Group& group, const ir::Machine& machine, const Shape& shape);
+/// The same with at most so many lanes.
+[[nodiscard]] Tiling vector_tiling(const ir::Group& group, const ir::Machine& machine, const Shape& shape, int lanes);
 
 /// For a kernel of lines on a GPU, in which each line needs so much scratch memory.
 [[nodiscard]] Tiling gpu_line_tiling(const ir::Group& group, const ir::Machine& machine, std::int64_t bytes_per_line);

@@ -37,6 +37,7 @@ using Region = std::shared_ptr<const Graph>;
 ///   while_loop(state..., invariants...)     test(the same) -> bool,  body(the same) -> state
 ///   cond(predicate, inputs...)              if_true(inputs...),  if_false(inputs...)
 ///   isolated(inputs...)                     body(inputs...), which shares no work with the graph around it
+///   exchange(sent..., inputs...)            perhaps meanwhile(inputs...), whose results follow what is received
 ///   checkpoint(inputs...)                   body(inputs...), whose transpose is isolated
 ///   custom(inputs...)                       body(inputs...),  rule(inputs..., results..., tangents...) -> tangents
 ///   solve(b, guess, inputs...)              matrix, inverse and transposed inverse, each (the same)
@@ -71,6 +72,7 @@ struct Node {
     return !regions.empty() && op != Op::custom && op != Op::solve && op != Op::transposed;
   }
   [[nodiscard]] int first_region_operand() const {
+    if (op == Op::exchange) return static_cast<int>(get<Messages>().destinations.size());
     return op == Op::scan || op == Op::reverse_scan || op == Op::cond ? 1 : 0;
   }
   /// How many of the regions' parameters change from one iteration to the next.

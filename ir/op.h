@@ -11,7 +11,7 @@
 
 namespace wholestep::ir {
 
-/// Every op is pure. All but `verdict` are total, and may be moved or speculated.
+/// Every op but `exchange` is pure. All but that and `verdict` are total, and may be moved or speculated.
 enum class Op : std::uint8_t {
   // Sources.
   parameter,
@@ -82,7 +82,8 @@ enum class Op : std::uint8_t {
   cond,
   isolated,
   reverse_scan,
-  verdict,  ///< verdict(values..., outcomes) is the values, unless a solve has failed. It has no region.
+  verdict,   ///< verdict(values..., outcomes) is the values, unless a solve has failed. It has no region.
+  exchange,  ///< Sends values to other ranks and receives some. Only the last graph pass makes it.
   // These have regions too. They direct differentiation, and the first pass replaces them.
   checkpoint,
   custom,
@@ -152,7 +153,9 @@ struct Shift {
 struct Reduce {
   int axis = 0;
   Op combine = Op::add;
-  [[nodiscard]] auto fields() const { return std::tie(axis, combine); }
+  /// If the operand is one rank's part of an array, the shape of that array, which fixes the order of the terms.
+  Shape whole;
+  [[nodiscard]] auto fields() const { return std::tie(axis, combine, whole); }
 };
 
 /// For segment_sum(x, indices): the axis, and its extent in the result.
@@ -218,10 +221,24 @@ enum class Role : std::uint8_t {
 
 struct Roles {
   std::vector<Role> roles;
+  /// What a checkpoint holds. It is set when the loop is sharded, since one rank's part does not show what others need.
+  Mask checkpointed;
   [[nodiscard]] Mask of(Role role) const {
     return mapped(roles, [&](Role each) { return each == role; });
   }
-  [[nodiscard]] auto fields() const { return std::tie(roles); }
+  [[nodiscard]] auto fields() const { return std::tie(roles, checkpointed); }
+};
+
+/// The messages of an exchange. Those between two ranks are matched in order.
+struct Messages {
+  /// No two exchanges of a program have the same, so none is taken for a repeat of another.
+  int number = 0;
+  /// For each value that is sent, the rank that it goes to.
+  std::vector<int> destinations;
+  /// For each that is received, where it comes from and its type.
+  std::vector<int> sources;
+  std::vector<Type> received;
+  [[nodiscard]] auto fields() const { return std::tie(number, destinations, sources, received); }
 };
 
 struct NoAttributes {
@@ -235,7 +252,7 @@ bool operator==(const A& a, const A& b) {
 }
 
 using Attributes = std::variant<NoAttributes, Position, Target, Literal, Permute, Slice, Pad, Along, Shift, Reduce,
-                                Segments, Sweep, Fft, Library, Linear, Roles>;
+                                Segments, Sweep, Fft, Library, Linear, Roles, Messages>;
 
 [[nodiscard]] std::string_view name(Op op);
 [[nodiscard]] Family family(Op op);

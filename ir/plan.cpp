@@ -55,7 +55,7 @@ void print_group(std::string& out, const Group& group, int indent) {
 }
 
 void print_block(std::string& out, const Plan& plan, const Block& block, int indent) {
-  constexpr std::array kinds{"launch", "repeat", "loop", "branch", "once", "reverse", "check"};
+  constexpr std::array kinds{"launch", "repeat", "loop", "branch", "once", "reverse", "check", "exchange"};
   for (const Step& step : block) {
     if (step.kind == Step::Kind::launch) {
       print_group(out, plan.groups[step.operand], indent);
@@ -65,6 +65,8 @@ void print_block(std::string& out, const Plan& plan, const Block& block, int ind
     if (step.has_control_buffer()) out += fmt::format(" b{}", step.operand);
     if (step.operand < 0) out += fmt::format(" {}", step.count);
     if (step.kind == Step::Kind::reverse) out += tape_text(plan.tapes[step.tape]);
+    for (const Message& message : step.sent) out += fmt::format(" b{}->{}", message.buffer, message.peer);
+    for (const Message& message : step.received) out += fmt::format(" b{}<-{}", message.buffer, message.peer);
     out += '\n';
     for (const Block& inner : step.blocks) {
       out += fmt::format("{:{}}{{\n", "", indent);
@@ -104,6 +106,7 @@ std::vector<int> buffers_touched(const Plan& plan, const Step& step) {
   std::vector<int> touched;
   const auto note = [&](const Step& each) {
     if (each.has_control_buffer()) touched.push_back(each.operand);
+    for (const Message& message : joined(each.sent, each.received)) touched.push_back(message.buffer);
     if (each.kind != Step::Kind::launch) return;
     const Group& group = plan.groups[each.operand];
     touched.insert(touched.end(), group.inputs.begin(), group.inputs.end());
@@ -121,6 +124,9 @@ void rename_buffer(Plan& plan, Block& block, int from, int to) {
       std::ranges::replace(plan.groups[step.operand].outputs, from, to);
     } else if (step.has_control_buffer() && step.operand == from) {
       step.operand = to;
+    }
+    for (std::vector<Message>* messages : {&step.sent, &step.received}) {
+      for (Message& message : *messages) message.buffer = message.buffer == from ? to : message.buffer;
     }
   });
 }

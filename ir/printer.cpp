@@ -36,7 +36,13 @@ std::string attribute_text(const Attributes& attributes) {
           [](const Shift& a) {
             return fmt::format(" axis={} offset={} {}", a.axis, a.offset, a.wrap ? "wrap" : "zero");
           },
-          [](const Reduce& a) { return fmt::format(" axis={} {}", a.axis, name(a.combine)); },
+          [](const Reduce& a) {
+            return fmt::format(" axis={} {}{}", a.axis, name(a.combine),
+                               a.whole.empty() ? "" : " of " + to_string(a.whole));
+          },
+          [](const Messages& a) {
+            return fmt::format(" to=[{}] from=[{}]", fmt::join(a.destinations, ", "), fmt::join(a.sources, ", "));
+          },
           [](const Segments& a) { return fmt::format(" axis={}", a.axis); },
           [](const Sweep& a) { return fmt::format(" axis={} {}", a.axis, a.backwards ? "backwards" : "forwards"); },
           [](const Fft& a) {

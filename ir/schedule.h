@@ -17,19 +17,27 @@ struct Place {
   std::int64_t position = 0;
 };
 
+/// A whole row-major buffer, on its way to or from another rank.
+struct Message {
+  int buffer = 0;
+  int peer = 0;
+  std::int64_t bytes = 0;
+};
+
 struct Step;
 using Block = std::vector<Step>;
 
 /// A program's control flow is a tree of steps. Plans and schedules share it.
 struct Step {
   enum class Kind : std::uint8_t {
-    launch,   ///< Runs launch number `operand`.
-    repeat,   ///< Runs blocks[0] as many times as the int64 in buffer `operand` says on entry.
-    loop,     ///< Runs blocks[0]; then, for as long as the bool in buffer `operand` is true, blocks[1] and blocks[0].
-    branch,   ///< Runs blocks[0] if the bool in buffer `operand` is true, and otherwise blocks[1].
-    once,     ///< Runs blocks[0].
-    reverse,  ///< Goes through the steps of tape `tape` and back, with the four blocks that Tape describes.
-    check,    ///< Ends the program if one of the `count` outcomes of solves in buffer `operand` is a failure.
+    launch,    ///< Runs launch number `operand`.
+    repeat,    ///< Runs blocks[0] as many times as the int64 in buffer `operand` says on entry.
+    loop,      ///< Runs blocks[0]; then, for as long as the bool in buffer `operand` is true, blocks[1] and blocks[0].
+    branch,    ///< Runs blocks[0] if the bool in buffer `operand` is true, and otherwise blocks[1].
+    once,      ///< Runs blocks[0].
+    reverse,   ///< Goes through the steps of tape `tape` and back, with the four blocks that Tape describes.
+    check,     ///< Ends the program if one of the `count` outcomes of solves in buffer `operand` is a failure.
+    exchange,  ///< Starts its messages, runs blocks[0], which has no exchange of its own, and waits for them.
   };
   Kind kind = Kind::launch;
   int operand = 0;
@@ -37,12 +45,16 @@ struct Step {
   int tape = 0;
   /// For `repeat` and `reverse` with a negative operand: the number of steps, which is a constant.
   std::int64_t count = 0;
+  std::vector<Message> sent;
+  std::vector<Message> received;
 
   /// Whether one of its blocks is the body of a loop.
   [[nodiscard]] bool repeats(const Block& block) const {
     return kind == Kind::reverse ? (&block - blocks.data()) % 2 == 1 : kind == Kind::repeat || kind == Kind::loop;
   }
-  [[nodiscard]] bool has_control_buffer() const { return kind != Kind::launch && kind != Kind::once && operand >= 0; }
+  [[nodiscard]] bool has_control_buffer() const {
+    return kind != Kind::launch && kind != Kind::once && kind != Kind::exchange && operand >= 0;
+  }
 };
 
 /// The memory of a loop that is reversed. Its buffers have no fixed addresses: before each block the runtime points

@@ -96,8 +96,9 @@ class Clusterer {
 
  private:
   void visit(int id, const Node& node) {
-    if (node.op == Op::parameter || (uses_[id].empty() && !must_store_[id])) return;
+    // Other ranks may wait for it, though nothing here does.
     if (family(node.op) == Family::control) return place_control(id, node);
+    if (node.op == Op::parameter || (uses_[id].empty() && !must_store_[id])) return;
     // An update can be made in place only if the slices of the old value have been taken by then.
     if (node.op == Op::dynamic_slice && updated_in_.contains(node.operands[0])) {
       require_stored({id}, updated_in_.at(node.operands[0]));
@@ -280,6 +281,14 @@ class Clusterer {
     return total;
   }
 
+  /// Whether two reductions of one shape take their terms in the same order.
+  [[nodiscard]] bool add_in_one_order(int one, int other) const {
+    const auto order = [&](const Node& node) {
+      return std::pair(node.get<Reduce>().whole, node.type().dtype == DType::float32);
+    };
+    return order(graph_.nodes[one]) == order(graph_.nodes[other]);
+  }
+
   std::optional<Slot> join(int kernel, int id, const Cluster& own) {
     Cluster& host = kernels_[kernel].cluster;
     if (host.control || host.shape.size() != own.shape.size()) return std::nullopt;
@@ -288,7 +297,8 @@ class Clusterer {
 
     if (own.kind == Kind::reduce) {
       const bool sibling = host.kind == Kind::reduce && host.shape == own.shape && host.axis == own.axis && !used_here;
-      return sibling ? join_loop(kernel, own.shape, wanted) : std::nullopt;
+      return sibling && add_in_one_order(id, kernels_[kernel].stages[0].roots[0]) ? join_loop(kernel, own.shape, wanted)
+                                                                                  : std::nullopt;
     }
     const bool has_map = host.kind == Kind::map || host.kind == Kind::product;
     if (own.kind == Kind::map && has_map) return join_loop(kernel, own.shape, wanted);

@@ -219,12 +219,31 @@ class BlockPlanner {
                       .count = graph_->type(outcomes).size() / outcome_size});
   }
 
+  void add_exchange(const Node& node, const Buffers& results) {
+    const auto& messages = node.get<Messages>();
+    const Buffers operands = buffers_of(node.operands);
+    const auto list = [&](const Buffers& buffers, const std::vector<int>& peers) {
+      std::vector<Message> all;
+      for (std::size_t i = 0; i < peers.size(); ++i)
+        all.push_back({buffers[i], peers[i], plan_.buffers[buffers[i]].type.bytes()});
+      return all;
+    };
+    Step step{.kind = Step::Kind::exchange,
+              .blocks = {{}},
+              .sent = list(operands, messages.destinations),
+              .received = list(results, messages.sources)};
+    if (!node.regions.empty())
+      step.blocks[0] = plan_region(node, 0, after(operands, step.sent.size()), after(results, step.received.size()));
+    steps_.push_back(std::move(step));
+  }
+
   void add_control(int id) {
     const Node& node = graph_->nodes[id];
     if (node.op == Op::reverse_scan) return add_reversal(id, node);
     if (node.op == Op::verdict) return add_check(id, node);
     Buffers results;
     for (const Value result : results_of({id})) results.push_back(buffers_[result] = add_buffer(graph_->type(result)));
+    if (node.op == Op::exchange) return add_exchange(node, results);
 
     // A loop's state lives in the buffers of its results from the start.
     const int start = node.first_region_operand();

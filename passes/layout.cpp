@@ -51,6 +51,8 @@ class LayoutChooser {
     for (const Step& step : block) {
       if (step.kind == Step::Kind::launch) poll(plan_.groups[step.operand], depth);
       if (step.kind == Step::Kind::check) votes_[step.operand].against = std::numeric_limits<int>::max();
+      for (const Message& message : joined(step.sent, step.received))
+        votes_[message.buffer].against = std::numeric_limits<int>::max();
       for (const Block& inner : step.blocks) poll(inner, step.repeats(inner) ? depth + 1 : depth);
     }
   }

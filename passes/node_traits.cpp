@@ -42,7 +42,7 @@ std::vector<NodeTraits> survey_nodes(const Graph& graph, int state_size) {
     const Node& node = graph.nodes[id];
     NodeTraits& traits = all[id];
     if (!is_fusible(node)) {
-      traits.source_size = std::ranges::max(mapped(node.types, std::mem_fn(&Type::size)));
+      for (const Type& type : node.types) traits.source_size = std::max(traits.source_size, type.size());
       traits.is_running_total = node.op == Op::parameter && node.get<Position>().index < state_size;
       continue;
     }

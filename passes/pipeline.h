@@ -5,12 +5,15 @@
 #include <string_view>
 
 #include "ir/plan.h"
+#include "passes/shard/shard.h"
 
 namespace wholestep::passes {
 
 struct Options {
   ir::Machine machine;
   bool fuse = true;
+  /// If so, the plan is for one rank of several.
+  std::optional<Shard> shard;
 };
 
 /// Called after each pass, with its name and a way to print the program as it now stands.

@@ -209,7 +209,7 @@ class Simplifier {
     const bool sums = node.op == Op::matmul || node.op == Op::segment_sum;
     if (sums && b_.type(node.operands[0]).size() == 0) return b_.zeros(node.type());
     if (node.op != Op::reduce) return std::nullopt;
-    const auto& [axis, combine] = node.get<Reduce>();
+    const auto& [axis, combine, whole] = node.get<Reduce>();
     const std::int64_t extent = b_.type(node.operands[0]).shape[axis];
     if (extent == 0) return stretch(b_.constant(identity_of(combine, node.type().dtype)), node.type());
     return extent == 1 ? Rewritten(node.operands[0]) : std::nullopt;

@@ -10,6 +10,7 @@ using namespace ir;
 
 Mask checkpointed_variables(const Node& reverse_scan) {
   const Roles& roles = reverse_scan.get<Roles>();
+  if (!roles.checkpointed.empty()) return roles.checkpointed;
   Mask needed = first(needed_parameters(*reverse_scan.regions[2], roles.of(Role::backward)), roles.roles.size());
 
   // A repeated step finds nonsense in the other variables. That must not reach an inner loop, or it might not end.

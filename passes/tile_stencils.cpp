@@ -120,7 +120,16 @@ class Tiler {
 
   void find_sources(int cluster) {
     const auto is_stored = [&](int id) { return owners_[id] != nobody && owners_[id] != cluster; };
-    for (const auto& [id, halo] : infer_halos(graph_, roots_of(cluster), is_stored)) {
+    const auto read_whole = [&](const Node& node) {
+      std::map<int, Halo> halos;
+      for (const Value operand : node.operands) {
+        if (is_stored(operand.node)) halos[operand.node] = {.bounded = false};
+      }
+      return halos;
+    };
+    const std::vector<int> roots = roots_of(cluster);
+    for (const auto& [id, halo] :
+         clusters_[cluster].control ? read_whole(graph_.nodes[roots[0]]) : infer_halos(graph_, roots, is_stored)) {
       readers_[owners_[id]].push_back({cluster, halo});
       sources_[cluster].insert(owners_[id]);
     }

@@ -57,6 +57,7 @@ class Coalescer {
 
   [[nodiscard]] bool writes(const Step& step, int buffer) const {
     if (step.kind == Step::Kind::launch) return contains(group(step).outputs, buffer);
+    if (std::ranges::count(step.received, buffer, &Message::buffer) > 0) return true;
     return std::ranges::any_of(step.blocks, [&](const Block& block) {
       return std::ranges::any_of(block, [&](const Step& inner) { return writes(inner, buffer); });
     });

@@ -5,10 +5,24 @@ pkg_check_modules(lapacke REQUIRED lapacke)
 
 wholestep_library(runtime
   cpu_executable.cpp executable.cpp governor.cpp host.cpp image.cpp kernel_cache.cpp openblas.cpp pages.cpp
-  reversal.cpp tape.cpp team.cpp 
+  process.cpp reversal.cpp tape.cpp team.cpp
   cuda/dense.cpp cuda/device.cpp cuda/driver.cpp cuda/gpu_executable.cpp cuda/kernel_timer.cpp)
 target_link_libraries(wholestep_runtime
   PUBLIC wholestep::ir
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
 # Only their headers: the library is loaded when a program needs it.
 target_include_directories(wholestep_runtime SYSTEM PRIVATE ${openblas_INCLUDE_DIRS} ${lapacke_INCLUDE_DIRS})
+
+# Apart from the rest, so that an exported program runs without MPI.
+wholestep_library(world)
+target_link_libraries(wholestep_world PUBLIC wholestep::runtime)
+if(WHOLESTEP_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+if(WHOLESTEP_MPI AND MPI_C_FOUND)
+  target_sources(wholestep_world PRIVATE world_mpi.cpp)
+  target_compile_definitions(wholestep_world PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(wholestep_world PRIVATE MPI::MPI_C)
+else()
+  target_sources(wholestep_world PRIVATE world_without_mpi.cpp)
+endif()

@@ -6,6 +6,7 @@
 
 #include "runtime/host.h"
 #include "runtime/openblas.h"
+#include "runtime/process.h"
 
 namespace wholestep::runtime {
 namespace {
@@ -48,7 +49,8 @@ class CpuExecutable::SharedLaunch final : public Job {
 };
 
 CpuExecutable::CpuExecutable(ir::Schedule schedule, ir::LoadedCode code, const RunOptions& options)
-    : Executable(with_room(with_libraries(std::move(schedule))), options, memory_limit()),
+    : Executable(with_room(with_libraries(std::move(schedule))), options,
+                 memory_limit() / this_process().ranks_on_machine),
       code_(std::move(code)),
       options_(options),
       scratch_start_(ir::round_up(schedule_.arena_bytes, scratch_alignment)),
@@ -79,6 +81,11 @@ void CpuExecutable::grow_tape(int tape, std::int64_t bytes) {
 void CpuExecutable::point_tape(int tape, const Slots& slots) {
   const auto& [pages, pointers] = tape_memory_[tape];
   for (const auto& [address, slot, offset] : pointers) *address = pages->data() + slots[slot] + offset;
+}
+
+void CpuExecutable::start_messages(const ir::Step& exchange) {
+  for (const auto& [buffer, peer, bytes] : exchange.received) communicator_->receive(peer, addresses_[buffer], bytes);
+  for (const auto& [buffer, peer, bytes] : exchange.sent) communicator_->send(peer, addresses_[buffer], bytes);
 }
 
 bool CpuExecutable::worth_sharing(const ir::Launch& launch) const {

@@ -39,6 +39,7 @@ class CpuExecutable final : public Executable {
   }
   void grow_tape(int tape, std::int64_t bytes) override;
   void point_tape(int tape, const Slots& slots) override;
+  void start_messages(const ir::Step& exchange) override;
 
   void track(int buffer, void*& pointer);
   void launch(int number);

@@ -5,13 +5,33 @@
 #include "ir/outcome.h"
 
 namespace wholestep::runtime {
+namespace {
+
+/// Ranks exchange halos in the steps that they repeat, so all must repeat the same ones. They plan for the largest
+/// slots and the smallest budget that any has.
+void agree_on_tapes(Communicator& ranks, std::vector<ir::Tape>& layouts, std::int64_t& budget) {
+  const auto largest = [&](std::int64_t bytes) {
+    return ir::round_up(std::ranges::max(ranks.all_gather(bytes)), ir::buffer_alignment);
+  };
+  for (ir::Tape& layout : layouts) {
+    layout.state_bytes = largest(layout.state_bytes);
+    layout.residual_bytes = largest(layout.residual_bytes);
+  }
+  budget = std::ranges::min(ranks.all_gather(budget));
+}
+
+}  // namespace
 
 Executable::Executable(ir::Schedule schedule, const RunOptions& options, std::int64_t device_bytes)
-    : schedule_(std::move(schedule)), tape_capacities_(schedule_.tapes.size(), -1) {
+    : schedule_(std::move(schedule)),
+      communicator_(options.communicator),
+      tape_capacities_(schedule_.tapes.size(), -1) {
   if (options.profile) profile_.emplace(schedule_.launches.size(), options.threads);
   if (options.tape_bytes < 0) throw InputError("a memory budget cannot be negative");
-  tapes_ = make_tapes(schedule_.tapes,
-                      options.tape_bytes == 0 ? device_bytes / 4 : std::min(options.tape_bytes, device_bytes));
+  std::vector<ir::Tape> layouts = schedule_.tapes;
+  std::int64_t budget = options.tape_bytes == 0 ? device_bytes / 4 : std::min(options.tape_bytes, device_bytes);
+  if (communicator_ != nullptr) agree_on_tapes(*communicator_, layouts, budget);
+  tapes_ = make_tapes(layouts, budget);
 }
 
 void Executable::walk(const ir::Block& block) {
@@ -30,6 +50,11 @@ void Executable::control(const ir::Step& step) {
     case Kind::branch: return walk(blocks[read_flag(step.operand) ? 0 : 1]);
     case Kind::reverse: return reverse(step);
     case Kind::check: return ir::expect_convergence(read_numbers(step.operand, step.count * ir::outcome_size));
+    case Kind::exchange:
+      start_messages(step);
+      walk(blocks[0]);
+      communicator_->wait();
+      return take_messages(step);
     case Kind::repeat:
       for (std::int64_t i = 0, count = count_of(step); i < count; ++i) ir::as_step(i, [&] { walk(blocks[0]); });
       break;

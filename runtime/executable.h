@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/schedule.h"
+#include "runtime/communicator.h"
 #include "runtime/profile.h"
 #include "runtime/tape.h"
 
@@ -20,6 +21,8 @@ struct RunOptions {
   /// The least work, in operations, that threads share. Sharing costs a hand-over and some cache misses: a microsecond.
   /// With 0, every launch is shared, whether or not that pays.
   std::int64_t least_shared_work = 50'000;
+  /// For one rank's part of a program. All ranks load their parts together, and run them together.
+  Communicator* communicator = nullptr;
 };
 
 /// A schedule with its code and its memory, ready to run any number of times, one at a time. The calling thread follows
@@ -56,8 +59,13 @@ class Executable {
   virtual void grow_tape(int tape, std::int64_t bytes) = 0;
   /// Moves a tape's buffers, for the launches that follow.
   virtual void point_tape(int tape, const Slots& slots) = 0;
+  /// Starts the messages of an exchange.
+  virtual void start_messages(const ir::Step& exchange) = 0;
+  /// Once they have arrived, makes them visible to the launches that follow.
+  virtual void take_messages(const ir::Step& /*exchange*/) {}
 
   const ir::Schedule schedule_;
+  Communicator* const communicator_;
   std::optional<Profile> profile_;
 
  private:

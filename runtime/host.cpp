@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "ir/type.h"
+#include "runtime/process.h"
 
 namespace wholestep::runtime {
 namespace {
@@ -42,11 +43,14 @@ int available_cores() {
   cpu_set_t allowed;
   std::int64_t cores =
       sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency();
+  // A launcher may bind each rank to cores of its own, or all of them to a whole socket or to nothing.
+  const int sharers = this_process().ranks_on_machine;
+  if (sharers > 1) cores = std::min<std::int64_t>(cores, sysconf(_SC_NPROCESSORS_ONLN) / sharers);
   for (const fs::path& group : control_groups("cpu")) {
     std::int64_t quota = 0;
     std::int64_t period = 0;
     if (std::ifstream(group / "cpu.max") >> quota >> period && period > 0)
-      cores = std::min(cores, ir::ceil_div(quota, period));
+      cores = std::min(cores, ir::ceil_div(quota, period) / sharers);
   }
   return static_cast<int>(std::max<std::int64_t>(cores, 1));
 }

@@ -4,7 +4,8 @@
 
 namespace wholestep::runtime {
 
-/// The cores that this process may run on, less any that its control group's quota rules out.
+/// The cores that this process may run on, less any that its control group's quota rules out, and no more
+/// than its share if the machine has several ranks.
 [[nodiscard]] int available_cores();
 
 /// The number of threads that a user asks for, where 0 means all available cores. Throws an InputError if it is absurd.

@@ -6,7 +6,8 @@ namespace wholestep::ir {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, dtype, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, home, position)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, kind, operand, blocks, tape, count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Message, buffer, peer, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, kind, operand, blocks, tape, count, sent, received)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tape, state, next_state, residuals, state_bytes, residual_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LibraryCall::Factor, transposed, shared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LibraryCall, routine, dtype, batch, rows, columns, depth, left, right)

@@ -25,6 +25,8 @@ target_sources(wholestep_test_numbers INTERFACE $<TARGET_OBJECTS:wholestep_test_
 wholestep_test(ir LIBRARIES wholestep_test_numbers SOURCES ir/graph_test.cpp ir/interpreter_test.cpp)
 wholestep_test(passes LIBRARIES wholestep_test_numbers SOURCES
   passes/graph_passes_test.cpp passes/plan_test.cpp passes/tiling_test.cpp)
+wholestep_test(shard LIBRARIES wholestep_test_numbers SOURCES
+  support/thread_ranks.cpp passes/shard/partition_test.cpp passes/shard/shard_test.cpp frontends/cpp/ranks_test.cpp)
 wholestep_test(codegen LIBRARIES wholestep_test_numbers SOURCES
   codegen/arithmetic_test.cpp codegen/code_size_test.cpp codegen/fft_test.cpp codegen/random_graphs_test.cpp)
 wholestep_test(derivatives LIBRARIES wholestep_test_numbers SOURCES

@@ -14,7 +14,7 @@ add_custom_command(
 
 wholestep_library(api
   backend.cpp check_gradient.cpp compiled_graph.cpp control.cpp derivatives.cpp dormand_prince.cpp elementwise.cpp
-  fourier.cpp indexing.cpp integrate.cpp jacobian.cpp program.cpp promotion.cpp reductions.cpp save.cpp shapes.cpp
+  fourier.cpp indexing.cpp integrate.cpp jacobian.cpp program.cpp promotion.cpp ranks.cpp reductions.cpp save.cpp shapes.cpp
   spectral.cpp stencil.cpp system.cpp trace.cpp trace_json.cpp vmap.cpp
   linalg/expm.cpp linalg/expm_multiply.cpp linalg/faber.cpp linalg/hermitian.cpp linalg/matrices.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
@@ -23,7 +23,8 @@ target_include_directories(wholestep_api PUBLIC include)
 set_source_files_properties(system.cpp PROPERTIES COMPILE_DEFINITIONS WHOLESTEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(wholestep_api
   PUBLIC wholestep::ir wholestep::exported
-  PRIVATE wholestep::passes wholestep::cuda wholestep::llvm wholestep::runtime nlohmann_json::nlohmann_json)
+  PRIVATE wholestep::passes wholestep::cuda wholestep::llvm wholestep::runtime wholestep::world
+          nlohmann_json::nlohmann_json)
 
 add_subdirectory(optimise)
 add_subdirectory(solve)

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "frontends/cpp/ranks.h"
 #include "ir/printer.h"
 #include "passes/pipeline.h"
 #include "runtime/host.h"
@@ -23,6 +24,28 @@ std::shared_ptr<const Backend> backend_to_dump(std::string_view stage, const Com
   return make_backend({.fma = options.fma, .device = Device::cuda, .architecture = "sm_90"});
 }
 
+std::optional<passes::Shard> shard_for(const Sharding& sharding, const ArgumentTraits& arguments) {
+  std::optional<passes::Partition> partition = partition_for(sharding);
+  if (!partition) return std::nullopt;
+  return passes::Shard{*std::move(partition), ranks::index(), arguments.scattered, sharding.scatters};
+}
+
+/// The key of one rank's part of a program. Ranks that differ in the rest would wait for each other for ever, or round
+/// differently.
+std::string key_of_part(const std::string& key, const passes::Shard& shard) {
+  const std::string common = runtime::digest(fmt::format(
+      "{}\n{} over {}\n{:d} to {}", key, to_string(shard.partition.grid()), to_string(shard.partition.counts()),
+      fmt::join(shard.scattered_arguments, ""), shard.scatters_results));
+  const std::vector<std::size_t> all = world().all_gather(std::hash<std::string>()(common));
+  if (const auto odd = std::ranges::adjacent_find(all, std::not_equal_to()); odd != all.end()) {
+    throw InputError(fmt::format(
+        "ranks {} and {} are not compiling the same program for the same kind of processor; if the machines "
+        "differ, name an architecture that all have, such as x86-64-v3",
+        odd - all.begin(), odd - all.begin() + 1));
+  }
+  return runtime::digest(fmt::format("{} rank {}", common, shard.rank));
+}
+
 }  // namespace
 
 std::string cache_key(const ir::Graph& graph, bool fuse, const Backend& backend, std::string_view build) {
@@ -31,13 +54,18 @@ std::string cache_key(const ir::Graph& graph, bool fuse, const Backend& backend,
 }
 
 CompiledGraph::CompiledGraph(const ir::Graph& graph, const CompileOptions& options, const Platform& platform,
-                             int fixed_arguments)
+                             const ArgumentTraits& arguments)
     : backend_(platform.backend),
-      run_options_{runtime::team_size(options.threads), options.profile, options.checkpoint_bytes, fixed_arguments,
-                   platform.least_shared_work},
-      results_(graph.types(graph.results)) {
+      shard_(shard_for(options.sharding, arguments)),
+      run_options_{runtime::team_size(options.threads),
+                   options.profile,
+                   options.checkpoint_bytes,
+                   arguments.fixed,
+                   platform.least_shared_work,
+                   shard_ ? &world() : nullptr} {
   const runtime::KernelCache cache;
-  const std::string key = cache_key(graph, options.fuse, *backend_, build_id());
+  std::string key = cache_key(graph, options.fuse, *backend_, build_id());
+  if (shard_) key = key_of_part(key, *shard_);
   const std::optional<std::string> entry = options.cache ? cache.load(key) : std::nullopt;
   cached_ = entry.has_value();
   end_phase("look in the cache");
@@ -49,7 +77,7 @@ CompiledGraph::CompiledGraph(const ir::Graph& graph, const CompileOptions& optio
 }
 
 runtime::Image CompiledGraph::compile(const ir::Graph& graph, bool fuse) {
-  const ir::Plan plan = passes::make_plan(graph, {backend_->machine(), fuse},
+  const ir::Plan plan = passes::make_plan(graph, {backend_->machine(), fuse, shard_},
                                           [&](std::string_view pass, const auto&) { end_phase(pass); });
   codegen::Lowered lowered = codegen::lower(plan, backend_->machine());
   end_phase("kernels");
@@ -73,7 +101,8 @@ std::vector<Array> CompiledGraph::run(const std::vector<const Array*>& arguments
   executables_.pop_back();
   if (lock != nullptr) lock->unlock();
 
-  std::vector<Array> results = ir::mapped(results_, [](const ir::Type& type) { return Array(type.dtype, type.shape); });
+  std::vector<Array> results =
+      ir::mapped(image_.schedule.results, [](const ir::Type& type) { return Array(type.dtype, type.shape); });
   std::vector<void*> outputs(results.size());
   std::ranges::transform(results, outputs.begin(), [](Array& result) { return result.bytes().data(); });
   executable->run(ir::mapped(arguments, [](const Array* x) -> const void* { return x->bytes().data(); }), outputs);
@@ -120,22 +149,24 @@ void CompiledGraph::add_to(Report& report) const {
   }
 }
 
-CompiledGraph compile_graph(const ir::Graph& graph, CompileOptions options, int fixed_arguments) {
+CompiledGraph compile_graph(const ir::Graph& graph, CompileOptions options, const ArgumentTraits& arguments) {
   if (intercept != nullptr) options = intercept(graph, std::move(options));
-  return {graph, options, {make_backend(options)}, fixed_arguments};
+  return {graph, options, {make_backend(options)}, arguments};
 }
 
-std::string dump_stage(const ir::Graph& graph, std::string_view stage, const CompileOptions& options) {
+std::string dump_stage(const ir::Graph& graph, std::string_view stage, const CompileOptions& options,
+                       const ArgumentTraits& arguments) {
   if (stage == "graph") return ir::to_text(graph);
   if (stage == "dot") return ir::to_dot(graph);
   const std::shared_ptr<const Backend> backend = backend_to_dump(stage, options);
   std::optional<std::string> text;
   std::vector<std::string_view> names;
   const ir::Plan plan =
-      passes::make_plan(graph, {backend->machine(), options.fuse}, [&](std::string_view pass, const auto& print) {
-        names.push_back(pass);
-        if (pass == stage) text = print();
-      });
+      passes::make_plan(graph, {backend->machine(), options.fuse, shard_for(options.sharding, arguments)},
+                        [&](std::string_view pass, const auto& print) {
+                          names.push_back(pass);
+                          if (pass == stage) text = print();
+                        });
   if (text) return *text;
   if (stage == "plan") return ir::to_text(plan);
   if (stage != "kernels" && stage != backend->language()) {

@@ -8,6 +8,7 @@
 
 #include "frontends/cpp/backend.h"
 #include "ir/graph.h"
+#include "passes/shard/shard.h"
 
 namespace wholestep::detail {
 
@@ -17,17 +18,26 @@ struct Platform {
   std::int64_t least_shared_work = runtime::RunOptions().least_shared_work;
 };
 
+/// What is known of a program's arguments beyond their types.
+struct ArgumentTraits {
+  /// So many of the last have the same values in every run.
+  int fixed = 0;
+  /// Those of which each rank has only its part. Empty for none.
+  ir::Mask scattered;
+};
+
 /// A graph taken all the way to running code: through the cache if it is there, and else through the compiler.
 class CompiledGraph {
  public:
-  /// The last `fixed_arguments` parameters have the same values in every run.
+  /// If the options shard it, this is one rank's part, and all ranks must make theirs together.
   CompiledGraph(const ir::Graph& graph, const CompileOptions& options, const Platform& platform,
-                int fixed_arguments = 0);
+                const ArgumentTraits& arguments = {});
 
   /// `lock`, if given, guards this object. It is let go during the run, and calls that overlap get memory of their own.
   [[nodiscard]] std::vector<Array> run(const std::vector<const Array*>& arguments,
                                        std::unique_lock<std::mutex>* lock = nullptr);
   [[nodiscard]] const runtime::Image& image() const { return image_; }
+  [[nodiscard]] const std::optional<passes::Shard>& shard() const { return shard_; }
 
   /// Adds this program's phases, kernels and events.
   void add_to(Report& report) const;
@@ -38,8 +48,8 @@ class CompiledGraph {
   void end_phase(std::string_view name);
 
   std::shared_ptr<const Backend> backend_;
+  std::optional<passes::Shard> shard_;
   runtime::RunOptions run_options_;
-  std::vector<ir::Type> results_;
   bool cached_ = false;
   double phase_start_ = runtime::now();
   std::vector<Report::Event> phases_;
@@ -53,7 +63,8 @@ class CompiledGraph {
 using Intercept = CompileOptions (*)(const ir::Graph& graph, CompileOptions options);
 inline Intercept intercept = nullptr;
 
-[[nodiscard]] CompiledGraph compile_graph(const ir::Graph& graph, CompileOptions options, int fixed_arguments = 0);
+[[nodiscard]] CompiledGraph compile_graph(const ir::Graph& graph, CompileOptions options,
+                                          const ArgumentTraits& arguments = {});
 
 /// Everything that the code depends on, as a digest. Source lines are not part of it.
 [[nodiscard]] std::string cache_key(const ir::Graph& graph, bool fuse, const Backend& backend, std::string_view build);
@@ -62,6 +73,7 @@ inline Intercept intercept = nullptr;
 [[nodiscard]] std::string_view build_id();
 
 /// See Program::dump.
-[[nodiscard]] std::string dump_stage(const ir::Graph& graph, std::string_view stage, const CompileOptions& options);
+[[nodiscard]] std::string dump_stage(const ir::Graph& graph, std::string_view stage, const CompileOptions& options,
+                                     const ArgumentTraits& arguments = {});
 
 }  // namespace wholestep::detail

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "frontends/cpp/compiled_graph.h"
+#include "frontends/cpp/ranks.h"
 #include "frontends/cpp/save.h"
 #include "frontends/cpp/trace.h"
 #include "runtime/host.h"
@@ -16,9 +17,13 @@ struct Signature {
   std::type_index form;
   std::vector<std::size_t> sizes;
   std::vector<ir::Type> types;
+  ir::Mask scattered;
 
-  explicit Signature(const Variants::Call& call)
-      : form(call.form), sizes(call.sizes), types(types_of(call.arguments)) {}
+  Signature(const Variants::Call& call, const Sharding& sharding)
+      : form(call.form),
+        sizes(call.sizes),
+        types(types_of(call.arguments)),
+        scattered(which_are_scattered(call.arguments, sharding)) {}
   friend bool operator==(const Signature&, const Signature&) = default;
 };
 
@@ -37,19 +42,37 @@ struct Recorded {
     closure = record(types_of(call.arguments), body, {});
     seconds = runtime::now() - start;
   }
+
+  [[nodiscard]] ArgumentTraits traits(const Variants::Call& call, const Sharding& sharding) const {
+    return {static_cast<int>(closure.captured.size()),
+            which_are_scattered(ir::joined(call.arguments, closure.captured), sharding)};
+  }
 };
 
 /// The program for one signature.
 struct Variant {
   Signature signature;
   Recorded recorded;
+  std::vector<ir::Type> results;
   CompiledGraph compiled;
 
   Variant(const Variants::Call& call, const CompileOptions& options)
-      : signature(call),
+      : signature(call, options.sharding),
         recorded(call),
-        compiled(compile_graph(recorded.closure.graph, options, static_cast<int>(recorded.closure.captured.size()))) {
+        results(recorded.closure.graph.types(recorded.closure.graph.results)),
+        compiled(compile_graph(recorded.closure.graph, options, recorded.traits(call, options.sharding))) {
     recorded.closure.graph = {};
+  }
+
+  [[nodiscard]] Leaves as_results(std::vector<Array> arrays) const {
+    Leaves tensors;
+    for (Array& array : arrays) {
+      const Shape& shape = results[tensors.size()].shape;
+      const std::optional<passes::Shard>& shard = compiled.shard();
+      const bool is_part = shard && shard->scatters_results;
+      tensors.push_back(is_part ? scattered_tensor(std::move(array), shape, shard->partition) : std::move(array));
+    }
+    return tensors;
   }
 };
 
@@ -62,7 +85,7 @@ struct Variants::State {
 
   /// A failure leaves nothing behind, so the next call fails in the same way.
   Variant& find_or_compile(const Call& call) {
-    const auto found = std::ranges::find(variants, Signature(call), &Variant::signature);
+    const auto found = std::ranges::find(variants, Signature(call, options.sharding), &Variant::signature);
     return found == variants.end() ? variants.emplace_back(call, options) : *found;
   }
 };
@@ -80,6 +103,8 @@ void Variants::prepare(const Call& call) const {
 void Variants::save(const std::filesystem::path& file, const ExportNames& names, const Call& call) const {
   const std::scoped_lock lock(state_->mutex);
   CompileOptions options = state_->options;
+  if (partition_for(options.sharding))
+    throw InputError("a sharded program cannot be exported, since an export runs in one process");
   options.architecture = architecture_to_export(options);
   const auto write = [&](const Variant& variant) {
     save_image(file, names, options, variant.compiled.image(), variant.recorded.closure.captured);
@@ -94,16 +119,18 @@ std::shared_ptr<void> Variants::run(const Call& call) const {
   Variant& variant = state_->find_or_compile(call);
   std::vector<const Array*> arguments;
   for (const Leaves* tensors : {&call.arguments, &std::as_const(variant.recorded.closure.captured)}) {
-    for (const Tensor& tensor : *tensors) arguments.push_back(&tensor.array());
+    for (const Tensor& tensor : *tensors) arguments.push_back(&ranks::own_part(tensor));
   }
   const CompileOptions& options = state_->options;
-  const bool shares_nothing = options.threads == 1 && options.device == Device::cpu && !options.profile;
-  std::vector<Array> results = variant.compiled.run(arguments, shares_nothing ? &lock : nullptr);
-  return variant.recorded.rebuild({std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())});
+  const bool shares_nothing =
+      options.threads == 1 && options.device == Device::cpu && !options.profile && !variant.compiled.shard();
+  return variant.recorded.rebuild(
+      variant.as_results(variant.compiled.run(arguments, shares_nothing ? &lock : nullptr)));
 }
 
 std::string Variants::dump(std::string_view stage, const Call& call) const {
-  return dump_stage(Recorded(call).closure.graph, stage, state_->options);
+  const Recorded recorded(call);
+  return dump_stage(recorded.closure.graph, stage, state_->options, recorded.traits(call, state_->options.sharding));
 }
 
 Report Variants::report() const {

@@ -36,7 +36,7 @@ Tensor make_tensor(TensorState state) { return Tensor(std::make_shared<const Ten
 ir::Inputs elements_of(const Leaves& tensors, Location where) {
   return ir::mapped(tensors, [&](const Tensor& tensor) {
     if (!tensor.state()->elements) reject_stale(where);
-    return &*tensor.state()->elements;
+    return &tensor.array(where);
   });
 }
 
@@ -175,6 +175,10 @@ const Shape& Tensor::shape() const { return state_->type.shape; }
 std::int64_t Tensor::size() const { return state_->type.size(); }
 
 const Array& Tensor::array(Location where) const& {
+  if (state_->scattered_over) {
+    detail::reject(where, "tensor",
+                   "it is scattered over the ranks; pass it to a sharded program, or use ranks::collect");
+  }
   if (state_->elements) return *state_->elements;
   detail::reject(where, "tensor",
                  "its elements are not known while the function is being compiled; return it, or branch on it with "

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "passes/shard/partition.h"
 
 // How tensors become graphs. Each thread has a stack of the graphs that it is recording, one for the function being
 // compiled and one for each body of a loop or branch that is open inside it.
@@ -22,6 +23,8 @@ struct TensorState {
   ir::Value value;
   /// Whether the elements are a number from the model's source, to be built into the code.
   bool literal = false;
+  /// If so, the elements are only this rank's part.
+  std::shared_ptr<const passes::Partition> scattered_over;
 };
 
 /// A graph that takes its own parameters and then the tensors that it uses from outside.

@@ -45,7 +45,7 @@ Tangent transpose_update(const Transposition& at, int operand) {
 
 Types infer_reduce(const Node& node, const Types& operands) {
   expect_operands(node, 1);
-  const auto& [axis, combine] = node.get<Reduce>();
+  const auto& [axis, combine, whole] = node.get<Reduce>();
   const Type& x = operands[0];
   expect_axis(node, x, axis);
   if (combine != Op::add && combine != Op::minimum && combine != Op::maximum) reject(node, "not by {}", name(combine));
@@ -73,7 +73,7 @@ std::vector<Array> evaluate_reduce(const Node& node, const Inputs& operands) {
 // Entries that tie for the extreme share equally in its tangent.
 Tangent tangent_of_reduce(const Linearisation& at) {
   Builder& b = at.builder;
-  const auto& [axis, combine] = at.node.get<Reduce>();
+  const auto& [axis, combine, whole] = at.node.get<Reduce>();
   if (combine == Op::add) return same_op_on_tangents(at);
   const auto sum = [&, axis = axis](Value x) { return b.add(Op::reduce, {x}, Reduce{axis}); };
   const Value chosen = b.convert(b.add(Op::equal, {at.node.operands[0], at.result}), at.node.type().dtype);

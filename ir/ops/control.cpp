@@ -147,6 +147,16 @@ std::vector<Array> evaluate_verdict(const Node& /*node*/, const Inputs& operands
   return mapped(first(operands, operands.size() - 1), [](const Array* x) { return *x; });
 }
 
+Types infer_exchange(const Node& node, const Types& operands) {
+  const Types& received = node.get<Messages>().received;
+  region_inputs(node, operands, node.regions.empty() ? 0 : 1);
+  return node.regions.empty() ? received : joined(received, result_types(node.regions[0]));
+}
+
+std::vector<Array> evaluate_exchange(const Node& /*node*/, const Inputs& /*operands*/) {
+  internal_error("one rank's part of a program cannot be evaluated alone");
+}
+
 Types infer_call(const Node& node, const Types& operands) {
   region_inputs(node, operands, 1);
   return result_types(node.regions[0]);
@@ -199,6 +209,7 @@ constexpr std::array all_rules{
     OpRules{Op::isolated, "isolated", infer_call, evaluate_call},
     OpRules{Op::reverse_scan, "reverse_scan", infer_reverse_scan, evaluate_reverse_scan},
     OpRules{Op::verdict, "verdict", infer_verdict, evaluate_verdict},
+    OpRules{Op::exchange, "exchange", infer_exchange, evaluate_exchange},
     OpRules{Op::checkpoint, "checkpoint", infer_call, evaluate_call},
     OpRules{Op::custom, "custom", infer_custom, evaluate_call},
     OpRules{Op::solve, "solve", infer_solve, evaluate_solve},

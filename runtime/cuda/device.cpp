@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/process.h"
+
 namespace wholestep::runtime::cuda {
 namespace {
 
@@ -55,10 +57,11 @@ std::vector<Card> cards() {
 
 const Card& chosen_card() {
   static const Card card = [] {
-    const std::vector<Card> all = cards();
-    const auto usable = std::ranges::find(all, "", &Card::problem);
-    if (usable == all.end()) throw InputError(all[0].problem());
-    return *usable;
+    std::vector<Card> usable = cards();
+    const std::string first_problem = usable[0].problem();
+    std::erase_if(usable, [](const Card& each) { return !each.problem().empty(); });
+    if (usable.empty()) throw InputError(first_problem);
+    return usable[this_process().index_on_machine % usable.size()];
   }();
   return card;
 }

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 #include "ir/check.h"
@@ -196,6 +199,42 @@ void GpuExecutable::point_tape(int tape, const Slots& slots) {
   std::array<void*, 4> parameters{values.data(), &values[1], &values[2], &values[3]};
   expect(driver().cuLaunchKernel(set_slots_, 1, 1, 1, 1, 1, 1, 0, stream_.get(), parameters.data(), nullptr),
          "launch a kernel");
+}
+
+void GpuExecutable::start_messages(const ir::Step& exchange) {
+  const bool staged = !communicator_->reaches_gpu_memory();
+  const auto bytes_of = [](const std::vector<ir::Message>& messages) {
+    return std::transform_reduce(messages.begin(), messages.end(), std::size_t{0}, std::plus(),
+                                 std::mem_fn(&ir::Message::bytes));
+  };
+  if (staged) {
+    // What the last exchange brought may still be on its way from there to the card.
+    synchronise();
+    staging_.resize(std::max(staging_.size(), bytes_of(exchange.received) + bytes_of(exchange.sent)));
+    std::byte* place = staging_.data() + bytes_of(exchange.received);
+    for (const auto& [buffer, peer, bytes] : exchange.sent) {
+      expect(driver().cuMemcpyDtoHAsync(place, present_address(buffer), bytes, stream_.get()), "hand over a halo");
+      place += bytes;
+    }
+  }
+  synchronise();
+  std::byte* next = staging_.data();
+  const auto place_of = [&](const ir::Message& message) -> void* {
+    return staged ? std::exchange(next, next + message.bytes) : std::bit_cast<void*>(present_address(message.buffer));
+  };
+  for (const ir::Message& message : exchange.received)
+    communicator_->receive(message.peer, place_of(message), message.bytes);
+  for (const ir::Message& message : exchange.sent) communicator_->send(message.peer, place_of(message), message.bytes);
+}
+
+void GpuExecutable::take_messages(const ir::Step& exchange) {
+  const std::byte* place = staging_.data();
+  for (const auto& [buffer, peer, bytes] : exchange.received) {
+    known_[buffer].reset();
+    if (communicator_->reaches_gpu_memory()) continue;
+    expect(driver().cuMemcpyHtoDAsync(present_address(buffer), place, bytes, stream_.get()), "take a halo");
+    place += bytes;
+  }
 }
 
 std::pair<int, int> GpuExecutable::tape_slot(int buffer) const {

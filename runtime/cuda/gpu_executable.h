@@ -47,6 +47,8 @@ class GpuExecutable final : public Executable {
   std::span<const double> read_numbers(int buffer, std::int64_t count) override;
   void grow_tape(int tape, std::int64_t bytes) override;
   void point_tape(int tape, const Slots& slots) override;
+  void start_messages(const ir::Step& exchange) override;
+  void take_messages(const ir::Step& exchange) override;
 
   void load(const Image& image);
   void capture(const ir::Block& block);
@@ -79,6 +81,8 @@ class GpuExecutable final : public Executable {
   /// For each buffer, the count or predicate that was last read from it, unless it may have changed.
   std::vector<std::optional<std::int64_t>> known_;
   std::vector<double> numbers_;
+  /// The messages of one exchange, those received first, unless the communicator can reach the card's memory.
+  std::vector<std::byte> staging_;
   int fixed_arguments_;
   bool has_run_ = false;
 };

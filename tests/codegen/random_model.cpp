@@ -231,4 +231,32 @@ Recording random_model(std::uint64_t seed, Arithmetic arithmetic) {
   return {generator.inputs(), [&](const Leaves& inputs) { return generator.results(inputs); }};
 }
 
+Recording random_stencils(std::uint64_t seed) {
+  std::mt19937_64 bits(seed);
+  const auto below = [&](int limit) { return static_cast<int>(bits() % limit); };
+  Shape shape{48 + 4 * below(4) + below(2), 3 + below(9), 3 + below(18)};
+  shape.resize(2 + below(2));
+  const bool periodic = below(3) == 0;
+  const auto stencil = [&](const Tensor& f) {
+    const int axis = below(2) == 0 ? 0 : below(f.ndim());
+    const auto wall = [&] { return Boundary{static_cast<Boundary::Kind>(1 + below(4)), 0.3}; };
+    const GridAxis along =
+        periodic || (axis > 0 && below(2) == 0) ? GridAxis{axis} : GridAxis{axis, 1.0, wall(), wall()};
+    const int kind = below(4);
+    if (kind == 0) return centred_difference(f, along);
+    if (kind == 1) return f - shift(f, below(5) - 2, axis);
+    const Tensor on_faces = face_mean(f, along);
+    return flux_divergence(kind == 2 ? on_faces * on_faces : face_difference(f, along), along);
+  };
+  const auto step = [&](Leaves fields) {
+    for (int count = 2 + below(4); count > 0; --count) {
+      const Tensor change = stencil(fields.back());
+      fields.push_back(sin(change + fields[below(static_cast<int>(fields.size()))]));
+    }
+    return Leaves{fields.back(), fields[0] + fields.end()[-2]};
+  };
+  return {{random_array(DType::float64, shape, seed), random_array(DType::float64, shape, seed + 1)},
+          [&](const Leaves& in) { return scan(2, in, step); }};
+}
+
 }  // namespace wholestep::testing

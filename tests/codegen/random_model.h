@@ -17,6 +17,9 @@ enum class Arithmetic : std::uint8_t {
 /// A random program of views, arithmetic, reductions, loops and branches, with its arguments.
 [[nodiscard]] Recording random_model(std::uint64_t seed, Arithmetic arithmetic);
 
+/// A chain of stencils, each of which reads some of the earlier ones, taken twice by a loop.
+[[nodiscard]] Recording random_stencils(std::uint64_t seed);
+
 /// How many seeds to try. WHOLESTEP_SEEDS asks for a longer search.
 [[nodiscard]] int seed_count(int usual);
 

@@ -103,7 +103,12 @@ struct Descent {
 
 }  // namespace
 
-Tensor KrylovSystem::inner(const Tensor& f, const Tensor& h) const { return sum(weights ? *weights * f * h : f * h); }
+// A grid is seldom cut along a middle axis, so with that summed first, ranks send one another few terms.
+Tensor KrylovSystem::inner(const Tensor& f, const Tensor& h) const {
+  const Tensor terms = weights ? *weights * f * h : f * h;
+  return sum(terms.ndim() > 2 ? sum(terms, -2, true) : terms);
+}
+
 Tensor KrylovSystem::norm(const Tensor& f) const { return sqrt(inner(f, f)); }
 
 CycleResult gmres_cycle(const KrylovSystem& system, const Iterate& start, const CycleLimits& limits,

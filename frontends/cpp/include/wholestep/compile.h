@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <wholestep/control.h>
+#include <wholestep/ranks.h>
 #include <wholestep/system.h>
 
 namespace wholestep {
@@ -34,6 +35,8 @@ struct CompileOptions {
   /// What to compile for, if not the device at hand: x86-64, x86-64-v2, -v3 or -v4, or a GPU's such as sm_90.
   /// `prepare` then needs no such device.
   std::string architecture;
+  /// How the ranks of an MPI job share the work. Results do not depend on it.
+  Sharding sharding;
 };
 
 /// What an export calls its arguments and its results: one name for each tensor, in the order of their trees.

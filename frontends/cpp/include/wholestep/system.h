@@ -22,10 +22,10 @@ struct DeviceInfo {
 };
 
 /// The CPU, and then each NVIDIA GPU or one entry that says why there is none. Device::cuda means the first GPU that
-/// has no problem; CUDA_VISIBLE_DEVICES chooses among several.
+/// has no problem, and the ranks on one machine take such GPUs in turn. CUDA_VISIBLE_DEVICES chooses among several.
 [[nodiscard]] std::vector<DeviceInfo> devices();
 
-/// The cores that this process may use.
+/// The cores that this process may use. The ranks on one machine share them out.
 [[nodiscard]] int available_cores();
 
 /// The bytes that this process may use: the least of physical memory, its control group's limit and its own limits.

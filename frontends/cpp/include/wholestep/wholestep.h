@@ -12,6 +12,7 @@
 #include <wholestep/linalg.h>
 #include <wholestep/ops.h>
 #include <wholestep/optimise.h>
+#include <wholestep/ranks.h>
 #include <wholestep/solve.h>
 #include <wholestep/spectral.h>
 #include <wholestep/stencil.h>

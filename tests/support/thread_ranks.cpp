@@ -1,0 +1,102 @@
+#include "tests/support/thread_ranks.h"
+
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <utility>
+
+#include "frontends/cpp/ranks.h"
+
+namespace wholestep::testing {
+namespace {
+
+struct PostOffice {
+  std::mutex mutex;
+  std::condition_variable changed;
+  /// By sender and receiver.
+  std::map<std::pair<int, int>, std::deque<std::vector<std::byte>>> boxes;
+  std::exception_ptr error;
+};
+
+class ThreadRank final : public runtime::Communicator {
+ public:
+  ThreadRank(PostOffice& office, int size, int rank, bool reaches_gpu_memory)
+      : office_(office), size_(size), rank_(rank), reaches_gpu_memory_(reaches_gpu_memory) {}
+
+  [[nodiscard]] int size() const override { return size_; }
+  [[nodiscard]] int rank() const override { return rank_; }
+  [[nodiscard]] bool reaches_gpu_memory() const override { return reaches_gpu_memory_; }
+
+  void send(int peer, const void* data, std::int64_t bytes) override {
+    sent_.emplace_back(peer, std::span(static_cast<const std::byte*>(data), bytes));
+  }
+
+  void receive(int peer, void* data, std::int64_t bytes) override {
+    std::ranges::fill(expected_.emplace_back(peer, std::span(static_cast<std::byte*>(data), bytes)).second,
+                      std::byte{0xff});
+  }
+
+  void wait() override {
+    std::unique_lock lock(office_.mutex);
+    for (const auto& [peer, bytes] : std::exchange(sent_, {}))
+      office_.boxes[{rank_, peer}].emplace_back(bytes.begin(), bytes.end());
+    office_.changed.notify_all();
+    for (const auto& [peer, bytes] : std::exchange(expected_, {})) {
+      auto& box = office_.boxes[{peer, rank_}];
+      office_.changed.wait_for(lock, std::chrono::minutes(2), [&] { return !box.empty() || office_.error; });
+      if (box.empty()) throw Error("a message never came");
+      if (box.front().size() != bytes.size()) throw Error("a message has the wrong length");
+      std::ranges::copy(box.front(), bytes.begin());
+      box.pop_front();
+    }
+  }
+
+  bool all_arrive(double /*seconds*/) override { return all_gather(0).size() == size_; }
+
+ private:
+  void gather_bytes(const void* mine, void* all, int bytes_each) override {
+    for (int peer = 0; peer < size_; ++peer) {
+      send(peer, mine, bytes_each);
+      receive(peer, static_cast<std::byte*>(all) + std::ptrdiff_t{peer} * bytes_each, bytes_each);
+    }
+    wait();
+  }
+
+  PostOffice& office_;
+  int size_;
+  int rank_;
+  bool reaches_gpu_memory_;
+  std::vector<std::pair<int, std::span<const std::byte>>> sent_;
+  std::vector<std::pair<int, std::span<std::byte>>> expected_;
+};
+
+}  // namespace
+
+void on_ranks(int count, const std::function<void()>& body, bool reach_gpu_memory) {
+  PostOffice office;
+  const auto be_rank = [&](int rank) {
+    ThreadRank world(office, count, rank, reach_gpu_memory);
+    detail::world_of_thread = &world;
+    try {
+      body();
+    } catch (const std::exception&) {
+      const std::scoped_lock lock(office.mutex);
+      if (!office.error) office.error = std::current_exception();
+      office.changed.notify_all();
+    }
+    detail::world_of_thread = nullptr;
+  };
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (int rank = 0; rank < count; ++rank) threads.emplace_back(be_rank, rank);
+  threads.clear();
+  if (office.error) std::rethrow_exception(office.error);
+  for (const auto& [ranks, box] : office.boxes) {
+    if (!box.empty()) throw Error("a message was never received");
+  }
+}
+
+}  // namespace wholestep::testing
