@@ -12,7 +12,7 @@ namespace {
 using plasma::Fluid;
 
 /// The peak resident memory of a run of a million cells.
-constexpr int reals_per_cell = 50;
+constexpr int reals_per_cell = 60;
 /// Steps in an interval. DRBX always takes this many.
 constexpr std::int64_t least_steps = 20;
 /// RK4 is stable until the fastest wave crosses about this many cells in a step.

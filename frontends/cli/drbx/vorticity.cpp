@@ -11,7 +11,7 @@ namespace {
 using plasma::Vorticity;
 
 /// The peak resident memory of a run at 1024 x 1024.
-constexpr int reals_per_cell = 50;
+constexpr int reals_per_cell = 55;
 
 /// What the deck says.
 struct Problem {
