@@ -11,6 +11,7 @@ using namespace ir;
 
 constexpr std::int64_t least_library_extent = 128;
 constexpr std::int64_t least_gpu_library_terms = 1 << 20;
+constexpr std::int64_t least_panel_columns = 256;
 constexpr std::int64_t max_summed_depth = 4;
 constexpr std::int64_t max_summed_columns = 3;
 
@@ -31,6 +32,21 @@ Value by_library(Builder& builder, const Node& node) {
   const auto [left, transposes_left] = library_factor(builder, node.operands[0], node.type().shape);
   const auto [right, transposes_right] = library_factor(builder, node.operands[1], node.type().shape);
   return builder.add(Op::gemm, {left, right}, Library{transposes_left, transposes_right});
+}
+
+/// A matrix times many vectors, as a batch of products with some of them each. A library's rounding depends on the
+/// sizes that it is given, so this is what lets ranks share the vectors.
+Value by_panels(Builder& builder, const Node& node) {
+  const Shape& shape = node.type().shape;
+  const std::int64_t panels = shape[1] / least_panel_columns;
+  const std::int64_t width = ceil_div(shape[1], panels);
+  const auto swapped = [&](Value x) { return builder.add(Op::permute, {x}, Permute{{1, 0, 2}}); };
+  Value vectors = node.operands[1];
+  if (panels * width > shape[1]) vectors = builder.add(Op::pad, {vectors}, Pad{1, 0, panels * width - shape[1]});
+  vectors = swapped(builder.reshape(vectors, {builder.type(vectors).shape[0], panels, width}));
+  const auto [matrix, transposed] = library_factor(builder, node.operands[0], shape);
+  const Value products = builder.add(Op::gemm, {matrix, vectors}, Library{transposed});
+  return builder.slice(builder.reshape(swapped(products), {shape[0], panels * width}), 1, 0, shape[1]);
 }
 
 Value with_new_axis(Builder& builder, Value x, int axes_after) {
@@ -59,6 +75,8 @@ std::optional<Values> choose_method(Builder& builder, const Node& node, const Ma
                                  : std::min({rows, columns, depth}) >= least_library_extent;
   const bool countable =
       std::max({rows, columns, depth, node.type().size() / rows / columns}) <= std::numeric_limits<std::int32_t>::max();
+  if (large && countable && !machine.gpu && shape.size() == 2 && columns >= 2 * least_panel_columns)
+    return Values{by_panels(builder, node)};
   if ((large && countable) || shape.size() == max_rank) return Values{by_library(builder, node)};
   if (thin || machine.gpu) return Values{by_sum(builder, node, narrow)};
   return std::nullopt;

@@ -55,7 +55,7 @@ Split Partition::natural_split(const Shape& shape) const {
   if (extra < 0 || ir::element_count(shape) == 0) return split;
   for (int along = 0; along < grid_.size(); ++along) {
     const int axis = along + static_cast<int>(extra);
-    if (shape[axis] != grid_[along] && shape[axis] != 1) return no_split();
+    if (counts_[along] > 1 && shape[axis] != grid_[along] && shape[axis] != 1) return no_split();
     if (can_cut(shape, split, along, axis)) split[along] = axis;
   }
   return split;

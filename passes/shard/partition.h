@@ -25,7 +25,7 @@ class Partition {
   [[nodiscard]] int size() const { return static_cast<int>(ir::element_count(counts_)); }
 
   [[nodiscard]] Split no_split() const { return Split(grid_.size(), uncut); }
-  /// Cuts a value as the grid is cut, if each of its last extents is the grid's or is 1.
+  /// Cuts a value as the grid is cut, if along each axis that is cut it has the grid's extent, or 1.
   [[nodiscard]] Split natural_split(const Shape& shape) const;
   /// Whether every rank would still have some elements if axis `along` of the ranks also cut `axis`.
   [[nodiscard]] bool can_cut(const Shape& shape, const Split& split, int along, int axis) const;

@@ -210,7 +210,7 @@ Graph shard(const Graph& graph, const Shard& part, const Machine& machine) {
     return boxes;
   });
 
-  const Splits splits = choose_splits(graph, distributions, partition);
+  const Splits splits = choose_splits(graph, distributions, partition, machine);
   const SplitGraph split_graph{graph, splits, part, machine};
   const Demands demands = find_demands(split_graph, scattered, std::move(results));
   int exchanges = 0;

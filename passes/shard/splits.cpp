@@ -27,7 +27,8 @@ std::optional<int> line_axis(const Node& node) {
 
 class Chooser {
  public:
-  Chooser(const Graph& graph, const Partition& partition) : graph_(graph), partition_(partition) {}
+  Chooser(const Graph& graph, const Partition& partition, const Machine& machine)
+      : graph_(graph), partition_(partition), machine_(machine) {}
 
   Splits run(const Distributions& parameters) && {
     for (int id = 0; id < graph_.size(); ++id) {
@@ -66,9 +67,10 @@ class Chooser {
     return summed ? uncut : node.type().rank() - from_end;
   }
 
-  /// A library's rounding may depend on the size of a matrix, so only its batch is cut.
+  /// A library's rounding may depend on the size of a matrix, and on a GPU on that of the batch.
   [[nodiscard]] bool may_cut(const Node& node, const Split& split, int along, int axis) const {
-    const bool is_kept_whole = is_library_call(node.op) && (node.op != Op::gemm || axis >= node.type().rank() - 2);
+    const bool is_batch = node.op == Op::gemm && axis < node.type().rank() - 2 && !machine_.gpu;
+    const bool is_kept_whole = is_library_call(node.op) && !is_batch;
     return axis != uncut && !is_kept_whole && axis != line_axis(node) &&
            partition_.can_cut(node.type().shape, split, along, axis);
   }
@@ -114,7 +116,8 @@ class Chooser {
     if (node.op == Op::verdict) return first(inputs, node.types.size());
     std::vector<Splits>& regions = splits_.regions[id];
     const auto enter = [&] {
-      regions = mapped(node.regions, [&](const Region& region) { return choose_splits(*region, inputs, partition_); });
+      regions = mapped(node.regions,
+                       [&](const Region& region) { return choose_splits(*region, inputs, partition_, machine_); });
     };
     const auto result = [&](std::size_t region, int i) { return regions[region][node.regions[region]->results[i]]; };
     if (!node.is_loop()) {
@@ -136,13 +139,15 @@ class Chooser {
 
   const Graph& graph_;
   const Partition& partition_;
+  const Machine& machine_;
   Splits splits_;
 };
 
 }  // namespace
 
-Splits choose_splits(const Graph& graph, const std::vector<Distribution>& parameters, const Partition& partition) {
-  return Chooser(graph, partition).run(parameters);
+Splits choose_splits(const Graph& graph, const std::vector<Distribution>& parameters, const Partition& partition,
+                     const Machine& machine) {
+  return Chooser(graph, partition, machine).run(parameters);
 }
 
 }  // namespace wholestep::passes

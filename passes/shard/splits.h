@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "ir/graph.h"
+#include "ir/plan.h"
 #include "passes/shard/partition.h"
 
 namespace wholestep::passes {
@@ -30,6 +30,6 @@ struct Splits {
 ///
 /// Any split gives the right answer, so these choices decide only how much is sent.
 [[nodiscard]] Splits choose_splits(const ir::Graph& graph, const std::vector<Distribution>& parameters,
-                                   const Partition& partition);
+                                   const Partition& partition, const ir::Machine& machine);
 
 }  // namespace wholestep::passes

@@ -35,3 +35,4 @@ back_end_suite(field_lines test_fci "--test-case=DRBX's operators*,DRBX's maps*,
 back_end_suite(linalg test_linalg "--test-case=large products*,a loop of large*,eigh*,*(G3\\, G4),*(G5),expm gives*")
 back_end_suite(solves test_solve "--test-case=*(G8),*(G9),a failure names*,lines cope*,the transpose of a cycle*,lines share*")
 back_end_suite(quartz test_bloch "--test-case=quartz matches diffBloch")
+back_end_suite(shards test_shard "--test-case=halos pass from card*,long sums*")

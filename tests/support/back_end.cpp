@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
 #include <cstdlib>
 
 #include "codegen/cuda/nvrtc.h"
@@ -19,7 +18,7 @@ CompileOptions to_cuda(const ir::Graph& /*graph*/, CompileOptions options) {
 }
 
 CompileOptions through_nvrtc(const ir::Graph& graph, CompileOptions options) {
-  static std::atomic<int> programs = 0;
+  thread_local int programs = 0;
   CompileOptions ahead = to_cuda(graph, options);
   ahead.architecture = programs++ % 2 == 0 ? "sm_90" : "sm_80";
   const detail::CompiledGraph compiled(graph, ahead, {detail::make_backend(ahead)});

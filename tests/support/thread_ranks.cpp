@@ -1,5 +1,6 @@
 #include "tests/support/thread_ranks.h"
 
+#include <bit>
 #include <condition_variable>
 #include <deque>
 #include <map>
@@ -9,13 +10,17 @@
 #include <utility>
 
 #include "frontends/cpp/ranks.h"
+#include "runtime/cuda/driver.h"
 
 namespace wholestep::testing {
 namespace {
 
+namespace cuda = runtime::cuda;
+
 struct PostOffice {
-  std::mutex mutex;
-  std::condition_variable changed;
+  /// Held by the rank that is running.
+  std::mutex turn;
+  std::condition_variable_any changed;
   /// By sender and receiver.
   std::map<std::pair<int, int>, std::deque<std::vector<std::byte>>> boxes;
   std::exception_ptr error;
@@ -35,21 +40,19 @@ class ThreadRank final : public runtime::Communicator {
   }
 
   void receive(int peer, void* data, std::int64_t bytes) override {
-    std::ranges::fill(expected_.emplace_back(peer, std::span(static_cast<std::byte*>(data), bytes)).second,
-                      std::byte{0xff});
+    write(std::vector(bytes, std::byte{0xff}), data);
+    expected_.emplace_back(peer, std::span(static_cast<std::byte*>(data), bytes));
   }
 
   void wait() override {
-    std::unique_lock lock(office_.mutex);
-    for (const auto& [peer, bytes] : std::exchange(sent_, {}))
-      office_.boxes[{rank_, peer}].emplace_back(bytes.begin(), bytes.end());
+    for (const auto& [peer, bytes] : std::exchange(sent_, {})) office_.boxes[{rank_, peer}].push_back(read(bytes));
     office_.changed.notify_all();
     for (const auto& [peer, bytes] : std::exchange(expected_, {})) {
       auto& box = office_.boxes[{peer, rank_}];
-      office_.changed.wait_for(lock, std::chrono::minutes(2), [&] { return !box.empty() || office_.error; });
+      office_.changed.wait_for(office_.turn, std::chrono::minutes(2), [&] { return !box.empty() || office_.error; });
       if (box.empty()) throw Error("a message never came");
       if (box.front().size() != bytes.size()) throw Error("a message has the wrong length");
-      std::ranges::copy(box.front(), bytes.begin());
+      write(box.front(), bytes.data());
       box.pop_front();
     }
   }
@@ -58,11 +61,33 @@ class ThreadRank final : public runtime::Communicator {
 
  private:
   void gather_bytes(const void* mine, void* all, int bytes_each) override {
+    const bool on_card = std::exchange(reaches_gpu_memory_, false);
     for (int peer = 0; peer < size_; ++peer) {
       send(peer, mine, bytes_each);
       receive(peer, static_cast<std::byte*>(all) + std::ptrdiff_t{peer} * bytes_each, bytes_each);
     }
     wait();
+    reaches_gpu_memory_ = on_card;
+  }
+
+  [[nodiscard]] std::vector<std::byte> read(std::span<const std::byte> from) const {
+    if (!reaches_gpu_memory_) return {from.begin(), from.end()};
+    std::vector<std::byte> to(from.size());
+    finish(cuda::driver().cuMemcpyDtoHAsync(to.data(), std::bit_cast<cuda::Address>(from.data()), to.size(), nullptr));
+    return to;
+  }
+
+  void write(const std::vector<std::byte>& from, void* to) const {
+    if (reaches_gpu_memory_) {
+      finish(cuda::driver().cuMemcpyHtoDAsync(std::bit_cast<cuda::Address>(to), from.data(), from.size(), nullptr));
+    } else {
+      std::ranges::copy(from, static_cast<std::byte*>(to));
+    }
+  }
+
+  static void finish(cuda::Status copy) {
+    cuda::expect(copy, "copy a message");
+    cuda::expect(cuda::driver().cuStreamSynchronize(nullptr), "copy a message");
   }
 
   PostOffice& office_;
@@ -78,12 +103,12 @@ class ThreadRank final : public runtime::Communicator {
 void on_ranks(int count, const std::function<void()>& body, bool reach_gpu_memory) {
   PostOffice office;
   const auto be_rank = [&](int rank) {
+    const std::scoped_lock lock(office.turn);
     ThreadRank world(office, count, rank, reach_gpu_memory);
     detail::world_of_thread = &world;
     try {
       body();
     } catch (const std::exception&) {
-      const std::scoped_lock lock(office.mutex);
       if (!office.error) office.error = std::current_exception();
       office.changed.notify_all();
     }

@@ -51,7 +51,8 @@ Solution invert(const Laplacian& laplacian, const Tensor& source, const Walls& w
                 SolveOptions options) {
   if (walls.inner.kind != Boundary::Kind::dirichlet && walls.outer.kind != Boundary::Kind::dirichlet) {
     const Tensor jacobian = broadcast_to(1 / laplacian.inverse_jacobian, source.shape());
-    options.project = [share = jacobian / sum(jacobian)](const Tensor& f) { return f - sum(share * f); };
+    // Within each plane first, since ranks hold whole planes.
+    options.project = [share = jacobian / sum(jacobian)](const Tensor& f) { return f - sum(sum(share * f, 1, true)); };
   }
   const Tensor due_to_walls = laplacian(zeros_like(source), walls, scheme);
   return linear_solve(homogeneous(laplacian, walls, scheme), source - due_to_walls, options);

@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <cstdlib>
+
 #include "ir/plan.h"
 #include "passes/pipeline.h"
 #include "tests/codegen/random_model.h"
@@ -148,6 +150,29 @@ TEST_CASE("long sums keep their order of terms, whatever is fused with them") {
   });
   check_same_bits(model, {grid, {1, 3}}, 3);
   check_same_bits(model, {grid, {2, 1}}, 2);
+}
+
+TEST_CASE("the vectors that a library multiplies by one matrix are shared out") {
+  const Shape grid{128, 771};
+  const Tensor matrix = random_array(DType::float64, {128, 128}, 2);
+  const Recording model({random_array(DType::float64, grid, 1)}, [&](const Leaves& in) {
+    return Leaves{scan(2, in[0], [&](const Tensor& f) { return matmul(matrix, f); })};
+  });
+  CHECK(relative_error(model.compiled()[0], model.interpreted()[0]) < 1e-13);
+  check_same_bits(model, {grid, {1, 2}}, 2);
+  for (const ir::Buffer& buffer : plan_of(model, {1, 3}, 1).buffers) CHECK(buffer.type.size() <= 128 * 771 / 3);
+}
+
+TEST_CASE("halos pass from card to card, through the host or by a CUDA-aware MPI") {
+  const Shape grid{64, 4, 3};
+  const auto run = [](const Tensor& f) { return scan(3, f, [](const Tensor& g) { return nonlinear_step(g, 0.1); }); };
+  const auto slope = grad([&](const Tensor& f) { return sum(square(run(f))); });
+  const Tensor start = random_array(DType::float64, grid, 1);
+  const Array expected = compile(slope)(start).array();
+  const auto check = [&] { CHECK((compile(slope, {.sharding = {grid}})(start).array() == expected)); };
+  on_ranks(2, check);
+  const char* back_end = std::getenv("WHOLESTEP_TEST_BACK_END");
+  if (back_end != nullptr && std::string_view(back_end) == "cuda") on_ranks(2, check, /*reach_gpu_memory=*/true);
 }
 
 TEST_CASE("a chain of stencils takes one exchange a step, of its whole halo, during the work on the interior") {

@@ -43,8 +43,8 @@ struct Box {
   Shape shape;
 };
 
-/// What this rank holds of a scattered tensor. A tensor lies on the grid if each of its last extents is the grid's or
-/// is 1. Any other is held whole.
+/// What this rank holds of a scattered tensor. A tensor lies on the grid if its last axes, where the grid is cut,
+/// have the grid's extents or 1. Any other is held whole.
 [[nodiscard]] Box own_box(const Sharding& sharding, const Shape& shape);
 
 /// A tensor of which each rank holds only `own_part`, the elements in its own box. It can be passed to, or captured by,
