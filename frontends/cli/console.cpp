@@ -10,6 +10,8 @@
 #include <cstring>
 #include <sstream>
 
+#include "frontends/cli/agreement.h"
+
 namespace wholestep::cli {
 namespace {
 
@@ -17,19 +19,25 @@ bool write(std::FILE* stream, std::string_view text) {
   return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
 }
 
-void tell_marked(std::string_view mark, std::string_view message) {
+std::string marked(std::string_view mark, std::string_view message) {
   std::istringstream lines{std::string(message)};
-  for (std::string line; std::getline(lines, line);) tell(fmt::format("wholestep: {}: {}\n", mark, line));
+  std::string text;
+  for (std::string line; std::getline(lines, line);) text += fmt::format("wholestep: {}: {}\n", mark, line);
+  return text;
 }
 
 }  // namespace
 
-void tell(std::string_view text) { write(stderr, text); }
-void warn(std::string_view message) { tell_marked("warning", message); }
-void report_error(std::string_view message) { tell_marked("error", message); }
+void tell(std::string_view text) {
+  if (is_lead()) write(stderr, text);
+}
+
+void warn(std::string_view message) { tell(marked("warning", message)); }
+void report_error(std::string_view message) { write(stderr, marked("error", message)); }
 
 void print(std::string_view text) {
-  if (!write(stdout, text)) throw Error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+  if (!is_lead() || write(stdout, text)) return;
+  throw Error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
 }
 
 std::string format_bytes(double bytes) {

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+// Of the ranks of an MPI job only the lead is heard, except through `report_error`.
+
 namespace wholestep::cli {
 
 /// Writes to standard error. Failure is ignored: a run matters more than its commentary.

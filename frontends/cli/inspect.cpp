@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/drbx/run_keys.h"
 #include "frontends/cli/placement.h"
@@ -50,6 +51,7 @@ std::string costs(const Case& setup, const Placement& placement, const Simulatio
 }  // namespace
 
 void inspect(const DeckOptions& options, const std::optional<std::string>& dump) {
+  expect_one_rank("inspect", "it describes the programs of one process");
   const Placement placement = dump ? place_to_compile(options) : place_to_run(options);
   const Case setup = read_case(options);
   const Tensors fields = setup.initial_fields();

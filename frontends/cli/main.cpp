@@ -6,12 +6,11 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <csignal>
-#include <new>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/byte_count.h"
 #include "frontends/cli/cache.h"
 #include "frontends/cli/compile/compile.h"
-#include "frontends/cli/console.h"
 #include "frontends/cli/devices.h"
 #include "frontends/cli/diffraction/commands.h"
 #include "frontends/cli/flags.h"
@@ -177,7 +176,7 @@ ExitStatus dispatch(int argc, char** argv) {
   try {
     app.parse(arguments_of(app, argc, argv));
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    if (is_lead()) app.exit(request);
     return ExitStatus::success;
   } catch (const CLI::ParseError& error) {
     throw InputError(usage_problem(app, error));
@@ -193,24 +192,14 @@ ExitStatus dispatch(int argc, char** argv) {
   diffraction_commands.run_if_chosen();
   if (devices_command.parsed()) show_devices();
   if (cache_info.parsed()) show_cache();
-  if (cache_clear.parsed()) empty_cache();
+  if (cache_clear.parsed()) on_lead(empty_cache);
   return ExitStatus::success;
 }
 
-ExitStatus dispatch_and_report(int argc, char** argv) {
-  try {
-    return dispatch(argc, argv);
-  } catch (const InputError& error) {
-    report_error(error.what());
-    return ExitStatus::bad_input;
-  } catch (const SolveError& error) {
-    report_error(std::string(error.what()) + "\n" + advice_on(error));
-  } catch (const std::bad_alloc&) {
-    report_error("out of memory");
-  } catch (const std::exception& error) {
-    report_error(error.what());
-  }
-  return ExitStatus::failure;
+ExitStatus dispatch_with_advice(int argc, char** argv) try {
+  return dispatch(argc, argv);
+} catch (const SolveError& error) {
+  throw Error(std::string(error.what()) + "\n" + advice_on(error));
 }
 
 }  // namespace
@@ -219,5 +208,6 @@ ExitStatus dispatch_and_report(int argc, char** argv) {
 int main(int argc, char** argv) {
   // A limit on file size should be an error from the write, as a full disk is, and not the death of the process.
   std::signal(SIGXFSZ, SIG_IGN);
-  return static_cast<int>(wholestep::cli::dispatch_and_report(argc, argv));
+  namespace cli = wholestep::cli;
+  return static_cast<int>(cli::run_and_report([&] { return cli::dispatch_with_advice(argc, argv); }));
 }

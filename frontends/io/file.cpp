@@ -14,6 +14,8 @@
 namespace wholestep::io {
 namespace {
 
+bool another_writes = false;
+
 template <class Call>
 auto retry_if_interrupted(Call call) {
   auto result = call();
@@ -68,7 +70,11 @@ std::string read_start(const std::filesystem::path& path, std::size_t count) {
 
 std::string read_file(const std::filesystem::path& path) { return read_start(path, std::string::npos); }
 
+void leave_writing_to_another() { another_writes = true; }
+bool writes_files() { return !another_writes; }
+
 void write_file(const std::filesystem::path& path, std::string_view content) {
+  if (!writes_files()) return;
   AtomicFile file(path);
   file.append(content);
   file.commit();

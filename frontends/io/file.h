@@ -16,6 +16,11 @@ namespace wholestep::io {
 /// The first `count` bytes of a file, or all of a shorter one. It fails as `read_file` does.
 [[nodiscard]] std::string read_start(const std::filesystem::path& path, std::size_t count);
 
+/// For all but one of several processes that reach the same results: from now on, `write_file` and `write_npz` do
+/// nothing, and nor does any plot.
+void leave_writing_to_another();
+[[nodiscard]] bool writes_files();
+
 /// Creates or replaces a file in one step, as AtomicFile does. Its folder must exist.
 void write_file(const std::filesystem::path& path, std::string_view content);
 

@@ -169,6 +169,7 @@ class NpzWriter {
 
 void write_npz(const std::filesystem::path& path, const Npz& content, Compression compression,
                const std::map<std::string, Stack>& stacks) {
+  if (!writes_files()) return;
   std::map<std::string, std::string> members;
   for (const auto& [name, array] : content.arrays) members[name] = encode_npy(array);
   for (const auto& [name, text] : content.texts) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <wholestep/ops.h>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/compile/export.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/placement.h"
@@ -76,6 +77,7 @@ std::string kernels_text(const std::vector<ProgramReport>& programs, Device devi
 }  // namespace
 
 void compile_ahead(const AheadOfTimeOptions& options) {
+  if (options.export_file) expect_one_rank("compile --export", "an export runs in one process");
   const Placement placement = place_to_compile(options);
   const Case setup = read_case(options);
   const std::filesystem::path destination = destination_of(options);

@@ -9,6 +9,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "frontends/cli/agreement.h"
+
 namespace wholestep::cli {
 namespace {
 
@@ -40,16 +42,19 @@ io::Descriptor try_to_lock(const std::filesystem::path& file) {
 
 FolderLock::FolderLock(const std::filesystem::path& folder, const std::string& case_name)
     : file_(folder / ("." + case_name + ".lock")) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) fail_to_write(folder, error.value());
-  descriptor_ = try_to_lock(file_);
-  if (!descriptor_.is_open()) {
+  on_lead([&] {
+    std::error_code error;
+    std::filesystem::create_directories(folder, error);
+    if (error) fail_to_write(folder, error.value());
+    descriptor_ = try_to_lock(file_);
+    if (descriptor_.is_open()) return;
     throw InputError(fmt::format("another run is writing the case '{}' in {}; wait for it, or use another --output-dir",
                                  case_name, folder.string()));
-  }
+  });
 }
 
-void FolderLock::remove_file() const { unlink(file_.c_str()); }
+void FolderLock::remove_file() const {
+  if (descriptor_.is_open()) unlink(file_.c_str());
+}
 
 }  // namespace wholestep::cli

@@ -8,6 +8,7 @@
 namespace wholestep::cli {
 
 /// The sole right to write one case's files in a folder. It ends with the process, however that ends.
+/// In an MPI job the lead holds it for all, and taking it is collective.
 class FolderLock {
  public:
   /// Creates the folder if need be. Throws an InputError if it cannot be written, or if another run has the right.

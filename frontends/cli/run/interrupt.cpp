@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/options.h"
 #include "frontends/cli/run/progress.h"
@@ -20,6 +21,8 @@ static_assert(std::atomic<bool>::is_always_lock_free);
 
 /// A signal handler may not wake a thread that waits on a condition variable, so that thread has to look.
 constexpr std::chrono::milliseconds time_between_looks{50};
+/// The launcher ends a job when any rank exits, so the others leave that to the lead, in case it has the signal too.
+constexpr std::chrono::seconds time_for_the_lead{10};
 
 void watch(const std::stop_token& dismissal, const std::function<void()>& last_act) {
   std::mutex mutex;
@@ -30,7 +33,7 @@ void watch(const std::stop_token& dismissal, const std::function<void()>& last_a
   }
   erase_progress_bar();
   try {
-    last_act();
+    is_lead() ? last_act() : std::this_thread::sleep_for(time_for_the_lead);
   } catch (const std::exception& error) {
     report_error(error.what());
   }

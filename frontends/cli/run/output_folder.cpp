@@ -7,6 +7,8 @@
 #include <array>
 #include <cerrno>
 
+#include "frontends/cli/agreement.h"
+
 namespace wholestep::cli {
 namespace {
 
@@ -106,7 +108,9 @@ OutputFolder::OutputFolder(std::filesystem::path folder, std::string case_name, 
       case_name_(std::move(case_name)),
       elsewhere_(std::move(elsewhere)),
       lock_(folder_, case_name_) {
-  for (const auto& [output, file] : elsewhere_) make_folder_for(file);
+  on_lead([&] {
+    for (const auto& [output, file] : elsewhere_) make_folder_for(file);
+  });
 }
 
 std::filesystem::path OutputFolder::path(Output output) const {
@@ -127,6 +131,7 @@ Outputs OutputFolder::existing(Outputs outputs) const {
 }
 
 void OutputFolder::remove(const Outputs& outputs) const {
+  if (!is_lead()) return;
   for (const Output output : outputs) std::filesystem::remove(path(output));
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/run/record.h"
 #include "frontends/cli/run/restart.h"
 #include "frontends/io/file.h"
@@ -48,17 +49,19 @@ bool has_own(const OutputFolder& folder, Output output, const Provenance& proven
 }
 
 void expect_no_other_case(const OutputFolder& folder, const Outputs& outputs, const Provenance& provenance) {
-  std::set<Output> heard;
-  for (const Output output : folder.existing(outputs)) {
-    const Output witness = folder.witness_of(output);
-    if (!heard.insert(witness).second) continue;
-    if (const std::optional<std::string> reason = objection(folder, witness, provenance)) {
-      throw InputError(
-          fmt::format("this would replace results such as {}, and {}\n"
-                      "use another --output-dir to keep them, or --overwrite to replace them",
-                      folder.path(output).string(), *reason));
+  on_lead([&] {
+    std::set<Output> heard;
+    for (const Output output : folder.existing(outputs)) {
+      const Output witness = folder.witness_of(output);
+      if (!heard.insert(witness).second) continue;
+      if (const std::optional<std::string> reason = objection(folder, witness, provenance)) {
+        throw InputError(
+            fmt::format("this would replace results such as {}, and {}\n"
+                        "use another --output-dir to keep them, or --overwrite to replace them",
+                        folder.path(output).string(), *reason));
+      }
     }
-  }
+  });
 }
 
 }  // namespace wholestep::cli
