@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 #include <wholestep/system.h>
 
+#include <cmath>
+
 #include "frontends/cli/console.h"
 #include "frontends/cli/drbx/run_keys.h"
 #include "frontends/cli/models/kinds.h"
+#include "frontends/cli/process_grid.h"
 #include "frontends/cli/stopwatch.h"
 
 namespace wholestep::cli {
@@ -55,9 +58,9 @@ void name_outputs(Case& setup, const DeckOptions& options) {
 void expect_to_fit_in_memory(const Case& setup, const Key& mesh) {
   const std::int64_t limit = memory_limit();
   if (setup.estimated_bytes() <= limit) return;
-  mesh.refuse(fmt::format("is too large: {} cells need about {} of memory in {}, and this process may use {}",
+  mesh.refuse(fmt::format("is too large: {} cells need about {} of memory in {}{}, and this process may use {}",
                           fmt::join(setup.model.shape(), " x "), format_bytes(setup.estimated_bytes()),
-                          to_string(setup.precision), format_bytes(limit)));
+                          to_string(setup.precision), ranks::count() > 1 ? " on each rank" : "", format_bytes(limit)));
 }
 
 }  // namespace
@@ -65,14 +68,21 @@ void expect_to_fit_in_memory(const Case& setup, const Key& mesh) {
 double Case::estimated_bytes() const {
   // In floating point, since the grids worth refusing include those that overflow an integer.
   double bytes = model.reals_per_cell * itemsize(precision);
-  for (const Axis& axis : model.axes) bytes *= axis.size;
+  for (std::size_t i = 0; i < model.axes.size(); ++i) {
+    bytes *= std::ceil(1.0 * model.axes[i].size / (sharding.grid.empty() ? 1 : sharding.parts[i]));
+  }
   return bytes;
 }
 
 Tensors Case::initial_fields() const {
   Tensors values;
-  for (const InitialField& field : fields) values.emplace_back(make_field(field, model, precision));
+  for (const InitialField& field : fields) values.push_back(make_field(field, model, precision, sharding));
   return values;
+}
+
+CompileOptions Case::sharded(CompileOptions options) const {
+  options.sharding = sharding;
+  return options;
 }
 
 void read_schedule(const Key& dt, const Key& steps, Case& setup) {
@@ -82,13 +92,17 @@ void read_schedule(const Key& dt, const Key& steps, Case& setup) {
   setup.steps_key = steps.path();
 }
 
-Case read_case(const DeckOptions& options) {
+Case read_case(const DeckOptions& options, Sharing sharing) {
   Deck deck(options.deck, options.overrides);
   const std::optional lane = drbx::is_in_format(deck) ? std::optional(drbx::read_lane(deck)) : std::nullopt;
   Case setup = lane ? drbx::read_run_keys(deck, *lane) : read_own_keys(deck, options);
   read_shared_keys(deck, setup);
   deck.finish();
 
+  if (sharing != Sharing::nothing) {
+    setup.sharding = {setup.model.shape(), choose_process_grid(setup.model, options.process_grid),
+                      sharing == Sharing::work_and_fields};
+  }
   expect_to_fit_in_memory(setup, deck["mesh"]);
   name_outputs(setup, options);
   setup.resolved_deck = deck.resolved();
@@ -98,7 +112,7 @@ Case read_case(const DeckOptions& options) {
                                                 .dt = setup.dt,
                                                 .time = setup.start_time,
                                                 .fields = [&] { return setup.initial_fields(); },
-                                                .options = {.threads = options.compile.threads}});
+                                                .options = setup.sharded({.threads = options.compile.threads})});
   setup.folding_seconds = stopwatch.seconds();
   return setup;
 }

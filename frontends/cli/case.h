@@ -26,6 +26,14 @@ inline constexpr const char* precision_key = "runtime.precision";
 
 enum class Verbosity : std::uint8_t { quiet, summary, detailed };
 
+/// What the ranks of an MPI job share of a case.
+enum class Sharing : std::uint8_t {
+  nothing,
+  /// The steps, from and to fields that every rank holds whole.
+  work,
+  work_and_fields,
+};
+
 struct OutputPlan {
   std::filesystem::path folder = "output";
   /// What a run writes besides its history, last fields and pictures. It has either the restart or the checkpoint.
@@ -47,6 +55,8 @@ struct Case {
   std::string name;
   Model model;
   DType precision = DType::float64;
+  /// Its parts are chosen already. It has no grid if the ranks share nothing.
+  Sharding sharding;
   /// The settings that give a state its meaning: the model, the geometry, the mesh and the precision.
   Settings structure;
   /// Those of [solver], which may change in the course of a run.
@@ -77,15 +87,19 @@ struct Case {
   double folding_seconds = 0;
 
   [[nodiscard]] std::int64_t last_step() const { return first_step + steps; }
+  /// For the rank that has most.
   [[nodiscard]] double estimated_bytes() const;
+  /// Collective.
   [[nodiscard]] Tensors initial_fields() const;
+  [[nodiscard]] CompileOptions sharded(CompileOptions options) const;
 };
 
 /// For the readers of each format.
 void read_schedule(const Key& dt, const Key& steps, Case& setup);
 
-/// Throws an InputError for any fault in the deck or its geometry, and for a grid that cannot fit in memory.
-[[nodiscard]] Case read_case(const DeckOptions& options);
+/// Throws an InputError for any fault in the deck or its geometry, and for a grid that cannot fit in memory or be
+/// shared so. It is collective.
+[[nodiscard]] Case read_case(const DeckOptions& options, Sharing sharing = Sharing::nothing);
 [[nodiscard]] Case read_case(const std::filesystem::path& deck_file, const std::vector<std::string>& overrides);
 
 }  // namespace wholestep::cli

@@ -6,6 +6,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <csignal>
+#include <limits>
 
 #include "frontends/cli/agreement.h"
 #include "frontends/cli/byte_count.h"
@@ -40,6 +41,15 @@ void add_output_options(CLI::App& command, OutputOptions& options) {
       ->option_text("NAME");
   command.add_flag("--overwrite", options.overwrite, "Replace the results of a different case of the same name");
   add_deck_options(command, options);
+}
+
+CLI::App& add_process_grid(CLI::App& command, DeckOptions& options) {
+  command.add_option("--ranks", options.process_grid, "Under mpirun, the ranks along each axis (default: least halo)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()))
+      ->option_text("X,Y,Z");
+  return command;
 }
 
 CLI::Option* add_mode(CLI::App& command, std::string& mode) {
@@ -83,19 +93,19 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
   add_output_options(command, options);
   command.add_flag("--verbose", options.verbose, "Report each stage, and the diagnostics of each frame");
   add_drbx_flags(command, options);
-  return command;
+  return add_process_grid(command, options);
 }
 
 CLI::App& add_grad(CLI::App& app, GradOptions& options) {
   CLI::App& command = *app.add_subcommand("grad", "Differentiate a diagnostic by named numbers or initial fields");
   add_objective(command, options.gradient)->required();
   add_inputs(command, options.gradient)->required();
-  return add_study_options(command, options);
+  return add_process_grid(add_study_options(command, options), options);
 }
 
 CLI::App& add_fit(CLI::App& app, StudyOptions& options) {
-  return add_study_options(*app.add_subcommand("fit", "Find the inputs that meet the targets in the deck's [fit]"),
-                           options);
+  CLI::App& command = *app.add_subcommand("fit", "Find the inputs that meet the targets in the deck's [fit]");
+  return add_process_grid(add_study_options(command, options), options);
 }
 
 CLI::App& add_uq(CLI::App& app, StudyOptions& options) {
@@ -123,7 +133,7 @@ CLI::App& add_compile(CLI::App& app, AheadOfTimeOptions& options) {
       .add_option("--export", options.export_file, "Save the whole case as one program, which runs with no compiler")
       ->option_text("PATH");
   add_deck_options(command, options);
-  return command;
+  return add_process_grid(command, options);
 }
 
 /// The arguments from last to first, as the library takes them. A deck with no command is one to run.

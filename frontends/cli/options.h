@@ -28,6 +28,8 @@ struct DeckOptions : CommonOptions {
   std::optional<std::filesystem::path> output_dir;
   std::optional<std::string> case_name;
   bool resume = false;
+  /// How many ranks lie along each axis of the grid; empty to have that chosen.
+  Shape process_grid;
   /// The names of the flags given that stand for keys of DRBX's format. Their values are among the overrides.
   std::vector<std::string> drbx_flags;
 };

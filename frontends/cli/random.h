@@ -15,6 +15,8 @@ class RandomStream {
 
   /// In [0, 1).
   [[nodiscard]] double uniform();
+  /// As if `uniform` had been called so many times.
+  void skip(std::int64_t count) { engine_.discard(count); }
   /// Of mean 0 and standard deviation 1.
   [[nodiscard]] double normal();
 

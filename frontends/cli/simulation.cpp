@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
+#include "frontends/cli/scattered.h"
 #include "frontends/cli/stopwatch.h"
 
 namespace wholestep::cli {
@@ -27,10 +30,15 @@ Tensors advance_with(const std::shared_ptr<const Equations>& equations, const Te
   return equations->with_fixed_parts(equations->advance(state, parameters, dt, steps), Tensors(state.size()));
 }
 
+double sum_over_ranks(double mine) {
+  const std::vector<double> all = from_each_rank(mine);
+  return std::reduce(all.begin(), all.end());
+}
+
 /// |supplied - kept| / |supplied| in the 2-norm.
-double relative_loss(const Array& supplied, const Array& kept) {
-  const Array wide_supplied = supplied.astype(DType::float64);
-  const Array wide_kept = kept.astype(DType::float64);
+double relative_loss(const Tensor& supplied, const Tensor& kept) {
+  const Array wide_supplied = ranks::own_part(supplied).astype(DType::float64);
+  const Array wide_kept = ranks::own_part(kept).astype(DType::float64);
   const std::span<const double> before = wide_supplied.values<double>();
   const std::span<const double> after = wide_kept.values<double>();
   double lost = 0;
@@ -39,18 +47,22 @@ double relative_loss(const Array& supplied, const Array& kept) {
     lost += (before[i] - after[i]) * (before[i] - after[i]);
     total += before[i] * before[i];
   }
-  return total > 0 ? std::sqrt(lost / total) : 0;
+  total = sum_over_ranks(total);
+  return total > 0 ? std::sqrt(sum_over_ranks(lost) / total) : 0;
 }
 
 /// Zeros in the form of a state. Recording finds that form, and needs no device.
-Tensors blank_state(const Equations& equations, const Tensors& fields) {
+Tensors blank_state(const Equations& equations, const Tensors& fields, const Sharding& sharding) {
   Tensors blank;
   const auto note_form = [&](const Tensors& recorded) {
     Tensors state = equations.to_state(recorded);
-    for (const Tensor& part : state) blank.emplace_back(Array(part.dtype(), part.shape()));
+    for (const Tensor& part : state) {
+      const auto zeros_in = [&](const ranks::Box& box) { return Array(part.dtype(), box.shape); };
+      blank.push_back(make_by_boxes(sharding, part.shape(), zeros_in));
+    }
     return state;
   };
-  std::ignore = compile(note_form).dump("graph", fields);
+  std::ignore = compile(note_form, {.sharding = sharding}).dump("graph", fields);
   return blank;
 }
 
@@ -67,11 +79,12 @@ KernelCounts count_kernels(const std::vector<ProgramReport>& programs) {
 
 Simulation::Simulation(const Case& setup, const CompileOptions& options)
     : equations_(setup.equations),
+      options_(setup.sharded(options)),
       parameters_(setup.parameters.begin(), setup.parameters.end()),
       dt_(setup.dt),
-      to_state_(std::bind_front(&Equations::to_state, equations_), options),
-      advance_(std::bind_front(advance_with, equations_), options),
-      observe_(std::bind_front(observe_with, equations_), options),
+      to_state_(std::bind_front(&Equations::to_state, equations_), options_),
+      advance_(std::bind_front(advance_with, equations_), options_),
+      observe_(std::bind_front(observe_with, equations_), options_),
       compile_seconds_(setup.folding_seconds) {}
 
 Tensors Simulation::to_state(const Tensors& fields) {
@@ -90,7 +103,7 @@ void Simulation::prepare(const Tensors& state) {
 
 void Simulation::prepare_all(const Tensors& fields) {
   to_state_.prepare(fields);
-  prepare(blank_state(*equations_, fields));
+  prepare(blank_state(*equations_, fields, options_.sharding));
 }
 
 Tensors Simulation::advance(const Tensors& state, std::int64_t steps) const {
@@ -100,7 +113,7 @@ Tensors Simulation::advance(const Tensors& state, std::int64_t steps) const {
 Observation Simulation::observe(const Tensors& state) const { return observe_(state, parameters_); }
 
 std::string Simulation::dump(std::string_view stage, const Tensors& fields) const {
-  return advance_.dump(stage, blank_state(*equations_, fields), parameters_, dt_, 0);
+  return advance_.dump(stage, blank_state(*equations_, fields, options_.sharding), parameters_, dt_, 0);
 }
 
 std::vector<ProgramReport> Simulation::reports() const {
@@ -122,7 +135,7 @@ void warn_of_lost_detail(const Case& setup, const Tensors& supplied, const Tenso
   for (std::size_t i = 0; i < setup.fields.size(); ++i) {
     // Noise fills every mode, and nobody wants those in particular.
     if (std::holds_alternative<Noise>(setup.fields[i].source)) continue;
-    const double loss = relative_loss(supplied[i].array(), kept[i].array());
+    const double loss = relative_loss(supplied[i], kept[i]);
     if (loss <= tolerable_loss) continue;
     warn(fmt::format("{} has detail that the mesh cannot carry; removing it changes the field by {:.0f}% (rms)",
                      setup.fields[i].context, 100 * loss));

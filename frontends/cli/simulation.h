@@ -38,6 +38,7 @@ struct KernelCounts {
 /// code serves every case of the same structure.
 class Simulation {
  public:
+  /// The programs are sharded as the case is, and all that compiles or runs one is then collective.
   Simulation(const Case& setup, const CompileOptions& options);
 
   [[nodiscard]] Tensors to_state(const Tensors& fields);
@@ -61,6 +62,7 @@ class Simulation {
   using Compiled = Program<std::function<Signature>>;
 
   std::shared_ptr<const Equations> equations_;
+  CompileOptions options_;
   Tensors parameters_;
   Tensor dt_;
   Compiled<Tensors(const Tensors&)> to_state_;
@@ -80,8 +82,8 @@ struct Outlook {
 [[nodiscard]] std::function<Outlook(const Tensors&, const Tensors&)> outlook_of(const Case& setup);
 inline constexpr const char* outlook_purpose = "Check of the initial fields";
 
-/// Warns of each function or stored array that the model's state cannot represent, given the fields as they were
-/// supplied and as the state holds them.
+/// Collective. Warns of each function or stored array that the model's state cannot represent, given the fields as they
+/// were supplied and as the state holds them.
 void warn_of_lost_detail(const Case& setup, const Tensors& supplied, const Tensors& kept);
 
 /// Warns if time.dt is far beyond what is stable.

@@ -5,7 +5,7 @@ pkg_check_modules(netcdf REQUIRED IMPORTED_TARGET netcdf)
 find_package(GIF 5 REQUIRED GLOBAL)
 
 wholestep_library(io
-  failure.cpp file.cpp spelling.cpp unicode.cpp
+  failure.cpp file.cpp lazy_array.cpp spelling.cpp unicode.cpp
   npy.cpp npy_header.cpp npz_reader.cpp npz_writer.cpp read_array.cpp
   history_reader.cpp history_writer.cpp netcdf/classic.cpp netcdf/dataset.cpp netcdf/history_schema.cpp
   movie.cpp plot.cpp picture/axes.cpp picture/canvas.cpp picture/colour.cpp picture/colouring.cpp

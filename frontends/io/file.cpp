@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <memory>
 
 #include "frontends/io/failure.h"
 
@@ -69,6 +70,23 @@ std::string read_start(const std::filesystem::path& path, std::size_t count) {
 }
 
 std::string read_file(const std::filesystem::path& path) { return read_start(path, std::string::npos); }
+
+ByteSource open_file(const std::filesystem::path& path) {
+  const auto file = std::make_shared<const Descriptor>(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status{};
+  if (!file->is_open() || ::fstat(file->number(), &status) != 0) fail_to_read(path, describe_errno(errno));
+  const auto read = [file, path](std::int64_t offset, std::int64_t count) {
+    std::string bytes(count, '\0');
+    for (std::int64_t done = 0; done < count;) {
+      const ssize_t received =
+          retry_if_interrupted([&] { return ::pread(file->number(), &bytes[done], count - done, offset + done); });
+      if (received <= 0) fail_to_read(path, received < 0 ? describe_errno(errno) : "it shrank while it was being read");
+      done += received;
+    }
+    return bytes;
+  };
+  return {status.st_size, read};
+}
 
 void leave_writing_to_another() { another_writes = true; }
 bool writes_files() { return !another_writes; }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,15 @@ namespace wholestep::io {
 
 /// The first `count` bytes of a file, or all of a shorter one. It fails as `read_file` does.
 [[nodiscard]] std::string read_start(const std::filesystem::path& path, std::size_t count);
+
+/// The bytes of a file, or of an entry in one. `read` gives all that it is asked for, or throws an InputError.
+struct ByteSource {
+  std::int64_t size = 0;
+  std::function<std::string(std::int64_t offset, std::int64_t count)> read;
+};
+
+/// It fails as `read_file` does. The source keeps the file open.
+[[nodiscard]] ByteSource open_file(const std::filesystem::path& path);
 
 /// For all but one of several processes that reach the same results: from now on, `write_file` and `write_npz` do
 /// nothing, and nor does any plot.

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <wholestep/array.h>
+#include "frontends/io/lazy_array.h"
 
 // A history is a netCDF file (CDF-5) that grows by one record per output time. It has the variables `time` and `step`
 // and those of its layout. The netCDF library is not thread-safe, so one thread must make all of these calls.
@@ -48,7 +48,7 @@ using Attributes = std::map<std::string, std::string>;
 struct HistoryRecord {
   std::int64_t step = 0;
   double time = 0;
-  std::vector<Array> fields;
+  std::vector<LazyArray> fields;
   std::vector<double> diagnostics;
 };
 
@@ -101,7 +101,11 @@ class HistoryReader {
   /// A diagnostic at every record.
   [[nodiscard]] std::vector<double> trace(const std::string& name) const;
   /// A field at one record; -1 is the last.
-  [[nodiscard]] Array frame(const std::string& name, std::int64_t record) const;
+  [[nodiscard]] Array frame(const std::string& name, std::int64_t record) const {
+    return open_frame(name, record).whole();
+  }
+  /// The same, as an array that must not outlive the reader.
+  [[nodiscard]] LazyArray open_frame(const std::string& name, std::int64_t record) const;
 
  private:
   struct State;

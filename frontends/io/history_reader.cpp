@@ -71,8 +71,8 @@ std::vector<double> HistoryReader::trace(const std::string& name) const {
   return read_series<double>(state_->dataset, name, records());
 }
 
-Array HistoryReader::frame(const std::string& name, std::int64_t record) const {
-  return state_->dataset.read_record(state_->dataset.variable(name), record, records());
+LazyArray HistoryReader::open_frame(const std::string& name, std::int64_t record) const {
+  return state_->dataset.open_record(state_->dataset.variable(name), record, records());
 }
 
 }  // namespace wholestep::io

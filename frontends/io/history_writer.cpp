@@ -129,10 +129,8 @@ struct HistoryWriter::State {
     dataset->sync();
   }
 
-  void write(const std::string& name, const Array& values) {
-    const netcdf::Variable& variable = dataset->variable(name);
-    if (values.dtype() == variable.dtype) return dataset->write_record(variable, records, values);
-    dataset->write_record(variable, records, values.astype(*variable.dtype));
+  void write(const std::string& name, const LazyArray& values) {
+    dataset->write_record(dataset->variable(name), records, values);
   }
 
   /// Cuts the file back to the records known to be whole. The library's view would be stale, so it is closed first.

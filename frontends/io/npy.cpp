@@ -21,6 +21,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "an Array's bytes are written as they are, and marked '<'");
 
 constexpr std::size_t character_bytes = 4;
+/// More than any header of an array of numbers.
+constexpr std::int64_t longest_header = 1 << 14;
 
 /// Fills an array from little-endian elements. It returns false if one of them does not fit the array's type.
 using Loader = bool (*)(std::string_view elements, Array& array);
@@ -109,14 +111,14 @@ std::string with_bytes_swapped(std::string_view elements, std::size_t word_bytes
 }
 
 /// A header is trusted only as far as the bytes behind it go, so a damaged one cannot cause a huge allocation.
-void expect_length(std::string_view elements, const Shape& shape, std::size_t element_bytes, std::string_view source) {
+void expect_length(std::size_t length, const Shape& shape, std::size_t element_bytes, std::string_view source) {
   // A double cannot overflow here, and it is exact for any length that a file can have.
   double needed = static_cast<double>(element_bytes);
   for (const std::int64_t extent : shape) needed *= static_cast<double>(extent);
-  if (needed == static_cast<double>(elements.size())) return;
+  if (needed == static_cast<double>(length)) return;
   fail_to_read(source, fmt::format("it is {}: the shape {} needs {:.0f} bytes, but {} follow the header",
-                                   needed > static_cast<double>(elements.size()) ? "cut short" : "too long",
-                                   to_string(shape), needed, elements.size()));
+                                   needed > static_cast<double>(length) ? "cut short" : "too long", to_string(shape),
+                                   needed, length));
 }
 
 /// Reorders elements that were stored with the first axis varying fastest.
@@ -154,7 +156,7 @@ Array allocate(DType dtype, const Shape& shape, std::string_view source) {
 
 Array decode_numbers(const NpyHeader& header, std::string_view elements, std::string_view source) {
   const NumberType& type = number_type(header, source);
-  expect_length(elements, header.shape, type.bytes, source);
+  expect_length(elements.size(), header.shape, type.bytes, source);
   Array array = allocate(type.dtype, header.shape, source);
   const std::size_t word_bytes = type.code.starts_with('c') ? type.bytes / 2 : type.bytes;
   const bool fits =
@@ -169,7 +171,7 @@ std::string decode_text(const NpyHeader& header, std::string_view elements, std:
   const std::string_view digits = type_code(header).substr(1);
   std::int64_t characters = 0;
   std::from_chars(digits.data(), digits.data() + digits.size(), characters);
-  expect_length(elements, {characters}, character_bytes, source);
+  expect_length(elements.size(), {characters}, character_bytes, source);
   std::optional<std::string> text =
       is_big_endian(header) ? ucs4_to_utf8(with_bytes_swapped(elements, character_bytes)) : ucs4_to_utf8(elements);
   if (!text) fail_to_read(source, "its text is not valid Unicode");
@@ -179,10 +181,14 @@ std::string decode_text(const NpyHeader& header, std::string_view elements, std:
 
 }  // namespace
 
-std::string encode_npy(const Array& array) {
-  const NumberType& type = *std::ranges::find(number_types, array.dtype(), &NumberType::dtype);
+std::string encode_npy_start(DType dtype, const Shape& shape) {
+  const NumberType& type = *std::ranges::find(number_types, dtype, &NumberType::dtype);
   const char byte_order = type.bytes == 1 ? '|' : '<';
-  std::string bytes = encode_npy_header({.type = byte_order + std::string(type.code), .shape = array.shape()});
+  return encode_npy_header({.type = byte_order + std::string(type.code), .shape = shape});
+}
+
+std::string encode_npy(const Array& array) {
+  std::string bytes = encode_npy_start(array.dtype(), array.shape());
   bytes.append(reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size());
   return bytes;
 }
@@ -198,6 +204,26 @@ NpyValue decode_npy(std::string_view bytes, std::string_view source) {
   const NpyHeader header = take_npy_header(bytes, source);
   if (type_code(header).starts_with('U')) return decode_text(header, bytes, source);
   return decode_numbers(header, bytes, source);
+}
+
+LazyNpyValue open_npy(const ByteSource& bytes, const std::string& source) {
+  const std::string start = bytes.read(0, std::min(bytes.size, longest_header));
+  std::string_view rest = start;
+  const NpyHeader header = take_npy_header(rest, source);
+  const std::int64_t offset = std::ssize(start) - std::ssize(rest);
+  const std::int64_t length = bytes.size - offset;
+  if (type_code(header).starts_with('U')) return decode_text(header, bytes.read(offset, length), source);
+  if (header.fortran_order || header.shape.empty() || length == 0) {
+    return decode_numbers(header, bytes.read(offset, length), source);
+  }
+
+  const NumberType& type = number_type(header, source);
+  expect_length(length, header.shape, type.bytes, source);
+  const std::int64_t row_bytes = length / header.shape.front();
+  return LazyArray(type.dtype, header.shape, [=](std::int64_t first, std::int64_t count) {
+    return decode_numbers({.type = header.type, .shape = shape_of_rows(header.shape, count)},
+                          bytes.read(offset + first * row_bytes, count * row_bytes), source);
+  });
 }
 
 }  // namespace wholestep::io

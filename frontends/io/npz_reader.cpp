@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -13,12 +14,69 @@
 namespace wholestep::io {
 namespace {
 
-using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
-using Member = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
+using Archive = std::shared_ptr<zip_t>;
+
+/// The bytes of an entry. They may be compressed, so it reaches any of them by reading those before.
+class Member {
+ public:
+  Member(Archive archive, zip_int64_t index, std::string source)
+      : archive_(std::move(archive)), index_(index), source_(std::move(source)) {
+    zip_stat_t status{};
+    if (zip_stat_index(archive_.get(), index, 0, &status) != 0) fail_to_read(source_, zip_strerror(archive_.get()));
+    if (!std::in_range<std::int64_t>(status.size)) fail_as_damaged("its size is impossible");
+    size_ = static_cast<std::int64_t>(status.size);
+  }
+
+  [[nodiscard]] const std::string& source() const { return source_; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
+
+  /// The stated size could be damaged, so the result grows only with what is there.
+  [[nodiscard]] std::string read(std::int64_t offset, std::int64_t count) {
+    if (!file_ || offset < position_) rewind();
+    while (position_ < offset) std::ignore = next_block(offset - position_);
+    std::string bytes;
+    while (position_ < offset + count) bytes += next_block(offset + count - position_);
+    // libzip verifies the checksum when it meets the end.
+    if (position_ == size_ && read_into_block(1) > 0) fail_as_damaged("it is longer than it says");
+    return bytes;
+  }
+
+ private:
+  void rewind() {
+    file_.reset(zip_fopen_index(archive_.get(), index_, 0));
+    if (!file_) fail_to_read(source_, zip_strerror(archive_.get()));
+    position_ = 0;
+  }
+
+  std::string_view next_block(std::int64_t most) {
+    const std::int64_t count = read_into_block(most);
+    if (count == 0) fail_as_damaged("it is shorter than it says");
+    position_ += count;
+    return {block_.data(), static_cast<std::size_t>(count)};
+  }
+
+  std::int64_t read_into_block(std::int64_t most) {
+    const zip_int64_t count = zip_fread(file_.get(), block_.data(), std::min(most, std::ssize(block_)));
+    if (count < 0) fail_as_damaged(zip_file_strerror(file_.get()));
+    return count;
+  }
+
+  [[noreturn]] void fail_as_damaged(std::string_view sign) const {
+    fail_to_read(source_, fmt::format("it is damaged ({})", sign));
+  }
+
+  Archive archive_;
+  zip_int64_t index_;
+  std::string source_;
+  std::int64_t size_ = 0;
+  std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file_{nullptr, zip_fclose};
+  std::int64_t position_ = 0;
+  std::array<char, 1 << 16> block_{};
+};
 
 class NpzReader {
  public:
-  explicit NpzReader(const std::filesystem::path& path) : path_(path), archive_(open(path)) {
+  explicit NpzReader(const std::filesystem::path& path) : path_(path), archive_(open_archive(path)) {
     for (zip_int64_t index = 0; index < zip_get_num_entries(archive_.get(), 0); ++index) {
       const char* member = zip_get_name(archive_.get(), index, 0);
       if (member == nullptr) fail_to_read(path_, zip_strerror(archive_.get()));
@@ -31,31 +89,27 @@ class NpzReader {
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
   [[nodiscard]] NpyValue read(const std::string& name) const {
-    const auto found = std::ranges::find(names_, name);
-    if (found == names_.end()) fail_to_find(path_, name, names_);
-    const std::string source = fmt::format("'{}' in {}", name, path_.string());
-    return decode_npy(extract(found - names_.begin(), source), source);
+    const std::shared_ptr<Member> member = find(name);
+    return decode_npy(member->read(0, member->size()), member->source());
+  }
+
+  [[nodiscard]] LazyNpyValue open(const std::string& name) const {
+    const std::shared_ptr<Member> member = find(name);
+    return open_npy({member->size(), std::bind_front(&Member::read, member)}, member->source());
   }
 
  private:
-  static Archive open(const std::filesystem::path& path) {
+  static Archive open_archive(const std::filesystem::path& path) {
     if (read_start(path, 2) != "PK") fail_to_read(path, "it is not a .npz file");
-    Archive archive(zip_open(path.c_str(), ZIP_RDONLY, nullptr), zip_discard);
-    if (!archive) fail_to_read(path, "it is cut short or damaged: its table of contents is unreadable");
-    return archive;
+    zip_t* archive = zip_open(path.c_str(), ZIP_RDONLY, nullptr);
+    if (archive == nullptr) fail_to_read(path, "it is cut short or damaged: its table of contents is unreadable");
+    return {archive, zip_discard};
   }
 
-  /// Reads to the end, where libzip verifies the checksum. The stated size could be damaged, so it sizes nothing.
-  [[nodiscard]] std::string extract(zip_int64_t index, const std::string& source) const {
-    const Member member(zip_fopen_index(archive_.get(), index, 0), zip_fclose);
-    if (!member) fail_to_read(source, zip_strerror(archive_.get()));
-    std::string bytes;
-    std::array<char, 1 << 16> block{};
-    while (const zip_int64_t count = zip_fread(member.get(), block.data(), block.size())) {
-      if (count < 0) fail_to_read(source, fmt::format("it is damaged ({})", zip_file_strerror(member.get())));
-      bytes.append(block.data(), count);
-    }
-    return bytes;
+  [[nodiscard]] std::shared_ptr<Member> find(const std::string& name) const {
+    const auto found = std::ranges::find(names_, name);
+    if (found == names_.end()) fail_to_find(path_, name, names_);
+    return std::make_shared<Member>(archive_, found - names_.begin(), fmt::format("'{}' in {}", name, path_.string()));
   }
 
   std::filesystem::path path_;
@@ -63,26 +117,31 @@ class NpzReader {
   std::vector<std::string> names_;
 };
 
-}  // namespace
-
-Npz read_npz(const std::filesystem::path& path) {
+template <class Content>
+Content content_of(const std::filesystem::path& path, auto take_entry) {
   const NpzReader reader(path);
-  Npz content;
+  Content content;
   for (const std::string& name : reader.names()) {
-    NpyValue value = reader.read(name);
-    if (auto* array = std::get_if<Array>(&value)) {
-      content.arrays.emplace(name, std::move(*array));
+    auto value = std::invoke(take_entry, reader, name);
+    if (auto* text = std::get_if<std::string>(&value)) {
+      content.texts.emplace(name, std::move(*text));
     } else {
-      content.texts.emplace(name, std::get<std::string>(std::move(value)));
+      content.arrays.emplace(name, std::get<0>(std::move(value)));
     }
   }
   return content;
 }
 
+}  // namespace
+
+Npz read_npz(const std::filesystem::path& path) { return content_of<Npz>(path, &NpzReader::read); }
+
+LazyNpz open_npz(const std::filesystem::path& path) { return content_of<LazyNpz>(path, &NpzReader::open); }
+
 std::vector<std::string> npz_names(const std::filesystem::path& path) { return NpzReader(path).names(); }
 
-NpyValue read_npz_entry(const std::filesystem::path& path, const std::string& name) {
-  return NpzReader(path).read(name);
+LazyNpyValue open_npz_entry(const std::filesystem::path& path, const std::string& name) {
+  return NpzReader(path).open(name);
 }
 
 std::optional<std::string> read_npz_text(const std::filesystem::path& path, const std::string& name) {

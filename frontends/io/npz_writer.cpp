@@ -11,7 +11,6 @@
 
 #include "frontends/io/failure.h"
 #include "frontends/io/file.h"
-#include "frontends/io/npy_header.h"
 #include "frontends/io/npz.h"
 
 namespace wholestep::io {
@@ -73,27 +72,40 @@ class Member final : public Stream {
 
   [[nodiscard]] std::size_t size() const {
     if (stack_ == nullptr) return head_.size();
-    std::size_t bytes = sizeof(double);
+    std::size_t bytes = itemsize(stack_->dtype);
     for (const std::int64_t extent : stack_->shape) bytes *= extent;
     return head_.size() + bytes;
   }
 
   zip_int64_t read(std::byte* destination, std::size_t most) {
-    if (unread_.empty() && stack_ != nullptr) {
-      layer_ = next_layer_ < stack_->shape.front() ? stack_->layer(next_layer_++) : Array(DType::float64, {0});
-      unread_ = std::as_bytes(layer_.values<double>());
-    }
+    if (unread_.empty()) take_next_slab();
     const std::size_t count = std::min(most, unread_.size());
     std::ranges::copy(unread_.first(count), destination);
     unread_ = unread_.subspan(count);
+    done_ += count;
     return static_cast<zip_int64_t>(count);
+  }
+
+  void take_next_slab() {
+    slab_ = {};
+    if (done_ == size()) return;
+    if (!layer_ || next_row_ == layer_->row_count()) {
+      layer_ = stack_->layer(next_layer_++);
+      next_row_ = 0;
+    }
+    slab_ = layer_->slab(next_row_, layer_->row_count());
+    next_row_ += row_count(slab_);
+    unread_ = slab_.bytes();
   }
 
   std::string head_;
   const Stack* stack_;
+  std::optional<LazyArray> layer_;
   std::int64_t next_layer_ = 0;
-  Array layer_;
+  std::int64_t next_row_ = 0;
+  Array slab_;
   std::span<const std::byte> unread_;
+  std::size_t done_ = 0;
 };
 
 /// An archive that starts empty. libzip's own way of replacing a file does not wait for the disk.
@@ -133,7 +145,7 @@ class NpzWriter {
     if (!archive_) throw std::bad_alloc();
   }
 
-  void add(const std::string& name, std::string head, const Stack* stack = nullptr) {
+  void add(const std::string& name, std::string head, const Stack* stack) {
     constexpr zip_uint16_t first_of_january_1980 = 1 << 5 | 1;  // The format's epoch; a real date would vary the bytes.
     constexpr zip_uint32_t deflate_level = 1;  // Higher ones are far slower, and gain little on floating point.
     zip_source_t* source = members_.emplace_back(failure_, std::move(head), stack).make_source();
@@ -170,21 +182,30 @@ class NpzWriter {
 void write_npz(const std::filesystem::path& path, const Npz& content, Compression compression,
                const std::map<std::string, Stack>& stacks) {
   if (!writes_files()) return;
-  std::map<std::string, std::string> members;
-  for (const auto& [name, array] : content.arrays) members[name] = encode_npy(array);
-  for (const auto& [name, text] : content.texts) {
-    if (members.contains(name)) fail_to_write(path, fmt::format("'{}' names both an array and a text", name));
-    members[name] = encode_npy(text);
-  }
+  std::map<std::string, std::string> heads;
+  const auto add = [&](const std::string& name, std::string head) {
+    if (heads.try_emplace(name, std::move(head)).second) return;
+    fail_to_write(path, fmt::format("'{}' names both an array and a text", name));
+  };
+  for (const auto& [name, array] : content.arrays) add(name, encode_npy(array));
+  for (const auto& [name, stack] : stacks) add(name, encode_npy_start(stack.dtype, stack.shape));
+  for (const auto& [name, text] : content.texts) add(name, encode_npy(text));
   // libzip removes an archive that has no members. Such a file is just the end record of an empty table of contents.
-  if (members.empty() && stacks.empty()) return write_file(path, "PK\5\6" + std::string(18, '\0'));
+  if (heads.empty()) return write_file(path, "PK\5\6" + std::string(18, '\0'));
 
   NpzWriter writer(path, compression);
-  for (auto& [name, bytes] : members) writer.add(name, std::move(bytes));
-  for (const auto& [name, stack] : stacks) {
-    writer.add(name, encode_npy_header({.type = "<f8", .shape = stack.shape}), &stack);
-  }
+  for (auto& [name, head] : heads)
+    writer.add(name, std::move(head), stacks.contains(name) ? &stacks.at(name) : nullptr);
   writer.finish();
+}
+
+void write_lazy_npz(const std::filesystem::path& path, const LazyNpz& content, Compression compression) {
+  std::map<std::string, Stack> stacks;
+  for (const auto& entry : content.arrays) {
+    const LazyArray& array = entry.second;
+    stacks[entry.first] = {array.dtype(), array.shape(), [&array](std::int64_t /*only_layer*/) { return array; }};
+  }
+  write_npz(path, {.texts = content.texts}, compression, stacks);
 }
 
 }  // namespace wholestep::io

@@ -3,6 +3,7 @@
 #include <netcdf.h>
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include <fmt/format.h>
@@ -26,14 +27,14 @@ std::string only_name(const std::vector<std::string>& names, const std::filesyst
   fail_to_read(path, fmt::format("it holds several arrays, so name one of {}", fmt::join(names, ", ")));
 }
 
-Array expect_numbers(NpyValue value, const std::filesystem::path& path, std::string_view subject) {
-  if (auto* array = std::get_if<Array>(&value)) return std::move(*array);
+LazyArray expect_numbers(LazyNpyValue value, const std::filesystem::path& path, std::string_view subject) {
+  if (auto* array = std::get_if<LazyArray>(&value)) return std::move(*array);
   fail_to_read(path, fmt::format("{} holds text, not numbers", subject));
 }
 
-Array read_from_npz(const std::filesystem::path& path, const std::optional<std::string>& name) {
+LazyArray open_in_npz(const std::filesystem::path& path, const std::optional<std::string>& name) {
   const std::string chosen = name ? *name : only_name(npz_names(path), path);
-  return expect_numbers(read_npz_entry(path, chosen), path, fmt::format("'{}'", chosen));
+  return expect_numbers(open_npz_entry(path, chosen), path, fmt::format("'{}'", chosen));
 }
 
 void expect_whole_classic_file(const std::filesystem::path& path) {
@@ -52,45 +53,60 @@ std::vector<std::string> names_besides_coordinates(const netcdf::Dataset& datase
 }
 
 /// netCDF hands out a fill value for elements that were masked or never written. It must not pass for data.
-void expect_no_missing_values(const netcdf::Dataset& dataset, const netcdf::Variable& variable, const Array& array) {
-  const double fill = dataset.number_attribute(variable, "_FillValue").value_or(NC_FILL_DOUBLE);
-  const Array numbers = array.astype(DType::float64);
-  const auto missing = std::ranges::count(numbers.values<double>(), fill);
-  if (missing == 0) return;
-  fail_to_read(dataset.path(), fmt::format("'{}' lacks {} of its {} values", variable.name, missing, array.size()));
+LazyArray without_missing_values(const std::shared_ptr<const netcdf::Dataset>& dataset,
+                                 const netcdf::Variable& variable, const LazyArray& stored) {
+  const double fill = dataset->number_attribute(variable, "_FillValue").value_or(NC_FILL_DOUBLE);
+  const auto count_missing = [fill](const Array& rows) {
+    return std::ranges::count(rows.astype(DType::float64).values<double>(), fill);
+  };
+  const auto checked_rows = [=](std::int64_t first, std::int64_t count) {
+    Array rows = stored.rows(first, count);
+    if (count_missing(rows) == 0) return rows;
+    std::int64_t missing = 0;
+    std::int64_t size = 0;
+    stored.for_each_slab([&](std::int64_t, const Array& slab) {
+      missing += count_missing(slab);
+      size += slab.size();
+    });
+    fail_to_read(dataset->path(), fmt::format("'{}' lacks {} of its {} values", variable.name, missing, size));
+  };
+  return {stored.dtype(), stored.shape(), checked_rows};
 }
 
-Array unpacked(const netcdf::Dataset& dataset, const netcdf::Variable& variable, Array array) {
+LazyArray unpacked(const netcdf::Dataset& dataset, const netcdf::Variable& variable, const LazyArray& packed) {
   const std::optional<double> scale = dataset.number_attribute(variable, "scale_factor");
   const std::optional<double> offset = dataset.number_attribute(variable, "add_offset");
-  if (!scale && !offset) return array;
-  array = array.astype(DType::float64);
-  for (double& value : array.values<double>()) value = value * scale.value_or(1) + offset.value_or(0);
-  return array;
+  if (!scale && !offset) return packed;
+  const auto unpacked_rows = [=](std::int64_t first, std::int64_t count) {
+    Array rows = packed.rows(first, count).astype(DType::float64);
+    for (double& value : rows.values<double>()) value = value * scale.value_or(1) + offset.value_or(0);
+    return rows;
+  };
+  return {DType::float64, packed.shape(), unpacked_rows};
 }
 
-Array read_from_netcdf(const std::filesystem::path& path, const std::optional<std::string>& name,
-                       std::optional<std::int64_t> record) {
-  const netcdf::Dataset dataset(path, netcdf::Dataset::Access::read);
+LazyArray open_in_netcdf(const std::filesystem::path& path, const std::optional<std::string>& name,
+                         std::optional<std::int64_t> record) {
+  const auto dataset = std::make_shared<const netcdf::Dataset>(path, netcdf::Dataset::Access::read);
   const netcdf::Variable& variable =
-      dataset.variable(name ? *name : only_name(names_besides_coordinates(dataset), path));
-  Array array = record && variable.has_records ? dataset.read_record(variable, *record, variable.shape.front())
-                                               : dataset.read(variable);
-  expect_no_missing_values(dataset, variable, array);
-  return unpacked(dataset, variable, std::move(array));
+      dataset->variable(name ? *name : only_name(names_besides_coordinates(*dataset), path));
+  const LazyArray stored = record && variable.has_records
+                               ? dataset->open_record(variable, *record, variable.shape.front())
+                               : dataset->open(variable);
+  return unpacked(*dataset, variable, without_missing_values(dataset, variable, stored));
 }
 
 }  // namespace
 
-Array read_array(const std::filesystem::path& path, const std::optional<std::string>& name,
-                 std::optional<std::int64_t> record) {
+LazyArray open_array(const std::filesystem::path& path, const std::optional<std::string>& name,
+                     std::optional<std::int64_t> record) {
   const std::string start = read_start(path, npy_magic.size());
-  if (start.starts_with(npy_magic)) return expect_numbers(decode_npy(read_file(path), path.string()), path, "it");
-  if (start.starts_with(zip_magic)) return read_from_npz(path, name);
-  if (start.starts_with(hdf5_magic)) return read_from_netcdf(path, name, record);
+  if (start.starts_with(npy_magic)) return expect_numbers(open_npy(open_file(path), path.string()), path, "it");
+  if (start.starts_with(zip_magic)) return open_in_npz(path, name);
+  if (start.starts_with(hdf5_magic)) return open_in_netcdf(path, name, record);
   if (start.starts_with(netcdf::classic_magic)) {
     expect_whole_classic_file(path);
-    return read_from_netcdf(path, name, record);
+    return open_in_netcdf(path, name, record);
   }
   fail_to_read(path, start.empty() ? "it is empty" : "it is not a .npy, .npz or netCDF file");
 }

@@ -5,11 +5,11 @@
 #include <optional>
 #include <string>
 
-#include <wholestep/array.h>
+#include "frontends/io/lazy_array.h"
 
 namespace wholestep::io {
 
-/// Reads one array from a .npy, .npz or netCDF file; the content tells the format. Every fault is an InputError.
+/// Opens one array of a .npy, .npz or netCDF file; the content tells the format. Every fault is an InputError.
 ///
 /// `name` may be left out if the file holds only one array, not counting netCDF coordinates. A .npy file has no names,
 /// so there it is not used.
@@ -18,7 +18,12 @@ namespace wholestep::io {
 /// It has no effect on an array that has no such dimension.
 ///
 /// A packed netCDF variable (`scale_factor`, `add_offset`) is unpacked, and one with missing values is refused.
-[[nodiscard]] Array read_array(const std::filesystem::path& path, const std::optional<std::string>& name = {},
-                               std::optional<std::int64_t> record = {});
+[[nodiscard]] LazyArray open_array(const std::filesystem::path& path, const std::optional<std::string>& name = {},
+                                   std::optional<std::int64_t> record = {});
+
+[[nodiscard]] inline Array read_array(const std::filesystem::path& path, const std::optional<std::string>& name = {},
+                                      std::optional<std::int64_t> record = {}) {
+  return open_array(path, name, record).whole();
+}
 
 }  // namespace wholestep::io

@@ -58,9 +58,11 @@ std::vector<ProgramReport> compile_for_grad(const Case& setup, const AheadOfTime
   return joined(reports, {{purpose_of(sweep.mode), derivatives.report()}, {outlook_purpose, check.report()}});
 }
 
+bool is_for_run(const AheadOfTimeOptions& request) { return request.gradient.with_respect_to.empty(); }
+
 std::vector<ProgramReport> compile_programs(const Case& setup, const AheadOfTimeOptions& request,
                                             const CompileOptions& options) {
-  const bool for_run = request.gradient.with_respect_to.empty();
+  const bool for_run = is_for_run(request);
   if (request.export_file) return {(for_run ? export_run : export_gradient)(setup, request, options)};
   return for_run ? compile_for_run(setup, options) : compile_for_grad(setup, request, options);
 }
@@ -79,9 +81,9 @@ std::string kernels_text(const std::vector<ProgramReport>& programs, Device devi
 void compile_ahead(const AheadOfTimeOptions& options) {
   if (options.export_file) expect_one_rank("compile --export", "an export runs in one process");
   const Placement placement = place_to_compile(options);
-  const Case setup = read_case(options);
+  const Case setup = read_case(options, is_for_run(options) ? Sharing::work_and_fields : Sharing::work);
   const std::filesystem::path destination = destination_of(options);
-  const std::vector<ProgramReport> programs = compile_programs(setup, options, placement.compile);
+  const std::vector<ProgramReport> programs = compile_programs(setup, options, setup.sharded(placement.compile));
   if (options.compile.profile) print(phase_table(programs) + "\n");
   if (options.quiet) return;
   print(fmt::format("device: {}\n{}  {}\n", placement.description, kernels_text(programs, placement.compile.device),

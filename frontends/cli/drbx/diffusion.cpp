@@ -2,7 +2,9 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <tuple>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/drbx/lanes.h"
 #include "frontends/cli/drbx/mesh.h"
 #include "frontends/plasma/diffusion_propagator.h"
@@ -19,18 +21,29 @@ constexpr int reals_per_cell = 50;
 /// Of P / N. While it is uniform, the pressure obeys the density's own linear equation.
 enum class Temperature : std::uint8_t { one, uniform, varying };
 
+/// A cell of the density and the pressure.
+struct Cell {
+  double n = 0;
+  double p = 0;
+
+  /// Of cells that are equally dense, the same one comes first however the grid is cut.
+  [[nodiscard]] auto order() const { return std::tuple(std::abs(n), n, p); }
+};
+
 Temperature temperature_of(const Tensors& fields) {
-  if (fields[0].array() == fields[1].array()) return Temperature::one;
-  const Array density = fields[0].array().astype(DType::float64);
-  const Array pressure = fields[1].array().astype(DType::float64);
+  if (on_every_rank(ranks::own_part(fields[0]) == ranks::own_part(fields[1]))) return Temperature::one;
+  const Array density = ranks::own_part(fields[0]).astype(DType::float64);
+  const Array pressure = ranks::own_part(fields[1]).astype(DType::float64);
   const std::span<const double> n = density.values<double>();
   const std::span<const double> p = pressure.values<double>();
-  const auto densest = std::ranges::max_element(n, {}, [](double x) { return std::abs(x); }) - n.begin();
-  const double ratio = p[densest] / n[densest];
+  Cell densest{n[0], p[0]};
+  for (std::size_t i = 1; i < n.size(); ++i) densest = std::ranges::max(densest, Cell{n[i], p[i]}, {}, &Cell::order);
+  densest = std::ranges::max(from_each_rank(densest), {}, &Cell::order);
+  const double ratio = densest.p / densest.n;
   // Room for the rounding of a long run that is being continued.
-  const double slack = (fields[0].dtype() == DType::float32 ? 1e-5 : 1e-12) * std::abs(p[densest]);
+  const double slack = (fields[0].dtype() == DType::float32 ? 1e-5 : 1e-12) * std::abs(densest.p);
   const auto agree = [&](double x, double y) { return std::abs(y - ratio * x) <= slack; };
-  return std::ranges::equal(n, p, agree) ? Temperature::uniform : Temperature::varying;
+  return on_every_rank(std::ranges::equal(n, p, agree)) ? Temperature::uniform : Temperature::varying;
 }
 
 /// What the deck says.
@@ -120,8 +133,8 @@ class DiffusionEquations final : public Equations {
 };
 
 void expect_temperature(const Tensor& density, const std::string& context) {
-  const Array wide = density.array().astype(DType::float64);
-  if (std::ranges::min(wide.values<double>()) >= 0) return;
+  const Array wide = ranks::own_part(density).astype(DType::float64);
+  if (on_every_rank(std::ranges::min(wide.values<double>()) >= 0)) return;
   throw InputError(context + " is negative in places, which it may be only if the pressure is a multiple of it");
 }
 
@@ -143,6 +156,7 @@ std::shared_ptr<const Equations> make_equations(const std::shared_ptr<const Prob
 Lane read_diffusion(Reader& reader, const Key& species, const std::string& name) {
   Problem problem{.mesh = Mesh(reader, {}), .diffusivity = {species["anomalous_D"], in_space, Sign::not_negative}};
   Lane lane = problem.mesh.outline("Anomalous diffusion");
+  lane.model.cutting = {{"y", "z"}, "a step couples all the cells of a line along x"};
   lane.model.fields = {{"N" + name, "density"}, {"P" + name, "pressure"}};
   lane.model.diagnostics = {{"loss", "mean square density"},
                             {"variance", "variance of density"},

@@ -151,6 +151,7 @@ Lane read_fluid(Reader& reader, const Key& species, const std::string& name) {
   lane.model.fields = {{"N" + name, "density", 1, /*positive=*/true},
                        {"P" + name, "pressure", 1, /*positive=*/true},
                        {"NV" + name, "momentum"}};
+  lane.model.cutting.reason = "it flows along single lines, whose steps are too short to pay for messages";
   lane.model.carried = {"time"};
   lane.model.diagnostics = {{"loss", "mean square density"}, {"content", "particle content"}};
   lane.model.reals_per_cell = reals_per_cell;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "frontends/cli/scattered.h"
+
 namespace wholestep::cli::drbx {
 namespace {
 
@@ -28,19 +30,27 @@ std::vector<Origin> origins_along(std::int64_t cells, std::int64_t width, Guards
   return origins;
 }
 
+/// `cells` holds the rows of the interior from `first` on.
 template <class Real>
-void fill(Array& whole, const Array& interior, const std::vector<Origin>& xs, const std::vector<Origin>& ys) {
-  const std::int64_t ny = interior.shape()[1];
-  const std::int64_t nz = interior.shape()[2];
-  const std::span<const Real> cells = interior.values<Real>();
-  auto next = whole.values<Real>().begin();
+void fill(Array& rows, const Array& cells, std::int64_t first, std::span<const Origin> xs, std::span<const Origin> ys) {
+  const std::int64_t ny = cells.shape()[1];
+  const std::int64_t nz = cells.shape()[2];
+  auto next = rows.values<Real>().begin();
   for (const Origin& x : xs) {
     for (const Origin& y : ys) {
       const int factor = x.factor * y.factor;
-      for (const Real value : cells.subspan((x.cell * ny + y.cell) * nz, nz))
+      for (const Real value : cells.values<Real>().subspan(((x.cell - first) * ny + y.cell) * nz, nz))
         *next++ = factor == 0 ? 0 : factor * value;
     }
   }
+}
+
+Array rows_with_guards(const io::LazyArray& interior, std::span<const Origin> xs, std::span<const Origin> ys) {
+  const auto [lowest, highest] = std::ranges::minmax(xs, {}, &Origin::cell);
+  const Array cells = interior.rows(lowest.cell, highest.cell + 1 - lowest.cell);
+  Array rows(cells.dtype(), {std::ssize(xs), std::ssize(ys), cells.shape()[2]});
+  (cells.dtype() == DType::float32 ? fill<float> : fill<double>)(rows, cells, lowest.cell, xs, ys);
+  return rows;
 }
 
 }  // namespace
@@ -49,25 +59,21 @@ Shape Format::shape_with_guards(const Shape& interior) const {
   return {interior[0] + 2 * x_guards, interior[1] + 2 * y_guards, interior[2]};
 }
 
-Array Format::with_guards(const Array& interior, std::size_t field) const {
-  const Shape& shape = interior.shape();
-  Array whole(interior.dtype(), shape_with_guards(shape));
-  (interior.dtype() == DType::float32 ? fill<float> : fill<double>)(whole, interior,
-                                                                    origins_along(shape[0], x_guards, guards[field].x),
-                                                                    origins_along(shape[1], y_guards, guards[field].y));
-  return whole;
+io::LazyArray Format::with_guards(const io::LazyArray& interior, std::size_t field) const {
+  const std::vector<Origin> xs = origins_along(interior.shape()[0], x_guards, guards[field].x);
+  const std::vector<Origin> ys = origins_along(interior.shape()[1], y_guards, guards[field].y);
+  const auto rows = [=](std::int64_t first, std::int64_t count) {
+    return rows_with_guards(interior, std::span(xs).subspan(first, count), ys);
+  };
+  return {interior.dtype(), shape_with_guards(interior.shape()), rows};
 }
 
-Array Format::without_guards(const Array& whole) const {
-  const Shape& shape = whole.shape();
-  Array interior(whole.dtype(), {shape[0] - 2 * x_guards, shape[1] - 2 * y_guards, shape[2]});
-  const std::size_t line = shape[2] * itemsize(whole.dtype());
-  const std::size_t plane = interior.shape()[1] * line;
-  for (std::int64_t i = 0; i < interior.shape()[0]; ++i) {
-    const std::size_t first = ((i + x_guards) * shape[1] + y_guards) * line;
-    std::ranges::copy(whole.bytes().subspan(first, plane), &interior.bytes()[i * plane]);
-  }
-  return interior;
+io::LazyArray Format::without_guards(const io::LazyArray& whole) const {
+  const Shape shape{whole.shape()[0] - 2 * x_guards, whole.shape()[1] - 2 * y_guards, whole.shape()[2]};
+  const auto rows = [whole, shape, x = x_guards, y = y_guards](std::int64_t first, std::int64_t count) {
+    return read_box(whole, {{x + first, y, 0}, io::shape_of_rows(shape, count)});
+  };
+  return {whole.dtype(), shape, rows};
 }
 
 }  // namespace wholestep::cli::drbx

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "frontends/cli/drbx/lane.h"
+#include "frontends/io/lazy_array.h"
 
 namespace wholestep::cli::drbx {
 
@@ -26,8 +27,8 @@ struct Format {
 
   [[nodiscard]] Shape shape_with_guards(const Shape& interior) const;
   /// `field` counts the model's fields, and then those that are derived. These two keep the type of the array.
-  [[nodiscard]] Array with_guards(const Array& interior, std::size_t field) const;
-  [[nodiscard]] Array without_guards(const Array& whole) const;
+  [[nodiscard]] io::LazyArray with_guards(const io::LazyArray& interior, std::size_t field) const;
+  [[nodiscard]] io::LazyArray without_guards(const io::LazyArray& whole) const;
 };
 
 }  // namespace wholestep::cli::drbx

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "frontends/cli/console.h"
+#include "frontends/cli/scattered.h"
 #include "frontends/io/spelling.h"
 
 namespace wholestep::cli::drbx {
@@ -41,7 +42,7 @@ void take_fields(Case& setup, const Restart& restart, const std::string& file) {
   expect_fields(restart, setup, file);
   for (InitialField& field : setup.fields) {
     field.context = fmt::format("{}: {}", file, field.name);
-    field.source = ArrayInHand{setup.drbx->without_guards(restart.state.at(field.name))};
+    field.source = ArrayInHand{read_by_boxes(setup.sharding, setup.drbx->without_guards(restart.state.at(field.name)))};
   }
   setup.start_time = restart.provenance.timeline.time_at(restart.step);
 }
@@ -50,7 +51,7 @@ void take_fields(Case& setup, const Restart& restart, const std::string& file) {
 
 Restart in_drbx_layout(Restart restart, const Case& setup) {
   for (std::size_t i = 0; i < setup.model.fields.size(); ++i) {
-    Array& values = restart.state.at(setup.model.fields[i].name);
+    io::LazyArray& values = restart.state.at(setup.model.fields[i].name);
     values = setup.drbx->with_guards(values, i);
   }
   for (const std::string& name : setup.model.carried) restart.carried.insert(restart.state.extract(name));

@@ -31,10 +31,8 @@ class Leg {
   }
 
   /// In float64, and without guards.
-  [[nodiscard]] Array frame(const std::string& field, std::int64_t index) const {
-    Array values = history_.frame(field, first_ + index);
-    if (values.dtype() == DType::float64) return values;
-    return values.astype(DType::float64);
+  [[nodiscard]] io::LazyArray frame(const std::string& field, std::int64_t index) const {
+    return history_.open_frame(field, first_ + index).astype(DType::float64);
   }
 
  private:
@@ -60,9 +58,14 @@ Json description_of(const Case& setup, const Leg& leg) {
   return description;
 }
 
-double largest_difference(std::span<const double> before, std::span<const double> after) {
+double largest_difference(const io::LazyArray& before, const io::LazyArray& after) {
   double largest = 0;
-  for (std::size_t i = 0; i < before.size(); ++i) largest = std::max(largest, std::abs(after[i] - before[i]));
+  after.for_each_slab([&](std::int64_t first, const Array& slab) {
+    const Array earlier = before.rows(first, io::row_count(slab));
+    const std::span<const double> from = earlier.values<double>();
+    const std::span<const double> to = slab.values<double>();
+    for (std::size_t i = 0; i < to.size(); ++i) largest = std::max(largest, std::abs(to[i] - from[i]));
+  });
   return largest;
 }
 
@@ -70,23 +73,24 @@ Json statistics_of(const std::string& field, const Leg& leg) {
   double minimum = std::numeric_limits<double>::infinity();
   double maximum = -minimum;
   long double sum = 0;
-  Array frame;
+  std::int64_t count = 0;
   for (std::int64_t index = 0; index < leg.frames(); ++index) {
-    frame = leg.frame(field, index);
-    for (const double value : frame.values<double>()) {
-      minimum = std::min(minimum, value);
-      maximum = std::max(maximum, value);
-      sum += value;
-    }
+    leg.frame(field, index).for_each_slab([&](std::int64_t, const Array& slab) {
+      for (const double value : slab.values<double>()) {
+        minimum = std::min(minimum, value);
+        maximum = std::max(maximum, value);
+        sum += value;
+      }
+      count += slab.size();
+    });
   }
-  const Array first = leg.frame(field, 0);
   return {{"name", field},
           {"dimensions", dimensions},
           {"shape", leg.shape()},
           {"minimum", minimum},
           {"maximum", maximum},
-          {"mean", static_cast<double>(sum / (leg.frames() * frame.size()))},
-          {"max_abs_delta_last_first", largest_difference(first.values<double>(), frame.values<double>())}};
+          {"mean", static_cast<double>(sum / count)},
+          {"max_abs_delta_last_first", largest_difference(leg.frame(field, 0), leg.frame(field, leg.frames() - 1))}};
 }
 
 void write_frames(const std::filesystem::path& file, const Case& setup, const Leg& leg, Json metadata) {
@@ -95,7 +99,7 @@ void write_frames(const std::filesystem::path& file, const Case& setup, const Le
   for (std::size_t i = 0; i < fields.size(); ++i) {
     metadata["variable_dimensions"][fields[i]] = dimensions;
     const auto layer = [&, i](std::int64_t index) { return setup.drbx->with_guards(leg.frame(fields[i], index), i); };
-    stacks["var__" + fields[i]] = {leg.shape(), layer};
+    stacks["var__" + fields[i]] = {DType::float64, leg.shape(), layer};
   }
   io::write_npz(file, {.texts = {{record_entry, json_text(metadata)}}}, io::Compression::deflate, stacks);
 }

@@ -97,7 +97,8 @@ SolveOptions read_solver(const Key& table) {
 std::shared_ptr<const Equations> fold_four_field(const FciDomain& domain, FourField physics, const Onset& onset) {
   const fci::Geometry& geometry = domain.checked_geometry(onset.options);
   const FourField::Coefficients coefficients = compile([&] { return physics.fold(geometry); }, onset.options)();
-  physics.solve.preconditioner = physics.preconditioner(coefficients);
+  const auto whole = [](const Tensor& x) { return ranks::is_scattered(x) ? Tensor(ranks::collect(x)) : x; };
+  physics.solve.preconditioner = physics.preconditioner({.laplacian = tree_map(whole, coefficients.laplacian)});
   return std::make_shared<const FourFieldEquations>(domain, physics, coefficients);
 }
 
@@ -115,6 +116,7 @@ Model read_four_field(Deck& deck) {
                           .solve = read_solver(deck["solver"])};
 
   Model model = domain.outline("Four-field", four_field_parameters(), physics.targets);
+  model.cutting = {{"z"}, "the potential is preconditioned on whole planes"};
   model.fields = {{"n", "density", 1, /*positive=*/true},
                   {"w", "vorticity"},
                   {"vi", "ion parallel velocity"},

@@ -67,6 +67,7 @@ Model read_hasegawa_wakatani(Deck& deck) {
   };
   return {.title = modified ? "Modified Hasegawa-Wakatani" : "Hasegawa-Wakatani",
           .axes = {{"x", shape[0], lengths[0]}, {"y", shape[1], lengths[1]}},
+          .cutting = {{"x"}, "each rank transforms whole rows along y"},
           .fields = {{"vorticity", "vorticity"}, {"density", "density"}},
           .parameters = parameters(),
           .diagnostics = {{"flux", "particle flux"},

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "frontends/cli/random.h"
+#include "frontends/cli/scattered.h"
 #include "frontends/io/read_array.h"
 
 namespace wholestep::cli {
@@ -18,34 +20,36 @@ Noise read_noise(const Key& noise) {
   return {noise["amplitude"].non_negative_real(), noise["seed"].defaults_to(1).integer(0)};
 }
 
-Array grid_values(const Noise& noise, const InitialField& field, const Model& model) {
+// The cells take their numbers from one stream in row-major order, however the grid is cut.
+Array values_in(const ranks::Box& box, const Noise& noise, const InitialField& field, const Model& model) {
+  const Shape shape = model.shape();
   RandomStream stream(noise.seed, field.name);
-  Array values(DType::float64, model.shape());
-  for (double& value : values.values<double>()) value = noise.amplitude * (2 * stream.uniform() - 1);
-  return values;
+  stream.skip(std::reduce(shape.begin() + 1, shape.end(), box.start.front(), std::multiplies()));
+  const auto next_rows = [&](std::int64_t /*first*/, std::int64_t count) {
+    Array values(DType::float64, io::shape_of_rows(shape, count));
+    for (double& value : values.values<double>()) value = noise.amplitude * (2 * stream.uniform() - 1);
+    return values;
+  };
+  return read_box({DType::float64, shape, next_rows}, box);
 }
 
-Array grid_values(const Formula& formula, const InitialField& /*field*/, const Model& model) {
-  const Tensor values = formula.evaluate(model.coordinates());
+Array values_in(const ranks::Box& box, const Formula& formula, const InitialField& /*field*/, const Model& model) {
+  Variables coordinates = model.coordinates();
+  for (int axis = 0; axis < std::ssize(model.axes); ++axis) {
+    Tensor& points = coordinates.at(model.axes[axis].name);
+    points = slice(points, axis, box.start[axis], box.start[axis] + box.shape[axis]);
+  }
+  const Tensor values = formula.evaluate(coordinates);
   // Outside compiled code a broadcast is slow, and most fields are uniform or vary along every axis.
-  if (values.size() > 1)
-    return (values.shape() == model.shape() ? values : broadcast_to(values, model.shape())).array();
-  Array uniform(DType::float64, model.shape());
+  if (values.size() > 1) return (values.shape() == box.shape ? values : broadcast_to(values, box.shape)).array();
+  Array uniform(DType::float64, box.shape);
   std::ranges::fill(uniform.values<double>(), values.item());
   return uniform;
 }
 
-Array read_stored(const StoredArray& stored, const std::string& context) {
-  try {
-    return io::read_array(stored.file, stored.array, last_record);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", context, error.what()));
-  }
-}
-
-Array grid_values(const StoredArray& stored, const InitialField& field, const Model& model) {
-  Array values = read_stored(stored, field.context);
-  const std::string subject = fmt::format("{}: the array in {}", field.context, stored.file.string());
+Array values_in(const ranks::Box& box, const StoredArray& stored, const InitialField& field, const Model& model) try {
+  const io::LazyArray values = io::open_array(stored.file, stored.array, last_record);
+  const std::string subject = "the array in " + stored.file.string();
   if (values.dtype() == DType::complex64 || values.dtype() == DType::complex128) {
     throw InputError(subject + " is complex, but a field is real");
   }
@@ -53,27 +57,31 @@ Array grid_values(const StoredArray& stored, const InitialField& field, const Mo
     throw InputError(fmt::format("{} has the shape {}, but the mesh is {}", subject, to_string(values.shape()),
                                  to_string(model.shape())));
   }
-  return values;
+  return read_box(values, box);
+} catch (const InputError& error) {
+  throw InputError(fmt::format("{}: {}", field.context, error.what()));
 }
 
-Array grid_values(const ArrayInHand& given, const InitialField& /*field*/, const Model& /*model*/) {
-  return given.values.array();
+Array values_in(const ranks::Box& /*box*/, const ArrayInHand& given, const InitialField& /*field*/,
+                const Model& /*model*/) {
+  return ranks::own_part(given.values);
 }
 
-Shape unravel(std::int64_t offset, const Shape& shape) {
-  Shape index(shape.size());
-  for (std::size_t axis = shape.size(); axis-- > 0; offset /= shape[axis]) index[axis] = offset % shape[axis];
+/// The index on the grid of an element of a box.
+Shape unravel(std::int64_t offset, const ranks::Box& box) {
+  Shape index = box.start;
+  for (std::size_t axis = index.size(); axis-- > 0; offset /= box.shape[axis]) index[axis] += offset % box.shape[axis];
   return index;
 }
 
-void expect_in_range(const Array& values, const InitialField& field) {
+void expect_in_range(const Array& values, const ranks::Box& box, const InitialField& field) {
   const Array wide = values.astype(DType::float64);
   const std::span<const double> cells = wide.values<double>();
   const auto expect = [&](const std::string& otherwise, const auto& holds) {
     const auto bad = std::ranges::find_if_not(cells, holds);
     if (bad == cells.end()) return;
     throw InputError(fmt::format("{} {}: it is {} in cell {}", field.context, otherwise, *bad,
-                                 to_string(unravel(bad - cells.begin(), values.shape()))));
+                                 to_string(unravel(bad - cells.begin(), box))));
   };
   expect(fmt::format("is not finite in {}", to_string(values.dtype())), [](double x) { return std::isfinite(x); });
   if (field.positive) expect("must be positive", [](double x) { return x > 0; });
@@ -103,11 +111,13 @@ InitialField read_initial_field(Deck& deck, const Field& field, const Model& mod
           field.positive};
 }
 
-Array make_field(const InitialField& field, const Model& model, DType precision) {
-  const auto make = [&](const auto& source) { return grid_values(source, field, model); };
-  Array values = std::visit(make, field.source).astype(precision);
-  expect_in_range(values, field);
-  return values;
+Tensor make_field(const InitialField& field, const Model& model, DType precision, const Sharding& sharding) {
+  return make_by_boxes(sharding, model.shape(), [&](const ranks::Box& box) {
+    const auto make = [&](const auto& source) { return values_in(box, source, field, model); };
+    Array values = std::visit(make, field.source).astype(precision);
+    expect_in_range(values, box, field);
+    return values;
+  });
 }
 
 }  // namespace wholestep::cli

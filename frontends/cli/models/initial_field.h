@@ -15,7 +15,7 @@ struct StoredArray {
   std::string array;
 };
 
-/// Values on the model's grid that have been read already.
+/// Values on the model's grid that have been read already, and are held as the case holds its fields.
 struct ArrayInHand {
   Tensor values;
 };
@@ -41,7 +41,9 @@ struct InitialField {
 /// Reads the keys `file` and `array` of a table.
 [[nodiscard]] InitialField read_stored_field(const Key& table, const std::string& name);
 
-/// The field on the model's grid. An array of another shape, or a value out of range, is an InputError.
-[[nodiscard]] Array make_field(const InitialField& field, const Model& model, DType precision);
+/// Collective. The field on the model's grid, of which each rank makes only what it holds.
+/// An array of another shape, or a value out of range, is an InputError.
+[[nodiscard]] Tensor make_field(const InitialField& field, const Model& model, DType precision,
+                                const Sharding& sharding = {});
 
 }  // namespace wholestep::cli

@@ -111,13 +111,22 @@ struct Cuts {
   io::SectionPlot plot;
 };
 
+/// How the ranks of an MPI job may share a model's grid.
+struct Cutting {
+  /// The names of the axes that may be cut.
+  std::vector<std::string> axes;
+  /// Why the others may not, to follow "since".
+  std::string reason;
+};
+
 /// How a run begins, for equations that fold some of it in.
 struct Onset {
   DType precision = DType::float64;
   double dt = 0;
   double time = 0;
+  /// Collective. They may be scattered.
   std::function<Tensors()> fields;
-  /// For folding, which is done on the host.
+  /// For folding, which is done on the host. It has the sharding of the case.
   CompileOptions options;
 };
 
@@ -125,6 +134,7 @@ struct Onset {
 struct Model {
   std::string title;
   std::vector<Axis> axes;
+  Cutting cutting;
   std::vector<Field> fields;
   /// Results on the grid that follow from the fields, such as a potential.
   std::vector<Field> derived_fields;

@@ -76,6 +76,7 @@ Model read_two_field(Deck& deck) {
   const TwoField physics{.grid = domain.geometry.grid, .scheme = domain.scheme, .parallel = domain.parallel};
 
   Model model = domain.outline("Two-field", {{"rho", TwoField::Parameters().rho.item(), Sign::positive}}, {});
+  model.cutting.axes = names_of(model.axes);
   model.fields = {{"n", "density", 1, /*positive=*/true},
                   {"v", "parallel velocity"},
                   {"nb", "background density", 1, /*positive=*/true}};

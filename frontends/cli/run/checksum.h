@@ -1,11 +1,11 @@
 #pragma once
 
-#include <wholestep/array.h>
-
 #include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
+
+#include "frontends/io/lazy_array.h"
 
 namespace wholestep::cli {
 
@@ -14,8 +14,12 @@ class Checksum {
  public:
   Checksum& add(std::string_view text);
   /// Its type and shape count, as well as its elements.
-  Checksum& add(const Array& array);
-  Checksum& add(const std::map<std::string, Array>& arrays);
+  Checksum& add(const io::LazyArray& array);
+  template <class AnyArray>
+  Checksum& add(const std::map<std::string, AnyArray>& arrays) {
+    for (const auto& [name, array] : arrays) add(name).add(array);
+    return *this;
+  }
 
   /// Sixteen hexadecimal digits.
   [[nodiscard]] std::string text() const;

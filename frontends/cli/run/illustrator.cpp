@@ -15,16 +15,21 @@ io::PlotAxis plot_axis(const Axis& axis) {
   return {axis.name, {lower, lower + axis.length}};
 }
 
-/// The elements of `values` that have this index along an axis, in an array of the given shape.
-Array cut(const Array& values, std::size_t axis, std::int64_t index, Shape shape) {
-  Array part(values.dtype(), std::move(shape));
+/// For each index along an axis other than the first, the elements that have it, in an array of the given shape.
+std::vector<Array> cut(const io::LazyArray& values, std::size_t axis, const Shape& indices, const Shape& shape) {
+  std::vector<Array> planes(indices.size(), Array(values.dtype(), shape));
   const Shape& whole = values.shape();
   const std::size_t run =
       std::reduce(whole.begin() + axis + 1, whole.end(), itemsize(values.dtype()), std::multiplies());
-  for (std::size_t i = 0; i * run < part.bytes().size(); ++i) {
-    std::ranges::copy(values.bytes().subspan((i * whole[axis] + index) * run, run), &part.bytes()[i * run]);
-  }
-  return part;
+  std::size_t filled = 0;
+  values.for_each_slab([&](std::int64_t, const Array& slab) {
+    for (std::size_t start = 0; start < slab.bytes().size(); start += whole[axis] * run, filled += run) {
+      for (std::size_t i = 0; i < planes.size(); ++i) {
+        std::ranges::copy(slab.bytes().subspan(start + indices[i] * run, run), &planes[i].bytes()[filled]);
+      }
+    }
+  });
+  return planes;
 }
 
 }  // namespace
@@ -56,12 +61,12 @@ std::string Illustrator::with_place(const std::string& title) const {
   return fmt::format("{}, {} = {:.3g}", title, cut_axis_->name, cut_axis_->points()[cut_axis_->size / 2]);
 }
 
-Array Illustrator::shown_part(const Array& field) const {
+Array Illustrator::shown_part(const io::LazyArray& field) const {
   Shape shape;
   for (const Axis& axis : shown_axes_) shape.push_back(axis.size);
-  if (cut_axis_) return cut(field, 1, cut_axis_->size / 2, shape);
+  if (cut_axis_) return cut(field, 1, {cut_axis_->size / 2}, shape).front();
   Array whole(field.dtype(), shape);
-  std::ranges::copy(field.bytes(), whole.bytes().begin());
+  std::ranges::copy(field.whole().bytes(), whole.bytes().begin());
   return whole;
 }
 
@@ -76,7 +81,7 @@ io::Interval Illustrator::widen_range(std::size_t index, const LabelledField& fi
 std::vector<io::Trace> Illustrator::profiles_of(const std::vector<LabelledField>& fields) {
   std::vector<io::Trace> profiles;
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    const Array profile = fields[i].values.astype(DType::float64);
+    const Array profile = fields[i].values.astype(DType::float64).whole();
     const std::span<const double> values = profile.values<double>();
     profiles.push_back({fields[i].label, {values.begin(), values.end()}, widen_range(i, fields[i], profile)});
   }
@@ -102,10 +107,8 @@ io::SectionPlot Illustrator::sections_of(const std::string& title, const std::ve
   for (std::size_t i = 0; i < fields.size(); ++i) {
     const Shape& shape = fields[i].values.shape();
     io::SectionField row{.label = fields[i].label};
-    for (const std::int64_t index : cuts_->planes) {
-      row.values.push_back(cut(fields[i].values, 2, index, {shape[0], shape[1]}));
-      row.colour_range = widen_range(i, fields[i], row.values.back());
-    }
+    row.values = cut(fields[i].values, 2, cuts_->planes, {shape[0], shape[1]});
+    for (const Array& plane : row.values) row.colour_range = widen_range(i, fields[i], plane);
     plot.fields.push_back(std::move(row));
   }
   return plot;

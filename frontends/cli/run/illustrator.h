@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "frontends/cli/models/model.h"
+#include "frontends/io/lazy_array.h"
 #include "frontends/io/movie.h"
 
 namespace wholestep::cli {
@@ -14,7 +15,7 @@ namespace wholestep::cli {
 struct LabelledField {
   std::string label;
   /// On the model's grid.
-  Array values;
+  io::LazyArray values;
   /// What the colours or the axis must cover, besides the values that are shown.
   std::optional<io::Interval> range;
 };
@@ -33,7 +34,7 @@ class Illustrator {
 
  private:
   [[nodiscard]] std::string with_place(const std::string& title) const;
-  [[nodiscard]] Array shown_part(const Array& field) const;
+  [[nodiscard]] Array shown_part(const io::LazyArray& field) const;
   io::Interval widen_range(std::size_t index, const LabelledField& field, const Array& shown);
   std::vector<io::Trace> profiles_of(const std::vector<LabelledField>& fields);
   std::vector<io::FieldPanel> panels_of(const std::vector<LabelledField>& fields);

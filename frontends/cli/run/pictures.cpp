@@ -21,7 +21,7 @@ std::string title_at(const Case& setup, double time) { return fmt::format("{}, t
 std::vector<LabelledField> fields_at(const Case& setup, const io::HistoryReader& history, std::int64_t record) {
   std::vector<LabelledField> fields;
   for (const Field& field : setup.model.all_fields())
-    fields.push_back({field.long_name, history.frame(field.name, record)});
+    fields.push_back({field.long_name, history.open_frame(field.name, record)});
   return fields;
 }
 

@@ -3,7 +3,8 @@
 #include "frontends/cli/case.h"
 #include "frontends/cli/run/output_folder.h"
 
-// Pictures are drawn from the history file, so those of a resumed run cover all of it.
+// Pictures are drawn from the history file, so those of a resumed run cover all of it. Only the lead
+// may draw them.
 
 namespace wholestep::cli {
 

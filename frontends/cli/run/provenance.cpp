@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/run/checksum.h"
+#include "frontends/cli/scattered.h"
 
 namespace wholestep::cli {
 namespace {
@@ -24,6 +26,12 @@ void set_schedule(Settings& settings, const Case& setup) {
   settings["output.every"] = to_toml(setup.output.every);
 }
 
+std::string checksum_of(const Tensor& field) {
+  Checksum checksum;
+  read_on_lead({field}, [&](const std::vector<io::LazyArray>& arrays) { checksum.add(arrays.front()); });
+  return from_lead(checksum).text();
+}
+
 }  // namespace
 
 Provenance provenance_of(const Case& setup, const Tensors& initial_fields) {
@@ -31,7 +39,7 @@ Provenance provenance_of(const Case& setup, const Tensors& initial_fields) {
   settings.merge(physics_of(setup));
   set_schedule(settings, setup);
   for (std::size_t i = 0; i < initial_fields.size(); ++i) {
-    settings["fields." + setup.fields[i].name] = "checksum " + Checksum().add(initial_fields[i].array()).text();
+    settings["fields." + setup.fields[i].name] = "checksum " + checksum_of(initial_fields[i]);
   }
   if (setup.drbx) settings["restart.current_time"] = to_toml(setup.start_time);
   return {.settings = settings, .timeline = {setup.first_step, setup.start_time, setup.dt}};

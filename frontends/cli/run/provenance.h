@@ -27,6 +27,7 @@ struct Provenance {
   Timeline timeline;
 };
 
+/// Collective.
 [[nodiscard]] Provenance provenance_of(const Case& setup, const Tensors& initial_fields);
 
 /// The provenance of a run that is carried on from `step` under `setup`. Warns of each change to the physics.

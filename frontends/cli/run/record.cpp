@@ -16,11 +16,16 @@ constexpr int format_version = 1;
 
 Json costs_json(const Costs& costs) {
   const auto [compiled, cached] = count_kernels(costs.programs);
-  return {{"device", costs.device},
-          {"threads", costs.threads},
-          {"seconds",
-           {{"compile", costs.compile_seconds}, {"stepping", costs.stepping_seconds}, {"total", costs.total_seconds}}},
-          {"kernels", {{"compiled", compiled}, {"cached", cached}}}};
+  Json json{
+      {"device", costs.device},
+      {"threads", costs.threads},
+      {"seconds",
+       {{"compile", costs.compile_seconds}, {"stepping", costs.stepping_seconds}, {"total", costs.total_seconds}}},
+      {"kernels", {{"compiled", compiled}, {"cached", cached}}}};
+  if (ranks::count() == 1) return json;
+  json["ranks"] = ranks::count();
+  if (!costs.process_grid.empty()) json["process_grid"] = costs.process_grid;
+  return json;
 }
 
 std::string costs_text(const Costs& costs) {

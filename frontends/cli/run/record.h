@@ -14,10 +14,12 @@ namespace wholestep::cli {
 
 using Json = nlohmann::ordered_json;
 
-/// What a process has spent, and on what.
+/// What a process has spent, and on what. The lead speaks for an MPI job.
 struct Costs {
   std::string device;
   int threads = 0;
+  /// The ranks along each axis, if they share the grid.
+  Shape process_grid;
   std::vector<ProgramReport> programs;
   double compile_seconds = 0;
   double stepping_seconds = 0;

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/drbx/restart.h"
+#include "frontends/cli/scattered.h"
 
 namespace wholestep::cli {
 namespace {
@@ -48,10 +50,16 @@ io::HistoryWriter resume_history(const std::filesystem::path& file, const Case& 
 Recorder::Recorder(const Case& setup, const OutputFolder& folder, const Start& start)
     : setup_(setup), folder_(folder), provenance_(start.provenance) {
   const std::filesystem::path file = folder.path(Output::history);
-  if (start.continues && folder.has(Output::history)) history_ = resume_history(file, setup, start);
+  on_lead([&] {
+    if (start.continues && folder.has(Output::history)) history_ = resume_history(file, setup, start);
+  });
   // Before a new history, so that no result is ever on the disk without the file that says whose it is.
   write_restart_file(start.snapshot);
-  if (!history_) history_ = io::HistoryWriter::create(file, layout_of(setup), attributes_of(setup, provenance_));
+  on_lead([&] {
+    if (!history_) history_ = io::HistoryWriter::create(file, layout_of(setup), attributes_of(setup, provenance_));
+    last_frame_ = history_->last_step();
+  });
+  last_frame_ = from_lead(last_frame_);
 }
 
 std::int64_t Recorder::next_frame_after(std::int64_t step) const {
@@ -60,18 +68,21 @@ std::int64_t Recorder::next_frame_after(std::int64_t step) const {
 }
 
 bool Recorder::wants_frame(std::int64_t step) const {
-  return history_->records() == 0 || (step > history_->last_step() && step == next_frame_after(step - 1));
+  return last_frame_ < 0 || (step > last_frame_ && step == next_frame_after(step - 1));
 }
 
 void Recorder::add_frame(std::int64_t step, const Observation& seen) {
-  io::HistoryRecord record{.step = step, .time = provenance_.timeline.time_at(step)};
-  for (const Tensor& field : seen.fields) record.fields.push_back(field.array());
-  for (const Tensor& diagnostic : seen.diagnostics) record.diagnostics.push_back(diagnostic.item());
-  history_->append(record);
+  read_on_lead(seen.fields, [&](const std::vector<io::LazyArray>& fields) {
+    io::HistoryRecord record{.step = step, .time = provenance_.timeline.time_at(step), .fields = fields};
+    for (const Tensor& diagnostic : seen.diagnostics) record.diagnostics.push_back(diagnostic.item());
+    history_->append(record);
+  });
+  last_frame_ = step;
 }
 
 bool Recorder::wants_restart() const {
-  return since_restart_.seconds() >= std::max(setup_.output.restart_seconds, restart_cost_ / max_restart_share);
+  return from_lead(since_restart_.seconds() >=
+                   std::max(setup_.output.restart_seconds, restart_cost_ / max_restart_share));
 }
 
 void Recorder::save_restart(const Snapshot& snapshot) {
@@ -79,21 +90,27 @@ void Recorder::save_restart(const Snapshot& snapshot) {
 }
 
 void Recorder::write_restart_file(const Snapshot& snapshot) {
-  if (history_) history_->flush_to_disk();
-  const Stopwatch stopwatch;
-  Restart restart{.provenance = provenance_, .step = snapshot.step};
+  read_on_lead(snapshot.state, [&](const std::vector<io::LazyArray>& state) {
+    if (history_) history_->flush_to_disk();
+    const Stopwatch stopwatch;
+    write_state(snapshot.step, state);
+    restart_cost_ = stopwatch.seconds();
+  });
+  restart_step_ = snapshot.step;
+  since_restart_ = {};
+}
+
+void Recorder::write_state(std::int64_t step, const std::vector<io::LazyArray>& state) const {
+  Restart restart{.provenance = provenance_, .step = step};
   const std::vector<std::string> names = setup_.model.state_names();
-  for (std::size_t i = 0; i < names.size(); ++i) restart.state[names[i]] = snapshot.state[i].array();
+  for (std::size_t i = 0; i < names.size(); ++i) restart.state[names[i]] = state[i];
   if (setup_.drbx) restart = drbx::in_drbx_layout(std::move(restart), setup_);
   const io::Compression compression = setup_.drbx ? io::Compression::deflate : io::Compression::none;
   const OutputPlan& plan = setup_.output;
   if (plan.includes(Output::restart_copy)) write_restart(folder_.path(Output::restart_copy), restart, compression);
   const bool hidden = plan.includes(Output::checkpoint);
-  write_restart(folder_.path(hidden ? Output::checkpoint : Output::restart), std::move(restart), compression);
+  write_restart(folder_.path(hidden ? Output::checkpoint : Output::restart), restart, compression);
   if (!hidden) folder_.remove({Output::checkpoint});
-  restart_step_ = snapshot.step;
-  restart_cost_ = stopwatch.seconds();
-  since_restart_ = {};
 }
 
 }  // namespace wholestep::cli

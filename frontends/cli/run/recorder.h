@@ -11,6 +11,7 @@ namespace wholestep::cli {
 
 /// Keeps the history and the restart file, in an order that lets a run be killed at any moment and resumed: every
 /// frame up to a restart's step is on the disk before that restart is, and later frames are dropped on resuming.
+/// The lead writes both, so all that may write is collective, as is `wants_restart`.
 class Recorder {
  public:
   /// Writes a restart file for the start. If that continues a run, so does any history; otherwise one is begun.
@@ -29,11 +30,15 @@ class Recorder {
 
  private:
   void write_restart_file(const Snapshot& snapshot);
+  void write_state(std::int64_t step, const std::vector<io::LazyArray>& state) const;
 
   const Case& setup_;
   const OutputFolder& folder_;
   Provenance provenance_;
+  /// Only the lead has it.
   std::optional<io::HistoryWriter> history_;
+  /// The step of its last frame, or -1 if there is none.
+  std::int64_t last_frame_ = -1;
   std::int64_t restart_step_ = 0;
   double restart_cost_ = 0;
   Stopwatch since_restart_;

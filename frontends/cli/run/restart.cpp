@@ -16,7 +16,7 @@ const std::string state_prefix = "state:";
 const std::string carried_prefix = "carried:";
 
 /// The zip format checks each entry alone. This also catches an entry that was edited, or taken from another file.
-std::string checksum_of(const io::Npz& content) {
+std::string checksum_of(const io::LazyNpz& content) {
   return Checksum().add(content.texts.at(metadata_entry)).add(content.arrays).text();
 }
 
@@ -51,8 +51,8 @@ Provenance time_in(const json& metadata, const std::string& file) {
   return {.timeline = {step, metadata.at("current_time"), 0}};
 }
 
-std::map<std::string, Array> take_entries(io::Npz& content, const std::string& prefix) {
-  std::map<std::string, Array> taken;
+std::map<std::string, io::LazyArray> take_entries(io::LazyNpz& content, const std::string& prefix) {
+  std::map<std::string, io::LazyArray> taken;
   for (auto& [name, array] : content.arrays) {
     if (name.starts_with(prefix)) taken[name.substr(prefix.size())] = std::move(array);
   }
@@ -60,7 +60,7 @@ std::map<std::string, Array> take_entries(io::Npz& content, const std::string& p
 }
 
 /// The checks go from the most specific cause to the least.
-Restart decode(io::Npz content, const std::string& file) {
+Restart decode(io::LazyNpz content, const std::string& file) {
   const bool ours = content.texts.contains(checksum_entry);
   const json metadata = content.texts.contains(metadata_entry) ? json::parse(content.texts.at(metadata_entry)) : json();
   if (ours ? metadata.is_null() : !metadata.contains("state_variables") || metadata.contains("format_version")) {
@@ -74,7 +74,8 @@ Restart decode(io::Npz content, const std::string& file) {
     if (content.arrays.contains(state_prefix + field)) continue;
     throw InputError(fmt::format("{} lacks the field '{}'", file, field));
   }
-  if (ours && checksum_of(content) != content.texts.at(checksum_entry)) {
+  // Reading every array to its end also verifies the zip format's checksums, which are all that DRBX's files have.
+  if (const std::string checksum = checksum_of(content); ours && checksum != content.texts.at(checksum_entry)) {
     throw InputError(file + " is damaged: its content does not match its checksum");
   }
   return {.provenance = ours ? provenance_in(metadata) : time_in(metadata, file),
@@ -87,14 +88,14 @@ Restart decode(io::Npz content, const std::string& file) {
 
 }  // namespace
 
-void write_restart(const std::filesystem::path& file, Restart restart, io::Compression compression) {
-  io::Npz content;
+void write_restart(const std::filesystem::path& file, const Restart& restart, io::Compression compression) {
+  io::LazyNpz content;
   // The name of a case is that of a file, which need not be UTF-8.
   content.texts[metadata_entry] = metadata_of(restart).dump(-1, ' ', false, json::error_handler_t::replace);
-  for (auto& [field, array] : restart.state) content.arrays[state_prefix + field] = std::move(array);
-  for (auto& [part, array] : restart.carried) content.arrays[carried_prefix + part] = std::move(array);
+  for (const auto& [field, array] : restart.state) content.arrays[state_prefix + field] = array;
+  for (const auto& [part, array] : restart.carried) content.arrays[carried_prefix + part] = array;
   content.texts[checksum_entry] = checksum_of(content);
-  io::write_npz(file, content, compression);
+  io::write_lazy_npz(file, content, compression);
 }
 
 Restart read_restart(const std::filesystem::path& file) {
@@ -105,7 +106,7 @@ Restart read_restart(const std::filesystem::path& file) {
 
 Restart read_any_restart(const std::filesystem::path& file) {
   try {
-    return decode(io::read_npz(file), file.string());
+    return decode(io::open_npz(file), file.string());
   } catch (const json::exception& error) {
     throw InputError(fmt::format("{} is damaged: its metadata cannot be read ({})", file.string(), error.what()));
   }

@@ -16,9 +16,9 @@ struct Restart {
   Provenance provenance;
   std::int64_t step = 0;
   /// By field, in the model's own form, since a trip to the grid and back would change the last bits.
-  std::map<std::string, Array> state;
+  std::map<std::string, io::LazyArray> state;
   /// Parts of the state that another reader of the file must not take for fields.
-  std::map<std::string, Array> carried;
+  std::map<std::string, io::LazyArray> carried;
   /// To write, any further entries. Once read, all of them.
   nlohmann::json metadata = nlohmann::json::object();
   /// Of a file that was read, if wholestep wrote it.
@@ -26,7 +26,7 @@ struct Restart {
 };
 
 /// Atomically.
-void write_restart(const std::filesystem::path& file, Restart restart, io::Compression compression);
+void write_restart(const std::filesystem::path& file, const Restart& restart, io::Compression compression);
 
 /// A file that is incomplete, altered or of another format version is an InputError that names the cause.
 [[nodiscard]] Restart read_restart(const std::filesystem::path& file);

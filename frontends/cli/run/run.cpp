@@ -6,9 +6,11 @@
 #include <optional>
 #include <utility>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/drbx/results.h"
 #include "frontends/cli/placement.h"
+#include "frontends/cli/process_grid.h"
 #include "frontends/cli/run/interrupt.h"
 #include "frontends/cli/run/ownership.h"
 #include "frontends/cli/run/pictures.h"
@@ -16,6 +18,7 @@
 #include "frontends/cli/run/progress.h"
 #include "frontends/cli/run/recorder.h"
 #include "frontends/cli/run/summary.h"
+#include "frontends/cli/scattered.h"
 #include "frontends/io/npz.h"
 
 namespace wholestep::cli {
@@ -52,7 +55,7 @@ class Run {
   explicit Run(const RunOptions& options)
       : options_(options),
         placement_(place_to_run(options)),
-        setup_(read_case(options)),
+        setup_(read_case(options, Sharing::work_and_fields)),
         journal_(stopwatch_, verbosity_of(setup_, options)),
         initial_fields_(fields_to_start_from(setup_, options)),
         folder_(setup_.output.folder, setup_.name, setup_.output.elsewhere),
@@ -113,9 +116,9 @@ class Run {
   }
 
   void announce() {
-    journal_.note(fmt::format("{}: {}, {}, {}, steps {} to {}", setup_.name, setup_.model.title,
+    journal_.note(fmt::format("{}: {}, {}, {}, steps {} to {}{}", setup_.name, setup_.model.title,
                               fmt::join(setup_.model.shape(), " x "), to_string(setup_.precision), now_.step,
-                              setup_.last_step()));
+                              setup_.last_step(), ranks_text(setup_.sharding)));
     journal_.note("device: " + placement_.running_with(simulation_.threads()));
     const auto [compiled, cached] = count_kernels(simulation_.reports());
     journal_.record("compilation", fmt::format("{} compiled, {} cached", counted(compiled, "kernel"), cached));
@@ -133,7 +136,7 @@ class Run {
 
   void step_until_stopped() {
     Progress progress("step", now_.step, setup_.last_step(), journal_.verbosity() != Verbosity::summary);
-    while (now_.step < setup_.last_step() && !interrupt_requested()) {
+    while (now_.step < setup_.last_step() && !on_any_rank(interrupt_requested())) {
       now_ = stepper_.advance(now_, recorder_->next_frame_after(now_.step));
       if (recorder_->wants_frame(now_.step)) {
         last_good_ = {now_, stepper_.observe(now_)};
@@ -147,10 +150,22 @@ class Run {
 
   /// False if it was interrupted.
   [[nodiscard]] bool write_results() const {
-    io::Npz fields;
+    bool complete = false;
+    read_on_lead(last_good_.seen.fields, [&](const std::vector<io::LazyArray>& fields) {
+      write_final_fields(fields);
+      complete = write_pictures();
+    });
+    return from_lead(complete);
+  }
+
+  void write_final_fields(const std::vector<io::LazyArray>& fields) const {
+    io::LazyNpz content;
     const std::vector<std::string> names = names_of(setup_.model.all_fields());
-    for (std::size_t i = 0; i < names.size(); ++i) fields.arrays[names[i]] = last_good_.seen.fields[i].array();
-    io::write_npz(folder_.path(Output::final_fields), fields);
+    for (std::size_t i = 0; i < names.size(); ++i) content.arrays[names[i]] = fields[i];
+    io::write_lazy_npz(folder_.path(Output::final_fields), content);
+  }
+
+  [[nodiscard]] bool write_pictures() const {
     if (!setup_.output.plots) folder_.remove({Output::field_plot, Output::trace_plot, Output::poincare_plot});
     if (!setup_.output.movie) folder_.remove({Output::movie});
     if (setup_.output.plots) write_plots(setup_, folder_);
@@ -195,7 +210,8 @@ class Run {
   Summary conclude(const std::string& status, std::int64_t step, const Observation& seen,
                    const std::string& error = "") {
     journal_.record("run", fmt::format("{} at step {}", status, step));
-    const Json frames = setup_.drbx ? drbx::write_arrays(setup_, folder_, provenance_) : Json::object();
+    Json frames = Json::object();
+    if (setup_.drbx) on_lead([&] { frames = drbx::write_arrays(setup_, folder_, provenance_); });
     Summary summary{.status = status,
                     .error = error,
                     .step = step,
@@ -204,6 +220,7 @@ class Run {
                     .steps_taken = stepper_.steps_taken(),
                     .costs = {.device = placement_.device_name(),
                               .threads = simulation_.threads(),
+                              .process_grid = setup_.sharding.parts,
                               .programs = simulation_.reports(),
                               .compile_seconds = simulation_.compile_seconds(),
                               .stepping_seconds = stepper_.seconds(),

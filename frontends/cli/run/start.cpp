@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/drbx/restart.h"
+#include "frontends/cli/scattered.h"
 
 namespace wholestep::cli {
 namespace {
@@ -42,7 +44,7 @@ Start resumed_start(const Case& setup, Simulation& simulation) {
   Tensors& state = start.snapshot.state;
   for (const std::string& part : setup.model.state_names()) {
     if (!restart.state.contains(part)) throw InputError(fmt::format("{} lacks the field '{}'", file, part));
-    state.emplace_back(std::move(restart.state.at(part)));
+    state.push_back(read_by_boxes(setup.sharding, restart.state.at(part)));
   }
   // An adaptive integrator has run ahead of the fields, with the numbers that held until now.
   if (setup.drbx && start.provenance.changes != restart.provenance.changes) {
@@ -53,9 +55,10 @@ Start resumed_start(const Case& setup, Simulation& simulation) {
 
 Start start_from(const Tensors& fields, const Case& setup, Simulation& simulation) {
   const std::optional<Provenance> earlier = earlier_leg(setup);
-  return {earlier ? continued(*earlier, setup, setup.first_step) : provenance_of(setup, fields),
+  const bool continues = on_every_rank(earlier.has_value());
+  return {continues ? continued(*earlier, setup, setup.first_step) : provenance_of(setup, fields),
           {setup.first_step, simulation.to_state(fields)},
-          earlier.has_value()};
+          continues};
 }
 
 }  // namespace wholestep::cli

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/stopwatch.h"
 #include "frontends/io/spelling.h"
 
@@ -34,22 +35,22 @@ bool all_finite(const Array& array) {
 }
 
 // On the host, which spares a compilation and costs little beside a chunk.
-bool is_finite(const Tensor& tensor) {
+bool is_finite_here(const Tensor& tensor) {
   switch (tensor.dtype()) {
     case DType::float32:
-    case DType::complex64: return all_finite<float>(tensor.array());
+    case DType::complex64: return all_finite<float>(ranks::own_part(tensor));
     case DType::float64:
-    case DType::complex128: return all_finite<double>(tensor.array());
+    case DType::complex128: return all_finite<double>(ranks::own_part(tensor));
     default: return true;
   }
 }
 
-bool are_finite(const Tensors& tensors) { return std::ranges::all_of(tensors, is_finite); }
+bool are_finite(const Tensors& tensors) { return on_every_rank(std::ranges::all_of(tensors, is_finite_here)); }
 
 std::string not_finite_message(const Tensors& tensors, const std::vector<std::string>& all_names, std::int64_t step) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    if (!is_finite(tensors[i])) names.push_back(all_names[i]);
+    if (!are_finite({tensors[i]})) names.push_back(all_names[i]);
   }
   return fmt::format("{} {} not finite at step {}", io::listed(names), names.size() == 1 ? "is" : "are", step);
 }
@@ -58,8 +59,9 @@ std::string not_finite_message(const Tensors& tensors, const std::vector<std::st
 std::string largest_field(const Tensors& fields, const Model& model) {
   std::vector<double> peaks;
   for (const Tensor& field : fields) {
-    const Array wide = field.array().astype(DType::float64);
-    peaks.push_back(std::abs(std::ranges::max(wide.values<double>(), {}, [](double x) { return std::abs(x); })));
+    const Array wide = ranks::own_part(field).astype(DType::float64);
+    const double peak = std::abs(std::ranges::max(wide.values<double>(), {}, [](double x) { return std::abs(x); }));
+    peaks.push_back(std::ranges::max(from_each_rank(peak)));
   }
   const auto largest = std::ranges::max_element(peaks);
   return fmt::format("{} has reached {:.2g}", model.all_fields()[largest - peaks.begin()].name, *largest);
@@ -77,7 +79,7 @@ Snapshot Stepper::advance(const Snapshot& from, std::int64_t limit) {
   const Stopwatch stopwatch;
   Snapshot next = while_solves_converge(from, std::min(chunk_, limit - from.step));
   const std::int64_t steps = next.step - from.step;
-  const double seconds = stopwatch.seconds();
+  const double seconds = from_lead(stopwatch.seconds());
   if (!are_finite(next.state)) locate_failure(from, next);
 
   steps_taken_ += steps;

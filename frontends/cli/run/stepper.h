@@ -18,7 +18,7 @@ class NotFinite : public Error {
 };
 
 /// Takes steps in chunks that are long enough to hide the cost of a call, and short enough for Ctrl-C to feel prompt.
-/// How a run is cut into chunks has no effect on its results.
+/// How a run is cut into chunks has no effect on its results. All that steps or observes is collective.
 class Stepper {
  public:
   Stepper(const Model& model, const Simulation& simulation) : model_(model), simulation_(simulation) {}

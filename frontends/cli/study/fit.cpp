@@ -55,7 +55,7 @@ void draw_result(Study& study, const Rollout& rollout, const std::vector<Array>&
 }  // namespace
 
 void fit(const StudyOptions& options) {
-  Study study(options);
+  Study study(options, Sharing::work);
   const FitPlan& plan = plan_of(study);
   study.vary(plan.inputs());
   const Rollout rollout(study.setup(), plan.inputs(), plan.observables());

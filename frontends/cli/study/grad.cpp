@@ -69,7 +69,7 @@ void write_arrays(const Study& study, const Gradient& gradient, const Json& desc
 Json entries_to_keep(const Study& study) {
   if (!has_own(study.folder(), Output::summary, study.provenance())) return Json::object();
   Json earlier = Json::parse(io::read_file(study.folder().path(Output::summary)));
-  earlier.erase("error");
+  for (const char* key : {"error", "ranks", "process_grid"}) earlier.erase(key);
   return earlier;
 }
 
@@ -99,7 +99,7 @@ std::string gradient_text(const Gradient& gradient) {
 }  // namespace
 
 void differentiate(const GradOptions& options) {
-  Study study(options);
+  Study study(options, Sharing::work);
   const Question question = find_question(options.gradient, study.setup());
   study.vary(question.inputs);
   const Response response = response_to(question, study.setup(), study.runner(twin_purpose));

@@ -3,18 +3,21 @@
 #include <fmt/format.h>
 
 #include "frontends/cli/console.h"
+#include "frontends/cli/process_grid.h"
 #include "frontends/cli/run/ownership.h"
 #include "frontends/cli/run/profile.h"
 
 namespace wholestep::cli {
 
-Study::Study(const StudyOptions& options)
+Study::Study(const StudyOptions& options, Sharing sharing)
     : options_(options),
       placement_(place_to_run(options)),
-      setup_(read_case(options)),
+      setup_(read_case(options, sharing)),
       conditions_(conditions_of(setup_)),
       provenance_(provenance_of(setup_, conditions_.fields)),
-      compile_seconds_(setup_.folding_seconds) {}
+      compile_seconds_(setup_.folding_seconds) {
+  placement_.compile = setup_.sharded(placement_.compile);
+}
 
 void Study::vary(const std::vector<Input>& inputs) {
   conditions_.numbers = numbers_among(inputs);
@@ -39,8 +42,8 @@ void Study::begin(Outputs results, Output profile_trace) {
   if (!options_.overwrite) expect_no_other_case(*folder_, outputs_, provenance_);
 
   check_initial_fields();
-  note(fmt::format("{}: {}, {}, {}, {}", setup_.name, setup_.model.title, fmt::join(setup_.model.shape(), " x "),
-                   to_string(setup_.precision), counted(setup_.steps, "step")));
+  note(fmt::format("{}: {}, {}, {}, {}{}", setup_.name, setup_.model.title, fmt::join(setup_.model.shape(), " x "),
+                   to_string(setup_.precision), counted(setup_.steps, "step"), ranks_text(setup_.sharding)));
   note("device: " + placement_.running_with(last_report().threads));
 }
 
@@ -64,6 +67,7 @@ Costs Study::costs() const {
   for (const Compiled& program : programs_) reports.push_back({program.purpose, program.report()});
   return {.device = placement_.device_name(),
           .threads = reports.back().report.threads,
+          .process_grid = setup_.sharding.parts,
           .programs = reports,
           .compile_seconds = compile_seconds_,
           .stepping_seconds = stepping_seconds_,

@@ -21,7 +21,7 @@ namespace wholestep::cli {
 /// What grad, fit and uq share: a case, the right to write its results, and the account of what was spent on it.
 class Study {
  public:
-  explicit Study(const StudyOptions& options);
+  explicit Study(const StudyOptions& options, Sharing sharing = Sharing::nothing);
 
   [[nodiscard]] const StudyOptions& options() const { return options_; }
   [[nodiscard]] const CompileOptions& compile_options() const { return placement_.compile; }

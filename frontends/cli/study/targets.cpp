@@ -21,7 +21,7 @@ Array run_twin(const Twin& twin, const Observable& observable, const Case& setup
 Array value_of(const Target& target, const Case& setup, const Runner& run) {
   if (const auto* number = std::get_if<double>(&target.value)) return Array::scalar(*number);
   if (const auto* twin = std::get_if<Twin>(&target.value)) return run_twin(*twin, target.observable, setup, run);
-  return make_field(std::get<InitialField>(target.value), setup.model, DType::float64);
+  return make_field(std::get<InitialField>(target.value), setup.model, DType::float64).array();
 }
 
 }  // namespace

@@ -30,13 +30,17 @@ std::optional<DType> dtype_for(nc_type type) {
   }
 }
 
-/// Some entries along the first axis of a variable, and all along the others.
+/// Some rows of a variable, or of one of its records.
 struct Rows {
-  Rows(const Variable& variable, std::int64_t first, std::int64_t rows)
+  Rows(const Variable& variable, std::optional<std::int64_t> record, std::int64_t first, std::int64_t rows)
       : start(variable.shape.size()), count(variable.shape.begin(), variable.shape.end()) {
-    if (variable.shape.empty()) return;
-    start.front() = first;
-    count.front() = rows;
+    if (record) narrow(0, *record, 1);
+    if (const std::size_t axis = record ? 1 : 0; axis < start.size()) narrow(axis, first, rows);
+  }
+
+  void narrow(std::size_t axis, std::int64_t first, std::int64_t length) {
+    start[axis] = first;
+    count[axis] = length;
   }
 
   std::vector<std::size_t> start;
@@ -111,29 +115,26 @@ std::optional<double> Dataset::number_attribute(const Variable& variable, const 
   return value;
 }
 
-Array Dataset::read(const Variable& variable) const {
-  return read_rows(variable, 0, variable.shape.empty() ? 1 : variable.shape.front(), variable.shape);
-}
+LazyArray Dataset::open(const Variable& variable) const { return open(variable, std::nullopt); }
 
 Array Dataset::read_leading(const Variable& variable, std::int64_t count) const {
-  Shape shape = variable.shape;
-  shape.at(0) = count;
-  return read_rows(variable, 0, count, shape);
+  return open(variable).rows(0, count);
 }
 
-Array Dataset::read_record(const Variable& variable, std::int64_t index, std::int64_t records) const {
+LazyArray Dataset::open_record(const Variable& variable, std::int64_t index, std::int64_t records) const {
   if (!variable.has_records)
     fail_to_read(path_, fmt::format("'{}' does not vary from record to record", variable.name));
   if (index < -records || index >= records) {
     fail_to_read(path_, fmt::format("'{}' has {} records, so none is number {}", variable.name, records, index));
   }
-  return read_rows(variable, index < 0 ? index + records : index, 1,
-                   Shape(variable.shape.begin() + 1, variable.shape.end()));
+  return open(variable, index < 0 ? index + records : index);
 }
 
-void Dataset::write_record(const Variable& variable, std::int64_t index, const Array& values) {
-  const Rows rows(variable, index, 1);
-  check_write(nc_put_vara(id_, variable.id, rows.start.data(), rows.count.data(), values.bytes().data()));
+void Dataset::write_record(const Variable& variable, std::int64_t index, const LazyArray& values) {
+  values.astype(*variable.dtype).for_each_slab([&](std::int64_t first, const Array& slab) {
+    const Rows rows(variable, index, first, row_count(slab));
+    check_write(nc_put_vara(id_, variable.id, rows.start.data(), rows.count.data(), slab.bytes().data()));
+  });
 }
 
 void Dataset::write_text_attribute(const std::string& name, const std::string& text) {
@@ -171,11 +172,15 @@ Variable Dataset::describe_variable(int id, const std::vector<int>& unlimited) c
   return variable;
 }
 
-Array Dataset::read_rows(const Variable& variable, std::int64_t first, std::int64_t count, Shape shape) const {
+LazyArray Dataset::open(const Variable& variable, std::optional<std::int64_t> record) const {
   if (!variable.dtype) fail_to_read(path_, fmt::format("'{}' does not hold plain numbers", variable.name));
-  Array array(*variable.dtype, std::move(shape));
-  if (array.size() > 0) check_read(get(id_, variable.id, Rows(variable, first, count), array));
-  return array;
+  const Shape shape(variable.shape.begin() + (record ? 1 : 0), variable.shape.end());
+  const auto rows = [this, variable, record, shape](std::int64_t first, std::int64_t count) {
+    Array array(*variable.dtype, shape_of_rows(shape, count));
+    if (array.size() > 0) check_read(get(id_, variable.id, Rows(variable, record, first, count), array));
+    return array;
+  };
+  return {*variable.dtype, shape, rows};
 }
 
 void Dataset::check_read(int status) const {

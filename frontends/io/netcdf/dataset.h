@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <wholestep/array.h>
+#include "frontends/io/lazy_array.h"
 
 namespace wholestep::io::netcdf {
 
@@ -43,14 +43,15 @@ class Dataset {
   /// An attribute that is one number.
   [[nodiscard]] std::optional<double> number_attribute(const Variable& variable, const char* name) const;
 
-  [[nodiscard]] Array read(const Variable& variable) const;
+  /// This and `open_record` give arrays that must not outlive the dataset.
+  [[nodiscard]] LazyArray open(const Variable& variable) const;
   /// The first `count` entries along the first axis.
   [[nodiscard]] Array read_leading(const Variable& variable, std::int64_t count) const;
   /// One of the first `records` entries along the first axis, without that axis. A negative index counts from the end.
-  [[nodiscard]] Array read_record(const Variable& variable, std::int64_t index, std::int64_t records) const;
+  [[nodiscard]] LazyArray open_record(const Variable& variable, std::int64_t index, std::int64_t records) const;
 
-  /// `values` must have the type of the variable and the shape of one record.
-  void write_record(const Variable& variable, std::int64_t index, const Array& values);
+  /// `values` must have the shape of one record. They are converted to the type of the variable.
+  void write_record(const Variable& variable, std::int64_t index, const LazyArray& values);
   /// In a classic file, the attribute must exist and be no shorter than `text`.
   void write_text_attribute(const std::string& name, const std::string& text);
   /// Hands everything written to the operating system, the count of records last.
@@ -59,7 +60,7 @@ class Dataset {
  private:
   [[nodiscard]] std::vector<Variable> describe_variables() const;
   [[nodiscard]] Variable describe_variable(int id, const std::vector<int>& unlimited) const;
-  [[nodiscard]] Array read_rows(const Variable& variable, std::int64_t first, std::int64_t count, Shape shape) const;
+  [[nodiscard]] LazyArray open(const Variable& variable, std::optional<std::int64_t> record) const;
   void check_read(int status) const;
   void check_write(int status) const;
 

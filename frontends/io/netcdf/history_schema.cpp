@@ -163,7 +163,7 @@ void expect_layout(const Dataset& dataset, const HistoryLayout& layout) {
     if (has != needs) refuse(dataset, fmt::format("it has {} where this run has {}", has, needs));
   }
   for (const Coordinate& coordinate : layout.coordinates) {
-    const Array points = dataset.read(dataset.variable(coordinate.name));
+    const Array points = dataset.open(dataset.variable(coordinate.name)).whole();
     if (std::ranges::equal(points.values<double>(), coordinate.values)) continue;
     refuse(dataset, fmt::format("its points along '{}' are not those of this run", coordinate.name));
   }

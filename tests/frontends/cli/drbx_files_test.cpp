@@ -98,10 +98,10 @@ TEST_CASE("drbx: guards follow their rule, even where they outnumber the cells")
     const cli::drbx::Format along_y{.y_guards = 3, .guards = {{.y = rule}}};
     const Array column({2, 1, 1}, std::vector{1.0, 2.0});
     const Array row({1, 2, 1}, std::vector{1.0, 2.0});
-    CHECK((along_x.with_guards(column, 0) == Array({8, 1, 1}, expected)));
-    CHECK((along_y.with_guards(row, 0) == Array({1, 8, 1}, expected)));
-    CHECK((along_x.without_guards(Array({8, 1, 1}, expected)) == column));
-    CHECK((along_y.without_guards(Array({1, 8, 1}, expected)) == row));
+    CHECK((along_x.with_guards(column, 0).whole() == Array({8, 1, 1}, expected)));
+    CHECK((along_y.with_guards(row, 0).whole() == Array({1, 8, 1}, expected)));
+    CHECK((along_x.without_guards(Array({8, 1, 1}, expected)).whole() == column));
+    CHECK((along_y.without_guards(Array({1, 8, 1}, expected)).whole() == row));
   };
   check(Guards::mirror, {2, 2, 1, 1, 2, 2, 1, 1});
   check(Guards::odd, {0, 0, -1, 1, 2, -2, 0, 0});

@@ -59,8 +59,8 @@ struct Run {
       const HistoryRecord expected = record(steps[index]);
       CHECK(times[index] == expected.time);
       CHECK(energies[index] == expected.diagnostics[0]);
-      CHECK(reader.frame("n", index) == expected.fields[0].astype(DType::float32));
-      CHECK(reader.frame("profile", index) == expected.fields[1]);
+      CHECK(reader.frame("n", index) == expected.fields[0].astype(DType::float32).whole());
+      CHECK(reader.frame("profile", index) == expected.fields[1].whole());
     }
   }
 

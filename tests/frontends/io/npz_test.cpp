@@ -80,7 +80,7 @@ TEST_CASE("npz: a flipped bit and a missing end are both refused") {
   write_text(folder / "half.npz", bytes.substr(0, bytes.size() / 2));
   CHECK_FAILS(read_npz(folder / "flipped.npz"), InputError, "flipped.npz: it is damaged (CRC error)");
   CHECK_FAILS(read_npz(folder / "half.npz"), InputError, "half.npz: it is cut short or damaged");
-  CHECK(std::get<Array>(read_npz_entry(folder / "flipped.npz", "step")).item() == 7);
+  CHECK(std::get<LazyArray>(open_npz_entry(folder / "flipped.npz", "step")).whole().item() == 7);
 }
 
 TEST_CASE("npz: a missing file, another format and a missing entry are named") {
@@ -89,7 +89,7 @@ TEST_CASE("npz: a missing file, another format and a missing entry are named") {
   write_text(folder / "text.npz", "text");
   CHECK_FAILS(read_npz(folder / "absent.npz"), InputError, "absent.npz: No such file or directory");
   CHECK_FAILS(read_npz(folder / "text.npz"), InputError, "it is not a .npz file");
-  CHECK_FAILS(read_npz_entry(folder / "a.npz", "n"), InputError, "no array 'n'; it holds __metadata__, state:n, step");
+  CHECK_FAILS(open_npz_entry(folder / "a.npz", "n"), InputError, "no array 'n'; it holds __metadata__, state:n, step");
 }
 
 TEST_CASE("npz: a failed write leaves the earlier file") {
