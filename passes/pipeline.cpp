@@ -35,6 +35,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
     });
   };
 
+  const Interface interface{graph.types(graph.parameters), graph.types(graph.results)};
   on_graph("dead-code", std::identity());
   on_graph("expand-derivatives", expand_derivatives);
   on_graph("simplify", simplify);
@@ -49,7 +50,8 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   on_graph("common-subexpressions", merge_common_subexpressions);
   if (options.machine.fma) on_graph("contract", contract_products);
   // No sweep follows this one: what is dead on one rank may be what another waits for.
-  if (options.shard) run("shard", graph, [&] { ir::verify(graph = shard(graph, *options.shard, options.machine)); });
+  if (options.shard)
+    run("shard", graph, [&] { ir::verify(graph = shard(graph, interface, *options.shard, options.machine)); });
 
   ir::Plan plan;
   run("fuse", plan, [&] { plan = fuse(graph, options.machine, options.fuse); });

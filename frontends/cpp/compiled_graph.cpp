@@ -30,6 +30,15 @@ std::optional<passes::Shard> shard_for(const Sharding& sharding, const ArgumentT
   return passes::Shard{*std::move(partition), ranks::index(), arguments.scattered, sharding.scatters};
 }
 
+std::vector<ir::Type> own_results(const ir::Graph& graph, const std::optional<passes::Shard>& shard) {
+  return ir::mapped(graph.types(graph.results), [&](ir::Type type) {
+    if (!shard || !shard->scatters_results) return type;
+    const passes::Partition& partition = shard->partition;
+    type.shape = passes::shape_of(partition.owned(type.shape, partition.natural_split(type.shape), shard->rank));
+    return type;
+  });
+}
+
 /// The key of one rank's part of a program. Ranks that differ in the rest would wait for each other for ever, or round
 /// differently.
 std::string key_of_part(const std::string& key, const passes::Shard& shard) {
@@ -62,7 +71,8 @@ CompiledGraph::CompiledGraph(const ir::Graph& graph, const CompileOptions& optio
                    options.checkpoint_bytes,
                    arguments.fixed,
                    platform.least_shared_work,
-                   shard_ ? &world() : nullptr} {
+                   shard_ ? &world() : nullptr},
+      results_(own_results(graph, shard_)) {
   const runtime::KernelCache cache;
   std::string key = cache_key(graph, options.fuse, *backend_, build_id());
   if (shard_) key = key_of_part(key, *shard_);
@@ -101,8 +111,7 @@ std::vector<Array> CompiledGraph::run(const std::vector<const Array*>& arguments
   executables_.pop_back();
   if (lock != nullptr) lock->unlock();
 
-  std::vector<Array> results =
-      ir::mapped(image_.schedule.results, [](const ir::Type& type) { return Array(type.dtype, type.shape); });
+  std::vector<Array> results = ir::mapped(results_, [](const ir::Type& type) { return Array(type.dtype, type.shape); });
   std::vector<void*> outputs(results.size());
   std::ranges::transform(results, outputs.begin(), [](Array& result) { return result.bytes().data(); });
   executable->run(ir::mapped(arguments, [](const Array* x) -> const void* { return x->bytes().data(); }), outputs);

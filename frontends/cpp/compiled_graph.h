@@ -50,6 +50,8 @@ class CompiledGraph {
   std::shared_ptr<const Backend> backend_;
   std::optional<passes::Shard> shard_;
   runtime::RunOptions run_options_;
+  /// Of this rank's part of each.
+  std::vector<ir::Type> results_;
   bool cached_ = false;
   double phase_start_ = runtime::now();
   std::vector<Report::Event> phases_;

@@ -190,25 +190,25 @@ class Emitter {
 
 }  // namespace
 
-Graph shard(const Graph& graph, const Shard& part, const Machine& machine) {
+Graph shard(const Graph& graph, const Interface& interface, const Shard& part, const Machine& machine) {
   const Partition& partition = part.partition;
-  const auto box_of = [&](Value value, bool scattered, int rank) {
+  const auto box_of = [&](Value value, const Type& declared, bool scattered, int rank) {
     const Shape& shape = graph.type(value).shape;
-    return Boxes{scattered ? partition.owned(shape, partition.natural_split(shape), rank) : whole(shape)};
+    return Boxes{scattered ? partition.owned(shape, partition.natural_split(declared.shape), rank) : whole(shape)};
   };
   Mask scattered = part.scattered_arguments;
   scattered.resize(graph.parameters.size());
   std::vector<Distribution> distributions;
   std::vector<Boxes> parameters;
   for (std::size_t i = 0; i < scattered.size(); ++i) {
-    distributions.push_back({partition.natural_split(graph.type(graph.parameters[i]).shape), scattered[i]});
-    parameters.push_back(box_of(graph.parameters[i], scattered[i], part.rank));
+    distributions.push_back({partition.natural_split(interface.arguments[i].shape), scattered[i]});
+    parameters.push_back(box_of(graph.parameters[i], interface.arguments[i], scattered[i], part.rank));
   }
-  std::vector<ByRank> results = mapped(graph.results, [&](Value result) {
-    ByRank boxes;
-    for (int rank = 0; rank < partition.size(); ++rank) boxes.push_back(box_of(result, part.scatters_results, rank));
-    return boxes;
-  });
+  std::vector<ByRank> results(graph.results.size());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    for (int rank = 0; rank < partition.size(); ++rank)
+      results[i].push_back(box_of(graph.results[i], interface.results[i], part.scatters_results, rank));
+  }
 
   const Splits splits = choose_splits(graph, distributions, partition, machine);
   const SplitGraph split_graph{graph, splits, part, machine};

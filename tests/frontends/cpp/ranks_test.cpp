@@ -63,6 +63,17 @@ TEST_CASE("a program takes scattered arguments and captures, and leaves only wha
   });
 }
 
+TEST_CASE("complex tensors are scattered as real ones are") {
+  const Sharding sharding{{6, 4}, {1, 2}, true};
+  const Tensor z = random_array(DType::complex128, {6, 4}, 1);
+  const auto model = [](const Tensor& f) { return conj(roll(f, 1, 1)); };
+  on_ranks(2, [&] {
+    const Tensor result = compile(model, {.sharding = sharding})(scattered(sharding, z));
+    CHECK(ranks::own_part(result).shape() == Shape{6, 2});
+    CHECK((ranks::collect(result) == model(z).array()));
+  });
+}
+
 TEST_CASE("a solve that fails is an error on every rank") {
   on_ranks(2, [] {
     const auto solve = [](const Tensor& b) {
