@@ -21,12 +21,14 @@ wholestep_library(bloch
   goniometer.cpp
   infer.cpp
   nelder_mead.cpp
+  pairwise_sum.cpp
   parallel.cpp
   preprocess.cpp
   propagation.cpp
   refine.cpp
   reflection_table.cpp
   settings.cpp
+  share.cpp
   simulate.cpp
   solver.cpp
   comparison/beams.cpp

@@ -4,6 +4,8 @@
 #include <bit>
 #include <numbers>
 
+#include "frontends/bloch/arrays.h"
+
 namespace wholestep::bloch {
 namespace {
 
@@ -104,11 +106,9 @@ BeamSet BlockProblem::beam_set() const {
 
 Specimen BlockProblem::specimen() const {
   const std::vector<double>& thicknesses = exposure_.thicknesses;
-  Array orientation(DType::float64, {3, 3});
-  for (std::size_t i = 0; i < 9; ++i) orientation.values<double>()[i] = exposure_.rocking->orientation[i / 3][i % 3];
   return {couplings(potential_.values.array()),
           Array(thicknesses.size() == 1 ? Shape() : Shape{std::ssize(thicknesses)}, thicknesses),
-          std::move(orientation)};
+          as_array(exposure_.rocking->orientation)};
 }
 
 double BlockProblem::greatest_phase() const {

@@ -4,8 +4,10 @@
 #include <atomic>
 #include <limits>
 #include <mutex>
+#include <ranges>
 
 #include "frontends/bloch/algebra.h"
+#include "frontends/bloch/arrays.h"
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/comparison/residuals.h"
 #include "frontends/bloch/comparison/view.h"
@@ -39,6 +41,7 @@ class Aligner {
  public:
   Aligner(const Experiment& experiment, std::span<const double> grid)
       : experiment_(experiment),
+        solver_(experiment.solver().alone()),
         settings_(experiment.settings().preprocess),
         residual_(experiment.settings().loss_metrics.residual),
         grid_(grid),
@@ -57,7 +60,7 @@ class Aligner {
 
  private:
   [[nodiscard]] Array intensities(const View& view) const {
-    return experiment_.solver().intensities(potentials_, std::array{view.exposure()}).front();
+    return solver_.intensities(potentials_, std::array{view.exposure()}).front();
   }
 
   std::vector<double> fit_thickness(Alignment& alignment) const {
@@ -94,11 +97,24 @@ class Aligner {
   }
 
   const Experiment& experiment_;
+  Solver solver_;
   const PreprocessSettings& settings_;
   Residual residual_;
   std::span<const double> grid_;
   std::vector<Potential> potentials_;
 };
+
+/// Fills in the rotations that other ranks have fitted.
+void complete(Preprocessing& found, const Share& share) {
+  const auto complete_each = [&](auto&& values, const auto& from_array) {
+    std::vector<Array> arrays;
+    for (const auto& value : values) arrays.push_back(as_array(value));
+    std::ranges::transform(share.completed(std::move(arrays)), values.begin(), from_array);
+  };
+  complete_each(found.alignments | std::views::transform(&Alignment::orientation), as_matrix);
+  complete_each(found.alignments | std::views::transform(&Alignment::thicknesses), as_vector);
+  if (!found.thickness_residuals.empty()) complete_each(found.thickness_residuals, as_vector);
+}
 
 }  // namespace
 
@@ -112,17 +128,22 @@ std::optional<Preprocessing> preprocess(const Experiment& experiment, const Prog
     result.thickness_residuals.resize(count);
   }
   const Aligner aligner(experiment, result.thickness_grid);
+  // How long a search will take is not known beforehand.
+  const Share share = experiment.solver().share_of(std::vector(count, 1.0));
   std::mutex reporting;
   std::size_t done = 0;
   std::atomic<bool> cancelled = false;
-  in_parallel(count, experiment.threads(), [&](std::size_t i) {
+  in_parallel(share.size(), experiment.threads(), [&](std::size_t own) {
     if (cancelled) return;
+    const std::size_t i = share.first() + own;
     std::vector<double> residuals = aligner.align(result.alignments[i]);
     if (settings.optimize_thickness) result.thickness_residuals[i] = std::move(residuals);
     const std::scoped_lock lock(reporting);
-    if (progress && !cancelled && !progress(++done, count)) cancelled = true;
+    if (progress && !cancelled && !progress(++done * count / share.size(), count)) cancelled = true;
   });
-  return cancelled ? std::nullopt : std::optional(std::move(result));
+  if (!share.all(!cancelled)) return std::nullopt;
+  complete(result, share);
+  return result;
 }
 
 }  // namespace wholestep::bloch

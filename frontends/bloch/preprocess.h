@@ -16,7 +16,8 @@ struct Preprocessing {
 };
 
 /// Fits the thickness and orientation of each rotation to the starting model, as far as the settings ask. A rotation
-/// that cannot be scored keeps its nominal values. Progress counts rotations. There is no result if it cancels.
+/// that cannot be scored keeps its nominal values. Progress counts rotations, as if other ranks kept pace with this
+/// one. There is no result if it cancels on any.
 [[nodiscard]] std::optional<Preprocessing> preprocess(const Experiment& experiment, const Progress& progress = {});
 
 }  // namespace wholestep::bloch

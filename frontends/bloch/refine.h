@@ -33,7 +33,7 @@ struct RefinementProgress {
 struct RefinementOptions {
   /// Going on from here gives the same result as never having stopped.
   std::optional<RefinementState> resume;
-  /// Called after each step. It returns false to cancel.
+  /// Called after each step. It returns false to cancel, and must say the same on all ranks that share the work.
   std::function<bool(const RefinementProgress&)> progress;
   Warn warn;
 };

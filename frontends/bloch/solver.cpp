@@ -10,6 +10,7 @@
 #include <mutex>
 #include <numbers>
 
+#include "frontends/bloch/arrays.h"
 #include "frontends/bloch/block_problem.h"
 #include "frontends/bloch/parallel.h"
 
@@ -85,9 +86,24 @@ struct Task {
   bool diagonalises = false;
 };
 
-std::vector<Task> tasks_for(std::span<const Potential> potentials, std::span<const Exposure> exposures, Method method) {
+/// Up to a factor. Each term of a series multiplies every tilt's waves by a matrix, and their number goes with the
+/// depth.
+std::vector<double> costs_of(std::span<const Exposure> exposures) {
+  std::vector<double> costs;
+  for (const Exposure& exposure : exposures) {
+    double products = 0;
+    for (const auto& [first, last, beams] : exposure.rocking->segments) {
+      products += (last + 1.0 - first) * beams.size() * beams.size();
+    }
+    costs.push_back(products * std::abs(std::ranges::max(exposure.thicknesses)));
+  }
+  return costs;
+}
+
+std::vector<Task> tasks_for(std::span<const Potential> potentials, std::span<const Exposure> exposures,
+                            const Share& share, Method method) {
   std::vector<Task> tasks;
-  for (std::size_t i = 0; i < exposures.size(); ++i) {
+  for (std::size_t i = share.first(); i < share.end(); ++i) {
     const Rocking& rocking = *exposures[i].rocking;
     const Potential& potential = potentials[exposures[i].potential];
     if (method == Method::eigenvectors && potential.absorbing)
@@ -125,6 +141,43 @@ std::vector<Array> blank_results(std::span<const Exposure> exposures, const Shap
   return results;
 }
 
+/// Adds up the cotangents of a share's blocks: in order within an exposure, and then pairwise.
+class Pullbacks {
+ public:
+  Pullbacks(std::span<const Potential> potentials, std::span<const Exposure> exposures, const Share& share)
+      : exposures_(exposures), share_(share), orientations_(exposures.size(), Array(DType::float64, {3, 3})) {
+    for (const Potential& each : potentials) potentials_.emplace_back(each.values.shape(), share.first());
+    for (const Exposure& each : exposures)
+      thicknesses_.emplace_back(DType::float64, Shape{std::ssize(each.thicknesses)});
+  }
+
+  void add(std::size_t exposure, const BlockProblem& problem, const Specimen& part) {
+    problem.add_couplings(part.coupling.array(), potentials_[exposures_[exposure].potential].term(exposure));
+    accumulate(thicknesses_[exposure], part.thickness);
+    accumulate(orientations_[exposure], part.orientation);
+  }
+
+  [[nodiscard]] Sensitivities sensitivities() && {
+    Sensitivities by;
+    for (PairwiseSum& own : potentials_) by.potentials.push_back(share_.total(std::move(own)));
+    for (const Array& each : share_.completed(std::move(thicknesses_))) by.thicknesses.push_back(as_vector(each));
+    for (const Array& each : share_.completed(std::move(orientations_))) by.orientations.push_back(as_matrix(each));
+    return by;
+  }
+
+ private:
+  static void accumulate(Array& total, const Tensor& part) {
+    const std::span sums = total.values<double>();
+    std::ranges::transform(sums, part.array().values<double>(), sums.begin(), std::plus());
+  }
+
+  std::span<const Exposure> exposures_;
+  Share share_;
+  std::vector<PairwiseSum> potentials_;
+  std::vector<Array> thicknesses_;
+  std::vector<Array> orientations_;
+};
+
 }  // namespace
 
 struct Solver::Programs {
@@ -146,10 +199,10 @@ struct Solver::Programs {
         .first->second;
   }
 
-  /// Visits the blocks in parallel, and then runs in order what each visit returns.
-  void for_each_block(std::span<const Potential> potentials, std::span<const Exposure> exposures,
+  /// Visits the blocks of a share in parallel, and then runs in order what each visit returns.
+  void for_each_block(std::span<const Potential> potentials, std::span<const Exposure> exposures, const Share& share,
                       const Visit& visit) const {
-    const std::vector<Task> tasks = tasks_for(potentials, exposures, options.method);
+    const std::vector<Task> tasks = tasks_for(potentials, exposures, share, options.method);
     in_parallel_then_in_order(tasks.size(), options.compile.threads, [&](std::size_t i) -> std::function<void()> {
       const Task& task = tasks[i];
       const Exposure& exposure = exposures[task.exposure];
@@ -161,54 +214,58 @@ struct Solver::Programs {
   }
 };
 
-Solver::Solver(const SolverOptions& options) : programs_(new Programs{options}) {}
+Solver::Solver(const SolverOptions& options) : programs_(new Programs{options}), among_ranks_(options.among_ranks) {}
+
+Share Solver::share_of(std::span<const double> costs) const {
+  return among_ranks_ ? Share::among_ranks(costs) : Share(costs.size());
+}
+
+Solver Solver::alone() const {
+  Solver copy = *this;
+  copy.among_ranks_ = false;
+  return copy;
+}
 
 std::vector<Array> Solver::intensities(std::span<const Potential> potentials,
                                        std::span<const Exposure> exposures) const {
+  const Share share = share_of(costs_of(exposures));
   std::vector<Array> totals = blank_results(exposures, {});
   programs_->for_each_block(
-      potentials, exposures, [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
+      potentials, exposures, share, [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
         const Tensor part = run.intensities(problem.specimen(), problem.beam_set());
         return [&totals, problem, part, i] { problem.add_by_reflection(part.array(), totals[i]); };
       });
-  return totals;
+  return share.completed(std::move(totals));
 }
 
 Sensitivities Solver::pull_back(std::span<const Potential> potentials, std::span<const Exposure> exposures,
                                 std::span<const Array> cotangents, bool by_orientations) const {
-  Sensitivities totals{.orientations = std::vector<Matrix3>(exposures.size())};
-  for (const Potential& each : potentials) totals.potentials.emplace_back(DType::complex128, each.values.shape());
-  for (const Exposure& each : exposures) totals.thicknesses.emplace_back(each.thicknesses.size());
-  programs_->for_each_block(potentials, exposures,
+  const Share share = share_of(costs_of(exposures));
+  Pullbacks totals(potentials, exposures, share);
+  programs_->for_each_block(potentials, exposures, share,
                             [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
                               const Specimen specimen = problem.specimen();
                               Shape shape = specimen.thickness.shape();
                               shape.push_back(problem.width());
                               const Specimen part = (by_orientations ? run.pullback_with_orientation : run.pullback)(
                                   specimen, problem.beam_set(), problem.by_beam(cotangents[i], shape));
-                              return [&totals, problem, part, i, potential = exposures[i].potential] {
-                                problem.add_couplings(part.coupling.array(), totals.potentials[potential]);
-                                std::vector<double>& thicknesses = totals.thicknesses[i];
-                                std::ranges::transform(thicknesses, part.thickness.array().values<double>(),
-                                                       thicknesses.begin(), std::plus());
-                                for (int k = 0; k < 9; ++k)
-                                  totals.orientations[i][k / 3][k % 3] += part.orientation.array().values<double>()[k];
-                              };
+                              return [&totals, problem, part, i] { totals.add(i, problem, part); };
                             });
-  return totals;
+  return std::move(totals).sensitivities();
 }
 
 std::vector<Array> Solver::push_forward(std::span<const Potential> potentials, std::span<const Exposure> exposures,
                                         const Variations& variations) const {
+  const Share share = share_of(costs_of(exposures));
   std::vector<Array> totals = blank_results(exposures, {variations.potentials.at(0).shape().at(0)});
   programs_->for_each_block(
-      potentials, exposures, [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
+      potentials, exposures, share, [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
         const Tensor part = run.pushforward(problem.specimen(), problem.beam_set(),
                                             problem.couplings(variations.potentials[exposures[i].potential]),
                                             variations.thicknesses[i]);
         return [&totals, problem, part, i] { problem.add_by_reflection(part.array(), totals[i]); };
       });
-  return totals;
+  return share.completed(std::move(totals));
 }
 
 std::vector<Report> Solver::reports() const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "frontends/bloch/reflection_table.h"
+#include "frontends/bloch/share.h"
 
 namespace wholestep::bloch {
 
@@ -54,6 +55,9 @@ struct SolverOptions {
   /// Of the propagation alone.
   DType precision = DType::float32;
   CompileOptions compile;
+  /// Whether the ranks of an MPI job share the work. All must then make the same calls, each from one thread, and all
+  /// get the whole results, with the bits that one rank would give.
+  bool among_ranks = false;
 };
 
 /// Integrated intensities and their derivatives, for rotations of any sizes, from a few compiled programs.
@@ -76,11 +80,17 @@ class Solver {
                                                 std::span<const Exposure> exposures,
                                                 const Variations& variations) const;
 
+  /// This rank's part of any work whose items have these costs. It is all of it, unless the ranks share.
+  [[nodiscard]] Share share_of(std::span<const double> costs) const;
+  /// A solver with the same programs that involves no other rank.
+  [[nodiscard]] Solver alone() const;
+
   [[nodiscard]] std::vector<Report> reports() const;
 
  private:
   struct Programs;
   std::shared_ptr<const Programs> programs_;
+  bool among_ranks_;
 };
 
 }  // namespace wholestep::bloch

@@ -30,8 +30,8 @@ std::span<T> chunk_of(std::span<T> entries, std::size_t chunk) {
   return rest.first(std::min(chunk_entries, rest.size()));
 }
 
-void accumulate(Atoms& total, const Tensor& part) {
-  const std::span<const double> values = part.array().values<double>();
+void accumulate(Atoms& total, const Array& part) {
+  const std::span<const double> values = part.values<double>();
   for (std::size_t i = 0; i < values.size(); ++i) total[i / slot_count][i % slot_count] += values[i];
 }
 
@@ -56,13 +56,13 @@ Atoms StructureFactors::pull_back(const Atoms& atoms, std::span<const Array> cot
   Atoms gradient(atoms.size());
   for (std::size_t i = 0; i < cotangents.size(); ++i) {
     const Electron& electron = experiment_.electrons()[i];
-    in_parallel_then_in_order(chunks_.size(), experiment_.threads(), [&](std::size_t chunk) {
+    const auto pull_back_chunk = [&](std::size_t chunk) {
       Array cotangent(DType::complex128, {Scattering::chunk_size, 2});
       std::ranges::copy(chunk_of(cotangents[i].values<Complex>(), chunk), cotangent.values<Complex>().begin());
       const Scattering::Arguments at{point, electron.gamma, electron.beta, chunks_[chunk]};
-      const Tensor part = experiment_.scattering().pull_back(at, std::move(cotangent));
-      return [&gradient, part] { accumulate(gradient, part); };
-    });
+      return experiment_.scattering().pull_back(at, std::move(cotangent));
+    };
+    for (const Array& part : for_each_chunk(pull_back_chunk)) accumulate(gradient, part);
   }
   return gradient;
 }
@@ -71,6 +71,14 @@ std::vector<Array> StructureFactors::push_forward(const Atoms& atoms, std::span<
   const Shape batch{std::ssize(directions)};
   const Tensor tangents = to_array(directions, batch);
   return over_chunks(atoms, batch, [&](const auto& at) { return experiment_.scattering().push_forward(at, tangents); });
+}
+
+std::vector<Array> StructureFactors::for_each_chunk(const std::function<Tensor(std::size_t)>& evaluate) const {
+  const Share share = experiment_.solver().share_of(std::vector(chunks_.size(), 1.0));
+  std::vector<Array> parts(chunks_.size());
+  in_parallel(share.size(), experiment_.threads(),
+              [&](std::size_t i) { parts[share.first() + i] = evaluate(share.first() + i).array(); });
+  return share.completed(std::move(parts));
 }
 
 std::vector<Array> StructureFactors::over_chunks(const Atoms& atoms, const Shape& batch,
@@ -82,13 +90,14 @@ std::vector<Array> StructureFactors::over_chunks(const Atoms& atoms, const Shape
   std::vector<Array> result;
   for (const Electron& electron : experiment_.electrons()) {
     const std::span<Complex> whole = result.emplace_back(DType::complex128, shape).values<Complex>();
-    in_parallel(chunks_.size(), experiment_.threads(), [&](std::size_t chunk) {
-      const Tensor part = evaluate({point, electron.gamma, electron.beta, chunks_[chunk]});
+    const std::vector<Array> parts = for_each_chunk(
+        [&](std::size_t chunk) { return evaluate({point, electron.gamma, electron.beta, chunks_[chunk]}); });
+    for (std::size_t chunk = 0; chunk < parts.size(); ++chunk) {
       for (std::size_t row = 0; row * entries < whole.size(); ++row) {
         const std::span<Complex> target = chunk_of(whole.subspan(row * entries, entries), chunk);
-        std::copy_n(&part.array().values<Complex>()[row * chunk_entries], target.size(), target.begin());
+        std::copy_n(&parts[chunk].values<Complex>()[row * chunk_entries], target.size(), target.begin());
       }
-    });
+    }
   }
   return result;
 }

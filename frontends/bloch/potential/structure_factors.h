@@ -24,6 +24,8 @@ class StructureFactors {
  private:
   using Evaluate = std::function<Tensor(const Scattering::Arguments&)>;
 
+  /// The result for each chunk, whichever thread or rank computes it.
+  [[nodiscard]] std::vector<Array> for_each_chunk(const std::function<Tensor(std::size_t chunk)>& evaluate) const;
   /// Joins the chunks' results, which have these axes in front.
   [[nodiscard]] std::vector<Array> over_chunks(const Atoms& atoms, const Shape& batch, const Evaluate& evaluate) const;
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <wholestep/array.h>
-
 #include <cmath>
 #include <numeric>
 #include <span>
 #include <vector>
+
+#include "frontends/bloch/arrays.h"
 
 // Vectors of parameters and of residuals, on the host.
 
@@ -21,12 +21,6 @@ namespace wholestep::bloch {
 [[nodiscard]] inline std::vector<double> plus(std::vector<double> a, double factor, std::span<const double> b) {
   for (std::size_t i = 0; i < a.size(); ++i) a[i] += factor * b[i];
   return a;
-}
-
-[[nodiscard]] inline Array as_array(const std::vector<double>& values) { return {{std::ssize(values)}, values}; }
-
-[[nodiscard]] inline std::vector<double> as_vector(const Array& array) {
-  return {array.values<double>().begin(), array.values<double>().end()};
 }
 
 }  // namespace wholestep::bloch

@@ -34,7 +34,8 @@ Job::Job(ExperimentOptions options, io::ExperimentFolder inputs)
     : options_(std::move(options)),
       inputs_(std::move(inputs)),
       placement_(place_to_run(options_)),
-      experiment_(make_experiment(inputs_, {.precision = options_.precision, .compile = placement_.compile})) {}
+      experiment_(make_experiment(
+          inputs_, {.precision = options_.precision, .compile = placement_.compile, .among_ranks = true})) {}
 
 void Job::remark(std::string_view line) const {
   if (!options_.quiet) tell(fmt::format("{}\n", line));

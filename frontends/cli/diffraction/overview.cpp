@@ -6,6 +6,7 @@
 
 #include "frontends/bloch/cell.h"
 #include "frontends/cli/console.h"
+#include "frontends/cli/process_grid.h"
 
 namespace wholestep::cli::diffraction {
 namespace {
@@ -51,9 +52,9 @@ std::size_t reflections_in(const bloch::Measurement& data) {
 }
 
 std::string headline(const Job& job) {
-  return fmt::format("{}: {}, block {}; {}; {} on {}", job.settings().name, job.inputs().description.structure,
+  return fmt::format("{}: {}, block {}; {}{}; {} on {}", job.settings().name, job.inputs().description.structure,
                      job.inputs().model.block.name, counted(job.experiment().nominal_alignments().size(), "rotation"),
-                     to_string(job.options().precision), job.placement().description);
+                     ranks_text({}), to_string(job.options().precision), job.placement().description);
 }
 
 std::string overview(const Job& job) {

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "frontends/bloch/algebra.h"
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/diffraction/alignments.h"
 #include "frontends/cli/diffraction/figures.h"
@@ -41,7 +42,6 @@ std::optional<bloch::Preprocessing> cached(const Job& job, const std::filesystem
     const SavedWork work = load_work(file);
     const std::vector<std::string> changes = differences(work.basis, basis);
     if (!changes.empty()) throw InputError(changes.front());
-    job.remark("using the preprocessing in " + file.string());
     return to_preprocessing(work.arrays);
   } catch (const InputError& error) {
     job.remark(fmt::format("the saved preprocessing is not used: {}", error.what()));
@@ -90,7 +90,9 @@ std::vector<bloch::Alignment> align(const Job& job, const Results& results) {
   }
   const io::KeyValues basis = preprocessing_basis(job);
   std::optional<bloch::Preprocessing> found = cached(job, results / cache_file, basis);
-  if (!found) {
+  if (on_every_rank(found.has_value())) {
+    job.remark("using the preprocessing in " + (results / cache_file).string());
+  } else {
     found = search(job);
     save_work(results / cache_file, {basis, to_arrays(*found)});
   }

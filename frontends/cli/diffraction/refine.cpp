@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "frontends/bloch/infer.h"
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/diffraction/checkpoint.h"
 #include "frontends/cli/diffraction/figures.h"
@@ -26,7 +27,11 @@ constexpr const char* loss_plot = "loss.png";
 constexpr const char* thickness_plot = "thickness.png";
 
 void resume_from(Checkpoint& checkpoint, const Job& job) {
-  checkpoint.load();
+  on_each_rank([&] { checkpoint.load(); });
+  if (on_any_rank(checkpoint.steps() != from_lead(checkpoint.steps()))) {
+    throw InputError(
+        fmt::format("the ranks see different versions of {}; put it on a file system that they share", state_file));
+  }
   const int limit = job.settings().refinement.steps;
   if (checkpoint.steps() <= limit) return;
   throw InputError(job.inputs().located(

@@ -11,4 +11,5 @@ wholestep_test(bloch
     references.cpp
     scores_test.cpp
     searches_test.cpp
+    share_test.cpp
     structure_factors_test.cpp)
