@@ -1,6 +1,7 @@
 #include "frontends/cli/study/sampling.h"
 
 #include <fmt/format.h>
+#include <wholestep/ranks.h>
 #include <wholestep/vmap.h>
 
 #include <algorithm>
@@ -112,16 +113,21 @@ std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollo
   };
   const std::int64_t batch = batch_for(study.setup());
   const auto run_batch = study.compile("Samples", function, zeros({batch, centre.size()}), study.conditions());
-  study.note(fmt::format("sampling: {} runs, {} at a time", plan.samples, batch));
+  study.note(fmt::format("sampling: {} runs, {} at a time", plan.samples, batch * ranks::count()));
 
   Draws draws(plan, centre);
   Progress progress("sample", 0, plan.samples, study.options().quiet);
   std::vector<std::vector<double>> samples(count_of(plan.objectives));
   for (std::int64_t done = 0; done < plan.samples; progress.update(done)) {
-    const Array points = draws.next(batch);
-    const Array values = run_batch(points, study.conditions()).array();
-    for (std::int64_t row = 0; row < batch && done < plan.samples; ++row, ++done) {
-      add_sample(samples, study, rollout.influence(), row_of(points, row), row_of(values, row));
+    // Each rank runs one of the next batches. All draw every one, so the samples are those of a single process.
+    std::vector<Array> points;
+    for (int rank = 0; rank < ranks::count(); ++rank) points.push_back(draws.next(batch));
+    const bool is_needed = done + ranks::index() * batch < plan.samples;
+    const std::vector<Array> values =
+        ranks::all_gather(is_needed ? run_batch(points[ranks::index()], study.conditions()).array() : Array());
+    for (std::int64_t i = 0; i < batch * ranks::count() && done < plan.samples; ++i, ++done) {
+      add_sample(samples, study, rollout.influence(), row_of(points[i / batch], i % batch),
+                 row_of(values[i / batch], i % batch));
     }
   }
   return samples;

@@ -19,7 +19,7 @@ struct Estimate {
 [[nodiscard]] Estimate estimate_from(std::span<const double> samples);
 
 /// Runs the case for inputs drawn about `centre`, and returns the samples of each element of the plan's objectives.
-/// One that is not finite is an Error that gives its inputs.
+/// One that is not finite is an Error that gives its inputs. Ranks share the runs, and each gets all the samples.
 [[nodiscard]] std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollout, const UqPlan& plan,
                                                             const Tensor& centre);
 
