@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "frontends/cli/run/checksum.h"
+#include "frontends/io/spelling.h"
 
 namespace wholestep::cli::drbx {
 namespace {
@@ -81,7 +82,10 @@ InitialField Reader::initial_field(const Field& field, const Model& model, bool 
 
 bool Reader::has_zero_slope(const Field& field, Settings& settings) {
   const Key key = deck.section("fields", field.name)["bndry_all"].defaults_to("dirichlet");
-  const bool zero_slope = key.one_of({"neumann", "dirichlet", "dirichlet_zero", "zero"}) == "neumann";
+  const std::vector<std::string> kinds{"neumann", "dirichlet", "dirichlet_zero", "zero"};
+  // DRBX takes them in upper case too.
+  const std::string nearest = io::nearest(key.text(), kinds);
+  const bool zero_slope = (io::typing_distance(key.text(), nearest) == 0 ? nearest : key.one_of(kinds)) == "neumann";
   settings["fields." + field.name + ".bndry_all"] = zero_slope ? "neumann" : "dirichlet";
   return zero_slope;
 }

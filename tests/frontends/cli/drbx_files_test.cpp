@@ -180,7 +180,7 @@ TEST_CASE("drbx: a deck gives the same result however it was saved or arranged")
   for (const char letter : diffusion_deck) windows += letter == '\n' ? std::string("\r\n") : std::string(1, letter);
   for (const std::string& deck :
        {windows, edited(edited(with(""), "2000.0", "2000"), "D = 2.0", "D = 2"), edited(with(""), "[time]\n", ""),
-        edited(edited(with(""), "[time]", "[root]"), "[species.d]", "[d]")}) {
+        edited(edited(with(""), "[time]", "[root]"), "[species.d]", "[d]"), edited(with(""), "neumann", "Neumann")}) {
     const Workspace other(deck);
     other.run();
     CHECK(read_text(other.output("final.npz")) == read_text(clean.output("final.npz")));
