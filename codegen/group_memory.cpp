@@ -56,7 +56,9 @@ GroupMemory::GroupMemory(const ir::Plan& plan, const ir::Group& group) : plan_(p
 
 BufferView GroupMemory::view(int buffer) const {
   const ir::Buffer& found = plan_.buffers[buffer];
-  return {found, {Storage::Kind::buffer, std::ranges::find(buffers_, buffer) - buffers_.begin(), found.type.dtype}};
+  return {found,
+          {Storage::Kind::buffer, std::ranges::find(buffers_, buffer) - buffers_.begin(), found.type.dtype,
+           found.layout.elements(found.type.shape)}};
 }
 
 std::optional<BufferView> GroupMemory::input(ir::Value value) const {

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "codegen/bounds_checks.h"
 #include "ir/packing.h"
 
 namespace wholestep::codegen {
@@ -84,11 +85,12 @@ Storage KernelBuilder::scratch(DType dtype, std::int64_t length) {
   // The spare cache line keeps arrays whose sizes are powers of two out of each other's cache sets.
   const auto size = static_cast<std::int64_t>(itemsize(dtype));
   scratch_bytes_.push_back(length * lanes() * size + ir::buffer_alignment);
-  return {Storage::Kind::scratch, std::ssize(scratch_bytes_) - 1, dtype};
+  return {Storage::Kind::scratch, std::ssize(scratch_bytes_) - 1, dtype, length * lanes()};
 }
 
 Storage KernelBuilder::table(const std::vector<double>& values, DType dtype) {
-  return {Storage::Kind::table, module_.add(Array({std::ssize(values)}, values).astype(dtype)), dtype};
+  return {Storage::Kind::table, module_.add(Array({std::ssize(values)}, values).astype(dtype)), dtype,
+          std::ssize(values)};
 }
 
 void KernelBuilder::routine(const std::function<void(RoutineBuilder&)>& build, std::int64_t warm_up) {
@@ -117,6 +119,7 @@ int KernelBuilder::finish() && {
 
   Kernel kernel{.grid = grid_, .lanes = lanes(), .workers = workers(), .scratch_bytes = packing.bytes};
   for (Draft& draft : drafts_) {
+    if (machine_.checks_bounds) draft = with_bounds_checks(std::move(draft));
     for (Storage& storage : draft.storages) {
       if (storage.kind == Storage::Kind::scratch) storage.position = packing.offsets[storage.position];
     }

@@ -10,8 +10,9 @@ namespace wholestep::codegen {
 namespace {
 
 std::string instruction_text(const Instruction& instruction) {
-  constexpr std::array codes{"constant", "tile",     "lane", "compute", "load",       "store",      "transpose", "loop",
-                             "end_loop", "variable", "read", "assign",  "swap_lanes", "first_lane", "splice"};
+  constexpr std::array codes{"constant",   "tile",       "lane",     "compute",  "load", "store",
+                             "transpose",  "loop",       "end_loop", "variable", "read", "assign",
+                             "swap_lanes", "first_lane", "splice",   "guard"};
   const Code code = instruction.code;
   std::string text(code == Code::compute ? ir::name(instruction.op) : codes.at(static_cast<int>(code)));
   for (const int slot : {instruction.slot, instruction.source_slot}) {
@@ -21,7 +22,7 @@ std::string instruction_text(const Instruction& instruction) {
     if (argument != none) text += fmt::format(" %{}", argument);
   }
   if (code == Code::constant) text += " " + ir::scalar_text(value_of(instruction));
-  if (code == Code::tile || code == Code::swap_lanes || code == Code::splice)
+  if (code == Code::tile || code == Code::swap_lanes || code == Code::splice || code == Code::guard)
     text += fmt::format(" {}", instruction.number);
   return fmt::format("{} : {}{}", text, to_string(instruction.dtype), instruction.varying ? " by lane" : "");
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "ir/op.h"
@@ -39,6 +40,7 @@ enum class Code : std::uint8_t {
   swap_lanes,  ///< (value): lane i takes the value of lane i xor `number`.
   first_lane,  ///< (value)
   splice,      ///< (a, b): the first `number` lanes of a, and then the first lanes of b. Not on a GPU.
+  guard,       ///< (offset, count): traps unless an access with these stays below element `number`. Not on a GPU.
 };
 
 inline constexpr std::int64_t never_overflows = 1;
@@ -77,8 +79,13 @@ struct Storage {
   /// Which of the kernel's buffers or the module's tables. For scratch, a number until it is placed, then an offset.
   std::int64_t position = 0;
   DType dtype = DType::float64;
+  /// Only for bounds checks, so kernels are equal whatever it is.
+  std::int64_t elements = 0;
 
-  friend auto operator<=>(const Storage&, const Storage&) = default;
+  friend auto operator<=>(const Storage& a, const Storage& b) {
+    return std::tie(a.kind, a.position, a.dtype) <=> std::tie(b.kind, b.position, b.dtype);
+  }
+  friend bool operator==(const Storage& a, const Storage& b) { return a <=> b == 0; }
 };
 
 struct Call {

@@ -23,6 +23,8 @@ struct Machine {
   std::optional<Gpu> gpu;
   /// Arrays that are smaller stay in the cache from one kernel to the next, so stencils over them are not tiled.
   std::int64_t least_tiled_bytes = 1 << 18;
+  /// Whether generated code traps on an access outside its array. For the CPU.
+  bool checks_bounds = false;
 };
 
 /// How the elements of a buffer are ordered.

@@ -87,7 +87,7 @@ class ModuleRenderer {
     std::vector<std::string> parameters;
     std::string pointers;
     for (std::size_t i = 0; i < call.slots.size(); ++i) {
-      const auto& [kind, position, dtype] = call.slots[i];
+      const auto& [kind, position, dtype, elements] = call.slots[i];
       if (kind == Storage::Kind::scratch && scratch_is_shared) {
         parameters.push_back(fmt::format("int offset{}", i));
         pointers += fmt::format("  {0}* const slot{1} = ({0}*)(shared_memory + offset{1});\n", type_name(dtype), i);

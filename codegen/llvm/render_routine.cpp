@@ -54,6 +54,7 @@ class RoutineRenderer {
         return w_.shuffle(head, get(second, true), lanes_, [&](int i) { return i < kept ? i : lanes_ + i - kept; });
       }
       case Code::store: store(instruction); break;
+      case Code::guard: guard(id, instruction); break;
       case Code::transpose: transpose(instruction); break;
       case Code::end_loop: end_loop(first); break;
       case Code::variable: w_.line("store {}, ptr %variable{}", get(first, instruction.varying).typed(), id); break;
@@ -102,6 +103,24 @@ class RoutineRenderer {
   Operand active_lanes(Id count) {
     if (count == none) return literal(1, {DType::boolean, lanes_});
     return w_.compare("icmp slt", sequence({DType::int64, lanes_}, std::identity()), get(count, true));
+  }
+
+  // A negative offset is a huge unsigned one.
+  void guard(Id id, const Instruction& access) {
+    const Id offset = access.arguments[0];
+    Operand places = get(offset, access.varying);
+    if (access.varying && !routine_.body[offset].varying)
+      places = w_.binary("add", places, sequence(places.type, std::identity()));
+    Operand outside = w_.compare("icmp uge", places, literal(Array::scalar(access.number), places.type.lanes));
+    if (access.varying) {
+      outside = w_.binary("and", outside, active_lanes(access.arguments[1]));
+      outside = w_.call({DType::boolean}, "llvm.vector.reduce.or." + outside.type.suffix(), {outside});
+    }
+    w_.line("br {0}, label %outside{1}, label %inside{1}", outside.typed(), id);
+    w_.label(fmt::format("outside{}", id));
+    w_.call("void", "llvm.trap", {});
+    w_.line("unreachable");
+    w_.label(fmt::format("inside{}", id));
   }
 
   /// Calls one of the intrinsics llvm.masked.*. `value` is what is stored, or what the idle lanes of a load get.

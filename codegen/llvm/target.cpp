@@ -66,9 +66,9 @@ std::string Target::fingerprint() const {
   unsigned minor = 0;
   unsigned patch = 0;
   LLVMGetVersion(&major, &minor, &patch);
-  return fmt::format("LLVM {}.{}.{} {} {} vectors={}x{} fma={} tiles={}", major, minor, patch, cpu,
+  return fmt::format("LLVM {}.{}.{} {} {} vectors={}x{} fma={} tiles={} bounds={}", major, minor, patch, cpu,
                      fmt::join(features, ","), machine.vector_registers, machine.vector_bytes, machine.fma,
-                     machine.least_tiled_bytes);
+                     machine.least_tiled_bytes, machine.checks_bounds);
 }
 
 }  // namespace wholestep::codegen::llvm

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "codegen/cuda/nvrtc.h"
 #include "codegen/llvm/jit.h"
 #include "codegen/llvm/render.h"
@@ -76,6 +78,7 @@ class CudaBackend final : public Backend {
 
 std::shared_ptr<const Backend> cpu_backend(llvm::Target target, const CompileOptions& options) {
   target.machine.fma = target.machine.fma && options.fma;
+  if (std::getenv("WHOLESTEP_CHECK_BOUNDS") != nullptr) target.machine.checks_bounds = true;
   return std::make_shared<CpuBackend>(std::move(target));
 }
 

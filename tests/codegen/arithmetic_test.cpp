@@ -30,7 +30,7 @@ TEST_CASE("elementary functions are within two units in the last place of the C 
   }
 }
 
-TEST_CASE("an elementary function gives the same bits wherever in an array, and on whichever thread") {
+TEST_CASE("an elementary function gives the same bits wherever in an array, and on whichever thread (C6)") {
   for (const double value : {0.1234567, 2.718, 77.7}) {
     const std::vector<Array> alone = Recording({value}, elementary_functions).compiled();
     for (const std::int64_t count : {1, 3, 5, 1003, 5003}) {
@@ -42,7 +42,7 @@ TEST_CASE("an elementary function gives the same bits wherever in an array, and 
   }
 }
 
-TEST_CASE("arithmetic is never reassociated, and infinities are respected") {
+TEST_CASE("arithmetic is never reassociated, and infinities are respected (C7)") {
   for (const bool fuse : {true, false}) {
     const auto program = compile(
         [](const Tensor& one, const Tensor& huge) {

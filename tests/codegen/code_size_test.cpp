@@ -21,7 +21,7 @@ int code_size(const Function& function, const Arguments&... arguments) {
   return occurrences(compile(function).dump("kernels", arguments...), "\n");
 }
 
-TEST_CASE("a rollout has the same kernels however long it is") {
+TEST_CASE("a rollout has the same kernels however long it is (C1)") {
   const Tensor x = random_array(DType::float64, {40}, 1);
   const auto rollout = [](int steps) { return [steps](const Tensor& start) { return scan(steps, start, smooth); }; };
   CHECK(code_size(rollout(10), x) == code_size(rollout(100'000), x));
@@ -48,7 +48,7 @@ TEST_CASE("a captured array is an argument: it neither grows the code nor recomp
   CHECK(second.report().kernels_compiled == 0);
 }
 
-TEST_CASE("code grows no faster than a chain of stencils") {
+TEST_CASE("code grows no faster than a chain of stencils (C3)") {
   const Tensor x = random_array(DType::float64, {50, 6}, 1);
   CHECK(code_size(repeated(30, smooth), x) <= 3 * code_size(repeated(10, smooth), x));
   CHECK(relative_error(compile(repeated(30, smooth))(x), repeated(30, smooth)(x)) < 1e-14);

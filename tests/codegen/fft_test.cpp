@@ -30,7 +30,7 @@ void check_transforms(const Shape& shape, int axis, DType dtype, const codegen::
 
 TEST_CASE("every length up to 50 transforms correctly") {
   for (std::int64_t n = 1; n <= 50; ++n) {
-    check_transforms(n % 4 < 2 ? Shape{n, 9} : Shape{9, n}, n % 4 < 2 ? 0 : 1, DType::float64, targets()[n % 3]);
+    check_transforms(n % 4 < 2 ? Shape{n, 9} : Shape{9, n}, n % 4 < 2 ? 0 : 1, DType::float64, some_target(n));
   }
 }
 

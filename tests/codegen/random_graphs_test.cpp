@@ -10,7 +10,7 @@ void check_against_interpreter(Arithmetic arithmetic, double tolerance) {
     CAPTURE(seed);
     const Recording model = random_model(seed, arithmetic);
     const std::vector<Array> expected = model.interpreted();
-    const auto& target = targets()[seed % targets().size()];
+    const auto target = some_target(seed);
     for (const bool fuse : {true, false}) {
       CAPTURE(fuse);
       const std::vector<Array> actual = model.compiled({.threads = 1, .fuse = fuse}, target);

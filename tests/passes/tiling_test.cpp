@@ -18,7 +18,7 @@ TEST_CASE("tiled stencils give the bits of untiled ones, for any number of threa
   for (int seed = 0; seed < seed_count(30); ++seed) {
     CAPTURE(seed);
     const Recording model = random_stencils(seed);
-    codegen::llvm::Target target = targets()[seed % targets().size()];
+    codegen::llvm::Target target = some_target(seed);
     const std::vector<Array> untiled = model.compiled({.threads = 1}, target);
     const std::vector<Array> expected = model.interpreted();
     for (std::size_t i = 0; i < expected.size(); ++i) CHECK(relative_error(untiled[i], expected[i]) < 1e-10);

@@ -48,7 +48,7 @@ int finish(pid_t child) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
 
-TEST_CASE_FIXTURE(FreshCache, "a second process, in another folder, compiles nothing and gets the same bits") {
+TEST_CASE_FIXTURE(FreshCache, "a second process, in another folder, compiles nothing and gets the same bits (K2)") {
   const auto program = compile([](const Tensor& x) { return abs(fft(sin(x))); });
   const Tensor x = random_array(DType::float64, {30}, 1);
   const auto bits = [&] { return runtime::digest(fmt::to_string(fmt::join(elements(program(x)), " "))); };
@@ -108,7 +108,7 @@ TEST_CASE_FIXTURE(FreshCache, "a literal that differs by one bit is a miss") {
   CHECK(compilations(std::nextafter(3.0, 4.0)) > 0);
 }
 
-TEST_CASE_FIXTURE(FreshCache, "a damaged entry is noticed and rebuilt") {
+TEST_CASE_FIXTURE(FreshCache, "a damaged entry is noticed and rebuilt (K4)") {
   REQUIRE(compilations(5) > 0);
   const std::string another = read_text(runtime::KernelCache().files().at(0));
   clear_cache();
@@ -125,7 +125,7 @@ TEST_CASE_FIXTURE(FreshCache, "a damaged entry is noticed and rebuilt") {
   }
 }
 
-TEST_CASE_FIXTURE(FreshCache, "processes that start together on an empty cache all succeed") {
+TEST_CASE_FIXTURE(FreshCache, "processes that start together on an empty cache all succeed (K5)") {
   std::vector<pid_t> children(8);
   for (int i = 0; i < 8; ++i) children[i] = start([i] { return compilations(2 + i % 2) < 0 ? 1 : 0; });
   for (const pid_t child : children) CHECK(finish(child) == 0);
@@ -134,7 +134,8 @@ TEST_CASE_FIXTURE(FreshCache, "processes that start together on an empty cache a
   CHECK(compilations(3) == 0);
 }
 
-TEST_CASE_FIXTURE(FreshCache, "a process killed while it compiles, or while it writes an entry, leaves no obstacle") {
+TEST_CASE_FIXTURE(FreshCache,
+                  "a process killed while it compiles, or while it writes an entry, leaves no obstacle (K6)") {
   const pid_t busy = start([] {
     for (int factor = 3;; ++factor) compilations(factor);
     return 0;
@@ -158,7 +159,7 @@ TEST_CASE_FIXTURE(FreshCache, "a process killed while it compiles, or while it w
   CHECK(compilations() == 0);
 }
 
-TEST_CASE_FIXTURE(FreshCache, "a cache that cannot be used costs one warning") {
+TEST_CASE_FIXTURE(FreshCache, "a cache that cannot be used costs one warning (K7)") {
   const auto warnings = [&](const std::function<void()>& spoil) {
     CHECK(finish(start([&] {
             if (std::freopen((folder / "errors").c_str(), "w", stderr) == nullptr) return 2;
@@ -194,7 +195,7 @@ TEST_CASE_FIXTURE(FreshCache, "clearing the cache deletes only its own files") {
   CHECK(read_text(folder / "cache/thesis.tex") == "years of work");
 }
 
-TEST_CASE_FIXTURE(FreshCache, "a program that cannot be compiled fails in the same way every time") {
+TEST_CASE_FIXTURE(FreshCache, "a program that cannot be compiled fails in the same way every time (C8)") {
   const Tensor x = ones({1 << 20});
   Tensor result = 7.0;
   const auto too_large = [](const Tensor& v) { return expand_dims(v, 1) * v; };

@@ -41,6 +41,12 @@ const std::vector<codegen::llvm::Target>& targets() {
   return all;
 }
 
+codegen::llvm::Target some_target(int number) {
+  codegen::llvm::Target target = targets()[number % targets().size()];
+  target.machine.checks_bounds = number % 2 == 1;
+  return target;
+}
+
 int count_ops(const ir::Graph& graph, ir::Op op) {
   int count = 0;
   for (const ir::Node& node : graph.nodes) {

@@ -29,6 +29,9 @@ struct Recording {
 /// The host; the host made to use the lanes and radices of AVX-512; and the oldest x86-64, which has no FMA.
 [[nodiscard]] const std::vector<codegen::llvm::Target>& targets();
 
+/// Each of those in turn, and with bounds checks for every other number.
+[[nodiscard]] codegen::llvm::Target some_target(int number);
+
 /// How many nodes have this op, in the graph and its regions.
 [[nodiscard]] int count_ops(const ir::Graph& graph, ir::Op op);
 

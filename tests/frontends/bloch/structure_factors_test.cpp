@@ -118,7 +118,7 @@ TEST_CASE("images merge correctly in Fd-3m, whose inversion centre is off the or
   check_against_direct_sum(trigonal, {});
 }
 
-TEST_CASE("an atom at a quarter has a phase of +90 degrees, and the table reaches every difference of beams") {
+TEST_CASE("an atom at a quarter has a phase of +90 degrees, and the table reaches every difference of beams (X12)") {
   Inputs inputs = small_inputs({{{5, 5, 4}, {90, 90, 120}}, {{}}, {{"Si", 14, {0.25, 0, 0}, 1, 0.01}}}, 1);
   inputs.measurements[0].ub = reciprocal_basis(inputs.structure.cell);
   const Miller g{8, -4, 0};

@@ -14,7 +14,7 @@ namespace {
 
 /// With all arrays taken for large ones, so that halos travel during the work on the interior.
 codegen::llvm::Target eager_target(int number = 0) {
-  codegen::llvm::Target target = targets()[number % targets().size()];
+  codegen::llvm::Target target = some_target(number);
   target.machine.least_tiled_bytes = 0;
   return target;
 }
