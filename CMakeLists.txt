@@ -18,6 +18,11 @@ add_subdirectory(frontends/bloch)
 add_subdirectory(frontends/io)
 add_subdirectory(frontends/cli)
 
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+  include(cmake/package.cmake)
+endif()
+
 if(WHOLESTEP_BUILD_TESTS)
   enable_testing()
   add_subdirectory(bench)

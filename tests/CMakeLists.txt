@@ -28,7 +28,8 @@ wholestep_test(passes LIBRARIES wholestep_test_numbers SOURCES
 wholestep_test(shard LIBRARIES wholestep_test_numbers SOURCES
   support/thread_ranks.cpp passes/shard/partition_test.cpp passes/shard/shard_test.cpp frontends/cpp/ranks_test.cpp)
 wholestep_test(codegen LIBRARIES wholestep_test_numbers SOURCES
-  codegen/arithmetic_test.cpp codegen/code_size_test.cpp codegen/fft_test.cpp codegen/random_graphs_test.cpp)
+  codegen/arithmetic_test.cpp codegen/bounds_checks_test.cpp codegen/code_size_test.cpp codegen/fft_test.cpp
+  codegen/random_graphs_test.cpp)
 wholestep_test(derivatives LIBRARIES wholestep_test_numbers SOURCES
   derivatives/api_test.cpp derivatives/budget_test.cpp derivatives/control_test.cpp
   derivatives/kinks_test.cpp derivatives/ops_test.cpp derivatives/random_graphs_test.cpp)
@@ -62,3 +63,4 @@ wholestep_test(optimise LIBRARIES wholestep_test_numbers SOURCES
 
 add_subdirectory(cuda)
 add_subdirectory(frontends/exported)
+add_subdirectory(install)

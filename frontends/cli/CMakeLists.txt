@@ -4,7 +4,7 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 wholestep_library(cli
-  agreement.cpp byte_count.cpp cache.cpp case.cpp console.cpp devices.cpp inspect.cpp placement.cpp process_grid.cpp
+  agreement.cpp byte_count.cpp cache.cpp case.cpp console.cpp devices.cpp init.cpp inspect.cpp placement.cpp process_grid.cpp
   random.cpp scattered.cpp simulation.cpp tables.cpp
   compile/compile.cpp compile/export.cpp
   deck/deck.cpp deck/document.cpp deck/expression.cpp deck/formula.cpp deck/functions.cpp deck/key.cpp
@@ -28,3 +28,10 @@ add_subdirectory(diffraction)
 add_executable(wholestep main.cpp flags.cpp diffraction/commands.cpp)
 target_include_directories(wholestep PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wholestep PRIVATE wholestep::cli wholestep::diffraction_cli CLI11::CLI11)
+
+# The command finds the examples by this path from itself, wherever it is installed, and in the build tree too.
+set_source_files_properties(init.cpp PROPERTIES COMPILE_DEFINITIONS WHOLESTEP_EXAMPLES="../share/wholestep/examples")
+if(PROJECT_IS_TOP_LEVEL)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/wholestep)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/share/wholestep/examples SYMBOLIC)
+endif()

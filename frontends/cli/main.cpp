@@ -15,6 +15,7 @@
 #include "frontends/cli/devices.h"
 #include "frontends/cli/diffraction/commands.h"
 #include "frontends/cli/flags.h"
+#include "frontends/cli/init.h"
 #include "frontends/cli/inspect.h"
 #include "frontends/cli/run/run.h"
 #include "frontends/cli/study/fit.h"
@@ -178,6 +179,9 @@ ExitStatus dispatch(int argc, char** argv) {
   const CLI::App& uq_command = add_uq(app, study_options);
   const CLI::App& compile_command = add_compile(app, compile_options);
   const diffraction::Commands diffraction_commands(app);
+  std::optional<std::string> example;
+  CLI::App& init_command = *app.add_subcommand("init", "Write a commented deck or experiment to start from");
+  init_command.add_option("NAME", example, "Which one; leave it out for a list")->type_name("");
   const CLI::App& devices_command = *app.add_subcommand("devices", "Show the devices, and why any is unusable");
   CLI::App& cache = *app.add_subcommand("cache", "Show or empty the cache of compiled code")->require_subcommand(1);
   const CLI::App& cache_info = *cache.add_subcommand("info", "Show where the cache is and what it holds");
@@ -200,6 +204,7 @@ ExitStatus dispatch(int argc, char** argv) {
   if (uq_command.parsed()) quantify_uncertainty(study_options);
   if (compile_command.parsed()) compile_ahead(compile_options);
   diffraction_commands.run_if_chosen();
+  if (init_command.parsed()) on_lead([&] { example ? copy_example(*example) : list_examples(); });
   if (devices_command.parsed()) show_devices();
   if (cache_info.parsed()) show_cache();
   if (cache_clear.parsed()) on_lead(empty_cache);

@@ -76,6 +76,20 @@ TEST_CASE("the cache can be shown and cleared") {
   CHECK(workspace.summary_number("/kernels/compiled") > 0);
 }
 
+TEST_CASE("init lists the examples, writes one that runs, and replaces nothing") {
+  const Workspace work;
+  check_mentions(work.command({"init"}).out, {"turbulence", "Drift-wave turbulence", "quartz"});
+  check_refusal(work.command({"init", "turbulense"}), {"turbulense", "turbulence"});
+  check_refusal(work.command({"init", "../examples/ridge"}), {"no example"});
+  check_mentions(work.command({"init", "ridge"}).out, {"wholestep run ridge.toml"});
+  CHECK(work.command({"run", "ridge.toml"}).status == 0);
+  write_text(work.path("ridge.toml"), "mine");
+  check_refusal(work.command({"init", "ridge"}), {"ridge.toml", "exists"});
+  CHECK(read_text(work.path("ridge.toml")) == "mine");
+  CHECK(work.command({"init", "quartz"}).status == 0);
+  CHECK(work.command({"validate", "quartz"}).status == 0);
+}
+
 TEST_CASE("the example decks pass inspection") {
   int decks = 0;
   for (const auto& entry : std::filesystem::directory_iterator(WHOLESTEP_EXAMPLES)) {

@@ -29,7 +29,7 @@ cli::Case read(std::string_view deck, const Arguments& overrides = {}) {
   return cli::read_case(Workspace(deck).path("case.toml"), overrides);
 }
 
-TEST_CASE("an unknown key is refused with its line and the nearest valid name") {
+TEST_CASE("an unknown key is refused with its line and the nearest valid name (R5)") {
   check_edit_refused("kappa", "kapa", {"case.toml:9: unknown key 'parameters.kapa'", "nearest valid name is 'kappa'"});
   check_edit_refused(
       "dt = ", "timestpe = 1\ndt = ", {"case.toml:12: unknown key 'time.timestpe'", "dt, steps and average_after"});

@@ -53,7 +53,7 @@ TEST_CASE("an interrupt writes a restart file and exits with 130") {
   }
 }
 
-TEST_CASE("a run that is killed again and again ends with the same bits") {
+TEST_CASE("a run that is killed again and again ends with the same bits (R1)") {
   const Workspace workspace;
   Process first = workspace.start(endless);
   first.wait_until([&] { return workspace.restart_step() > 0; });
@@ -70,7 +70,7 @@ TEST_CASE("a run that is killed again and again ends with the same bits") {
   check_resumes_exactly(workspace);
 }
 
-TEST_CASE("resuming needs a restart file but not a history") {
+TEST_CASE("resuming needs a restart file but not a history (R4)") {
   const Workspace workspace;
   check_refusal(workspace.try_run(resume), {"no restart file", "case_restart.npz"});
   CHECK_FALSE(exists(workspace.path("output")));
@@ -97,7 +97,7 @@ TEST_CASE("a restart from another kind of run is refused") {
   CHECK((workspace.all_output() == before));
 }
 
-TEST_CASE("a damaged restart is refused") {
+TEST_CASE("a damaged restart is refused (R2)") {
   const Workspace workspace;
   workspace.run();
   const std::filesystem::path file = workspace.output("restart.npz");
