@@ -4,21 +4,49 @@ import dataclasses
 import json
 import os
 import subprocess
+import sys
 import time
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-PROGRAMS = Path(__file__).resolve().parents[2] / "build/bin"
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "build/bin"
+SHARED = Path(os.environ.get("WHOLESTEP_SHARED", ROOT.parent / "shared")).resolve()
 
 Field: TypeAlias = NDArray[np.float64]
 
 
+def peer_versions() -> str:
+    return f"drbx {version('drbx')}, jax {version('jax')}"
+
+
 def difference(ours: Field, theirs: Field) -> float:
     return float(np.abs(ours - theirs).max() / np.abs(theirs).max())
+
+
+def execute(words: list[str], folder: Path) -> float:
+    """Runs a command in a folder, which also holds its cache, and returns its seconds. It is heard only if it fails."""
+    caches = dict.fromkeys(("WHOLESTEP_CACHE_DIR", "DRBX_CACHE_DIR"), str(folder / "cache"))
+    start = time.perf_counter()
+    outcome = subprocess.run(words, cwd=folder, env=os.environ | caches, capture_output=True, text=True, check=False)
+    if outcome.returncode != 0:
+        sys.exit(f"{' '.join(words)} failed:\n{outcome.stderr}")
+    return time.perf_counter() - start
+
+
+# A child of this process would start with this one's peak, so GNU time stands between. Each rank adds a line.
+NOTING_PEAK = ("/usr/bin/time", "--format=%M", "--append", "--output=peaks")
+
+
+def take_peak(folder: Path) -> float:
+    """In MB: the largest of any process that has run there under NOTING_PEAK since this was last asked."""
+    kibibytes = max(map(int, (folder / "peaks").read_text().split()))
+    (folder / "peaks").unlink()
+    return kibibytes * 1024 / 1e6
 
 
 @dataclasses.dataclass
@@ -30,42 +58,29 @@ class Run:
     device: str
 
     def describe(self) -> str:
-        peer = f"drbx {version('drbx')}, jax {version('jax')}"
-        return f"wholestep on {self.device} with {self.threads} threads; {peer}"
+        return f"wholestep on {self.device} with {self.threads} threads; {peer_versions()}"
 
 
 class Command:
     """The deck case.toml, in a folder with a kernel cache of its own."""
 
-    def __init__(self, folder: Path, deck: str) -> None:
+    def __init__(self, folder: Path, deck: str, steps_key: str = "time.steps") -> None:
         self.folder = folder
+        self.steps_key = steps_key
         (folder / "case.toml").write_text(deck)
 
+    def summary(self) -> Any:
+        return json.loads((self.folder / "case_summary.json").read_text())
+
     def run(self, steps: int, *flags: str, command: str = "run", under: tuple[str, ...] = ()) -> Run:
-        words = [
-            *under,
-            str(PROGRAMS / "wholestep"),
-            command,
-            "case.toml",
-            "--output-dir",
-            ".",
-            "--overwrite",
-            "--quiet",
-        ]
-        environment = os.environ | {"WHOLESTEP_CACHE_DIR": str(self.folder / "cache")}
-        start = time.perf_counter()
-        subprocess.run(
-            [*words, *flags, "--device", "cpu", "--set", f"time.steps={steps}"],
-            cwd=self.folder,
-            env=environment,
-            check=True,
-        )
-        elapsed = time.perf_counter() - start
-        summary = json.loads((self.folder / "case_summary.json").read_text())
+        words = [*under, str(PROGRAMS / "wholestep"), command, "case.toml", "--output-dir", ".", "--overwrite", *flags]
+        elapsed = execute([*words, "--quiet", "--device", "cpu", "--set", f"{self.steps_key}={steps}"], self.folder)
+        summary = self.summary()
         seconds = summary["seconds"]
         return Run(seconds["stepping"], seconds["compile"], elapsed, summary["threads"], summary["device"])
 
-    def run_with_peak(self, steps: int, *flags: str, command: str = "run") -> tuple[Run, float]:
-        """Also returns the peak memory in MB. A child of this process would start with this one's peak."""
-        run = self.run(steps, *flags, command=command, under=("/usr/bin/time", "--format=%M", "--output=peak"))
-        return run, int((self.folder / "peak").read_text()) * 1024 / 1e6
+    def run_with_peak(
+        self, steps: int, *flags: str, command: str = "run", under: tuple[str, ...] = ()
+    ) -> tuple[Run, float]:
+        """Also returns the peak memory in MB."""
+        return self.run(steps, *flags, command=command, under=(*under, *NOTING_PEAK)), take_peak(self.folder)

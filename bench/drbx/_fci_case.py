@@ -1,11 +1,15 @@
 """The two-field and four-field benchmarks of DRBX, with its default geometries and parameters."""
 
+import contextlib
 import dataclasses
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 from _command import Command, Field
+from _peer_process import Peer
 
 Shape: TypeAlias = tuple[int, int, int]
 
@@ -60,3 +64,15 @@ def deck_in(folder: Path, model: Model, shape: Shape, scheme: str = "drbx") -> C
         *([f"solver.tolerance = {SOLVER_TOLERANCE}"] if model == FOUR_FIELD else []),
     ]
     return Command(folder, "\n".join(lines) + "\n")
+
+
+@contextlib.contextmanager
+def fresh_deck(model: Model, shape: Shape, scheme: str = "drbx") -> Iterator[Command]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield deck_in(Path(folder), model, shape, scheme)
+
+
+def fci_peer(model: Model, shape: Shape, variant: int, folder: Path, under: tuple[str, ...] = ()) -> Peer:
+    """The variant is the number of shards for two-field, and the restart of GMRES for four-field."""
+    words = ["_fci_peer.py", model.kind, shape_text(shape), str(variant)]
+    return Peer(words, folder / f"peer_{variant}.npz", max(variant, 1) if model == TWO_FIELD else 1, under)

@@ -1,19 +1,16 @@
-"""One of DRBX's jitted steps, in a process of its own so that its devices and its peak memory are its own.
+"""One of DRBX's jitted steps, as a Peer. Its answers are the fields after the checked steps.
 
-Usage: _fci_peer.py KIND SHAPE VARIANT RESULT.npz. It saves the fields after the checked steps, and prints the seconds
-of compiling and its peak memory in MB. For each count on its input it then prints the seconds of that many steps.
+Usage: _fci_peer.py KIND SHAPE VARIANT RESULT.npz
 """
 
 import sys
-import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from _fci_case import FOUR_FIELD, SOLVER_TOLERANCE, TWO_FIELD, Shape, initial_fields, parse_shape
+from _peer_process import serve
 from drbx import geometry as geometries
 from drbx.native import fci_2_field_rhs as two
 from drbx.native import fci_4_field_rhs as four
@@ -79,29 +76,22 @@ def four_field(shape: Shape, restart: int) -> Stepper:
     return step, (start, jnp.zeros(shape))
 
 
-def timed_steps(stepper: Stepper, count: int) -> tuple[Any, float]:
+def after_steps(stepper: Stepper, count: int) -> Any:
     step, pair = stepper
-    start = time.perf_counter()
     for _ in range(count):
         pair = step(pair)
-    jax.block_until_ready(pair)
-    return pair[0], time.perf_counter() - start
-
-
-def peak_megabytes() -> float:
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status["VmHWM"].split()[0]) * 1024 / 1e6
+    return jax.block_until_ready(pair)[0]
 
 
 def main(kind: str, shape: str, variant: str, result: str) -> None:
     model, make = (TWO_FIELD, two_field) if kind == TWO_FIELD.kind else (FOUR_FIELD, four_field)
     stepper = make(parse_shape(shape), int(variant))
-    compiling = timed_steps(stepper, 1)[1] - timed_steps(stepper, 1)[1]
-    state = timed_steps(stepper, model.checked_steps)[0]
-    np.savez(result, **{name: getattr(state, attribute) for name, attribute in ATTRIBUTES[kind].items()})
-    print(compiling, peak_megabytes(), flush=True)
-    for line in sys.stdin:
-        print(timed_steps(stepper, int(line))[1], flush=True)
+
+    def checked_fields() -> dict[str, Any]:
+        state = after_steps(stepper, model.checked_steps)
+        return {name: getattr(state, attribute) for name, attribute in ATTRIBUTES[kind].items()}
+
+    serve(lambda count: after_steps(stepper, count), checked_fields, result)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ code. Stepping is all the intervals of the deck as one compiled call, on either 
 """
 
 import argparse
-import os
 import shutil
 import statistics
 import subprocess
@@ -13,16 +12,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 
 import jax
 import numpy as np
-from _command import PROGRAMS, difference
+from _command import NOTING_PEAK, PROGRAMS, ROOT, SHARED, difference, execute, peer_versions, take_peak
 from _deck_peer import jitted_steps
+from _table import heading, row
 
-ROOT = Path(__file__).resolve().parents[2]
-REFERENCES = Path(os.environ.get("WHOLESTEP_SHARED", ROOT.parent / "shared")) / "reference/lanes"
+REFERENCES = SHARED / "reference/lanes"
 
 # The limiter makes the vorticity's adaptive steps depend on rounding, so it agrees only to about their tolerance.
 TOLERANCES = {"var__Vort": 2e-4, "var__phi": 2e-4}
@@ -34,18 +32,16 @@ class Program:
 
     def __init__(self, command: list[str], folder: Path) -> None:
         self.command = command
+        self.folder = folder
         self.output = folder / "output"
-        self.cache = folder / "cache"
+        folder.mkdir()
 
     def run(self, deck: Path, *flags: str, cold: bool = False, under: tuple[str, ...] = ()) -> float:
         shutil.rmtree(self.output, ignore_errors=True)
         if cold:
-            shutil.rmtree(self.cache, ignore_errors=True)
-        environment = os.environ | {"WHOLESTEP_CACHE_DIR": str(self.cache), "DRBX_CACHE_DIR": str(self.cache)}
-        words = [*under, *self.command, str(deck), "--output-dir", str(self.output), "--quiet", *flags]
-        start = time.perf_counter()
-        subprocess.run(words, env=environment, check=True, stdout=subprocess.DEVNULL)
-        return time.perf_counter() - start
+            shutil.rmtree(self.folder / "cache", ignore_errors=True)
+        words = [*under, *self.command, str(deck.resolve()), "--output-dir", str(self.output), "--quiet", *flags]
+        return execute(words, self.folder)
 
 
 def disagreement(deck: Path, ours: Program, theirs: Program) -> float:
@@ -92,17 +88,16 @@ def stepping(deck: Path, rounds: int) -> str:
         return compared(lambda: theirs(peer_calls), lambda: ours(own_calls), rounds, unit=1e-3)
 
 
-def measure(deck: Path, ours: Program, theirs: Program, rounds: int) -> str:
+def measure(deck: Path, ours: Program, theirs: Program, rounds: int) -> None:
     cold = compared(lambda: theirs.run(deck, cold=True), lambda: ours.run(deck, cold=True), min(rounds, 3))
     warm = compared(lambda: theirs.run(deck), lambda: ours.run(deck), rounds)
-    return f"| {deck.stem} | {warm} | {cold} | {stepping(deck, rounds)} | {disagreement(deck, ours, theirs):.0e} |"
+    row(deck.stem, warm, cold, stepping(deck, rounds), f"{disagreement(deck, ours, theirs):.0e}")
 
 
 def large_mesh(ours: Program, name: str, *settings: str) -> str:
-    peak = ours.output.with_name("peak")
     flags = [word for setting in ("mesh.nx=1024", "mesh.ny=1024", *settings) for word in ("--set", setting)]
-    seconds = ours.run(ROOT / "examples/ridge.toml", *flags, under=("/usr/bin/time", "--format=%M", f"--output={peak}"))
-    return f"examples/ridge.toml at 1024 x 1024, {name}: {seconds:.1f} s, {int(peak.read_text()) * 1024 / 1e6:.0f} MB"
+    seconds = ours.run(ROOT / "examples/ridge.toml", *flags, under=NOTING_PEAK)
+    return f"examples/ridge.toml at 1024 x 1024, {name}: {seconds:.1f} s, {take_peak(ours.folder):.0f} MB"
 
 
 def default_decks() -> list[Path]:
@@ -118,14 +113,13 @@ def main() -> None:
     arguments = parser.parse_args()
     jax.config.update("jax_enable_x64", True)
 
-    print(f"drbx {version('drbx')}, jax {version('jax')}. Each entry is DRBX / wholestep, on the CPU in float64.\n")
-    print("| Deck | Warm process (s) | Cold process (s) | Stepping (ms) | Difference |")
-    print("|---" * 5 + "|")
+    print(f"{peer_versions()}. Each entry is DRBX / wholestep, on the CPU in float64.")
+    heading("Deck", "Warm process (s)", "Cold process (s)", "Stepping (ms)", "Difference")
     with tempfile.TemporaryDirectory() as folder:
         ours = Program([str(PROGRAMS / "wholestep"), "run", "--device", "cpu"], Path(folder, "wholestep"))
         theirs = Program([str(Path(sys.executable).with_name("drbx")), "run"], Path(folder, "drbx"))
         for deck in arguments.decks:
-            print(measure(deck, ours, theirs, arguments.rounds), flush=True)
+            measure(deck, ours, theirs, arguments.rounds)
         print()
         print(large_mesh(ours, "one matrix for all rows"))
         print(large_mesh(ours, "a metric that varies with y", 'mesh.J={expr="2 + sin(y)*x"}'))

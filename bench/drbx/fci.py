@@ -6,19 +6,27 @@ counted. The two take turns, and each figure is the median of the rounds. `scali
 
 import argparse
 import contextlib
-import json
 import math
 import os
 import statistics
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from _command import Command, difference
-from _fci_case import FOUR_FIELD, SOLVER_TOLERANCE, TWO_FIELD, Model, Shape, deck_in, parse_shape, shape_text
+from _fci_case import (
+    FOUR_FIELD,
+    SOLVER_TOLERANCE,
+    TWO_FIELD,
+    Model,
+    Shape,
+    fci_peer,
+    fresh_deck,
+    parse_shape,
+    shape_text,
+)
+from _peer_process import Peer
+from _table import heading, row
 
 PARTS = ("two-field", "four-field", "scaling", "gradient")
 FOUR_FIELD_STEPS = 40
@@ -26,37 +34,6 @@ TWO_FIELD_PEER_STEPS = 5
 DEFAULT_TOLERANCE = 1e-10
 GRADIENT_TIMER = Path(__file__).resolve().parents[2] / "build/bin/fci_gradient_timer"
 CORES = len(os.sched_getaffinity(0))
-
-
-class Peer:
-    """A process of _fci_peer.py that has compiled its step."""
-
-    def __init__(self, model: Model, shape: Shape, variant: int, folder: Path) -> None:
-        self.result = folder / f"peer_{variant}.npz"
-        devices = max(variant, 1) if model == TWO_FIELD else 1
-        settings = {"JAX_ENABLE_X64": "1", "JAX_PLATFORMS": "cpu", "JAX_ENABLE_COMPILATION_CACHE": "0"}
-        script = Path(__file__).with_name("_fci_peer.py")
-        self.process = subprocess.Popen(
-            [sys.executable, "-B", str(script), model.kind, shape_text(shape), str(variant), str(self.result)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | settings | {"JAX_NUM_CPU_DEVICES": str(devices)},
-            text=True,
-        )
-        self.compile_seconds, self.megabytes = self.reply()
-
-    def reply(self) -> list[float]:
-        assert self.process.stdout is not None
-        if not (line := self.process.stdout.readline()):
-            sys.exit("DRBX failed")
-        return [float(word) for word in line.split()]
-
-    def seconds_per_step(self, steps: int) -> float:
-        print(steps, file=self.process.stdin, flush=True)
-        return self.reply()[0] / steps
-
-    def close(self) -> None:
-        self.process.communicate()
 
 
 def peer_variants(model: Model, shape: Shape) -> dict[int, str]:
@@ -70,7 +47,7 @@ def fastest_peer(model: Model, shape: Shape, steps: int, folder: Path) -> tuple[
     best: tuple[float, Peer] | None = None
     tried = []
     for variant, name in peer_variants(model, shape).items():
-        peer = Peer(model, shape, variant, folder)
+        peer = fci_peer(model, shape, variant, folder)
         seconds = min(peer.seconds_per_step(steps) for _ in range(2))
         tried.append(f"{name} {1e3 * seconds:.1f} ms")
         if best is None or seconds < best[0]:
@@ -81,29 +58,6 @@ def fastest_peer(model: Model, shape: Shape, steps: int, folder: Path) -> tuple[
             peer.close()
     assert best is not None
     return best[1], ", ".join(tried)
-
-
-@contextlib.contextmanager
-def fresh_deck(model: Model, shape: Shape, scheme: str = "drbx") -> Iterator[Command]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield deck_in(Path(folder), model, shape, scheme)
-
-
-def heading(*columns: str) -> None:
-    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
-
-
-def row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def summary_of(deck: Command, entry: str) -> dict[str, float]:
-    return dict(json.loads((deck.folder / "case_summary.json").read_text())[entry])
-
-
-def disagreement(deck: Command, peer: Peer) -> float:
-    with np.load(deck.folder / "case_final.npz") as ours, np.load(peer.result) as theirs:
-        return float(np.max([difference(ours[name], theirs[name]) for name in theirs]))
 
 
 def step_counts(model: Model) -> tuple[int, int]:
@@ -132,7 +86,7 @@ def time_beside_peer(model: Model, shapes: list[Shape], rounds: int) -> None:
             cold, megabytes = deck.run_with_peak(model.checked_steps)
             peer, tried = fastest_peer(model, shape, peer_steps, deck.folder)
             with contextlib.closing(peer):
-                error = disagreement(deck, peer)
+                error = peer.difference_from(deck.folder / "case_final.npz")
                 turns = [
                     (peer.seconds_per_step(peer_steps), deck.run(steps).stepping_seconds / steps) for _ in range(rounds)
                 ]
@@ -156,7 +110,7 @@ def time_scaling(shapes: list[Shape], rounds: int) -> None:
             with fresh_deck(FOUR_FIELD, shape, scheme) as deck:
                 cold, megabytes = deck.run_with_peak(FOUR_FIELD.checked_steps, *flags)
                 seconds = statistics.median(deck.run(FOUR_FIELD_STEPS, *flags).stepping_seconds for _ in range(rounds))
-                iterations = summary_of(deck, "diagnostics")["iterations"]
+                iterations = deck.summary()["diagnostics"]["iterations"]
             per_cell.append(seconds / FOUR_FIELD_STEPS / math.prod(shape))
             row(
                 *(scheme, shape_text(shape), f"{1e3 * seconds / FOUR_FIELD_STEPS:.2f}", f"{1e9 * per_cell[-1]:.0f}"),
