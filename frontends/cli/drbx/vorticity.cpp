@@ -119,7 +119,7 @@ Lane read_vorticity(Reader& reader) {
   lane.component_labels = {"vorticity"};
   lane.model.fields = {field};
   lane.model.derived_fields = {{"phi", "potential"}};
-  lane.model.cutting.reason = "each stage of its steps solves for the potential across whole planes";
+  lane.model.cutting.reason = "its grid is one plane, across which every stage of a step solves for the potential";
   lane.model.carried = carried;
   lane.model.diagnostics = {{"loss", "mean square vorticity"},
                             {"energy", "energy"},

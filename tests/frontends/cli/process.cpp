@@ -51,6 +51,7 @@ std::vector<char*> as_pointers(Arguments& texts) {
 
 Process::Process(const std::filesystem::path& working_folder, Arguments arguments, const Surroundings& surroundings) {
   arguments.insert(arguments.begin(), WHOLESTEP_COMMAND);
+  arguments.insert(arguments.begin(), surroundings.launcher.begin(), surroundings.launcher.end());
   Arguments assignments = assignments_with(surroundings.environment);
   const std::vector<char*> words = as_pointers(arguments);
   const std::vector<char*> variables = as_pointers(assignments);

@@ -30,6 +30,8 @@ struct Surroundings {
   std::filesystem::path terminal;
   /// Set over this process's variables. Any real GPU is hidden, so that tests do the same on every machine.
   Environment environment;
+  /// What comes before the command, such as mpirun and its flags.
+  Arguments launcher;
 };
 
 /// The wholestep command, running. It is killed if it is still running at the end of the scope.

@@ -34,6 +34,7 @@ Arguments set(const Arguments& assignments) {
 
 Process Workspace::launch(const Arguments& arguments, Surroundings surroundings) const {
   surroundings.environment.insert(environment_.begin(), environment_.end());
+  surroundings.launcher = launcher_;
   return {folder_.path(), arguments, surroundings};
 }
 

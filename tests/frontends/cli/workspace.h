@@ -61,6 +61,7 @@ class Workspace {
 
   /// For all later commands.
   void set_environment(const Environment& variables) { environment_ = variables; }
+  void set_launcher(const Arguments& launcher) { launcher_ = launcher; }
 
   [[nodiscard]] Outcome command(const Arguments& arguments) const { return launch(arguments).wait(); }
   [[nodiscard]] Process start(const Arguments& flags = {}, const Surroundings& surroundings = {}) const {
@@ -97,6 +98,7 @@ class Workspace {
 
   ScratchFolder folder_;
   Environment environment_;
+  Arguments launcher_;
 };
 
 void check_mentions(const std::string& text, const std::vector<std::string>& phrases);

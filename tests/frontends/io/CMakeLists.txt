@@ -1,5 +1,5 @@
 wholestep_test(io
-  SOURCES support.cpp file_test.cpp npy_test.cpp npz_test.cpp read_array_test.cpp history_test.cpp
+  SOURCES support.cpp file_test.cpp lazy_array_test.cpp npy_test.cpp npz_test.cpp read_array_test.cpp history_test.cpp
   LIBRARIES wholestep::io Threads::Threads)
 
 wholestep_test(pictures

@@ -93,7 +93,7 @@ TEST_CASE("history: each record is readable while the writer is still open") {
   run.check_holds({});
   writer.append(run.record(5));
   run.check_holds({5});
-  CHECK(read_array(run.path, "profile", -1) == run.record(5).fields[1]);
+  CHECK(read_array(run.path, "profile", -1) == run.record(5).fields[1].whole());
   CHECK_FAILS(run.resume(0), Error, "another run is still writing it");
   run.check_holds({5});
 }

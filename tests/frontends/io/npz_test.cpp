@@ -56,9 +56,10 @@ TEST_CASE("npz: a stack is written a layer at a time, and one that fails leaves 
     if (index == 3) throw InputError("no such layer");
     return Array({2}, std::vector<double>{1.0 * index, 0.5});
   };
-  write_npz(folder / "a.npz", {}, Compression::deflate, {{"a", {{3, 2}, layer}}});
-  CHECK_THROWS_WITH_AS(write_npz(folder / "a.npz", {}, Compression::deflate, {{"a", {{4, 2}, layer}}}), "no such layer",
-                       InputError);
+  write_npz(folder / "a.npz", {}, Compression::deflate, {{"a", {.shape = {3, 2}, .layer = layer}}});
+  CHECK_THROWS_WITH_AS(
+      write_npz(folder / "a.npz", {}, Compression::deflate, {{"a", {.shape = {4, 2}, .layer = layer}}}),
+      "no such layer", InputError);
   CHECK(read_npz(folder / "a.npz") == Npz{.arrays = {{"a", Array({3, 2}, std::vector{0.0, 0.5, 1.0, 0.5, 2.0, 0.5})}}});
 }
 
