@@ -22,8 +22,9 @@ set_source_files_properties(mpirun.cpp PROPERTIES COMPILE_DEFINITIONS "WHOLESTEP
 
 wholestep_test(diffraction
   SOURCES
-    process.cpp workspace.cpp diffraction/laboratory.cpp
-    diffraction/inputs_test.cpp diffraction/preprocess_test.cpp diffraction/refine_test.cpp diffraction/simulate_test.cpp
+    mpirun.cpp process.cpp workspace.cpp diffraction/laboratory.cpp
+    diffraction/inputs_test.cpp diffraction/preprocess_test.cpp diffraction/ranks_test.cpp
+    diffraction/refine_test.cpp diffraction/simulate_test.cpp
   LIBRARIES wholestep::diffraction_cli nlohmann_json::nlohmann_json)
 add_dependencies(test_diffraction wholestep)
 target_compile_definitions(test_diffraction PRIVATE

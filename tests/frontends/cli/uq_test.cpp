@@ -3,7 +3,7 @@
 
 #include "frontends/cli/random.h"
 #include "frontends/cli/study/sampling.h"
-#include "tests/frontends/cli/workspace.h"
+#include "tests/frontends/cli/mpirun.h"
 
 namespace wholestep::testing {
 namespace {
@@ -40,6 +40,18 @@ TEST_CASE("the uncertainty of a damped mode is that of a log-normal variable") {
   // An average over the last step alone is the last value.
   for (const std::string name : {"value", "sigma_linear", "sigma_sampled"}) {
     CHECK(relative_error(workspace.number("uq.json", "/average_mean_square/" + name), entry(workspace, name)) < 1e-13);
+  }
+}
+
+TEST_CASE("ranks: samples are those of a serial study, though the last batches leave a rank idle") {
+  if (lacks_mpi()) return;
+  const Arguments flags = set({"uq.samples=35"});
+  const Workspace serial(damped_mode);
+  serial.study("uq", flags);
+  const JobWorkspace job(3, damped_mode);
+  check_mentions(job.study("uq", flags).err, {"35 runs, 24 at a time"});
+  for (const std::string name : {"sigma_linear", "mean_sampled", "sigma_sampled", "sigma_sampled_error"}) {
+    CHECK(entry(job, name) == entry(serial, name));
   }
 }
 

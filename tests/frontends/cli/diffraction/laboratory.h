@@ -10,10 +10,16 @@ namespace wholestep::testing {
 /// Leaves the first three of the example's rotations.
 inline const Arguments few_rotations{"--set", "blochwave.ignore_orientations=[3,4,5,6,7,8,9,10,11,12,13,14,15]"};
 
+/// Steps of Adam, which also vary the thickness.
+[[nodiscard]] Arguments adam_steps(std::int64_t steps);
+
 /// A folder that holds a copy of the quartz example, where the command runs and leaves its results in output/quartz.
 class Laboratory {
  public:
-  Laboratory();
+  explicit Laboratory(Arguments launcher = {});
+
+  /// For all later commands.
+  void set_launcher(const Arguments& launcher) { launcher_ = launcher; }
 
   [[nodiscard]] std::filesystem::path input(std::string_view name) const { return folder_ / "quartz" / name; }
   [[nodiscard]] std::filesystem::path output(std::string_view name) const { return folder_ / "output/quartz" / name; }
@@ -21,7 +27,7 @@ class Laboratory {
   void edit(std::string_view name, std::string_view old_text, std::string_view new_text) const;
 
   [[nodiscard]] Process start(const std::string& command, const Arguments& flags = {}) const {
-    return {folder_.path(), Arguments{command, "quartz"} + flags};
+    return {folder_.path(), Arguments{command, "quartz"} + flags, {.launcher = launcher_}};
   }
   [[nodiscard]] Outcome attempt(const std::string& command, const Arguments& flags = {}) const {
     return start(command, flags).wait();
@@ -29,6 +35,8 @@ class Laboratory {
   /// Ends the test unless the command succeeds.
   Outcome run(const std::string& command, const Arguments& flags = {}) const;
 
+  /// In the state of a refinement, if there is one yet.
+  [[nodiscard]] std::int64_t steps_saved() const;
   [[nodiscard]] nlohmann::json scores() const { return nlohmann::json::parse(read_text(output("scores.json"))); }
   [[nodiscard]] bloch::Structure refined() const {
     return io::read_structure(output("refined_structure.cif")).structure;
@@ -36,6 +44,7 @@ class Laboratory {
 
  private:
   ScratchFolder folder_;
+  Arguments launcher_;
 };
 
 }  // namespace wholestep::testing

@@ -7,10 +7,7 @@
 namespace wholestep::testing {
 namespace {
 
-Arguments adam_for(std::int64_t steps) {
-  return few_rotations + set({"refinement.optimizer={name: adam, lr: 1e-4}", "refinement.thickness_model=uniform",
-                              "refinement.steps=" + std::to_string(steps)});
-}
+Arguments adam_for(std::int64_t steps) { return few_rotations + adam_steps(steps); }
 
 /// From the table of intensities, by the definition.
 double r_obs_of_table(const std::string& table) {
@@ -61,12 +58,8 @@ TEST_CASE("the quartz example recovers the published structure") {
 
 TEST_CASE("a refinement that is interrupted or killed resumes to the same result") {
   const Laboratory laboratory;
-  const std::filesystem::path state = laboratory.output("refinement_state.npz");
-  const auto steps_saved = [&] {
-    return std::filesystem::exists(state) ? io::read_npz(state).arrays.at("steps").item<std::int64_t>() : 0;
-  };
   Process first = laboratory.start("refine", adam_for(1'000'000));
-  first.wait_until([&] { return steps_saved() > 0; });
+  first.wait_until([&] { return laboratory.steps_saved() > 0; });
   check_refusal(laboratory.attempt("infer"), {"another run is writing"});
   const Outcome interrupted = first.stop_with(SIGINT);
   CHECK(interrupted.status == 130);
@@ -74,10 +67,10 @@ TEST_CASE("a refinement that is interrupted or killed resumes to the same result
   CHECK_FALSE(std::filesystem::exists(laboratory.output("scores.json")));
 
   Process second = laboratory.start("refine", adam_for(1'000'000) + Arguments{"--resume"});
-  second.wait_until([&, before = steps_saved()] { return steps_saved() > before; });
+  second.wait_until([&, before = laboratory.steps_saved()] { return laboratory.steps_saved() > before; });
   CHECK(second.stop_with(SIGKILL).status == 128 + SIGKILL);
 
-  const Arguments whole = adam_for(steps_saved() + 3);
+  const Arguments whole = adam_for(laboratory.steps_saved() + 3);
   check_mentions(laboratory.run("refine", whole + Arguments{"--resume"}).err, {"resuming after"});
   const Laboratory unbroken;
   unbroken.run("refine", whole);
