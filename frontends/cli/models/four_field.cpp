@@ -97,8 +97,7 @@ SolveOptions read_solver(const Key& table) {
 std::shared_ptr<const Equations> fold_four_field(const FciDomain& domain, FourField physics, const Onset& onset) {
   const fci::Geometry& geometry = domain.checked_geometry(onset.options);
   const FourField::Coefficients coefficients = compile([&] { return physics.fold(geometry); }, onset.options)();
-  const auto whole = [](const Tensor& x) { return ranks::is_scattered(x) ? Tensor(ranks::collect(x)) : x; };
-  physics.solve.preconditioner = physics.preconditioner({.laplacian = tree_map(whole, coefficients.laplacian)});
+  physics.solve.preconditioner = physics.preconditioner(coefficients, onset.options.sharding);
   return std::make_shared<const FourFieldEquations>(domain, physics, coefficients);
 }
 

@@ -152,6 +152,17 @@ BlockFactors<Tensor> factorise(const GridMatrix& matrix, const Sections& section
   return {as_tensors(factors.lower), std::move(factors.inverse_pivots), as_tensors(factors.upper)};
 }
 
+/// A tensor can be scattered only along the grid's own axes, so shared factors are held with their problems last.
+std::function<BlockFactors<Tensor>()> held(const BlockFactors<Tensor>& own, const GridMatrix& matrix) {
+  if (!matrix.sharding.scatters) return [own] { return own; };
+  const auto scattered = [&](const Tensor& blocks) {
+    return matrix.as_tensor(transpose(blocks, {0, 2, 3, 1}).array());
+  };
+  return [all = tree_map(scattered, own)] {
+    return tree_map([](const Tensor& blocks) { return transpose(blocks, {0, 3, 1, 2}); }, all);
+  };
+}
+
 Tensor times_blocks(const Tensor& x, const Tensor& blocks) {
   return reshape(matmul(expand_dims(x, -2), blocks), x.shape());
 }
@@ -205,10 +216,14 @@ Sections Sections::coalesced() const {
 
 // As a solve, so that its transpose is these sweeps over other factors and not their reversal, which would need a tape.
 LinearMap block_inverse(const GridMatrix& matrix, const Sections& sections, DType precision) {
-  const Arrangement arrangement(matrix.shape, sections);
-  return [=, factors = factorise(matrix, sections, precision),
+  const Shape shape = matrix.whole_shape(matrix.shape);
+  Sections of_all_ranks = sections;
+  of_all_ranks.problems = ir::element_count(shape) / sections.count / sections.width;
+  const Arrangement arrangement(shape, of_all_ranks);
+  return [=, get_factors = held(factorise(matrix, sections, precision), matrix),
           product = as_linear_map(matrix, precision)](const Tensor& b) {
     const Label label("coarsest level");
+    const BlockFactors<Tensor> factors = get_factors();
     const auto solve_with = [&](const BlockFactors<Tensor>& by, const Tensor& right_side) {
       const Tensor y = sweep_sections(by.lower, arrangement.by_section(right_side), false);
       return Leaves{arrangement.on_grid(sweep_sections(by.upper, times_blocks(y, by.inverse_pivots), true))};

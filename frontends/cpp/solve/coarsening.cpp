@@ -15,7 +15,7 @@ Coarsening::Coarsening(const GridMatrix& fine, int axis) : axis_(axis) {
 }
 
 GridMatrix Coarsening::galerkin_product(const GridMatrix& fine) const {
-  GridMatrix coarse{ir::with_extent(fine.shape, axis_, extent_)};
+  GridMatrix coarse{ir::with_extent(fine.shape, axis_, extent_), fine.sharding};
   const AxisLayout from(fine.shape, axis_);
   const AxisLayout to(coarse.shape, axis_);
   for (const auto& [offset, coefficients] : fine.terms) {

@@ -31,8 +31,12 @@ struct AxisLayout {
 
 /// The matrix of a stencil, in host memory: (A x)[p] is the sum of terms[offset][p] x[p + offset], where every axis
 /// wraps around.
+///
+/// If its sharding scatters, this is one rank's part of the last axis, along which nothing is coupled. What is asked of
+/// its structure is then answered for all the parts, collectively, so that every rank records the same program.
 struct GridMatrix {
   Shape shape;
+  Sharding sharding;
   std::map<Shape, std::vector<double>> terms;
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
@@ -44,6 +48,12 @@ struct GridMatrix {
   /// Whether the two ends of an axis are coupled.
   [[nodiscard]] bool is_periodic(int axis) const;
   [[nodiscard]] std::int64_t reach(int axis) const;
+
+  /// Of an array whose last axis is the matrix's, with the parts of all the ranks.
+  [[nodiscard]] Shape whole_shape(Shape own) const;
+  [[nodiscard]] Tensor as_tensor(Array own) const;
+  /// The numbers of all the ranks, one after another.
+  [[nodiscard]] std::vector<std::int64_t> from_all_parts(const std::vector<std::int64_t>& own) const;
 };
 
 /// Reads the matrix of `a`, less its couplings along the independent axes, from its images of a few arrays of ones and

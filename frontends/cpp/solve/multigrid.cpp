@@ -12,15 +12,15 @@ namespace {
 constexpr double jacobi_weight = 2.0 / 3;
 constexpr std::int64_t least_coarsened_extent = 5;
 
-Tensor reciprocals(std::vector<double> pivots, const Shape& shape, DType precision) {
+Tensor reciprocals(std::vector<double> pivots, const GridMatrix& matrix, DType precision) {
   if (std::ranges::count(pivots, 0) > 0) reject({}, "multigrid", "the matrix has a zero on its diagonal");
   for (double& pivot : pivots) pivot = jacobi_weight / pivot;
-  return Array(shape, pivots).astype(precision);
+  return matrix.as_tensor(Array(matrix.shape, pivots).astype(precision));
 }
 
 /// Two steps of Jacobi's iteration from zero.
 LinearMap point_smoother(GridMatrix& matrix, const LinearMap& product, DType precision) {
-  return [product, weights = reciprocals(matrix.term(Shape(matrix.rank())), matrix.shape, precision)](const Tensor& b) {
+  return [product, weights = reciprocals(matrix.term(Shape(matrix.rank())), matrix, precision)](const Tensor& b) {
     const Tensor x = weights * b;
     return x + weights * (b - product(x));
   };
@@ -51,9 +51,9 @@ LinearMap line_smoother(const GridMatrix& matrix, int axis, DType precision) {
     lower[cell] /= -pivots[cell];
     upper[cell] /= -pivots[cell];
   }
-  const Tensor down = Array(matrix.shape, lower).astype(precision);
-  const Tensor up = Array(matrix.shape, upper).astype(precision);
-  return [=, weights = reciprocals(pivots, matrix.shape, precision)](const Tensor& b) {
+  const Tensor down = matrix.as_tensor(Array(matrix.shape, lower).astype(precision));
+  const Tensor up = matrix.as_tensor(Array(matrix.shape, upper).astype(precision));
+  return [=, weights = reciprocals(pivots, matrix, precision)](const Tensor& b) {
     return linear_recurrence(up, linear_recurrence(down, weights * b, axis, false), axis, true);
   };
 }
@@ -85,7 +85,15 @@ LinearMap v_cycle(GridMatrix matrix, const MultigridOptions& options) {
   };
 }
 
-/// With each axis counted from the front.
+/// Whether the ranks share the problems, and nothing else. The factors of the coarsest level have four axes, and could
+/// not lie on a grid of more.
+bool shares_problems(const MultigridOptions& options, const Shape& shape) {
+  const int last = static_cast<int>(shape.size()) - 1;
+  return ranks::count() > 1 && options.sharding.grid == shape && shape.size() <= 4 &&
+         options.independent == std::vector{last} && ranks::parts_of(options.sharding).back() == ranks::count();
+}
+
+/// With each axis counted from the front, and a sharding that scatters only if the matrix is to be held in parts.
 MultigridOptions checked(MultigridOptions options, const Shape& shape) {
   const auto refuse = [](std::string_view message) { reject({}, "multigrid", message); };
   if (is_recording()) refuse("it reads the matrix at once, so call it outside the function that is compiled");
@@ -103,6 +111,7 @@ MultigridOptions checked(MultigridOptions options, const Shape& shape) {
   std::ranges::for_each(options.independent, resolve);
   if (options.independent.size() == shape.size()) refuse("at least one axis must not be independent");
   if (options.lines) resolve(*options.lines);
+  options.sharding.scatters = shares_problems(options, shape);
   return options;
 }
 

@@ -40,10 +40,10 @@ class Colouring {
   std::int64_t period_;
 };
 
-/// Steps through a shape in row-major order, and returns false after the last element.
-bool next_in(const Shape& shape, Shape& at) {
-  for (std::size_t axis = shape.size(); axis-- > 0; at[axis] = 0) {
-    if (++at[axis] < shape[axis]) return true;
+/// Steps through a box in row-major order, and returns false after the last element.
+bool next_in(const ranks::Box& box, Shape& at) {
+  for (std::size_t axis = at.size(); axis-- > 0; at[axis] = box.start[axis]) {
+    if (++at[axis] < box.start[axis] + box.shape[axis]) return true;
   }
   return false;
 }
@@ -51,7 +51,11 @@ bool next_in(const Shape& shape, Shape& at) {
 class Prober {
  public:
   Prober(const LinearMap& a, const Shape& shape, const MultigridOptions& options)
-      : apply_(a, {}), matrix_{shape}, reaches_(shape.size(), options.reach), reach_(options.reach) {
+      : apply_(a, {.sharding = options.sharding}),
+        box_(ranks::own_box(options.sharding.scatters ? options.sharding : Sharding{}, shape)),
+        matrix_{box_.shape, options.sharding},
+        reaches_(shape.size(), options.reach),
+        reach_(options.reach) {
     for (const int axis : options.independent) reaches_[axis] = 0;
     for (int axis = 0; axis < shape.size(); ++axis) {
       colourings_.emplace_back(AxisLayout(shape, axis), reaches_[axis] + reach_ + 1);
@@ -59,11 +63,11 @@ class Prober {
   }
 
   GridMatrix run() && {
-    const Shape counts = ir::mapped(colourings_, std::mem_fn(&Colouring::colours));
-    Shape colours(counts.size());
+    Shape colours(colourings_.size());
+    const ranks::Box palette{colours, ir::mapped(colourings_, std::mem_fn(&Colouring::colours))};
     do {
       read_columns(colours);
-    } while (next_in(counts, colours));
+    } while (next_in(palette, colours));
     drop_rounding_errors();
     verify();
     return std::move(matrix_);
@@ -73,19 +77,20 @@ class Prober {
   template <class Element>
   Array filled(const Element& element) const {
     Array x(DType::float64, matrix_.shape);
-    Shape at(matrix_.rank());
+    Shape at = box_.start;
     for (double& value : x.values<double>()) {
       value = element(at);
-      next_in(matrix_.shape, at);
+      next_in(box_, at);
     }
     return x;
   }
 
   [[nodiscard]] Array image_of(const Array& x) const {
-    const Tensor image = apply_(x);
-    if (image.shape() == x.shape()) return image.array().astype(DType::float64);
+    const Tensor whole = matrix_.as_tensor(x);
+    const Tensor image = apply_(whole);
+    if (image.shape() == whole.shape()) return ranks::own_part(image).astype(DType::float64);
     reject({}, "multigrid",
-           fmt::format("the matrix takes shape {} to {}", to_string(x.shape()), to_string(image.shape())));
+           fmt::format("the matrix takes shape {} to {}", to_string(whole.shape()), to_string(image.shape())));
   }
 
   /// No row reads two cells of the same colours, so one product shows all their columns.
@@ -106,10 +111,10 @@ class Prober {
       return find_offset(at) && std::ranges::count(offset, 0) == at.size();
     };
     const Array image = image_of(filled(has_colours));
-    Shape at(matrix_.rank());
+    Shape at = box_.start;
     for (std::int64_t cell = 0; const double value : image.values<double>()) {
       if (value != 0 && find_offset(at)) matrix_.term(offset)[cell] = value;
-      next_in(matrix_.shape, at);
+      next_in(box_, at);
       ++cell;
     }
   }
@@ -154,6 +159,8 @@ class Prober {
   }
 
   Program<LinearMap> apply_;
+  /// The cells that this rank reads.
+  ranks::Box box_;
   GridMatrix matrix_;
   /// Of the couplings that are kept.
   Shape reaches_;

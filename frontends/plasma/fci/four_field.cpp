@@ -39,8 +39,8 @@ FourField::Coefficients FourField::fold(const Geometry& geometry) const {
           .sheath_rate = targets.any() ? sheath_speed * rules_of(scheme).exposure(geometry, targets) : Tensor(0.0)};
 }
 
-Preconditioner FourField::preconditioner(const Coefficients& coefficients) const {
-  return plane_preconditioner(coefficients.laplacian, grid, {}, scheme);
+Preconditioner FourField::preconditioner(const Coefficients& coefficients, const Sharding& sharding) const {
+  return plane_preconditioner(coefficients.laplacian, grid, {}, scheme, sharding);
 }
 
 FourField::State FourField::start(const Fields& fields) { return {fields, zeros_like(fields.vorticity)}; }

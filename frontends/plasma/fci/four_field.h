@@ -72,7 +72,7 @@ struct FourField {
   /// record it ahead of the loop.
   [[nodiscard]] Coefficients fold(const Geometry& geometry) const;
   /// Call this outside compiled code. See plane_preconditioner.
-  [[nodiscard]] Preconditioner preconditioner(const Coefficients& coefficients) const;
+  [[nodiscard]] Preconditioner preconditioner(const Coefficients& coefficients, const Sharding& sharding = {}) const;
 
   /// A state whose first solve starts from zero.
   [[nodiscard]] static State start(const Fields& fields);

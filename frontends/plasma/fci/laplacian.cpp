@@ -58,8 +58,11 @@ Solution invert(const Laplacian& laplacian, const Tensor& source, const Walls& w
   return linear_solve(homogeneous(laplacian, walls, scheme), source - due_to_walls, options);
 }
 
-Preconditioner plane_preconditioner(const Laplacian& laplacian, const Grid& grid, const Walls& walls, Scheme scheme) {
-  return multigrid(homogeneous(laplacian, walls, scheme), grid.shape(), rules_of(scheme).plane_solver(grid));
+Preconditioner plane_preconditioner(const Laplacian& laplacian, const Grid& grid, const Walls& walls, Scheme scheme,
+                                    const Sharding& sharding) {
+  MultigridOptions options = rules_of(scheme).plane_solver(grid);
+  options.sharding = sharding;
+  return multigrid(homogeneous(laplacian, walls, scheme), grid.shape(), options);
 }
 
 }  // namespace wholestep::plasma::fci

@@ -40,7 +40,8 @@ struct Laplacian {
 
 /// For `invert` of a perpendicular Laplacian, whose planes are coupled weakly: it treats each on its own. This reads
 /// the coefficients, so call it outside compiled code. It goes on serving when a shape parameter changes a little.
+/// For programs that are cut along z, each rank makes only its own planes.
 [[nodiscard]] Preconditioner plane_preconditioner(const Laplacian& laplacian, const Grid& grid, const Walls& walls = {},
-                                                  Scheme scheme = Scheme::corrected);
+                                                  Scheme scheme = Scheme::corrected, const Sharding& sharding = {});
 
 }  // namespace wholestep::plasma::fci

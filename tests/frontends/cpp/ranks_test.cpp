@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 #include <wholestep/ranks.h>
+#include <wholestep/solve.h>
 
 #include "tests/support/numbers.h"
 #include "tests/support/thread_ranks.h"
@@ -39,6 +40,23 @@ TEST_CASE("any box of a scattered tensor can be collected, by one rank or by all
       box.shape[1] = ranks::index();
       CHECK((ranks::collect(parts, box) == part_of(x, box)));
     });
+  }
+}
+
+TEST_CASE("ranks that each make the multigrid cycle of their own planes get the bits of one that makes all") {
+  const Shape shape{6, 12, 5};
+  // Only the last plane is coupled along x, so the ranks find different stencils.
+  const Tensor coupling = where(arange(5) > 3, 2 + sin(random_array(DType::float64, shape, 1)), 0);
+  const Tensor b = random_array(DType::float64, shape, 2);
+  const auto cycle_of_b = [&](const Sharding& sharding, const Tensor& along_x) {
+    const auto a = [&](const Tensor& f) { return 9 * f - roll(f, 1, 1) - roll(f, -1, 1) - along_x * roll(f, 1, 0); };
+    const MultigridOptions options{.independent = {2}, .coarsest_width = 4, .sharding = sharding};
+    return compile(multigrid(a, shape, options).apply, {.sharding = sharding})(b).array();
+  };
+  const Array expected = cycle_of_b({}, coupling);
+  for (const Shape& parts : {Shape{1, 1, 2}, Shape{2, 1, 1}}) {
+    const Sharding sharding{shape, parts};
+    on_ranks(2, [&] { CHECK((cycle_of_b(sharding, scattered(sharding, coupling)) == expected)); });
   }
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include <wholestep/ranks.h>
 #include <wholestep/tensor.h>
 
 // Linear systems, solved inside the compiled program. Their derivatives are implicit: a tangent or a cotangent is one
@@ -104,6 +105,9 @@ struct MultigridOptions {
   std::int64_t coarsest_width = 16;
   /// Of the cycle's own arithmetic. Under GMRES, float32 does not limit the accuracy of the solution.
   DType precision = DType::float32;
+  /// That of the programs that will use the cycle, which is then made collectively. If they cut the last axis alone,
+  /// and no other is independent, each rank makes and holds only its own problems.
+  Sharding sharding;
 };
 
 /// One V-cycle for a stencil on float64 arrays of this shape. The matrix is read by applying `a`, and is coarsened and
