@@ -227,9 +227,11 @@ class Run {
                               .total_seconds = stopwatch_.seconds()}};
     Json record = summary_json(summary, setup_);
     record.update(frames);
-    write_records(std::move(record));
-    folder_.remove({Output::profile_trace});
-    if (options_.compile.profile) report_profile(summary.costs.programs, folder_.path(Output::profile_trace));
+    on_lead([&] {
+      write_records(std::move(record));
+      folder_.remove({Output::profile_trace});
+      if (options_.compile.profile) report_profile(summary.costs.programs, folder_.path(Output::profile_trace));
+    });
     return summary;
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/process_grid.h"
 #include "frontends/cli/run/ownership.h"
@@ -80,8 +81,10 @@ void Study::note(const std::string& line) const {
 
 void Study::conclude(const std::string& findings) const {
   const Costs spent = costs();
-  folder_->remove({profile_trace_});
-  if (options_.compile.profile) report_profile(spent.programs, folder_->path(profile_trace_));
+  on_lead([&] {
+    folder_->remove({profile_trace_});
+    if (options_.compile.profile) report_profile(spent.programs, folder_->path(profile_trace_));
+  });
   if (options_.quiet) return;
   print(findings + costs_text(spent) + "\n");
   for (const Output output : folder_->existing(outputs_)) print("  " + folder_->path(output).string() + "\n");
