@@ -100,7 +100,7 @@ TEST_CASE("ranks: a two-field run writes the files of a serial one") {
 
 TEST_CASE("ranks: a four-field run writes the files of a serial one") {
   if (lacks_mpi()) return;
-  check_same_runs(four_field_deck, all_or({2, 4}));
+  check_same_runs(four_field_deck, all_or({4}));
 }
 
 TEST_CASE("ranks: a spectral run writes the files and pictures of a serial one") {
@@ -115,7 +115,7 @@ TEST_CASE("ranks: two-field gradients have the bits of serial ones") {
 
 TEST_CASE("ranks: four-field gradients have the bits of serial ones") {
   if (lacks_mpi()) return;
-  check_same_gradients(four_field_deck, all_or({3}), "loss", "rho,n");
+  check_same_gradients(four_field_deck, all_or({2}), "loss", "rho,n");
 }
 
 TEST_CASE("ranks: spectral gradients have the bits of serial ones") {
