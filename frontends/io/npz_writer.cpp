@@ -184,7 +184,7 @@ void write_npz(const std::filesystem::path& path, const Npz& content, Compressio
   if (!writes_files()) return;
   std::map<std::string, std::string> heads;
   const auto add = [&](const std::string& name, std::string head) {
-    if (heads.try_emplace(name, std::move(head)).second) return;
+    if (heads.insert({name, std::move(head)}).second) return;
     fail_to_write(path, fmt::format("'{}' names both an array and a text", name));
   };
   for (const auto& [name, array] : content.arrays) add(name, encode_npy(array));
