@@ -74,7 +74,12 @@ Box overlap(Box a, const Box& b) {
 /// Copies the elements that two arrays have in common. Each holds the box of a larger one that starts where it says.
 void copy_overlap(const Array& from, const Shape& from_start, Array& to, const Shape& to_start) {
   const Box common = overlap({from_start, from.shape()}, {to_start, to.shape()});
-  const std::int64_t row = common.shape.empty() ? 1 : common.shape.back();
+  // The elements that are contiguous in both.
+  std::int64_t row = 1;
+  for (std::size_t axis = common.shape.size(); axis-- > 0;) {
+    row *= common.shape[axis];
+    if (common.shape[axis] != from.shape()[axis] || common.shape[axis] != to.shape()[axis]) break;
+  }
   const auto size = static_cast<std::int64_t>(itemsize(from.dtype()));
   const auto offset = [&](std::int64_t element, const Shape& start, const Shape& shape) {
     std::int64_t bytes = 0;

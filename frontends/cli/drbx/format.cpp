@@ -35,11 +35,12 @@ template <class Real>
 void fill(Array& rows, const Array& cells, std::int64_t first, std::span<const Origin> xs, std::span<const Origin> ys) {
   const std::int64_t ny = cells.shape()[1];
   const std::int64_t nz = cells.shape()[2];
+  const std::span<const Real> values = cells.values<Real>();
   auto next = rows.values<Real>().begin();
   for (const Origin& x : xs) {
     for (const Origin& y : ys) {
       const int factor = x.factor * y.factor;
-      for (const Real value : cells.values<Real>().subspan(((x.cell - first) * ny + y.cell) * nz, nz))
+      for (const Real value : values.subspan(((x.cell - first) * ny + y.cell) * nz, nz))
         *next++ = factor == 0 ? 0 : factor * value;
     }
   }
