@@ -6,7 +6,6 @@
 
 #include "runtime/host.h"
 #include "runtime/openblas.h"
-#include "runtime/process.h"
 
 namespace wholestep::runtime {
 namespace {
@@ -49,8 +48,7 @@ class CpuExecutable::SharedLaunch final : public Job {
 };
 
 CpuExecutable::CpuExecutable(ir::Schedule schedule, ir::LoadedCode code, const RunOptions& options)
-    : Executable(with_room(with_libraries(std::move(schedule))), options,
-                 memory_limit() / this_process().ranks_on_machine),
+    : Executable(with_room(with_libraries(std::move(schedule))), options, memory_limit()),
       code_(std::move(code)),
       options_(options),
       scratch_start_(ir::round_up(schedule_.arena_bytes, scratch_alignment)),

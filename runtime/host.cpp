@@ -66,14 +66,15 @@ int team_size(int threads) {
 
 std::int64_t memory_limit() {
   std::uint64_t limit = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  for (const int resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit own{};
-    if (getrlimit(resource, &own) == 0) limit = std::min<std::uint64_t>(limit, own.rlim_cur);
-  }
   for (const fs::path& group : control_groups("memory")) {
     for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
       if (std::uint64_t bytes = 0; std::ifstream(group / file) >> bytes) limit = std::min(limit, bytes);
     }
+  }
+  limit /= this_process().ranks_on_machine;
+  for (const int resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit own{};
+    if (getrlimit(resource, &own) == 0) limit = std::min<std::uint64_t>(limit, own.rlim_cur);
   }
   return static_cast<std::int64_t>(limit);
 }

@@ -11,7 +11,8 @@ namespace wholestep::runtime {
 /// The number of threads that a user asks for, where 0 means all available cores. Throws an InputError if it is absurd.
 [[nodiscard]] int team_size(int threads);
 
-/// The least of physical memory, the control group's limit and the process's own limits, in bytes.
+/// The least of physical memory, the control group's limit and the process's own limits, in bytes. The
+/// ranks on one machine share the first two.
 [[nodiscard]] std::int64_t memory_limit();
 
 }  // namespace wholestep::runtime
