@@ -36,7 +36,11 @@ def flags_by_source() -> dict[Path, list[str]]:
     flags = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        flags[Path(entry["file"]).resolve()] = words[1 : words.index("-o")]
+        own = words[1 : words.index("-o")]
+        # Only the compiler that made a precompiled header can read it.
+        if "-include" in own:
+            del own[own.index("-include") : own.index("-include") + 2]
+        flags[Path(entry["file"]).resolve()] = own
     return flags
 
 

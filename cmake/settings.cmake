@@ -8,7 +8,11 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_FLAGS_RELEASE "-O2")
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-  find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+  find_program(WHOLESTEP_CCACHE ccache)
+  if(WHOLESTEP_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    # Without this leave it caches nothing that uses a precompiled header.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${WHOLESTEP_CCACHE})
+  endif()
   find_program(WHOLESTEP_MOLD mold)
   if(WHOLESTEP_MOLD)
     add_link_options(-fuse-ld=mold)
@@ -32,6 +36,21 @@ find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
+# The standard library and fmt are most of what the compiler reads for any source, so they are precompiled.
+# wholestep_headers(<target> <headers>...) does that with the flags of a target, which others with those flags reuse.
+function(wholestep_headers target)
+  set(headers algorithm array cmath complex filesystem functional map memory numeric optional ranges set span string
+    variant vector fmt/format.h ${ARGN})
+  list(TRANSFORM headers REPLACE ".+" "<\\0>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+  file(CONFIGURE OUTPUT ${target}.cpp CONTENT "")
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
+endfunction()
+
+add_library(wholestep_library_headers OBJECT)
+wholestep_headers(wholestep_library_headers)
+
 # wholestep_library(<name> <sources>...) defines the target wholestep_<name> of one folder.
 function(wholestep_library name)
   add_library(wholestep_${name} STATIC ${ARGN})
@@ -39,4 +58,5 @@ function(wholestep_library name)
   target_include_directories(wholestep_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_features(wholestep_${name} PUBLIC cxx_std_20)
   target_link_libraries(wholestep_${name} PRIVATE fmt::fmt)
+  target_precompile_headers(wholestep_${name} REUSE_FROM wholestep_library_headers)
 endfunction()
