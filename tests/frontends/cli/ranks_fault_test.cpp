@@ -75,7 +75,7 @@ TEST_CASE("ranks: the memory that is checked is that of one") {
   check_refusal(JobWorkspace(2).try_run(huge), {"about 240 TiB of memory in float64 on each rank"});
 }
 
-TEST_CASE("ranks: a file that one of four cannot read is refused by all") {
+TEST_CASE("ranks: a file that one of four cannot read is refused by all (M4)") {
   if (lacks_mpi()) return;
   Workspace job(slab_deck);
   for (const char* name : {"start0.npy", "start1.npy", "start3.npy"}) {
@@ -88,7 +88,7 @@ TEST_CASE("ranks: a file that one of four cannot read is refused by all") {
   check_statuses(job, 4, "2");
 }
 
-TEST_CASE("ranks: NaN on one of four fails all, as it fails a serial run") {
+TEST_CASE("ranks: NaN on one of four fails all, as it fails a serial run (M4)") {
   if (lacks_mpi()) return;
   // The spike is in the middle of the third rank's cells, and nothing spreads from there to another's in one step.
   const Arguments spike = set({"fields.v.function={ expr = '1e300*sin(6*z + 1)*exp(-((x - 0.61)/0.001)^2)' }"});

@@ -178,7 +178,7 @@ TEST_CASE("ranks: two on cuda agree with one") {
   check_same_files(job, serial);
 }
 
-TEST_CASE("ranks: four of them and four other processes share an empty cache") {
+TEST_CASE("ranks: four of them and four other processes share an empty cache (K5)") {
   if (lacks_mpi()) return;
   const ScratchFolder cache;
   std::array<Workspace, 5> workspaces;
