@@ -19,6 +19,8 @@ class Communicator {
   /// These start a message, whose memory is in use until `wait` returns. Those between two ranks are matched in order.
   virtual void send(int peer, const void* data, std::int64_t bytes) = 0;
   virtual void receive(int peer, void* data, std::int64_t bytes) = 0;
+  /// Moves them on as far as it can without waiting, for a transport that does nothing between calls.
+  virtual void advance() {}
   virtual void wait() = 0;
 
   /// Whether every rank calls this within so many seconds. If not, no more messages can pass.

@@ -52,6 +52,7 @@ void Executable::control(const ir::Step& step) {
     case Kind::check: return ir::expect_convergence(read_numbers(step.operand, step.count * ir::outcome_size));
     case Kind::exchange:
       start_messages(step);
+      communicator_->advance();
       walk(blocks[0]);
       communicator_->wait();
       return take_messages(step);

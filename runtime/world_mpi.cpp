@@ -60,6 +60,12 @@ class MpiWorld final : public Communicator {
   void receive(int peer, void* data, std::int64_t bytes) override {
     start(MPI_Irecv, peer, static_cast<std::byte*>(data), bytes);
   }
+  // A long message moves only while its receiver is inside MPI. If that were first so in `wait`, a rank that is ahead
+  // would stand there until its neighbours had finished their interiors.
+  void advance() override {
+    int done = 0;
+    MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE);
+  }
   void wait() override {
     MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
     requests_.clear();
