@@ -7,7 +7,7 @@ wholestep_test(cli
     drbx_files_test.cpp drbx_models_test.cpp
     export_test.cpp expression_test.cpp fault_test.cpp fci_test.cpp fit_test.cpp grad_test.cpp initial_field_test.cpp
     reference_test.cpp restart_test.cpp run_test.cpp stepper_test.cpp study_test.cpp uq_test.cpp
-    diffusion_study_test.cpp named_number_test.cpp ranks_fault_test.cpp ranks_test.cpp
+    diffusion_study_test.cpp named_number_test.cpp ranks_fault_test.cpp ranks_test.cpp released_test.cpp
   LIBRARIES wholestep::cli wholestep::exported nlohmann_json::nlohmann_json)
 add_dependencies(test_cli wholestep stand_in_driver stand_in_nvrtc)
 target_compile_definitions(test_cli PRIVATE
@@ -24,8 +24,10 @@ wholestep_test(diffraction
   SOURCES
     mpirun.cpp process.cpp workspace.cpp diffraction/laboratory.cpp
     diffraction/inputs_test.cpp diffraction/preprocess_test.cpp diffraction/ranks_test.cpp
-    diffraction/refine_test.cpp diffraction/simulate_test.cpp
+    diffraction/refine_test.cpp diffraction/released_test.cpp diffraction/simulate_test.cpp
   LIBRARIES wholestep::diffraction_cli nlohmann_json::nlohmann_json)
 add_dependencies(test_diffraction wholestep)
 target_compile_definitions(test_diffraction PRIVATE
   WHOLESTEP_COMMAND="$<TARGET_FILE:wholestep>" WHOLESTEP_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+set_source_files_properties(released_test.cpp diffraction/released_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "WHOLESTEP_RELEASED=\"${CMAKE_CURRENT_SOURCE_DIR}/released\"")

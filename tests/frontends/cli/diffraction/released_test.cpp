@@ -1,0 +1,45 @@
+#include "frontends/cli/diffraction/saved_work.h"
+#include "tests/frontends/cli/diffraction/laboratory.h"
+
+// The first release left these files, with the arguments that each test gives. They must never be made again.
+
+namespace wholestep::testing {
+namespace {
+
+const Arguments in_float64 = few_rotations + Arguments{"--precision", "float64"};
+
+void take_up(const Laboratory& laboratory, const std::string& name) {
+  std::filesystem::create_directories(laboratory.output(""));
+  std::filesystem::copy(WHOLESTEP_RELEASED "/format_1/" + name, laboratory.output(name));
+}
+
+void check_agreement(const bloch::NamedArrays& ours, const bloch::NamedArrays& expected) {
+  REQUIRE(ours.size() == expected.size());
+  for (const auto& [name, array] : expected) {
+    INFO(name);
+    CHECK((ours.at(name) == array || relative_error(ours.at(name), array.astype(DType::float64)) < 1e-9));
+  }
+}
+
+TEST_CASE("a refinement in format 1 still resumes") {
+  const Laboratory resumed;
+  take_up(resumed, "refinement_state.npz");
+  check_mentions(resumed.run("refine", in_float64 + adam_steps(4) + Arguments{"--resume"}).err, {"resuming after 2"});
+  const Laboratory unbroken;
+  unbroken.run("refine", in_float64 + adam_steps(4));
+  check_agreement(io::read_npz(resumed.output("refined_parameters.npz")).arrays,
+                  io::read_npz(unbroken.output("refined_parameters.npz")).arrays);
+}
+
+TEST_CASE("preprocessing in format 1 still opens, and is what this build finds") {
+  const Laboratory laboratory;
+  take_up(laboratory, "preprocessing.npz");
+  const std::filesystem::path file = laboratory.output("preprocessing.npz");
+  const bloch::NamedArrays saved = cli::diffraction::load_work(file).arrays;
+  const Arguments search = set({"preprocess.optimize_thickness=true", "preprocess.thickness.n_steps=7"});
+  check_mentions(laboratory.run("preprocess", in_float64 + search).err, {"not used: the build is"});
+  check_agreement(cli::diffraction::load_work(file).arrays, saved);
+}
+
+}  // namespace
+}  // namespace wholestep::testing
