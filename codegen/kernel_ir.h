@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <tuple>
@@ -85,7 +86,7 @@ struct Storage {
   friend auto operator<=>(const Storage& a, const Storage& b) {
     return std::tie(a.kind, a.position, a.dtype) <=> std::tie(b.kind, b.position, b.dtype);
   }
-  friend bool operator==(const Storage& a, const Storage& b) { return a <=> b == 0; }
+  friend bool operator==(const Storage& a, const Storage& b) { return std::is_eq(a <=> b); }
 };
 
 struct Call {

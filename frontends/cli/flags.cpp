@@ -27,7 +27,7 @@ void add_common_options(CLI::App& command, CommonOptions& options) {
 }
 
 void add_drbx_flags(CLI::App& command, DeckOptions& options) {
-  const auto add = [&]<class T>(const std::string& flag, const std::string& key, const std::string& help, T) {
+  const auto add = [&]<class T>(const std::string& flag, const std::string& key, const std::string& help, const T&) {
     const auto set = [&options, flag, key](const T& value) {
       options.drbx_flags.push_back(flag);
       options.overrides.push_back(key + "=" + to_toml(Value(value)));

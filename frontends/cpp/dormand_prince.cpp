@@ -137,7 +137,7 @@ Step attempt(const Rate& rate, const Step& last, const AdaptiveOptions& options)
 }
 
 /// The same step, which no program gets to see unless it has reached `until`.
-Step checked(Step step, const Tensor& until, const Tensor& attempts) {
+Step checked(const Step& step, const Tensor& until, const Tensor& attempts) {
   const Tensor outcome = stack({until, step.clock.time, astype(attempts, DType::float64),
                                 literal(static_cast<int>(ir::Attempt::integration), DType::float64)});
   const Tensor passed = apply({.op = ir::Op::verdict}, {step.clock.time >= until, stop_gradient(outcome)}, {})[0];

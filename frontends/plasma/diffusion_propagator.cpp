@@ -161,7 +161,7 @@ Tensor DiffusionPropagator::operator()(const Tensor& f) const {
     return reshape(lines + matmul(folded_[0], lines), f.shape());
   }
   const Folded& t = folded_;
-  const Tensor next = sum_series({t[0], t[1], t[2], t[3]}, {t[4], t[5], t[6], t[7]}, f);
+  Tensor next = sum_series({t[0], t[1], t[2], t[3]}, {t[4], t[5], t[6], t[7]}, f);
   if (!diffusion_.closed) return next;
   // The series rounds alike at every step, so its slight loss would add up.
   const Tensor shares = astype(diffusion_.volumes / sum(diffusion_.volumes, 0, true), f.dtype());

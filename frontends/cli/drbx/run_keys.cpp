@@ -13,7 +13,7 @@ namespace {
 /// In this format, a relative path starts at the working directory.
 std::optional<std::filesystem::path> read_path(const Key& key) {
   if (!key.given()) return std::nullopt;
-  const std::string path = key.text();
+  std::string path = key.text();
   if (path.empty() || path.find('\0') != std::string::npos) key.refuse("must be a path, not " + to_toml(Value(path)));
   return path;
 }

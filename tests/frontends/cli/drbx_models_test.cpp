@@ -143,7 +143,7 @@ Line general_solution(double y, double z, bool closed) {
   const auto dx = [&](int i) { return 0.5 + 0.2 * x(i); };
   const auto jacobian = [&](int i) { return 2 + x(i) * std::sin(y); };
   const auto rates = [&](const Line& f) {
-    Line rate(2 * cells);
+    Line rate(f.size());
     for (int below = closed ? 0 : -1, above = below + 1; below < (closed ? cells - 1 : cells); ++below, ++above) {
       const int low = std::max(below, 0);
       const int high = std::min(above, cells - 1);
@@ -159,7 +159,7 @@ Line general_solution(double y, double z, bool closed) {
     }
     return rate;
   };
-  Line f(2 * cells);
+  Line f(std::size_t{2} * cells);
   for (int i = 0; i < cells; ++i) {
     f[i] = 1 + x(i) * x(i) + 0.3 * std::cos(y + z);
     f[cells + i] = f[i] * (2 + std::sin(3 * x(i)));

@@ -183,7 +183,7 @@ TEST_CASE("a chain of stencils takes one exchange a step, of its whole halo, dur
   REQUIRE(exchanges.size() == 1);
   CHECK_FALSE(exchanges[0].blocks[0].empty());
   REQUIRE(exchanges[0].received.size() == 2);
-  for (const ir::Message& message : exchanges[0].received) CHECK(message.bytes == 2 * 10 * 6 * sizeof(double));
+  for (const ir::Message& message : exchanges[0].received) CHECK(message.bytes == sizeof(double) * 2 * 10 * 6);
 }
 
 TEST_CASE("a two-dimensional transform and its inverse take two transposes, and no rank holds a whole array") {
