@@ -46,13 +46,14 @@ class DeviceMemory {
  public:
   /// Throws an InputError, with the amounts, if the card has too little.
   explicit DeviceMemory(std::int64_t bytes);
-  ~DeviceMemory() { driver().cuMemFree(address_); }
+  ~DeviceMemory() { driver_.cuMemFree(address_); }
   DeviceMemory(const DeviceMemory&) = delete;
   DeviceMemory& operator=(const DeviceMemory&) = delete;
 
   [[nodiscard]] Address address() const { return address_; }
 
  private:
+  const Driver& driver_ = driver();
   Address address_ = 0;
 };
 
