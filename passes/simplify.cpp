@@ -32,8 +32,8 @@ class Simplifier {
     std::vector<Type> types;
     for (const Value operand : node.operands) types.push_back(b_.type(operand));
     node.types = infer_types(node, types);
-    const Rewritten simpler = (*this)(node);
-    return simpler ? *simpler : b_.insert(std::move(node))[0];
+    if (const Rewritten simpler = (*this)(node)) return *simpler;
+    return b_.insert(std::move(node))[0];
   }
 
   Value stretch(Value x, const Type& type) { return make(Op::broadcast, {x}, Target{type}); }
