@@ -1,6 +1,6 @@
 """Runs clang-tidy on the given sources, several to a translation unit.
 
-Nearly all of its time goes on the standard headers, and a batch pays for those once. Sources go in one batch only if
+Most of its time on a source goes on parsing headers, and a batch pays for those once. Sources go in one batch only if
 they have the same flags and no private name in common, and if all or none see the names of the diffraction model. A
 batch that is not clean, for whatever reason, is checked again file by file, and only that verdict counts.
 """
@@ -16,7 +16,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
-TIDY = ["clang-tidy-19", "--quiet", "--config-file=.clang-tidy"]
+# Earlier versions also run every check over the system's headers, which doubles the time.
+TIDY = ["clang-tidy-22", "--quiet", "--config-file=.clang-tidy"]
 EXTRA_FLAGS = ["-Wno-unknown-warning-option", "-fno-caret-diagnostics"]
 BATCH_SIZE = 24
 # At the left margin: the name of a type or an alias, or the last word before a bracket, an equals sign or a semicolon.
