@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <future>
 #include <set>
 #include <thread>
 
@@ -129,6 +130,15 @@ TEST_CASE_FIXTURE(FreshCache, "processes that start together on an empty cache a
   std::vector<pid_t> children(8);
   for (int i = 0; i < 8; ++i) children[i] = start([i] { return compilations(2 + i % 2) < 0 ? 1 : 0; });
   for (const pid_t child : children) CHECK(finish(child) == 0);
+  CHECK(runtime::KernelCache().files().size() == 2);
+  CHECK(compilations(2) == 0);
+  CHECK(compilations(3) == 0);
+}
+
+TEST_CASE_FIXTURE(FreshCache, "threads that start together on an empty cache all succeed") {
+  std::vector<std::future<int>> threads(4);
+  for (int i = 0; i < 4; ++i) threads[i] = std::async(std::launch::async, compilations, 2 + i % 2);
+  for (std::future<int>& thread : threads) CHECK(thread.get() >= 0);
   CHECK(runtime::KernelCache().files().size() == 2);
   CHECK(compilations(2) == 0);
   CHECK(compilations(3) == 0);

@@ -5,6 +5,8 @@
 #include <future>
 #include <set>
 
+#include "tests/support/numbers.h"
+
 namespace wholestep::runtime {
 namespace {
 
@@ -63,6 +65,18 @@ TEST_CASE("borrowers on different threads do not share a team") {
   auto other = std::async(std::launch::async, relay_arrives, 2, 20'000);
   CHECK(relay_arrives(2, 20'000));
   CHECK(other.get());
+}
+
+TEST_CASE("callers on different threads share a program that has a team and a profile") {
+  const auto step = [](const Tensor& x) { return irfft(rfft(roll(x, 1, 0)), 64); };
+  const auto program = compile([&](const Tensor& x) { return scan(128, x, step); }, {.threads = 2, .profile = true});
+  const auto round_trip_error = [&](int seed) {
+    const Tensor x = testing::random_array(DType::float64, {128, 64}, seed);
+    return testing::relative_error(program(x), x);
+  };
+  auto other = std::async(std::launch::async, round_trip_error, 1);
+  CHECK(round_trip_error(2) < 1e-12);
+  CHECK(other.get() < 1e-12);
 }
 
 }  // namespace
