@@ -3,14 +3,20 @@
 namespace wholestep::plasma {
 namespace {
 
-/// [a, b] = da/dx db/dy - da/dy db/dx, with the products formed on the grid.
-Tensor bracket(const SpectralGrid& grid, const Tensor& a, const Tensor& b) {
+/// [phi, f] = dphi/dx df/dy - dphi/dy df/dx, for f = zeta and f = n.
+///
+/// The flow has no divergence, so each is the divergence of a flux. That of zeta needs only the flow itself, as
+/// Basdevant found. So there are seven transforms and not eight, and a gradient keeps three fields and not six.
+HasegawaWakatani::State brackets(const SpectralGrid& grid, const Tensor& phi, const Tensor& n) {
   const Label label("Poisson bracket");
-  const Tensor a_x = grid.to_real(grid.ddx(a));
-  const Tensor a_y = grid.to_real(grid.ddy(a));
-  const Tensor b_x = grid.to_real(grid.ddx(b));
-  const Tensor b_y = grid.to_real(grid.ddy(b));
-  return grid.to_spectral(a_x * b_y - a_y * b_x);
+  const Tensor phi_x = grid.to_real(grid.ddx(phi));
+  const Tensor phi_y = grid.to_real(grid.ddy(phi));
+  const Tensor density = grid.to_real(n);
+  const Tensor k_x = grid.wavenumber(0);
+  const Tensor k_y = grid.wavenumber(1);
+  return {.vorticity = (square(k_x) - square(k_y)) * grid.to_spectral(phi_x * phi_y) -
+                       k_x * k_y * grid.to_spectral((phi_x - phi_y) * (phi_x + phi_y)),
+          .density = grid.ddy(grid.to_spectral(phi_x * density)) - grid.ddx(grid.to_spectral(phi_y * density))};
 }
 
 HasegawaWakatani::Parameters rounded(const HasegawaWakatani::Parameters& parameters, DType dtype) {
@@ -36,8 +42,9 @@ HasegawaWakatani::State HasegawaWakatani::rates(const State& state, const Parame
   const Tensor phi = grid.inverse_laplacian(zeta);
   const Tensor coupling = (modified ? where(grid.wavenumber(1) == 0, 0, alpha) : alpha) * (phi - n);
   const Tensor damping = nu * pow(grid.k_squared(), viscosity_order) + mu;
-  return {.vorticity = coupling - bracket(grid, phi, zeta) - damping * zeta,
-          .density = coupling - bracket(grid, phi, n) - damping * n - kappa * grid.ddy(phi)};
+  const State advection = brackets(grid, phi, n);
+  return {.vorticity = coupling - advection.vorticity - damping * zeta,
+          .density = coupling - advection.density - damping * n - kappa * grid.ddy(phi)};
 }
 
 HasegawaWakatani::State HasegawaWakatani::advance(const State& state, const Parameters& parameters, const Tensor& dt,
