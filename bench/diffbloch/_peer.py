@@ -36,6 +36,7 @@ class EpochTimes(logging.Handler):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
+    parser.add_argument("device")
     parser.add_argument("--keep-activations", action="store_true")
     arguments = parser.parse_args()
 
@@ -54,9 +55,8 @@ def main() -> None:
         return watch
 
     with mock.patch.object(LossMetricsConfig, "to_loss", watched_loss), contextlib.suppress(TimedEnoughError):
-        refine_experiment(
-            arguments.folder, device="cpu", profile=True, checkpoint_activations=not arguments.keep_activations
-        )
+        checkpointed = not arguments.keep_activations
+        refine_experiment(arguments.folder, device=arguments.device, profile=True, checkpoint_activations=checkpointed)
     print(json.dumps({"seconds": statistics.median(times.seconds[1:] or times.seconds), "intensities": intensities[0]}))
 
 

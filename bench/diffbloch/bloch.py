@@ -25,6 +25,7 @@ import yaml
 
 HERE = Path(__file__).resolve().parent
 COMMAND = HERE.parents[1] / "build/bin/wholestep"
+DEVICE = os.environ.get("WHOLESTEP_BENCH_DEVICE", "cpu")
 CASES = ("quartz", "borane", "cspbbr3")
 COUPLINGS = ("union", "per_tilt")
 SECONDS_OF_EPOCHS = 1.5
@@ -60,7 +61,7 @@ class Case:
         """Returns the peak memory in MB."""
         peak = self.scratch / "peak"
         words = ["/usr/bin/time", "--format=%M", f"--output={peak}", COMMAND, command, self.folder, *flags]
-        words += ["--output-dir", self.scratch / "ours", "--device", "cpu", "--quiet"]
+        words += ["--output-dir", self.scratch / "ours", "--device", DEVICE, "--quiet"]
         environment = os.environ | {"WHOLESTEP_CACHE_DIR": str(self.scratch / "cache")}
         subprocess.run(list(map(str, words)), env=environment, check=True, stdout=subprocess.DEVNULL)
         return int(peak.read_text()) * 1024 / 1e6
@@ -95,7 +96,7 @@ class Case:
             keys["blochwave"] |= dataclasses.asdict(setting)
             keys["refinement"]["steps"] = 1000
             (Path(folder) / "experiment.yaml").write_text(yaml.safe_dump(keys))
-            output = subprocess.check_output([sys.executable, "-B", HERE / "_peer.py", folder, *flags])
+            output = subprocess.check_output([sys.executable, "-B", HERE / "_peer.py", folder, DEVICE, *flags])
         return json.loads(output.splitlines()[-1])
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import jax
 import numpy as np
-from _command import Command, Field
+from _command import JAX_PLATFORMS, Command, Field
 from drbx.native import hasegawa_wakatani as drbx
 
 jax.config.update("jax_enable_x64", True)
-jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_platforms", JAX_PLATFORMS)
 
 LENGTH, DT, ALPHA, KAPPA, NU = 2 * np.pi / 0.15, 2e-3, 1.0, 1.0, 1e-3
 FIELDS = ("vorticity", "density")

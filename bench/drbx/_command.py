@@ -16,6 +16,10 @@ from numpy.typing import NDArray
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "build/bin"
 SHARED = Path(os.environ.get("WHOLESTEP_SHARED", ROOT.parent / "shared")).resolve()
+# Both sides run there: cpu or cuda. A JAX that took the card's memory beforehand would leave none to wholestep.
+DEVICE = os.environ.get("WHOLESTEP_BENCH_DEVICE", "cpu")
+JAX_PLATFORMS = "cuda,cpu" if DEVICE == "cuda" else DEVICE
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 Field: TypeAlias = NDArray[np.float64]
 
@@ -74,7 +78,7 @@ class Command:
 
     def run(self, steps: int, *flags: str, command: str = "run", under: tuple[str, ...] = ()) -> Run:
         words = [*under, str(PROGRAMS / "wholestep"), command, "case.toml", "--output-dir", ".", "--overwrite", *flags]
-        elapsed = execute([*words, "--quiet", "--device", "cpu", "--set", f"{self.steps_key}={steps}"], self.folder)
+        elapsed = execute([*words, "--quiet", "--device", DEVICE, "--set", f"{self.steps_key}={steps}"], self.folder)
         summary = self.summary()
         seconds = summary["seconds"]
         return Run(seconds["stepping"], seconds["compile"], elapsed, summary["threads"], summary["device"])

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from _command import difference
+from _command import JAX_PLATFORMS, difference
 
 
 class Peer:
@@ -17,7 +17,7 @@ class Peer:
 
     def __init__(self, words: list[str], result: Path, devices: int, under: tuple[str, ...] = ()) -> None:
         self.result = result
-        settings = {"JAX_ENABLE_X64": "1", "JAX_PLATFORMS": "cpu", "JAX_ENABLE_COMPILATION_CACHE": "0"}
+        settings = {"JAX_ENABLE_X64": "1", "JAX_PLATFORMS": JAX_PLATFORMS, "JAX_ENABLE_COMPILATION_CACHE": "0"}
         self.process = subprocess.Popen(
             [*under, sys.executable, "-B", str(Path(__file__).with_name(words[0])), *words[1:], str(result)],
             stdin=subprocess.PIPE,

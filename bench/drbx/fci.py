@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from _command import DEVICE
 from _fci_case import (
     FOUR_FIELD,
     SOLVER_TOLERANCE,
@@ -33,13 +34,13 @@ FOUR_FIELD_STEPS = 40
 TWO_FIELD_PEER_STEPS = 5
 DEFAULT_TOLERANCE = 1e-10
 GRADIENT_TIMER = Path(__file__).resolve().parents[2] / "build/bin/fci_gradient_timer"
-CORES = len(os.sched_getaffinity(0))
+DEVICES = len(os.sched_getaffinity(0)) if DEVICE == "cpu" else 1
 
 
 def peer_variants(model: Model, shape: Shape) -> dict[int, str]:
     if model == FOUR_FIELD:
         return {restart: f"GMRES({restart})" for restart in (64, 32, 16)}
-    return {0: "plain jit"} | {n: f"{n} shard{'s' * (n > 1)}" for n in sorted({1, math.gcd(CORES, shape[0])})}
+    return {0: "plain jit"} | {n: f"{n} shard{'s' * (n > 1)}" for n in sorted({1, math.gcd(DEVICES, shape[0])})}
 
 
 def fastest_peer(model: Model, shape: Shape, steps: int, folder: Path) -> tuple[Peer, str]:

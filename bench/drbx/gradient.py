@@ -30,7 +30,7 @@ from _case import (
     peer_grid,
     peer_parameters,
 )
-from _command import PROGRAMS, difference
+from _command import DEVICE, PROGRAMS, difference
 from drbx.native import hasegawa_wakatani as drbx
 
 SIZE, STEPS = 64, 200
@@ -92,7 +92,8 @@ def seconds_of(call: Callable[[], Any]) -> float:
 
 
 def time_calls(deck: Deck, peer: dict[str, Callable[[], Any]], rounds: int) -> None:
-    arguments = map(str, (PROGRAMS / "gradient_timer", deck.folder / "start.npz", LENGTH, DT, STEPS, ALPHA, KAPPA, NU))
+    case = (deck.folder / "start.npz", LENGTH, DT, STEPS, ALPHA, KAPPA, NU)
+    arguments = map(str, (PROGRAMS / "gradient_timer", *case, DEVICE))
     environment = os.environ | {"WHOLESTEP_CACHE_DIR": str(deck.folder / "cache")}
     ours: dict[str, list[float]] = {"run": [], "forward": [], "reverse": []}
     theirs: dict[str, list[float]] = {name: [] for name in peer}

@@ -1,6 +1,6 @@
 // Times calls of compiled functions, as an optimiser would make them, so that they can take turns with the peer's.
-// Usage: gradient_timer START.npz LENGTH DT STEPS ALPHA KAPPA NU. For each line of its input (run, forward or reverse)
-// it prints the seconds of one such call.
+// Usage: gradient_timer START.npz LENGTH DT STEPS ALPHA KAPPA NU DEVICE. For each line of its input (run, forward or
+// reverse) it prints the seconds of one such call.
 
 #include <chrono>
 #include <iostream>
@@ -27,14 +27,17 @@ int main(int argc, char** argv) try {
         model.advance(model.to_spectral(in.fields), in.parameters, number(3), std::stoi(words.at(4)));
     return model.diagnostics(last, in.parameters).mean_square;
   };
-  const auto run = ws::compile(objective);
-  const auto reverse = ws::compile(ws::value_and_grad(objective));
-  const auto forward = ws::compile([&](const Inputs& in) {
-    const auto of_kappa = [&](const ws::Tensor& kappa) {
-      return objective({{in.parameters.alpha, kappa, in.parameters.nu, in.parameters.mu}, in.fields});
-    };
-    return ws::jvp(of_kappa, in.parameters.kappa, 1.0);
-  });
+  const ws::CompileOptions options{.device = words.at(8) == "cuda" ? ws::Device::cuda : ws::Device::cpu};
+  const auto run = ws::compile(objective, options);
+  const auto reverse = ws::compile(ws::value_and_grad(objective), options);
+  const auto forward = ws::compile(
+      [&](const Inputs& in) {
+        const auto of_kappa = [&](const ws::Tensor& kappa) {
+          return objective({{in.parameters.alpha, kappa, in.parameters.nu, in.parameters.mu}, in.fields});
+        };
+        return ws::jvp(of_kappa, in.parameters.kappa, 1.0);
+      },
+      options);
 
   for (std::string what; std::getline(std::cin, what);) {
     const auto before = std::chrono::steady_clock::now();
