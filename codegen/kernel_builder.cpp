@@ -5,6 +5,7 @@
 #include <set>
 
 #include "codegen/bounds_checks.h"
+#include "codegen/prefetches.h"
 #include "ir/packing.h"
 
 namespace wholestep::codegen {
@@ -99,10 +100,17 @@ void KernelBuilder::routine(const std::function<void(RoutineBuilder&)>& build, s
   drafts_.emplace_back(std::move(builder).finish()).warm_up = warm_up;
 }
 
+void KernelBuilder::prefetch(const std::function<void(RoutineBuilder&)>& build) {
+  RoutineBuilder builder(crew_, grid_);
+  build(builder);
+  prefetches_.emplace_back(std::move(builder).finish()).routine.slots = 1;
+}
+
 int KernelBuilder::finish() && {
   std::set<Storage> wanted;
   for (Draft& draft : std::views::reverse(drafts_)) draft = compacted(draft, find_live(draft, wanted));
   std::erase_if(drafts_, [](const Draft& draft) { return draft.routine.body.empty(); });
+  drafts_ = with_prefetches(std::move(drafts_), std::move(prefetches_));
 
   std::vector<ir::Lifetime> lifetimes;
   for (const std::int64_t bytes : scratch_bytes_) lifetimes.push_back({.bytes = bytes});
@@ -123,7 +131,8 @@ int KernelBuilder::finish() && {
     for (Storage& storage : draft.storages) {
       if (storage.kind == Storage::Kind::scratch) storage.position = packing.offsets[storage.position];
     }
-    kernel.calls.push_back({module_.add(std::move(draft.routine)), std::move(draft.storages), draft.warm_up});
+    kernel.calls.push_back(
+        {module_.add(std::move(draft.routine)), std::move(draft.storages), draft.warm_up, draft.role});
   }
   return module_.add(std::move(kernel));
 }

@@ -39,6 +39,8 @@ class KernelBuilder {
 
   /// Appends the routine that `build` makes. Routines that are appended meanwhile come before it.
   void routine(const std::function<void(RoutineBuilder&)>& build, std::int64_t warm_up = 0);
+  /// Adds a routine that only prefetches one buffer, wherever it will do most good.
+  void prefetch(const std::function<void(RoutineBuilder&)>& build);
 
   /// Drops the work that reaches no buffer, places the scratch memory, and returns the kernel's number in the module.
   int finish() &&;
@@ -50,6 +52,7 @@ class KernelBuilder {
   Shape grid_;
   std::vector<std::int64_t> scratch_bytes_;
   std::vector<Draft> drafts_;
+  std::vector<Draft> prefetches_;
 };
 
 /// The offset of entry `i` of each lane in scratch memory.

@@ -10,9 +10,9 @@ namespace wholestep::codegen {
 namespace {
 
 std::string instruction_text(const Instruction& instruction) {
-  constexpr std::array codes{"constant",   "tile",       "lane",     "compute",  "load", "store",
-                             "transpose",  "loop",       "end_loop", "variable", "read", "assign",
-                             "swap_lanes", "first_lane", "splice",   "guard"};
+  constexpr std::array codes{"constant",   "tile",       "lane",     "compute",  "load",    "store",
+                             "transpose",  "loop",       "end_loop", "variable", "read",    "assign",
+                             "swap_lanes", "first_lane", "splice",   "guard",    "prefetch"};
   const Code code = instruction.code;
   std::string text(code == Code::compute ? ir::name(instruction.op) : codes.at(static_cast<int>(code)));
   for (const int slot : {instruction.slot, instruction.source_slot}) {
@@ -66,7 +66,8 @@ std::string to_text(const Module& module) {
         slots.push_back(fmt::format("{}{}", kinds.at(static_cast<int>(slot.kind)), slot.position));
       }
       const std::string early = call.warm_up == 0 ? "" : fmt::format(", from {} tiles before", call.warm_up);
-      out += fmt::format("  routine {}({}){}\n", call.routine, fmt::join(slots, ", "), early);
+      out += fmt::format("  routine {}({}){}\n", call.routine, fmt::join(slots, ", "),
+                         call.role == Role::prefetches_next ? ", for the next tile" : early);
     }
   }
   for (std::size_t i = 0; i < module.routines.size(); ++i) {

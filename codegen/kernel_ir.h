@@ -42,6 +42,7 @@ enum class Code : std::uint8_t {
   first_lane,  ///< (value)
   splice,      ///< (a, b): the first `number` lanes of a, and then the first lanes of b. Not on a GPU.
   guard,       ///< (offset, count): traps unless an access with these stays below element `number`. Not on a GPU.
+  prefetch,    ///< (offset): asks for a cache line, to write to it if `number` is 1. Not on a GPU.
 };
 
 inline constexpr std::int64_t never_overflows = 1;
@@ -89,12 +90,16 @@ struct Storage {
   friend bool operator==(const Storage& a, const Storage& b) { return std::is_eq(a <=> b); }
 };
 
+/// A call that prefetches is made only if threads share the kernel, and only for tiles of the thread's own range.
+enum class Role : std::uint8_t { works, prefetches, prefetches_next };
+
 struct Call {
   int routine = 0;
   std::vector<Storage> slots;
   /// On the CPU, in a grid of one axis: the call is also made for so many tiles before the first of a thread's range,
   /// and its coordinate is greater by as much. What it leaves in scratch memory lasts from one tile to the next.
   std::int64_t warm_up = 0;
+  Role role = Role::works;
 
   friend auto operator<=>(const Call&, const Call&) = default;
 };

@@ -1,8 +1,16 @@
 #include "codegen/line_tile.h"
 
 namespace wholestep::codegen {
+namespace {
 
 using namespace ir;
+
+/// Beyond this, the processor's own prefetching does as well.
+constexpr std::int64_t longest_prefetched_line = 384;
+/// About as many as a core can wait for at once.
+constexpr std::int64_t cache_lines_in_burst = 16;
+
+}  // namespace
 
 bool LineTile::holds_rows() const {
   return !kernel_.machine().gpu && lane_axis_ >= 0 && group_.axis + 1 == group_.shape.size();
@@ -60,6 +68,40 @@ void LineTile::finish(Value value) {
   finished_.insert(value);
   const std::optional<BufferView> output = memory_.output(value);
   if (output && holds_rows()) transpose_rows(*output, scratch_for(value), Direction::out);
+}
+
+// An array that is cut into whole tiles is used by rows and by columns, so its lines pass from core to core.
+void LineTile::prefetch() {
+  std::set<Storage> seen;
+  const auto consider = [&](const BufferView& view, bool to_write) {
+    const auto& [type, depth, place, layout] = view.buffer();
+    const bool in_whole_tiles = layout.whole_tiles && layout.block == kernel_.lanes() &&
+                                type.rank() == group_.shape.size() && group_.axis + lane_axis_ + 3 == 2 * type.rank();
+    if (in_whole_tiles && with_extent(type.shape, group_.axis, 1) == group_.shape &&
+        type.shape[group_.axis] <= longest_prefetched_line && seen.insert(view.storage()).second) {
+      prefetch(view, to_write);
+    }
+  };
+  for (const Value result : group_.graph.results) consider(*memory_.output(result), true);
+  for (const Value parameter : group_.graph.parameters) consider(*memory_.input(parameter), false);
+}
+
+void LineTile::prefetch(const BufferView& buffer, bool to_write) {
+  const std::int64_t lanes = kernel_.lanes();
+  const Type& type = buffer.buffer().type;
+  const std::int64_t squares = ceil_div(type.shape[group_.axis], lanes);
+  const std::int64_t cache_line = buffer_alignment / static_cast<std::int64_t>(itemsize(type.dtype));
+  const std::int64_t bursts = std::min(squares, ceil_div(squares * lanes * lanes / cache_line, cache_lines_in_burst));
+  for (std::int64_t burst = 0; burst < bursts; ++burst) {
+    kernel_.prefetch([&](RoutineBuilder& b) {
+      b.loop(burst * squares / bursts, (burst + 1) * squares / bursts, [&](const Index& square) {
+        Indices corner = at(b, square * lanes);
+        corner[lane_axis_] = strip(b).first;
+        for (std::int64_t i = 0; i < lanes * lanes; i += cache_line)
+          b.prefetch(buffer.storage(), buffer.offset(b, corner) + i, to_write);
+      });
+    });
+  }
 }
 
 // Whole lanes x lanes tiles are transposed in registers. What is left at the ragged edges goes element by element.

@@ -24,6 +24,8 @@ class LineTile {
   void write(RoutineBuilder& builder, ir::Value value, const Index& i, Id element);
   /// Declares that all of a value has been written.
   void finish(ir::Value value);
+  /// Asks ahead for the tile's part of the arrays that other threads have had.
+  void prefetch();
 
  private:
   enum class Direction : std::uint8_t { in, out };
@@ -33,6 +35,7 @@ class LineTile {
   /// The buffer that a value is written straight to, if any.
   [[nodiscard]] std::optional<BufferView> direct_output(ir::Value value) const;
   Storage scratch_for(ir::Value value);
+  void prefetch(const BufferView& buffer, bool to_write);
   void transpose_rows(const BufferView& buffer, const Storage& scratch, Direction direction);
 
   const ir::Group& group_;

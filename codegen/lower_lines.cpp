@@ -21,6 +21,7 @@ class LinesLowering {
       }
       for (const Value root : stage.roots) tile_.finish(root);
     }
+    tile_.prefetch();
   }
 
  private:

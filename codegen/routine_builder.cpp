@@ -204,6 +204,12 @@ void RoutineBuilder::transpose(const Storage& to, const Index& to_offset, std::i
           .source_slot = slot(from)});
 }
 
+void RoutineBuilder::prefetch(const Storage& storage, const Index& offset, bool to_write) {
+  Instruction instruction = access(Code::prefetch, storage, offset, nullptr);
+  instruction.number = to_write ? 1 : 0;
+  append(instruction);
+}
+
 RoutineBuilder::Cuts RoutineBuilder::emit_loop(Id begin, Id end, Range iterations, const Body& body) {
   const Id counter = append({.code = Code::loop, .dtype = index_type(), .arguments = {begin, end, none, none}});
   open_loops_[counter];

@@ -15,6 +15,7 @@ struct Draft {
   Routine routine;
   std::vector<Storage> storages;
   std::int64_t warm_up = 0;
+  Role role = Role::works;
 };
 
 /// What works on one tile.
@@ -74,6 +75,7 @@ class RoutineBuilder {
   void store(const Storage& storage, const Index& offset, Id value, const Count& count = nullptr);
   void transpose(const Storage& to, const Index& to_offset, std::int64_t to_stride, const Storage& from,
                  const Index& from_offset, std::int64_t from_stride);
+  void prefetch(const Storage& storage, const Index& offset, bool to_write);
 
   // Loops
 

@@ -100,12 +100,15 @@ class ModuleRenderer {
     return coordinates;
   }
 
+  static std::int64_t lead_of(const Call& call) { return call.role == Role::prefetches_next ? 1 : call.warm_up; }
+
   void define_kernel(int number, bool inlined) {
     const Kernel& kernel = module_.kernels[number];
     std::int64_t warm_up = 0;
-    for (const Call& call : kernel.calls) warm_up = std::max(warm_up, call.warm_up);
+    for (const Call& call : kernel.calls) warm_up = std::max(warm_up, lead_of(call));
     Writer w(declarations_);
     w.label("entry");
+    w.line("%is_shared = icmp slt i64 {}, {}", w.define("sub nsw i64 %last, %first"), ir::element_count(kernel.grid));
     w.line("%start = sub nsw i64 %first, {}", warm_up);
     w.line("br {}, label %next_tile, label %done", w.compare("icmp slt", {{}, "%first"}, {{}, "%last"}).typed());
     w.label("next_tile");
@@ -117,8 +120,12 @@ class ModuleRenderer {
         declarations_.insert(
             fmt::format("declare void @{}({}) nounwind", name, parameters(module_.routines[call.routine])));
       }
-      const std::string tile = w.define("add nsw i64 %tile, {}", call.warm_up);
-      const std::string due = call.warm_up == warm_up ? "true" : w.define("icmp sge i64 {}, %first", tile);
+      const std::string tile = w.define("add nsw i64 %tile, {}", lead_of(call));
+      std::string due = lead_of(call) == warm_up ? "true" : w.define("icmp sge i64 {}, %first", tile);
+      if (call.role != Role::works) {
+        const std::string wanted = w.define("and i1 %is_shared, {}", w.define("icmp slt i64 {}, %last", tile));
+        due = w.define("and i1 {}, {}", due, wanted);
+      }
       w.line("br i1 {0}, label %call{1}, label %after{1}", due, i);
       w.label(fmt::format("call{}", i));
       write_call(w, call, name, coordinates_of(w, tile, kernel.grid));

@@ -55,6 +55,7 @@ class RoutineRenderer {
       }
       case Code::store: store(instruction); break;
       case Code::guard: guard(id, instruction); break;
+      case Code::prefetch: prefetch(instruction); break;
       case Code::transpose: transpose(instruction); break;
       case Code::end_loop: end_loop(first); break;
       case Code::variable: w_.line("store {}, ptr %variable{}", get(first, instruction.varying).typed(), id); break;
@@ -161,6 +162,12 @@ class RoutineRenderer {
     if (access.dtype == DType::boolean) value = w_.cast("zext", value, value.type.stored());
     if (offset.type.lanes == 0 && count == none) return store_at(value, address(access.slot, access.dtype, offset));
     masked(offset.type.lanes == 0 ? "store" : "scatter", access, offset, active_lanes(count), value);
+  }
+
+  void prefetch(const Instruction& access) {
+    const std::string line = address(access.slot, access.dtype, get(access.arguments[0]));
+    w_.call("void", "llvm.prefetch.p0",
+            {{"ptr", line}, {"i32", fmt::to_string(access.number)}, {"i32", "2"}, {"i32", "1"}});
   }
 
   // Rounds of shuffles swap the off-diagonal blocks of size lanes / 2, ..., 2, 1. The first is done by loading half
