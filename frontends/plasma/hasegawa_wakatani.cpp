@@ -15,7 +15,7 @@ HasegawaWakatani::State brackets(const SpectralGrid& grid, const Tensor& phi, co
   const Tensor k_x = grid.wavenumber(0);
   const Tensor k_y = grid.wavenumber(1);
   return {.vorticity = (square(k_x) - square(k_y)) * grid.to_spectral(phi_x * phi_y) -
-                       k_x * k_y * grid.to_spectral((phi_x - phi_y) * (phi_x + phi_y)),
+                       k_x * k_y * grid.to_spectral(square(phi_x) - square(phi_y)),
           .density = grid.ddy(grid.to_spectral(phi_x * density)) - grid.ddx(grid.to_spectral(phi_y * density))};
 }
 
