@@ -1,5 +1,6 @@
 #include "codegen/llvm/arithmetic.h"
 
+#include "codegen/llvm/logarithm.h"
 #include "ir/check.h"
 
 namespace wholestep::codegen::llvm {
@@ -107,6 +108,7 @@ Operand write_arithmetic(Writer& writer, const Target& target, Op op, const std:
                          DType result) {
   if (op == Op::select) return writer.select(operands[0], operands[1], operands[2]);
   if (op == Op::convert) return convert(writer, operands[0], operands[0].type.with(result));
+  if (op == Op::log) return write_logarithm(writer, operands[0], target.machine.fma);
   if (ir::is_elementary_function(op)) return elementary_function(writer, target, op, operands);
   return ir::is_float(operands[0].type.dtype) ? on_floats(writer, op, operands) : on_integers(writer, op, operands);
 }

@@ -30,6 +30,33 @@ TEST_CASE("elementary functions are within two units in the last place of the C 
   }
 }
 
+TEST_CASE("a logarithm is within one unit in the last place, at every magnitude") {
+  for (const DType dtype : {DType::float64, DType::float32}) {
+    const bool single = dtype == DType::float32;
+    const Tensor uniform = random_array(DType::float64, {20'000}, 5);
+    const Tensor spread = pow(2.0, single ? 138 * uniform - 11 : 1048 * uniform - 26);
+    const Tensor x = astype(concatenate({spread, 1.5 + uniform, 1 + pow(uniform, 5.0) / 2}, 0), dtype);
+    const Array wide = x.array().astype(DType::float64);
+    const Tensor special = astype(Array({6}, std::vector{0.0, -0.0, 1.0, infinity, -1.0, nan}), dtype);
+    const Recording model({x, special}, [](const Leaves& in) { return Leaves{log(in[0]), log(in[1])}; });
+    for (const auto& target : targets()) {
+      const std::vector<Array> results = model.compiled({}, target);
+      const Array actual = results[0].astype(DType::float64);
+      long double worst = 0;
+      for (std::int64_t i = 0; i < wide.size(); ++i) {
+        const long double exact = std::log(static_cast<long double>(wide.values<double>()[i]));
+        const long double unit = exact == 0 ? 1e-300 : std::ldexp(1.0L, std::ilogb(exact) - (single ? 23 : 52));
+        const long double error = std::abs(actual.values<double>()[i] - exact) / unit;
+        if (std::isnan(error) || error > worst) worst = error;
+      }
+      CHECK(worst <= 1);
+      CHECK(fmt::format("{}", fmt::join(results[1].astype(DType::float64).values<double>(), " "))
+                .starts_with("-inf -inf 0 inf "));
+      CHECK(sum(astype(results[1] != Tensor(results[1]), DType::int64)).item() == 2);
+    }
+  }
+}
+
 TEST_CASE("an elementary function gives the same bits wherever in an array, and on whichever thread (C6)") {
   for (const double value : {0.1234567, 2.718, 77.7}) {
     const std::vector<Array> alone = Recording({value}, elementary_functions).compiled();
