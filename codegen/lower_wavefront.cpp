@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "codegen/loop_nest.h"
@@ -44,18 +45,27 @@ class WavefrontLowering {
         kernel_(context.module, context.machine, crew_, {group_.shape[0]}) {}
 
   int run() && {
-    for (const Stage& stage : group_.stages) {
-      std::map<Value, Ring> own;
-      for (const Value root : stage.schedule.kept > 0 ? stage.roots : Values()) {
-        own.try_emplace(root, kernel_, group_.graph.type(root), stage.schedule.kept);
-      }
-      kernel_.routine([&](RoutineBuilder& builder) { compute_row(builder, stage, own); }, stage.schedule.warm_up);
-      rings_.merge(own);
+    // An elementary function is a long chain of operations. In a loop of its own, the processor overlaps several.
+    const auto is_plain = [&](Value root) { return !is_elementary_function(group_.graph.node(root).op); };
+    for (const auto& [roots, schedule] : group_.stages) {
+      const auto functions =
+          schedule.kept > 0 ? std::find_if(roots.rbegin(), roots.rend(), is_plain).base() : roots.end();
+      if (functions != roots.begin()) add_stage({{roots.begin(), functions}, schedule});
+      if (functions != roots.end()) add_stage({{functions, roots.end()}, schedule});
     }
     return std::move(kernel_).finish();
   }
 
  private:
+  void add_stage(const Stage& stage) {
+    std::map<Value, Ring> own;
+    for (const Value root : stage.schedule.kept > 0 ? stage.roots : Values()) {
+      own.try_emplace(root, kernel_, group_.graph.type(root), stage.schedule.kept);
+    }
+    kernel_.routine([&](RoutineBuilder& builder) { compute_row(builder, stage, own); }, stage.schedule.warm_up);
+    rings_.merge(own);
+  }
+
   void compute_row(RoutineBuilder& builder, const Stage& stage, const std::map<Value, Ring>& own) const {
     const auto& [lead, warm_up, kept, wraps] = stage.schedule;
     const Shape& shape = group_.graph.type(stage.roots[0]).shape;
