@@ -32,13 +32,16 @@ std::int64_t flops_of(const Group& group) {
 /// Each buffer is counted once for reading and once for writing. Of one that is far larger than the loop, as when a
 /// row is taken from a table, only as much as the loop can reach.
 std::int64_t bytes_of(const Plan& plan, const Group& group) {
-  const bool reads_whole_arrays =
-      group.kind == Group::Kind::lines || group.kind == Group::Kind::product || group.kind == Group::Kind::library;
+  std::int64_t reach = element_count(group.shape);
+  for (const Node& node : group.graph.nodes) {
+    if (node.op != Op::matmul && node.op != Op::planar_fft && group.kind != Group::Kind::library) continue;
+    reach = std::max(reach, node.type().size());
+    for (const Value operand : node.operands) reach = std::max(reach, group.graph.type(operand).size());
+  }
   std::int64_t bytes = 0;
   for (const std::vector<int>* buffers : {&group.inputs, &group.outputs}) {
     for (const int buffer : *buffers) {
       const Type& type = plan.buffers[buffer].type;
-      const std::int64_t reach = reads_whole_arrays ? type.size() : element_count(group.shape);
       bytes += std::min(type.size(), reach) * static_cast<std::int64_t>(itemsize(type.dtype));
     }
   }
