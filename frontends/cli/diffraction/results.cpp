@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "frontends/cli/console.h"
 #include "frontends/cli/diffraction/overview.h"
@@ -32,11 +33,30 @@ std::filesystem::path folder_for(const Job& job, const std::vector<std::string>&
   return folder;
 }
 
-void profile_compilation(const std::vector<Report>& reports, const std::filesystem::path& trace) {
+/// A program is compiled for many sizes of block, so its kernels of one name count as one, of their mean size.
+Report kernels_by_name(const std::vector<Report>& reports) {
+  std::map<std::string, Report::Kernel> totals;
+  for (const Report& report : reports) {
+    for (const Report::Kernel& kernel : report.kernels) {
+      Report::Kernel& total = totals[kernel.name];
+      total = {kernel.name, total.bytes + kernel.bytes * kernel.launches, total.flops + kernel.flops * kernel.launches,
+               total.launches + kernel.launches, total.seconds + kernel.seconds};
+    }
+  }
+  Report merged;
+  for (const auto& [name, total] : totals) {
+    if (total.launches == 0) continue;
+    merged.kernels.push_back(
+        {name, total.bytes / total.launches, total.flops / total.launches, total.launches, total.seconds});
+  }
+  return merged;
+}
+
+void write_profile(const std::vector<Report>& reports, const std::filesystem::path& trace) {
   std::vector<ProgramReport> programs;
   for (const Report& report : reports) programs.push_back({.report = report});
   io::write_file(trace, trace_json(reports));
-  print(phase_table(programs));
+  print(phase_table(programs) + "\n" + profile_table({.purpose = "Kernels", .report = kernels_by_name(reports)}));
 }
 
 }  // namespace
@@ -61,7 +81,7 @@ Results::Results(const Job& job, const std::vector<std::string>& names, std::fun
 }
 
 void Results::finish() const {
-  if (job_.options().compile.profile) profile_compilation(job_.experiment().reports(), folder_ / trace_file);
+  if (job_.options().compile.profile) write_profile(job_.experiment().reports(), folder_ / trace_file);
   job_.show(fmt::format("{} in all; the results are in {}\n", format_duration(job_.seconds()), folder_.string()));
 }
 
