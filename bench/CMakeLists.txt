@@ -12,4 +12,19 @@ target_link_libraries(deck_timer PRIVATE wholestep::cli)
 
 add_custom_target(benchmarks DEPENDS deck_timer fci_gradient_timer gradient_timer)
 
+# What is written by hand gets all that the compiler can do for this machine.
+find_package(OpenMP COMPONENTS CXX)
+pkg_check_modules(fftw IMPORTED_TARGET fftw3)
+if(OpenMP_CXX_FOUND AND fftw_FOUND)
+  add_executable(fftw_step drbx/fftw_step.cpp)
+  target_include_directories(fftw_step PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(fftw_step PRIVATE wholestep::io PkgConfig::fftw)
+  add_executable(machine_limits drbx/machine_limits.cpp)
+  foreach(target fftw_step machine_limits)
+    target_compile_options(${target} PRIVATE -O3 -march=native -ffp-contract=fast)
+    target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
+    add_dependencies(benchmarks ${target})
+  endforeach()
+endif()
+
 add_subdirectory(gpu_bundle)

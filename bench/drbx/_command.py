@@ -33,13 +33,15 @@ def difference(ours: Field, theirs: Field) -> float:
 
 
 def execute(words: list[str], folder: Path) -> float:
-    """Runs a command in a folder, which also holds its cache, and returns its seconds. It is heard only if it fails."""
+    """Runs a command in a folder, which also gets its cache and its `stdout`, and returns its seconds."""
     caches = dict.fromkeys(("WHOLESTEP_CACHE_DIR", "DRBX_CACHE_DIR"), str(folder / "cache"))
     start = time.perf_counter()
     outcome = subprocess.run(words, cwd=folder, env=os.environ | caches, capture_output=True, text=True, check=False)
+    elapsed = time.perf_counter() - start
     if outcome.returncode != 0:
         sys.exit(f"{' '.join(words)} failed:\n{outcome.stderr}")
-    return time.perf_counter() - start
+    (folder / "stdout").write_text(outcome.stdout)
+    return elapsed
 
 
 # A child of this process would start with this one's peak, so GNU time stands between. Each rank adds a line.
