@@ -1,0 +1,41 @@
+"""Rejects a link in the manual that leads nowhere, and a public name that its reference lacks."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+LINK = re.compile(r"\]\((?!https?:)([^)# ]*)(?:#([^)]*))?\)")
+DETAIL = re.compile(r"^namespace detail \{$.*?^\}  // namespace detail$", re.M | re.S)
+# At the left margin: a type, an alias or a concept, or a function that is no operator.
+PUBLIC_NAME = re.compile(r"^(?:(?:class|struct|enum class|using|concept) (\w+)|\[\[nodiscard\]\] \S+ (\w+)\()", re.M)
+
+
+def anchors(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links() -> Iterator[str]:
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+        for file, anchor in LINK.findall(page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                yield f"{page.relative_to(ROOT)}: there is no {file}{'#' if anchor else ''}{anchor}"
+
+
+def missing_names() -> Iterator[str]:
+    code = " ".join(re.findall(r"`[^`]*`", (ROOT / "docs/api.md").read_text(encoding="utf-8")))
+    listed = set(re.findall(r"\w+", code))
+    for folder in ("ir", "frontends/cpp", "frontends/exported"):
+        for header in sorted((ROOT / folder / "include/wholestep").glob("*.h")):
+            for kind, function in PUBLIC_NAME.findall(DETAIL.sub("", header.read_text(encoding="utf-8"))):
+                if (name := kind or function) not in listed and name != "operator":
+                    yield f"docs/api.md: {name}, of {header.name}, is missing"
+
+
+if __name__ == "__main__":
+    findings = [*broken_links(), *missing_names()]
+    print(*findings, sep="\n", end="\n" if findings else "", file=sys.stderr)
+    sys.exit(1 if findings else 0)
