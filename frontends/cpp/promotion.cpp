@@ -32,6 +32,11 @@ DType common_dtype(std::span<const Operand> operands) {
 
 DType inexact(DType dtype) { return kind_of(dtype) >= Kind::real ? dtype : DType::float64; }
 
+double epsilon_of(DType dtype) {
+  const bool single = ir::real_dtype(dtype) == DType::float32;
+  return single ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+}
+
 Tensor as(const Operand& x, DType dtype) {
   if (x.literal) return literal(x.tensor.array(), dtype);
   return x.tensor.dtype() == dtype ? x.tensor : apply(ir::Op::convert, {x.tensor}, ir::Target{{dtype, {}}}, x.where);

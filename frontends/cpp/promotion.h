@@ -15,6 +15,9 @@ namespace wholestep::detail {
 /// The type itself if it is real or complex, and otherwise float64.
 [[nodiscard]] DType inexact(DType dtype);
 
+/// The distance from 1 to the next number of this real or complex type.
+[[nodiscard]] double epsilon_of(DType dtype);
+
 /// The operand in the given type, or in its own.
 [[nodiscard]] Tensor as(const Operand& x, DType dtype);
 [[nodiscard]] inline Tensor as(const Operand& x) { return as(x, x.tensor.dtype()); }

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "frontends/cpp/linalg/matrices.h"
+#include "frontends/cpp/promotion.h"
 #include "ir/type.h"
 
 namespace wholestep::detail {

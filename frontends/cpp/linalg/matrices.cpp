@@ -55,10 +55,5 @@ Tensor diagonal_of(const Tensor& a) {
   return slice(flat, -1, 0, n * n, n + 1);
 }
 
-double epsilon_of(DType dtype) {
-  const bool single = ir::real_dtype(dtype) == DType::float32;
-  return single ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-}
-
 }  // namespace detail
 }  // namespace wholestep

@@ -18,7 +18,4 @@ namespace wholestep::detail {
 [[nodiscard]] Tensor diagonal_of(const Tensor& a);
 [[nodiscard]] inline Tensor ceiling(const Tensor& x) { return -floor(-x); }
 
-/// The distance from 1 to the next number of the type.
-[[nodiscard]] double epsilon_of(DType dtype);
-
 }  // namespace wholestep::detail

@@ -3,6 +3,8 @@
 #include <limits>
 #include <span>
 
+#include "frontends/cpp/promotion.h"
+
 namespace wholestep::optimise {
 namespace {
 
@@ -10,11 +12,6 @@ namespace {
 DType widened(DType dtype) { return ir::is_complex(dtype) ? DType::complex128 : DType::float64; }
 
 }  // namespace
-
-double epsilon_of(DType dtype) {
-  const bool single = ir::real_dtype(dtype) == DType::float32;
-  return single ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-}
 
 Layout::Layout(const Leaves& tensors, std::string_view name, const Caller& caller)
     : name_(name), caller_(caller), types_(detail::types_of(tensors)) {
@@ -30,7 +27,7 @@ Layout::Layout(const Leaves& tensors, std::string_view name, const Caller& calle
 
 double Layout::epsilon() const {
   double largest = 0;
-  for (const ir::Type& type : types_) largest = std::max(largest, epsilon_of(type.dtype));
+  for (const ir::Type& type : types_) largest = std::max(largest, detail::epsilon_of(type.dtype));
   return largest;
 }
 

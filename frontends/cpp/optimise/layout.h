@@ -13,9 +13,6 @@ namespace wholestep::optimise {
 
 using detail::Leaves;
 
-/// The distance from 1 to the next number of this real or complex type.
-[[nodiscard]] double epsilon_of(DType dtype);
-
 /// How the tensors of a tree lie end to end in a Vector. A complex number takes two entries, so the dot product of
 /// vectors is Re<a, b>, under which gradients and adjoints are defined.
 class Layout {
