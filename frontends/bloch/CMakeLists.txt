@@ -11,6 +11,7 @@ file(CONFIGURE OUTPUT lobato_2014.inc CONTENT "${lobato_rows}\n")
 
 wholestep_library(bloch
   block_problem.cpp
+  block_programs.cpp
   blocks.cpp
   cell.cpp
   converge.cpp
@@ -31,6 +32,7 @@ wholestep_library(bloch
   share.cpp
   simulate.cpp
   solver.cpp
+  tasks.cpp
   comparison/beams.cpp
   comparison/pool.cpp
   comparison/residuals.cpp

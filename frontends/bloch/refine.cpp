@@ -7,7 +7,7 @@
 
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/comparison/scoring.h"
-#include "frontends/bloch/comparison/stopwatch.h"
+#include "frontends/bloch/comparison/timed_scope.h"
 #include "frontends/bloch/refinement/course.h"
 #include "frontends/bloch/refinement/descent.h"
 #include "frontends/bloch/refinement/least_squares.h"
@@ -93,7 +93,7 @@ Refinement run_course(const Simulator& simulator, Minimiser& minimiser, Course& 
     const EpochSeconds before = simulator.seconds();
     double seconds = 0;
     {
-      const Stopwatch stopwatch(seconds);
+      const TimedScope timed(seconds);
       ending = run_epoch(minimiser, course, simulator.experiment().settings().refinement.steps);
     }
     if (ending) break;

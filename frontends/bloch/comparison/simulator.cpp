@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "frontends/bloch/comparison/residuals.h"
-#include "frontends/bloch/comparison/stopwatch.h"
+#include "frontends/bloch/comparison/timed_scope.h"
 #include "frontends/bloch/parallel.h"
 
 namespace wholestep::bloch {
@@ -63,10 +63,10 @@ Model Simulator::start() const {
 Simulation Simulator::simulate(Model model) {
   Simulation result{.model = std::move(model)};
   {
-    const Stopwatch stopwatch(seconds_.structure_factors);
+    const TimedScope timed(seconds_.structure_factors);
     result.potentials = factors_.potentials(result.model.atoms);
   }
-  const Stopwatch stopwatch(seconds_.solves);
+  const TimedScope timed(seconds_.solves);
   for (std::size_t i = 0; i < scorable_; ++i) {
     result.exposures.push_back({&views_[i].rocking, views_[i].potential, result.model.thicknesses[i]});
   }
@@ -75,14 +75,14 @@ Simulation Simulator::simulate(Model model) {
 }
 
 Model Simulator::pull_back(const Simulation& at, std::span<const Array> cotangents) {
-  const Stopwatch stopwatch(seconds_.gradient);
+  const TimedScope timed(seconds_.gradient);
   Sensitivities by = experiment_.solver().pull_back(at.potentials, std::span(at.exposures).first(fitted_), cotangents);
   for (std::size_t i = fitted_; i < scorable_; ++i) by.thicknesses.emplace_back(at.model.thicknesses[i].size());
   return {factors_.pull_back(at.model.atoms, by.potentials), std::move(by.thicknesses)};
 }
 
 std::vector<Array> Simulator::push_forward(const Simulation& at, std::span<const Model> directions) {
-  const Stopwatch stopwatch(seconds_.gradient);
+  const TimedScope timed(seconds_.gradient);
   std::vector<Atoms> of_atoms;
   for (const Model& direction : directions) of_atoms.push_back(direction.atoms);
   Variations variations{.potentials = factors_.push_forward(at.model.atoms, of_atoms)};

@@ -14,15 +14,6 @@ Vector3 position_of(const Atom& atom) { return {atom[0], atom[1], atom[2]}; }
 
 Displacements displacements_of(const Atom& atom) { return {atom[3], atom[4], atom[5], atom[6], atom[7], atom[8]}; }
 
-Atoms atoms_of(const Structure& structure) {
-  Atoms atoms;
-  for (const Site& site : structure.sites) {
-    const Displacements u = site.u_aniso.value_or(isotropic_displacements(structure.cell, site.u_iso));
-    atoms.push_back(make_atom(site.position, u, site.occupancy));
-  }
-  return atoms;
-}
-
 Structure with_atoms(Structure structure, const Atoms& atoms) {
   for (std::size_t i = 0; i < atoms.size(); ++i) {
     Site& site = structure.sites[i];

@@ -23,7 +23,6 @@ using Atoms = std::vector<Atom>;
 [[nodiscard]] Vector3 position_of(const Atom& atom);
 [[nodiscard]] Displacements displacements_of(const Atom& atom);
 
-[[nodiscard]] Atoms atoms_of(const Structure& structure);
 /// The same sites with these numbers, and with U_eq to match.
 [[nodiscard]] Structure with_atoms(Structure structure, const Atoms& atoms);
 

@@ -67,6 +67,15 @@ Structure mixed_oxide() {
   return structure;
 }
 
+Atoms atoms_of(const Structure& structure) {
+  Atoms atoms;
+  for (const Site& site : structure.sites) {
+    const Displacements u = site.u_aniso.value_or(isotropic_displacements(structure.cell, site.u_iso));
+    atoms.push_back(make_atom(site.position, u, site.occupancy));
+  }
+  return atoms;
+}
+
 Measurement goniometry(const Cell& cell, int frames, const std::string& name) {
   const Matrix3 mounting = times(rotation_z(23), times(rotation_y(37), rotation_x(11)));
   Measurement measurement{.name = name,

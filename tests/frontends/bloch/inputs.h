@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "frontends/bloch/crystal/atoms.h"
 #include "frontends/bloch/experiment.h"
 
 // Small made-up experiments.
@@ -30,6 +31,8 @@ struct Inputs {
 [[nodiscard]] bloch::Structure hydroxide();
 /// C2/m, with its inversion centre away from the origin, and with magnesium and iron sharing a site.
 [[nodiscard]] bloch::Structure mixed_oxide();
+
+[[nodiscard]] bloch::Atoms atoms_of(const bloch::Structure& structure);
 
 /// Frames with no observations, from alpha = -50 to 50 degrees.
 [[nodiscard]] bloch::Measurement goniometry(const bloch::Cell& cell, int frames, const std::string& name = "made up");
