@@ -50,9 +50,8 @@ TEST_CASE("a logarithm is within one unit in the last place, at every magnitude"
         if (std::isnan(error) || error > worst) worst = error;
       }
       CHECK(worst <= 1);
-      CHECK(fmt::format("{}", fmt::join(results[1].astype(DType::float64).values<double>(), " "))
-                .starts_with("-inf -inf 0 inf "));
-      CHECK(sum(astype(results[1] != Tensor(results[1]), DType::int64)).item() == 2);
+      CHECK(elements(slice(results[1], 0, 0, 4)) == std::vector{-infinity, -infinity, 0.0, infinity});
+      for (const double undefined : elements(slice(results[1], 0, 4, 6))) CHECK(std::isnan(undefined));
     }
   }
 }
