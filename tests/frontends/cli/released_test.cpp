@@ -3,14 +3,21 @@
 namespace wholestep::testing {
 namespace {
 
-// The first release left these files after 6 steps of small_deck. They must never be made again.
+// The first release left these files. They must never be made again.
+const std::filesystem::path format_1 = WHOLESTEP_RELEASED "/format_1";
+
+void resume_from(const std::filesystem::path& folder, const Workspace& workspace) {
+  std::filesystem::create_directory(workspace.path("output"));
+  for (const std::string name : {"restart.npz", "history.nc"}) {
+    std::filesystem::copy(folder / ("case_" + name), workspace.output(name));
+  }
+  workspace.run({"--resume"});
+}
+
+// After 6 steps of small_deck.
 TEST_CASE("a restart and a history in format 1 still resume") {
   const Workspace resumed;
-  std::filesystem::create_directory(resumed.path("output"));
-  for (const std::string name : {"restart.npz", "history.nc"}) {
-    std::filesystem::copy(WHOLESTEP_RELEASED "/format_1/case_" + name, resumed.output(name));
-  }
-  resumed.run({"--resume"});
+  resume_from(format_1, resumed);
   CHECK(resumed.summary_number("/steps_taken") == 4);
 
   const Workspace unbroken;
@@ -22,6 +29,24 @@ TEST_CASE("a restart and a history in format 1 still resume") {
     CHECK(relative_error(history.trace("energy")[frame], expected.trace("energy")[frame]) < 1e-12);
     for (const char* field : {"vorticity", "density"}) {
       CHECK(relative_error(history.frame(field, frame), expected.frame(field, frame)) < 1e-12);
+    }
+  }
+}
+
+// Each after 2 of the 4 steps of the deck beside it.
+TEST_CASE("restarts and histories in format 1 still resume for every other kind of deck") {
+  for (const std::string kind : {"two_field", "four_field", "diffusion", "vorticity", "fluid"}) {
+    CAPTURE(kind);
+    const std::string deck = read_text(format_1 / kind / "case.toml");
+    const Workspace resumed(deck);
+    resume_from(format_1 / kind, resumed);
+    CHECK(resumed.summary_number("/steps_taken") == 2);
+
+    const Workspace unbroken(deck);
+    unbroken.run();
+    CHECK(resumed.history().steps() == unbroken.history().steps());
+    for (const auto& [field, expected] : unbroken.final_fields().arrays) {
+      CHECK_MESSAGE(relative_error(resumed.final_fields().arrays.at(field), expected) < 1e-10, field);
     }
   }
 }

@@ -10,7 +10,7 @@ const Arguments in_float64 = few_rotations + Arguments{"--precision", "float64"}
 
 void take_up(const Laboratory& laboratory, const std::string& name) {
   std::filesystem::create_directories(laboratory.output(""));
-  std::filesystem::copy(WHOLESTEP_RELEASED "/format_1/" + name, laboratory.output(name));
+  std::filesystem::copy(WHOLESTEP_RELEASED "/format_1/" + name, laboratory.output(""));
 }
 
 void check_agreement(const bloch::NamedArrays& ours, const bloch::NamedArrays& expected) {
@@ -29,6 +29,16 @@ TEST_CASE("a refinement in format 1 still resumes") {
   unbroken.run("refine", in_float64 + adam_steps(4));
   check_agreement(io::read_npz(resumed.output("refined_parameters.npz")).arrays,
                   io::read_npz(unbroken.output("refined_parameters.npz")).arrays);
+}
+
+TEST_CASE("least squares in format 1 still resumes") {
+  const Laboratory laboratory;
+  take_up(laboratory, "least_squares/refinement_state.npz");
+  const Arguments one_step = set({"blochwave.ignore_orientations=[1,3,5,7,9,11,13,15]", "refinement.steps=1"});
+  check_mentions(laboratory.run("refine", one_step + Arguments{"--precision", "float64", "--resume"}).err,
+                 {"resuming after 1"});
+  // What that release reported.
+  CHECK(laboratory.scores()["pooled"]["wr_all"].get<double>() == doctest::Approx(0.134726).epsilon(1e-6));
 }
 
 TEST_CASE("preprocessing in format 1 still opens, and is what this build finds") {
