@@ -1,5 +1,7 @@
 #include "frontends/bloch/comparison/beams.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numbers>
 
@@ -7,6 +9,9 @@
 
 namespace wholestep::bloch {
 namespace {
+
+/// The coupling matrix of so many would take 20 GB.
+constexpr std::size_t most_beams = 50'000;
 
 struct Candidate {
   Miller index{};
@@ -108,7 +113,9 @@ class Segmenter {
     for (const Candidate& candidate : candidates_) {
       if (is_excited(candidate, one) || is_excited(candidate, other)) beams.push_back(candidate.index);
     }
-    return beams;
+    if (beams.size() <= most_beams) return beams;
+    throw InputError(fmt::format("{} beams are excited at once, and the limit is {}; lower blochwave.g_max or sg_max",
+                                 beams.size(), most_beams));
   }
 
   const Rocking& rocking_;
