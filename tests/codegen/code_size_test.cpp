@@ -33,7 +33,7 @@ TEST_CASE("a rollout has the same kernels however long it is (C1)") {
   CHECK(any_length.report().phases.size() == first.phases.size());
 }
 
-TEST_CASE("a captured array is an argument: it neither grows the code nor recompiles it") {
+TEST_CASE("a captured array is an argument: it neither grows the code nor recompiles it (C2)") {
   const auto with_metric = [](const Shape& shape, int seed) {
     return [metric = Tensor(random_array(DType::float64, shape, seed))](const Tensor& x) { return metric * x; };
   };
@@ -54,7 +54,7 @@ TEST_CASE("code grows no faster than a chain of stencils (C3)") {
   CHECK(relative_error(compile(repeated(30, smooth))(x), repeated(30, smooth)(x)) < 1e-14);
 }
 
-TEST_CASE("code grows no faster than a chain that uses each value three times") {
+TEST_CASE("code grows no faster than a chain that uses each value three times (C3)") {
   const auto step = [](const Tensor& x) { return x * x + x; };
   const Tensor x = -abs(random_array(DType::float64, {9}, 1));
   CHECK(code_size(repeated(60, step), x) <= 3 * code_size(repeated(20, step), x));
@@ -68,7 +68,7 @@ TEST_CASE("code grows no faster than a chain of views that each read their opera
   CHECK((compile(repeated(60, step))(x).array() == repeated(60, step)(x).array()));
 }
 
-TEST_CASE("a chain of 100000 operations compiles, in kernels of bounded size") {
+TEST_CASE("a chain of 100000 operations compiles, in kernels of bounded size (C3)") {
   const auto chain = repeated(50'000, [](const Tensor& x) { return 0.999 * x + 1; });
   const auto program = compile(chain);
   double expected = 2;
