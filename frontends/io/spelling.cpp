@@ -31,8 +31,12 @@ std::size_t typing_distance(std::string_view a, std::string_view b) {
 }
 
 std::string nearest(std::string_view name, const std::vector<std::string>& candidates) {
-  const auto distance = [&](const std::string& candidate) { return typing_distance(name, candidate); };
-  return candidates.empty() ? std::string() : *std::ranges::min_element(candidates, {}, distance);
+  // The cost is the product of two lengths, and nobody types more than this.
+  const std::string_view start = name.substr(0, 80);
+  const auto distance = [&](const std::string& candidate) { return typing_distance(start, candidate); };
+  std::vector<std::size_t> distances(candidates.size());
+  std::ranges::transform(candidates, distances.begin(), distance);
+  return candidates.empty() ? std::string() : candidates[std::ranges::min_element(distances) - distances.begin()];
 }
 
 std::string listed(const std::vector<std::string>& names, std::string_view conjunction) {

@@ -50,11 +50,6 @@ std::string advice(const Path& unknown, const std::vector<Path>& valid) {
 
 bool is_table(const Entry& entry) { return std::holds_alternative<Table>(entry.value); }
 
-template <class T>
-void add_once(std::vector<T>& items, const T& item) {
-  if (std::ranges::find(items, item) == items.end()) items.push_back(item);
-}
-
 }  // namespace
 
 Deck::Deck(const std::filesystem::path& file, const std::vector<std::string>& overrides)
@@ -86,7 +81,7 @@ bool Deck::is_accounted_for(const Path& path) const {
   if (path.empty()) return true;
   const auto next_used = used_.lower_bound(path);
   if (next_used != used_.end() && is_within(*next_used, path)) return true;
-  return is_table(document_.at(path)) && std::ranges::find(valid_, path) != valid_.end();
+  return is_table(document_.at(path)) && valid_.contains(path);
 }
 
 void Deck::finish() const {
@@ -95,7 +90,7 @@ void Deck::finish() const {
     // One line for an unknown table says more than a line for each of its keys.
     if (is_accounted_for(path) || !is_accounted_for(parent_of(path))) continue;
     problems.push_back(fmt::format("{}: unknown {} '{}'; {}", entry.origin, is_table(entry) ? "table" : "key",
-                                   to_toml(path), advice(path, valid_)));
+                                   to_toml(path), advice(path, valid_in_order_)));
     if (problems.size() == max_problems_shown) break;
   }
   problems.insert(problems.end(), postponed_problems_.begin(), postponed_problems_.end());
@@ -113,14 +108,13 @@ std::vector<NamedNumber> Deck::named_numbers() const {
   std::map<Path, NamedNumber> found;
   for (const auto& [reader, formula] : formulas_) {
     if (is_within(reader, {"output"})) continue;
-    for (const Formula::Definition& definition : formula.definitions()) {
-      const Path& key = definition.key;
-      if (!found.contains(key))
-        found[key] = {key, formula.part(key), signs_.contains(key) ? signs_.at(key) : Sign::any};
+    for (const Formula& part : formula.parts()) {
+      if (part.uses_coordinates()) continue;
+      const Path& key = part.key();
+      if (!found.contains(key)) found[key] = {key, part, signs_.contains(key) ? signs_.at(key) : Sign::any};
       if (!live_.contains(reader) && (reader == key || !found[key].fixed_by)) found[key].fixed_by = reader;
     }
   }
-  std::erase_if(found, [](const auto& item) { return item.second.formula.uses_coordinates(); });
   const auto numbers = std::views::values(found);
   return {numbers.begin(), numbers.end()};
 }
@@ -139,15 +133,15 @@ std::string Deck::resolved_line(const Path& key) const {
 }
 
 std::string Deck::resolved() const {
-  std::vector<Path> keys = valid_;
-  for (const Path& key : used_) add_once(keys, key);
+  std::vector<Path> keys = valid_in_order_;
+  std::ranges::set_difference(used_, valid_, std::back_inserter(keys));
   std::erase_if(keys, [&](const Path& key) { return !document_.contains(key); });
 
   // TOML has no way back to the top level, so it comes first.
   std::vector<Path> tables{Path{}};
-  std::map<Path, std::string> bodies;
+  std::map<Path, std::string> bodies{{Path{}, ""}};
   for (const Path& key : keys) {
-    add_once(tables, parent_of(key));
+    if (!bodies.contains(parent_of(key))) tables.push_back(parent_of(key));
     bodies[parent_of(key)] += resolved_line(key);
   }
   std::vector<std::string> blocks;

@@ -115,8 +115,9 @@ class Deck {
 
   std::filesystem::path file_;
   Document document_;
-  /// Tables and keys, in the order that they were first named.
-  std::vector<Path> valid_;
+  /// The tables and keys that have been named, and the order in which they first were.
+  std::set<Path> valid_;
+  std::vector<Path> valid_in_order_;
   std::set<Path> used_;
   std::set<Path> live_;
   /// Of each key that was read as a number or a formula.

@@ -14,10 +14,15 @@ namespace wholestep::cli {
 namespace {
 
 constexpr std::size_t max_table_depth = 16;
-/// No expression within the limit on length has more.
-constexpr std::size_t max_dots_in_line = 5000;
+/// A name is copied for each entry below it.
+constexpr std::size_t max_name_bytes = 255;
 
-using Locate = std::function<std::string(const toml::source_region&)>;
+/// The origin of what is on a line.
+using Locate = std::function<std::string(std::size_t line)>;
+
+[[noreturn]] void refuse_as_too_deep(const std::string& origin) {
+  throw InputError(fmt::format("{}: tables are nested more than {} deep", origin, max_table_depth));
+}
 
 Value list_of_strings(const toml::array& array) {
   std::vector<std::string> strings;
@@ -68,9 +73,10 @@ std::optional<Value> wrapped_value(const toml::table& table) {
 void add_entries(const toml::table& table, const Path& path, const Locate& locate, Document& document) {
   for (const auto& [name, node] : table) {
     const Path child = child_of(path, name.str());
-    const std::string origin = locate(name.source());
-    if (child.size() > max_table_depth) {
-      throw InputError(fmt::format("{}: tables are nested more than {} deep", origin, max_table_depth));
+    const std::string origin = locate(name.source().begin.line);
+    if (child.size() > max_table_depth) refuse_as_too_deep(origin);
+    if (name.length() > max_name_bytes) {
+      throw InputError(fmt::format("{}: this name is longer than {} bytes", origin, max_name_bytes));
     }
     const toml::table* inner = node.as_table();
     const Value value = inner != nullptr ? wrapped_value(*inner).value_or(Table{}) : plain_value(node);
@@ -79,24 +85,35 @@ void add_entries(const toml::table& table, const Path& path, const Locate& locat
   }
 }
 
-/// The parser recurses once for each part of a dotted key, with no limit of its own.
-void expect_shallow_keys(std::string_view text, const std::string& file_name) {
-  std::size_t line = 1;
+/// The length of the comment or the string with which a text starts, or else 1.
+std::size_t first_token_length(std::string_view text) {
+  const char quote = text.front();
+  if (quote == '#') return text.find('\n');
+  if (quote != '"' && quote != '\'') return 1;
+  const std::string mark(text.starts_with(std::string(3, quote)) ? 3 : 1, quote);
+  std::size_t at = mark.size();
+  while (at < text.size() && !text.substr(at).starts_with(mark)) at += quote == '"' && text[at] == '\\' ? 2 : 1;
+  // A long string may end in quotes of its own.
+  return text.find_first_not_of(quote, at);
+}
+
+/// The library recurses once for each part of a dotted key, with no limit of its own.
+void expect_shallow_keys(std::string_view text, const Locate& locate) {
   std::size_t dots = 0;
-  for (const char letter : text) {
-    if (letter == '\n') {
-      ++line;
-      dots = 0;
-    } else if (letter == '.' && ++dots > max_dots_in_line) {
-      throw InputError(fmt::format("{}:{}: this line is too long", file_name, line));
+  for (std::string_view rest = text; !rest.empty();
+       rest.remove_prefix(std::min(first_token_length(rest), rest.size()))) {
+    if (rest.front() == '=' || rest.front() == ',' || rest.front() == '\n') dots = 0;
+    if (rest.front() == '.' && ++dots > max_table_depth) {
+      refuse_as_too_deep(locate(1 + std::count(text.begin(), rest.begin(), '\n')));
     }
   }
 }
 
 std::optional<toml::table> try_to_parse(const std::string& text) {
   try {
+    expect_shallow_keys(text, [](std::size_t) { return ""; });
     return toml::parse(text);
-  } catch (const toml::parse_error&) {
+  } catch (const std::runtime_error&) {
     return std::nullopt;
   }
 }
@@ -153,14 +170,18 @@ Document parse_document(std::string_view text, const std::string& file_name) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw InputError(file_name + ": the deck is in UTF-16; save it as UTF-8");
   }
-  expect_shallow_keys(text, file_name);
-  const Locate locate = [&](const toml::source_region& at) { return fmt::format("{}:{}", file_name, at.begin.line); };
+  const Locate locate = [&](std::size_t line) { return fmt::format("{}:{}", file_name, line); };
+  expect_shallow_keys(text, locate);
   try {
     Document document;
     add_entries(toml::parse(text), {}, locate, document);
     return document;
   } catch (const toml::parse_error& error) {
-    throw InputError(fmt::format("{}: this is not valid TOML. {}", locate(error.source()), error.description()));
+    // The library's message cannot show these, and nor does an editor.
+    const char* advice =
+        text.find("\xC2\xA0") != std::string_view::npos ? "; replace its no-break spaces with plain ones" : "";
+    throw InputError(fmt::format("{}: this is not valid TOML. {}{}", locate(error.source().begin.line),
+                                 error.description(), advice));
   }
 }
 
@@ -177,7 +198,7 @@ void apply_override(Document& document, const std::string& assignment) {
   if (!table) table = try_to_parse(start + quoted(value));
   if (!table) throw InputError(origin + ": the value is not valid UTF-8");
   Document additions;
-  add_entries(*table, {}, [&](const toml::source_region&) -> const std::string& { return origin; }, additions);
+  add_entries(*table, {}, [&](std::size_t) -> const std::string& { return origin; }, additions);
 
   std::erase_if(document, [&](const auto& item) {
     const bool in_the_way = is_within(path, item.first) && !std::holds_alternative<Table>(item.second.value);

@@ -153,7 +153,9 @@ class Parser {
   }
 
   /// The symbol taken, or zero.
-  char take_one_of(std::string_view symbols) { return rest().find_first_of(symbols) == 0 ? text_[position_++] : '\0'; }
+  char take_one_of(std::string_view symbols) {
+    return rest().substr(0, 1).find_first_of(symbols) == 0 ? text_[position_++] : '\0';
+  }
 
   [[noreturn]] void fail(const std::string& problem) const { fail_at(position_, problem); }
 

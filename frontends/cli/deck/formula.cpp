@@ -6,7 +6,6 @@
 #include <cmath>
 #include <numbers>
 #include <optional>
-#include <ranges>
 #include <set>
 
 #include "frontends/io/spelling.h"
@@ -33,42 +32,39 @@ std::string variable_for(const Path& key) { return ":" + to_toml(key); }
 
 bool is_coordinate(std::string_view name) { return name == "x" || name == "y" || name == "z" || name == "t"; }
 
-std::set<std::string> names_in(const Expression& expression) {
-  std::set<std::string> names;
-  for (const Term& term : expression) {
-    if (const auto* name = std::get_if<std::string>(&term)) names.insert(*name);
-  }
-  return names;
-}
+}  // namespace
 
-/// The key that is left when those that only refer to another have been followed. Each of them follows its key.
-const Path& source_of(const std::vector<Formula::Definition>& definitions, const Numbers& numbers) {
-  auto last = definitions.end() - 1;
-  while (last != definitions.begin() && last->expression.size() == 1 && !numbers.contains(last->key)) --last;
-  return last->key;
-}
+struct Formula::Definition {
+  Path key;
+  Expression expression;
+  /// The places of the keys that it names.
+  std::vector<std::size_t> uses;
+  /// Itself, or through those keys.
+  bool uses_coordinates = false;
+};
 
-class Linker {
+class Formula::Linker {
  public:
   Linker(const Document& document, const std::vector<std::string>& coordinates)
       : document_(document), coordinates_(coordinates) {}
 
-  std::vector<Formula::Definition> link(const Path& key) && {
+  std::vector<Definition> link(const Path& key) && {
     define(key);
     return std::move(definitions_);
   }
 
  private:
-  void define(const Path& key) {
-    if (defined_.contains(key)) return;
+  /// Returns the key's place among the definitions.
+  std::size_t define(const Path& key) {
+    if (const auto defined = places_.find(key); defined != places_.end()) return defined->second;
     enter(key);
-    Expression expression = current_expression();
-    for (Term& term : expression) {
-      if (const auto* name = std::get_if<std::string>(&term)) term = resolve(*name);
+    Definition definition{key, current_expression()};
+    for (Term& term : definition.expression) {
+      if (const auto* name = std::get_if<std::string>(&term)) term = resolve(*name, definition);
     }
     chain_.pop_back();
-    defined_.insert(key);
-    definitions_.push_back({key, std::move(expression)});
+    definitions_.push_back(std::move(definition));
+    return places_[key] = definitions_.size() - 1;
   }
 
   void enter(const Path& key) {
@@ -100,7 +96,8 @@ class Linker {
     fail(fmt::format("must be a number or {{ expr = \"...\" }}, not {}", to_toml(value)));
   }
 
-  Term resolve(const std::string& name) {
+  Term resolve(const std::string& name, Definition& user) {
+    user.uses_coordinates |= is_coordinate(name);
     if (is_coordinate(name)) return coordinate(name);
     if (name == "pi") return std::numbers::pi;
     if (name == "e") return std::numbers::e;
@@ -108,7 +105,8 @@ class Linker {
     if (!key) {
       fail(fmt::format("uses '{}', which the deck does not define; the nearest name is '{}'", name, suggestion(name)));
     }
-    define(*key);
+    user.uses.push_back(define(*key));
+    user.uses_coordinates |= definitions_[user.uses.back()].uses_coordinates;
     return variable_for(*key);
   }
 
@@ -119,22 +117,28 @@ class Linker {
     fail(fmt::format("uses the coordinate {}, but {} may depend only on {}", name, user, io::listed(coordinates_)));
   }
 
-  [[nodiscard]] std::optional<Path> find_key(const std::string& name) const {
+  [[nodiscard]] std::optional<Path> find_key(const std::string& name) {
     const Path spelt = split_at_colons(name);
     if (spelt.size() > 1) return find_in(section_of(parent_of(spelt)), spelt.back());
     const std::optional<Path> local = find_in(section_of(parent_of(chain_.back())), name);
-    return local ? local : find_in(root_section, name);
+    return local ? local : find_in(std::string(root_section), name);
   }
 
-  [[nodiscard]] std::optional<Path> find_in(std::string_view section, const std::string& name) const {
-    std::optional<Path> found;
+  [[nodiscard]] std::optional<Path> find_in(const std::string& section, const std::string& name) {
+    if (spellings_.empty()) list_spellings();
+    const auto found = spellings_.find({section, name});
+    if (found == spellings_.end()) return std::nullopt;
+    const std::vector<Path>& keys = found->second;
+    if (keys.size() > 1)
+      fail(fmt::format("uses '{}', which could be {} or {}", name, to_toml(keys[0]), to_toml(keys[1])));
+    return keys.front();
+  }
+
+  void list_spellings() {
     for (const auto& [key, entry] : document_) {
-      if (key.back() != name || std::holds_alternative<Table>(entry.value)) continue;
-      if (section_of(parent_of(key)) != section) continue;
-      if (found) fail(fmt::format("uses '{}', which could be {} or {}", name, to_toml(*found), to_toml(key)));
-      found = key;
+      if (!std::holds_alternative<Table>(entry.value))
+        spellings_[{section_of(parent_of(key)), key.back()}].push_back(key);
     }
-    return found;
   }
 
   /// The nearest name, spelt as the current key would have to spell it.
@@ -162,11 +166,11 @@ class Linker {
   const std::vector<std::string>& coordinates_;
   /// The keys being defined, each used by the one before.
   std::vector<Path> chain_;
-  std::set<Path> defined_;
-  std::vector<Formula::Definition> definitions_;
+  std::map<Path, std::size_t> places_;
+  std::vector<Definition> definitions_;
+  /// The keys by section and name. Most formulas are plain numbers, so it is filled only when a name is looked up.
+  std::map<std::pair<std::string, std::string>, std::vector<Path>> spellings_;
 };
-
-}  // namespace
 
 std::string section_of(Path table) {
   if (table.empty() || table == Path{"time"}) return std::string(root_section);
@@ -175,43 +179,54 @@ std::string section_of(Path table) {
 }
 
 Formula::Formula(const Document& document, const Path& key, const std::vector<std::string>& coordinates)
-    : definitions_(Linker(document, coordinates).link(key)) {}
+    : definitions_(std::make_shared<const std::vector<Definition>>(Linker(document, coordinates).link(key))),
+      place_(definitions_->size() - 1) {}
+
+const Formula::Definition& Formula::definition() const { return (*definitions_)[place_]; }
+
+const Path& Formula::key() const { return definition().key; }
+
+std::vector<Formula> Formula::parts() const {
+  if (!definitions_) return {};
+  std::vector<Formula> parts;
+  std::set<std::size_t> needed{place_};
+  while (!needed.empty()) {
+    Formula& part = parts.emplace_back(*this);
+    part.place_ = needed.extract(std::prev(needed.end())).value();
+    needed.insert(part.definition().uses.begin(), part.definition().uses.end());
+  }
+  std::ranges::reverse(parts);
+  return parts;
+}
 
 Tensor Formula::evaluate(Variables coordinates, const Numbers& numbers) const {
   Variables variables = std::move(coordinates);
   Tensor value = 0.0;
-  for (const auto& [key, expression] : definitions_) {
-    value = numbers.contains(key) ? numbers.at(key) : cli::evaluate(expression, variables);
+  for (const Formula& part : parts()) {
+    const Path& key = part.key();
+    value = numbers.contains(key) ? numbers.at(key) : cli::evaluate(part.definition().expression, variables);
     variables.emplace(variable_for(key), value);
   }
   return value;
 }
 
-Formula Formula::part(const Path& key) const {
-  Formula part;
-  std::set<std::string> needed{variable_for(key)};
-  for (const Definition& definition : std::views::reverse(definitions_)) {
-    if (!needed.contains(variable_for(definition.key))) continue;
-    needed.merge(names_in(definition.expression));
-    part.definitions_.push_back(definition);
-  }
-  std::ranges::reverse(part.definitions_);
-  return part;
+bool Formula::uses_any(const Numbers& numbers) const {
+  return std::ranges::any_of(parts(), [&](const Formula& part) { return numbers.contains(part.key()); });
 }
 
-bool Formula::uses_any(const Numbers& numbers) const {
-  return std::ranges::any_of(definitions_, [&](const Definition& each) { return numbers.contains(each.key); });
-}
+bool Formula::uses_coordinates() const { return definitions_ && definition().uses_coordinates; }
 
 bool Formula::is_same_as(const Formula& other, const Numbers& numbers) const {
-  return !definitions_.empty() && !other.definitions_.empty() &&
-         source_of(definitions_, numbers) == source_of(other.definitions_, numbers);
+  return definitions_ && other.definitions_ && source(numbers) == other.source(numbers);
 }
 
-bool Formula::uses_coordinates() const {
-  return std::ranges::any_of(definitions_, [](const Definition& each) {
-    return std::ranges::any_of(names_in(each.expression), is_coordinate);
-  });
+// The key that is left when those that only refer to another have been followed.
+const Path& Formula::source(const Numbers& numbers) const {
+  const Definition* last = &definition();
+  while (last->expression.size() == 1 && !last->uses.empty() && !numbers.contains(last->key)) {
+    last = &(*definitions_)[last->uses.front()];
+  }
+  return last->key;
 }
 
 }  // namespace wholestep::cli

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,11 +20,6 @@ using Numbers = std::map<Path, Tensor>;
 /// A key that holds a number or an expression, together with every key that it depends on.
 class Formula {
  public:
-  struct Definition {
-    Path key;
-    Expression expression;
-  };
-
   /// Zero.
   Formula() = default;
 
@@ -39,14 +36,22 @@ class Formula {
   /// Whether the two are one key's value under different names, even with these numbers in place.
   [[nodiscard]] bool is_same_as(const Formula& other, const Numbers& numbers) const;
 
-  /// The formula of one of the keys that this one depends on.
-  [[nodiscard]] Formula part(const Path& key) const;
+  /// Zero has none.
+  [[nodiscard]] const Path& key() const;
 
-  /// Each key comes once, after those that it uses.
-  [[nodiscard]] const std::vector<Definition>& definitions() const { return definitions_; }
+  /// The formula of each key that it depends on, after those that each uses, and lastly its own.
+  [[nodiscard]] std::vector<Formula> parts() const;
 
  private:
-  std::vector<Definition> definitions_;
+  struct Definition;
+  class Linker;
+
+  [[nodiscard]] const Definition& definition() const;
+  [[nodiscard]] const Path& source(const Numbers& numbers) const;
+
+  /// Shared with its parts. Each key comes once, after those that it uses.
+  std::shared_ptr<const std::vector<Definition>> definitions_;
+  std::size_t place_ = 0;
 };
 
 }  // namespace wholestep::cli

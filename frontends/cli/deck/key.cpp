@@ -22,7 +22,7 @@ Key Key::operator[](std::string_view name) const {
     if (!std::holds_alternative<Table>(value)) refuse("must be a table, not " + to_toml(value));
   }
   Path child = child_of(path_, name);
-  if (std::ranges::find(deck_->valid_, child) == deck_->valid_.end()) deck_->valid_.push_back(child);
+  if (deck_->valid_.insert(child).second) deck_->valid_in_order_.push_back(child);
   return {*deck_, std::move(child)};
 }
 
@@ -72,7 +72,7 @@ T Key::read(std::string_view wanted) const {
 Formula Key::formula(const std::vector<std::string>& coordinates) const {
   if (use() == nullptr) return {};
   Formula formula(deck_->document_, path_, coordinates);
-  for (const Formula::Definition& definition : formula.definitions()) deck_->used_.insert(definition.key);
+  for (const Formula& part : formula.parts()) deck_->used_.insert(part.key());
   return deck_->formulas_[path_] = std::move(formula);
 }
 
@@ -160,6 +160,7 @@ std::filesystem::path Key::file() const {
   const std::string name = text();
   if (!given()) return {};
   if (name.empty()) refuse("is empty");
+  if (name.find('\0') != std::string::npos) refuse("must be a path, not " + to_toml(Value(name)));
   std::filesystem::path path = std::filesystem::absolute(deck_->file_).parent_path() / name;
   *use() = recorded(path.string());
   return path;

@@ -41,7 +41,7 @@ Tensor Coefficient::operator()(const Variables& points, const Numbers& numbers) 
 
 void Coefficient::describe(const Variables& points, Settings& settings) const {
   const Array values = formula.evaluate(points).array();
-  settings[to_toml(formula.definitions().back().key)] =
+  settings[to_toml(formula.key())] =
       values.size() == 1 ? to_toml(values.values<double>().front()) : "checksum " + Checksum().add(values).text();
 }
 

@@ -29,7 +29,7 @@ bool is_same_file(const io::Descriptor& descriptor, const std::filesystem::path&
 /// Closed if another process holds the lock.
 io::Descriptor try_to_lock(const std::filesystem::path& file) {
   while (true) {
-    io::Descriptor descriptor(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+    io::Descriptor descriptor(open(file.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
     if (!descriptor.is_open()) fail_to_write(file.parent_path(), errno);
     // Some cluster file systems have no locks. Running unguarded there is better than not running.
     if (flock(descriptor.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return io::Descriptor();

@@ -8,11 +8,11 @@
 namespace wholestep::testing {
 namespace {
 
-/// A deck is refused before anything is compiled or written.
+/// A deck is refused cheaply, and before anything is compiled or written.
 void check_refused(std::string_view deck, const Arguments& flags, const std::vector<std::string>& phrases) {
   const std::int64_t entries = cache_info().entries;
   const Workspace workspace(deck);
-  check_refusal(workspace.try_run(flags), phrases);
+  check_refusal(workspace.start(flags, tight_limits()).wait(), phrases);
   CHECK(cache_info().entries == entries);
   CHECK_FALSE(std::filesystem::exists(workspace.path("output")));
 }
@@ -84,15 +84,31 @@ TEST_CASE("a grid that cannot fit in memory is refused") {
 
 TEST_CASE("a file that is not a deck is refused") {
   check_edit_refused("nx = 16", "nx = = 16", {"case.toml:4", "not valid TOML"});
+  check_edit_refused("nx =", "nx\xC2\xA0=", {"case.toml:4", "no-break spaces"});
   check_edit_refused("ny", "nx", {"case.toml:5", "nx"});
   check_refused("\xFF\xFE[", {}, {"UTF-16"});
-  check_refused(std::string(2'000'000, ' '), {}, {"larger than a deck may be"});
-  std::string dotted;
-  for (int i = 0; i < 300'000; ++i) dotted += "a.";
-  check_refused(dotted + "a = 1", {}, {"case.toml:1: this line is too long"});
-  check_refused(dotted.substr(0, 100) + "a = 1", {}, {"nested more than 16 deep"});
   check_refusal(Workspace().command({"run", "absent.toml"}), {"absent.toml", "No such file"});
   check_refusal(Workspace().command({"run", "."}), {"cannot read the deck"});
+}
+
+TEST_CASE("a deck beyond a limit is refused") {
+  check_refused(std::string(2'000'000, ' '), {}, {"larger than a deck may be"});
+  check_refused(repeated("a", 256) + " = 1", {}, {"case.toml:1: this name is longer than 255 bytes"});
+  for (const std::string& deep : {repeated("a.", 16) + "a = 1", "[" + repeated("'='.", 100'000) + "a]",
+                                  repeated(repeated("a.", 4000) + "a = [\n{", 100) + repeated("}]", 100),
+                                  R"(a = { b = """"\""""", )" + repeated("a.", 300'000) + "a = 1 }"}) {
+    check_refused(deep, {}, {"case.toml:1: tables are nested more than 16 deep"});
+  }
+  check_refused("a = " + repeated("[", 100'000), {}, {"case.toml:1:", "depth of 256"});
+  check_refused(small_deck, {"--set", repeated("a.", 60'000) + "a=1"}, {"write it as table.key=value"});
+  check_edit_refused("2pi", repeated("(", 5000), {"mesh.lx", "nested more than 100 deep"});
+  check_edit_refused("noise = { amplitude = 0.1, seed = 3 }", R"(file = "a.npy\u0000.txt")", {"must be a path"});
+}
+
+TEST_CASE("dots in comments, strings and numbers are not nesting") {
+  const std::string halves = repeated("0.5 + ", 20) + "0";
+  CHECK(read(small_deck_with("2pi", halves) + "# it's" + repeated(".", 6000)).model.axes[0].length == 10);
+  CHECK(read(small_deck_with("\"2pi\"", "'''\n" + halves + "'''")).model.axes[0].length == 10);
 }
 
 TEST_CASE("harmless differences in a deck change nothing") {
@@ -100,9 +116,35 @@ TEST_CASE("harmless differences in a deck change nothing") {
   std::string windows = "\xEF\xBB\xBF";
   for (const char letter : small_deck) windows += letter == '\n' ? std::string("\r\n") : std::string(1, letter);
   CHECK(read(windows).resolved_deck == clean);
+  CHECK(read(small_deck_with("nx = 16", "\tnx\t=\t16\t# à côté")).resolved_deck == clean);
   CHECK(read(small_deck_with("lx = { expr = \"2pi\" }", "lx.expr = '2pi'")).resolved_deck == clean);
   CHECK(read(small_deck_with("dt = 0.01", "dt = 2")).dt == 2);
   CHECK(read(small_deck_with("steps = 10", "steps = 1e4")).steps == 10'000);
+}
+
+TEST_CASE("names and paths stay text, and change no result") {
+  const Workspace clean;
+  clean.run(steps(0));
+  const std::string name = "--é 'a' \"b\" $(c) %s {0};*\n#..";
+  const Workspace odd;
+  std::filesystem::create_directory(odd.path(name));
+  std::filesystem::copy(clean.output("final.npz"), odd.path(name) / name);
+  write_text(odd.path(name) / (name + ".toml"),
+             small_deck_with("noise = { amplitude = 0.1, seed = 3 }", "file = " + cli::to_toml(cli::Value(name))));
+  const Arguments deck{"./" + name + "/" + name + ".toml"};
+  REQUIRE(odd.command(deck + steps(0) + Arguments{"--output-dir", "output/" + name}).status == 0);
+  const io::Npz fields = io::read_npz(odd.path("output") / name / (name + "_final.npz"));
+  CHECK(relative_error(fields.arrays.at("density"), clean.final_fields().arrays.at("density")) < 1e-14);
+  CHECK(read(odd.command(Arguments{"inspect"} + deck).out).resolved_deck ==
+        cli::read_case(odd.path(deck[0]), {}).resolved_deck);
+}
+
+TEST_CASE("a link in the output folder does not lead a run out of it") {
+  const Workspace workspace;
+  std::filesystem::create_directory(workspace.path("output"));
+  std::filesystem::create_symlink("../outside", workspace.path("output/.case.lock"));
+  check_refusal(workspace.try_run(), {"cannot write", "symbolic links"});
+  CHECK_FALSE(std::filesystem::exists(workspace.path("outside")));
 }
 
 TEST_CASE("a count may be off a whole number by rounding alone") {

@@ -31,12 +31,6 @@ std::string refusal(const std::string& expression, const std::string& rest = "")
   }
 }
 
-std::string repeated(std::string_view text, int count) {
-  std::string result;
-  for (int i = 0; i < count; ++i) result += text;
-  return result;
-}
-
 /// a0 = 1, and each later key is `link` of the one before.
 std::string chain(int length, std::string_view link) {
   std::string keys = "a0 = 1\n";

@@ -49,6 +49,14 @@ std::vector<char*> as_pointers(Arguments& texts) {
 
 }  // namespace
 
+Surroundings tight_limits() {
+  Surroundings surroundings{.limits = {{RLIMIT_CPU, 10}}};
+#ifndef __SANITIZE_ADDRESS__  // The sanitizer maps terabytes.
+  surroundings.limits[RLIMIT_DATA] = 128 << 20;
+#endif
+  return surroundings;
+}
+
 Process::Process(const std::filesystem::path& working_folder, Arguments arguments, const Surroundings& surroundings) {
   arguments.insert(arguments.begin(), WHOLESTEP_COMMAND);
   arguments.insert(arguments.begin(), surroundings.launcher.begin(), surroundings.launcher.end());

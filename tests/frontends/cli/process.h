@@ -34,6 +34,9 @@ struct Surroundings {
   Arguments launcher;
 };
 
+/// Ten seconds of processor time and 128 MiB, within which any refusal must come.
+[[nodiscard]] Surroundings tight_limits();
+
 /// The wholestep command, running. It is killed if it is still running at the end of the scope.
 class Process {
  public:

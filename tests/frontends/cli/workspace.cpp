@@ -19,6 +19,12 @@ std::string small_deck_with(std::string_view old_text, std::string_view new_text
   return std::string(small_deck).replace(small_deck.find(old_text), old_text.size(), new_text);
 }
 
+std::string repeated(std::string_view text, int count) {
+  std::string all;
+  while (count-- > 0) all += text;
+  return all;
+}
+
 Arguments operator+(Arguments first, const Arguments& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;

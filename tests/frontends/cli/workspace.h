@@ -42,6 +42,8 @@ every = 2
 /// small_deck with one piece of its text replaced.
 [[nodiscard]] std::string small_deck_with(std::string_view old_text, std::string_view new_text);
 
+[[nodiscard]] std::string repeated(std::string_view text, int count);
+
 /// Arguments that keep a run going until it is stopped, writing restart files as often as it can.
 inline const Arguments endless{"--set", "time.steps=1e15", "--set", "output.restart_seconds=1e-6"};
 
