@@ -7,6 +7,8 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <memory>
+#include <optional>
 #include <utility>
 
 #include <fmt/core.h>
@@ -23,6 +25,8 @@ static_assert(std::endian::native == std::endian::little, "an Array's bytes are 
 constexpr std::size_t character_bytes = 4;
 /// More than any header of an array of numbers.
 constexpr std::int64_t longest_header = 1 << 14;
+/// In characters. A text is read whole, and a small .npz file can unpack to a thousand times its size.
+constexpr std::int64_t longest_text = 1 << 26;
 
 /// Fills an array from little-endian elements. It returns false if one of them does not fit the array's type.
 using Loader = bool (*)(std::string_view elements, Array& array);
@@ -156,7 +160,6 @@ Array allocate(DType dtype, const Shape& shape, std::string_view source) {
 
 Array decode_numbers(const NpyHeader& header, std::string_view elements, std::string_view source) {
   const NumberType& type = number_type(header, source);
-  expect_length(elements.size(), header.shape, type.bytes, source);
   Array array = allocate(type.dtype, header.shape, source);
   const std::size_t word_bytes = type.code.starts_with('c') ? type.bytes / 2 : type.bytes;
   const bool fits =
@@ -166,17 +169,31 @@ Array decode_numbers(const NpyHeader& header, std::string_view elements, std::st
   return array;
 }
 
-std::string decode_text(const NpyHeader& header, std::string_view elements, std::string_view source) {
+void expect_one_text(const NpyHeader& header, std::int64_t length, std::string_view source) {
   if (!header.shape.empty()) fail_to_read(source, "it holds an array of strings; only a single string is supported");
   const std::string_view digits = type_code(header).substr(1);
   std::int64_t characters = 0;
   std::from_chars(digits.data(), digits.data() + digits.size(), characters);
-  expect_length(elements.size(), {characters}, character_bytes, source);
+  expect_length(length, {characters}, character_bytes, source);
+  if (characters <= longest_text) return;
+  fail_to_read(source, fmt::format("its text has {} characters, and the limit is {}", characters, longest_text));
+}
+
+std::string decode_text(const NpyHeader& header, std::string_view elements, std::string_view source) {
   std::optional<std::string> text =
       is_big_endian(header) ? ucs4_to_utf8(with_bytes_swapped(elements, character_bytes)) : ucs4_to_utf8(elements);
   if (!text) fail_to_read(source, "its text is not valid Unicode");
   text->erase(text->find_last_not_of('\0') + 1);  // NumPy pads a string to the width of its type.
   return *std::move(text);
+}
+
+/// An array that is made whole when any of it is first wanted.
+LazyArray deferred(DType dtype, const Shape& shape, const std::function<Array()>& make) {
+  return {dtype, shape,
+          [make, made = std::make_shared<std::optional<LazyArray>>()](std::int64_t first, std::int64_t count) {
+            if (!*made) made->emplace(make());
+            return (*made)->rows(first, count);
+          }};
 }
 
 }  // namespace
@@ -200,25 +217,22 @@ std::string encode_npy(std::string_view text) {
   return encode_npy_header({.type = fmt::format("<U{}", characters->size() / character_bytes)}) + *characters;
 }
 
-NpyValue decode_npy(std::string_view bytes, std::string_view source) {
-  const NpyHeader header = take_npy_header(bytes, source);
-  if (type_code(header).starts_with('U')) return decode_text(header, bytes, source);
-  return decode_numbers(header, bytes, source);
-}
-
 LazyNpyValue open_npy(const ByteSource& bytes, const std::string& source) {
   const std::string start = bytes.read(0, std::min(bytes.size, longest_header));
   std::string_view rest = start;
   const NpyHeader header = take_npy_header(rest, source);
   const std::int64_t offset = std::ssize(start) - std::ssize(rest);
   const std::int64_t length = bytes.size - offset;
-  if (type_code(header).starts_with('U')) return decode_text(header, bytes.read(offset, length), source);
-  if (header.fortran_order || header.shape.empty() || length == 0) {
-    return decode_numbers(header, bytes.read(offset, length), source);
+  if (type_code(header).starts_with('U')) {
+    expect_one_text(header, length, source);
+    return decode_text(header, bytes.read(offset, length), source);
   }
 
   const NumberType& type = number_type(header, source);
   expect_length(length, header.shape, type.bytes, source);
+  const auto whole = [=] { return decode_numbers(header, bytes.read(offset, length), source); };
+  if (header.shape.empty() || length == 0) return whole();
+  if (header.fortran_order) return deferred(type.dtype, header.shape, whole);
   const std::int64_t row_bytes = length / header.shape.front();
   return LazyArray(type.dtype, header.shape, [=](std::int64_t first, std::int64_t count) {
     return decode_numbers({.type = header.type, .shape = shape_of_rows(header.shape, count)},

@@ -10,7 +10,6 @@
 namespace wholestep::io {
 
 /// What a .npy file can hold here: an array of numbers, or one text in UTF-8, which NumPy sees as a 0-d string array.
-using NpyValue = std::variant<Array, std::string>;
 using LazyNpyValue = std::variant<LazyArray, std::string>;
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
@@ -25,9 +24,7 @@ inline constexpr std::string_view npy_suffix = ".npy";
 
 /// Reads format versions 1 to 3, in either byte order and either memory order. Integers that an Array cannot hold are
 /// widened, as is float16. Everything else is an InputError that quotes `source`, the name of these bytes.
-[[nodiscard]] NpyValue decode_npy(std::string_view bytes, std::string_view source);
-
-/// The same, but the elements are read only as they are wanted. Those in column-major order are read at once.
+/// Elements are read only as they are wanted, but those in column-major order are then read all at once.
 [[nodiscard]] LazyNpyValue open_npy(const ByteSource& bytes, const std::string& source);
 
 }  // namespace wholestep::io

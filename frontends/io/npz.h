@@ -33,6 +33,8 @@ struct Stack {
 struct LazyNpz {
   std::map<std::string, LazyArray> arrays;
   std::map<std::string, std::string> texts;
+
+  [[nodiscard]] Npz whole() const;
 };
 
 /// `none` is `numpy.savez` and `deflate` is `numpy.savez_compressed`, which is slow and gains little on turbulence.

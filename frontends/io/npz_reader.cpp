@@ -16,6 +16,9 @@ namespace {
 
 using Archive = std::shared_ptr<zip_t>;
 
+/// Each entry that is open holds a buffer and a decompressor.
+constexpr std::size_t most_open_entries = 1000;
+
 /// The bytes of an entry. They may be compressed, so it reaches any of them by reading those before.
 class Member {
  public:
@@ -88,11 +91,6 @@ class NpzReader {
 
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
-  [[nodiscard]] NpyValue read(const std::string& name) const {
-    const std::shared_ptr<Member> member = find(name);
-    return decode_npy(member->read(0, member->size()), member->source());
-  }
-
   [[nodiscard]] LazyNpyValue open(const std::string& name) const {
     const std::shared_ptr<Member> member = find(name);
     return open_npy({member->size(), std::bind_front(&Member::read, member)}, member->source());
@@ -117,26 +115,32 @@ class NpzReader {
   std::vector<std::string> names_;
 };
 
-template <class Content>
-Content content_of(const std::filesystem::path& path, auto take_entry) {
+}  // namespace
+
+LazyNpz open_npz(const std::filesystem::path& path) {
   const NpzReader reader(path);
-  Content content;
+  if (const std::size_t count = reader.names().size(); count > most_open_entries) {
+    fail_to_read(path, fmt::format("it has {} entries, and the limit is {}", count, most_open_entries));
+  }
+  LazyNpz content;
   for (const std::string& name : reader.names()) {
-    auto value = std::invoke(take_entry, reader, name);
+    LazyNpyValue value = reader.open(name);
     if (auto* text = std::get_if<std::string>(&value)) {
       content.texts.emplace(name, std::move(*text));
     } else {
-      content.arrays.emplace(name, std::get<0>(std::move(value)));
+      content.arrays.emplace(name, std::get<LazyArray>(std::move(value)));
     }
   }
   return content;
 }
 
-}  // namespace
+Npz LazyNpz::whole() const {
+  Npz content{.texts = texts};
+  for (const auto& [name, array] : arrays) content.arrays.emplace(name, array.whole());
+  return content;
+}
 
-Npz read_npz(const std::filesystem::path& path) { return content_of<Npz>(path, &NpzReader::read); }
-
-LazyNpz open_npz(const std::filesystem::path& path) { return content_of<LazyNpz>(path, &NpzReader::open); }
+Npz read_npz(const std::filesystem::path& path) { return open_npz(path).whole(); }
 
 std::vector<std::string> npz_names(const std::filesystem::path& path) { return NpzReader(path).names(); }
 
@@ -147,7 +151,7 @@ LazyNpyValue open_npz_entry(const std::filesystem::path& path, const std::string
 std::optional<std::string> read_npz_text(const std::filesystem::path& path, const std::string& name) {
   const NpzReader reader(path);
   if (std::ranges::find(reader.names(), name) == reader.names().end()) return std::nullopt;
-  const NpyValue value = reader.read(name);
+  const LazyNpyValue value = reader.open(name);
   const auto* text = std::get_if<std::string>(&value);
   return text != nullptr ? std::optional(*text) : std::nullopt;
 }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "frontends/cli/run/checksum.h"
+#include "frontends/cli/run/read_back.h"
 #include "frontends/io/file.h"
 #include "frontends/io/npz.h"
 
@@ -27,7 +28,7 @@ SavedWork unseal(io::Npz content, const std::string& file) {
   if (!content.texts.contains(metadata_name) || !content.texts.contains(checksum_name)) {
     throw InputError(file + " was not saved by wholestep: it lacks the metadata or the checksum");
   }
-  const json metadata = json::parse(content.texts.at(metadata_name));
+  const json metadata = parse_saved_json(content.texts.at(metadata_name), file);
   if (const json& version = metadata.at("format_version"); version != work_format_version) {
     throw InputError(fmt::format("{} has format version {}, and this wholestep reads {}", file, version.dump(),
                                  work_format_version));
@@ -64,7 +65,7 @@ void save_work(const std::filesystem::path& file, SavedWork work) {
 
 SavedWork load_work(const std::filesystem::path& file) {
   try {
-    return unseal(io::read_npz(file), file.string());
+    return unseal(open_saved_arrays(file).whole(), file.string());
   } catch (const json::exception& error) {
     throw InputError(fmt::format("{} is damaged: its metadata cannot be read ({})", file.string(), error.what()));
   }

@@ -4,6 +4,7 @@
 #include <wholestep/system.h>
 
 #include "frontends/cli/console.h"
+#include "frontends/cli/run/read_back.h"
 #include "frontends/io/file.h"
 
 namespace wholestep::cli {
@@ -50,7 +51,7 @@ Json record_of(const Case& setup, const Provenance& provenance, const Json& resu
 
 Provenance provenance_in_record(const std::string& text, const std::filesystem::path& file) {
   try {
-    const Json record = Json::parse(text);
+    const nlohmann::json record = parse_saved_json(text, file);
     return {.settings = record.at("settings").get<Settings>(),
             .changes = record.at("changes").get<std::vector<std::string>>()};
   } catch (const Json::exception&) {

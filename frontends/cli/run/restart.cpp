@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "frontends/cli/run/checksum.h"
+#include "frontends/cli/run/read_back.h"
 
 namespace wholestep::cli {
 namespace {
@@ -62,7 +63,8 @@ std::map<std::string, io::LazyArray> take_entries(io::LazyNpz& content, const st
 /// The checks go from the most specific cause to the least.
 Restart decode(io::LazyNpz content, const std::string& file) {
   const bool ours = content.texts.contains(checksum_entry);
-  const json metadata = content.texts.contains(metadata_entry) ? json::parse(content.texts.at(metadata_entry)) : json();
+  const json metadata =
+      content.texts.contains(metadata_entry) ? parse_saved_json(content.texts.at(metadata_entry), file) : json();
   if (ours ? metadata.is_null() : !metadata.contains("state_variables") || metadata.contains("format_version")) {
     throw InputError(file + " is not a restart file: it lacks the metadata or the checksum");
   }
@@ -106,7 +108,7 @@ Restart read_restart(const std::filesystem::path& file) {
 
 Restart read_any_restart(const std::filesystem::path& file) {
   try {
-    return decode(io::open_npz(file), file.string());
+    return decode(open_saved_arrays(file), file.string());
   } catch (const json::exception& error) {
     throw InputError(fmt::format("{} is damaged: its metadata cannot be read ({})", file.string(), error.what()));
   }

@@ -115,8 +115,25 @@ TEST_CASE("a damaged restart is refused (R2)") {
   check_refusal(after([](io::Npz& npz) { npz.texts.clear(); }), {"not a restart file"});
   check_refusal(after([](io::Npz& npz) { npz.texts["__metadata__"] = "{"; }), {"metadata cannot be read"});
   check_refusal(after([](io::Npz& npz) { npz.texts["__metadata__"] = R"({"format_version": 2})"; }), {"version 2"});
+  check_refusal(
+      after([](io::Npz& npz) { npz.texts["__metadata__"] = std::string(100'000, '[') + std::string(100'000, ']'); }),
+      {"nested more than 100 deep"});
   write_text(file, bytes.substr(0, bytes.size() / 2));
   check_refusal(workspace.try_run(resume), {"case_restart.npz"});
+}
+
+TEST_CASE("a small file that unpacks to more than the memory is refused unread") {
+  const Workspace workspace;
+  std::filesystem::create_directory(workspace.path("output"));
+  const auto zeros = [](std::int64_t) { return Array(DType::float64, {1 << 20}); };
+  io::write_npz(workspace.output("restart.npz"), {}, io::Compression::deflate,
+                {{"density", {.shape = {17, 1 << 20}, .layer = zeros}}});
+  const Surroundings limits = tight_limits();
+  check_refusal(
+      workspace.start(set({"fields.density={file='output/case_restart.npz'}"}) + Arguments{"--overwrite"}, limits)
+          .wait(),
+      {"has the shape [17, 1048576], but the mesh is [16, 8]"});
+  if (limits.limits.contains(RLIMIT_DATA)) check_refusal(workspace.start(resume, limits).wait(), {"unpack to 136 MiB"});
 }
 
 TEST_CASE("resuming with other physics is announced and keeps time") {

@@ -20,8 +20,17 @@ std::string file_of(std::string_view type, std::string_view shape, const std::st
   return file_with(fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", type, shape), elements);
 }
 
-Array numbers(const std::string& bytes) { return std::get<Array>(decode_npy(bytes, "sample.npy")); }
-std::string text(const std::string& bytes) { return std::get<std::string>(decode_npy(bytes, "sample.npy")); }
+/// The file has `unread` more bytes, which nothing may ask for.
+LazyNpyValue open_bytes(const std::string& bytes, std::int64_t unread = 0) {
+  const auto read = [bytes](std::int64_t offset, std::int64_t count) {
+    REQUIRE(offset + count <= std::ssize(bytes));
+    return bytes.substr(offset, count);
+  };
+  return open_npy({std::ssize(bytes) + unread, read}, "sample.npy");
+}
+
+Array numbers(const std::string& bytes) { return std::get<LazyArray>(open_bytes(bytes)).whole(); }
+std::string text(const std::string& bytes) { return std::get<std::string>(open_bytes(bytes)); }
 
 template <Element T>
 Array row(const std::vector<T>& values) {
@@ -115,6 +124,15 @@ TEST_CASE("npy: a damaged header says what was expected") {
   CHECK_FAILS(numbers(file_with("{'descr': '<f8'}", "")), InputError, "expected 'descr', 'fortran_order' and 'shape'");
   CHECK_FAILS(numbers(file_with("{'descr", "")), InputError, "expected a quoted string");
   CHECK_FAILS(numbers(file_of("'<f8'", "(-1,)", "")), InputError, "expected the length of an axis");
+}
+
+TEST_CASE("npy: a huge file is judged by its header, unread") {
+  const std::string start(1 << 14, '\0');
+  const std::int64_t unread = (std::int64_t{1} << 40) - std::ssize(start);
+  CHECK_FAILS(open_bytes(file_of("'<f8'", "()", start), unread), InputError, "too long");
+  CHECK_FAILS(open_bytes(file_of("'<U274877906944'", "()", start), unread), InputError, "the limit is 67108864");
+  const std::string columns = file_with("{'descr': '|u1', 'fortran_order': True, 'shape': (1048576, 1048576)}", start);
+  CHECK(std::get<LazyArray>(open_bytes(columns, unread)).row_count() == 1 << 20);
 }
 
 }  // namespace

@@ -93,6 +93,15 @@ TEST_CASE("npz: a missing file, another format and a missing entry are named") {
   CHECK_FAILS(open_npz_entry(folder / "a.npz", "n"), InputError, "no array 'n'; it holds __metadata__, state:n, step");
 }
 
+TEST_CASE("npz: of very many entries, any one can be read but not all") {
+  const ScratchFolder folder;
+  Npz content;
+  for (int i = 0; i <= 1000; ++i) content.arrays[std::to_string(i)] = Array::scalar(i);
+  write_npz(folder / "a.npz", content);
+  CHECK_FAILS(open_npz(folder / "a.npz"), InputError, "it has 1001 entries, and the limit is 1000");
+  CHECK(std::get<LazyArray>(open_npz_entry(folder / "a.npz", "1000")).whole().item() == 1000);
+}
+
 TEST_CASE("npz: a failed write leaves the earlier file") {
   const ScratchFolder folder;
   const Npz earlier{.texts = {{"a", "earlier"}}};
