@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "frontends/bloch/cell.h"
@@ -50,11 +51,12 @@ Row ellipsoid_row(const std::string& label, const bloch::Displacements& u, const
 /// The columns of the input's loop of atoms that refinement does not change.
 class Annotations {
  public:
-  explicit Annotations(const cif::BlockReader& input)
-      : labels_(input.column("_atom_site_label")), symbols_(input.column("_atom_site_type_symbol")) {
+  explicit Annotations(const cif::BlockReader& input) : symbols_(input.column("_atom_site_type_symbol")) {
+    const cif::Column labels = input.column("_atom_site_label");
+    rows_ = cif::rows_by_text(labels);
     for (const std::string name : carried_columns) {
       cif::Column column = input.column("_atom_site_" + name);
-      if (column.size() != labels_.size()) continue;
+      if (column.size() != labels.size()) continue;
       names_.push_back(name);
       columns_.push_back(std::move(column));
     }
@@ -73,21 +75,19 @@ class Annotations {
 
  private:
   [[nodiscard]] std::string text_for(const bloch::Site& site, const cif::Column& column) const {
-    const std::size_t row = std::ranges::find(labels_, site.label, &cif::Field::text) - labels_.begin();
-    return row < column.size() ? column[row].text() : "?";
+    return rows_.contains(site.label) && !column.empty() ? column[rows_.at(site.label).front()].text() : "?";
   }
 
-  cif::Column labels_;
+  cif::RowsByText rows_;
   cif::Column symbols_;
   Row names_;
   std::vector<cif::Column> columns_;
 };
 
 /// A label is what ties an atom to its ellipsoid.
-std::string unused_label(const std::string& label, std::set<std::string>& used) {
-  std::string candidate = label;
-  for (int count = 2; !used.insert(candidate).second; ++count) candidate = label + '_' + std::to_string(count);
-  return candidate;
+std::string unused_label(const std::string& label, std::map<std::string, int>& uses) {
+  const int count = ++uses[label];
+  return count == 1 ? label : unused_label(label + '_' + std::to_string(count), uses);
 }
 
 Row atom_row(const bloch::Structure& structure, const bloch::Site& site, const bloch::SiteUncertainties& su) {
@@ -114,14 +114,15 @@ void add_atom_types(cif::Block& block, const bloch::Structure& structure, const 
 
 void add_atom_loops(cif::Block& block, const bloch::Refinement& refinement, const cif::BlockReader& input) {
   const bloch::Structure& structure = refinement.structure;
-  const std::vector<int>& riders = refinement.riding_sites;
+  const std::set<int> riders(refinement.riding_sites.begin(), refinement.riding_sites.end());
   const Annotations annotations(input);
-  std::set<std::string> labels;
+  // These two would be read as no label at all.
+  std::map<std::string, int> labels{{"?", 1}, {".", 1}};
   std::vector<Row> atoms;
   std::vector<Row> ellipsoids;
   for (std::size_t i = 0; i < structure.sites.size(); ++i) {
     const bloch::Site& site = structure.sites[i];
-    const bool rides = std::ranges::count(riders, static_cast<int>(i)) > 0;
+    const bool rides = riders.contains(static_cast<int>(i));
     bloch::SiteUncertainties su =
         refinement.uncertainties.empty() ? bloch::SiteUncertainties{} : refinement.uncertainties[i];
     if (rides) su.position = {};

@@ -70,6 +70,12 @@ std::string Field::described(std::string_view remark) const {
 
 void Field::refuse(std::string_view remark) const { throw InputError(described(remark)); }
 
+RowsByText rows_by_text(const Column& column) {
+  RowsByText rows;
+  for (std::size_t row = 0; row < column.size(); ++row) rows[column[row].text()].push_back(row);
+  return rows;
+}
+
 BlockReader::BlockReader(const std::filesystem::path& file, const Block& block, Warn warn)
     : file_(file.string()), block_(block), warn_(std::move(warn)) {}
 

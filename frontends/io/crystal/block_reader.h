@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,6 +35,10 @@ class Field {
 
 /// The values of one tag.
 using Column = std::vector<Field>;
+
+/// The rows at which each text stands in a column, in order.
+using RowsByText = std::map<std::string, std::vector<std::size_t>>;
+[[nodiscard]] RowsByText rows_by_text(const Column& column);
 
 /// Looks up tags in one block. It must outlive its fields, and the block must outlive it.
 class BlockReader {

@@ -33,23 +33,20 @@ struct Collect : pegtl::nothing<Rule> {};
 template <Kind kind, class... Rules>
 struct Collect<As<kind, Rules...>> {
   template <class Match>
-  static void apply(const Match& match, std::string_view text, std::vector<Lexeme>& lexemes) {
-    lexemes.push_back(
-        {kind, text.substr(match.iterator().byte, match.size()), static_cast<int>(match.iterator().line)});
+  static void apply(const Match& match, std::string_view text, const std::function<void(const Lexeme&)>& visit) {
+    visit({kind, text.substr(match.iterator().byte, match.size()), static_cast<int>(match.iterator().line)});
   }
 };
 
 }  // namespace
 
-std::vector<Lexeme> split_into_lexemes(std::string_view text) {
+void for_each_lexeme(std::string_view text, const std::function<void(const Lexeme&)>& visit) {
   // The grammar knows only printable ASCII, so it is shown a letter or a space for every other byte.
   std::string ascii(text);
   std::replace_if(ascii.begin(), ascii.end(), [](unsigned char byte) { return byte > '~'; }, 'x');
   std::replace_if(ascii.begin(), ascii.end(), [](char byte) { return byte < ' ' && byte != '\n'; }, ' ');
-  std::vector<Lexeme> lexemes;
   pegtl::parse<pegtl::star<pegtl::sor<rules::whitespace, AnyLexeme>>, Collect>(pegtl::memory_input(ascii, ""), text,
-                                                                               lexemes);
-  return lexemes;
+                                                                               visit);
 }
 
 }  // namespace wholestep::io::cif

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
-#include <vector>
 
 // The words of a CIF, by gemmi's grammar. This part is C++17, since clang cannot compile gemmi's parser as C++20.
 
@@ -18,6 +18,6 @@ struct Lexeme {
 };
 
 /// Any text can be split, so that the caller decides what is a slip and what is an error.
-[[nodiscard]] std::vector<Lexeme> split_into_lexemes(std::string_view text);
+void for_each_lexeme(std::string_view text, const std::function<void(const Lexeme&)>& visit);
 
 }  // namespace wholestep::io::cif

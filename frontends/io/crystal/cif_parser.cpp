@@ -12,10 +12,12 @@
 namespace wholestep::io::cif {
 namespace {
 
+constexpr int most_mebibytes = 256;
+
 class Parser {
  public:
   Parser(const std::filesystem::path& path, const Warn& warn)
-      : file_(path.string()), warn_(warn), tokens_(tokenise(read_lines(path), file_, warn)) {}
+      : file_(path.string()), warn_(warn), tokens_(tokenise(read_lines(path, most_mebibytes), file_, warn)) {}
 
   std::vector<Block> blocks() {
     if (at(Token::Kind::end)) fail(1, "the file holds no data");
@@ -28,9 +30,14 @@ class Parser {
   }
 
  private:
-  [[nodiscard]] bool at(Token::Kind kind) const { return tokens_[next_].kind == kind; }
-  [[nodiscard]] const Value& peek() const { return tokens_[next_].content; }
-  Value take() { return std::move(tokens_[next_++].content); }
+  [[nodiscard]] bool at(Token::Kind kind) const { return tokens_.front().kind == kind; }
+  [[nodiscard]] const Value& peek() const { return tokens_.front().content; }
+
+  Value take() {
+    Value value = std::move(tokens_.front().content);
+    tokens_.pop_front();
+    return value;
+  }
 
   [[noreturn]] void fail(int line, std::string_view cause) const {
     throw InputError(fmt::format("{}:{}: {}", file_, line, cause));
@@ -79,8 +86,8 @@ class Parser {
 
   std::string file_;
   const Warn& warn_;
-  std::vector<Token> tokens_;
-  std::size_t next_ = 0;
+  /// Those that are left.
+  std::deque<Token> tokens_;
 };
 
 }  // namespace

@@ -8,6 +8,9 @@
 namespace wholestep::io::cif {
 namespace {
 
+/// Those of over a million and a half reflections.
+constexpr std::size_t most_tokens = 10'000'000;
+
 Token token_of(const Lexeme& lexeme, const std::string& file, const Warn& warn) {
   const auto less = [&](std::size_t front, std::size_t back, bool quoted) {
     return Value{std::string(lexeme.text.substr(front, lexeme.text.size() - front - back)), quoted, lexeme.line};
@@ -29,9 +32,15 @@ Token token_of(const Lexeme& lexeme, const std::string& file, const Warn& warn) 
 
 }  // namespace
 
-std::vector<Token> tokenise(std::string_view text, const std::string& file, const Warn& warn) {
-  std::vector<Token> tokens;
-  for (const Lexeme& lexeme : split_into_lexemes(text)) tokens.push_back(token_of(lexeme, file, warn));
+std::deque<Token> tokenise(std::string_view text, const std::string& file, const Warn& warn) {
+  std::deque<Token> tokens;
+  for_each_lexeme(text, [&](const Lexeme& lexeme) {
+    if (tokens.size() == most_tokens) {
+      throw InputError(
+          fmt::format("{}:{}: a file may hold at most {} tags and values", file, lexeme.line, most_tokens));
+    }
+    tokens.push_back(token_of(lexeme, file, warn));
+  });
   tokens.push_back({Token::Kind::end, {.line = tokens.empty() ? 1 : tokens.back().content.line}});
   return tokens;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "frontends/io/crystal/cif.h"
 
@@ -18,6 +18,6 @@ struct Token {
 };
 
 /// The last token is the end. `file` is for messages.
-[[nodiscard]] std::vector<Token> tokenise(std::string_view text, const std::string& file, const Warn& warn);
+[[nodiscard]] std::deque<Token> tokenise(std::string_view text, const std::string& file, const Warn& warn);
 
 }  // namespace wholestep::io::cif

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "frontends/io/crystal/cif.h"
 
@@ -9,6 +10,8 @@ namespace wholestep::io::cif {
 namespace {
 
 constexpr int tag_width = 34;
+/// A longer value does not widen the other rows.
+constexpr std::size_t widest_column = 80;
 
 bool is_graphic(unsigned char letter) { return letter > ' ' && letter <= '~'; }
 
@@ -25,19 +28,28 @@ std::string text_field(std::string_view text) {
   std::string field = "\n;";
   for (const char letter : text) {
     if (letter == ';' && field.back() == '\n') field += ' ';
-    field += letter == '\r' ? '\n' : letter;
+    field += letter;
   }
   return field + "\n;\n";
 }
 
+/// Some readers end a line at a form feed, or the file at a NUL or a Ctrl-Z.
+std::string without_controls(std::string text) {
+  std::ranges::replace(text, '\r', '\n');
+  const auto is_control = [](unsigned char letter) {
+    return std::iscntrl(letter) != 0 && letter != '\n' && letter != '\t';
+  };
+  std::ranges::replace_if(text, is_control, ' ');
+  return text;
+}
+
 std::string spelt(const Value& value) {
   if (may_stand_bare(value)) return value.text;
-  if (value.text.find_first_of("\n\r") == std::string::npos) {
-    for (const char quote : {'\'', '"'}) {
-      if (value.text.find(quote) == std::string::npos) return quote + value.text + quote;
-    }
+  const std::string text = without_controls(value.text);
+  for (const char quote : {'\'', '"'}) {
+    if (text.find_first_of(std::string{quote, '\n'}) == std::string::npos) return quote + text + quote;
   }
-  return text_field(value.text);
+  return text_field(text);
 }
 
 std::string ended(std::string line) {
@@ -58,7 +70,8 @@ std::string loop_text(const Item& loop) {
   for (const Value& value : loop.values) {
     std::size_t& width = widths[cells.size() % columns];
     cells.push_back(spelt(value));
-    if (!cells.back().starts_with('\n')) width = std::max(width, cells.back().size());
+    if (!cells.back().starts_with('\n') && cells.back().size() <= widest_column)
+      width = std::max(width, cells.back().size());
   }
   std::string text = "loop_\n";
   for (const std::string& tag : loop.tags) text += tag + '\n';

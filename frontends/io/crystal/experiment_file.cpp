@@ -22,7 +22,7 @@ std::filesystem::path experiment_file_in(const std::filesystem::path& folder) {
 
 void expect_inside_folder(const Keys& keys, const std::string& key, const std::string& name) {
   const std::filesystem::path path = std::filesystem::path(name).lexically_normal();
-  if (path.empty()) keys.refuse(key, "must name a file");
+  if (path.empty() || name.find('\0') != std::string::npos) keys.refuse(key, "must name a file");
   if (path.is_absolute() || *path.begin() == "..") {
     keys.refuse(key, fmt::format("must be a path inside the folder, and relative to it, but is {}", excerpt(name)));
   }

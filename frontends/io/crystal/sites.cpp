@@ -22,6 +22,7 @@ constexpr std::array displacement_suffixes{"11", "22", "33", "12", "13", "23"};
 constexpr double u_per_b = 1 / (8 * std::numbers::pi * std::numbers::pi);
 /// In Å². An atom that moves this far is no atom, so the number must be in other units.
 constexpr double largest_u = 10;
+constexpr std::size_t most_sites = 20'000;
 
 /// 0 for what is no element.
 int element_number(const std::string& letters) { return bloch::atomic_number(letters).value_or(0); }
@@ -58,9 +59,12 @@ std::string stated_text(const Column& column, std::size_t row) {
 /// The loop of anisotropic displacements.
 class Ellipsoids {
  public:
-  Ellipsoids(const cif::BlockReader& block, const Column& atoms) : labels_(block.column("_atom_site_aniso_label")) {
-    for (std::size_t row = 0; row < labels_.size(); ++row) {
-      if (!labels_[row].is_null()) add_row(row, atoms);
+  Ellipsoids(const cif::BlockReader& block, const cif::RowsByText& atoms)
+      : labels_(block.column("_atom_site_aniso_label")) {
+    for (const auto& [label, rows] : cif::rows_by_text(labels_)) {
+      if (labels_[rows.front()].is_null()) continue;
+      check_owners(rows, atoms.contains(label) ? atoms.at(label).size() : 0);
+      rows_[label] = rows.front();
     }
     if (rows_.empty()) return;
     const bool as_b = !block.column("_atom_site_aniso_B_11").empty() && block.column("_atom_site_aniso_U_11").empty();
@@ -68,9 +72,6 @@ class Ellipsoids {
     for (int i = 0; i < 6; ++i) {
       const std::string tag = fmt::format("_atom_site_aniso_{}_{}", as_b ? 'B' : 'U', displacement_suffixes[i]);
       columns_[i] = block.required_column_beside(labels_, tag);
-    }
-    for (const auto& [label, row] : rows_) {
-      if (std::ranges::find(atoms, label, &Field::text) == atoms.end()) labels_[row].refuse("which is not an atom");
     }
   }
 
@@ -88,11 +89,11 @@ class Ellipsoids {
 
  private:
   /// An atom that is listed again may have its ellipsoid listed again.
-  void add_row(std::size_t row, const Column& atoms) {
-    const std::string& text = labels_[row].text();
-    if (rows_.emplace(text, row).second) return;
-    if (std::ranges::count(labels_, text, &Field::text) <= std::ranges::count(atoms, text, &Field::text)) return;
-    labels_[row].refuse(fmt::format("which already has displacements on line {}", label(text).line()));
+  void check_owners(const std::vector<std::size_t>& rows, std::size_t owners) const {
+    const Field& first = labels_[rows.front()];
+    if (owners == 0) first.refuse("which is not an atom");
+    if (rows.size() <= owners) return;
+    labels_[rows[1]].refuse(fmt::format("which already has displacements on line {}", first.line()));
   }
 
   Column labels_;
@@ -108,6 +109,7 @@ class Atoms {
       : lattice_(lattice),
         isotropic_only_(isotropic_only),
         labels_(block.required_column("_atom_site_label")),
+        rows_(cif::rows_by_text(labels_)),
         symbols_(block.column_beside(labels_, "_atom_site_type_symbol")),
         flags_(block.column_beside(labels_, "_atom_site_calc_flag")),
         position_{block.required_column_beside(labels_, "_atom_site_fract_x"),
@@ -118,7 +120,7 @@ class Atoms {
         b_(block.column_beside(labels_, "_atom_site_B_iso_or_equiv")),
         assemblies_(block.column_beside(labels_, "_atom_site_disorder_assembly")),
         groups_(block.column_beside(labels_, "_atom_site_disorder_group")),
-        ellipsoids_(block, labels_) {}
+        ellipsoids_(block, rows_) {}
 
   [[nodiscard]] const Column& labels() const { return labels_; }
   [[nodiscard]] bool is_dummy(std::size_t row) const { return !flags_.empty() && flags_[row].text() == "dum"; }
@@ -166,12 +168,11 @@ class Atoms {
 
   /// Only its label ties an ellipsoid to an atom.
   void check_sole_owner(std::size_t row) const {
-    for (std::size_t other = 0; other < labels_.size(); ++other) {
-      if (labels_[other].text() != labels_[row].text() || is_dummy(other) || in_equivalent_places(row, other)) continue;
-      labels_[std::max(row, other)].refuse(
-          fmt::format("as on line {}, so its anisotropic displacements could be those of either atom",
-                      labels_[std::min(row, other)].line()));
-    }
+    const std::vector<std::size_t>& namesakes = rows_.at(labels_[row].text());
+    const std::size_t first = *std::ranges::find_if_not(namesakes, [&](std::size_t other) { return is_dummy(other); });
+    if (in_equivalent_places(first, row)) return;
+    labels_[row].refuse(fmt::format("as on line {}, so its anisotropic displacements could be those of either atom",
+                                    labels_[first].line()));
   }
 
   void check_ellipsoid(const std::string& label, const bloch::Displacements& u) const {
@@ -195,6 +196,7 @@ class Atoms {
   const bloch::Structure& lattice_;
   bool isotropic_only_;
   Column labels_;
+  cif::RowsByText rows_;
   Column symbols_;
   Column flags_;
   std::array<Column, 3> position_;
@@ -211,6 +213,10 @@ class Atoms {
 std::vector<bloch::Site> read_sites(const cif::BlockReader& block, const bloch::Structure& lattice,
                                     const StructureChoice& choice) {
   const Atoms atoms(block, lattice, choice.isotropic_only);
+  if (const std::size_t count = atoms.labels().size(); count > most_sites) {
+    block.fail(atoms.labels().front().line(),
+               fmt::format("{} atoms are listed, and the limit is {}", count, most_sites));
+  }
   std::vector<bloch::Site> sites;
   for (std::size_t row = 0; row < atoms.labels().size(); ++row) {
     if (!atoms.is_dummy(row) && (choice.with_hydrogens || atoms.element(row) != bloch::hydrogen))

@@ -46,6 +46,12 @@ Operators fitting_cell(Operators operators, const bloch::Cell& cell, const cif::
 }
 
 Operators listed_operators(const cif::BlockReader& block, const cif::Column& column, const bloch::Cell& cell) {
+  // No space group has over 192 in its conventional cell, and the check that they form one takes cubic time.
+  constexpr std::size_t most_operators = 2000;
+  if (column.size() > most_operators) {
+    block.fail(column.front().line(),
+               fmt::format("{} symmetry operators are listed, and the limit is {}", column.size(), most_operators));
+  }
   Operators operators;
   for (const cif::Field& field : column) {
     const std::optional<bloch::SymmetryOperator> op = parse_operator(field.text());

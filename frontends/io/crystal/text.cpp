@@ -24,9 +24,14 @@ void expect_text(const std::filesystem::path& path, std::string_view content) {
 
 }  // namespace
 
-std::string read_lines(const std::filesystem::path& path) {
+std::string read_lines(const std::filesystem::path& path, int most_mebibytes) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  const std::string content = read_file(path);
+  const ByteSource file = open_file(path);
+  if (file.size > std::int64_t{most_mebibytes} << 20) {
+    throw InputError(
+        fmt::format("{} is larger than such a file may be, which is {} MiB", path.string(), most_mebibytes));
+  }
+  const std::string content = file.read(0, file.size);
   expect_text(path, content);
   std::string text;
   for (std::size_t i = content.starts_with(byte_order_mark) ? byte_order_mark.size() : 0; i < content.size(); ++i) {

@@ -14,8 +14,9 @@ namespace wholestep::io {
 using Warn = std::function<void(std::string_view)>;
 inline void ignore_warning(std::string_view /*message*/) {}
 
-/// A text file with no byte-order mark, and lines that end in LF. What is plainly not text is an InputError.
-[[nodiscard]] std::string read_lines(const std::filesystem::path& path);
+/// A text file with no byte-order mark, and lines that end in LF. What is plainly not text is an InputError, and
+/// so is a file that is larger than the limit.
+[[nodiscard]] std::string read_lines(const std::filesystem::path& path, int most_mebibytes);
 
 [[nodiscard]] std::string_view trimmed(std::string_view text);
 [[nodiscard]] std::string lower_case(std::string_view text);

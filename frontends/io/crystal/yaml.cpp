@@ -2,10 +2,16 @@
 
 #include <fmt/core.h>
 #include <wholestep/error.h>
-#include <yaml-cpp/yaml.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
 
 #include <algorithm>
 #include <functional>
+#include <map>
+#include <optional>
+#include <sstream>
+#include <utility>
 
 #include "frontends/io/crystal/text.h"
 
@@ -14,43 +20,123 @@ namespace {
 
 using Kind = Node::Kind;
 
-/// Aliases can make a small text stand for an endless tree.
-constexpr int deepest = 16;
-constexpr int most_nodes = 100'000;
+using Locate = std::function<std::string(const YAML::Mark&)>;
 
-class Converter {
+constexpr int most_mebibytes = 1;
+constexpr std::size_t deepest = 16;
+/// Aliases can make a small text stand for an endless tree, so they count as all that they stand for.
+constexpr std::size_t most_nodes = 100'000;
+constexpr std::size_t most_text_bytes = 16 << 20;
+
+/// Builds the documents from the parser's events, so that it can stop the parser at a limit.
+class Builder final : public YAML::EventHandler {
  public:
-  explicit Converter(std::function<std::string(const YAML::Mark&)> locate) : locate_(std::move(locate)) {}
+  explicit Builder(Locate locate) : locate_(std::move(locate)) {}
 
-  Node convert(const YAML::Node& source, const YAML::Mark& place, int depth = 0) {
-    Node node{.origin = locate_(place)};
-    if (depth > deepest || ++count_ > most_nodes)
-      throw InputError(node.origin + ": this is nested or repeated too much");
-    if (source.IsScalar()) {
-      node.kind = Kind::scalar;
-      node.text = source.Scalar();
-    } else if (source.IsSequence()) {
-      node.kind = Kind::list;
-      for (const YAML::Node& element : source) node.children.push_back(convert(element, element.Mark(), depth + 1));
-    } else if (source.IsMap()) {
-      node.kind = Kind::map;
-      for (const auto& entry : source)
-        add(node, entry.first.Scalar(), convert(entry.second, entry.first.Mark(), depth + 1));
-    }
-    return node;
+  /// Those that are not empty.
+  std::vector<Node> parse(const std::string& text) && {
+    std::istringstream stream(text);
+    for (YAML::Parser parser(stream); parser.HandleNextDocument(*this);) continue;
+    return std::move(documents_);
   }
 
  private:
-  static void add(Node& map, const std::string& name, Node value) {
-    if (const Node* earlier = map.child(name)) {
-      throw InputError(fmt::format("{}: {} is given already, at {}", value.origin, excerpt(name), earlier->origin));
-    }
-    value.name = name;
-    map.children.push_back(std::move(value));
+  /// A list or a map that has not ended yet.
+  struct Collection {
+    Node node;
+    YAML::anchor_t anchor = YAML::NullAnchor;
+    /// That of the value to come.
+    std::optional<Node> key;
+    std::map<std::string, std::string> origins_by_name;
+  };
+
+  void OnDocumentStart(const YAML::Mark& at) override {
+    // The parser leaves a stray comma unread, and would find an empty document before it for ever.
+    if (std::exchange(document_start_, at.pos) == at.pos) throw YAML::ParserException(at, "a sign is out of place");
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& at, YAML::anchor_t anchor) override { add(counted({.origin = locate_(at)}), anchor); }
+  void OnScalar(const YAML::Mark& at, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& text) override {
+    add(counted({.kind = Kind::scalar, .text = text, .origin = locate_(at)}), anchor);
+  }
+  void OnAlias(const YAML::Mark& at, YAML::anchor_t anchor) override {
+    // An anchor is known once its node has ended, so this alias is inside that.
+    if (!anchors_.contains(anchor)) refuse_as_too_large(locate_(at));
+    add(counted(anchors_.at(anchor)), YAML::NullAnchor);
   }
 
-  std::function<std::string(const YAML::Mark&)> locate_;
-  int count_ = 0;
+  void OnSequenceStart(const YAML::Mark& at, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    start(Kind::list, at, anchor);
+  }
+  void OnMapStart(const YAML::Mark& at, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    start(Kind::map, at, anchor);
+  }
+  void OnSequenceEnd() override { end(); }
+  void OnMapEnd() override { end(); }
+
+  void start(Kind kind, const YAML::Mark& at, YAML::anchor_t anchor) {
+    open_.push_back({counted({.kind = kind, .origin = locate_(at)}), anchor});
+  }
+
+  void end() {
+    Collection ended = std::move(open_.back());
+    open_.pop_back();
+    add(std::move(ended.node), ended.anchor);
+  }
+
+  void add(Node node, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
+    if (open_.empty()) {
+      if (node.kind != Kind::empty) documents_.push_back(std::move(node));
+    } else if (open_.back().node.kind == Kind::list) {
+      open_.back().node.children.push_back(std::move(node));
+    } else {
+      add_to_map(open_.back(), std::move(node));
+    }
+  }
+
+  static void add_to_map(Collection& map, Node node) {
+    if (!map.key) {
+      map.key = std::move(node);
+      return;
+    }
+    node.name = std::move(map.key->text);
+    node.origin = std::move(map.key->origin);
+    map.key.reset();
+    if (const auto [earlier, is_new] = map.origins_by_name.emplace(node.name, node.origin); !is_new) {
+      throw InputError(fmt::format("{}: {} is given already, at {}", node.origin, excerpt(node.name), earlier->second));
+    }
+    map.node.children.push_back(std::move(node));
+  }
+
+  Node counted(Node node) {
+    count(node, open_.size());
+    return node;
+  }
+
+  void count(const Node& node, std::size_t depth) {
+    text_bytes_ += node.name.size() + node.text.size();
+    if (depth > deepest || ++nodes_ > most_nodes || text_bytes_ > most_text_bytes) refuse_as_too_large(node.origin);
+    for (const Node& child : node.children) count(child, depth + 1);
+  }
+
+  [[noreturn]] static void refuse_as_too_large(const std::string& origin) {
+    throw InputError(fmt::format(
+        "{}: this is nested or repeated too much; the limits are {} levels, {} keys and values, and {} MiB of text",
+        origin, deepest, most_nodes, most_text_bytes >> 20));
+  }
+
+  Locate locate_;
+  std::vector<Node> documents_;
+  std::vector<Collection> open_;
+  std::map<YAML::anchor_t, Node> anchors_;
+  int document_start_ = -1;
+  std::size_t nodes_ = 0;
+  std::size_t text_bytes_ = 0;
 };
 
 /// The parser's own messages seldom name the cause, so this names those that cannot be seen in an editor.
@@ -62,7 +148,8 @@ std::string syntax_advice(std::string_view text) {
 
 Node parse_value(const std::string& text, const std::string& origin) {
   try {
-    return Converter([&](const YAML::Mark&) { return origin; }).convert(YAML::Load(text), {});
+    const std::vector<Node> documents = Builder([&](const YAML::Mark&) { return origin; }).parse(text);
+    return documents.empty() ? Node{.origin = origin} : documents.front();
   } catch (const YAML::Exception&) {
     return {.kind = Kind::scalar, .text = text, .origin = origin};
   }
@@ -82,15 +169,12 @@ const Node* Node::child(std::string_view key) const {
 }
 
 Node read(const std::filesystem::path& path) {
-  const std::string text = read_lines(path);
+  const std::string text = read_lines(path, most_mebibytes);
   const auto locate = [&](const YAML::Mark& at) {
     return fmt::format("{}:{}", path.string(), std::max(at.line, 0) + 1);
   };
   try {
-    std::vector<Node> documents;
-    for (const YAML::Node& document : YAML::LoadAll(text)) {
-      if (!document.IsNull()) documents.push_back(Converter(locate).convert(document, document.Mark()));
-    }
+    std::vector<Node> documents = Builder(locate).parse(text);
     if (documents.empty()) return {.kind = Kind::map, .origin = locate({})};
     if (documents.size() > 1) throw InputError(documents[1].origin + ": a second document starts here; remove the ---");
     if (documents[0].kind != Kind::map) throw InputError(documents[0].origin + ": expected lines of 'key: value'");

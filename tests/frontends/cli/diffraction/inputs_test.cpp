@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "frontends/io/crystal/synthetic_data.h"
@@ -119,6 +121,37 @@ TEST_CASE("no result replaces an input, and a folder that cannot be written is r
                 {"would replace the input", "refined_structure.cif"});
   check_refusal(laboratory.attempt("simulate", in_place), {"would replace the input", data_name});
   check_refusal(laboratory.attempt("infer", {"--output-dir", "quartz/quartz.cif/x"}), {"cannot write", "--output-dir"});
+}
+
+TEST_CASE("an experiment beyond a limit is refused cheaply") {
+  const auto refused = [](const Laboratory& laboratory, const Arguments& flags, const std::string& phrase) {
+    check_refusal(laboratory.start("validate", flags, tight_limits()).wait(), {phrase});
+  };
+  const auto with = [&](const char* file, const char* before, const std::string& addition, const std::string& phrase) {
+    const Laboratory laboratory;
+    laboratory.edit(file, before, addition + before);
+    refused(laboratory, {}, phrase);
+  };
+  std::string laughs = "a: &a [x, x]\n";
+  for (char c = 'a'; c < 'm'; ++c)
+    laughs += fmt::format("{0}: &{0} [{1}]\n", char(c + 1), repeated(fmt::format("*{},", c), 9));
+  for (const std::string& lines : {laughs, repeated("- ", 100'000),
+                                   "a: &a " + repeated("x", 500'000) + "\nb: [" + repeated("*a,", 9000) + "]\n"}) {
+    with("experiment.yaml", "name:", lines, "nested or repeated too much");
+  }
+  with("experiment.yaml", "name:", ",\n", "experiment.yaml:6: this is not valid YAML");
+  with("experiment.yaml", "name:", repeated("\n", 1 << 20), "larger than such a file may be, which is 1 MiB");
+  with("disturbed.cif", "x,y,z", repeated("x,y,z\n", 1995),
+       "2001 symmetry operators are listed, and the limit is 2000");
+  with("disturbed.cif", "O1  O", repeated("C C 0 0 0\n", 19'999), "20001 atoms are listed, and the limit is 20000");
+
+  const Laboratory laboratory;
+  refused(laboratory, set({"blochwave.rocking_curve_sampling=10001"}), "must be at most 10000");
+  refused(laboratory, set({"blochwave.g_max=12", "blochwave.sg_max=1"}),
+          "beams are excited at once, and the limit is 50000");
+  check_refusal(laboratory.attempt("simulate", {"--frames", "10001"}), {"--frames", "10000"});
+  std::filesystem::resize_file(laboratory.input(data_name), (256 << 20) + 1);
+  refused(laboratory, {}, "larger than such a file may be, which is 256 MiB");
 }
 
 }  // namespace

@@ -26,8 +26,10 @@ class Laboratory {
   /// Replaces the first `old_text` in an input.
   void edit(std::string_view name, std::string_view old_text, std::string_view new_text) const;
 
-  [[nodiscard]] Process start(const std::string& command, const Arguments& flags = {}) const {
-    return {folder_.path(), Arguments{command, "quartz"} + flags, {.launcher = launcher_}};
+  [[nodiscard]] Process start(const std::string& command, const Arguments& flags = {},
+                              Surroundings surroundings = {}) const {
+    surroundings.launcher = launcher_;
+    return {folder_.path(), Arguments{command, "quartz"} + flags, surroundings};
   }
   [[nodiscard]] Outcome attempt(const std::string& command, const Arguments& flags = {}) const {
     return start(command, flags).wait();

@@ -61,6 +61,13 @@ TEST_CASE("X4: a damaged CIF is refused by file and line") {
               InputError, "UTF-16");
 }
 
+TEST_CASE("a CIF of too many words is refused") {
+  std::string text = "data_a\nloop_ _a\n";
+  for (int i = 0; i < 10'000'000; ++i) text += "1 ";
+  CHECK_FAILS(SampleFolder().structure(text), InputError,
+              "model.cif:3: a file may hold at most 10000000 tags and values");
+}
+
 TEST_CASE("no text can alter the syntax of a CIF that is written") {
   const std::vector<std::string> texts{"plain", "",    "two words", "_tag",        "#note",   "data_x",
                                        "LOOP_", "?",   ";x",        "O1'",         "a' b",    "a' b\" c",
@@ -83,6 +90,14 @@ TEST_CASE("no text can alter the syntax of a CIF that is written") {
     CHECK(blocks[0].items[i + 1].values.at(0).text == texts[i]);
     CHECK_FALSE(blocks[0].items[i + 1].values.at(0).is_null());
   }
+}
+
+TEST_CASE("a CIF that is written holds no control character") {
+  using namespace std::string_literals;
+  const io::cif::Block block{
+      .name = "a", .items = {{.tags = {"_a"}, .values = {{"a\0b\f_c\x1A"s}}}, {.tags = {"_b"}, .values = {{"\r;\v"}}}}};
+  CHECK(value_in(io::cif::to_text(block), "_a") == "'a b _c '");
+  CHECK(value_in(io::cif::to_text(block), "_b") == ";\n ; \n;");
 }
 
 }  // namespace

@@ -26,6 +26,16 @@ TEST_CASE("keys that are not stated have their defaults, and --set replaces any"
   CHECK_FALSE(settings.preprocess.nelder_mead.penalize_fewer_reflections);
 }
 
+TEST_CASE("tabs, accents, spaces in names, and aliases change no setting") {
+  SampleFolder folder;
+  folder.write("modèle 1.cif", sample_structure);
+  const std::string text = with(with(sample_experiment, "model.cif", "modèle 1.cif\t# Å"), ": ", ":\t");
+  const io::ExperimentFolder odd = folder.experiment("---\n" + text + "  sg_max: &s 0.02\n  dsg: *s\n---\n");
+  CHECK(odd.settings().blochwave.g_max == 1.5);
+  CHECK(odd.settings().blochwave.dsg == 0.02);
+  CHECK(odd.structure().sites.size() == 2);
+}
+
 TEST_CASE("an unknown key is refused by line, with what was probably meant") {
   SampleFolder folder;
   const auto read_with = [&](const std::string& lines) { return folder.experiment(sample_experiment + lines); };
@@ -76,6 +86,7 @@ TEST_CASE("files must be named, present and inside the folder") {
   CHECK_FAILS(read_with("model.cif", "a/../../model.cif"), InputError,
               "yaml:3: inputs.structure must be a path inside");
   CHECK_FAILS(read_with("data.cif", "/data.cif"), InputError, "yaml:4: inputs.exp_data must be a path inside");
+  CHECK_FAILS(read_with("model.cif", R"("model.cif\0")"), InputError, "yaml:3: inputs.structure must name a file");
   CHECK_FAILS(read_with("data.cif", "lost.cif"), InputError, "yaml:4: inputs.exp_data names");
   CHECK_FAILS(read_with("name: sample", ""), InputError, "name is missing");
   CHECK_FAILS(read_with("exp_data: data.cif_pets", ""), InputError, "inputs.exp_data is missing");

@@ -90,6 +90,9 @@ TEST_CASE("neither labels nor rounding change what a refined structure is") {
   CHECK(read.at(0).label == sites[0].label);
   CHECK(read.at(0).u_aniso->front() == 0.0002);
   CHECK(read.at(1).u_iso == 0.0003);
+
+  sites[0].label = "?";
+  CHECK(folder.structure(io::refined_cif(inputs, refinement)).structure.sites.at(0).u_aniso == read[0].u_aniso);
 }
 
 TEST_CASE("synthetic data read back, and say what they are") {
