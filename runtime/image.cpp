@@ -1,5 +1,7 @@
 #include "runtime/image.h"
 
+#include <wholestep/error.h>
+
 #include <nlohmann/json.hpp>
 
 namespace wholestep::ir {
@@ -29,6 +31,10 @@ std::string serialise(const Image& image) {
   return bytes;
 }
 
-Image deserialise(std::string_view bytes) { return nlohmann::json::from_cbor(bytes).get<Image>(); }
+Image deserialise(std::string_view bytes) try {
+  return nlohmann::json::from_cbor(bytes).get<Image>();
+} catch (const nlohmann::json::exception&) {
+  throw InputError("an entry in the cache of compiled code was not written by this build; run 'wholestep cache clear'");
+}
 
 }  // namespace wholestep::runtime

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "ir/check.h"
 
@@ -195,17 +196,29 @@ struct Writer {
   }
 };
 
-struct Reader {
-  const Json& json;
+/// Not the ordered kind, which copies by recursion while it parses.
+using ParsedJson = nlohmann::json;
 
-  void field(const char* name, auto& value) const { Reader{json.at(name)}.read(value); }
+struct Reader {
+  /// Each loop or branch of a program takes three levels.
+  static constexpr int max_depth = 1000;
+
+  const ParsedJson& json;
+  int depth = 0;
+
+  void field(const char* name, auto& value) const { Reader{json.at(name), depth + 1}.read(value); }
   void optional_field(const char* name, auto& value, bool /*present*/) const {
     if (json.contains(name)) field(name, value);
   }
 
   template <class T>
   void read(T& value) const {
-    if constexpr (Plain<T>) {
+    if (depth > max_depth) throw InputError(fmt::format("it is malformed: it is nested more than {} deep", max_depth));
+    if constexpr (std::signed_integral<T>) {
+      if (!json.is_number_integer() || !std::in_range<T>(json.get<std::int64_t>()))
+        throw InputError("it is malformed: a count or an index is not a whole number within its range");
+      json.get_to(value);
+    } else if constexpr (Plain<T>) {
       json.get_to(value);
     } else if constexpr (std::is_enum_v<T>) {
       const Names<T> names = names_of(value);
@@ -213,7 +226,7 @@ struct Reader {
       if (found == names.end()) throw InputError(fmt::format("it is malformed: {} has no meaning", json.dump()));
       value = found->first;
     } else if constexpr (std::ranges::range<T>) {
-      for (const Json& element : json) Reader{element}.read(value.emplace_back());
+      for (const ParsedJson& element : json) Reader{element, depth + 1}.read(value.emplace_back());
     } else {
       fields(*this, value);
     }
@@ -267,7 +280,7 @@ Contents decode(std::string_view bytes) try {
   const std::string_view bulk = bytes.substr(std::min(line.size() + 1, bytes.size()));
   Contents contents;
   Description description{contents};
-  Reader{Json::parse(line)}.read(description);
+  Reader{ParsedJson::parse(line)}.read(description);
   for (const StoredArray& stored : description.captured) contents.captured.push_back(array_from(bulk, stored));
   for (const Blob& blob : description.code) contents.image.objects.emplace_back(part_of(bulk, blob));
   restore_types(contents);

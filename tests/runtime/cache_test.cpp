@@ -71,7 +71,7 @@ std::string key_of(const ir::Graph& graph, const CompileOptions& options, const 
   return detail::cache_key(graph, options.fuse, *detail::cpu_backend(target, options), build);
 }
 
-TEST_CASE("whatever changes the code changes the key, and a moved line does not") {
+TEST_CASE("whatever changes the code changes the key, and a moved line does not (K1, K3)") {
   const auto graph = [](double literal, const Tensor& input, Tensor (*callee)(const Operand&) = sin) {
     return Recording({input},
                      [&](const Leaves& in) {
@@ -124,6 +124,13 @@ TEST_CASE_FIXTURE(FreshCache, "a damaged entry is noticed and rebuilt (K4)") {
     CHECK(compilations() > 0);
     CHECK((read_text(entry) == whole));
   }
+}
+
+TEST_CASE_FIXTURE(FreshCache, "an entry that has the right checksum and makes no sense is an error with a way out") {
+  REQUIRE(compilations() > 0);
+  const runtime::KernelCache cache;
+  cache.store(cache.files().at(0).stem().string(), "no program");
+  CHECK(mentions(error_from([] { compilations(); }), "wholestep cache clear"));
 }
 
 TEST_CASE_FIXTURE(FreshCache, "processes that start together on an empty cache all succeed (K5)") {

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "frontends/exported/description.h"
 #include "frontends/exported/file.h"
 #include "frontends/plasma/hasegawa_wakatani.h"
 #include "tests/support/numbers.h"
@@ -189,6 +190,51 @@ TEST_CASE("a file that is cut short, changed, foreign or of a later format is re
   CHECK(mentions(refusal(folder.path()), "directory"));
 }
 
+TEST_CASE("a description that has the right checksum and makes no sense is refused") {
+  const std::string good = exported::encode(exported::read_file(FORMAT_1 ".wsx"));
+  const auto error_after = [&](std::string_view old_text, const std::string& new_text) {
+    const std::string changed = std::string(good).replace(good.find(old_text), old_text.size(), new_text);
+    return error_from([&] { std::ignore = exported::decode(changed); });
+  };
+  CHECK(mentions(error_after(R"("capability":0)", R"("capability":1e99)"), "not a whole number within its range"));
+  CHECK(
+      mentions(error_after(R"("capability":0)", R"("capability":4294967296)"), "not a whole number within its range"));
+  std::string opening;
+  std::string closing;
+  for (int level = 0; level < 20'000; ++level) {
+    opening += R"([{"kind":"once","operand":0,"blocks":[)";
+    closing += "]}]";
+  }
+  CHECK(
+      mentions(error_after(R"("body":)", R"("body":)" + opening + closing + R"(,"other":)"), "nested more than 1000"));
+}
+
+TEST_CASE("no label, name or path reaches the code or the linker") {
+  const std::string odd = "-o é \"a' $(b) %s {0} @c\n#error ; ret void\n\\";
+  const auto labelled = [](const std::string& text, Device device) {
+    const auto function = [text](const Tensor& x) {
+      const Label label(text);
+      return sin(x);
+    };
+    return compile(function, {.device = device, .architecture = device == Device::cuda ? "sm_90" : "x86-64"});
+  };
+  const Tensor x = zeros({3});
+  CHECK(labelled(odd, Device::cpu).dump("llvm", x) == labelled("plain", Device::cpu).dump("llvm", x));
+  CHECK(labelled(odd, Device::cuda).dump("cuda", x) == labelled("plain", Device::cuda).dump("cuda", x));
+
+  const ScratchFolder folder;
+  labelled("plain", Device::cpu).save(folder / "plain", {}, x);
+  fs::create_directory(folder / odd);
+  const std::string before = fs::temp_directory_path();
+  setenv("TMPDIR", (folder / odd).c_str(), 1);
+  labelled(odd, Device::cpu).save(folder / odd / odd, {{odd}, {odd}}, x);
+  setenv("TMPDIR", before.c_str(), 1);
+  const exported::Contents contents = exported::read_file(folder / odd / odd);
+  CHECK(contents.arguments.at(0).name == odd);
+  CHECK(contents.image.schedule.launches.at(0).name.starts_with(odd));
+  CHECK((contents.image.objects == exported::read_file(folder / "plain").image.objects));
+}
+
 TEST_CASE("K1: an export for a feature that the processor lacks is refused") {
   const ScratchFolder folder;
   save_scaling(folder / "a", 2, {.architecture = "x86-64-v3"});
@@ -207,8 +253,34 @@ TEST_CASE("K1: an export for a feature that the processor lacks is refused") {
 // The file was saved by the first release, and must never be made again. It is the gradient of sum(weights * x^8), by
 // three squarings in a loop, for x86-64 with the weights 1, 2 and 3 captured.
 TEST_CASE("a file in format 1 still runs") {
-  const std::vector<Array> results = ExportedProgram(FORMAT_1)({vector_of({1, 2, -1}), Tensor(3).array()});
+  const std::vector<Array> results = ExportedProgram(FORMAT_1 ".wsx")({vector_of({1, 2, -1}), Tensor(3).array()});
   CHECK(results == std::vector{Array::scalar(516.0), vector_of({8, 2048, -24})});
+}
+
+// The first release saved these three too. This one solves shift * x + roll(x, 1) = b, `steps` times over.
+TEST_CASE("a file in format 1 still solves, and reports a solve that fails") {
+  const ExportedProgram program(FORMAT_1 "_solve.wsx");
+  const auto run = [&](double shift) {
+    return program({vector_of({13, 14}), Array::scalar(shift), Tensor(2).array()});
+  };
+  CHECK(relative_error(run(2).at(0), vector_of({1, 2})) < 1e-12);
+  CHECK_THROWS_AS(run(1), SolveError);
+}
+
+// The largest eigenvalue of a'a, or else the sum of its elements.
+TEST_CASE("a file in format 1 still branches, and calls libraries") {
+  const ExportedProgram program(FORMAT_1 "_libraries.wsx");
+  const Array a = ones({130, 128}).array();
+  CHECK(program({a, Array::scalar(true)}).at(0).item() == doctest::Approx(130 * 128).epsilon(1e-12));
+  CHECK(program({a, Array::scalar(false)}).at(0).item() == 130 * 128 * 128);
+}
+
+// It doubles three numbers. The stand-in driver cannot run a real cubin.
+TEST_CASE("a file in format 1 for a GPU is still read") {
+  const runtime::Image image = exported::read_file(FORMAT_1 "_cuda.wsx").image;
+  CHECK(image.capability == 80);
+  CHECK(image.gpu_kernels.at(0).lanes == 4);
+  CHECK(image.objects.at(0).starts_with("\177ELF"));
 }
 
 TEST_CASE("the example runs an export, and loads no compiler") {
