@@ -70,4 +70,5 @@ wholestep_test(optimise LIBRARIES wholestep_test_numbers SOURCES
 
 add_subdirectory(cuda)
 add_subdirectory(frontends/exported)
+add_subdirectory(fuzz)
 add_subdirectory(install)

@@ -1,0 +1,108 @@
+// The files that people write.
+
+#include <fmt/core.h>
+
+#include "frontends/cli/deck/formula.h"
+#include "frontends/io/crystal/refined_cif.h"
+#include "frontends/io/crystal/synthetic_data.h"
+#include "tests/fuzz/target.h"
+
+namespace wholestep::fuzz {
+namespace {
+
+void parse_expression(std::string_view text) {
+  const cli::Expression terms = cli::parse_expression(text, "key");
+  cli::Variables variables;
+  for (const cli::Term& term : terms) {
+    if (const auto* name = std::get_if<std::string>(&term)) variables.emplace(*name, 0.5);
+  }
+  require(cli::evaluate(terms, variables).size() == 1);
+}
+
+Seeds expression_seeds() {
+  return {"2pi*sin(x)^2 - max(a:b, 1.5e-3, -y)/(3 + exp(z) % 2)", "H(x)*abs(π)**-.5 + min(log(t), sqrt(cos(tan(e))))"};
+}
+
+/// What is printed must read back as the same, and what links must evaluate.
+void parse_deck(std::string_view text) {
+  const cli::Document document = cli::parse_document(text, "deck");
+  for (const auto& [key, entry] : document) {
+    if (std::holds_alternative<cli::Table>(entry.value) || std::holds_alternative<cli::Unusable>(entry.value)) continue;
+    cli::Document again;
+    cli::apply_override(again, "key=" + cli::to_toml(entry.value));
+    require(cli::to_toml(again.at({"key"}).value) == cli::to_toml(entry.value));
+    require(cli::parse_document(cli::to_toml(key) + " = 0", "deck").contains(key));
+  }
+  for (const auto& [key, entry] : document) {
+    if (!std::holds_alternative<cli::ExpressionText>(entry.value)) continue;
+    const cli::Formula formula(document, key, {"x", "y", "z", "t"});
+    require(formula.evaluate({{"x", 0.1}, {"y", 0.2}, {"z", 0.3}, {"t", 0.0}}).size() == 1);
+  }
+}
+
+void parse_experiment(std::string_view text) {
+  std::ignore = io::read_experiment_file(file_with(text, "experiment.yaml"));
+}
+
+Seeds experiment_seeds() {
+  Seeds seeds = contents_of(samples_in("examples", ".yaml"));
+  seeds.emplace_back(
+      "---\nname: &n \"\\u00e9\"\ninputs: {structure: *n, exp_data: [a, 'b'], multi_dataset: yes}\n"
+      "sample:\n  mean_thickness_by_dataset:\n    ? a\n    : !!float 5\n  thicknesses:\n  - 1\n...\n");
+  return seeds;
+}
+
+/// Whatever text came in, what is written is one block with no slip of syntax, and with so many rows in this column.
+void require_clean_cif(const std::string& text, std::string_view tag, std::size_t rows) try {
+  const std::vector<io::cif::Block> blocks =
+      io::cif::read_blocks(file_with(text), [](std::string_view) { std::abort(); });
+  require(blocks.size() == 1 && io::cif::BlockReader("", blocks[0], io::ignore_warning).column(tag).size() == rows);
+} catch (const InputError&) {
+  std::abort();
+}
+
+void parse_structure(std::string_view text) {
+  static io::ExperimentFolder inputs = io::load_experiment(samples_in("examples", ".yaml").front());
+  inputs.model = io::read_structure(file_with(text));
+  require_clean_cif(io::refined_cif(inputs, {.structure = inputs.structure()}), "_atom_site_label",
+                    inputs.structure().sites.size());
+}
+
+Seeds structure_seeds() {
+  Seeds seeds = contents_of(samples_in("examples", ".cif"));
+  for (const char* symmetry : {"name_Hall '-P 2yn'", "name_H-M_alt 'P 21/n'", "IT_number 14"}) {
+    seeds.push_back(fmt::format(
+        "data_a\n_space_group_{}\n_cell_length_a 5.1(2) _cell_length_b 6 _cell_length_c 7D0 _cell_angle_alpha 90\n"
+        "_cell_angle_beta 100 _cell_angle_gamma 90\n_chemical_name_common\n;\ntext\n;\n_chemical_formula_sum 'open\n"
+        "loop_ _atom_site_label _atom_site_fract_x _atom_site_fract_y _atom_site_fract_z _atom_site_B_iso_or_equiv\n"
+        "_atom_site_occupancy _atom_site_disorder_group _atom_site_calc_flag\n\"O1'\" .1 .2 .3 1 .5 1 d H2 0 0 0 2 . . "
+        "dum\n",
+        symmetry));
+  }
+  return seeds;
+}
+
+void parse_data(std::string_view text) {
+  const bloch::Measurement data = io::read_data(file_with(text)).measurement;
+  require_clean_cif(io::synthetic_data(data, std::string(text.substr(0, 100))), "_diffrn_zone_axis_id",
+                    data.frames.size());
+}
+
+Seeds data_seeds() {
+  bloch::Measurement data = io::read_data(samples_in("examples", ".cif_pets").front()).measurement;
+  data.frames.resize(2);
+  for (bloch::Frame& frame : data.frames) frame.observations.resize(2);
+  return {io::synthetic_data(data, "")};
+}
+
+}  // namespace
+
+std::vector<Target> text_targets() {
+  return {{"expression", parse_expression, expression_seeds},
+          {"deck", parse_deck, [] { return contents_of(samples_in("examples", ".toml")); }},
+          {"experiment", parse_experiment, experiment_seeds},
+          {"structure", parse_structure, structure_seeds},
+          {"data", parse_data, data_seeds}};
+}
+
+}  // namespace wholestep::fuzz
