@@ -315,7 +315,7 @@ TEST_CASE("a CUDA export runs on its own kind of card, and on no other") {
   CHECK(mentions(outcome.output, " 1 passed"));
 }
 
-TEST_CASE("the GPU bundle passes right results, fails wrong ones, and needs only glibc") {
+TEST_CASE("the GPU bundle passes right results and fails wrong ones") {
   const ScratchFolder folder;
   const std::string prefix = fmt::format("cd '{}' && LD_LIBRARY_PATH='{}'", folder.path().string(), STAND_INS);
   const auto run = [&](int capability) {
@@ -332,12 +332,16 @@ TEST_CASE("the GPU bundle passes right results, fails wrong ones, and needs only
   write_text(folder / "relaxation.data", data);
   CHECK(!run(80));
   CHECK(mentions(read_text(folder / "report"), "0 of 1 cases passed"));
+}
 
+#ifndef __SANITIZE_ADDRESS__
+TEST_CASE("the GPU bundle needs only glibc") {
   const std::string libraries = shell(fmt::format("ldd '{}'", RUNNER)).output;
   CHECK(mentions(libraries, "libc.so"));
   CHECK(occurrences(libraries, "=>") ==
         occurrences(libraries, "libc.so.6 =>") + occurrences(libraries, "libm.so.6 =>"));
 }
+#endif
 
 }  // namespace
 }  // namespace wholestep::testing
