@@ -5,6 +5,7 @@ option(WHOLESTEP_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJEC
 option(WHOLESTEP_MPI "Run on several ranks, if MPI is found" ON)
 option(WHOLESTEP_WERROR "Treat compiler warnings as errors" OFF)
 
+include(cmake/sanitizers.cmake)
 include(cmake/settings.cmake)
 
 add_subdirectory(ir)

@@ -20,6 +20,7 @@ function(wholestep_shared_library name file_name)
     LINKER_LANGUAGE CXX)
   target_compile_features(wholestep_shared_${name} PUBLIC cxx_std_20)
   target_link_options(wholestep_shared_${name} PRIVATE LINKER:--no-undefined LINKER:--as-needed)
+  target_link_options(wholestep_shared_${name} INTERFACE ${sanitizer_flags})
   # The static libraries add no code, but bring the libraries that they need.
   list(TRANSFORM ARGN PREPEND wholestep_)
   target_link_libraries(wholestep_shared_${name} PRIVATE ${ARGN})

@@ -6,17 +6,21 @@ target_include_directories(wholestep_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(wholestep_test_support PUBLIC doctest::doctest fmt::fmt)
 target_compile_definitions(wholestep_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
+if(NOT WHOLESTEP_SANITIZER)
+  set(test_optimisation -O1)
+endif()
+
 # An executable, since its flags must be those of the tests.
 add_executable(wholestep_test_headers)
 wholestep_headers(wholestep_test_headers doctest/doctest.h)
-target_compile_options(wholestep_test_headers PRIVATE -O1)
+target_compile_options(wholestep_test_headers PRIVATE ${test_optimisation})
 target_link_libraries(wholestep_test_headers PRIVATE wholestep_test_support)
 
 # wholestep_test(<name> SOURCES ... LIBRARIES ...) builds bin/test_<name> and lists its cases with ctest.
 function(wholestep_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
   add_executable(test_${name} ${test_SOURCES})
-  target_compile_options(test_${name} PRIVATE -O1)
+  target_compile_options(test_${name} PRIVATE ${test_optimisation})
   target_precompile_headers(test_${name} REUSE_FROM wholestep_test_headers)
   target_link_libraries(test_${name} PRIVATE wholestep_test_support ${test_LIBRARIES})
   doctest_discover_tests(test_${name} TEST_PREFIX ${name}/ PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)

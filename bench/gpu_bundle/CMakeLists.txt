@@ -10,3 +10,7 @@ target_include_directories(run_gpu_bundle PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(run_gpu_bundle
   PRIVATE wholestep::exported wholestep::runtime fmt::fmt nlohmann_json::nlohmann_json)
 target_link_options(run_gpu_bundle PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
+if(WHOLESTEP_SANITIZER)
+  # -Og cannot inline all that xxHash's header demands.
+  target_compile_definitions(run_gpu_bundle PRIVATE XXH_NO_INLINE_HINTS)
+endif()

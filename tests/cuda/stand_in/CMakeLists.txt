@@ -20,6 +20,10 @@ stand_in_library(driver cuda 1 block.cpp calls.cpp driver.cpp launch.cpp memory.
 target_link_libraries(stand_in_driver PRIVATE Boost::context fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 # A fortified longjmp refuses to leave a fiber's stack, which is how a faulting kernel is abandoned.
 set_source_files_properties(launch.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE)
+# Nor can AddressSanitizer follow that. It still checks the host's side of each copy, through memcpy.
+if(WHOLESTEP_SANITIZER)
+  target_compile_options(stand_in_driver PRIVATE -fno-sanitize=address)
+endif()
 set_source_files_properties(module.cpp PROPERTIES COMPILE_DEFINITIONS
   "HOST_COMPILER=\"${CMAKE_CXX_COMPILER}\";PRELUDE_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
 

@@ -13,6 +13,8 @@ bool lacks_mpi() {
 Arguments mpirun(int ranks, const std::string& prelude) {
   Arguments words{WHOLESTEP_MPIRUN, "--oversubscribe", "--bind-to", "none", "-n", std::to_string(ranks)};
   if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
+  // Open MPI leaks in plug-ins that it unloads, and LeakSanitizer can suppress only what it can name.
+  words = words + Arguments{"-x", "LSAN_OPTIONS=detect_leaks=0"};
   // Shared memory alone, no spinning on a core that another test needs, and no pause before a failed job is ended.
   const std::map<std::string, std::string> settings{
       {"pml", "ob1"}, {"btl", "self,vader"}, {"mpi_yield_when_idle", "1"}, {"odls_base_sigkill_timeout", "0"}};
