@@ -8,6 +8,11 @@ option(WHOLESTEP_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/sanitizers.cmake)
 include(cmake/settings.cmake)
 
+# Another project builds only the libraries that it links.
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT WHOLESTEP_BUILD_TESTS)
+  set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 add_subdirectory(ir)
 add_subdirectory(passes)
 add_subdirectory(codegen)
