@@ -50,11 +50,37 @@ std::string advice(const Path& unknown, const std::vector<Path>& valid) {
 
 bool is_table(const Entry& entry) { return std::holds_alternative<Table>(entry.value); }
 
+/// The keys of the deck as it was written that its replaced expressions used, and that have not been set themselves.
+std::set<Path> keys_left_behind(const Document& written, const Document& overridden) {
+  const auto is_kept = [&](const Path& key) {
+    return overridden.contains(key) && overridden.at(key).origin == written.at(key).origin;
+  };
+  std::set<Path> keys;
+  for (const auto& [key, entry] : written) {
+    if (!std::holds_alternative<ExpressionText>(entry.value) || is_kept(key)) continue;
+    try {
+      for (const Formula& part : Formula(written, key, {"x", "y", "z", "t"}).parts()) {
+        if (is_kept(part.key())) keys.insert(part.key());
+      }
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): an override may replace a broken expression.
+    }
+  }
+  return keys;
+}
+
+bool any_is_within(const std::set<Path>& keys, const Path& path) {
+  const auto next = keys.lower_bound(path);
+  return next != keys.end() && is_within(*next, path);
+}
+
 }  // namespace
 
 Deck::Deck(const std::filesystem::path& file, const std::vector<std::string>& overrides)
     : file_(file), document_(parse_document(read_text(file), file.string())) {
+  if (overrides.empty()) return;
+  const Document written = document_;
   for (const std::string& assignment : overrides) apply_override(document_, assignment);
+  left_behind_ = keys_left_behind(written, document_);
 }
 
 Key Deck::section(std::string_view group, std::string_view name) {
@@ -78,9 +104,7 @@ Key Deck::root_key(std::string_view name, const Path& home) {
 }
 
 bool Deck::is_accounted_for(const Path& path) const {
-  if (path.empty()) return true;
-  const auto next_used = used_.lower_bound(path);
-  if (next_used != used_.end() && is_within(*next_used, path)) return true;
+  if (path.empty() || any_is_within(used_, path) || any_is_within(left_behind_, path)) return true;
   return is_table(document_.at(path)) && valid_.contains(path);
 }
 

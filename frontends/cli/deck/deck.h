@@ -119,6 +119,8 @@ class Deck {
   std::set<Path> valid_;
   std::vector<Path> valid_in_order_;
   std::set<Path> used_;
+  /// Used by an expression that an override has replaced, and so no mistake.
+  std::set<Path> left_behind_;
   std::set<Path> live_;
   /// Of each key that was read as a number or a formula.
   std::map<Path, Formula> formulas_;

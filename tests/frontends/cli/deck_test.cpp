@@ -158,6 +158,13 @@ TEST_CASE("extra keys are allowed only if an expression uses them") {
   check_refused(deck + "depth = 1", {}, {"case.toml:23: unknown key 'box.depth'", "no expression uses it"});
 }
 
+TEST_CASE("an override may replace the only expression that uses a key, unless that key is set too") {
+  const std::string deck = small_deck_with("2pi", "box:width") + "[box]\nwidth = { expr = '2*half' }\nhalf = 4\n";
+  CHECK(read(deck, {"mesh.lx=3"}).model.axes[0].length == 3);
+  check_refused(deck, {"--set", "mesh.lx=3", "--set", "box.half=5"}, {"unknown key 'box.half'"});
+  check_refused(deck + "depth = 1", {"--set", "mesh.lx=3"}, {"unknown key 'box.depth'"});
+}
+
 TEST_CASE("overrides apply in order and replace what was there") {
   const cli::Case setup = read(
       small_deck, {"mesh.nx=4", "mesh.nx = 6", "mesh.lx=3", "mesh.ly.expr='pi'", "parameters.mu={ expr = '2*alpha' }",
