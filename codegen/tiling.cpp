@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "codegen/fft/radices.h"
+
 namespace wholestep::codegen {
 namespace {
 
@@ -16,15 +18,15 @@ DType index_type(const Group& group, const Machine& machine) {
   return machine.gpu && std::ranges::none_of(group.graph.nodes, is_large) ? DType::int32 : DType::int64;
 }
 
-/// Enough for each to take one butterfly of eight points in a pass of the longest transform.
-int useful_workers(const Group& group) {
-  std::uint64_t points = 1;
+/// Enough for each to take one butterfly in a pass of the longest transform.
+int useful_workers(const Group& group, const Machine& machine) {
+  std::int64_t points = 1;
   for (const Node& node : group.graph.nodes) {
-    if (const auto* fft = std::get_if<Fft>(&node.attributes)) {
-      points = std::max<std::uint64_t>(points, fft->real && fft->length % 2 == 0 ? fft->length / 2 : fft->length);
-    }
+    const auto* fft = std::get_if<Fft>(&node.attributes);
+    if (fft != nullptr) points = std::max(points, fft->real && fft->length % 2 == 0 ? fft->length / 2 : fft->length);
   }
-  return static_cast<int>(std::clamp<std::uint64_t>(std::bit_ceil(points) / 8, 1, gpu_block_threads));
+  const std::uint64_t butterflies = std::bit_ceil<std::uint64_t>(points) / fft::largest_radix(points, machine);
+  return static_cast<int>(std::clamp<std::uint64_t>(butterflies, 1, gpu_block_threads));
 }
 
 }  // namespace
@@ -65,7 +67,7 @@ Tiling vector_tiling(const Group& group, const Machine& machine, const Shape& sh
 // Along a row it is the workers that read neighbours in memory, so a block takes only enough rows to fill two warps.
 // Down columns it is the lanes. A cache line of them is best, but not at the price of idle multiprocessors.
 Tiling gpu_line_tiling(const Group& group, const Machine& machine, std::int64_t bytes_per_line) {
-  const int workers = useful_workers(group);
+  const int workers = useful_workers(group, machine);
   const bool rows = group.axis + 1 == group.shape.size();
   const int lanes_in_16_bytes = group.lanes({.vector_bytes = 16});
   const int least = rows ? 1 : lanes_in_16_bytes;

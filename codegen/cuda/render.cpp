@@ -11,7 +11,9 @@ namespace wholestep::codegen::cuda {
 namespace {
 
 /// NVRTC takes a few seconds for this much, and units compile side by side.
-constexpr std::size_t unit_bytes = 250'000;
+constexpr std::size_t unit_instructions = 6'000;
+/// A call costs a GPU more than most routines do. But a routine is compiled again wherever it is inlined.
+constexpr std::size_t most_inlined_instructions = 20'000;
 constexpr int least_block_threads = 128;
 
 // The kernels' one parameter is laid out as ir::GpuKernel says.
@@ -25,6 +27,12 @@ extern "C" __global__ void __launch_bounds__(1) set_slots(unsigned long long* sl
   slots[2] = residuals;
 }
 )";
+
+/// The assembler spills registers to fit more blocks on a multiprocessor, unless it is told that only one fits anyway.
+std::string launch_bounds(const ir::GpuKernel& shape, const ir::Gpu& gpu) {
+  const bool alone = std::int64_t{2} * shape.shared_bytes > gpu.shared_bytes;
+  return fmt::format("{}{}", shape.lanes * shape.workers * shape.tiles_per_block, alone ? ", 1" : "");
+}
 
 ir::GpuKernel launch_shape(const Kernel& kernel, const ir::Gpu& gpu) {
   ir::GpuKernel shape{.lanes = kernel.lanes, .workers = kernel.workers};
@@ -51,7 +59,7 @@ class ModuleRenderer {
   Source run() && {
     open_unit();
     for (const Kernel& kernel : module_.kernels) {
-      if (text().size() > unit_bytes) open_unit();
+      if (instructions_ > unit_instructions) open_unit();
       ir::GpuKernel shape = launch_shape(kernel, gpu_);
       shape.object = static_cast<int>(source_.units.size()) - 1;
       const std::string definition = kernel_text(kernel, shape);
@@ -68,6 +76,7 @@ class ModuleRenderer {
     source_.units.push_back(fmt::format("{}{}", prelude, arithmetic_prelude));
     functions_.clear();
     tables_.clear();
+    instructions_ = 0;
   }
 
   std::string table(std::int64_t number) {
@@ -81,7 +90,7 @@ class ModuleRenderer {
   }
 
   /// Defines a routine for the kinds of memory that a call gives it. Shared memory goes in as an offset, so that the
-  /// compiler knows its address space. A routine that kernels call many times over is compiled once.
+  /// compiler knows its address space.
   std::string function_for(const Call& call, bool scratch_is_shared, bool inlined) {
     const Routine& routine = module_.routines[call.routine];
     std::vector<std::string> parameters;
@@ -101,7 +110,8 @@ class ModuleRenderer {
 
     const std::string list = fmt::to_string(fmt::join(parameters, ", "));
     const auto [entry, is_new] =
-        functions_.try_emplace({call.routine, list}, fmt::format("routine{}", functions_.size()));
+        functions_.try_emplace({call.routine, list, inlined}, fmt::format("routine{}", functions_.size()));
+    if (is_new || inlined) instructions_ += routine.body.size();
     if (is_new) {
       text() +=
           fmt::format("static __device__ {} void {}({}) {{\n{}{}}}\n", inlined ? "__forceinline__" : "__noinline__",
@@ -118,11 +128,18 @@ class ModuleRenderer {
     return fmt::format("({}*)(p.scratch + blockIdx.x * {}LL + {})", type, kernel.scratch_bytes, storage.position);
   }
 
+  [[nodiscard]] bool inlines_routines(const Kernel& kernel) const {
+    std::size_t instructions = 0;
+    for (const Call& call : kernel.calls) instructions += module_.routines[call.routine].body.size();
+    return kernel.calls.size() == 1 || instructions <= most_inlined_instructions;
+  }
+
   std::string kernel_text(const Kernel& kernel, const ir::GpuKernel& shape) {
     const std::int64_t tiles = ir::element_count(kernel.grid);
     const bool several_turns = std::int64_t{shape.blocks} * shape.tiles_per_block < tiles;
     const bool scratch_is_shared = shape.global_scratch_bytes == 0;
     const Shape strides = ir::strides_of(kernel.grid);
+    const bool inlined = inlines_routines(kernel);
     std::int64_t buffers = 1;
     std::string body;
     for (const Call& call : kernel.calls) {
@@ -134,8 +151,7 @@ class ModuleRenderer {
       for (std::size_t axis = 0; axis < strides.size(); ++axis) {
         arguments.push_back(fmt::format("tile / {} % {}", strides[axis], kernel.grid[axis]));
       }
-      body += fmt::format("    {}({});\n", function_for(call, scratch_is_shared, kernel.calls.size() == 1),
-                          fmt::join(arguments, ", "));
+      body += fmt::format("    {}({});\n", function_for(call, scratch_is_shared, inlined), fmt::join(arguments, ", "));
       if (kernel.workers > 1 && (several_turns || &call != &kernel.calls.back())) body += "    __syncthreads();\n";
     }
     const std::string_view counter = tiles < std::numeric_limits<int>::max() ? "unsigned" : "unsigned long long";
@@ -145,17 +161,17 @@ class ModuleRenderer {
     return fmt::format(
         "extern \"C\" __global__ void __launch_bounds__({0}) {1}(Parameters<{2}> p) {{\n"
         "  {3} tile = ({3})blockIdx.x * {4} + threadIdx.z;\n  {5} {{\n{6}  }}\n}}\n",
-        shape.lanes * shape.workers * shape.tiles_per_block,
-        ir::kernel_symbol(static_cast<int>(source_.kernels.size())), buffers, counter, shape.tiles_per_block, turns,
-        body);
+        launch_bounds(shape, gpu_), ir::kernel_symbol(static_cast<int>(source_.kernels.size())), buffers, counter,
+        shape.tiles_per_block, turns, body);
   }
 
   const Module& module_;
   ir::Gpu gpu_;
   Source source_;
   /// What the open unit defines.
-  std::map<std::pair<int, std::string>, std::string> functions_;
+  std::map<std::tuple<int, std::string, bool>, std::string> functions_;
   std::set<std::int64_t> tables_;
+  std::size_t instructions_ = 0;
 };
 
 }  // namespace

@@ -8,7 +8,16 @@ namespace {
 /// The code of a prime butterfly grows as its square. Beyond this, Bluestein's method is no slower.
 constexpr int largest_prime_radix = 19;
 
+/// A GPU runs the butterflies of a pass side by side. Short lines leave most of it idle, so there it pays to make more
+/// and smaller ones. The number of lines must not matter, or ranks would round differently from one process.
+constexpr std::int64_t longest_short_gpu_line = 512;
+
 }  // namespace
+
+int largest_radix(std::int64_t n, const ir::Machine& machine) {
+  if (machine.gpu) return n <= longest_short_gpu_line ? 4 : 8;
+  return machine.vector_registers / 2;
+}
 
 std::vector<int> choose_radices(std::int64_t n, const ir::Machine& machine) {
   std::vector<int> primes;
@@ -17,8 +26,8 @@ std::vector<int> choose_radices(std::int64_t n, const ir::Machine& machine) {
   }
   if (n != 1) return {};
 
-  // As few passes as the registers allow, with the primes dealt out so that the passes are about equal.
-  const int largest = machine.vector_registers / 2;
+  // As few passes as may be, with the primes dealt out so that the passes are about equal.
+  const int largest = largest_radix(n, machine);
   for (std::size_t passes = 1;; ++passes) {
     std::vector<int> radices(passes, 1);
     const auto place = [&](int prime) {

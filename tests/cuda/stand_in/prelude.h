@@ -49,7 +49,9 @@ struct Signature<kernel> {
 #define __align__(bytes)
 #define __launch_bounds__(...)
 #define __noinline__ __attribute__((noinline))
-#define __forceinline__ inline __attribute__((always_inline))
+// Routines compile faster if they are not inlined after all.
+#define __forceinline__ inline
+#define STAND_IN_BUILT_IN inline __attribute__((always_inline))
 
 #define threadIdx (wholestep::stand_in::view.thread_index)
 #define blockIdx (wholestep::stand_in::view.block_index)
@@ -68,12 +70,12 @@ inline char (*stand_in_shared_memory())[] { return wholestep::stand_in::view.sha
 inline double __longlong_as_double(long long bits) { return wholestep::stand_in::same_bits<double>(bits); }
 inline float __int_as_float(int bits) { return wholestep::stand_in::same_bits<float>(bits); }
 
-#define STAND_IN_UNARY(name)                                             \
-  __forceinline__ float name(float x) { return __builtin_##name##f(x); } \
-  __forceinline__ double name(double x) { return __builtin_##name(x); }
-#define STAND_IN_BINARY(name)                                                        \
-  __forceinline__ float name(float x, float y) { return __builtin_##name##f(x, y); } \
-  __forceinline__ double name(double x, double y) { return __builtin_##name(x, y); }
+#define STAND_IN_UNARY(name)                                               \
+  STAND_IN_BUILT_IN float name(float x) { return __builtin_##name##f(x); } \
+  STAND_IN_BUILT_IN double name(double x) { return __builtin_##name(x); }
+#define STAND_IN_BINARY(name)                                                          \
+  STAND_IN_BUILT_IN float name(float x, float y) { return __builtin_##name##f(x, y); } \
+  STAND_IN_BUILT_IN double name(double x, double y) { return __builtin_##name(x, y); }
 
 STAND_IN_UNARY(fabs)
 STAND_IN_UNARY(sqrt)
@@ -87,5 +89,5 @@ STAND_IN_UNARY(tanh)
 STAND_IN_BINARY(pow)
 STAND_IN_BINARY(atan2)
 STAND_IN_BINARY(hypot)
-__forceinline__ float fma(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
-__forceinline__ double fma(double x, double y, double z) { return __builtin_fma(x, y, z); }
+STAND_IN_BUILT_IN float fma(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
+STAND_IN_BUILT_IN double fma(double x, double y, double z) { return __builtin_fma(x, y, z); }
