@@ -122,8 +122,7 @@ std::shared_ptr<void> Variants::run(const Call& call) const {
     for (const Tensor& tensor : *tensors) arguments.push_back(&ranks::own_part(tensor));
   }
   const CompileOptions& options = state_->options;
-  const bool shares_nothing =
-      options.threads == 1 && options.device == Device::cpu && !options.profile && !variant.compiled.shard();
+  const bool shares_nothing = options.threads == 1 && !options.profile && !variant.compiled.shard();
   return variant.recorded.rebuild(
       variant.as_results(variant.compiled.run(arguments, shares_nothing ? &lock : nullptr)));
 }

@@ -148,7 +148,7 @@ class Variants {
 ///
 /// It is recorded and compiled when first called with given shapes and types; new values reuse that code. Whatever
 /// the function captures is read at that time. Copies share the code. Calls from several threads take turns, unless
-/// the program is for one thread of the CPU and is not profiled.
+/// the program is for one thread and is not profiled.
 template <class Function>
 class Program {
  public:
