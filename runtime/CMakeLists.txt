@@ -6,7 +6,7 @@ pkg_check_modules(lapacke REQUIRED lapacke)
 wholestep_library(runtime
   cpu_executable.cpp executable.cpp governor.cpp host.cpp image.cpp kernel_cache.cpp openblas.cpp pages.cpp
   process.cpp reversal.cpp tape.cpp team.cpp
-  cuda/dense.cpp cuda/device.cpp cuda/driver.cpp cuda/gpu_executable.cpp cuda/kernel_timer.cpp)
+  cuda/dense.cpp cuda/device.cpp cuda/driver.cpp cuda/gpu_executable.cpp cuda/kernel_timer.cpp cuda/unroll.cpp)
 target_link_libraries(wholestep_runtime
   PUBLIC wholestep::ir
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})

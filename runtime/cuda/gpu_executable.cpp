@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "ir/check.h"
+#include "runtime/cuda/unroll.h"
 
 namespace wholestep::runtime::cuda {
 namespace {
@@ -44,7 +45,7 @@ GpuExecutable::Layout::Layout(const Image& image) {
 }
 
 GpuExecutable::GpuExecutable(const Image& image, const RunOptions& options)
-    : Executable(image.schedule, options, prepare_card(image)),
+    : Executable(with_short_loops_unrolled(image.schedule), options, prepare_card(image)),
       shapes_(image.gpu_kernels),
       layout_(image),
       memory_(layout_.bytes),

@@ -5,6 +5,7 @@
 #include <wholestep/solve.h>
 
 #include <csignal>
+#include <future>
 
 #include "codegen/cuda/nvrtc.h"
 #include "frontends/plasma/hasegawa_wakatani.h"
@@ -91,6 +92,14 @@ TEST_CASE("steps replay as graphs, with no allocation, copy or wait, forward or 
   CHECK(calls_during("cuGraphLaunch", [&] { program(x, 40); }) >= 80);
 }
 
+TEST_CASE("a short loop with a constant count is part of the graph around it") {
+  const Tensor x = random_array(DType::float64, {4, 16}, 1);
+  const auto program = compile(rollout, on_gpu());
+  CHECK(relative_error(program(x, 5), rollout(x, 5)) < 1e-12);
+  CHECK(calls_during("cuGraphLaunch", [&] { program(x, 5); }) - calls_during("cuGraphLaunch", [&] { program(x, 1); }) ==
+        4);
+}
+
 TEST_CASE("a loop calls the libraries with no allocation or wait, and clears the eigensolver's workspace (C9)") {
   const auto steps = [](const Tensor& x, const Tensor& count) {
     return scan(count, x, [](const Tensor& y) {
@@ -149,6 +158,19 @@ TEST_CASE("a captured array goes to the device once") {
   const auto program = compile([&](const Tensor& x) { return sum(weights * x); }, on_gpu());
   CHECK(calls_during("cuMemcpyHtoDAsync", [&] { program(1.0); }) == 2);
   CHECK(calls_during("cuMemcpyHtoDAsync", [&] { CHECK(relative_error(program(2.0), 2 * sum(weights)) < 1e-14); }) == 1);
+}
+
+TEST_CASE("threads that call a program at once each get their own answer") {
+  const Tensor weights = random_array(DType::float64, {4, 16}, 0);
+  const auto model = [&](const Tensor& x) { return rollout(weights * x, 20); };
+  const auto program = compile(model, on_gpu({.threads = 1}));
+  std::vector<Tensor> inputs;
+  std::vector<std::future<Tensor>> answers;
+  for (int seed = 1; seed <= 4; ++seed) {
+    const Tensor x = inputs.emplace_back(random_array(DType::float64, {4, 16}, seed));
+    answers.push_back(std::async(std::launch::async, [&program, x] { return program(x); }));
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) CHECK(relative_error(answers[i].get(), model(inputs[i])) < 1e-12);
 }
 
 TEST_CASE("a line that is too long for shared memory is transformed in global memory") {
