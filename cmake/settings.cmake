@@ -24,6 +24,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
+# The project that fetches this one may have no build type. With no optimisation at all, the compiler is slow, and a
+# pragma of fmt's breaks Eigen's intrinsics under g++ 12.
+add_compile_options($<$<CONFIG:>:-O2> $<$<CONFIG:Debug>:-Og>)
+
 # Host arithmetic must round as written: the interpreter is the oracle for generated code.
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off)
 # g++ 12 reports impossible overlaps inside std::string at -O2.
