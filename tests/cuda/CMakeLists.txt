@@ -14,14 +14,20 @@ if(WHOLESTEP_CUDA_HEADERS)
   target_include_directories(test_nvrtc SYSTEM PRIVATE ${WHOLESTEP_CUDA_HEADERS})
 endif()
 
-# back_end_suite(<name> <test target> <filter>) runs those cases again through the stand-ins, and through NVRTC.
-function(back_end_suite name target filter)
+# stand_in_suite(<name> <test target> <filter>) runs those cases again through the stand-ins.
+function(stand_in_suite name target filter)
   add_test(NAME cuda/${name} COMMAND ${target} ${filter})
-  add_test(NAME nvrtc/${name} COMMAND ${target} ${filter})
   set_tests_properties(cuda/${name} PROPERTIES
-    ENVIRONMENT "WHOLESTEP_TEST_BACK_END=cuda;WHOLESTEP_SEEDS=15;${stand_in_path}")
-  set_tests_properties(nvrtc/${name} PROPERTIES ENVIRONMENT "WHOLESTEP_TEST_BACK_END=nvrtc;WHOLESTEP_SEEDS=4")
-  set_tests_properties(cuda/${name} nvrtc/${name} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900)
+    ENVIRONMENT "WHOLESTEP_TEST_BACK_END=cuda;WHOLESTEP_SEEDS=15;${stand_in_path}"
+    SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900)
+endfunction()
+
+# back_end_suite(<name> <test target> <filter>) also runs them through NVRTC.
+function(back_end_suite name target filter)
+  stand_in_suite(${name} ${target} "${filter}")
+  add_test(NAME nvrtc/${name} COMMAND ${target} ${filter})
+  set_tests_properties(nvrtc/${name} PROPERTIES
+    ENVIRONMENT "WHOLESTEP_TEST_BACK_END=nvrtc;WHOLESTEP_SEEDS=4" SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900)
 endfunction()
 
 back_end_suite(arithmetic test_codegen --source-file=*arithmetic_test.cpp)
@@ -29,7 +35,8 @@ back_end_suite(transforms test_codegen --source-file=*fft_test.cpp)
 back_end_suite(random_graphs test_codegen --source-file=*random_graphs_test.cpp)
 back_end_suite(captured_arrays test_codegen "--test-case=a captured array*")
 back_end_suite(derivatives test_derivatives "--test-case=loops and branches*,random graphs pass*,*(G1),*(G7),*(G10)")
-back_end_suite(references test_plasma "--test-case=the reference*")
+# test_nvrtc compiles this model and its gradient.
+stand_in_suite(references test_plasma "--test-case=the reference*")
 back_end_suite(nine_field test_plasma "--test-case=the nine-field reference*")
 back_end_suite(field_lines test_fci "--test-case=DRBX's operators*,DRBX's maps*,DRBX's small*")
 back_end_suite(linalg test_linalg "--test-case=large products*,a loop of large*,eigh*,*(G3\\, G4),*(G5),expm gives*")
