@@ -9,8 +9,10 @@
 
 #include "frontends/io/lazy_array.h"
 
-// A history is a netCDF file (CDF-5) that grows by one record per output time. It has the variables `time` and `step`
-// and those of its layout. The netCDF library is not thread-safe, so one thread must make all of these calls.
+// A history is a netCDF file that grows by one record per output time. It has the variables `time` and `step` and those
+// of its layout. It is of the kind that every reader opens, CDF-2, unless one frame of a field exceeds the 4 GiB of
+// that kind and needs CDF-5. CDF-2 has no 64-bit integer, so steps are stored in float64, which is exact up to 2^53.
+// The netCDF library is not thread-safe, so one thread must make all of these calls.
 
 namespace wholestep::io {
 
@@ -59,9 +61,10 @@ class HistoryWriter {
   [[nodiscard]] static HistoryWriter create(const std::filesystem::path& path, const HistoryLayout& layout,
                                             const Attributes& attributes);
 
-  /// Continues a history, keeping exactly the whole records whose step is at most `last_step`. The attributes given
-  /// are set and any others kept. A missing file, or one of another layout, is an InputError and is left as it was.
-  /// The file is changed in place, unless an attribute is new or has grown by more than a few lines.
+  /// Continues a history, keeping exactly the records whose step is at most `last_step`. The attributes given are set
+  /// and any others kept. A file that is missing, of another layout, or cut short before a record at or after
+  /// `last_step`, is an InputError and is left as it was. The file is changed in place, unless it is of the first
+  /// format, or an attribute is new or has grown by more than a few lines.
   [[nodiscard]] static HistoryWriter resume(const std::filesystem::path& path, const HistoryLayout& layout,
                                             const Attributes& attributes, std::int64_t last_step);
 
@@ -95,6 +98,8 @@ class HistoryReader {
   ~HistoryReader();
 
   [[nodiscard]] std::int64_t records() const;
+  /// How many more its header counts. A killed writer leaves none such, but a power cut or a broken copy may.
+  [[nodiscard]] std::int64_t lost_records() const;
   [[nodiscard]] Attributes attributes() const;
   [[nodiscard]] const std::vector<std::int64_t>& steps() const;
   [[nodiscard]] std::vector<double> times() const { return trace("time"); }

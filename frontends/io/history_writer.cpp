@@ -1,10 +1,11 @@
+#include <endian.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
-#include <fstream>
 #include <optional>
 
 #include <fmt/core.h>
@@ -35,17 +36,23 @@ Descriptor open_as_only_writer(const std::filesystem::path& path) {
 
 /// What a resumed run takes over from its history.
 struct Inheritance {
-  std::int64_t records = 0;
-  std::int64_t last_step = -1;
+  std::vector<std::int64_t> steps;
   Attributes attributes;
+  bool first_format = false;
 };
 
 Inheritance inherit(const std::filesystem::path& path, const HistoryLayout& layout, std::int64_t last_step) {
   const HistoryReader reader(path);
-  netcdf::expect_layout(Dataset(path, Dataset::Access::read), layout);
+  const Dataset dataset(path, Dataset::Access::read);
+  netcdf::expect_layout(dataset, layout);
   const std::vector<std::int64_t>& steps = reader.steps();
-  const std::int64_t records = std::ranges::upper_bound(steps, last_step) - steps.begin();
-  return {.records = records, .last_step = records > 0 ? steps[records - 1] : -1, .attributes = reader.attributes()};
+  if (reader.lost_records() > 0 && (steps.empty() || steps.back() < last_step)) {
+    fail_to_read(path, fmt::format("it is cut short: only {} of its {} frames are whole, and they end before step {}",
+                                   reader.records(), reader.records() + reader.lost_records(), last_step));
+  }
+  return {.steps = {steps.begin(), std::ranges::upper_bound(steps, last_step)},
+          .attributes = reader.attributes(),
+          .first_format = netcdf::has_integer_steps(dataset)};
 }
 
 /// Sets the attributes if each fits the room of its earlier text. Nothing in the header moves then, so a kill in the
@@ -64,19 +71,21 @@ bool overwrite_attributes(const std::filesystem::path& path, const Attributes& a
   return true;
 }
 
-/// Atomically replaces all that precedes the records, by way of a copy.
-void replace_header(const std::filesystem::path& path, std::string header, std::int64_t records) {
+/// Atomically replaces the file by a copy with another header, and with these steps at the ends of its records.
+void rewrite(const std::filesystem::path& path, std::string header, const std::vector<std::int64_t>& steps) {
+  constexpr std::int64_t piece_bytes = 1 << 20;
   const netcdf::ClassicLayout old = netcdf::read_classic_layout(path);
-  std::ifstream source(path, std::ios::binary);
-  source.seekg(old.records_begin);
-  netcdf::set_record_count(header, records);
+  const ByteSource source = open_file(path);
+  netcdf::set_record_count(header, std::ssize(steps));
   AtomicFile copy(path);
   copy.append(header);
-  std::string record(old.record_bytes, '\0');
-  for (std::int64_t index = 0; index < records; ++index) {
-    if (!source.read(record.data(), old.record_bytes))
-      fail_to_read(path, fmt::format("record {} is unreadable", index));
-    copy.append(record);
+  for (std::int64_t record = 0; record < std::ssize(steps); ++record) {
+    const std::uint64_t step = htobe64(std::bit_cast<std::uint64_t>(static_cast<double>(steps[record])));
+    const std::int64_t end = old.offset_of_record(record + 1) - std::int64_t{sizeof step};
+    for (std::int64_t offset = old.offset_of_record(record); offset < end; offset += piece_bytes) {
+      copy.append(source.read(offset, std::min(piece_bytes, end - offset)));
+    }
+    copy.append({reinterpret_cast<const char*>(&step), sizeof step});
   }
   copy.commit();
 }
@@ -89,8 +98,8 @@ struct HistoryWriter::State {
         layout(std::move(variables)),
         file(std::move(locked)),
         offsets(netcdf::read_classic_layout(path)),
-        records(kept.records),
-        last_step(kept.last_step) {
+        records(std::ssize(kept.steps)),
+        last_step(kept.steps.empty() ? -1 : kept.steps.back()) {
     drop_excess();
   }
 
@@ -158,10 +167,11 @@ HistoryWriter HistoryWriter::resume(const std::filesystem::path& path, const His
                                     const Attributes& attributes, std::int64_t last_step) {
   Descriptor file = open_as_only_writer(path);
   Inheritance kept = inherit(path, layout, last_step);
-  auto state = std::make_unique<State>(path, layout, std::move(file), kept);
-  if (overwrite_attributes(path, attributes)) return HistoryWriter(std::move(state));
+  if (!kept.first_format && overwrite_attributes(path, attributes)) {
+    return HistoryWriter(std::make_unique<State>(path, layout, std::move(file), kept));
+  }
   for (const auto& [name, text] : attributes) kept.attributes[name] = text;
-  replace_header(path, netcdf::encode_empty_history(layout, kept.attributes, path), kept.records);
+  rewrite(path, netcdf::encode_empty_history(layout, kept.attributes, path), kept.steps);
   return HistoryWriter(std::make_unique<State>(path, layout, open_as_only_writer(path), kept));
 }
 

@@ -1,8 +1,5 @@
 #include "frontends/io/read_array.h"
 
-#include <netcdf.h>
-
-#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -12,6 +9,8 @@
 #include "frontends/io/file.h"
 #include "frontends/io/netcdf/classic.h"
 #include "frontends/io/netcdf/dataset.h"
+#include "frontends/io/netcdf/decode.h"
+#include "frontends/io/netcdf/orient.h"
 #include "frontends/io/npy.h"
 #include "frontends/io/npz.h"
 
@@ -52,61 +51,27 @@ std::vector<std::string> names_besides_coordinates(const netcdf::Dataset& datase
   return names;
 }
 
-/// netCDF hands out a fill value for elements that were masked or never written. It must not pass for data.
-LazyArray without_missing_values(const std::shared_ptr<const netcdf::Dataset>& dataset,
-                                 const netcdf::Variable& variable, const LazyArray& stored) {
-  const double fill = dataset->number_attribute(variable, "_FillValue").value_or(NC_FILL_DOUBLE);
-  const auto count_missing = [fill](const Array& rows) {
-    return std::ranges::count(rows.astype(DType::float64).values<double>(), fill);
-  };
-  const auto checked_rows = [=](std::int64_t first, std::int64_t count) {
-    Array rows = stored.rows(first, count);
-    if (count_missing(rows) == 0) return rows;
-    std::int64_t missing = 0;
-    std::int64_t size = 0;
-    stored.for_each_slab([&](std::int64_t, const Array& slab) {
-      missing += count_missing(slab);
-      size += slab.size();
-    });
-    fail_to_read(dataset->path(), fmt::format("'{}' lacks {} of its {} values", variable.name, missing, size));
-  };
-  return {stored.dtype(), stored.shape(), checked_rows};
-}
-
-LazyArray unpacked(const netcdf::Dataset& dataset, const netcdf::Variable& variable, const LazyArray& packed) {
-  const std::optional<double> scale = dataset.number_attribute(variable, "scale_factor");
-  const std::optional<double> offset = dataset.number_attribute(variable, "add_offset");
-  if (!scale && !offset) return packed;
-  const auto unpacked_rows = [=](std::int64_t first, std::int64_t count) {
-    Array rows = packed.rows(first, count).astype(DType::float64);
-    for (double& value : rows.values<double>()) value = value * scale.value_or(1) + offset.value_or(0);
-    return rows;
-  };
-  return {DType::float64, packed.shape(), unpacked_rows};
-}
-
-LazyArray open_in_netcdf(const std::filesystem::path& path, const std::optional<std::string>& name,
-                         std::optional<std::int64_t> record) {
+LazyArray open_in_netcdf(const std::filesystem::path& path, const std::optional<std::string>& name, const Grid& grid) {
   const auto dataset = std::make_shared<const netcdf::Dataset>(path, netcdf::Dataset::Access::read);
   const netcdf::Variable& variable =
       dataset->variable(name ? *name : only_name(names_besides_coordinates(*dataset), path));
-  const LazyArray stored = record && variable.has_records
-                               ? dataset->open_record(variable, *record, variable.shape.front())
-                               : dataset->open(variable);
-  return unpacked(*dataset, variable, without_missing_values(dataset, variable, stored));
+  const LazyArray values = netcdf::decode(
+      *dataset, variable, grid.empty() ? dataset->open(variable) : netcdf::orient(*dataset, variable, grid));
+  // The array keeps the file open.
+  return {values.dtype(), values.shape(),
+          [dataset, values](std::int64_t first, std::int64_t count) { return values.rows(first, count); }};
 }
 
 }  // namespace
 
-LazyArray open_array(const std::filesystem::path& path, const std::optional<std::string>& name,
-                     std::optional<std::int64_t> record) {
+LazyArray open_array(const std::filesystem::path& path, const std::optional<std::string>& name, const Grid& grid) {
   const std::string start = read_start(path, npy_magic.size());
   if (start.starts_with(npy_magic)) return expect_numbers(open_npy(open_file(path), path.string()), path, "it");
   if (start.starts_with(zip_magic)) return open_in_npz(path, name);
-  if (start.starts_with(hdf5_magic)) return open_in_netcdf(path, name, record);
+  if (start.starts_with(hdf5_magic)) return open_in_netcdf(path, name, grid);
   if (start.starts_with(netcdf::classic_magic)) {
     expect_whole_classic_file(path);
-    return open_in_netcdf(path, name, record);
+    return open_in_netcdf(path, name, grid);
   }
   fail_to_read(path, start.empty() ? "it is empty" : "it is not a .npy, .npz or netCDF file");
 }

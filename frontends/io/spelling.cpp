@@ -11,6 +11,12 @@ bool same_letter(unsigned char a, unsigned char b) { return std::tolower(a) == s
 
 }  // namespace
 
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return result;
+}
+
 // The optimal string alignment distance, keeping three rows of its table.
 std::size_t typing_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);

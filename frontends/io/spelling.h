@@ -7,6 +7,8 @@
 
 namespace wholestep::io {
 
+[[nodiscard]] std::string lower_case(std::string_view text);
+
 /// The slips that turn one name into the other: a letter added, dropped or changed, or two swapped. Case is free.
 [[nodiscard]] std::size_t typing_distance(std::string_view a, std::string_view b);
 

@@ -14,8 +14,6 @@
 namespace wholestep::cli {
 namespace {
 
-constexpr std::int64_t last_record = -1;
-
 Noise read_noise(const Key& noise) {
   return {noise["amplitude"].non_negative_real(), noise["seed"].defaults_to(1).integer(0)};
 }
@@ -48,7 +46,9 @@ Array values_in(const ranks::Box& box, const Formula& formula, const InitialFiel
 }
 
 Array values_in(const ranks::Box& box, const StoredArray& stored, const InitialField& field, const Model& model) try {
-  const io::LazyArray values = io::open_array(stored.file, stored.array, last_record);
+  io::Grid grid;
+  for (const Axis& axis : model.axes) grid.push_back({axis.name, axis.size});
+  const io::LazyArray values = io::open_array(stored.file, stored.array, grid);
   const std::string subject = "the array in " + stored.file.string();
   if (values.dtype() == DType::complex64 || values.dtype() == DType::complex128) {
     throw InputError(subject + " is complex, but a field is real");

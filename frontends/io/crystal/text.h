@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "frontends/io/spelling.h"
+
 // What the readers of CIF and YAML have in common.
 
 namespace wholestep::io {
@@ -19,7 +21,6 @@ inline void ignore_warning(std::string_view /*message*/) {}
 [[nodiscard]] std::string read_lines(const std::filesystem::path& path, int most_mebibytes);
 
 [[nodiscard]] std::string_view trimmed(std::string_view text);
-[[nodiscard]] std::string lower_case(std::string_view text);
 
 /// In quotes, on one line and not too long, for a message.
 [[nodiscard]] std::string excerpt(std::string_view text);

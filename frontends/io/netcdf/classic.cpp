@@ -1,6 +1,5 @@
 #include "frontends/io/netcdf/classic.h"
 
-#include <endian.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,6 +21,14 @@ constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
 std::int64_t sum(std::int64_t a, std::int64_t b) { return a > largest - b ? largest : a + b; }
 std::int64_t product(std::int64_t a, std::int64_t b) { return b != 0 && a > largest / b ? largest : a * b; }
 std::int64_t padded(std::int64_t bytes) { return sum(bytes, 3) / 4 * 4; }
+
+int bytes_of_count(int version) { return version == 5 ? 8 : 4; }
+
+std::string encode_count(std::int64_t count, int version) {
+  std::string bytes(bytes_of_count(version), '\0');
+  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte, count >>= 8) *byte = static_cast<char>(count);
+  return bytes;
+}
 
 struct Placement {
   std::int64_t begin = 0;
@@ -110,7 +117,7 @@ class HeaderParser {
 
   void skip_name() { skip(padded(count())); }
 
-  std::int64_t count() { return number(version_ == 5 ? 8 : 4); }
+  std::int64_t count() { return number(bytes_of_count(version_)); }
 
   std::int64_t number(int bytes) {
     std::uint64_t value = 0;
@@ -143,14 +150,14 @@ ClassicLayout read_classic_layout(const std::filesystem::path& path) {
 }
 
 void set_record_count(std::string& header, std::int64_t records) {
-  const std::uint64_t count = htobe64(records);
-  header.replace(record_count_offset, sizeof count, reinterpret_cast<const char*>(&count), sizeof count);
+  const std::string count = encode_count(records, header.at(classic_magic.size()));
+  header.replace(record_count_offset, count.size(), count);
 }
 
 bool truncate_records(const Descriptor& file, const ClassicLayout& layout, std::int64_t records) {
   // The count changes first, so that it never promises more than there is.
-  const std::uint64_t count = htobe64(records);
-  return ::pwrite(file.number(), &count, sizeof count, record_count_offset) == sizeof count &&
+  const std::string count = encode_count(records, layout.version);
+  return ::pwrite(file.number(), count.data(), count.size(), record_count_offset) == std::ssize(count) &&
          ::ftruncate(file.number(), layout.offset_of_record(records)) == 0;
 }
 

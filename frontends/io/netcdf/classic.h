@@ -36,10 +36,10 @@ struct ClassicLayout {
 [[nodiscard]] ClassicLayout read_classic_layout(std::istream& stream, const std::filesystem::path& path);
 [[nodiscard]] ClassicLayout read_classic_layout(const std::filesystem::path& path);
 
-/// Changes the count of records in the bytes of a CDF-5 header.
+/// Changes the count of records in the bytes of a header.
 void set_record_count(std::string& header, std::int64_t records);
 
-/// Makes a CDF-5 file end after its first `records` records. The file is valid at every moment in between.
+/// Makes a file end after its first `records` records. The file is valid at every moment in between.
 /// The library must not have it open. On failure the result is false and `errno` tells why.
 [[nodiscard]] bool truncate_records(const Descriptor& file, const ClassicLayout& layout, std::int64_t records);
 

@@ -30,10 +30,14 @@ std::optional<DType> dtype_for(nc_type type) {
   }
 }
 
-/// Some rows of a variable, or of one of its records.
-struct Rows {
-  Rows(const Variable& variable, std::optional<std::int64_t> record, std::int64_t first, std::int64_t rows)
-      : start(variable.shape.size()), count(variable.shape.begin(), variable.shape.end()) {
+/// A part of a variable, as the library takes it.
+struct Box {
+  Box(const Shape& corner, const Shape& extents)
+      : start(corner.begin(), corner.end()), count(extents.begin(), extents.end()) {}
+
+  /// Some rows of a variable, or of one of its records.
+  Box(const Variable& variable, std::optional<std::int64_t> record, std::int64_t first, std::int64_t rows)
+      : Box(Shape(variable.shape.size()), variable.shape) {
     if (record) narrow(0, *record, 1);
     if (const std::size_t axis = record ? 1 : 0; axis < start.size()) narrow(axis, first, rows);
   }
@@ -47,9 +51,9 @@ struct Rows {
   std::vector<std::size_t> count;
 };
 
-int get(int file, int variable, const Rows& rows, Array& array) {
+int get(int file, int variable, const Box& box, Array& array) {
   const auto with = [&]<class T>(int (*function)(int, int, const std::size_t*, const std::size_t*, T*)) {
-    return function(file, variable, rows.start.data(), rows.count.data(), reinterpret_cast<T*>(array.bytes().data()));
+    return function(file, variable, box.start.data(), box.count.data(), reinterpret_cast<T*>(array.bytes().data()));
   };
   switch (array.dtype()) {
     case DType::int32: return with(nc_get_vara_int);
@@ -106,16 +110,41 @@ std::map<std::string, std::string> Dataset::text_attributes() const {
   return attributes;
 }
 
-std::optional<double> Dataset::number_attribute(const Variable& variable, const char* name) const {
+std::string Dataset::text_attribute(const Variable& variable, const char* name) const {
   nc_type type = NC_NAT;
   std::size_t length = 0;
-  if (nc_inq_att(id_, variable.id, name, &type, &length) != NC_NOERR || length != 1 || !dtype_for(type)) return {};
-  double value = 0;
-  check_read(nc_get_att_double(id_, variable.id, name, &value));
-  return value;
+  if (nc_inq_att(id_, variable.id, name, &type, &length) != NC_NOERR) return {};
+  std::string text;
+  if (type == NC_CHAR) {
+    text.resize(length);
+    check_read(nc_get_att_text(id_, variable.id, name, text.data()));
+    text.erase(text.find_last_not_of('\0') + 1);
+  } else if (type == NC_STRING && length == 1) {
+    char* held = nullptr;
+    check_read(nc_get_att_string(id_, variable.id, name, &held));
+    if (held) text = held;
+    nc_free_string(1, &held);
+  }
+  return text;
+}
+
+NumberAttribute Dataset::number_attribute(const Variable& variable, const char* name) const {
+  nc_type type = NC_NAT;
+  std::size_t length = 0;
+  if (nc_inq_att(id_, variable.id, name, &type, &length) != NC_NOERR) return {};
+  if (!dtype_for(type)) fail_to_read(path_, fmt::format("the {} of '{}' is not a number", name, variable.name));
+  NumberAttribute attribute{std::vector<double>(length), type != NC_FLOAT && type != NC_DOUBLE};
+  check_read(nc_get_att_double(id_, variable.id, name, attribute.values.data()));
+  return attribute;
 }
 
 LazyArray Dataset::open(const Variable& variable) const { return open(variable, std::nullopt); }
+
+Array Dataset::read_box(const Variable& variable, const Shape& start, const Shape& extents) const {
+  Array array(*variable.dtype, extents);
+  if (array.size() > 0) check_read(get(id_, variable.id, Box(start, extents), array));
+  return array;
+}
 
 Array Dataset::read_leading(const Variable& variable, std::int64_t count) const {
   return open(variable).rows(0, count);
@@ -132,8 +161,8 @@ LazyArray Dataset::open_record(const Variable& variable, std::int64_t index, std
 
 void Dataset::write_record(const Variable& variable, std::int64_t index, const LazyArray& values) {
   values.astype(*variable.dtype).for_each_slab([&](std::int64_t first, const Array& slab) {
-    const Rows rows(variable, index, first, row_count(slab));
-    check_write(nc_put_vara(id_, variable.id, rows.start.data(), rows.count.data(), slab.bytes().data()));
+    const Box box(variable, index, first, row_count(slab));
+    check_write(nc_put_vara(id_, variable.id, box.start.data(), box.count.data(), slab.bytes().data()));
   });
 }
 
@@ -161,7 +190,7 @@ Variable Dataset::describe_variable(int id, const std::vector<int>& unlimited) c
   nc_type type = NC_NAT;
   std::vector<int> dimensions(rank);
   check_read(nc_inq_var(id_, id, name.data(), &type, nullptr, dimensions.data(), nullptr));
-  Variable variable{.id = id, .name = name.data(), .dtype = dtype_for(type)};
+  Variable variable{.id = id, .name = name.data(), .dtype = dtype_for(type), .type = type};
   variable.has_records = rank > 0 && std::ranges::count(unlimited, dimensions.front()) > 0;
   for (const int dimension : dimensions) {
     std::size_t length = 0;
@@ -177,7 +206,7 @@ LazyArray Dataset::open(const Variable& variable, std::optional<std::int64_t> re
   const Shape shape(variable.shape.begin() + (record ? 1 : 0), variable.shape.end());
   const auto rows = [this, variable, record, shape](std::int64_t first, std::int64_t count) {
     Array array(*variable.dtype, shape_of_rows(shape, count));
-    if (array.size() > 0) check_read(get(id_, variable.id, Rows(variable, record, first, count), array));
+    if (array.size() > 0) check_read(get(id_, variable.id, Box(variable, record, first, count), array));
     return array;
   };
   return {*variable.dtype, shape, rows};

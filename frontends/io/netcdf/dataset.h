@@ -20,6 +20,14 @@ struct Variable {
   Shape shape;
   /// Whether the first axis is an unlimited dimension.
   bool has_records = false;
+  /// The library's number for the type that it is stored as.
+  int type = 0;
+};
+
+struct NumberAttribute {
+  /// Empty if there is no such attribute.
+  std::vector<double> values;
+  bool is_integer = false;
 };
 
 /// An open netCDF file. Failures to read throw InputError and failures to write Error; both name the file.
@@ -40,11 +48,14 @@ class Dataset {
 
   /// The global attributes of type `char`, with any padding.
   [[nodiscard]] std::map<std::string, std::string> text_attributes() const;
-  /// An attribute that is one number.
-  [[nodiscard]] std::optional<double> number_attribute(const Variable& variable, const char* name) const;
+  /// Empty if the variable has no such text.
+  [[nodiscard]] std::string text_attribute(const Variable& variable, const char* name) const;
+  /// One that holds anything but numbers is an InputError.
+  [[nodiscard]] NumberAttribute number_attribute(const Variable& variable, const char* name) const;
 
   /// This and `open_record` give arrays that must not outlive the dataset.
   [[nodiscard]] LazyArray open(const Variable& variable) const;
+  [[nodiscard]] Array read_box(const Variable& variable, const Shape& start, const Shape& extents) const;
   /// The first `count` entries along the first axis.
   [[nodiscard]] Array read_leading(const Variable& variable, std::int64_t count) const;
   /// One of the first `records` entries along the first axis, without that axis. A negative index counts from the end.

@@ -18,6 +18,8 @@ namespace wholestep::io::netcdf {
 namespace {
 
 constexpr std::size_t attribute_headroom = 256;
+/// CDF-2 gives the size of a variable, or of one record of it, in 32 bits.
+constexpr double most_bytes_in_cdf2 = 0x1p32 - 4;
 
 struct Definition {
   Variable variable;
@@ -59,16 +61,23 @@ std::vector<Definition> define_variables(const HistoryLayout& layout, const std:
   for (const HistoryField& field : layout.fields) all.push_back(define_field(field, layout, path));
   for (const auto& [name, long_name] : layout.diagnostics)
     all.push_back(define_series(name, long_name, DType::float64));
-  all.push_back(define_series(step_name, "time steps taken", DType::int64));
+  all.push_back(define_series(step_name, "time steps taken", DType::float64));
   return all;
 }
 
-/// A CDF-5 file that is built in memory, so that it can be put on the disk atomically.
+bool fits_cdf2(const Definition& definition) {
+  const Variable& variable = definition.variable;
+  double bytes = itemsize(*variable.dtype);
+  for (const std::int64_t length : variable.shape) bytes *= std::max<std::int64_t>(length, 1);
+  return bytes <= most_bytes_in_cdf2;
+}
+
+/// A file that is built in memory, so that it can be put on the disk atomically.
 class Draft {
  public:
-  explicit Draft(std::filesystem::path path) : path_(std::move(path)) {
+  Draft(std::filesystem::path path, int format) : path_(std::move(path)) {
     int id = 0;
-    check(nc_create_mem("history", NC_64BIT_DATA, 0, &id), "the header");
+    check(nc_create_mem("history", format, 0, &id), "the header");
     id_ = id;
   }
   ~Draft() {
@@ -82,9 +91,7 @@ class Draft {
     std::vector<int> dimensions(variable.axes.size());
     std::ranges::transform(variable.axes, variable.shape, dimensions.begin(),
                            [&](const std::string& axis, std::int64_t length) { return dimension(axis, length); });
-    const nc_type type = variable.dtype == DType::int64     ? NC_INT64
-                         : variable.dtype == DType::float32 ? NC_FLOAT
-                                                            : NC_DOUBLE;
+    const nc_type type = variable.dtype == DType::float32 ? NC_FLOAT : NC_DOUBLE;
     const int rank = static_cast<int>(dimensions.size());
     int id = 0;
     check(nc_def_var(*id_, variable.name.c_str(), type, rank, dimensions.data(), &id), variable.name);
@@ -143,8 +150,9 @@ std::string signature(const Variable& variable) {
 
 std::string encode_empty_history(const HistoryLayout& layout, const Attributes& attributes,
                                  const std::filesystem::path& path) {
-  Draft draft(path);
-  for (const Definition& definition : define_variables(layout, path)) draft.add_variable(definition);
+  const std::vector<Definition> definitions = define_variables(layout, path);
+  Draft draft(path, std::ranges::all_of(definitions, fits_cdf2) ? NC_64BIT_OFFSET : NC_64BIT_DATA);
+  for (const Definition& definition : definitions) draft.add_variable(definition);
   for (const auto& [name, text] : attributes) {
     draft.add_attribute(NC_GLOBAL, name, text + std::string(attribute_headroom, '\0'));
   }
@@ -154,8 +162,11 @@ std::string encode_empty_history(const HistoryLayout& layout, const Attributes& 
   return image;
 }
 
+bool has_integer_steps(const Dataset& dataset) { return dataset.variable(step_name).dtype == DType::int64; }
+
 void expect_layout(const Dataset& dataset, const HistoryLayout& layout) {
-  const std::vector<Definition> wanted = define_variables(layout, dataset.path());
+  std::vector<Definition> wanted = define_variables(layout, dataset.path());
+  if (has_integer_steps(dataset)) wanted.back().variable.dtype = DType::int64;
   const std::vector<Variable>& present = dataset.variables();
   for (std::size_t i = 0; i < std::max(wanted.size(), present.size()); ++i) {
     const std::string has = i < present.size() ? signature(present[i]) : "nothing";

@@ -18,6 +18,9 @@ inline constexpr const char* step_name = "step";
 [[nodiscard]] std::string encode_empty_history(const HistoryLayout& layout, const Attributes& attributes,
                                                const std::filesystem::path& path);
 
+/// Whether a history is of the first format, which is CDF-5 with the step in int64, and is otherwise the same.
+[[nodiscard]] bool has_integer_steps(const Dataset& dataset);
+
 /// Throws an InputError that names the first difference, unless the file was made from this layout.
 void expect_layout(const Dataset& dataset, const HistoryLayout& layout);
 

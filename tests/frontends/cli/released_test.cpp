@@ -12,6 +12,7 @@ void resume_from(const std::filesystem::path& folder, const Workspace& workspace
     std::filesystem::copy(folder / ("case_" + name), workspace.output(name));
   }
   workspace.run({"--resume"});
+  CHECK(read_text(workspace.output("history.nc")).starts_with("CDF\2"));
 }
 
 // After 6 steps of small_deck.

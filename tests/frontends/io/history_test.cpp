@@ -76,10 +76,10 @@ struct Run {
 TEST_CASE("history: ncdump shows the layout, the attributes and the records") {
   const Run run;
   run.write({0, 10});
-  CHECK(run.dump("-k") == "cdf5\n");
+  CHECK(run.dump("-k") == "64-bit offset\n");
   const doctest::String dump = run.dump().c_str();
   for (const char* line : {"time = UNLIMITED ; // (2 currently)", "float n(time, x, y) ;", "double profile(time, x) ;",
-                           "int64 step(time) ;", R"(n:long_name = "density" ;)",
+                           "double step(time) ;", R"(n:long_name = "density" ;)",
                            R"(energy:long_name = "total energy" ;)", R"(:deck = "steps = 6" ;)", "time = 0, 2.5 ;",
                            "step = 0, 10 ;", "y = 0, 0.5, 1 ;", "energy = 0, 100 ;", "10, 11, 12,\n  13, 14, 15 ;"}) {
     CHECK(dump == doctest::Contains(line));
@@ -93,7 +93,7 @@ TEST_CASE("history: each record is readable while the writer is still open") {
   run.check_holds({});
   writer.append(run.record(5));
   run.check_holds({5});
-  CHECK(read_array(run.path, "profile", -1) == run.record(5).fields[1].whole());
+  CHECK(read_array(run.path, "profile", {{"x", run.nx}}) == run.record(5).fields[1].whole());
   CHECK_FAILS(run.resume(0), Error, "another run is still writing it");
   run.check_holds({5});
 }
@@ -147,9 +147,45 @@ TEST_CASE("history: a half-written last record is dropped") {
   for (const std::string& damaged : {cut, cut + std::string(20, '\0')}) {
     write_text(run.path, damaged);
     run.check_holds({0, 1});
-    run.resume(100).append(run.record(2));
+    run.resume(1).append(run.record(2));
     CHECK(read_text(run.path) == bytes);
   }
+}
+
+TEST_CASE("history: one that is cut at any byte is neither read as whole nor continued") {
+  const Run run;
+  run.write({0, 1, 2});
+  constexpr std::size_t record_bytes = 8 + 6 * 4 + 2 * 8 + 8 + 8;
+  const std::size_t header_bytes = file_size(run.path) - 3 * record_bytes;
+  for (std::size_t length = file_size(run.path); length-- > 0;) {
+    CAPTURE(length);
+    resize_file(run.path, length);
+    CHECK_FAILS(run.resume(2), InputError, "cut short");
+    CHECK(file_size(run.path) == length);
+    if (length < header_bytes) continue;
+    const HistoryReader reader(run.path);
+    CHECK(reader.records() == (length - header_bytes) / record_bytes);
+    CHECK(reader.records() + reader.lost_records() == 3);
+  }
+}
+
+TEST_CASE("history: steps are exact up to 2^53") {
+  const Run run;
+  const Steps steps{0, (1LL << 31) + 1, (1LL << 53) - 1, 1LL << 53};
+  run.write(steps);
+  CHECK(HistoryReader(run.path).steps() == steps);
+}
+
+TEST_CASE("history: only a field too large for CDF-2 makes it CDF-5") {
+  const Run run;
+  HistoryLayout layout{.coordinates = {{"x", "", ramp(1 << 15, 0)}, {"y", "", ramp(1 << 14, 0)}},
+                       .fields = {{"n", "", {"x", "y"}, DType::float32}}};
+  (void)HistoryWriter::create(run.path, layout, {});
+  CHECK(run.dump("-k") == "64-bit offset\n");
+  layout.fields[0].dtype = DType::float64;
+  (void)HistoryWriter::create(run.path, layout, {});
+  CHECK(HistoryWriter::resume(run.path, layout, {{"note", "new"}}, 0).records() == 0);
+  CHECK(run.dump("-k") == "cdf5\n");
 }
 
 TEST_CASE("history: a writer killed at any moment leaves only whole records") {

@@ -62,7 +62,7 @@ TEST_CASE("lazy arrays: a history is written in slabs") {
       .fields = {{"n", "", {"x", "y"}}}};
   HistoryWriter::create(folder / "a.nc", layout, {}).append({.fields = {large_ramp()}});
   check_rows_in_any_order(HistoryReader(folder / "a.nc").open_frame("n", 0));
-  check_rows_in_any_order(open_array(folder / "a.nc", "n", -1));
+  check_rows_in_any_order(open_array(folder / "a.nc", "n", {{"x", rows}, {"y", columns}}));
 }
 
 TEST_CASE("lazy arrays: a .npy file stays readable when it is replaced") {
