@@ -1,6 +1,9 @@
+#include <fmt/core.h>
 #include <wholestep/array.h>
+#include <wholestep/error.h>
 
 #include <atomic>
+#include <cstdlib>
 
 #include "ir/schedule.h"
 
@@ -18,7 +21,8 @@ constexpr std::size_t least_placed_bytes = 4 * page;
 void* allocate_elements(std::size_t bytes) {
   if (bytes < least_placed_bytes) return ::operator new(bytes);
   static std::atomic<std::size_t> count = 0;
-  auto* block = static_cast<std::byte*>(::operator new(bytes + page + sizeof(void*)));
+  auto* block = static_cast<std::byte*>(std::malloc(bytes + page + sizeof(void*)));
+  if (block == nullptr) throw MemoryError(bytes);
   std::byte* elements = block + sizeof(void*);
   elements += (count++ * line - reinterpret_cast<std::uintptr_t>(elements)) % page;
   reinterpret_cast<void**>(elements)[-1] = block;
@@ -26,7 +30,11 @@ void* allocate_elements(std::size_t bytes) {
 }
 
 void free_elements(void* elements, std::size_t bytes) noexcept {
-  ::operator delete(bytes < least_placed_bytes ? elements : static_cast<void**>(elements)[-1]);
+  if (bytes < least_placed_bytes) return ::operator delete(elements);
+  std::free(static_cast<void**>(elements)[-1]);
 }
 
 }  // namespace wholestep::detail
+
+wholestep::MemoryError::MemoryError(std::uint64_t bytes)
+    : Error(fmt::format("out of memory: another {:.1f} MB could not be had", static_cast<double>(bytes) / 1e6)) {}

@@ -6,6 +6,8 @@
 #include <set>
 #include <string>
 
+#include "ir/fork.h"
+
 namespace wholestep::ir {
 namespace {
 
@@ -46,6 +48,7 @@ bool equivalent_regions(const Region& a, const Region& b) {
 }  // namespace
 
 std::string_view intern(std::string_view text) {
+  const ForkDelay delay;
   static std::mutex mutex;
   static std::set<std::string, std::less<>> texts;
   const std::scoped_lock lock(mutex);

@@ -27,7 +27,7 @@ ir::Schedule with_libraries(ir::Schedule schedule) {
 ir::Schedule with_room(ir::Schedule schedule) {
   auto needed = static_cast<double>(schedule.arena_bytes);
   for (const ir::Type& type : schedule.results) needed += static_cast<double>(type.bytes());
-  const auto limit = static_cast<double>(memory_limit());
+  const auto limit = static_cast<double>(host_memory().limit);
   if (needed <= limit) return schedule;
   throw InputError(
       fmt::format("the program needs {:.3g} GB of memory, and {:.3g} GB is all there is", needed / 1e9, limit / 1e9));
@@ -48,7 +48,7 @@ class CpuExecutable::SharedLaunch final : public Job {
 };
 
 CpuExecutable::CpuExecutable(ir::Schedule schedule, ir::LoadedCode code, const RunOptions& options)
-    : Executable(with_room(with_libraries(std::move(schedule))), options, memory_limit()),
+    : Executable(with_room(with_libraries(std::move(schedule))), options, host_memory()),
       code_(std::move(code)),
       options_(options),
       scratch_start_(ir::round_up(schedule_.arena_bytes, scratch_alignment)),

@@ -2,14 +2,22 @@
 
 #include <algorithm>
 
+#include "ir/fork.h"
 #include "ir/outcome.h"
 
 namespace wholestep::runtime {
 namespace {
 
+/// What the program leaves of the memory, less a quarter for the stacks of threads and for whatever the caller adds.
+std::int64_t room_for_tapes(const ir::Schedule& schedule, const Memory& memory) {
+  std::int64_t room = memory.unused - schedule.arena_bytes;
+  for (const ir::Type& type : schedule.results) room -= type.bytes();
+  return room - room / 4;
+}
+
 /// Ranks exchange halos in the steps that they repeat, so all must repeat the same ones. They plan for the largest
-/// slots and the smallest budget that any has.
-void agree_on_tapes(Communicator& ranks, std::vector<ir::Tape>& layouts, std::int64_t& budget) {
+/// slots that any has, and likewise for the smallest budget.
+void agree_on_slots(Communicator& ranks, std::vector<ir::Tape>& layouts) {
   const auto largest = [&](std::int64_t bytes) {
     return ir::round_up(std::ranges::max(ranks.all_gather(bytes)), ir::buffer_alignment);
   };
@@ -17,20 +25,21 @@ void agree_on_tapes(Communicator& ranks, std::vector<ir::Tape>& layouts, std::in
     layout.state_bytes = largest(layout.state_bytes);
     layout.residual_bytes = largest(layout.residual_bytes);
   }
-  budget = std::ranges::min(ranks.all_gather(budget));
 }
 
 }  // namespace
 
-Executable::Executable(ir::Schedule schedule, const RunOptions& options, std::int64_t device_bytes)
+Executable::Executable(ir::Schedule schedule, const RunOptions& options, const Memory& memory)
     : schedule_(std::move(schedule)),
       communicator_(options.communicator),
       tape_capacities_(schedule_.tapes.size(), -1) {
   if (options.profile) profile_.emplace(schedule_.launches.size(), options.threads);
   if (options.tape_bytes < 0) throw InputError("a memory budget cannot be negative");
   std::vector<ir::Tape> layouts = schedule_.tapes;
-  std::int64_t budget = options.tape_bytes == 0 ? device_bytes / 4 : std::min(options.tape_bytes, device_bytes);
-  if (communicator_ != nullptr) agree_on_tapes(*communicator_, layouts, budget);
+  if (communicator_ != nullptr) agree_on_slots(*communicator_, layouts);
+  const std::int64_t wanted = options.tape_bytes == 0 ? memory.limit / 4 : options.tape_bytes;
+  std::int64_t budget = std::min(wanted, std::max(room_for_tapes(schedule_, memory), least_budget(layouts)));
+  if (communicator_ != nullptr) budget = std::ranges::min(communicator_->all_gather(budget));
   tapes_ = make_tapes(layouts, budget);
 }
 
@@ -65,15 +74,20 @@ void Executable::control(const ir::Step& step) {
   }
 }
 
+void Executable::size_tape(int tape, std::int64_t steps) {
+  const ir::ForkDelay delay;
+  std::int64_t& capacity = tape_capacities_[tape];
+  const std::int64_t bytes = tapes_[tape].plan_for(steps);
+  if (bytes <= capacity) return;
+  // The old memory is gone even if the new cannot be had.
+  capacity = -1;
+  grow_tape(tape, bytes);
+  capacity = bytes;
+}
+
 void Executable::reverse(const ir::Step& step) {
   Tape& tape = tapes_[step.tape];
-  std::int64_t& capacity = tape_capacities_[step.tape];
-  if (const std::int64_t bytes = tape.plan_for(count_of(step)); bytes > capacity) {
-    // The old memory is gone even if the new cannot be had.
-    capacity = -1;
-    grow_tape(step.tape, bytes);
-    capacity = bytes;
-  }
+  size_tape(step.tape, count_of(step));
   const auto run_block = [&](int block, const Slots& slots) {
     point_tape(step.tape, slots);
     walk(step.blocks[block]);

@@ -6,6 +6,7 @@
 
 #include "ir/schedule.h"
 #include "runtime/communicator.h"
+#include "runtime/host.h"
 #include "runtime/profile.h"
 #include "runtime/tape.h"
 
@@ -14,7 +15,7 @@ namespace wholestep::runtime {
 struct RunOptions {
   int threads = 1;
   bool profile = false;
-  /// For all the tapes together; 0 for a quarter of the device's memory.
+  /// For all the tapes together; 0 for a quarter of the device's memory. No more is taken than fits.
   std::int64_t tape_bytes = 0;
   /// So many of the last arguments are the same in every run, and need reach the device only once.
   int fixed_arguments = 0;
@@ -42,7 +43,7 @@ class Executable {
 
  protected:
   /// Throws an InputError if the budget for the tapes is too small.
-  Executable(ir::Schedule schedule, const RunOptions& options, std::int64_t device_bytes);
+  Executable(ir::Schedule schedule, const RunOptions& options, const Memory& memory);
 
   void walk(const ir::Block& block);
   /// Takes the tapes to have no memory.
@@ -70,6 +71,7 @@ class Executable {
 
  private:
   void control(const ir::Step& step);
+  void size_tape(int tape, std::int64_t steps);
   void reverse(const ir::Step& step);
   std::int64_t count_of(const ir::Step& step) {
     return step.has_control_buffer() ? read_count(step.operand) : step.count;

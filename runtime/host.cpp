@@ -4,56 +4,78 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <wholestep/error.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <atomic>
+#include <cmath>
 #include <fstream>
-#include <thread>
-#include <vector>
+#include <limits>
 
-#include "ir/type.h"
+#include "runtime/control_groups.h"
 #include "runtime/process.h"
 
 namespace wholestep::runtime {
 namespace {
 
-namespace fs = std::filesystem;
+/// Zero until the ranks have met.
+std::atomic<double> gathered_share = 0;
 
-/// The folders of this process's control group and of its ancestors, any of which may set a limit.
-std::vector<fs::path> control_groups(std::string_view controller) {
-  const fs::path root = "/sys/fs/cgroup";
-  std::vector<fs::path> folders;
-  std::ifstream list("/proc/self/cgroup");
-  for (std::string line; std::getline(list, line);) {
-    // Each line is "number:controllers:path", and version 2 names no controllers.
-    const std::size_t first = line.find(':') + 1;
-    const std::size_t second = line.find(':', first);
-    const std::string controllers = line.substr(first, second - first);
-    if (!controllers.empty() && controllers != controller) continue;
-    folders.push_back(root / controllers);
-    for (const fs::path& part : fs::path(line.substr(second + 1)).relative_path())
-      folders.push_back(folders.back() / part);
-  }
-  return folders;
+/// What this process holds, in bytes.
+struct Usage {
+  std::int64_t mapped = 0;
+  std::int64_t resident = 0;
+  std::int64_t data = 0;
+};
+
+Usage read_usage() {
+  Usage pages;
+  std::int64_t skipped = 0;
+  std::ifstream("/proc/self/statm") >> pages.mapped >> pages.resident >> skipped >> skipped >> skipped >> pages.data;
+  const std::int64_t page = sysconf(_SC_PAGESIZE);
+  return {pages.mapped * page, pages.resident * page, pages.data * page};
+}
+
+Memory within(const Memory& memory, std::int64_t limit, std::int64_t used) {
+  return {std::min(memory.limit, limit), std::min(memory.unused, limit - used)};
 }
 
 }  // namespace
 
-int available_cores() {
-  cpu_set_t allowed;
-  std::int64_t cores =
-      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency();
-  // A launcher may bind each rank to cores of its own, or all of them to a whole socket or to nothing.
-  const int sharers = this_process().ranks_on_machine;
-  if (sharers > 1) cores = std::min<std::int64_t>(cores, sysconf(_SC_NPROCESSORS_ONLN) / sharers);
-  for (const fs::path& group : control_groups("cpu")) {
-    std::int64_t quota = 0;
-    std::int64_t period = 0;
-    if (std::ifstream(group / "cpu.max") >> quota >> period && period > 0)
-      cores = std::min(cores, ir::ceil_div(quota, period) / sharers);
-  }
-  return static_cast<int>(std::max<std::int64_t>(cores, 1));
+cpu_set_t allowed_cores() {
+  cpu_set_t allowed{};
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return allowed;
+  // The machine has more cores than a set can hold.
+  for (int core = 0; core < CPU_SETSIZE; ++core) CPU_SET(core, &allowed);
+  return allowed;
 }
+
+double share_of_cores(const cpu_set_t& own, std::span<const cpu_set_t> all_ranks) {
+  double share = 0;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    const auto may_run_there = [core](const cpu_set_t& cores) { return CPU_ISSET(core, &cores); };
+    if (may_run_there(own)) share += 1.0 / static_cast<double>(std::ranges::count_if(all_ranks, may_run_there));
+  }
+  // Thirds must add up to a whole.
+  return std::round(share * CPU_SETSIZE) / CPU_SETSIZE;
+}
+
+void share_machine_with(std::span<const cpu_set_t> all_ranks) {
+  gathered_share = share_of_cores(allowed_cores(), all_ranks);
+}
+
+double own_cores() {
+  const cpu_set_t allowed = allowed_cores();
+  const int ranks = this_process().ranks_on_machine;
+  double cores = CPU_COUNT(&allowed);
+  // Ranks that have not met know only that they cannot have more than the machine between them.
+  if (ranks > 1) cores = std::min(cores, static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN)) / ranks);
+  if (gathered_share > 0) cores = gathered_share;
+  const std::optional<double> quota = read_group_limits().cores;
+  return quota ? std::min(cores, std::ceil(*quota) / ranks) : cores;
+}
+
+int available_cores() { return std::max(static_cast<int>(own_cores()), 1); }
 
 int team_size(int threads) {
   constexpr int max_threads = 1024;
@@ -64,19 +86,21 @@ int team_size(int threads) {
   return threads == 0 ? available_cores() : threads;
 }
 
-std::int64_t memory_limit() {
-  std::uint64_t limit = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  for (const fs::path& group : control_groups("memory")) {
-    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
-      if (std::uint64_t bytes = 0; std::ifstream(group / file) >> bytes) limit = std::min(limit, bytes);
-    }
-  }
-  limit /= this_process().ranks_on_machine;
-  for (const int resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit own{};
-    if (getrlimit(resource, &own) == 0) limit = std::min<std::uint64_t>(limit, own.rlim_cur);
-  }
-  return static_cast<std::int64_t>(limit);
+Memory host_memory() {
+  const std::int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const std::int64_t shared = std::min(physical, read_group_limits().bytes.value_or(physical));
+  return within(address_space(), shared / this_process().ranks_on_machine, read_usage().resident);
+}
+
+Memory address_space() {
+  constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
+  const auto limit_of = [&](int resource) {
+    rlimit own{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(resource, &own);
+    return static_cast<std::int64_t>(std::min<rlim_t>(own.rlim_cur, unlimited));
+  };
+  const Usage usage = read_usage();
+  return within(within({unlimited, unlimited}, limit_of(RLIMIT_AS), usage.mapped), limit_of(RLIMIT_DATA), usage.data);
 }
 
 }  // namespace wholestep::runtime

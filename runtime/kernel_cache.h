@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -16,12 +17,17 @@ namespace wholestep::runtime {
 /// An entry appears by rename and carries a checksum of its key and its content. No lock is ever taken: processes that
 /// race write the same bytes, and one that is killed leaves at most a stray temporary file. A damaged entry is a miss.
 /// A folder that cannot be written costs one warning per process and nothing else.
+///
+/// An entry's time of access is that of its last use, and the oldest go when the cache outgrows its bound. A
+/// process that is reading one keeps it until it has finished.
 class KernelCache {
  public:
   /// In $WHOLESTEP_CACHE_DIR, $XDG_CACHE_HOME/wholestep or $HOME/.cache/wholestep, or nowhere if none is set.
   KernelCache();
 
   [[nodiscard]] const std::optional<std::filesystem::path>& folder() const { return folder_; }
+  /// From $WHOLESTEP_CACHE_MIB, which is an InputError unless it is a positive number.
+  [[nodiscard]] std::int64_t most_bytes() const { return most_bytes_; }
 
   /// A key is a digest.
   [[nodiscard]] std::optional<std::string> load(std::string_view key) const;
@@ -32,7 +38,11 @@ class KernelCache {
   [[nodiscard]] static bool is_entry(const std::filesystem::path& file);
 
  private:
+  /// Deletes the files that were used longest ago until the rest fit, but never `spared`.
+  void shrink_to(std::int64_t bytes, const std::filesystem::path& spared) const;
+
   std::optional<std::filesystem::path> folder_;
+  std::int64_t most_bytes_;
 };
 
 }  // namespace wholestep::runtime

@@ -3,11 +3,18 @@
 #include <cblas.h>
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <semaphore.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <complex>
 #include <limits>
+#include <vector>
+
+#include "ir/fork.h"
+#include "runtime/host.h"
+#include "runtime/pages.h"
 
 #define lapack_complex_float std::complex<float>    // NOLINT(readability-identifier-naming)
 #define lapack_complex_double std::complex<double>  // NOLINT(readability-identifier-naming)
@@ -18,8 +25,27 @@ namespace {
 
 using ir::LibraryCall;
 
+/// What OpenBLAS maps for each call that overlaps others, on x86-64, with a margin.
+constexpr std::int64_t buffer_bytes = 129 << 20;
+/// What its table of buffers holds, in a build for the usual 64 threads.
+constexpr int most_buffers = 128;
+
+void expect_room_for_buffer() { (void)Pages(buffer_bytes); }
+
+/// OpenBLAS starts a thread for each core that it is allowed as it loads, so it is shown only one.
+void* load_without_threads() {
+  expect_room_for_buffer();
+  const cpu_set_t allowed = allowed_cores();
+  cpu_set_t one{};
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof one, &one);
+  void* library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+  sched_setaffinity(0, sizeof allowed, &allowed);
+  return library;
+}
+
 class OpenBlas {
-  void* library_ = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+  void* library_ = load_without_threads();
 
   template <class Function>
   Function* find(const char* name) const {
@@ -40,7 +66,29 @@ class OpenBlas {
   WHOLESTEP_BLAS(zheevd_);
 #undef WHOLESTEP_BLAS
 
-  OpenBlas() { openblas_set_num_threads(1); }
+  /// One for each buffer, and so for each call at a time.
+  mutable sem_t turns{};
+
+  OpenBlas() {
+    // Something else may have loaded it first.
+    openblas_set_num_threads(1);
+    sem_init(&turns, 0, map_buffers());
+  }
+
+ private:
+  /// OpenBLAS tries for ever to map a buffer that does not fit, but it keeps those that it has. So they are mapped
+  /// here, in no more than a quarter of the address space that is left unless one alone needs more.
+  [[nodiscard]] unsigned map_buffers() const {
+    const std::int64_t room = address_space().unused;
+    const int wanted = std::min(available_cores(), most_buffers);
+    std::vector<void*> buffers(std::clamp<std::int64_t>(room / 4 / buffer_bytes, 1, wanted));
+    for (void*& buffer : buffers) {
+      expect_room_for_buffer();
+      buffer = find<void*(int)>("blas_memory_alloc")(0);
+    }
+    for (void* buffer : buffers) find<void(void*)>("blas_memory_free")(buffer);
+    return buffers.size();
+  }
 };
 
 const OpenBlas& openblas() {
@@ -131,7 +179,12 @@ std::int64_t prepare_library_call(const LibraryCall& call) {
 
 void run_library_call(const LibraryCall& call, void* const* buffers, std::byte* scratch, std::int64_t first,
                       std::int64_t last) {
-  for (std::int64_t tile = first; tile < last; ++tile) run_tile(call, buffers, scratch, tile);
+  for (std::int64_t tile = first; tile < last; ++tile) {
+    const ir::ForkDelay delay;
+    TEMP_FAILURE_RETRY(sem_wait(&openblas().turns));
+    run_tile(call, buffers, scratch, tile);
+    sem_post(&openblas().turns);
+  }
 }
 
 }  // namespace wholestep::runtime

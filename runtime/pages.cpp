@@ -1,14 +1,12 @@
 #include "runtime/pages.h"
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <mutex>
 #include <vector>
 
+#include "ir/fork.h"
 #include "ir/type.h"
 
 namespace wholestep::runtime {
@@ -29,6 +27,7 @@ IdlePages& idle_pages() {
 }  // namespace
 
 Pages::Loan Pages::borrow(std::int64_t bytes) {
+  const ir::ForkDelay delay;
   auto& [mutex, blocks] = idle_pages();
   const std::scoped_lock lock(mutex);
   const auto found = std::ranges::lower_bound(blocks, bytes, {}, &Pages::bytes_);
@@ -42,12 +41,14 @@ Pages::Loan Pages::borrow(std::int64_t bytes) {
 }
 
 void Pages::GiveBack::operator()(Pages* pages) const {
+  const ir::ForkDelay delay;
   auto& [mutex, blocks] = idle_pages();
   const std::scoped_lock lock(mutex);
   blocks.emplace(std::ranges::lower_bound(blocks, pages->bytes_, {}, &Pages::bytes_), pages);
 }
 
 void Pages::release_idle() {
+  const ir::ForkDelay delay;
   auto& [mutex, blocks] = idle_pages();
   const std::scoped_lock lock(mutex);
   blocks.clear();
@@ -59,7 +60,7 @@ Pages::Pages(std::int64_t bytes) : bytes_(bytes) {
   const std::size_t size = huge ? ir::round_up(bytes, huge_page) : bytes + 1;
   mapped_bytes_ = size + (huge ? huge_page : 0);
   mapping_ = mmap(nullptr, mapped_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping_ == MAP_FAILED) throw Error(fmt::format("cannot allocate {} bytes: {}", bytes, std::strerror(errno)));
+  if (mapping_ == MAP_FAILED) throw MemoryError(bytes);
   void* start = mapping_;
   if (std::size_t room = mapped_bytes_; huge) madvise(std::align(huge_page, size, start, room), size, MADV_HUGEPAGE);
   data_ = static_cast<std::byte*>(start);

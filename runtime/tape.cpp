@@ -10,7 +10,6 @@ namespace wholestep::runtime {
 namespace {
 
 SlotSizes sizes_of(const ir::Tape& layout) { return {layout.state_bytes, layout.residual_bytes}; }
-std::int64_t least_budget(const ir::Tape& layout) { return sizes_of(layout).least_budget(); }
 
 }  // namespace
 
@@ -47,9 +46,14 @@ std::int64_t Tape::residuals_at(std::int64_t slot) const {
   return ir::round_up(plan_.state_slots() * sizes_.state, ir::buffer_alignment) + slot * sizes_.residuals;
 }
 
-std::vector<Tape> make_tapes(const std::vector<ir::Tape>& layouts, std::int64_t budget) {
+std::int64_t least_budget(const std::vector<ir::Tape>& layouts) {
   std::int64_t least = 0;
-  for (const ir::Tape& layout : layouts) least += least_budget(layout);
+  for (const ir::Tape& layout : layouts) least += sizes_of(layout).least_budget();
+  return least;
+}
+
+std::vector<Tape> make_tapes(const std::vector<ir::Tape>& layouts, std::int64_t budget) {
+  const std::int64_t least = least_budget(layouts);
   if (budget < least) {
     throw InputError(fmt::format(
         "a memory budget of {} bytes is too small for reverse mode; the least that would do is {}", budget, least));
@@ -57,7 +61,7 @@ std::vector<Tape> make_tapes(const std::vector<ir::Tape>& layouts, std::int64_t 
   std::vector<Tape> tapes;
   for (const ir::Tape& layout : layouts) {
     const long double share =
-        static_cast<long double>(budget) * least_budget(layout) / std::max<std::int64_t>(least, 1);
+        static_cast<long double>(budget) * sizes_of(layout).least_budget() / std::max<std::int64_t>(least, 1);
     tapes.emplace_back(sizes_of(layout), static_cast<std::int64_t>(share));
   }
   return tapes;

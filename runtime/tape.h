@@ -50,4 +50,7 @@ class Tape final : private Sweeper {
 /// Throws an InputError, which gives the least that would do, if the budget is too small.
 [[nodiscard]] std::vector<Tape> make_tapes(const std::vector<ir::Tape>& layouts, std::int64_t budget);
 
+/// The least that `make_tapes` takes.
+[[nodiscard]] std::int64_t least_budget(const std::vector<ir::Tape>& layouts);
+
 }  // namespace wholestep::runtime

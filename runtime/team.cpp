@@ -1,13 +1,13 @@
 #include "runtime/team.h"
 
-#include <fmt/core.h>
 #include <immintrin.h>
 #include <pthread.h>
-#include <wholestep/error.h>
 
 #include <map>
 #include <mutex>
+#include <system_error>
 
+#include "ir/fork.h"
 #include "runtime/host.h"
 
 namespace wholestep::runtime {
@@ -22,36 +22,40 @@ struct IdleTeams {
   std::multimap<int, std::unique_ptr<Team>> by_size;
 };
 
-// Never destroyed: sleeping workers end with the process. A forked child has none of them, and starts afresh.
-IdleTeams& idle_teams() {
-  static IdleTeams* teams = [] {
-    pthread_atfork(nullptr, nullptr, [] { teams = new IdleTeams; });
-    return new IdleTeams;
-  }();
-  return *teams;
+// Never destroyed: sleeping workers end with the process.
+IdleTeams*& idle_teams() {
+  static auto* teams = new IdleTeams;
+  return teams;
 }
+
+// A forked child has none of the workers, and starts afresh.
+[[maybe_unused]] const int registered = pthread_atfork(nullptr, nullptr, [] { idle_teams() = new IdleTeams; });
 
 }  // namespace
 
 Team::Loan Team::borrow(int threads) {
-  IdleTeams& idle = idle_teams();
+  const ir::ForkDelay delay;
+  IdleTeams& idle = *idle_teams();
   const std::scoped_lock lock(idle.mutex);
   auto entry = idle.by_size.extract(threads);
   return Loan(entry ? entry.mapped().release() : new Team(threads));
 }
 
 void Team::GiveBack::operator()(Team* team) const {
-  IdleTeams& idle = idle_teams();
+  IdleTeams& idle = *idle_teams();
   const std::scoped_lock lock(idle.mutex);
   idle.by_size.emplace(team->size(), team);
 }
 
-Team::Team(int threads) try {
+Team::Team(int threads) : size_(threads) {
   // With more threads than cores, spinning only delays the thread that is being waited for.
   const int spins = threads <= available_cores() ? spin_count : 0;
-  for (int number = 1; number < threads; ++number) workers_.push_back(std::make_unique<Worker>(number, spins));
-} catch (const std::system_error& error) {
-  throw Error(fmt::format("cannot start {} threads: {}", threads, error.what()));
+  try {
+    for (int number = 1; number < threads; ++number) workers_.push_back(std::make_unique<Worker>(number, spins));
+  } catch (const std::system_error&) {
+    // They have used up some limit, such as that on address space, and must leave some of it to the rest.
+    workers_.resize(workers_.size() / 2);
+  }
 }
 
 void Team::run(const Job& job) {
@@ -61,7 +65,7 @@ void Team::run(const Job& job) {
   }
   job.run(0, 0);
   for (int share = 1; share < size(); ++share) {
-    if (workers_[share - 1]->take_offer(State::idle)) job.run(share, 0);
+    if (share > std::ssize(workers_) || workers_[share - 1]->take_offer(State::idle)) job.run(share, 0);
   }
   for (const auto& worker : workers_) worker->wait_while(State::busy);
 }

@@ -34,9 +34,10 @@ class Team {
   /// An idle team of this size, or a new one. It is the borrower's alone until the loan ends.
   [[nodiscard]] static Loan borrow(int threads);
 
+  /// If the system refuses some of the threads, the caller does their shares.
   explicit Team(int threads);
 
-  [[nodiscard]] int size() const { return static_cast<int>(workers_.size()) + 1; }
+  [[nodiscard]] int size() const { return size_; }
   /// Returns when every share is done.
   void run(const Job& job);
 
@@ -59,6 +60,7 @@ class Team {
     State wait_while(State current) const;
   };
 
+  int size_;
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 

@@ -46,7 +46,7 @@ wholestep_test(derivatives LIBRARIES wholestep_test_numbers SOURCES
   derivatives/kinks_test.cpp derivatives/ops_test.cpp derivatives/random_graphs_test.cpp)
 wholestep_test(runtime LIBRARIES wholestep_test_numbers SOURCES
   runtime/allocation_test.cpp runtime/cache_test.cpp runtime/governor_test.cpp runtime/openblas_test.cpp
-  runtime/reversal_test.cpp runtime/team_test.cpp)
+  runtime/process_test.cpp runtime/reversal_test.cpp runtime/team_test.cpp)
 wholestep_test(api LIBRARIES wholestep_test_numbers SOURCES frontends/cpp/api_test.cpp frontends/cpp/errors_test.cpp)
 wholestep_test(linalg LIBRARIES wholestep_test_numbers SOURCES
   frontends/cpp/matmul_test.cpp frontends/cpp/matrix_function_test.cpp)

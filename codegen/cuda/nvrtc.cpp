@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <sstream>
@@ -14,13 +15,18 @@
 namespace wholestep::codegen::cuda {
 namespace {
 
+void* open_first(std::initializer_list<std::string> paths) {
+  for (const std::string& path : paths) {
+    if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+  }
+  return nullptr;
+}
+
 void* open_library() {
   const std::string name = "libnvrtc.so.13";
   const char* home = std::getenv("CUDA_HOME");
   const std::string in_toolkit = fmt::format("{}/lib64/{}", home != nullptr ? home : "/usr/local/cuda", name);
-  for (const std::string& path : {name, in_toolkit}) {
-    if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
-  }
+  if (void* library = open_first({name, in_toolkit})) return library;
   throw InputError(
       fmt::format("there is no NVRTC: {} is neither on the library path nor at {}; install the CUDA 13 "
                   "toolkit, or set CUDA_HOME",
@@ -29,6 +35,16 @@ void* open_library() {
 
 class Nvrtc {
  public:
+  Nvrtc() { open_builtins(); }
+
+  /// Such as "13.0".
+  [[nodiscard]] std::string version() const {
+    int major = 0;
+    int minor = 0;
+    call("nvrtcVersion", &major, &minor);
+    return fmt::format("{}.{}", major, minor);
+  }
+
   /// Calls a function of the library, which returns 0 for success.
   template <class... Arguments>
   int try_call(const char* name, Arguments... arguments) const {
@@ -53,6 +69,17 @@ class Nvrtc {
   }
 
  private:
+  /// NVRTC opens this by name when it first compiles, and so looks on the library path but not beside itself. It does
+  /// find one that is loaded already.
+  void open_builtins() const {
+    const std::string name = "libnvrtc-builtins.so." + version();
+    std::array<char, PATH_MAX> folder{};
+    dlinfo(library_, RTLD_DI_ORIGIN, folder.data());
+    if (open_first({fmt::format("{}/{}", folder.data(), name), name}) != nullptr) return;
+    throw InputError(
+        fmt::format("NVRTC is incomplete: {} is neither in {} nor on the library path", name, folder.data()));
+  }
+
   void* library_ = open_library();
 };
 
@@ -76,7 +103,7 @@ Compiled compile_unit(const std::string& text, const Target& target) {
   const std::array options{architecture.c_str(), "--fmad=false", "-std=c++20", "--ptxas-options=-v"};
   const int status = nvrtc().try_call("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data());
   std::string log = nvrtc().fetch(program, "nvrtcGetProgramLog");
-  if (status != 0) throw Error("NVRTC cannot compile the program: " + log);
+  if (status != 0) throw DeviceError("NVRTC cannot compile the program: " + log);
   return {nvrtc().fetch(program, "nvrtcGetCUBIN"), std::move(log)};
 }
 
@@ -101,12 +128,7 @@ void read_resources(const std::string& log, std::vector<ir::GpuKernel>& kernels)
 
 }  // namespace
 
-std::string nvrtc_version() {
-  int major = 0;
-  int minor = 0;
-  nvrtc().call("nvrtcVersion", &major, &minor);
-  return fmt::format("NVRTC {}.{}", major, minor);
-}
+std::string nvrtc_version() { return "NVRTC " + nvrtc().version(); }
 
 std::vector<std::string> compile_units(Source& source, const Target& target, int threads) {
   std::vector<Compiled> units(source.units.size());

@@ -8,12 +8,15 @@
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/Support/ErrorHandling.h>
 
 #include <bit>
 #include <mutex>
+#include <new>
 
 #include "codegen/side_by_side.h"
 #include "ir/check.h"
+#include "ir/fork.h"
 
 namespace wholestep::codegen::llvm {
 namespace {
@@ -45,9 +48,16 @@ void call_with_message(const Function& function) {
   if (failed) ir::internal_error(message.get());
 }
 
+/// LLVM takes much of its memory from malloc, and aborts if there is none. This does as `new` would instead.
+void run_out_of_memory(void* /*unused*/, const char* /*reason*/, bool /*wants_diagnostics*/) {
+  if (const std::new_handler handler = std::get_new_handler()) handler();
+  throw std::bad_alloc();
+}
+
 void initialise() {
   static std::once_flag once;
   std::call_once(once, [] {
+    ::llvm::install_bad_alloc_error_handler(run_out_of_memory);
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
   });
@@ -60,6 +70,11 @@ Owned<LLVMOpaqueTargetMachine> make_machine(const Target& target) {
   return own(LLVMCreateTargetMachine(architecture, triple, target.cpu.c_str(), features.c_str(),
                                      LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall),
              LLVMDisposeTargetMachine);
+}
+
+void dispose(LLVMOrcLLJITRef jit) {
+  const ir::ForkDelay delay;
+  LLVMConsumeError(LLVMOrcDisposeLLJIT(jit));
 }
 
 LLVMMemoryBufferRef buffer_of(const std::string& bytes) {
@@ -100,7 +115,7 @@ ir::LoadedCode load_objects(const std::vector<std::string>& objects, int kernel_
   initialise();
   LLVMOrcLLJITRef jit = nullptr;
   expect_success(LLVMOrcCreateLLJIT(&jit, nullptr));
-  ir::LoadedCode code{.owner = {jit, [](LLVMOrcLLJITRef done) { LLVMConsumeError(LLVMOrcDisposeLLJIT(done)); }}};
+  ir::LoadedCode code{.owner = {jit, dispose}};
 
   LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(jit);
   LLVMOrcDefinitionGeneratorRef sleef = nullptr;

@@ -101,14 +101,22 @@ void CompiledGraph::end_phase(std::string_view name) {
   phases_.push_back({std::string(name), 0, start, phase_start_ - start});
 }
 
-std::vector<Array> CompiledGraph::run(const std::vector<const Array*>& arguments, std::unique_lock<std::mutex>* lock) {
-  if (executables_.empty()) executables_.push_back(backend_->load(image_, run_options_));
+std::unique_ptr<runtime::Executable> CompiledGraph::take_executable() {
+  const ir::ForkDelay delay;
+  if (executables_.empty()) return backend_->load(image_, run_options_);
+  std::unique_ptr<runtime::Executable> executable = std::move(executables_.back());
+  executables_.pop_back();
+  return executable;
+}
+
+std::vector<Array> CompiledGraph::run(const std::vector<const Array*>& arguments,
+                                      std::unique_lock<ir::ForkSafeMutex>* lock) {
   const auto put_back = [&](runtime::Executable* executable) {
     if (lock != nullptr) lock->lock();
+    const ir::ForkDelay delay;
     executables_.emplace_back(executable);
   };
-  const std::unique_ptr<runtime::Executable, decltype(put_back)> executable(executables_.back().release(), put_back);
-  executables_.pop_back();
+  const std::unique_ptr<runtime::Executable, decltype(put_back)> executable(take_executable().release(), put_back);
   if (lock != nullptr) lock->unlock();
 
   std::vector<Array> results = ir::mapped(results_, [](const ir::Type& type) { return Array(type.dtype, type.shape); });
@@ -160,6 +168,7 @@ void CompiledGraph::add_to(Report& report) const {
 
 CompiledGraph compile_graph(const ir::Graph& graph, CompileOptions options, const ArgumentTraits& arguments) {
   if (intercept != nullptr) options = intercept(graph, std::move(options));
+  const ir::ForkDelay delay;
   return {graph, options, {make_backend(options)}, arguments};
 }
 
@@ -167,6 +176,7 @@ std::string dump_stage(const ir::Graph& graph, std::string_view stage, const Com
                        const ArgumentTraits& arguments) {
   if (stage == "graph") return ir::to_text(graph);
   if (stage == "dot") return ir::to_dot(graph);
+  const ir::ForkDelay delay;
   const std::shared_ptr<const Backend> backend = backend_to_dump(stage, options);
   std::optional<std::string> text;
   std::vector<std::string_view> names;

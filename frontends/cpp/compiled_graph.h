@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "frontends/cpp/backend.h"
+#include "ir/fork.h"
 #include "ir/graph.h"
 #include "passes/shard/shard.h"
 
@@ -35,7 +36,7 @@ class CompiledGraph {
 
   /// `lock`, if given, guards this object. It is let go during the run, and calls that overlap get memory of their own.
   [[nodiscard]] std::vector<Array> run(const std::vector<const Array*>& arguments,
-                                       std::unique_lock<std::mutex>* lock = nullptr);
+                                       std::unique_lock<ir::ForkSafeMutex>* lock = nullptr);
   [[nodiscard]] const runtime::Image& image() const { return image_; }
   [[nodiscard]] const std::optional<passes::Shard>& shard() const { return shard_; }
 
@@ -44,6 +45,7 @@ class CompiledGraph {
 
  private:
   runtime::Image compile(const ir::Graph& graph, bool fuse);
+  [[nodiscard]] std::unique_ptr<runtime::Executable> take_executable();
   /// Ends a phase that began when the last one ended.
   void end_phase(std::string_view name);
 

@@ -80,18 +80,25 @@ struct Variant {
 
 struct Variants::State {
   CompileOptions options;
-  std::mutex mutex;
+  ir::ForkSafeMutex mutex;
   std::list<Variant> variants;
 
   /// A failure leaves nothing behind, so the next call fails in the same way.
   Variant& find_or_compile(const Call& call) {
     const auto found = std::ranges::find(variants, Signature(call, options.sharding), &Variant::signature);
-    return found == variants.end() ? variants.emplace_back(call, options) : *found;
+    if (found != variants.end()) return *found;
+    std::list<Variant> compiled;
+    compiled.emplace_back(call, options);
+    const ir::ForkDelay delay;
+    variants.splice(variants.end(), compiled);
+    return variants.back();
   }
 };
 
 Variants::Variants(const CompileOptions& options) : state_(std::make_shared<State>()) {
   state_->options = options;
+  // Ranks learn how they share their machine as they join.
+  if (!options.sharding.grid.empty()) std::ignore = ranks::count();
   state_->options.threads = runtime::team_size(options.threads);
 }
 

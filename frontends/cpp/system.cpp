@@ -12,7 +12,7 @@ namespace {
 
 CacheInfo survey_cache(bool remove) {
   const runtime::KernelCache cache;
-  CacheInfo info{.folder = cache.folder()};
+  CacheInfo info{.folder = cache.folder(), .most_bytes = cache.most_bytes()};
   for (const std::filesystem::path& file : cache.files()) {
     std::error_code error;
     const std::uintmax_t bytes = std::filesystem::file_size(file, error);
@@ -42,10 +42,11 @@ std::string_view version() { return WHOLESTEP_VERSION; }
 std::vector<DeviceInfo> devices() {
   const auto& host = codegen::llvm::Target::host();
   std::vector<DeviceInfo> all{
-      {Device::cpu, fmt::format("{}, {}-bit vectors", host.cpu, 8 * host.machine.vector_bytes)}};
+      {Device::cpu, fmt::format("{}, {}-bit vectors", host.cpu, 8 * host.machine.vector_bytes), "", memory_limit()}};
   try {
     for (const runtime::cuda::Card& card : runtime::cuda::cards()) {
-      all.push_back({Device::cuda, card.description(), problem_with(card)});
+      all.push_back(
+          {Device::cuda, card.description(), problem_with(card), card.memory_bytes / runtime::cuda::ranks_on_card()});
     }
   } catch (const Error& error) {
     all.push_back({Device::cuda, "", error.what()});
@@ -54,7 +55,7 @@ std::vector<DeviceInfo> devices() {
 }
 
 int available_cores() { return runtime::available_cores(); }
-std::int64_t memory_limit() { return runtime::memory_limit(); }
+std::int64_t memory_limit() { return runtime::host_memory().limit; }
 CacheInfo cache_info() { return survey_cache(false); }
 CacheInfo clear_cache() { return survey_cache(true); }
 

@@ -6,6 +6,7 @@
 #include "frontends/exported/file.h"
 #include "frontends/exported/processor.h"
 #include "frontends/exported/shared_object.h"
+#include "ir/fork.h"
 #include "runtime/cpu_executable.h"
 #include "runtime/cuda/gpu_executable.h"
 #include "runtime/host.h"
@@ -56,11 +57,12 @@ void check_arguments(const std::vector<Value>& expected, const std::vector<Array
 struct ExportedProgram::State {
   exported::Contents contents;
   std::unique_ptr<runtime::Executable> executable;
-  std::mutex mutex;
+  ir::ForkSafeMutex mutex;
 };
 
 ExportedProgram::ExportedProgram(const std::filesystem::path& file, const Options& options) try
     : state_(std::make_shared<State>()) {
+  const ir::ForkDelay delay;
   exported::Contents& contents = state_->contents;
   contents = exported::read_file(file);
   state_->executable = load(contents, {.threads = runtime::team_size(options.threads),

@@ -20,7 +20,7 @@ class ToolkitLibrary {
     const std::string in_toolkit = fmt::format("{}/lib64/{}", home != nullptr ? home : "/usr/local/cuda", name);
     if (library_ == nullptr) library_ = dlopen(in_toolkit.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library_ != nullptr) return;
-    throw InputError(
+    throw DeviceError(
         fmt::format("the program needs {}, which is neither on the library path nor at {}; install the CUDA 13 "
                     "toolkit, or set CUDA_HOME",
                     name, in_toolkit));
@@ -30,7 +30,7 @@ class ToolkitLibrary {
   template <class... Parameters>
   auto find(const char* name) const -> Status (*)(Parameters...) {
     void* address = dlsym(library_, name);
-    if (address == nullptr) throw InputError(fmt::format("the CUDA toolkit lacks {}", name));
+    if (address == nullptr) throw DeviceError(fmt::format("the CUDA toolkit lacks {}", name));
     return reinterpret_cast<Status (*)(Parameters...)>(address);
   }
 

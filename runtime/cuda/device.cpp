@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/type.h"
 #include "runtime/process.h"
 
 namespace wholestep::runtime::cuda {
@@ -34,6 +35,12 @@ Card describe_card(int ordinal) {
   return card;
 }
 
+std::vector<Card> usable_cards() {
+  std::vector<Card> usable = cards();
+  std::erase_if(usable, [](const Card& each) { return !each.problem().empty(); });
+  return usable;
+}
+
 }  // namespace
 
 std::string Card::problem() const {
@@ -57,13 +64,16 @@ std::vector<Card> cards() {
 
 const Card& chosen_card() {
   static const Card card = [] {
-    std::vector<Card> usable = cards();
-    const std::string first_problem = usable[0].problem();
-    std::erase_if(usable, [](const Card& each) { return !each.problem().empty(); });
-    if (usable.empty()) throw InputError(first_problem);
+    const std::vector<Card> usable = usable_cards();
+    if (usable.empty()) throw InputError(cards().front().problem());
     return usable[this_process().index_on_machine % usable.size()];
   }();
   return card;
+}
+
+int ranks_on_card() {
+  const std::int64_t usable = std::max<std::int64_t>(std::ssize(usable_cards()), 1);
+  return static_cast<int>(ir::ceil_div(this_process().ranks_on_machine, usable));
 }
 
 void enter_context() {
@@ -84,7 +94,7 @@ DeviceMemory::DeviceMemory(std::int64_t bytes) {
   std::size_t free = 0;
   std::size_t total = 0;
   driver().cuMemGetInfo(&free, &total);
-  throw InputError(
+  throw DeviceError(
       fmt::format("the GPU has too little memory: {:.3g} GB more is needed, and {:.3g} GB of its {:.3g} GB is free",
                   bytes / 1e9, free / 1e9, total / 1e9));
 }

@@ -28,7 +28,10 @@ struct Card {
 /// The first card that can be used, on which all programs run. Throws an InputError that says why there is none.
 [[nodiscard]] const Card& chosen_card();
 
-/// Makes that card's primary context, which other CUDA libraries share, current on this thread.
+/// The most ranks of this machine that take any one card.
+[[nodiscard]] int ranks_on_card();
+
+/// Makes the chosen card's primary context, which other CUDA libraries share, current on this thread.
 void enter_context();
 
 /// A stream, module, graph or event.
@@ -44,7 +47,7 @@ template <class Create, class... Arguments>
 
 class DeviceMemory {
  public:
-  /// Throws an InputError, with the amounts, if the card has too little.
+  /// Throws a DeviceError, with the amounts, if the card has too little.
   explicit DeviceMemory(std::int64_t bytes);
   ~DeviceMemory() { driver_.cuMemFree(address_); }
   DeviceMemory(const DeviceMemory&) = delete;

@@ -14,8 +14,8 @@
 namespace wholestep::runtime::cuda {
 namespace {
 
-/// Enters the context, and returns the memory that is free in it.
-std::int64_t prepare_card(const Image& image) {
+/// Enters the context, and returns this process's share of the memory that is free in it.
+Memory prepare_card(const Image& image) {
   const Card& card = chosen_card();
   // A cubin runs on later cards of the same generation.
   const auto fits = [&](const ir::GpuKernel& kernel) { return kernel.shared_bytes <= card.shared_bytes; };
@@ -28,7 +28,8 @@ std::int64_t prepare_card(const Image& image) {
   std::size_t free = 0;
   std::size_t total = 0;
   expect(driver().cuMemGetInfo(&free, &total), "report its memory");
-  return static_cast<std::int64_t>(free);
+  const std::int64_t share = static_cast<std::int64_t>(free) / ranks_on_card();
+  return {share, share};
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ GpuExecutable::Layout::Layout(const Image& image) {
   scratch = take(most);
 }
 
-GpuExecutable::GpuExecutable(const Image& image, const RunOptions& options)
+GpuExecutable::GpuExecutable(const Image& image, const RunOptions& options) try
     : Executable(with_short_loops_unrolled(image.schedule), options, prepare_card(image)),
       shapes_(image.gpu_kernels),
       layout_(image),
@@ -62,6 +63,11 @@ GpuExecutable::GpuExecutable(const Image& image, const RunOptions& options)
   } else {
     capture(schedule_.body);
   }
+} catch (const InputError&) {
+  throw;
+} catch (const Error& error) {
+  // Nothing has run, so the program may yet go to another device.
+  throw DeviceError(error.what());
 }
 
 GpuExecutable::~GpuExecutable() {

@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
+#include <utime.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "runtime/kernel_cache.h"
+#include "tests/support/child.h"
 #include "tests/support/graphs.h"
 #include "tests/support/scratch.h"
 
@@ -34,19 +35,6 @@ int compilations(double factor = 3) {
   const Tensor x = random_array(DType::float64, {6, 60}, 1);
   const auto program = compile(filter);
   return relative_error(program(x), factor * x) < 1e-14 ? program.report().kernels_compiled : -1;
-}
-
-/// A child process whose exit status is what `work` returns.
-pid_t start(const std::function<int()>& work) {
-  const pid_t child = fork();
-  if (child == 0) _exit(work());
-  return child;
-}
-
-int finish(pid_t child) {
-  int status = 0;
-  waitpid(child, &status, 0);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
 
 TEST_CASE_FIXTURE(FreshCache, "a second process, in another folder, compiles nothing and gets the same bits (K2)") {
@@ -202,6 +190,38 @@ TEST_CASE_FIXTURE(FreshCache, "a cache that cannot be used costs one warning (K7
           compilations(2);
           fs::remove_all(folder / "cache");
         }) == 0);
+}
+
+TEST_CASE_FIXTURE(FreshCache, "the cache keeps within its bound by deleting what was used longest ago") {
+  CHECK(cache_info().most_bytes == 1 << 30);
+  setenv("WHOLESTEP_CACHE_MIB", "1", 1);
+  const runtime::KernelCache cache;
+  unsetenv("WHOLESTEP_CACHE_MIB");
+  const std::string content(100'000, 'c');
+  const auto key = [](int number) { return runtime::digest(std::to_string(number)); };
+  for (int number = 0; number < 9; ++number) {
+    cache.store(key(number), content);
+    const utimbuf long_ago{1000 + number, 1000 + number};
+    REQUIRE(utime((folder / "cache" / (key(number) + ".kernels")).c_str(), &long_ago) == 0);
+  }
+  write_text(folder / "cache/thesis.tex", std::string(2 << 20, 't'));
+  CHECK(cache.load(key(0)));
+  for (int number = 9; number < 12; ++number) cache.store(key(number), content);
+  for (int number = 0; number < 12; ++number) CHECK(cache.load(key(number)).has_value() == (number == 0 || number > 3));
+  CHECK(exists(folder / "cache/thesis.tex"));
+
+  const auto churn = [&](int first) {
+    return start([&] {
+      for (int number = first; number < first + 40; ++number) {
+        cache.store(key(number), content);
+        if (cache.load(key(number - 5)).value_or(content) != content) return 1;
+      }
+      return 0;
+    });
+  };
+  for (const pid_t child : {churn(100), churn(110), churn(120)}) CHECK(finish(child) == 0);
+  cache.store(key(0), content);
+  CHECK(cache_info().bytes <= 1 << 20);
 }
 
 TEST_CASE_FIXTURE(FreshCache, "clearing the cache deletes only its own files") {

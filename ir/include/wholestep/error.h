@@ -18,6 +18,18 @@ class InputError : public Error {
   using Error::Error;
 };
 
+/// A GPU that cannot take a program: it is busy or has too little memory, or a library for it is missing.
+class DeviceError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// Memory for an array or a program that the system refused.
+class MemoryError : public Error {
+ public:
+  explicit MemoryError(std::uint64_t bytes);
+};
+
 /// A mistake in a model, such as shapes that do not match. The message starts with the model's file and line.
 class ModelError : public Error {
  public:

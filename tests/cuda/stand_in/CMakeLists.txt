@@ -15,6 +15,9 @@ function(stand_in_library name library version)
 endfunction()
 
 stand_in_library(nvrtc nvrtc 13 nvrtc.cpp)
+# It needs no builtins, but is not taken for a whole NVRTC without a library of their name.
+add_custom_command(TARGET stand_in_nvrtc POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+  libnvrtc.so.13 $<TARGET_FILE_DIR:stand_in_nvrtc>/libnvrtc-builtins.so.13.0)
 
 stand_in_library(driver cuda 1 block.cpp calls.cpp driver.cpp launch.cpp memory.cpp module.cpp)
 target_link_libraries(stand_in_driver PRIVATE Boost::context fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

@@ -59,7 +59,7 @@ int device_attribute(int attribute) {
 }
 
 std::size_t free_bytes() {
-  return machine->memory_bytes - std::min(machine->memory_bytes, context.memory.used_bytes());
+  return machine->memory_bytes - std::min(machine->memory_bytes, machine->others_bytes + context.memory.used_bytes());
 }
 
 /// Checks the device's range now and again when the copy runs, since a graph can outlive an allocation.

@@ -21,6 +21,8 @@ struct Machine {
   int device_count;
   Card card;
   std::size_t memory_bytes;
+  /// What other processes hold of it.
+  std::size_t others_bytes = 0;
 };
 
 [[nodiscard]] inline long long setting(const char* variable, long long otherwise) {
@@ -45,7 +47,8 @@ struct Machine {
 [[nodiscard]] inline Machine machine_from_environment() {
   return {.device_count = static_cast<int>(setting("STAND_IN_DEVICES", 1)),
           .card = card_with(setting("STAND_IN_CAPABILITY", 90)),
-          .memory_bytes = static_cast<std::size_t>(setting("STAND_IN_MEMORY", 4LL << 30))};
+          .memory_bytes = static_cast<std::size_t>(setting("STAND_IN_MEMORY", 4LL << 30)),
+          .others_bytes = static_cast<std::size_t>(setting("STAND_IN_MEMORY_IN_USE", 0))};
 }
 
 }  // namespace wholestep::stand_in

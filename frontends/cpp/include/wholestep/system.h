@@ -19,6 +19,8 @@ struct DeviceInfo {
   std::string description;
   /// Why programs cannot be compiled and run on it; empty if they can.
   std::string problem;
+  /// This process's share of its memory.
+  std::int64_t memory_bytes = 0;
 };
 
 /// The CPU, and then each NVIDIA GPU or one entry that says why there is none. Device::cuda means the first GPU that
@@ -36,6 +38,8 @@ struct CacheInfo {
   std::optional<std::filesystem::path> folder;
   std::int64_t entries = 0;
   std::int64_t bytes = 0;
+  /// Beyond this, the entries that were used longest ago are deleted. It is 1 GiB, or $WHOLESTEP_CACHE_MIB.
+  std::int64_t most_bytes = 0;
 };
 
 [[nodiscard]] CacheInfo cache_info();
