@@ -4,8 +4,8 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 wholestep_library(cli
-  agreement.cpp byte_count.cpp cache.cpp case.cpp console.cpp devices.cpp init.cpp inspect.cpp placement.cpp process_grid.cpp
-  random.cpp scattered.cpp simulation.cpp tables.cpp
+  agreement.cpp byte_count.cpp cache.cpp case.cpp console.cpp devices.cpp init.cpp inspect.cpp memory.cpp
+  placement.cpp process_grid.cpp random.cpp scattered.cpp simulation.cpp tables.cpp
   compile/compile.cpp compile/export.cpp
   deck/deck.cpp deck/document.cpp deck/expression.cpp deck/formula.cpp deck/functions.cpp deck/key.cpp
   drbx/diffusion.cpp drbx/fluid.cpp drbx/lane.cpp drbx/mesh.cpp drbx/reader.cpp drbx/vorticity.cpp

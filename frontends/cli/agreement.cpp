@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <limits>
 #include <new>
+#include <system_error>
 
 #include "frontends/cli/console.h"
+#include "frontends/cli/memory.h"
 #include "frontends/io/file.h"
 
 namespace wholestep::cli {
@@ -23,8 +25,13 @@ struct Ending {
 
 Ending attempt(const std::function<ExitStatus()>& action) try { return {action()}; } catch (const InputError& error) {
   return {ExitStatus::bad_input, error.what()};
+} catch (const MemoryError& error) {
+  return {ExitStatus::failure, fmt::format("{}\n{}", error.what(), advice_on_memory())};
 } catch (const std::bad_alloc&) {
-  return {ExitStatus::failure, "out of memory"};
+  return {ExitStatus::failure, "out of memory\n" + advice_on_memory()};
+} catch (const std::system_error& error) {
+  if (error.code() != std::errc::resource_unavailable_try_again) return {ExitStatus::failure, error.what()};
+  return {ExitStatus::failure, "out of memory for a thread, or of threads (ulimit -u)\n" + advice_on_memory()};
 } catch (const std::exception& error) {
   return {ExitStatus::failure, error.what()};
 }
@@ -81,6 +88,7 @@ void on_lead(const std::function<void()>& action) {
 
 ExitStatus run_and_report(const std::function<ExitStatus()>& command) {
   const Ending start = attempt([] {
+    prepare_for_scarce_memory();
     if (!is_lead()) io::leave_writing_to_another();
     return ExitStatus::success;
   });

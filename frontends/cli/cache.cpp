@@ -16,7 +16,8 @@ std::string folder_line(const CacheInfo& cache) {
 
 void show_cache() {
   const CacheInfo cache = cache_info();
-  print(fmt::format("{}entries: {}\nsize: {}\n", folder_line(cache), cache.entries, format_bytes(cache.bytes)));
+  print(fmt::format("{}entries: {}\nsize: {}\nlimit: {}\n", folder_line(cache), cache.entries,
+                    format_bytes(cache.bytes), format_bytes(cache.most_bytes)));
 }
 
 void empty_cache() {

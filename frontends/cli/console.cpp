@@ -33,7 +33,8 @@ void tell(std::string_view text) {
 }
 
 void warn(std::string_view message) { tell(marked("warning", message)); }
-void report_error(std::string_view message) { write(stderr, marked("error", message)); }
+void report_error(std::string_view message) { write(stderr, error_text(message)); }
+std::string error_text(std::string_view message) { return marked("error", message); }
 
 void print(std::string_view text) {
   if (!is_lead() || write(stdout, text)) return;

@@ -13,6 +13,8 @@ void tell(std::string_view text);
 /// These mark each line of the message, so that any of them can be found in a log.
 void warn(std::string_view message);
 void report_error(std::string_view message);
+/// What `report_error` writes.
+[[nodiscard]] std::string error_text(std::string_view message);
 
 /// Writes to standard output. Failure is an Error, since this may be all that was asked for.
 void print(std::string_view text);

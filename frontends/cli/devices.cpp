@@ -23,7 +23,8 @@ void show_devices() {
     print(entry_for(found));
     if (found.device == Device::cuda && found.problem.empty()) automatic = Device::cuda;
   }
-  print(fmt::format("--device auto takes {}\n", name_of(automatic)));
+  const char* proviso = automatic == Device::cuda ? " for a case that fits and gains from it, and otherwise cpu" : "";
+  print(fmt::format("--device auto takes {}{}\n", name_of(automatic), proviso));
 }
 
 }  // namespace wholestep::cli

@@ -52,8 +52,8 @@ std::string costs(const Case& setup, const Placement& placement, const Simulatio
 
 void inspect(const DeckOptions& options, const std::optional<std::string>& dump) {
   expect_one_rank("inspect", "it describes the programs of one process");
-  const Placement placement = dump ? place_to_compile(options) : place_to_run(options);
   const Case setup = read_case(options, Sharing::work_and_fields);
+  const Placement placement = (dump ? place_to_compile : place_to_run)(options, workload_of(setup));
   const Tensors fields = setup.initial_fields();
   Simulation simulation(setup, placement.compile);
   if (dump) {

@@ -12,11 +12,13 @@
 #include "frontends/cli/byte_count.h"
 #include "frontends/cli/cache.h"
 #include "frontends/cli/compile/compile.h"
+#include "frontends/cli/console.h"
 #include "frontends/cli/devices.h"
 #include "frontends/cli/diffraction/commands.h"
 #include "frontends/cli/flags.h"
 #include "frontends/cli/init.h"
 #include "frontends/cli/inspect.h"
+#include "frontends/cli/run/interrupt.h"
 #include "frontends/cli/run/run.h"
 #include "frontends/cli/study/fit.h"
 #include "frontends/cli/study/grad.h"
@@ -163,6 +165,24 @@ std::string usage_problem(const CLI::App& app, const CLI::ParseError& error) {
   return problem + "; see 'wholestep " + command + "--help'";
 }
 
+/// Only loading its programs shows for certain that a GPU can take a command. If one that was chosen automatically
+/// cannot, the command starts again on the CPU.
+ExitStatus on_a_device_that_works(CLI::App& command, const std::function<ExitStatus()>& execute) {
+  try {
+    return execute();
+  } catch (const DeviceError& error) {
+    CLI::Option& device = *command.get_option("--device");
+    const bool automatic = (device.empty() || device.as<std::string>() == "auto") && command.count("--arch") == 0;
+    // The other ranks may have met no such error, and be waiting for this one.
+    if (!automatic || ranks::count() > 1) throw;
+    warn(std::string("the GPU is not used: ") + error.what());
+    device.clear();
+    device.add_result("cpu")->run_callback();
+  }
+  exit_on_interrupts();
+  return execute();
+}
+
 ExitStatus dispatch(int argc, char** argv) {
   CLI::App app("Compiles a physics model and its whole time step into one program, and runs it.", "wholestep");
   app.set_version_flag("--version", "wholestep " + std::string(version()));
@@ -196,22 +216,25 @@ ExitStatus dispatch(int argc, char** argv) {
     throw InputError(usage_problem(app, error));
   }
 
-  if (run_command.parsed() && !run_options.dry_run) return run(run_options);
-  if (run_command.parsed()) inspect(run_options);
-  if (inspect_command.parsed()) inspect(inspect_options, inspect_options.dump);
-  if (grad_command.parsed()) differentiate(grad_options);
-  if (fit_command.parsed()) fit(study_options);
-  if (uq_command.parsed()) quantify_uncertainty(study_options);
-  if (compile_command.parsed()) compile_ahead(compile_options);
-  diffraction_commands.run_if_chosen();
-  if (init_command.parsed()) on_lead([&] { example ? copy_example(*example) : list_examples(); });
-  if (devices_command.parsed()) show_devices();
-  if (cache_info.parsed()) show_cache();
-  if (cache_clear.parsed()) on_lead(empty_cache);
-  return ExitStatus::success;
+  return on_a_device_that_works(*app.get_subcommands().front(), [&] {
+    if (run_command.parsed() && !run_options.dry_run) return run(run_options);
+    if (run_command.parsed()) inspect(run_options);
+    if (inspect_command.parsed()) inspect(inspect_options, inspect_options.dump);
+    if (grad_command.parsed()) differentiate(grad_options);
+    if (fit_command.parsed()) fit(study_options);
+    if (uq_command.parsed()) quantify_uncertainty(study_options);
+    if (compile_command.parsed()) compile_ahead(compile_options);
+    diffraction_commands.run_if_chosen();
+    if (init_command.parsed()) on_lead([&] { example ? copy_example(*example) : list_examples(); });
+    if (devices_command.parsed()) show_devices();
+    if (cache_info.parsed()) show_cache();
+    if (cache_clear.parsed()) on_lead(empty_cache);
+    return ExitStatus::success;
+  });
 }
 
 ExitStatus dispatch_with_advice(int argc, char** argv) try {
+  exit_on_interrupts();
   return dispatch(argc, argv);
 } catch (const SolveError& error) {
   throw Error(std::string(error.what()) + "\n" + advice_on(error));

@@ -4,12 +4,18 @@
 #include <wholestep/error.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "frontends/cli/agreement.h"
+#include "frontends/cli/case.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/devices.h"
 
 namespace wholestep::cli {
 namespace {
+
+/// Up to here, a GPU's step is all the latency of its launches, and the CPU's costs about as little.
+constexpr double most_elements_for_cpu = 128 * 128;
 
 Placement place_on(const DeviceInfo& found, const CommonOptions& options) {
   Placement placement{options.compile, name_of(found.device)};
@@ -26,14 +32,28 @@ DeviceInfo best_gpu(std::vector<DeviceInfo> found) {
   return usable != found.end() ? *usable : found.at(0);
 }
 
-Placement place_automatically(const CommonOptions& options) {
+/// Why the CPU should do the work, or nothing.
+std::string objection_to(const DeviceInfo& gpu, const Workload& work) {
+  if (!gpu.problem.empty()) return "no GPU is usable";
+  if (work.elements <= most_elements_for_cpu) return fmt::format("{} are too few to gain from the GPU", work.size);
+  if (work.iterates) return "each step iterates to a tolerance, which is slower on the GPU";
+  if (work.bytes > static_cast<double>(gpu.memory_bytes)) {
+    return fmt::format("the case needs about {}, and the GPU has {}", format_bytes(work.bytes),
+                       format_bytes(gpu.memory_bytes));
+  }
+  return {};
+}
+
+Placement place_automatically(const CommonOptions& options, const Workload& work) {
   const std::vector<DeviceInfo> found = devices();
   const DeviceInfo gpu = best_gpu(found);
-  const bool usable = gpu.problem.empty();
   // Most machines have no card, but whoever has one expects it to be used.
-  if (!usable && !gpu.description.empty()) warn("the GPU is not used: " + gpu.problem);
-  Placement placement = place_on(usable ? gpu : found.front(), options);
-  placement.description += usable ? ", chosen automatically" : ", chosen automatically as no GPU is usable";
+  if (!gpu.problem.empty() && !gpu.description.empty()) warn("the GPU is not used: " + gpu.problem);
+  // The ranks of a job must compute on one kind of device.
+  std::vector<std::string> objections = from_each_rank(objection_to(gpu, work));
+  std::erase(objections, "");
+  Placement placement = place_on(objections.empty() ? gpu : found.front(), options);
+  placement.description += objections.empty() ? ", chosen automatically" : ", chosen automatically as " + objections[0];
   return placement;
 }
 
@@ -56,9 +76,20 @@ std::string Placement::running_with(int threads) const {
   return compile.device == Device::cpu ? description + "; " + counted(threads, "thread") : description;
 }
 
-Placement place_to_run(const CommonOptions& options) {
+Workload workload_of(const Case& setup) {
+  double cells = 1;
+  for (const Axis& axis : setup.model.axes) cells *= static_cast<double>(axis.size);
+  const bool shared = !setup.sharding.grid.empty() && ranks::count() > 1;
+  if (shared) cells = std::ceil(cells / ranks::count());
+  return {.size = fmt::format("{} cells{}", cells, shared ? " on each rank" : ""),
+          .elements = cells,
+          .iterates = setup.equations->iterates(),
+          .bytes = setup.estimated_bytes()};
+}
+
+Placement place_to_run(const CommonOptions& options, const Workload& work) {
   const bool named = !options.compile.architecture.empty();
-  if (!named && options.device == "auto") return place_automatically(options);
+  if (!named && options.device == "auto") return place_automatically(options, work);
   // A survey starts the NVIDIA driver, which is slow, and which may be what the user is avoiding.
   if (named ? device_of_architecture(options) == Device::cpu : options.device == "cpu") {
     return place_on({Device::cpu}, options);
@@ -68,8 +99,8 @@ Placement place_to_run(const CommonOptions& options) {
   return place_on(gpu, options);
 }
 
-Placement place_to_compile(const CommonOptions& options) {
-  if (options.compile.architecture.empty()) return place_to_run(options);
+Placement place_to_compile(const CommonOptions& options, const Workload& work) {
+  if (options.compile.architecture.empty()) return place_to_run(options, work);
   return place_on({device_of_architecture(options)}, options);
 }
 

@@ -80,8 +80,8 @@ std::string kernels_text(const std::vector<ProgramReport>& programs, Device devi
 
 void compile_ahead(const AheadOfTimeOptions& options) {
   if (options.export_file) expect_one_rank("compile --export", "an export runs in one process");
-  const Placement placement = place_to_compile(options);
   const Case setup = read_case(options, is_for_run(options) ? Sharing::work_and_fields : Sharing::work);
+  const Placement placement = place_to_compile(options, workload_of(setup));
   const std::filesystem::path destination = destination_of(options);
   const std::vector<ProgramReport> programs = compile_programs(setup, options, setup.sharded(placement.compile));
   if (options.compile.profile) print(phase_table(programs) + "\n");

@@ -8,6 +8,7 @@
 #include <cctype>
 #include <functional>
 #include <optional>
+#include <regex>
 #include <sstream>
 
 namespace wholestep::cli {
@@ -118,6 +119,30 @@ std::optional<toml::table> try_to_parse(const std::string& text) {
   }
 }
 
+/// TOML's spelling of a number that C or Fortran would take, such as .01, 5., 007 or 1d-3. Other words stay as they
+/// are.
+std::string as_toml_number(const std::string& word) {
+  static const std::regex number(R"(([+-]?)(?=\.?\d)0*(\d*)(\.(\d*))?(?:[eEdD]([+-]?\d+))?)");
+  constexpr std::size_t longest = 400;  // The library matches by recursion.
+  std::smatch parts;
+  if (word.size() > longest || !std::regex_match(word, parts, number)) return word;
+  const auto digits = [&](int part) { return parts.length(part) > 0 ? parts.str(part) : "0"; };
+  return parts.str(1) + digits(2) + (parts[3].matched ? "." + digits(4) : "") +
+         (parts[5].matched ? "e" + digits(5) : "");
+}
+
+/// The same for each word of a value that is not in a string.
+std::string with_toml_numbers(std::string_view value) {
+  std::string text;
+  while (!value.empty()) {
+    const std::size_t word_length = value.find_first_of(" \t,=[]{}\"'#");
+    const std::string token(value.substr(0, word_length > 0 ? word_length : first_token_length(value)));
+    text += as_toml_number(token);
+    value.remove_prefix(token.size());
+  }
+  return text;
+}
+
 /// The path that a dotted key spells, or nothing if it is not a key.
 Path parse_path(const std::string& key) {
   const std::optional<toml::table> parsed = try_to_parse(key + " = 0");
@@ -195,10 +220,13 @@ void apply_override(Document& document, const std::string& assignment) {
   const std::string start = to_toml(path) + " = ";
   const std::string value = trimmed(assignment.substr(equals + 1));
   std::optional<toml::table> table = try_to_parse(start + value);
+  const bool is_toml = table.has_value();
+  if (!table) table = try_to_parse(start + with_toml_numbers(value));
   if (!table) table = try_to_parse(start + quoted(value));
   if (!table) throw InputError(origin + ": the value is not valid UTF-8");
   Document additions;
   add_entries(*table, {}, [&](std::size_t) -> const std::string& { return origin; }, additions);
+  if (!is_toml && as_toml_number(value) != value) additions.at(path).word = value;
 
   std::erase_if(document, [&](const auto& item) {
     const bool in_the_way = is_within(path, item.first) && !std::holds_alternative<Table>(item.second.value);

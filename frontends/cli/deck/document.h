@@ -37,6 +37,8 @@ struct Entry {
   Value value;
   /// Where it was written, as messages give it: "deck.toml:12" or "--set mesh.nx=64".
   std::string origin;
+  /// For a number such as 007, which is no TOML and may as well be meant as a string: how it was spelt.
+  std::string word;
 };
 
 /// Every table and key. A table comes directly before all that it holds.
@@ -45,7 +47,8 @@ using Document = std::map<Path, Entry>;
 /// Throws an InputError, which names `file_name` and the line, if the text is not TOML.
 [[nodiscard]] Document parse_document(std::string_view text, const std::string& file_name);
 
-/// Applies "table.key=value", replacing whatever was there. A value that is not TOML is taken as a string.
+/// Applies "table.key=value", replacing whatever was there. Numbers may also be spelt as in C or Fortran. Any
+/// other value that is not TOML is taken as a string.
 void apply_override(Document& document, const std::string& assignment);
 
 [[nodiscard]] Path parent_of(Path path);

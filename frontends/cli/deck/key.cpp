@@ -123,7 +123,13 @@ std::int64_t Key::integer(std::int64_t least, std::int64_t most) const {
 
 bool Key::boolean() const { return read<bool>("true or false"); }
 
-std::string Key::text() const { return read<std::string>("a string"); }
+std::string Key::text() const {
+  if (given()) {
+    Entry& entry = deck_->document_.at(path_);
+    if (!entry.word.empty()) entry.value = entry.word;
+  }
+  return read<std::string>("a string");
+}
 
 std::vector<std::string> Key::texts() const { return read<std::vector<std::string>>("an array of strings"); }
 

@@ -105,6 +105,8 @@ class DiffusionEquations final : public Equations {
     return {density, integrate(Diffusion::State{state[0], state[1]}, 0.0, dt).pressure};
   }
 
+  [[nodiscard]] bool iterates() const override { return temperature_ == Temperature::varying; }
+
   [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& /*parameters*/) const override {
     const Tensor& n = state[0];
     return {mean(square(n)), mean(square(n - mean(n))), diffusion_.content(n), diffusion_.content(state[1])};

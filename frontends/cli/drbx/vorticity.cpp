@@ -75,6 +75,8 @@ class VorticityEquations final : public Equations {
     return as_list({expand_dims(integrator_.state_at(covering, time), 1), time, covering});
   }
 
+  [[nodiscard]] bool iterates() const override { return true; }
+
   [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& /*parameters*/) const override {
     const auto [mean_square, energy, circulation] = physics_.diagnostics(plane_of(state[0]));
     const AdaptiveClock clock = as_state(state).step.clock;

@@ -41,6 +41,8 @@ class FourFieldEquations final : public Equations {
     return listed(physics_.step(unlisted(state), coefficients_, given(parameters), dt));
   }
 
+  [[nodiscard]] bool iterates() const override { return true; }
+
   [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& /*parameters*/) const override {
     const FourField::Diagnostics found = physics_.diagnostics(unlisted(state), coefficients_);
     return {found.loss, found.content, found.target_flux, found.iterations, found.residual};

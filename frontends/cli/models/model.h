@@ -49,6 +49,8 @@ class Equations {
   [[nodiscard]] virtual Tensors stable_step(const Tensors& /*state*/, const Tensors& /*parameters*/) const {
     return {};
   }
+  /// Whether a step repeats something until a test is met, as an iterative solve or an adaptive integration does.
+  [[nodiscard]] virtual bool iterates() const { return false; }
   /// Equations may fold in a geometry, the deck's numbers or its dt when they are made, and then ignore the arguments
   /// that stand for those. This folds them again for other values. Null if these equations serve as they are.
   [[nodiscard]] virtual std::shared_ptr<const Equations> refolded(const Variation& /*variation*/) const {

@@ -1,11 +1,14 @@
 #include "frontends/cli/run/interrupt.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
 #include <cstdlib>
 #include <mutex>
+#include <tuple>
 
 #include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
@@ -41,15 +44,29 @@ void watch(const std::stop_token& dismissal, const std::function<void()>& last_a
   std::_Exit(static_cast<int>(ExitStatus::interrupted));
 }
 
-}  // namespace
-
-void catch_interrupts() {
-  // A second signal is no more urgent than the first: `timeout` and batch systems send two as a matter of course.
+void handle_interrupts(void (*handler)(int)) {
   struct sigaction action{};
-  action.sa_handler = [](int) { requested = true; };
+  action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
+}
+
+void leave(int /*signal*/) { std::_Exit(static_cast<int>(ExitStatus::interrupted)); }
+
+void say_so_and_leave(int signal) {
+  constexpr std::string_view message = "wholestep: interrupted\n";
+  std::ignore = ::write(STDERR_FILENO, message.data(), message.size());
+  leave(signal);
+}
+
+}  // namespace
+
+void exit_on_interrupts() { handle_interrupts(is_lead() ? say_so_and_leave : leave); }
+
+void catch_interrupts() {
+  // A second signal is no more urgent than the first: `timeout` and batch systems send two as a matter of course.
+  handle_interrupts([](int) { requested = true; });
   // Ctrl-C also ends a `tee` that reads our output, and the restart file must still be written.
   std::signal(SIGPIPE, SIG_IGN);
 }

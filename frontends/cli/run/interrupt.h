@@ -5,6 +5,10 @@
 
 namespace wholestep::cli {
 
+/// From now on, SIGINT and SIGTERM end the process at once with ExitStatus::interrupted. That suits a command for as
+/// long as it has nothing to save or to tidy.
+void exit_on_interrupts();
+
 /// From now on, SIGINT and SIGTERM only ask the process to stop, and a closed pipe does not stop it at all.
 void catch_interrupts();
 

@@ -54,8 +54,8 @@ class Run {
  public:
   explicit Run(const RunOptions& options)
       : options_(options),
-        placement_(place_to_run(options)),
         setup_(read_case(options, Sharing::work_and_fields)),
+        placement_(place_to_run(options, workload_of(setup_))),
         journal_(stopwatch_, verbosity_of(setup_, options)),
         initial_fields_(fields_to_start_from(setup_, options)),
         folder_(setup_.output.folder, setup_.name, setup_.output.elsewhere),
@@ -80,6 +80,11 @@ class Run {
  private:
   /// The folder is left as it was until nothing can refuse the run.
   void begin() {
+    catch_interrupts();
+    std::optional<ExitOnInterrupt> guard(std::in_place, [this] {
+      tell("wholestep: interrupted; nothing was written\n");
+      folder_.remove_lock_file();
+    });
     const Start start =
         options_.resume ? resumed_start(setup_, simulation_) : start_from(initial_fields_, setup_, simulation_);
     if (!options_.overwrite) expect_right_to_write(start);
@@ -89,6 +94,7 @@ class Run {
     last_good_ = {now_, stepper_.observe(now_)};
     if (!options_.resume) warn_of_lost_detail(setup_, std::exchange(initial_fields_, {}), last_good_.seen.fields);
     warn_of_long_step(setup_, last_good_.seen.stable_step);
+    guard.reset();
     announce();
 
     if (options_.overwrite && !start.continues) remove_other_case();
@@ -245,8 +251,8 @@ class Run {
 
   Stopwatch stopwatch_;
   const RunOptions& options_;
-  Placement placement_;
   Case setup_;
+  Placement placement_;
   Journal journal_;
   /// Held only until the run begins.
   Tensors initial_fields_;
@@ -269,7 +275,6 @@ std::string advice_on(const SolveError& error) {
 
 ExitStatus run(const RunOptions& options) {
   if (options.resume && options.overwrite) throw InputError("--overwrite would delete what --resume continues from");
-  catch_interrupts();
   return Run(options).execute();
 }
 

@@ -12,8 +12,8 @@ namespace wholestep::cli {
 
 Study::Study(const StudyOptions& options, Sharing sharing)
     : options_(options),
-      placement_(place_to_run(options)),
       setup_(read_case(options, sharing)),
+      placement_(place_to_run(options, workload_of(setup_))),
       conditions_(conditions_of(setup_)),
       provenance_(provenance_of(setup_, conditions_.fields)),
       compile_seconds_(setup_.folding_seconds) {

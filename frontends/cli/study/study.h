@@ -82,8 +82,8 @@ class Study {
 
   Stopwatch stopwatch_;
   const StudyOptions& options_;
-  Placement placement_;
   Case setup_;
+  Placement placement_;
   Conditions conditions_;
   Provenance provenance_;
   std::optional<OutputFolder> folder_;

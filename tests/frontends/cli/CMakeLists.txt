@@ -9,7 +9,10 @@ wholestep_test(cli
     reference_test.cpp restart_test.cpp run_test.cpp stepper_test.cpp study_test.cpp uq_test.cpp
     diffusion_study_test.cpp named_number_test.cpp ranks_fault_test.cpp ranks_test.cpp released_test.cpp
   LIBRARIES wholestep::cli wholestep::exported nlohmann_json::nlohmann_json)
-add_dependencies(test_cli wholestep stand_in_driver stand_in_nvrtc)
+add_library(wholestep_pretence MODULE pretence.cpp)
+add_dependencies(test_cli wholestep wholestep_pretence stand_in_driver stand_in_nvrtc)
+set_source_files_properties(ranks_fault_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "PRETENCE=\"$<TARGET_FILE:wholestep_pretence>\"")
 target_compile_definitions(test_cli PRIVATE
   WHOLESTEP_COMMAND="$<TARGET_FILE:wholestep>" WHOLESTEP_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 set_source_files_properties(machines.cpp PROPERTIES COMPILE_DEFINITIONS

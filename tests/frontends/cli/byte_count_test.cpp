@@ -14,6 +14,8 @@ TEST_CASE("sizes are in powers of 1024") {
   CHECK(cli::parse_byte_count("--memory", "256M") == 256 << 20);
   CHECK(cli::parse_byte_count("--memory", "256 MB") == 256 << 20);
   CHECK(cli::parse_byte_count("--memory", "1.5GiB") == 3 << 29);
+  for (const char* text : {"1T", "1tb", "1Ti", "+1024G", "0.0009765625P"})
+    CHECK(cli::parse_byte_count("--memory", text) == std::int64_t{1} << 40);
 }
 
 TEST_CASE("what is not a positive size is refused") {

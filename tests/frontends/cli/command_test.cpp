@@ -69,7 +69,8 @@ TEST_CASE("the cache can be shown and cleared") {
   workspace.run();
   const std::string entries = std::to_string(cache_info().entries);
   REQUIRE(entries != "0");
-  check_mentions(output_of(workspace, {"cache", "info"}), {*cache_info().folder, "entries: " + entries + "\n"});
+  check_mentions(output_of(workspace, {"cache", "info"}),
+                 {*cache_info().folder, "entries: " + entries + "\n", "limit: 1 GiB\n"});
   check_mentions(output_of(workspace, {"cache", "clear"}), {"removed: " + entries + "\n"});
   check_mentions(output_of(workspace, {"cache", "info"}), {"entries: 0\n"});
   workspace.run();

@@ -64,14 +64,14 @@ TEST_CASE("a restart resumes on either device") {
 TEST_CASE("a profile on cuda times the kernels and changes no result") {
   const GpuWorkspace plain;
   const GpuWorkspace profiled;
-  plain.run();
-  check_mentions(profiled.run({"--profile"}).out, {"GFLOP/s", "Poisson bracket"});
+  plain.run(on_cuda);
+  check_mentions(profiled.run(on_cuda + Arguments{"--profile"}).out, {"GFLOP/s", "Poisson bracket"});
   check_mentions(read_text(profiled.output("trace.json")), {"Poisson bracket"});
   check_same_results(plain, profiled);
 }
 
 TEST_CASE("inspect shows the resources of kernels on a GPU only") {
-  check_mentions(GpuWorkspace().study("inspect").out, {"# Device: cuda", "registers", "shared", "spills"});
+  check_mentions(GpuWorkspace().study("inspect", on_cuda).out, {"# Device: cuda", "registers", "shared", "spills"});
   CHECK(Workspace().study("inspect").out.find("registers") == std::string::npos);
 }
 

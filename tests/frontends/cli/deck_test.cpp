@@ -195,6 +195,30 @@ seed = 1
 sigma.kappa = 0.05
 )toml";
 
+TEST_CASE("an override may spell its numbers as C or Fortran does") {
+  const auto resolved = [](const std::string& assignment) { return read(small_deck, {assignment}).resolved_deck; };
+  const std::map<std::string, std::string> spellings{{".01", "0.01"},    {"5.", "5.0"},    {"-.5", "-0.5"},
+                                                     {"1.e-3", "0.001"}, {"+.5E1", "5.0"}, {"2d-3", "0.002"},
+                                                     {"00.25", "0.25"},  {"007", "7"}};
+  for (const auto& [loose, strict] : spellings) {
+    CHECK(resolved("parameters.kappa=" + loose) == resolved("parameters.kappa=" + strict));
+  }
+  CHECK(resolved("fields.density={noise={amplitude=.5,seed=03}}") ==
+        resolved("fields.density={noise={amplitude=0.5,seed=3}}"));
+
+  cli::Document document;
+  for (const char* assignment : {"a=[[.5, 1.], [-.25,2]]", "b={x=.5, y='.5'}", "c=1.2.3", "d=."}) {
+    cli::apply_override(document, assignment);
+  }
+  CHECK(cli::to_toml(document.at({"a"}).value) == "[[0.5, 1], [-0.25, 2]]");
+  CHECK(cli::to_toml(document.at({"b", "y"}).value) == R"(".5")");
+  CHECK(cli::to_toml(document.at({"c"}).value) == R"("1.2.3")");
+  CHECK(cli::to_toml(document.at({"d"}).value) == R"(".")");
+  // Where a string is wanted, such a word stays as it was spelt.
+  check_mentions(read(small_deck, {"fields.density={file='a.npz'}", "fields.density.array=007"}).resolved_deck,
+                 {R"(array = "007")"});
+}
+
 TEST_CASE("the resolved deck has the defaults and resolves to itself") {
   const std::string deck = "scale = 0.1\n" + small_deck_with("dt = 0.01", "dt = { expr = 'scale/3' }") + studies;
   const std::string resolved = read(deck, {"parameters.mu=-0.0"}).resolved_deck;

@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include "tests/frontends/cli/machines.h"
 
 namespace wholestep::testing {
@@ -13,7 +15,8 @@ std::vector<Obstacle> obstacles() {
           {gpu_node({{"STAND_IN_DRIVER_VERSION", "12040"}}), "the NVIDIA driver is too old: it supports CUDA 12.4"},
           {gpu_node({{"STAND_IN_DEVICES", "0"}}), "finds no GPU"},
           {gpu_node({{"STAND_IN_CAPABILITY", "70"}}), "is not supported: it is sm_70"},
-          {gpu_node_without_nvrtc(), "there is no NVRTC"}};
+          {gpu_node_without_nvrtc(), "there is no NVRTC"},
+          {gpu_node_without_builtins(), "NVRTC is incomplete: libnvrtc-builtins.so.13.0"}};
 }
 
 TEST_CASE("asking for cuda where it cannot work is refused with the reason") {
@@ -54,11 +57,40 @@ TEST_CASE("auto warns of a card that it passes over, but not of having none") {
   CHECK(workspace.run({"--quiet"}).err.empty());
 }
 
-TEST_CASE("auto takes a GPU that works, and cpu leaves it alone") {
+const Arguments large_grid = set({"mesh.nx=256", "mesh.ny=128", "time.steps=0"});
+
+TEST_CASE("auto takes a GPU for a large grid, and cpu leaves it alone") {
   const GpuWorkspace workspace;
-  check_mentions(workspace.run().err, {"device: cuda (", "sm_90", "chosen automatically"});
+  check_mentions(workspace.run(large_grid).err, {"device: cuda (", "sm_90", "chosen automatically\n"});
   CHECK(workspace.summary_text("/device") == "cuda");
-  check_mentions(workspace.run({"--device", "cpu"}).err, {"device: cpu"});
+  check_mentions(workspace.run(large_grid + Arguments{"--device", "cpu"}).err, {"device: cpu"});
+  CHECK(workspace.summary_text("/device") == "cpu");
+}
+
+TEST_CASE("auto takes the CPU where that is faster, and says why") {
+  const GpuWorkspace small;
+  check_mentions(small.run().err, {"device: cpu", "128 cells are too few to gain from the GPU"});
+  CHECK(small.summary_text("/device") == "cpu");
+  check_mentions(small.command({"simulate", WHOLESTEP_EXAMPLES "/quartz", "--frames", "1"}).err,
+                 {"on cpu", "beams are too few"});
+
+  Workspace adaptive(R"toml(MYG = 0
+model.components = ["vorticity"]
+mesh = { nx = 1100, ny = 1, nz = 16, dx = 0.25, dz = 0.25 }
+time = { timestep = 0.5, nout = 0 }
+vorticity.phi_dissipation = false
+fields.Vort.function = 0
+)toml");
+  adaptive.set_environment(gpu_node());
+  check_mentions(adaptive.run().err, {"device: cpu", "each step iterates to a tolerance"});
+}
+
+TEST_CASE("auto takes the CPU for a case that does not fit in the GPU") {
+  GpuWorkspace workspace(Environment{{"STAND_IN_MEMORY", "1000000"}});
+  check_mentions(workspace.run(large_grid).err, {"device: cpu", "and the GPU has 977 KiB"});
+  // Here the card is large enough, but others have taken it.
+  workspace.set_environment(gpu_node({{"STAND_IN_MEMORY_IN_USE", "99900000"}, {"STAND_IN_MEMORY", "100000000"}}));
+  check_mentions(workspace.run(large_grid).err, {"the GPU is not used: the GPU has too little memory", "device: cpu"});
   CHECK(workspace.summary_text("/device") == "cpu");
 }
 
@@ -79,6 +111,24 @@ TEST_CASE("an architecture must be known, and suit the device") {
   check_refusal(workspace.try_run({"--arch", "sm_80"}), {"compiled for sm_80", "sm_90"});
   workspace.set_environment(login_node());
   check_refusal(workspace.try_run({"--arch", "sm_90"}), {"there is no NVIDIA driver"});
+}
+
+TEST_CASE("the real NVRTC works from CUDA_HOME alone") {
+  const char* named = std::getenv("CUDA_HOME");
+  const std::filesystem::path toolkit = named != nullptr ? named : "/usr/local/cuda";
+  if (!exists(toolkit / "lib64/libnvrtc.so.13")) {
+    MESSAGE("SKIPPED: there is no CUDA toolkit");
+    return;
+  }
+  Workspace workspace(R"toml(model.kind = "two-field"
+mesh = { nx = 4, ny = 4, nz = 3 }
+geometry.kind = "slab"
+time = { dt = 1e-2, steps = 1 }
+)toml");
+  Environment machine = plain_machine();
+  machine["CUDA_HOME"] = toolkit;
+  workspace.set_environment(machine);
+  check_mentions(workspace.study("compile", {"--arch", "sm_90"}).out, {"registers", ", 0 found in the cache"});
 }
 
 TEST_CASE("CUDA text can be dumped with no driver or toolkit") {

@@ -1,9 +1,12 @@
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <wholestep/ops.h>
 #include <wholestep/system.h>
 
 #include <csignal>
 
 #include "frontends/cli/simulation.h"
+#include "frontends/io/descriptor.h"
 #include "tests/frontends/cli/workspace.h"
 
 namespace wholestep::testing {
@@ -131,6 +134,59 @@ TEST_CASE("a full disk is an error that leaves earlier files whole") {
   unbroken.run(steps(100));
   check_same_results(workspace, unbroken);
 }
+
+TEST_CASE("an interrupt ends any command in the midst of its set-up") {
+  const std::vector<Arguments> commands{
+      {"run", "case.toml"}, {"grad", "case.toml", "--of", "energy", "--wrt", "kappa"}, {"inspect", "case.toml"}};
+  Workspace workspace;
+  const std::filesystem::path cache = workspace.path("cache");
+  workspace.set_environment({{"WHOLESTEP_CACHE_DIR", cache}});
+  workspace.study("compile");
+  workspace.study("compile", {"--of", "energy", "--wrt", "kappa"});
+  // A pipe in the place of each entry makes a compilation last for as long as we like.
+  const std::vector<std::filesystem::path> pipes(std::filesystem::directory_iterator(cache), {});
+  for (const std::filesystem::path& pipe : pipes) REQUIRE((remove(pipe) && mkfifo(pipe.c_str(), 0600) == 0));
+  for (const Arguments& command : commands) {
+    CAPTURE(command.front());
+    Process process = workspace.start_study(command.front(), {command.begin() + 2, command.end()});
+    io::Descriptor held;
+    process.wait_until([&] {
+      return std::ranges::any_of(pipes, [&](const std::filesystem::path& pipe) {
+        return (held = io::Descriptor(open(pipe.c_str(), O_WRONLY | O_NONBLOCK))).is_open();
+      });
+    });
+    const Outcome outcome = process.stop_with(SIGINT);
+    CHECK(outcome.status == 130);
+    check_mentions(outcome.err, {"wholestep: interrupted"});
+    CHECK(workspace.all_output().empty());
+  }
+}
+
+#ifndef __SANITIZE_ADDRESS__  // The sanitizer maps terabytes.
+TEST_CASE("running out of memory is reported with advice, wherever it happens") {
+  int failures = 0;
+  for (rlim_t mebibytes = 14; mebibytes <= 44; mebibytes += 3) {
+    CAPTURE(mebibytes);
+    Workspace workspace;
+    workspace.set_environment({{"WHOLESTEP_CACHE_DIR", workspace.path("cache")}});
+    const Outcome outcome = workspace.start({"--threads", "2"}, {.limits = {{RLIMIT_DATA, mebibytes << 20}}}).wait();
+    if (outcome.status == 0) break;
+    // The system's loader has failed, and not the command.
+    if (outcome.status == 127) continue;
+    check_failure(outcome, {"out of memory", "ulimit -v"});
+    ++failures;
+  }
+  CHECK(failures > 0);
+}
+
+TEST_CASE("a budget beyond the memory is cut to what fits") {
+  Workspace workspace;
+  const Arguments question = Arguments{"--of", "energy", "--wrt", "kappa,density", "--threads", "1"} + steps(60'000);
+  workspace.set_launcher({"/bin/sh", "-c", R"(ulimit -d 100000; exec "$0" "$@")"});
+  workspace.study("grad", question + set({"time.dt=1e-5"}) + Arguments{"--memory", "1T"});
+  CHECK(workspace.summary_number("/gradient/reversal/repeated_steps") > 0);
+}
+#endif
 
 TEST_CASE("a run killed while it compiles needs no cleaning up") {
   clear_cache();

@@ -8,7 +8,8 @@ namespace {
 /// The loader stops at the first file with the right name, so an empty one hides any that is installed.
 std::string folder_of_blanks() {
   static const ScratchFolder folder;
-  for (const char* library : {"libcuda.so.1", "libnvrtc.so.13"}) write_text(folder / library, "");
+  for (const char* library : {"libcuda.so.1", "libnvrtc.so.13", "libnvrtc-builtins.so.13.0"})
+    write_text(folder / library, "");
   return folder.path();
 }
 
@@ -27,6 +28,11 @@ Environment gpu_node(Environment settings) {
   return with_libraries({DRIVER_FOLDER, NVRTC_FOLDER}, std::move(settings));
 }
 Environment gpu_node_without_nvrtc() { return with_libraries({DRIVER_FOLDER}); }
+Environment gpu_node_without_builtins() {
+  static const ScratchFolder toolkit;
+  if (create_directory(toolkit / "lib64")) copy_file(NVRTC_FOLDER "/libnvrtc.so.13", toolkit / "lib64/libnvrtc.so.13");
+  return with_libraries({DRIVER_FOLDER}, {{"CUDA_HOME", toolkit.path()}});
+}
 Environment login_node() { return with_libraries({NVRTC_FOLDER}); }
 Environment plain_machine() { return with_libraries({}); }
 

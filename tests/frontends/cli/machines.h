@@ -12,6 +12,8 @@ inline const Arguments on_cuda{"--device", "cuda"};
 /// With an sm_90 card, unless `settings` of the stand-in driver say otherwise.
 [[nodiscard]] Environment gpu_node(Environment settings = {});
 [[nodiscard]] Environment gpu_node_without_nvrtc();
+/// NVRTC is under CUDA_HOME, but the library that it needs is nowhere.
+[[nodiscard]] Environment gpu_node_without_builtins();
 /// NVRTC, but no driver.
 [[nodiscard]] Environment login_node();
 /// Neither.

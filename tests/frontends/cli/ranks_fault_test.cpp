@@ -1,3 +1,6 @@
+#include <sched.h>
+#include <wholestep/system.h>
+
 #include <csignal>
 
 #include "frontends/io/npy.h"
@@ -128,6 +131,60 @@ TEST_CASE("ranks: if one is killed the job ends, and can be resumed") {
   signal_rank(job, 1, SIGKILL);
   CHECK(process.wait().status == 128 + SIGKILL);
   check_resumes(job);
+}
+
+std::string pretending(const std::string& assignment) {
+  return "export LD_PRELOAD='" PRETENCE "' ASAN_OPTIONS=verify_asan_link_order=0 " + assignment;
+}
+
+TEST_CASE("ranks: on part of a machine they divide the cores that they were given") {
+  if (lacks_mpi()) return;
+  Workspace job;
+  job.set_launcher(mpirun(2, pretending("PRETENDED_CORES=1024")));
+  job.run();
+  CHECK(job.summary_number("/threads") == std::max(available_cores() / 2, 1));
+}
+
+TEST_CASE("ranks: one that waits for another on the same core gives the core up") {
+  if (lacks_mpi()) return;
+  Workspace job;
+  job.set_launcher(mpirun(2, note_process + "; taskset -cp " + std::to_string(sched_getcpu()) + " $$"));
+  Process process = job.start(endless + set({"output.every=0", "output.restart_seconds=1e6"}));
+  process.wait_until([&] { return job.restart_step() >= 0; });
+  signal_rank(job, 0, SIGSTOP);
+  const auto sleeps = [&] {
+    const std::string label = "\nvoluntary_ctxt_switches:";
+    const std::string status =
+        read_text("/proc/" + std::to_string(std::stoi(read_text(job.path("process1")))) + "/status");
+    return std::stol(status.substr(status.find(label) + label.size()));
+  };
+  process.wait_until([&, before = sleeps()] { return sleeps() > before + 200; });
+  signal_rank(job, 0, SIGCONT);
+  signal_rank(job, 0, SIGINT);
+  CHECK(process.wait().status == 130);
+}
+
+TEST_CASE("ranks: an MPI that allows no threads is refused") {
+  if (lacks_mpi()) return;
+  Workspace job;
+  job.set_launcher(mpirun(2, pretending("PRETENDED_THREAD_LEVEL=0")));
+  check_refusal(job.try_run(), {"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED"});
+}
+
+TEST_CASE("ranks: what is started in the shell of a Slurm step is no rank, but a task of the step is") {
+  Workspace workspace;
+  Environment step{{"SLURM_STEP_NUM_TASKS", "4"}, {"SLURM_STEP_TASKS_PER_NODE", "4"}, {"SLURM_PROCID", "0"}};
+  workspace.set_environment(step);
+  workspace.run();
+  CHECK(workspace.summary_number("/threads") == available_cores());
+  workspace.set_launcher({"/bin/sh", "-c", R"(SLURM_TASK_PID=$$ exec "$0" "$@")"});
+  check_refusal(workspace.try_run(), {"4 ranks"});
+
+  // As from srun --pty, on a cluster where every step has a process manager.
+  step.insert({{"SLURM_PTY_PORT", "40000"}, {"PMI_RANK", "0"}, {"PMI_SIZE", "4"}});
+  workspace.set_environment(step);
+  workspace.set_launcher({});
+  workspace.run();
 }
 
 TEST_CASE("ranks: an interrupt of one stops all at the same step") {
