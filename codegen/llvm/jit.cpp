@@ -36,6 +36,8 @@ Owned<Object> own(Object* object, void (*dispose)(Object*)) {
 void expect_success(LLVMErrorRef error) {
   if (error == nullptr) return;
   const auto message = own(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage);
+  // A load that lacked memory to map does not say so. This fails in its place if little is left.
+  ::operator delete(::operator new(8 << 20));
   throw Error(fmt::format("LLVM: {}", message.get()));
 }
 

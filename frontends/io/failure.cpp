@@ -20,6 +20,8 @@ void fail_to_write(const std::filesystem::path& path, std::string_view cause) {
   throw Error(fmt::format("cannot write {}: {}", path.string(), cause));
 }
 
+void rule_out_lack_of_memory() { ::operator delete(::operator new(8 << 20)); }
+
 std::string describe_errno(int code) { return std::generic_category().message(code); }
 
 }  // namespace wholestep::io

@@ -17,6 +17,10 @@ namespace wholestep::io {
 /// Throws the Error "cannot write <path>: <cause>".
 [[noreturn]] void fail_to_write(const std::filesystem::path& path, std::string_view cause);
 
+/// Fails as `new` does if little memory is left. A library that lacks it rarely says so, and netCDF may crash as it
+/// starts.
+void rule_out_lack_of_memory();
+
 /// The system's words for an `errno` value.
 [[nodiscard]] std::string describe_errno(int code);
 

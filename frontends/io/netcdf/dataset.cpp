@@ -70,6 +70,7 @@ Dataset::Dataset(std::filesystem::path path, Access access) : path_(std::move(pa
   std::error_code error;
   const std::filesystem::path local = std::filesystem::canonical(path_, error);
   if (error) fail_to_read(path_, error.message());
+  rule_out_lack_of_memory();
   if (access == Access::read) check_read(nc_open(local.c_str(), NC_NOWRITE, &id_));
   if (access == Access::update) check_write(nc_open(local.c_str(), NC_WRITE, &id_));
   try {
@@ -213,12 +214,16 @@ LazyArray Dataset::open(const Variable& variable, std::optional<std::int64_t> re
 }
 
 void Dataset::check_read(int status) const {
+  if (status == NC_NOERR) return;
+  rule_out_lack_of_memory();
   if (status == NC_EHDFERR) fail_to_read(path_, "it is cut short, damaged or still being written (HDF5 error)");
-  if (status != NC_NOERR) fail_to_read(path_, nc_strerror(status));
+  fail_to_read(path_, nc_strerror(status));
 }
 
 void Dataset::check_write(int status) const {
-  if (status != NC_NOERR) fail_to_write(path_, nc_strerror(status));
+  if (status == NC_NOERR) return;
+  rule_out_lack_of_memory();
+  fail_to_write(path_, nc_strerror(status));
 }
 
 }  // namespace wholestep::io::netcdf

@@ -12,6 +12,7 @@
 
 #include <fmt/format.h>
 
+#include "frontends/io/failure.h"
 #include "frontends/io/netcdf/classic.h"
 
 namespace wholestep::io::netcdf {
@@ -76,6 +77,7 @@ bool fits_cdf2(const Definition& definition) {
 class Draft {
  public:
   Draft(std::filesystem::path path, int format) : path_(std::move(path)) {
+    rule_out_lack_of_memory();
     int id = 0;
     check(nc_create_mem("history", format, 0, &id), "the header");
     id_ = id;

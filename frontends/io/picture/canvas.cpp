@@ -9,14 +9,16 @@
 #include <fmt/core.h>
 #include <wholestep/error.h>
 
+#include "frontends/io/failure.h"
 #include "frontends/io/unicode.h"
 
 namespace wholestep::io::picture {
 namespace {
 
 void check(cairo_status_t status) {
-  if (status != CAIRO_STATUS_SUCCESS)
-    throw Error(fmt::format("cannot draw a picture: {}", cairo_status_to_string(status)));
+  if (status == CAIRO_STATUS_SUCCESS) return;
+  rule_out_lack_of_memory();
+  throw Error(fmt::format("cannot draw a picture: {}", cairo_status_to_string(status)));
 }
 
 void choose_font(cairo_t* context) {

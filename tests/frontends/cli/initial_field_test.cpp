@@ -65,6 +65,15 @@ TEST_CASE("the last frame of a history can start another run") {
   CHECK((field(workspace, density, {"fields.density={file='output/case_history.nc'}"}) == last));
 }
 
+TEST_CASE("a netCDF field is put in the order of the mesh") {
+  const Workspace workspace;
+  const io::HistoryLayout layout{.coordinates = {{"y", "", {3, 2, 1, 0}}, {"x", "", {0, 1, 2, 3}}},
+                                 .fields = {{"density", "", {"y", "x"}}}};
+  const Array stored({4, 4}, std::vector<double>{3, 7, 11, 15, 2, 6, 10, 14, 1, 5, 9, 13, 0, 4, 8, 12});
+  io::HistoryWriter::create(workspace.path("a.nc"), layout, {}).append({.fields = {stored}});
+  CHECK((field(workspace, density, {"mesh.nx=4", "mesh.ny=4", "fields.density={file='a.nc'}"}) == ramp({4, 4})));
+}
+
 TEST_CASE("a field that cannot be used is refused") {
   const Workspace workspace;
   Array holed = ramp({16, 8});
