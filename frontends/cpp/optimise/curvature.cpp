@@ -16,7 +16,8 @@ std::optional<double> Curvature::Secant::curvature(const Vector& free) const {
   return sum > std::numeric_limits<double>::epsilon() * magnitude ? std::optional(sum) : std::nullopt;
 }
 
-void Curvature::remember(const Point& from, const Point& to) {
+void Curvature::remember(const Point& from, const Point& to, double epsilon) {
+  units_.learn(from, to, epsilon);
   secants_.push_front({difference(to.x, from.x), difference(to.gradient, from.gradient)});
   if (secants_.size() > memory_) secants_.pop_back();
 }
@@ -24,7 +25,7 @@ void Curvature::remember(const Point& from, const Point& to) {
 std::optional<double> Curvature::scale(const Vector& free) const {
   for (const Secant& secant : secants_) {
     if (const std::optional<double> curvature = secant.curvature(free)) {
-      return *curvature / dot(product(secant.gradient_change, free), secant.gradient_change);
+      return *curvature / dot(product(secant.gradient_change, free), product(secant.gradient_change, metric()));
     }
   }
   return std::nullopt;
@@ -46,7 +47,7 @@ Vector Curvature::apply(const Vector& gradient, const Vector& free, double scale
     result = product(add_scaled(std::move(result), -weight, secant.gradient_change), free);
     updates.push_back({&secant, *curvature, weight});
   }
-  result = scaled(scale, std::move(result));
+  result = scaled(scale, product(std::move(result), metric()));
   for (const auto& [secant, curvature, weight] : std::views::reverse(updates)) {
     const double correction = weight - dot(secant->gradient_change, result) / curvature;
     result = product(add_scaled(std::move(result), correction, secant->step), free);

@@ -3,7 +3,7 @@
 #include <deque>
 #include <optional>
 
-#include "frontends/cpp/optimise/domain.h"
+#include "frontends/cpp/optimise/units.h"
 
 namespace wholestep::optimise {
 
@@ -13,15 +13,18 @@ namespace wholestep::optimise {
 /// estimate is built anew for each use, from the free entries of the past steps. `free` holds 1 for those, else 0.
 class Curvature {
  public:
-  explicit Curvature(int memory) : memory_(memory) {}
+  Curvature(int memory, const Layout& layout) : memory_(memory), units_(layout) {}
 
-  void remember(const Point& from, const Point& to);
+  /// `epsilon` is the relative rounding error of the loss.
+  void remember(const Point& from, const Point& to, double epsilon);
   void forget() { secants_.clear(); }
   [[nodiscard]] bool empty() const { return secants_.empty(); }
 
-  /// The best multiple of the identity, if any past step has found the loss convex.
+  /// The diagonal that the estimate starts from, up to a factor.
+  [[nodiscard]] const Vector& metric() const { return units_.metric(); }
+  /// The best multiple of that, if any past step has found the loss convex.
   [[nodiscard]] std::optional<double> scale(const Vector& free) const;
-  /// The estimate times the free entries of `gradient`. It starts from `scale` times the identity.
+  /// The estimate times the free entries of `gradient`. It starts from `scale` times the metric.
   [[nodiscard]] Vector apply(const Vector& gradient, const Vector& free, double scale) const;
 
  private:
@@ -34,6 +37,7 @@ class Curvature {
   };
 
   std::size_t memory_;
+  Units units_;
   /// The newest is first.
   std::deque<Secant> secants_;
 };

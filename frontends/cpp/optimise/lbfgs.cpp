@@ -10,9 +10,13 @@ namespace {
 
 /// The multiple of the gradient to try when no curvature is known. The step neither moves x by more than its own size
 /// nor passes the minimum of a parabola that falls to zero, but it is long enough to show in the loss.
-double first_scale(const Point& point, const Vector& free, double epsilon) {
-  const double slope = norm(product(point.gradient, free));
-  const double size = norm(product(point.x, free));
+double first_scale(const Point& point, const Vector& free, const Vector& metric, double epsilon) {
+  double slope = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < free.size(); ++i) {
+    slope = std::hypot(slope, free[i] * point.gradient[i] * std::sqrt(metric[i]));
+    size = std::hypot(size, free[i] * point.x[i] / std::sqrt(metric[i]));
+  }
   const double distance_to_zero = std::abs(point.loss) / slope;
   if (distance_to_zero == 0) return (size > 0 ? size : 1) / slope;
   const double longest = 2 * distance_to_zero;
@@ -21,8 +25,9 @@ double first_scale(const Point& point, const Vector& free, double epsilon) {
 
 Vector choose_direction(const Point& point, const Curvature& curvature, const Domain& domain, double epsilon) {
   Vector free = domain.free_unknowns(point);
-  const double scale = curvature.scale(free).value_or(first_scale(point, free, epsilon));
-  const Vector steepest = scaled(-scale, product(point.gradient, free));
+  const std::optional<double> known = curvature.scale(free);
+  const double scale = known ? *known : first_scale(point, free, curvature.metric(), epsilon);
+  const Vector steepest = scaled(-scale, product(product(point.gradient, free), curvature.metric()));
   // A quasi-Newton step that counted on moving these far could lead uphill as soon as they stopped.
   for (std::size_t i = 0; i < free.size(); ++i) {
     if (!domain.allows(i, point.x[i] + steepest[i])) free[i] = 0;
@@ -41,7 +46,7 @@ Optimum<Leaves> run_lbfgs(const detail::Objective& objective, const detail::Sear
   const Domain domain(search, caller);
   Monitor monitor(options.stop, domain, caller);
   Loss loss(objective, domain.layout(), caller);
-  Curvature curvature(options.memory);
+  Curvature curvature(options.memory, domain.layout());
 
   Point point = loss.evaluate(domain.start());
   monitor.record(point);
@@ -49,7 +54,7 @@ Optimum<Leaves> run_lbfgs(const detail::Objective& objective, const detail::Sear
     LineSearch line = search_line(loss, domain, point, choose_direction(point, curvature, domain, loss.epsilon()));
     if (line.obstructed) monitor.note_obstacle();
     if (line.point) {
-      curvature.remember(point, *line.point);
+      curvature.remember(point, *line.point, loss.epsilon());
       point = std::move(*line.point);
       monitor.record(point);
     } else if (curvature.empty() || monitor.is_lost_in_rounding(line.promise, loss.epsilon())) {

@@ -172,5 +172,44 @@ TEST_CASE("L-BFGS says why it stopped") {
   CHECK(cancelled.losses.size() == 4);
 }
 
+TEST_CASE("L-BFGS finds a minimum whose unknowns differ in scale by a million") {
+  const auto check_scaled = [](const auto& objective, const Tensor& units, const Tensor& start, const Tensor& best) {
+    const auto in_units = [&](const Tensor& x) {
+      const auto [loss, gradient] = objective(x / units);
+      return std::pair{loss, gradient / units};
+    };
+    const auto found = lbfgs(in_units, units * start);
+    CHECK(converged(found.reason));
+    CHECK(relative_error(found.x / units, best) < 1e-6);
+    CHECK(found.evaluations < 3 * lbfgs(objective, start).evaluations + 30);
+  };
+  for (const Tensor units : {vector_of({1, 1e6}), vector_of({1e6, 1}), vector_of({1e-6, 1e3})}) {
+    for (const Tensor start : {vector_of({-1.2, 1}), vector_of({0, 0})})
+      check_scaled(objective_of(rosenbrock), units, start, ones({2}));
+    const auto apart = value_and_grad([](const Tensor& x) { return 7 + sum(square(x - 2)); });
+    check_scaled(apart, units, ones({2}), full({2}, 2.0));
+  }
+  const Tensor times = 0.2 * arange(20);
+  const auto decay = [&](const Tensor& x) { return take(x, 0) * exp(-take(x, 1) * times) + take(x, 2); };
+  const Tensor truth = vector_of({2, 1.3, 0.4});
+  check_scaled(compile(value_and_grad([&](const Tensor& x) { return sum(square(decay(x) - decay(truth))); })),
+               vector_of({1e3, 1e-3, 1}), vector_of({1, 0.5, 0}), truth);
+
+  const LinearSystem system(60, 25, 1);
+  const auto squares = [&](const Tensor& x) {
+    return std::pair{0.5 * sum(square(system.times(x - 1))), system.adjoint_times(system.times(x - 1))};
+  };
+  check_scaled(squares, pow(10.0, arange(25) / 4.0), zeros({25}), ones({25}));
+}
+
+TEST_CASE("L-BFGS leaves alone an unknown whose gradient is only rounding") {
+  const auto objective = [](const Values& x) {
+    auto [loss, gradient] = rosenbrock({x[0], x[1]});
+    gradient.push_back(1e-16 * gradient[0]);
+    return LossAndGradient{loss, gradient};
+  };
+  CHECK(relative_error(lbfgs(objective_of(objective), vector_of({-1.2, 1, 1})).x, ones({3})) < 1e-8);
+}
+
 }  // namespace
 }  // namespace wholestep::testing
