@@ -44,6 +44,14 @@ Formula share_of_lesser(const Formula& a, const Formula& b) {
   return where(a < b, a.number(1), where(b < a, a.number(0), a.number(0.5)));
 }
 
+/// 1 - tanh(x)^2 would cancel. The formula holds for either sign of the exponent, so its own derivatives are right at
+/// 0.
+Formula sech_squared(const Formula& x) {
+  const Formula decay = apply(Op::exp, x * where(x < x.number(0), x.number(2), x.number(-2)));
+  const Formula sum = x.number(1) + decay;
+  return x.number(4) * decay / (sum * sum);
+}
+
 /// The derivative of y = op(a, b) by operand `which`.
 Formula partial(Op op, const Formula& a, const Formula& b, const Formula& y, int which) {
   const Formula one = y.number(1);
@@ -62,7 +70,7 @@ Formula partial(Op op, const Formula& a, const Formula& b, const Formula& y, int
     case Op::sin: return apply(Op::cos, a);
     case Op::cos: return -apply(Op::sin, a);
     case Op::tan: return one + y * y;
-    case Op::tanh: return (one - y) * (one + y);
+    case Op::tanh: return sech_squared(a);
     case Op::pow:
       return which == 0 ? apply(Op::scale, b, apply(Op::pow, a, b - one)) : apply(Op::scale, y, apply(Op::log, a));
     case Op::atan2: return ratio(ratio(which == 0 ? b : -a, apply(Op::hypot, a, b)), apply(Op::hypot, a, b));

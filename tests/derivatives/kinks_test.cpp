@@ -86,5 +86,16 @@ TEST_CASE("the derivative of a polynomial has only plain products") {
   CHECK(guards([&](const Tensor& x) { return max(rollout(x)); }) > 1);
 }
 
+TEST_CASE("the slope of tanh keeps its precision far out, and its own slopes at zero") {
+  const auto slope = [](const Tensor& x) { return grad([](const Tensor& y) { return sum(tanh(y)); })(x); };
+  for (const double x : {-30.0, 0.0, 0.3, 10.0}) {
+    const double expected = 1 / std::pow(std::cosh(x), 2);
+    CHECK(relative_error(compile(slope)(x), expected) < 1e-14);
+    CHECK(relative_error(compile(slope)(astype(Tensor(x), DType::float32)), expected) < 1e-6);
+  }
+  CHECK(slope(1e4).item() == 0);
+  CHECK(grad(grad(slope))(0.0).item() == doctest::Approx(-2).epsilon(1e-14));
+}
+
 }  // namespace
 }  // namespace wholestep::testing
