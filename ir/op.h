@@ -55,6 +55,7 @@ enum class Op : std::uint8_t {
   imag,
   conjugate,
   stop_gradient,
+  probe,  ///< Zeros, except in a `probed` region that is being differentiated.
   // Views: each element of the result is an element of an operand, or zero.
   broadcast,
   reshape,
@@ -82,11 +83,15 @@ enum class Op : std::uint8_t {
   cond,
   isolated,
   reverse_scan,
-  verdict,   ///< verdict(values..., outcomes) is the values, unless a solve has failed. It has no region.
+  verdict,   ///< verdict(values..., outcomes) is the values, unless an outcome is a failure. It has no region.
   exchange,  ///< Sends values to other ranks and receives some. Only the last graph pass makes it.
   // These have regions too. They direct differentiation, and the first pass replaces them.
   checkpoint,
   custom,
+  /// A call. Under differentiation, a probe in it is the tangent of its operand for one fixed change of all that is
+  /// differentiated, or the operand itself if that is a bool. An adaptive method can thus control the error of its
+  /// derivatives without depending on their direction, which reverse mode does not know.
+  probed,
   solve,
   transposed,
 };

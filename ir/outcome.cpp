@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 namespace wholestep {
 namespace {
 
@@ -21,11 +24,23 @@ std::string describe(const SolveError::Status& status) {
 
 SolveError::SolveError(const Status& status) : Error(describe(status)), status_(status) {}
 
+std::string ir::out_of_range(std::int64_t index, std::int64_t extent) {
+  return fmt::format("index {} is out of range for an axis of {} entries; Indices::clip would take the nearest", index,
+                     extent);
+}
+
 void ir::expect_convergence(std::span<const double> outcomes) {
   for (; !outcomes.empty(); outcomes = outcomes.subspan(outcome_size)) {
     if (outcomes[0] <= outcomes[1]) continue;
-    const auto count = static_cast<std::int64_t>(outcomes[2]);
     const auto attempt = static_cast<Attempt>(outcomes[3]);
+    if (attempt == Attempt::interpolation) {
+      throw ModelError(
+          fmt::format("state_at: the time {:g} is outside the last step, which ends at {:g}; advance to it first",
+                      outcomes[2], outcomes[1]));
+    }
+    // An index may be so large that it rounds to a number that no int64 holds.
+    const auto count = static_cast<std::int64_t>(std::min(outcomes[2], std::nextafter(0x1p63, 0)));
+    if (attempt == Attempt::indexing) throw ModelError(out_of_range(count, static_cast<std::int64_t>(outcomes[1])));
     if (attempt == Attempt::integration) throw SolveError({.iterations = count, .stalled_at = outcomes[1]});
     throw SolveError({outcomes[0], outcomes[1], count, attempt == Attempt::adjoint_solve});
   }

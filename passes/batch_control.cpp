@@ -63,12 +63,13 @@ Values masked_cond(Builder& builder, const Node& node) {
                       inline_graph(builder, *node.regions[1], after(node.operands, 1)));
 }
 
-/// A case that only keeps the others company might never leave a loop that it was not meant to enter.
+/// A case that only keeps the others company might never leave a loop that it was not meant to enter, or fail a
+/// check that it was not meant to reach.
 bool may_not_end(const Region& region) {
   return std::ranges::any_of(region->nodes, [&](const Node& node) {
     const bool open_ended =
         node.op == Op::while_loop || (node.op == Op::scan && region->node(node.operands[0]).op != Op::constant);
-    return open_ended || std::ranges::any_of(node.regions, may_not_end);
+    return open_ended || node.op == Op::verdict || std::ranges::any_of(node.regions, may_not_end);
   });
 }
 

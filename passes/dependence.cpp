@@ -15,7 +15,7 @@ Mask dependent_results(const Node& node, const Mask& operands, Through through) 
   if (!any(operands)) return Mask(node.types.size());
   if (node.is_control_flow()) return spread_in(node, operands, through).results;
   if (through == Through::everything) return Mask(node.types.size(), true);
-  const bool flat = node.op == Op::floor || node.op == Op::stop_gradient;
+  const bool flat = node.op == Op::floor || node.op == Op::stop_gradient || node.op == Op::probe;
   return mapped(node.types, [&](const Type& type) { return !flat && is_inexact(type.dtype); });
 }
 

@@ -8,7 +8,7 @@ namespace wholestep::passes {
 
 enum class Through : std::uint8_t {
   everything,
-  /// Not through integers, bools, floor or stop_gradient.
+  /// Not through integers, bools, floor, stop_gradient or probe.
   derivatives,
 };
 

@@ -20,7 +20,10 @@ std::optional<Values> expand_outermost(Builder& builder, const Node& node, int /
     return sum_each(builder, selected(transpose(builder, body, linear, arguments, cotangents), linear), node.types);
   }
   if (node.op == Op::stop_gradient) return node.operands;
-  if (node.op == Op::checkpoint || node.op == Op::custom) return inline_graph(builder, *node.regions[0], node.operands);
+  if (node.op == Op::probe) return Values{builder.zeros(node.type())};
+  if (node.op == Op::checkpoint || node.op == Op::custom || node.op == Op::probed) {
+    return inline_graph(builder, *node.regions[0], node.operands);
+  }
   if (node.op == Op::solve) return inline_graph(builder, *node.regions[1], node.operands);
   Node copy = node;
   for (Region& region : copy.regions) region = make_region(rewrite(*region, expand_outermost));
@@ -29,7 +32,7 @@ std::optional<Values> expand_outermost(Builder& builder, const Node& node, int /
 
 bool directs_derivatives(const Node& node) {
   return node.op == Op::transposed || node.op == Op::stop_gradient || node.op == Op::checkpoint ||
-         node.op == Op::custom || node.op == Op::solve;
+         node.op == Op::custom || node.op == Op::solve || node.op == Op::probe || node.op == Op::probed;
 }
 
 }  // namespace

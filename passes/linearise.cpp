@@ -3,6 +3,7 @@
 #include "ir/rewrite.h"
 #include "ir/rules.h"
 #include "passes/count_iterations.h"
+#include "passes/dead_code.h"
 #include "passes/guards.h"
 
 namespace wholestep::passes {
@@ -34,9 +35,21 @@ Duals paired(const Values& values, const Mask& mask) {
   return mapped(mask, [&](bool has_tangent) { return Dual{*next++, has_tangent ? Tangent(*next++) : Tangent()}; });
 }
 
+/// A change of x that favours no direction: a chirp, which has every wavelength, as large as x and at least 1.
+Value generic_change(Builder& b, Value x, std::size_t phase) {
+  const Type type = b.type(x);
+  const Value index = b.convert(b.add(Op::iota, {}, Target{{DType::int64, {type.size()}}}), DType::float64);
+  const Value angle = b.add(Op::add, {b.add(Op::multiply, {index, index}), b.constant(2.0 * phase, DType::float64)});
+  const Value chirp = b.convert(b.reshape(b.add(Op::cos, {angle}), type.shape), type.dtype);
+  if (is_complex(type.dtype)) return chirp;
+  const Value size = b.add(Op::abs, {b.add(Op::stop_gradient, {x})});
+  return b.add(Op::multiply, {chirp, b.add(Op::maximum, {size, b.constant(1, type.dtype)})});
+}
+
 class Lineariser {
  public:
-  Lineariser(Builder& builder, Purpose purpose) : b_(builder), purpose_(purpose) {}
+  Lineariser(Builder& builder, Purpose purpose, bool probing = false)
+      : b_(builder), purpose_(purpose), probing_(probing) {}
 
   Duals run(const Graph& graph, const Duals& arguments, const Surroundings& outside) {
     const Dependence active(graph, have_tangents(arguments), Through::derivatives);
@@ -75,8 +88,11 @@ class Lineariser {
 
   Duals visit(Node node, const Duals& operands, const Mask& active, const Surroundings& surroundings) {
     node.operands = primals(operands);
+    if (node.op == Op::probe && probing_)
+      return {{is_inexact(node.type().dtype) ? tangents_or_zeros(operands)[0] : node.operands[0]}};
     if (!any(active)) return paired(b_.insert(node), active);
     if (node.op == Op::custom) return custom(node, operands, active);
+    if (node.op == Op::probed) return probed(node, operands, surroundings);
     if (node.op == Op::solve) return solve(node, operands, active, surroundings);
     if (node.op == Op::transposed) return transposed(node, operands, surroundings);
     if (node.op == Op::while_loop && purpose_ == Purpose::transposition) {
@@ -94,7 +110,7 @@ class Lineariser {
   [[nodiscard]] Region joint_region(const Graph& region, const Mask& parameters, const Mask& results,
                                     const Surroundings& surroundings) const {
     const auto body = [&](Builder& builder, const Values& in) {
-      Lineariser inside(builder, purpose_);
+      Lineariser inside(builder, purpose_, probing_);
       return inside.unpaired(inside.run(region, paired(in, parameters), surroundings), results);
     };
     return make_region(build(with_tangents(region.types(region.parameters), parameters), body));
@@ -121,6 +137,20 @@ class Lineariser {
     const Values results = b_.insert(node);
     const Values inputs = joined(node.operands, results, tangents_or_zeros(first(operands, covered)));
     return with_some_tangents(results, inline_graph(b_, *node.regions[1], inputs), active);
+  }
+
+  // The region is differentiated twice. The first time, its tangents only feed its probes, and so become part of it.
+  Duals probed(const Node& node, const Duals& operands, const Surroundings& surroundings) {
+    const Graph& region = *node.regions[0];
+    const auto with_probes = [&](Builder& builder, const Values& in) {
+      Duals seeded;
+      for (std::size_t i = 0; i < in.size(); ++i) {
+        seeded.push_back({in[i], operands[i].tangent ? generic_change(builder, in[i], i) : Tangent()});
+      }
+      return primals(Lineariser(builder, Purpose::evaluation, true).run(region, seeded, {Mask(node.types.size())}));
+    };
+    const Graph whole = remove_dead_code(build(region.types(region.parameters), with_probes, node.origin));
+    return run(whole, operands, inside_of(node, surroundings));
   }
 
   // From A x = b it follows that A dx = db - dA x.
@@ -167,6 +197,8 @@ class Lineariser {
 
   Builder& b_;
   Purpose purpose_;
+  /// Whether the tangents are those that probes show.
+  bool probing_;
 };
 
 }  // namespace

@@ -61,7 +61,9 @@ Leaves scan(const Operand& steps, const Leaves& state, const Body& body, bool st
     Leaves next = replay(step, {now.begin(), now.begin() + std::ssize(state) + 1});
     next.insert(next.begin() + std::ssize(state), now[index] + 1);
     for (std::size_t i = index + 1; i < next.size(); ++i) {
-      next[i] = stack_height(steps) == 0 ? now[i] : dynamic_update(now[i], 0, now[index], expand_dims(next[i], 0));
+      next[i] = stack_height(steps) == 0
+                    ? now[i]
+                    : dynamic_update(now[i], 0, now[index], expand_dims(next[i], 0), Indices::clip);
     }
     return next;
   };

@@ -7,7 +7,8 @@
 
 #include "frontends/cpp/promotion.h"
 #include "frontends/cpp/rates.h"
-#include "ir/outcome.h"
+#include "frontends/cpp/verdict.h"
+#include "passes/dependence.h"
 
 // The pair is that of Dormand and Prince (1980), with the error estimate and the midpoint of Shampine (1986). The first
 // step is chosen as in section II.4 of Hairer, Norsett and Wanner.
@@ -44,6 +45,15 @@ constexpr Weights middle_weights{6025192743.0 / 30085553152,     0,
 constexpr double safety = 0.9;
 constexpr double most_growth = 10;
 constexpr double least_growth = 0.2;
+/// The error of a derivative is left to follow the state's, as long as it is no more than this many times as large.
+constexpr double derivative_slack = 1e3;
+/// At a kink of the rate its derivative jumps, and no step is short enough to follow that closely.
+constexpr double tolerance_at_kinks = 1e-3;
+
+struct Control {
+  AdaptiveOptions state;
+  AdaptiveOptions derivatives;
+};
 
 Step as_step(const Leaves& leaves) {
   const Leaves state((leaves.size() - flatten(AdaptiveClock()).size()) / 5);
@@ -99,13 +109,30 @@ Tensor first_length(const Rate& rate, const Leaves& state, const Leaves& slope, 
   const Tensor trial = where((size < 1e-5) | (speed < 1e-5), 1e-6, 0.01 * size / speed);
   const Leaves later = rate_at(rate, plus(state, change(trial, {1}, {slope})), time + trial);
   const Tensor bend = norm(change(1 / trial, {1, -1}, {later, slope}));
-  return minimum(100 * trial, pow(0.01 / maximum(speed, bend), 0.2));
+  // The trial looks ahead, where a system that is to run backwards need not be defined.
+  return where(isfinite(bend), minimum(100 * trial, pow(0.01 / maximum(speed, bend), 0.2)), trial);
+}
+
+Tensor probe(const Tensor& x) { return apply(ir::Op::probe, {x}, {}, {}); }
+
+/// The rms of the error of a step between two states, in units of what is allowed. Under differentiation that of the
+/// derivatives counts too, since a state at rest has no error to show that the step is too long for them.
+Tensor error_of(const Leaves& estimate, const Leaves& start, const Leaves& end, const Control& control) {
+  std::int64_t count = 0;
+  for (const Tensor& part : end) count += part.size();
+  const double root = std::sqrt(std::max<double>(count, 1));
+  const Tensor own = scaled_norm(estimate, start, end, control.state) / root;
+  const Tensor of_derivatives =
+      scaled_norm(ir::mapped(estimate, probe), ir::mapped(start, probe), ir::mapped(end, probe), control.derivatives) /
+      root;
+  return where(probe(isfinite(own)),
+               where(isfinite(of_derivatives), maximum(own, of_derivatives / (1 + derivative_slack * own)), own), own);
 }
 
 /// The step after `last` if its error is small enough, and otherwise `last` with a shorter one to try.
-Step attempt(const Rate& rate, const Step& last, const AdaptiveOptions& options) {
+Step attempt(const Rate& rate, const Step& last, const Tensor& direction, const Control& control) {
   const AdaptiveClock& clock = last.clock;
-  const Tensor& length = clock.next_step;
+  const Tensor length = direction * clock.next_step;
   std::vector<Leaves> rates{last.end_rate};
   Leaves state;
   for (const Stage& stage : stages) {
@@ -117,10 +144,7 @@ Step attempt(const Rate& rate, const Step& last, const AdaptiveOptions& options)
   }
 
   const Label label("Dormand-Prince control");
-  std::int64_t count = 0;
-  for (const Tensor& part : state) count += part.size();
-  const Tensor error = scaled_norm(change(2.0 / 3 * length, error_weights, rates), last.end, state, options) /
-                       std::sqrt(std::max<double>(count, 1));
+  const Tensor error = error_of(change(2.0 / 3 * length, error_weights, rates), last.end, state, control);
   const Tensor growth = minimum(maximum(safety * pow(error, -0.2), where(error < 1, 1, least_growth)), most_growth);
 
   const Step taken{.clock = {clock.time + length, length, length, clock.accepted + 1, clock.rejected},
@@ -132,16 +156,65 @@ Step attempt(const Rate& rate, const Step& last, const AdaptiveOptions& options)
   Step retry = last;
   retry.clock.rejected = clock.rejected + 1;
   Step next = tree_map([&](const Tensor& a, const Tensor& b) { return where(error <= 1, a, b); }, taken, retry);
-  next.clock.next_step = length * where(isfinite(error), growth, least_growth);
+  next.clock.next_step = clock.next_step * where(isfinite(error), growth, least_growth);
   return next;
 }
 
-/// The same step, which no program gets to see unless it has reached `until`.
-Step checked(const Step& step, const Tensor& until, const Tensor& attempts) {
-  const Tensor outcome = stack({until, step.clock.time, astype(attempts, DType::float64),
-                                literal(static_cast<int>(ir::Attempt::integration), DType::float64)});
-  const Tensor passed = apply({.op = ir::Op::verdict}, {step.clock.time >= until, stop_gradient(outcome)}, {})[0];
-  return tree_map([&](const Tensor& x) { return where(passed, x, 0); }, step);
+/// To within the rounding of the times.
+Tensor covers(const AdaptiveClock& clock, const Tensor& time) {
+  const Tensor rounding = 4 * epsilon_of(DType::float64) * maximum(abs(clock.time), abs(clock.step));
+  return ((time - clock.time) * clock.step <= 0) & (abs(time - clock.time) <= abs(clock.step) + rounding);
+}
+
+/// The same step. Its last rate has the derivative that follows from its end, whatever a probe makes of the two.
+Step with_consistent_rate(const Rate& rate, Step step) {
+  using Both = std::pair<Leaves, Leaves>;
+  const auto carried = [](const Both& both) { return both.first; };
+  const auto recomputed = [](const Both& /*both*/, const Leaves& /*result*/, const Both& change) {
+    return change.second;
+  };
+  step.end_rate = custom_jvp(carried, recomputed)(Both{step.end_rate, rate_at(rate, step.end, step.clock.time)});
+  return step;
+}
+
+/// Whether the rate switches between formulas as the state changes.
+bool has_kinks(const Rate& rate, const Step& step) {
+  const auto of_state = [&](const Leaves& state) { return rate(state, step.clock.time); };
+  const Closure closure = record(types_of(step.end), of_state, {});
+  const ir::Mask state = ir::joined(ir::Mask(step.end.size(), true), ir::Mask(closure.captured.size()));
+  const passes::Dependence moves(closure.graph, state, passes::Through::everything);
+  return std::ranges::any_of(closure.graph.nodes, [&](const ir::Node& node) {
+    using enum ir::Op;
+    const bool switches = node.op == minimum || node.op == maximum || node.op == abs || node.op == floor ||
+                          node.op == modulo || node.op == less || node.op == less_equal || node.is_control_flow() ||
+                          (node.op == reduce && node.get<ir::Reduce>().combine != add);
+    return switches && ir::any(moves.of(node.operands));
+  });
+}
+
+Control control_for(const Rate& rate, const Step& step, const AdaptiveOptions& options) {
+  if (!has_kinks(rate, step)) return {options, options};
+  return {options,
+          {maximum(options.relative_tolerance, tolerance_at_kinks),
+           maximum(options.absolute_tolerance, tolerance_at_kinks)}};
+}
+
+Step step_until(const Rate& rate, const Step& first, const Tensor& until, const AdaptiveOptions& options) {
+  const Tensor end = where(covers(first.clock, until), first.clock.time, until);
+  const Tensor direction = where(end < first.clock.time, -1.0, 1.0);
+  const auto attempts = [&](const Step& now) {
+    return (now.clock.accepted + now.clock.rejected) - (first.clock.accepted + first.clock.rejected);
+  };
+  const auto goes_on = [&](const Step& now) {
+    const Tensor time = direction * now.clock.time;
+    return (time < direction * end) & (time + now.clock.next_step > time) & (attempts(now) < options.max_attempts);
+  };
+  const Control control = control_for(rate, first, options);
+  const auto next = [&](const Step& now) { return attempt(rate, now, direction, control); };
+  const Step last = wholestep::while_loop(goes_on, next, with_consistent_rate(rate, first));
+  const Tensor arrived = direction * last.clock.time >= direction * end;
+  const Tensor passed = verdict(arrived, ir::Attempt::integration, last.clock.time, attempts(last));
+  return tree_map([&](const Tensor& x) { return where(passed, x, 0); }, last);
 }
 
 }  // namespace
@@ -159,16 +232,8 @@ Leaves begin_adaptive(const Rate& rate, const Leaves& state, const Operand& time
 Leaves advance_adaptive(const Rate& rate, const Leaves& step, const Operand& until, const AdaptiveOptions& options) {
   const CallSite site(until.where);
   const Tensor end = as_time(until);
-  const Step first = as_step(step);
-  const auto attempts = [&](const Step& now) {
-    return (now.clock.accepted + now.clock.rejected) - (first.clock.accepted + first.clock.rejected);
-  };
-  const auto goes_on = [&](const Step& now) {
-    const Tensor& time = now.clock.time;
-    return (time < end) & (time + now.clock.next_step > time) & (attempts(now) < options.max_attempts);
-  };
-  const Step last = wholestep::while_loop(goes_on, [&](const Step& now) { return attempt(rate, now, options); }, first);
-  return flatten(checked(last, end, attempts(last)));
+  const auto body = [&](const Leaves& in) { return flatten(step_until(rate, as_step(in), end, options)); };
+  return apply_regions(ir::Op::probed, {}, step, {record(types_of(step), body, until.where)}, until.where);
 }
 
 // The quartic is expanded about the end of the step, where it then gives the solution itself. s runs from -1 to 0.
@@ -177,8 +242,10 @@ Leaves interpolate_adaptive(const Leaves& step, const Operand& time) {
   const Label label("dense output");
   const Step known = as_step(step);
   const Tensor& length = known.clock.step;
-  const Tensor offset = as_time(time) - known.clock.time;
-  const Tensor fraction = offset / where(length > 0, length, 1);
+  const Tensor wanted = as_time(time);
+  const Tensor inside = verdict(covers(known.clock, wanted), ir::Attempt::interpolation, known.clock.time, wanted);
+  const Tensor offset = where(inside, wanted - known.clock.time, 0);
+  const Tensor fraction = offset / where(length != 0, length, 1);
   const auto quartic = [&](const Tensor& start, const Tensor& middle, const Tensor& end, const Tensor& start_rate,
                            const Tensor& end_rate) {
     const Tensor h = like(length, end);

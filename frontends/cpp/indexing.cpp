@@ -1,9 +1,51 @@
 #include <wholestep/ops.h>
 
 #include "frontends/cpp/promotion.h"
+#include "frontends/cpp/verdict.h"
 
 namespace wholestep {
 namespace {
+
+/// What indices choose among. Each stands for `length` entries in a row.
+struct Range {
+  std::int64_t extent = 0;
+  std::int64_t length = 1;
+};
+
+Tensor checked_now(const Tensor& indices, Range range, std::string_view function, Location where) {
+  Array wide = indices.array().astype(DType::int64);
+  bool any_negative = false;
+  for (std::int64_t& index : wide.values<std::int64_t>()) {
+    const std::int64_t from_start = index < 0 ? index + range.extent : index;
+    if (from_start < 0 || from_start > range.extent - range.length) {
+      detail::reject(where, function, ir::out_of_range(index, range.extent));
+    }
+    any_negative |= index < 0;
+    index = from_start;
+  }
+  if (!any_negative) return indices;
+  return indices.state()->literal ? detail::literal(wide, DType::int64) : Tensor(wide);
+}
+
+Tensor checked_as_it_runs(const Tensor& indices, Range range) {
+  const Tensor wide = astype(indices, DType::int64);
+  const Tensor from_start = where(wide < 0, wide + range.extent, wide);
+  const Tensor lowest = min(wide);
+  const Tensor fits = (lowest >= -range.extent) & (max(from_start) <= range.extent - range.length);
+  const Tensor furthest = where(lowest < -range.extent, lowest, max(wide));
+  return where(detail::verdict(fits, ir::Attempt::indexing, range.extent, furthest), from_start, 0);
+}
+
+/// Indices that the ops, which clip, will take as `mode` says. Any that are not integers, or have nothing to choose
+/// from, are left for the op to refuse.
+Tensor resolved(const Tensor& indices, Range range, Indices mode, std::string_view function, Location where) {
+  if (mode == Indices::clip || !ir::is_integer(indices.dtype()) || indices.size() == 0 || range.length > range.extent) {
+    return indices;
+  }
+  const detail::CallSite site(where);
+  const bool is_known = indices.state()->elements && !indices.state()->scattered_over;
+  return is_known ? checked_now(indices, range, function, where) : checked_as_it_runs(indices, range);
+}
 
 /// The indices, in row-major order, as those of all the lines along an axis.
 Tensor for_every_line(const Tensor& indices, int rank, int axis) {
@@ -12,24 +54,43 @@ Tensor for_every_line(const Tensor& indices, int rank, int axis) {
 
 }  // namespace
 
-Tensor take_along_axis(const Operand& x, const Operand& indices, int axis) {
-  axis = detail::resolve_axis(axis, x.tensor.ndim(), "take_along_axis", x.where);
-  return detail::apply(ir::Op::gather, {detail::as(x), detail::as(indices)}, ir::Along{axis}, x.where);
+Tensor dynamic_slice(const Operand& x, int axis, const Operand& start, std::int64_t length, Indices mode) {
+  axis = detail::resolve_axis(axis, x.tensor.ndim(), "dynamic_slice", x.where);
+  const Tensor first =
+      resolved(detail::as_index(start), {x.tensor.shape()[axis], length}, mode, "dynamic_slice", x.where);
+  return detail::apply(ir::Op::dynamic_slice, {detail::as(x), first}, ir::Slice{axis, 0, length}, x.where);
 }
 
-Tensor take(const Operand& x, const Operand& indices, int axis) {
+Tensor dynamic_update(const Operand& x, int axis, const Operand& start, const Operand& part, Indices mode) {
+  axis = detail::resolve_axis(axis, x.tensor.ndim(), "dynamic_update", x.where);
+  const DType dtype = detail::common_dtype(std::vector{x, part});
+  const Range range{x.tensor.shape()[axis], axis < part.tensor.ndim() ? part.tensor.shape()[axis] : 1};
+  const Tensor first = resolved(detail::as_index(start), range, mode, "dynamic_update", x.where);
+  return detail::apply(ir::Op::dynamic_update, {detail::as(x, dtype), first, detail::as(part, dtype)}, ir::Along{axis},
+                       x.where);
+}
+
+Tensor take_along_axis(const Operand& x, const Operand& indices, int axis, Indices mode) {
+  axis = detail::resolve_axis(axis, x.tensor.ndim(), "take_along_axis", x.where);
+  const Tensor choice = resolved(detail::as(indices), {x.tensor.shape()[axis]}, mode, "take_along_axis", x.where);
+  return detail::apply(ir::Op::gather, {detail::as(x), choice}, ir::Along{axis}, x.where);
+}
+
+Tensor take(const Operand& x, const Operand& indices, int axis, Indices mode) {
   const detail::CallSite site(x.where);
   const Shape& shape = x.tensor.shape();
   axis = detail::resolve_axis(axis, x.tensor.ndim(), "take", x.where);
-  const Tensor chosen = take_along_axis(x, for_every_line(detail::as(indices), x.tensor.ndim(), axis), axis);
+  const Tensor choice = resolved(detail::as(indices), {shape[axis]}, mode, "take", x.where);
+  const Tensor chosen = take_along_axis(x, for_every_line(choice, x.tensor.ndim(), axis), axis, Indices::clip);
   return reshape(chosen, ir::joined(ir::first(shape, axis), indices.tensor.shape(), ir::after(shape, axis + 1)));
 }
 
-Tensor segment_sum(const Operand& x, const Operand& indices, std::int64_t count, int axis) {
+Tensor segment_sum(const Operand& x, const Operand& indices, std::int64_t count, int axis, Indices mode) {
   const detail::CallSite site(x.where);
   const int rank = x.tensor.ndim();
   axis = detail::resolve_axis(axis, rank, "segment_sum", x.where);
-  const Tensor choice = indices.tensor.ndim() == 1 ? for_every_line(indices.tensor, rank, axis) : indices.tensor;
+  Tensor choice = resolved(indices.tensor, {count}, mode, "segment_sum", x.where);
+  if (choice.ndim() == 1) choice = for_every_line(choice, rank, axis);
   const DType dtype = x.tensor.dtype() == DType::boolean ? DType::int64 : x.tensor.dtype();
   return detail::apply(ir::Op::segment_sum, {detail::as(x, dtype), choice}, ir::Segments{axis, count}, x.where);
 }

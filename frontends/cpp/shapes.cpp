@@ -112,15 +112,4 @@ Tensor shift(const Operand& x, std::int64_t offset, int axis) {
   return view(Op::shift, x, ir::Shift{axis, std::clamp(offset, -extent, extent), false});
 }
 
-Tensor dynamic_slice(const Operand& x, int axis, const Operand& start, std::int64_t length) {
-  return detail::apply(Op::dynamic_slice, {as(x), detail::as_index(start)},
-                       ir::Slice{axis_of(x, axis, "dynamic_slice"), 0, length}, x.where);
-}
-
-Tensor dynamic_update(const Operand& x, int axis, const Operand& start, const Operand& part) {
-  const DType dtype = detail::common_dtype(std::vector{x, part});
-  return detail::apply(Op::dynamic_update, {as(x, dtype), detail::as_index(start), as(part, dtype)},
-                       ir::Along{axis_of(x, axis, "dynamic_update")}, x.where);
-}
-
 }  // namespace wholestep

@@ -88,7 +88,7 @@ struct Resolvent {
     const Tensor below = dt * slice(diffusion.conductances, 0, 0, cells);
     const Tensor above = dt * slice(diffusion.conductances, 0, 1, cells + 1);
     const auto eliminate = [&](const Tensor& share, const Tensor& i) {
-      const auto row = [&](const Tensor& x) { return dynamic_slice(x, 0, i, 1); };
+      const auto row = [&](const Tensor& x) { return dynamic_slice(x, 0, i, 1, Indices::clip); };
       const Tensor capacity = row(diffusion.volumes) + share * row(below);
       return std::pair{capacity / (capacity + row(above)), capacity};
     };
@@ -113,14 +113,14 @@ Tensor sum_series(const Series& series, const Resolvent& resolvent, const Tensor
   const Tensor slope = astype(series.slope, f.dtype());
   const auto next = [&](const Tensor& term, const Tensor& last, const Tensor& before) {
     const Tensor factor = astype(where(term > 0, 2, 1), f.dtype());
-    return take(coefficients, term) * f + factor * (last + slope * (resolvent(last) - last)) - before;
+    return take(coefficients, term, 0, Indices::clip) * f + factor * (last + slope * (resolvent(last) - last)) - before;
   };
   using Pair = std::array<Tensor, 2>;
   const auto add_two_terms = [&](const Pair& sums, const Tensor& i) {
     const Tensor odd = next(series.degree - 2 * i - 1, sums[0], sums[1]);
     return Pair{next(series.degree - 2 * i - 2, odd, sums[0]), odd};
   };
-  const Pair highest{take(coefficients, series.degree) * f, zeros_like(f)};
+  const Pair highest{take(coefficients, series.degree, 0, Indices::clip) * f, zeros_like(f)};
   return scan(astype(series.degree / 2, DType::int64), highest, add_two_terms)[0];
 }
 

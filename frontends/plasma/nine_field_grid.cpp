@@ -25,7 +25,7 @@ Tensor at_line_ends(const Tensor& f, const PlaneMap& map, int planes) {
   const Tensor plane = reshape((arange(nt) + planes) % nt, {1, nt, 1});
   const auto corner = [&](int dr, int dp) {
     const Tensor line = (astype(row, DType::int64) + dr) * nt + plane;
-    return take(reshape(f, {-1}), line * np + (astype(column, DType::int64) + dp) % np);
+    return take(reshape(f, {-1}), line * np + (astype(column, DType::int64) + dp) % np, 0, Indices::clip);
   };
   const auto between = [](const Tensor& a, const Tensor& b, const Tensor& share) { return a + share * (b - a); };
   const auto on_row = [&](int dr) { return between(corner(dr, 0), corner(dr, 1), map.p - column); };

@@ -212,6 +212,7 @@ constexpr std::array all_rules{
     OpRules{Op::exchange, "exchange", infer_exchange, evaluate_exchange},
     OpRules{Op::checkpoint, "checkpoint", infer_call, evaluate_call},
     OpRules{Op::custom, "custom", infer_custom, evaluate_call},
+    OpRules{Op::probed, "probed", infer_call, evaluate_call},
     OpRules{Op::solve, "solve", infer_solve, evaluate_solve},
     OpRules{Op::transposed, "transposed", infer_transposed, evaluate_transposed},
 };

@@ -174,6 +174,7 @@ constexpr std::array all_rules{
     pointwise<complexes, 1>(Op::imag, "imag", [](auto z) { return z.imag(); }),
     pointwise<complexes, 1>(Op::conjugate, "conjugate", [](auto z) { return std::conj(z); }),
     pointwise<anything, 1>(Op::stop_gradient, "stop_gradient", [](auto x) { return x; }),
+    pointwise<anything, 1>(Op::probe, "probe", [](auto x) { return decltype(x)(); }),
 };
 
 }  // namespace

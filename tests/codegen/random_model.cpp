@@ -125,7 +125,7 @@ class Generator {
       case 6: return concatenate({x, slice(like(pool, x), axis, start, extent), flip(x, axis)}, axis);
       case 7: return flip(x, axis);
       case 8: return reshape(x, chance(2) ? Shape{-1, extent} : Shape{extent, 1, -1});
-      case 9: return dynamic_slice(x, axis, run_time_integer(pool, 9) - 2, extent - start);
+      case 9: return dynamic_slice(x, axis, run_time_integer(pool, 9) - 2, extent - start, Indices::clip);
       case 10: return stack({x, like(pool, x)}, axis);
       default: break;
     }
@@ -146,7 +146,7 @@ class Generator {
       case 1: return keep ? max(real(x), axis, keep) : min(real(x), axis, keep);
       case 2: {
         const Tensor part = slice(like(pool, x), axis, between(0, extent - 1), extent);
-        return dynamic_update(x, axis, run_time_integer(pool, 9) - 2, part);
+        return dynamic_update(x, axis, run_time_integer(pool, 9) - 2, part, Indices::clip);
       }
       case 3:
         return tamed(x *
@@ -171,8 +171,8 @@ class Generator {
     for (std::int32_t& index : fixed.values<std::int32_t>()) index = between(-1, extent);
     const Tensor indices = exact_ && chance(2) ? astype(like(pool, x), DType::int64) : Tensor(fixed);
     const int kind = between(0, 3);
-    if (kind < 2) return take_along_axis(x, slice(indices, axis, between(0, extent - 1), extent), axis);
-    if (kind == 2) return tamed(segment_sum(x, indices, between(1, 9), axis));
+    if (kind < 2) return take_along_axis(x, slice(indices, axis, between(0, extent - 1), extent), axis, Indices::clip);
+    if (kind == 2) return tamed(segment_sum(x, indices, between(1, 9), axis, Indices::clip));
     const Tensor factors = exact_ ? astype(indices % 3 - 1, real_) : 0.5 * real(like(pool, x));
     return tamed(linear_recurrence(factors, astype(real(x), factors.dtype()), axis, chance(2)));
   }

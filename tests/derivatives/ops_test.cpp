@@ -86,12 +86,12 @@ const std::vector<Use>& uses() {
       USE(concatenate({a, ones({2, 8}), z})),
       USE(roll(a, 3, 1)),
       USE(shift(z, -2, 0)),
-      USE(dynamic_slice(z, 1, index_from(b), 3)),
+      USE(dynamic_slice(z, 1, index_from(b), 3, Indices::clip)),
       USE(dynamic_slice(a, 0, 2, 3) * dynamic_slice(a, 0, 3, 3)),
-      USE(dynamic_update(a, 0, index_from(b), expand_dims(r, 0))),
-      USE(take(z, astype(floor(5 + 6 * b), DType::int32), 1)),
+      USE(dynamic_update(a, 0, index_from(b), expand_dims(r, 0), Indices::clip)),
+      USE(take(z, astype(floor(5 + 6 * b), DType::int32), 1, Indices::clip)),
       USE(take_along_axis(expand_dims(r, 0), astype(floor(4 + 4 * b), DType::int64), 1)),
-      USE(segment_sum(z, astype(floor(2 + 3 * b), DType::int64), 4)),
+      USE(segment_sum(z, astype(floor(2 + 3 * b), DType::int64), 4, 0, Indices::clip)),
       USE(linear_recurrence(a, b, 0, false)),
       USE(linear_recurrence(expand_dims(r, 0), b, 0, true)),
       USE(linear_recurrence(a, expand_dims(r, 0), 1, true)),
@@ -129,8 +129,8 @@ Leaves arguments(std::uint64_t seed) {
 
 TEST_CASE("the uses cover every op on arrays") {
   using ir::Op;
-  // Later passes make the first four, and the last two are tested with what uses them.
-  std::set<Op> seen{Op::fma, Op::planar_fft, Op::gemm, Op::paired_eigh, Op::stop_gradient, Op::blank};
+  // Later passes make the first four, and the last three are tested with what uses them.
+  std::set<Op> seen{Op::fma, Op::planar_fft, Op::gemm, Op::paired_eigh, Op::stop_gradient, Op::probe, Op::blank};
   for (const Use& use : uses()) {
     const auto note = [&](const ir::Node& node) { return seen.insert(node.op), false; };
     (void)ir::contains(Recording(arguments(1), use.function).graph, note);

@@ -31,10 +31,10 @@ TEST_CASE("views move elements as NumPy's do") {
   CHECK(elements(broadcast_to(reshape(vector_of({1, 2}), {-1, 1}), {2, 2})) == List{1, 1, 2, 2});
 }
 
-TEST_CASE("a dynamic window is clamped into its axis") {
+TEST_CASE("a dynamic window is clipped into its axis on request") {
   CHECK(elements(dynamic_slice(table(), 1, 1, 2)) == List{2, 3, 5, 6});
-  CHECK(elements(dynamic_slice(table(), 1, 50, 2)) == List{2, 3, 5, 6});
-  CHECK(elements(dynamic_update(table(), 0, -4, zeros({1, 3}))) == List{0, 0, 0, 4, 5, 6});
+  CHECK(elements(dynamic_slice(table(), 1, 50, 2, Indices::clip)) == List{2, 3, 5, 6});
+  CHECK(elements(dynamic_update(table(), 0, -4, zeros({1, 3}), Indices::clip)) == List{0, 0, 0, 4, 5, 6});
 }
 
 TEST_CASE("operands broadcast from the last axis") {

@@ -50,8 +50,9 @@ Row row_by_row(const Row& blank_row, int reach, int axis, std::int64_t rows, boo
     auto& [recent, all] = state;
     const Tensor i = backwards ? rows - 1 - count : count;
     const Row row = step(recent, i);
-    all = tree_map([&](const Tensor& whole, const Tensor& part) { return dynamic_update(whole, axis, i, part); }, all,
-                   row);
+    all = tree_map(
+        [&](const Tensor& whole, const Tensor& part) { return dynamic_update(whole, axis, i, part, Indices::clip); },
+        all, row);
     recent.insert(recent.begin(), row);
     recent.pop_back();
     return state;
@@ -65,7 +66,8 @@ Factors factorise(const Band& band) {
   const Tensor& middle = band.diagonals[reach];
   const double most_growth = 1 / std::sqrt(detail::epsilon_of(middle.dtype()));
   const auto eliminate = [&](const std::vector<Factors>& recent, const Tensor& i) {
-    Diagonals row = ir::mapped(band.diagonals, [&](const Tensor& d) { return dynamic_slice(d, band.axis, i, 1); });
+    Diagonals row =
+        ir::mapped(band.diagonals, [&](const Tensor& d) { return dynamic_slice(d, band.axis, i, 1, Indices::clip); });
     Tensor largest = abs(row[0]);
     for (const Tensor& entry : ir::after(row, 1)) largest = maximum(largest, abs(entry));
     for (int back = reach; back > 0; --back) {
@@ -91,8 +93,9 @@ Tensor substitute(const Diagonals& entries, const Tensor& x, int axis, bool back
   if (entries.empty()) return x;
   if (entries.size() == 1) return linear_recurrence(-entries[0], x, axis, backwards);
   const auto solve_row = [&](const Diagonals& recent, const Tensor& i) {
-    Tensor y = dynamic_slice(x, axis, i, 1);
-    for (std::size_t k = 0; const Tensor& entry : entries) y = y - dynamic_slice(entry, axis, i, 1) * recent[k++];
+    Tensor y = dynamic_slice(x, axis, i, 1, Indices::clip);
+    for (std::size_t k = 0; const Tensor& entry : entries)
+      y = y - dynamic_slice(entry, axis, i, 1, Indices::clip) * recent[k++];
     return y;
   };
   const Tensor zero = zeros(ir::with_extent(x.shape(), axis, 1), x.dtype());

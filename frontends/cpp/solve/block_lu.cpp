@@ -173,12 +173,12 @@ Tensor sweep_sections(const Leaves& links, const Tensor& b, bool backwards) {
   const std::int64_t count = b.shape()[0];
   return wholestep::scan(count - 1, b, [&](const Tensor& x, const Tensor& step) {
     const Tensor i = backwards ? count - 2 - step : step + 1;
-    Tensor section = dynamic_slice(x, 0, i, 1);
+    Tensor section = dynamic_slice(x, 0, i, 1, Indices::clip);
     for (std::int64_t k = 1; k <= std::ssize(links); ++k) {
-      const Tensor link = dynamic_slice(links[k - 1], 0, backwards ? i + 1 : i + (1 - k), 1);
-      section = section - times_blocks(dynamic_slice(x, 0, backwards ? i + k : i - k, 1), link);
+      const Tensor link = dynamic_slice(links[k - 1], 0, backwards ? i + 1 : i + (1 - k), 1, Indices::clip);
+      section = section - times_blocks(dynamic_slice(x, 0, backwards ? i + k : i - k, 1, Indices::clip), link);
     }
-    return dynamic_update(x, 0, i, section);
+    return dynamic_update(x, 0, i, section, Indices::clip);
   });
 }
 

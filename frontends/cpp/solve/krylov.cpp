@@ -6,11 +6,11 @@ namespace wholestep::detail {
 namespace {
 
 Tensor row_of(const Tensor& rows, const Tensor& i) {
-  return reshape(dynamic_slice(rows, 0, i, 1), ir::after(rows.shape(), 1));
+  return reshape(dynamic_slice(rows, 0, i, 1, Indices::clip), ir::after(rows.shape(), 1));
 }
 
 Tensor with_row(const Tensor& rows, const Tensor& i, const Tensor& row) {
-  return dynamic_update(rows, 0, i, expand_dims(row, 0));
+  return dynamic_update(rows, 0, i, expand_dims(row, 0), Indices::clip);
 }
 
 /// Room for so many tensors like x. Only the rows that are written cost anything.

@@ -104,5 +104,46 @@ TEST_CASE("an integration that cannot reach its end is an error") {
                  "DormandPrince: tensor 1 of the state is float64[] but its rate is float64[3]"));
 }
 
+TEST_CASE("Dormand-Prince runs backwards in time, and gives no state outside its step") {
+  // The rate is not defined after the start.
+  const DormandPrince integrator([](const Tensor& y, const Tensor& t) { return y * cos(t) + 0 * sqrt(2 - t); }, tight);
+  const auto solve = compile([&](const Tensor& until, const Tensor& wanted) {
+    return integrator.state_at(integrator.advance(integrator.begin(Tensor(1.0), 2.0), until), wanted);
+  });
+  for (const double time : {2.0, 1.0, -7.0}) {
+    CHECK(relative_error(solve(time, time), std::exp(std::sin(time) - std::sin(2.0))) < 1e-9);
+  }
+  for (const double wanted : {1.9, -3.0}) {
+    CHECK(mentions(error_from([&] { solve(0.0, wanted); }), "is outside the last step"));
+  }
+}
+
+TEST_CASE("the steps of a state at rest are short enough for its derivatives") {
+  const auto check_slope = [](const std::function<Tensor(const Tensor&)>& f, double expected) {
+    for (const Tensor& found : {compile(jacfwd(f))(0.0), compile(grad(f))(0.0)}) {
+      CHECK(relative_error(found, expected) < 1e-5);
+    }
+  };
+  check_slope(
+      [](const Tensor& p) { return DormandPrince([&](const Tensor& y) { return p - 5 * y; })(Tensor(0.0), 0.0, 10.0); },
+      0.2);
+  check_slope(
+      [](const Tensor& p) {
+        const DormandPrince integrator([&](const Tensor& /*y*/, const Tensor& t) { return p * cos(9 * t); });
+        const auto frame = [&](const AdaptiveStep<Tensor>& last, const Tensor& i) {
+          return integrator.advance(last, i + 1);
+        };
+        return integrator.state_at(scan(5, integrator.begin(Tensor(0.0)), frame), 5.0);
+      },
+      std::sin(45.0) / 9);
+  // One part moves slowly, and the other switches between two formulas.
+  const auto kinked = [](const Tensor& p) {
+    using Both = std::pair<Tensor, Tensor>;
+    const auto rates = [&](const Both& y) { return Both{-0.01 * y.first, p - 5 * maximum(y.second, -1)}; };
+    return DormandPrince(rates)(Both{1.0, 0.0}, 0.0, 10.0).second;
+  };
+  CHECK(relative_error(compile(grad(kinked))(0.0), 0.2) < 2e-2);
+}
+
 }  // namespace
 }  // namespace wholestep::testing

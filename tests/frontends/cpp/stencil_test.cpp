@@ -66,18 +66,53 @@ TEST_CASE("an axis that a stencil does not fit is refused") {
   CHECK(mentions(error_with({2}), "there is no axis 2"));
 }
 
-TEST_CASE("gathers and segment sums follow their indices, clamped") {
+TEST_CASE("gathers and segment sums follow their indices, clipped on request") {
   const Tensor x = reshape(arange(6, DType::float64), {3, 2});
   const Tensor indices = Array({2, 2}, std::vector<std::int32_t>{2, -4, 9, 1});
   const auto [taken, along, sums] = compile([&] {
-    return std::tuple{take(x, indices), take_along_axis(x, indices, 0), segment_sum(slice(x, 0, 1, 3), indices, 3)};
+    return std::tuple{take(x, indices, 0, Indices::clip), take_along_axis(x, indices, 0, Indices::clip),
+                      segment_sum(slice(x, 0, 1, 3), indices, 3, 0, Indices::clip)};
   })();
   CHECK(taken.shape() == Shape{2, 2, 2});
   CHECK(elements(taken) == std::vector<double>{4, 5, 0, 1, 4, 5, 2, 3});
   CHECK(elements(along) == std::vector<double>{4, 1, 4, 3});
   CHECK(elements(sums) == std::vector<double>{0, 3, 0, 5, 6, 0});
   CHECK(mentions(error_from([&] { (void)take(x, x); }), "the indices must be integers"));
-  CHECK(mentions(error_from([&] { (void)segment_sum(x, indices, 3); }), "3 terms along axis 0, but 2 indices"));
+  CHECK(mentions(error_from([&] { (void)segment_sum(x, indices, 10); }), "3 terms along axis 0, but 2 indices"));
+}
+
+TEST_CASE("a negative index counts from the end, and one out of range is an error") {
+  using List = std::vector<double>;
+  using Function = std::function<Tensor(const Tensor&)>;
+  const Tensor x = vector_of({10, 20, 30});
+  const auto pair_of = [](std::int32_t a, std::int32_t b) { return Tensor(Array({2}, std::vector{a, b})); };
+  const auto first_of = [](const Tensor& pair) { return reshape(slice(pair, 0, 0, 1), {}); };
+  const std::vector<std::pair<Function, List>> uses{
+      {[&](const Tensor& i) { return take(x, i); }, {30, 10}},
+      {[&](const Tensor& i) { return take_along_axis(x, i, 0); }, {30, 10}},
+      {[&](const Tensor& i) { return segment_sum(vector_of({1, 2}), i, 3); }, {2, 0, 1}},
+      {[&](const Tensor& i) { return grad([&](const Tensor& v) { return sum(square(take(v, i))); })(x); }, {20, 0, 60}},
+      {[&](const Tensor& i) { return dynamic_slice(x, 0, first_of(i), 1); }, {30}},
+      {[&](const Tensor& i) { return dynamic_update(x, 0, first_of(i), zeros({1})); }, {10, 20, 0}}};
+  for (const auto& [use, expected] : uses) {
+    const auto with_indices_known = [&](const Tensor& i) { return compile([&] { return use(i); })(); };
+    for (const Function& way : {use, Function(compile(use)), Function(with_indices_known)}) {
+      CHECK(elements(way(pair_of(-1, -3))) == expected);
+      CHECK(mentions(error_from([&] { way(pair_of(3, 0)); }), "index 3 is out of range for an axis of 3"));
+      CHECK_THROWS_AS(way(pair_of(-4, 0)), ModelError);
+    }
+  }
+  CHECK_THROWS_AS(compile([&](const Tensor& i) { return dynamic_slice(x, 0, i, 2); })(2), ModelError);
+}
+
+TEST_CASE("under vmap, a case that has left its loop does not have its indices checked") {
+  const Tensor x = vector_of({10, 20, 30});
+  using Progress = std::pair<Tensor, Tensor>;
+  const auto sum_from = [&](const Tensor& first) {
+    const auto add = [&](const Progress& now) { return Progress{now.first + 1, now.second + take(x, now.first)}; };
+    return while_loop([](const Progress& now) { return now.first < 3; }, add, Progress{first, 0.0}).second;
+  };
+  CHECK(elements(compile(vmap(sum_from))(arange(4))) == std::vector<double>{60, 50, 30, 0});
 }
 
 }  // namespace

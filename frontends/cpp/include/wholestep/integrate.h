@@ -44,7 +44,7 @@ struct AdaptiveOptions {
 
 /// How far an adaptive integration has come. Times are float64 scalars, and counts are int64.
 struct AdaptiveClock {
-  /// The end and the length of the last step that was accepted.
+  /// The end and the length of the last step that was accepted. The length is negative if it went backwards.
   Tensor time;
   Tensor step;
   Tensor next_step;
@@ -77,7 +77,8 @@ Leaves interpolate_adaptive(const Leaves& step, const Operand& time);
 /// The Dormand-Prince 5(4) method with dense output, for d(state)/dt = rhs(state) or rhs(state, time), on any tree.
 ///
 /// Its loop is part of the compiled program. Derivatives in either mode are those of the steps that it accepted, with
-/// their lengths held fixed, so they are as accurate as the tolerances make the solution.
+/// their lengths held fixed. Under differentiation the steps are shortened wherever the derivatives need that, so the
+/// value may then differ from the plain one, within the tolerances.
 template <class Rhs>
 class DormandPrince {
  public:
@@ -90,20 +91,21 @@ class DormandPrince {
     return detail::unflatten(form, detail::begin_adaptive(rate(state), detail::flatten(state), time, options_));
   }
 
-  /// Steps until the last step covers the time `until`. No step is cut short for it, so the times that are asked for
-  /// do not change the solution. If the attempts run out or the steps shrink to nothing, it throws a SolveError.
+  /// Steps until the last step covers the time `until`, forwards or backwards. No step is cut short for it, so the
+  /// times that are asked for do not change the solution. If the attempts run out or the steps shrink to nothing, it
+  /// throws a SolveError.
   template <class State>
   [[nodiscard]] AdaptiveStep<State> advance(const AdaptiveStep<State>& step, const Operand& until) const {
     return detail::unflatten(step, detail::advance_adaptive(rate(step.end), detail::flatten(step), until, options_));
   }
 
-  /// The state at a time within the step.
+  /// The state at a time within the step. Any other time is a ModelError.
   template <class State>
   [[nodiscard]] State state_at(const AdaptiveStep<State>& step, const Operand& time) const {
     return detail::unflatten(step.end, detail::interpolate_adaptive(detail::flatten(step), time));
   }
 
-  /// All three: the state at `to`, from that at the earlier time `from`.
+  /// All three: the state at `to`, from that at the time `from`.
   template <class State>
   [[nodiscard]] State operator()(const State& state, const Operand& from, const Operand& to) const {
     return state_at(advance(begin(state, from), to), to);

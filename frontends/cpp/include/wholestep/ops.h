@@ -89,20 +89,31 @@ namespace wholestep {
 [[nodiscard]] Tensor roll(const Operand& x, std::int64_t count, int axis);
 /// result[i] = x[i + offset], and zero beyond either end.
 [[nodiscard]] Tensor shift(const Operand& x, std::int64_t offset, int axis);
-/// `length` entries from a start that is known only at run time. The start is clamped so that they all exist.
-[[nodiscard]] Tensor dynamic_slice(const Operand& x, int axis, const Operand& start, std::int64_t length);
-/// x with `part` in place of the entries from `start` on, clamped in the same way.
-[[nodiscard]] Tensor dynamic_update(const Operand& x, int axis, const Operand& start, const Operand& part);
 
-// Indexing by integer tensors. An index outside the axis is clamped to it.
+// Indexing by integers that may be known only at run time.
 
+enum class Indices : std::uint8_t {
+  /// As in NumPy: a negative index counts from the end, and one outside the axis is a ModelError. If the indices are
+  /// computed by the program, it checks them as it runs, for which a GPU has to wait.
+  check,
+  /// An index outside the axis, a negative one included, stands for the nearest within it. This costs nothing.
+  clip,
+};
+
+/// `length` entries from `start` on, all of which must exist.
+[[nodiscard]] Tensor dynamic_slice(const Operand& x, int axis, const Operand& start, std::int64_t length,
+                                   Indices mode = Indices::check);
+/// x with `part` in place of the entries from `start` on.
+[[nodiscard]] Tensor dynamic_update(const Operand& x, int axis, const Operand& start, const Operand& part,
+                                    Indices mode = Indices::check);
 /// x[..., indices, ...]: the axes of `indices` take the place of `axis`.
-[[nodiscard]] Tensor take(const Operand& x, const Operand& indices, int axis = 0);
+[[nodiscard]] Tensor take(const Operand& x, const Operand& indices, int axis = 0, Indices mode = Indices::check);
 /// result[i, j] = x[indices[i, j], j] for axis 0, and so on. The two have one rank, and their other axes broadcast.
-[[nodiscard]] Tensor take_along_axis(const Operand& x, const Operand& indices, int axis);
+[[nodiscard]] Tensor take_along_axis(const Operand& x, const Operand& indices, int axis, Indices mode = Indices::check);
 /// Its transpose: `count` sums along an axis, with x[i, j] added to result[indices[i, j], j] in order of i.
 /// Indices with one axis serve every j.
-[[nodiscard]] Tensor segment_sum(const Operand& x, const Operand& indices, std::int64_t count, int axis = 0);
+[[nodiscard]] Tensor segment_sum(const Operand& x, const Operand& indices, std::int64_t count, int axis = 0,
+                                 Indices mode = Indices::check);
 
 // Reductions, over every axis or over one. The order of a sum never depends on the number of threads.
 
