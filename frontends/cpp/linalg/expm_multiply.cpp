@@ -2,6 +2,7 @@
 #include <wholestep/vmap.h>
 
 #include <cmath>
+#include <limits>
 
 #include "frontends/cpp/linalg/faber.h"
 #include "frontends/cpp/linalg/matrices.h"
@@ -18,12 +19,22 @@ struct Recurrence {
   Tensor total;
 };
 
+/// No term is over twice the vector in norm if the range is right. One that is many times that has spoilt the sum.
+Tensor unless_out_of_range(const Recurrence& last, const Tensor& v) {
+  constexpr double greatest_growth = 100;
+  const auto size = [](const Tensor& x) { return max(abs(stop_gradient(x))); };
+  const Tensor is_spoilt = size(last.odd) > greatest_growth * std::sqrt(v.size()) * size(v);
+  return last.total *
+         astype(where(is_spoilt, std::numeric_limits<double>::quiet_NaN(), 1.0), ir::real_dtype(last.total.dtype()));
+}
+
 /// One step. The first axis of `coefficients` is that of the terms, and the rest broadcast against `v`.
 /// Terms come in pairs, so that each can take the place of the last but one.
-Tensor sum_series(const detail::FaberSeries& series, const Tensor& coefficients, const Action& apply, const Tensor& v) {
+Tensor sum_series(const detail::FaberSeries& series, const Tensor& coefficients, const Action& apply, const Tensor& v,
+                  bool check_range) {
   const auto shifted = [&](const Tensor& x) { return (apply(x) - series.centre * x) * series.scale; };
   const auto coefficient = [&](const Operand& k) {
-    return reshape(dynamic_slice(coefficients, 0, k, 1), ir::after(coefficients.shape(), 1));
+    return reshape(dynamic_slice(coefficients, 0, k, 1, Indices::clip), ir::after(coefficients.shape(), 1));
   };
   const auto add_pair = [&](const Recurrence& last, const Tensor& pair) {
     const Tensor even = shifted(last.odd) - series.flattening * last.even;
@@ -32,7 +43,8 @@ Tensor sum_series(const detail::FaberSeries& series, const Tensor& coefficients,
   };
   const Tensor first = shifted(v);
   const Recurrence start{astype(2 * v, first.dtype()), first, coefficient(0) * v + coefficient(1) * first};
-  return scan(astype(series.degree / 2, DType::int64), start, add_pair).total;
+  const Recurrence last = scan(astype(series.degree / 2, DType::int64), start, add_pair);
+  return check_range && v.size() > 0 ? unless_out_of_range(last, v) : last.total;
 }
 
 /// By Gershgorin's discs, over the members of the batch that are finite.
@@ -87,10 +99,11 @@ Tensor expm_multiply(const LinearOperator& a, const Operand& v, const Operand& t
       several ? ir::joined(terms, t.tensor.shape(), Shape(start.ndim(), 1)) : terms);
 
   // The first step is apart, since its vector may be real and is the same for all times.
-  Tensor first = sum_series(series, coefficients, a.apply, start);
+  Tensor first = sum_series(series, coefficients, a.apply, start, options.check_range);
   if (options.max_steps == 1) return first;
   const Action apply = several ? Action(vmap(a.apply)) : a.apply;
-  return scan(series.steps - 1, first, [&](const Tensor& x) { return sum_series(series, coefficients, apply, x); });
+  return scan(series.steps - 1, first,
+              [&](const Tensor& x) { return sum_series(series, coefficients, apply, x, options.check_range); });
 }
 
 Tensor expm_multiply(const Operand& a, const Operand& v, const Operand& t, const ExponentialOptions& options) {
@@ -102,7 +115,9 @@ Tensor expm_multiply(const Operand& a, const Operand& v, const Operand& t, const
   const Tensor rows = is_vector ? expand_dims(broadcast_to(v, shape), -2) : matrix_transpose(broadcast_to(v, shape));
   const LinearOperator action{[&](const Tensor& x) { return matmul(x, matrix_transpose(matrix)); },
                               range_of(stop_gradient(matrix))};
-  const Tensor result = expm_multiply(action, rows, t, options);
+  ExponentialOptions trusting = options;
+  trusting.check_range = false;
+  const Tensor result = expm_multiply(action, rows, t, trusting);
   return is_vector ? reshape(result, ir::joined(t.tensor.shape(), shape)) : matrix_transpose(result);
 }
 

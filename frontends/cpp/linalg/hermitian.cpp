@@ -31,7 +31,9 @@ Eigensystem perturb_eigensystem(const Tensor& a, const Eigensystem& at, const Te
   const Tensor coupling = in_basis(at.vectors, change);
   const Tensor same = detail::on_diagonal(a.shape().back());
   const Tensor inverse_gaps = where(same, 0, -1 / where(same, 1, differences(at.values)));
-  return {real(detail::diagonal_of(coupling)), matmul(at.vectors, inverse_gaps * coupling)};
+  // Zero wins, so that a pair of equal eigenvalues spoils the derivatives of its own two vectors and of no other.
+  const Tensor mixing = detail::apply(ir::Op::scale, {astype(inverse_gaps, coupling.dtype()), coupling}, {}, {});
+  return {real(detail::diagonal_of(coupling)), matmul(at.vectors, mixing)};
 }
 
 Eigensystem eigensystem_of(const Tensor& hermitian) {

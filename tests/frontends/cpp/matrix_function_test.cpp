@@ -183,5 +183,29 @@ TEST_CASE("expm_multiply has derivatives by the matrix, the vector and the times
   check_batch(f, {point(1, 1), point(2, 0.1)}, {true, false, false});
 }
 
+TEST_CASE("a range that is too small, or left out, gives no exponential") {
+  const Tensor rates = -arange(5, DType::float64);
+  const auto decay = compile([&](const Tensor& least) {
+    return expm_multiply({[&](const Tensor& x) { return rates * x; }, {.least_real = least}}, ones({5}), 3.0);
+  });
+  CHECK(relative_error(decay(-4.0), exp(3 * rates)) < 1e-13);
+  for (const double least : {-2.0, 0.0}) CHECK_FALSE(any(isfinite(decay(least))).item<bool>());
+}
+
+TEST_CASE("a simple eigenvector has a derivative, though two other eigenvalues are equal") {
+  for (const DType dtype : {DType::float64, DType::complex128}) {
+    const Tensor change = random_hermitian(dtype, {3, 3}, 1);
+    // The overlap of two components of the lowest vector, which has no phase.
+    const auto overlap = [&](const Tensor& t) {
+      const Tensor lowest = slice(eigh(diagonal_matrix(vector_of({1, 3, 3})) + t * change).vectors, 1, 0, 1);
+      return sum(real(slice(lowest, 0, 1, 2) * conj(slice(lowest, 0, 0, 1))));
+    };
+    const Tensor expected = real(take(take(change, 1), 0)) / (1 - 3);
+    for (const Tensor& found : {compile(grad(overlap))(0.0), compile(jacfwd(overlap))(0.0), grad(overlap)(0.0)}) {
+      CHECK(relative_error(found, expected) < 1e-13);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace wholestep::testing

@@ -57,6 +57,9 @@ struct ExponentialOptions {
   int max_terms = 512;
   /// If more would be needed, the result is NaN. With 1, half as much code is compiled.
   int max_steps = 100'000;
+  /// Whether the result is NaN, and not merely wrong, if the operator's range proves too small. It costs two
+  /// reductions.
+  bool check_range = true;
 };
 
 /// exp(t A) v, by products with A alone: about |t| times half the longer side of its range, which may be any at run
