@@ -29,7 +29,7 @@ int main(int argc, char** argv) try {
     };
     const ws::Tensor rest = ws::zeros_like(n);
     const auto last = ws::scan(std::stoi(words.at(3)), fci::FourField::start({n, rest, rest, rest}), step);
-    return model.diagnostics(last, coefficients).loss;
+    return model.diagnostics(last, coefficients, {}).loss;
   };
   const auto of_density = [&](const ws::Tensor& n) { return loss(n, folded); };
   const auto of_shape = [&](const ws::Tensor& delta) { return loss(density, model.fold(ellipse(delta))); };

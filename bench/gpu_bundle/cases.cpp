@@ -68,9 +68,10 @@ Tensor ripple(const fci::Grid& grid, double amplitude) {
 
 Problem two_field(const fci::Grid::Cells& cells) {
   const fci::Geometry geometry = fci::shifted_torus(cells);
-  const auto coefficients = compile([&] { return fci::TwoField{geometry.grid}.fold(geometry); })();
-  const auto function = [coefficients](const Tensors& in) {
-    const auto step = [&](const fci::TwoField::State& now) { return fci::TwoField::step(now, coefficients, {}, 1e-3); };
+  const fci::TwoField model{geometry.grid};
+  const auto coefficients = compile([&] { return model.fold(geometry); })();
+  const auto function = [model, coefficients](const Tensors& in) {
+    const auto step = [&](const fci::TwoField::State& now) { return model.step(now, coefficients, {}, 1e-3); };
     const auto [density, velocity] = scan(in[2], fci::TwoField::State{in[0], in[1]}, step);
     return Tensors{density, velocity};
   };

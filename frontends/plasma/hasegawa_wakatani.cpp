@@ -60,8 +60,9 @@ HasegawaWakatani::Diagnostics HasegawaWakatani::diagnostics(const State& state, 
   const Tensor phi = grid.to_real(potential);
   const Tensor phi_x = grid.to_real(grid.ddx(potential));
   const Tensor phi_y = grid.to_real(grid.ddy(potential));
+  const Tensor coupled = modified ? n - phi - mean(n - phi, 1, true) : n - phi;
   return {.flux = -mean(n * phi_y),
-          .resistive_loss = astype(parameters.alpha, grid.dtype()) * mean(square(n - phi)),
+          .resistive_loss = astype(parameters.alpha, grid.dtype()) * mean(square(coupled)),
           .energy = 0.5 * mean(square(n) + square(phi_x) + square(phi_y)),
           .enstrophy = 0.5 * mean(square(n - zeta)),
           .mean_square = mean(square(zeta) + square(n))};

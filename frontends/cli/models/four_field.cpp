@@ -43,8 +43,8 @@ class FourFieldEquations final : public Equations {
 
   [[nodiscard]] bool iterates() const override { return true; }
 
-  [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& /*parameters*/) const override {
-    const FourField::Diagnostics found = physics_.diagnostics(unlisted(state), coefficients_);
+  [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& parameters) const override {
+    const FourField::Diagnostics found = physics_.diagnostics(unlisted(state), coefficients_, given(parameters));
     return {found.loss, found.content, found.target_flux, found.iterations, found.residual};
   }
 

@@ -29,7 +29,7 @@ class TwoFieldEquations final : public Equations {
   [[nodiscard]] Tensors to_fields(const Tensors& state) const override { return state; }
 
   [[nodiscard]] Tensors step(const Tensors& state, const Tensors& parameters, const Tensor& dt) const override {
-    const TwoField::State next = TwoField::step(moving(state), coefficients_, given(state, parameters), dt);
+    const TwoField::State next = physics_.step(moving(state), coefficients_, given(state, parameters), dt);
     return {next.density, next.velocity, state.at(2)};
   }
 
@@ -44,7 +44,7 @@ class TwoFieldEquations final : public Equations {
   }
 
   [[nodiscard]] Tensors stable_step(const Tensors& state, const Tensors& parameters) const override {
-    return {TwoField::stable_step(moving(state), coefficients_, given(state, parameters))};
+    return {physics_.stable_step(moving(state), coefficients_, given(state, parameters))};
   }
 
   [[nodiscard]] std::shared_ptr<const Equations> refolded(const Variation& variation) const override {

@@ -88,6 +88,12 @@ class CorrectedRules final : public Rules {
 
   MultigridOptions plane_solver(const Grid& /*grid*/) const override { return {.independent = {2}, .lines = 0}; }
 
+  /// One of those terms is the divergence of the drift that the bracket advects with, so particles are conserved only
+  /// if the two have the same factor. The others exchange energy with that one.
+  Tensor curvature_factor(const Tensor& rho) const override { return 1 / rho; }
+
+  bool limiter_is_solid() const override { return true; }
+
   /// As a pure gradient it cannot drive a current round a closed line, which nothing would resist.
   Tensor relative_gradient(const ParallelDerivatives& along, const Tensor& n) const override {
     return along.gradient(log(n));
@@ -100,6 +106,9 @@ class CorrectedRules final : public Rules {
   Tensor charge_outflow(const ParallelDerivatives& along, const Tensor& n, const Tensor& v) const override {
     return along.divergence(n * v);
   }
+
+  /// That of sound, with the ions at unit temperature.
+  Tensor sheath_speed(const Tensor& electron_temperature) const override { return sqrt(electron_temperature + 1); }
 
   /// The area of target that a cell shows to the field, over its volume.
   Tensor exposure(const Geometry& geometry, const Targets& targets) const override {

@@ -4,6 +4,8 @@
 
 #include <wholestep/integrate.h>
 
+#include <numbers>
+
 #include "frontends/plasma/fci/differences.h"
 #include "frontends/plasma/fci/interpolation.h"
 #include "frontends/plasma/fci/rules.h"
@@ -14,7 +16,7 @@ Tensor drbx::interpolate(const Grid& grid, const Tensor& f, const Vector& point)
   const Shape shape = (point[0] + point[1] + point[2]).shape();
   const auto along = [&](int axis) { return lagrange_taps(grid, axis, broadcast_to(point[axis], shape), 2); };
   const Taps taps = tensor_product(tensor_product(along(0), along(1), grid.cells[1]), along(2), grid.cells[2]);
-  return sum(taps.weights * take(reshape(broadcast_to(f, grid.shape()), {-1}), taps.indices), 0);
+  return sum(taps.weights * take(reshape(broadcast_to(f, grid.shape()), {-1}), taps.indices, 0, Indices::clip), 0);
 }
 
 Tensor drbx::traced_gradient(const Grid& grid, const BothWays<FieldLineMap>& maps, const Tensor& f) {
@@ -115,6 +117,10 @@ class DrbxRules final : public Rules {
     return {.independent = {2}, .coarsest_width = grid.cells[0] * grid.cells[1]};
   }
 
+  Tensor curvature_factor(const Tensor& rho) const override { return ones({}, rho.dtype()); }
+
+  bool limiter_is_solid() const override { return false; }
+
   Tensor relative_gradient(const ParallelDerivatives& along, const Tensor& n) const override {
     return along.gradient(n) * (1 / n);
   }
@@ -126,6 +132,8 @@ class DrbxRules final : public Rules {
   Tensor charge_outflow(const ParallelDerivatives& along, const Tensor& /*n*/, const Tensor& v) const override {
     return along.gradient(v);
   }
+
+  Tensor sheath_speed(const Tensor& /*electron_temperature*/) const override { return std::numbers::sqrt2; }
 
   /// As if every cell were of unit length.
   Tensor exposure(const Geometry& geometry, const Targets& targets) const override {

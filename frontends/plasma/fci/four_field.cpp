@@ -10,9 +10,6 @@
 namespace wholestep::plasma::fci {
 namespace {
 
-/// The speed at which plasma enters a sheath: that of sound, with ions and electrons at unit temperature.
-constexpr double sheath_speed = std::numbers::sqrt2;
-
 /// Where the next stage's solve starts. Stages lie at 0, 1/2, 1/2 and 1 of a step, so the last can extrapolate.
 Tensor stage_guess(const Tensor& previous_step, const std::vector<Solution>& stages) {
   if (stages.empty()) return previous_step;
@@ -36,7 +33,7 @@ FourField::Coefficients FourField::fold(const Geometry& geometry) const {
           .parallel = parallel_derivatives(geometry, parallel, targets, scheme),
           .laplacian = perpendicular_laplacian(geometry),
           .strength_squared = square(strength),
-          .sheath_rate = targets.any() ? sheath_speed * rules_of(scheme).exposure(geometry, targets) : Tensor(0.0)};
+          .exposure = targets.any() ? rules_of(scheme).exposure(geometry, targets) : Tensor(0.0)};
 }
 
 Preconditioner FourField::preconditioner(const Coefficients& coefficients, const Sharding& sharding) const {
@@ -67,10 +64,11 @@ FourField::Fields FourField::rates(const Fields& fields, const Tensor& potential
   const Fields carried = tree_map(transport, fields, parameters.diffusivity);
 
   const Tensor inverse_n = 1 / floored(n);
-  const Tensor diamagnetic = parameters.electron_temperature * coefficients.curvature(n);
+  const Tensor drift_factor = rules.curvature_factor(parameters.rho);
+  const Tensor diamagnetic = drift_factor * parameters.electron_temperature * coefficients.curvature(n);
   const Tensor pressure_force = -parameters.electron_temperature * rules.relative_gradient(along, floored(n));
   const Tensor charging = diamagnetic + rules.charge_outflow(along, n, v_i - v_e);
-  return {.density = carried.density + diamagnetic - n * coefficients.curvature(potential) -
+  return {.density = carried.density + diamagnetic - drift_factor * n * coefficients.curvature(potential) -
                      rules.particle_outflow(along, n, v_e),
           .vorticity = carried.vorticity + coefficients.strength_squared * inverse_n * charging,
           .ion_velocity = carried.ion_velocity + pressure_force,
@@ -87,7 +85,7 @@ FourField::State FourField::step(const State& state, const Coefficients& coeffic
   };
   State next{rk4(rhs, state.fields, dt)};
   if (targets.any()) {
-    next.fields.density = rules_of(scheme).after_sheath(next.fields.density, coefficients.sheath_rate, dt);
+    next.fields.density = rules_of(scheme).after_sheath(next.fields.density, sheath_rate(coefficients, parameters), dt);
   }
   next.potential = stop_gradient(stages.back().x);
   for (const Solution& stage : stages) {
@@ -97,14 +95,19 @@ FourField::State FourField::step(const State& state, const Coefficients& coeffic
   return next;
 }
 
-FourField::Diagnostics FourField::diagnostics(const State& state, const Coefficients& coefficients) const {
+Tensor FourField::sheath_rate(const Coefficients& coefficients, const Parameters& parameters) const {
+  return rules_of(scheme).sheath_speed(parameters.electron_temperature) * coefficients.exposure;
+}
+
+FourField::Diagnostics FourField::diagnostics(const State& state, const Coefficients& coefficients,
+                                              const Parameters& parameters) const {
   const Label label("diagnostics");
   const Rules& rules = rules_of(scheme);
   const Tensor& n = state.fields.density;
   const Tensor& jacobian = coefficients.parallel.jacobian;
   return {.loss = mean(square(n - 1)) + mean(square(state.fields.vorticity)),
           .content = rules.content(grid, jacobian, n),
-          .target_flux = rules.target_flux(grid, jacobian, n, coefficients.sheath_rate),
+          .target_flux = rules.target_flux(grid, jacobian, n, sheath_rate(coefficients, parameters)),
           .iterations = state.iterations,
           .residual = state.residual};
 }
@@ -122,7 +125,7 @@ Tensor FourField::stable_step(const State& state, const Coefficients& coefficien
   const Tensor frequency =
       (wave_speed + abs(state.fields.electron_velocity)) * coefficients.parallel.largest_wavenumber() +
       coefficients.drift.with(phi / parameters.rho).largest_wavenumber() +
-      temperature * coefficients.curvature.largest_wavenumber();
+      rules_of(scheme).curvature_factor(parameters.rho) * temperature * coefficients.curvature.largest_wavenumber();
 
   const auto& [a, b, c, d] = parameters.diffusivity;
   const Tensor greatest_k_squared = 4 * (inverse_width_squared(laplacian, 0) + inverse_width_squared(laplacian, 1) +

@@ -9,8 +9,8 @@ namespace wholestep::plasma::fci {
 /// Drift-reduced turbulence with isothermal electrons. With lap_perp(phi) = w, phi = 0 on both walls, the curvature
 /// operator C, and T(f) = -[phi, f] / (rho B) + D_f lap_perp(f):
 ///
-///   dn/dt   = T(n)   + (2 / B) (T_e C n - n C phi) - div(n v_e b)
-///   dw/dt   = T(w)   + (2 B T_e / n) C n + (B^2 / n) div(n (v_i - v_e) b)
+///   dn/dt   = T(n)   + (2 / (rho B)) (T_e C n - n C phi) - div(n v_e b)
+///   dw/dt   = T(w)   + (2 B T_e / (rho n)) C n + (B^2 / n) div(n (v_i - v_e) b)
 ///   dv_i/dt = T(v_i) - (T_e / n) grad_par(n)
 ///   dv_e/dt = T(v_e) + mu (grad_par(phi) - (T_e / n) grad_par(n))
 ///
@@ -49,8 +49,8 @@ struct FourField {
     ParallelDerivatives parallel;
     Laplacian laplacian;
     Tensor strength_squared;
-    /// The share of its density that each cell loses to the targets in unit time.
-    Tensor sheath_rate;
+    /// The share of its density that each cell would lose to the targets in unit time, at unit speed.
+    Tensor exposure;
   };
 
   struct Diagnostics {
@@ -83,10 +83,14 @@ struct FourField {
   /// One step of classical RK4, and then the sheath.
   [[nodiscard]] State step(const State& state, const Coefficients& coefficients, const Parameters& parameters,
                            const Tensor& dt) const;
-  [[nodiscard]] Diagnostics diagnostics(const State& state, const Coefficients& coefficients) const;
+  [[nodiscard]] Diagnostics diagnostics(const State& state, const Coefficients& coefficients,
+                                        const Parameters& parameters) const;
   /// An estimate of the largest stable step about this state.
   [[nodiscard]] Tensor stable_step(const State& state, const Coefficients& coefficients,
                                    const Parameters& parameters) const;
+
+ private:
+  [[nodiscard]] Tensor sheath_rate(const Coefficients& coefficients, const Parameters& parameters) const;
 };
 
 }  // namespace wholestep::plasma::fci

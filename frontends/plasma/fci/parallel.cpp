@@ -2,7 +2,7 @@
 
 #include "frontends/plasma/fci/differences.h"
 #include "frontends/plasma/fci/interpolation.h"
-#include "frontends/plasma/fci/tracing.h"
+#include "frontends/plasma/fci/rules.h"
 
 namespace wholestep::plasma::fci {
 namespace {
@@ -18,7 +18,7 @@ int axis_of_direction(std::size_t entry) { return 2 - static_cast<int>(entry); }
 Tensor by_plane(const Tensor& x) { return reshape(x, {-1, x.shape().back()}); }
 
 Tensor leg_gradient(const Leg& leg, int offset, const Tensor& f) {
-  const Tensor found = take_along_axis(by_plane(roll(f, -offset, 2)), by_plane(leg.neighbours), 0);
+  const Tensor found = take_along_axis(by_plane(roll(f, -offset, 2)), by_plane(leg.neighbours), 0, Indices::clip);
   Shape shape = leg.neighbours.shape();
   shape.back() = f.shape().back();
   return sum(leg.weights * (reshape(found, shape) - f), 0);
@@ -26,7 +26,8 @@ Tensor leg_gradient(const Leg& leg, int offset, const Tensor& f) {
 
 Tensor leg_gradient_transposed(const Leg& leg, int offset, const Tensor& f) {
   const Tensor shares = leg.weights * f;
-  const Tensor received = segment_sum(by_plane(shares), by_plane(leg.neighbours), f.shape()[0] * f.shape()[1]);
+  const Tensor received =
+      segment_sum(by_plane(shares), by_plane(leg.neighbours), f.shape()[0] * f.shape()[1], 0, Indices::clip);
   return roll(reshape(received, f.shape()), offset, 2) - sum(shares, 0);
 }
 
@@ -53,6 +54,13 @@ std::vector<Leg> traced_legs(const Geometry& geometry, const Targets& targets, S
   return legs;
 }
 
+/// Across a limiter lies the cell's own value times `parity`: 1 leaves no slope on the plate, and -1 no flux.
+Tensor difference_along(int axis, const Tensor& f, const std::vector<Tensor>& limited, double parity) {
+  if (axis != 2 || limited.empty()) return cell_difference(f, axis);
+  const auto beyond = [&](int way) { return where(limited[way], parity * f, roll(f, -plane_offsets[way], 2)); };
+  return 0.5 * (beyond(0) - beyond(1));
+}
+
 Tensor total_of(const std::vector<Tensor>& terms) {
   Tensor total = terms.at(0);
   for (std::size_t i = 1; i < terms.size(); ++i) total = total + terms[i];
@@ -64,7 +72,7 @@ Tensor total_of(const std::vector<Tensor>& terms) {
 Tensor ParallelDerivatives::gradient(const Tensor& f) const {
   std::vector<Tensor> terms;
   for (std::size_t i = 0; i < direction.size(); ++i) {
-    terms.push_back(direction[i] * cell_difference(f, axis_of_direction(i)));
+    terms.push_back(direction[i] * difference_along(axis_of_direction(i), f, limited, 1));
   }
   for (std::size_t i = 0; i < legs.size(); ++i) terms.push_back(leg_gradient(legs[i], plane_offsets[i], f));
   return total_of(terms);
@@ -74,7 +82,7 @@ Tensor ParallelDerivatives::divergence(const Tensor& f) const {
   const Tensor weighted = jacobian * f;
   std::vector<Tensor> terms;
   for (std::size_t i = 0; i < direction.size(); ++i) {
-    terms.push_back(cell_difference(direction[i] * weighted, axis_of_direction(i)));
+    terms.push_back(difference_along(axis_of_direction(i), direction[i] * weighted, limited, -1));
   }
   for (std::size_t i = 0; i < legs.size(); ++i) {
     terms.push_back(-leg_gradient_transposed(legs[i], plane_offsets[i], weighted));
@@ -100,6 +108,10 @@ ParallelDerivatives parallel_derivatives(const Geometry& geometry, Parallel meth
   for (std::size_t i = 0; i < (has_radial_field(geometry) ? 3 : 2); ++i) {
     const int axis = axis_of_direction(i);
     result.direction.push_back(metric.unit_upper[axis] / geometry.grid.spacing[axis]);
+  }
+  if (targets.limiter && rules_of(scheme).limiter_is_solid()) {
+    const auto [forward, backward] = end_masks(geometry, {.limiter = targets.limiter});
+    result.limited = {forward, backward};
   }
   return result;
 }

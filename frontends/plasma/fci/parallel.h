@@ -7,12 +7,12 @@
 
 namespace wholestep::plasma::fci {
 
-/// How derivatives along the field are taken.
+/// How derivatives along the field are taken. Either way, at a limiter the gradient sees no slope and the divergence no
+/// flux. Traced ones stop at a wall too.
 enum class Parallel : std::uint8_t {
-  /// By centred differences along the axes of the grid. They pass straight through a limiter.
+  /// By centred differences along the axes of the grid.
   centred,
-  /// Between the points where each field line meets the next planes, with cubic interpolation there. At a target or a
-  /// wall the gradient sees no slope, and the divergence no flux.
+  /// Between the points where each field line meets the next planes, with cubic interpolation there.
   traced,
 };
 
@@ -29,6 +29,8 @@ struct ParallelDerivatives {
   Tensor inverse_jacobian;
   /// If centred: b^a / h_a for z, y, and x if the field has that component.
   std::vector<Tensor> direction;
+  /// If centred and limited: whether each cell is cut off from the next plane, and from the one before.
+  std::vector<Tensor> limited;
   /// If traced: forward and backward.
   std::vector<Leg> legs;
 

@@ -34,8 +34,15 @@ class Rules {
   [[nodiscard]] virtual Boundary closed_wall() const = 0;
   [[nodiscard]] virtual MultigridOptions plane_solver(const Grid& grid) const = 0;
 
+  // Drifts
+
+  /// The factor of the curvature terms, where the bracket has 1 / rho.
+  [[nodiscard]] virtual Tensor curvature_factor(const Tensor& rho) const = 0;
+
   // Parallel transport
 
+  /// Whether centred differences stop at a limiter.
+  [[nodiscard]] virtual bool limiter_is_solid() const = 0;
   /// grad_par(n) / n, for a positive n.
   [[nodiscard]] virtual Tensor relative_gradient(const ParallelDerivatives& along, const Tensor& n) const = 0;
   /// div(n v b), for the density's equation and for the vorticity's.
@@ -46,6 +53,7 @@ class Rules {
 
   // The sheath
 
+  [[nodiscard]] virtual Tensor sheath_speed(const Tensor& electron_temperature) const = 0;
   /// The rate at which each cell empties if its plasma flows on to the targets at unit speed along the field.
   [[nodiscard]] virtual Tensor exposure(const Geometry& geometry, const Targets& targets) const = 0;
   [[nodiscard]] virtual Tensor after_sheath(const Tensor& n, const Tensor& rate, const Tensor& dt) const = 0;

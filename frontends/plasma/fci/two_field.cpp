@@ -23,18 +23,21 @@ TwoField::Coefficients TwoField::fold(const Geometry& geometry) const {
           .parallel = parallel_derivatives(geometry, parallel, {}, scheme)};
 }
 
-TwoField::State TwoField::rates(const State& state, const Coefficients& coefficients, const Parameters& parameters) {
+TwoField::State TwoField::rates(const State& state, const Coefficients& coefficients,
+                                const Parameters& parameters) const {
   const Label label("two-field rates");
   const auto& [n, v] = state;
-  const auto& [drift, curvature, along] = coefficients;
+  const DirectionalDerivative curvature =
+      coefficients.curvature.times(rules_of(scheme).curvature_factor(parameters.rho));
   const Tensor phi = adiabatic_potential(n, parameters.background);
-  const DirectionalDerivative advection = drift.times(-1 / parameters.rho).with(phi);
-  return {.density = advection(n) + curvature(n) - n * (curvature(phi) + along.gradient(v)), .velocity = advection(v)};
+  const DirectionalDerivative advection = coefficients.drift.times(-1 / parameters.rho).with(phi);
+  return {.density = advection(n) + curvature(n) - n * (curvature(phi) + coefficients.parallel.gradient(v)),
+          .velocity = advection(v)};
 }
 
 TwoField::State TwoField::step(const State& state, const Coefficients& coefficients, const Parameters& parameters,
-                               const Tensor& dt) {
-  return rk4(rates, state, dt, coefficients, parameters);
+                               const Tensor& dt) const {
+  return rk4([&](const State& at) { return rates(at, coefficients, parameters); }, state, dt);
 }
 
 TwoField::Diagnostics TwoField::diagnostics(const State& state, const Coefficients& coefficients,
@@ -48,7 +51,7 @@ TwoField::Diagnostics TwoField::diagnostics(const State& state, const Coefficien
 
 // The velocity drifts along the contours of phi, and the density along those of n_b, since [ln n, n] = 0.
 // The curvature terms cancel likewise, which leaves compression along the field.
-Tensor TwoField::stable_step(const State& state, const Coefficients& coefficients, const Parameters& parameters) {
+Tensor TwoField::stable_step(const State& state, const Coefficients& coefficients, const Parameters& parameters) const {
   const Tensor phi = adiabatic_potential(state.density, parameters.background);
   const Tensor log_background = broadcast_to(log(floored(parameters.background)), phi.shape());
   const Tensor frequency = maximum(coefficients.drift.with(phi).largest_wavenumber(),

@@ -7,7 +7,7 @@ namespace wholestep::plasma::fci {
 
 /// Density and parallel velocity, with adiabatic electrons, phi = ln(n / n_b), and the curvature operator C:
 ///
-///   dn/dt = -[phi, n] / (rho B) + (2 / B) (C n - n C phi) - n grad_par(v)
+///   dn/dt = -[phi, n] / (rho B) + (2 / (rho B)) (C n - n C phi) - n grad_par(v)
 ///   dv/dt = -[phi, v] / (rho B)
 ///
 /// There are no wall conditions and no waves, so this is a test of speed more than a model.
@@ -44,15 +44,15 @@ struct TwoField {
   /// record it ahead of the loop.
   [[nodiscard]] Coefficients fold(const Geometry& geometry) const;
 
-  [[nodiscard]] static State rates(const State& state, const Coefficients& coefficients, const Parameters& parameters);
+  [[nodiscard]] State rates(const State& state, const Coefficients& coefficients, const Parameters& parameters) const;
   /// One step of classical RK4.
-  [[nodiscard]] static State step(const State& state, const Coefficients& coefficients, const Parameters& parameters,
-                                  const Tensor& dt);
+  [[nodiscard]] State step(const State& state, const Coefficients& coefficients, const Parameters& parameters,
+                           const Tensor& dt) const;
   [[nodiscard]] Diagnostics diagnostics(const State& state, const Coefficients& coefficients,
                                         const Parameters& parameters) const;
   /// An estimate of the largest stable step about this state. It is infinite if nothing moves.
-  [[nodiscard]] static Tensor stable_step(const State& state, const Coefficients& coefficients,
-                                          const Parameters& parameters);
+  [[nodiscard]] Tensor stable_step(const State& state, const Coefficients& coefficients,
+                                   const Parameters& parameters) const;
 };
 
 }  // namespace wholestep::plasma::fci

@@ -132,6 +132,15 @@ TEST_CASE("a single mode grows at the eigenvalue of the drift matrix, with the d
   }
 }
 
+TEST_CASE("the resistive loss of the modified model leaves out the zonal part, as its coupling does") {
+  const Model model{.grid = SpectralGrid({12, 12}, {two_pi, two_pi}), .modified = true};
+  const Tensor x = model.grid.coordinate(0);
+  const Tensor y = model.grid.coordinate(1);
+  const Model::State fields{100 * cos(x) + 0 * y, 7 * sin(x) + 0.2 * cos(x + y)};
+  CHECK(model.diagnostics(model.to_spectral(fields), {.alpha = 3.0}).resistive_loss.item() ==
+        doctest::Approx(3 * 0.2 * 0.2 / 2).epsilon(1e-10));
+}
+
 TEST_CASE("the density is carried by the E x B flow") {
   const Model model{SpectralGrid({12, 16}, {two_pi, two_pi})};
   const Tensor x = broadcast_to(model.grid.coordinate(0), {12, 16});

@@ -55,20 +55,24 @@ TEST_CASE("the sheath takes from the content what the target flux reports") {
   const FourField model{.grid = geometry.grid, .targets = {.limiter = 0.6}};
   auto coefficients = compile([&] { return model.fold(geometry); })();
   const double dt = 5e-3;
+  const FourField::Parameters hot{.electron_temperature = 3.0};
   const auto after_step = compile([&](const FourField::Coefficients& given) {
-    return model.diagnostics(model.step(FourField::start(smooth_fields(model.grid)), given, {}, dt), given);
+    return model.diagnostics(model.step(FourField::start(smooth_fields(model.grid)), given, hot, dt), given, hot);
   });
   const FourField::Diagnostics with = after_step(coefficients);
-  coefficients.sheath_rate = zeros_like(coefficients.sheath_rate);
+  coefficients.exposure = zeros_like(coefficients.exposure);
   const FourField::Diagnostics without = after_step(coefficients);
   CHECK(with.target_flux.item() > 1);
   CHECK(relative_error((without.content - with.content) / dt, with.target_flux) < 1e-11);
 }
 
-double flux_of_unit_density(const FourField& model, const Geometry& geometry) {
+double flux_of_unit_density(const FourField& model, const Geometry& geometry, double temperature = 1) {
   const Tensor rest = zeros(geometry.grid.shape());
   const FourField::State uniform = FourField::start({rest + 1, rest, rest, rest});
-  return compile([&] { return model.diagnostics(uniform, model.fold(geometry)).target_flux; })().item();
+  return compile([&] {
+           return model.diagnostics(uniform, model.fold(geometry), {.electron_temperature = temperature}).target_flux;
+         })()
+      .item();
 }
 
 TEST_CASE("the target flux tends to the sound speed times the area that the limiter shows to the field") {
@@ -85,6 +89,58 @@ TEST_CASE("the target flux tends to the sound speed times the area that the limi
     const FourField model{.grid = geometry.grid, .targets = {.limiter = 0.6}};
     CHECK(flux_of_unit_density(model, geometry) == doctest::Approx(limit).epsilon(planes == 8 ? 2e-2 : 1e-3));
   }
+}
+
+TEST_CASE("plasma enters the sheath at the speed of sound, which follows the electron temperature") {
+  const Geometry box = slab({4, 4, 4});
+  const FourField model{.grid = box.grid, .targets = {.limiter = -1}};
+  // Two plates of unit area.
+  CHECK(flux_of_unit_density(model, box, 8) == doctest::Approx(2 * std::sqrt(8 + 1)).epsilon(1e-12));
+}
+
+TEST_CASE("nothing passes a limiter along the field, however the derivatives are taken") {
+  const Geometry box = slab({4, 4, 6}, {.length_z = 6});
+  const auto [x, y, z] = box.grid.centres();
+  const Tensor last_plane = broadcast_to(where(z > 5, 1.0, 0.0), box.grid.shape());
+  for (const Parallel method : {Parallel::centred, Parallel::traced}) {
+    const auto [slope, outflow] = compile([&] {
+      const ParallelDerivatives along = parallel_derivatives(box, method, {.limiter = 0.5});
+      return std::pair{along.gradient(last_plane), along.divergence(last_plane)};
+    })();
+    // The first plane feels the last only in the rows that the limiter leaves open.
+    const Tensor expected = broadcast_to(where(x > 0.5, 0.0, -0.5), {4, 4, 1});
+    CHECK(relative_error(slice(slope, 2, 0, 1), expected) < 1e-12);
+    CHECK(relative_error(slice(outflow, 2, 0, 1), expected) < 1e-12);
+    CHECK(abs(sum(outflow)).item() < 1e-12);
+  }
+}
+
+TEST_CASE("the drifts create no particles, whatever rho is") {
+  const Geometry geometry = shifted_torus({24, 32, 4});
+  const auto [x, y, z] = geometry.grid.centres();
+  const Shape shape = geometry.grid.shape();
+  const Tensor bump = broadcast_to(exp(-square((x - 0.6) / 0.12)), shape);
+  const Tensor n = 1 + 0.3 * bump * cos(y);
+  const Tensor phi = bump * sin(2 * y);
+  const Tensor rest = zeros(shape);
+  const auto [of_four, of_two, as_in_drbx, jacobian] = compile([&] {
+    const FourField four{.grid = geometry.grid};
+    const TwoField two{geometry.grid};
+    const FourField::Coefficients coefficients = four.fold(geometry);
+    return std::tuple{four.rates({n, rest, rest, rest}, phi, coefficients, {.rho = 0.1}).density,
+                      two.rates({n, rest}, two.fold(geometry), {.rho = 0.1, .background = n * exp(-phi)}).density,
+                      FourField{.grid = geometry.grid, .scheme = Scheme::drbx}
+                          .rates({n, rest, rest, rest}, phi, coefficients, {.rho = 0.1})
+                          .density,
+                      coefficients.parallel.jacobian};
+  })();
+  const auto imbalance = [&](const Tensor& rate) {
+    return (abs(sum(jacobian * rate)) / sum(jacobian * abs(rate))).item();
+  };
+  // What is left is the error of the differences.
+  CHECK(imbalance(of_four) < 1e-3);
+  CHECK(imbalance(of_two) < 1e-3);
+  CHECK(imbalance(as_in_drbx) > 5e-3);
 }
 
 TEST_CASE("the flux to a wall is the same on any grid, however weak the radial field") {
@@ -129,10 +185,10 @@ TEST_CASE("two-field noise does not grow at the estimated step, and does at four
   const TwoField::State start{broadcast_to(exp(-geometry.grid.centres()[0]), shape),
                               1e-6 * Tensor(random_array(DType::float64, shape, 1))};
   const auto speed = compile([&](const Tensor& dt) {
-    const auto step = [&](const TwoField::State& now) { return TwoField::step(now, coefficients, {}, dt); };
+    const auto step = [&](const TwoField::State& now) { return model.step(now, coefficients, {}, dt); };
     return max(abs(scan(2, start, step).velocity));
   });
-  const Tensor dt = TwoField::stable_step(start, coefficients, {});
+  const Tensor dt = model.stable_step(start, coefficients, {});
   CHECK(speed(dt).item() < 2e-6);
   CHECK(!(speed(4 * dt).item() < 1e-3));
 }
@@ -151,7 +207,7 @@ TEST_CASE("reverse gradients of a four-field run by a field and by the elongatio
     FourField::Fields start = fields;
     start.density = inputs.first;
     const auto step = [&](const FourField::State& now) { return model.step(now, coefficients, {}, 2e-3); };
-    return model.diagnostics(scan(5, FourField::start(start), step), coefficients).loss;
+    return model.diagnostics(scan(5, FourField::start(start), step), coefficients, {}).loss;
   };
   const auto both = compile(value_and_grad(loss));
   const auto finite_difference = [&](const Tensor& d_density, double d_elongation) {

@@ -195,15 +195,13 @@ TEST_CASE("DRBX's small two-field run and its gradient are reproduced") {
   const auto coefficients = compile([&] { return model.fold(geometry); })();
   const auto loss = [&](const std::pair<TwoField::State, Tensor>& inputs) {
     const TwoField::Parameters parameters{inputs.second, r["nb"]};
-    const auto step = [&](const TwoField::State& now) {
-      return TwoField::step(now, coefficients, parameters, r["dt"]);
-    };
+    const auto step = [&](const TwoField::State& now) { return model.step(now, coefficients, parameters, r["dt"]); };
     const TwoField::State last = scan(r.count("steps"), inputs.first, step);
     return std::pair{model.diagnostics(last, coefficients, parameters).loss, last};
   };
   r.check_all(1e-10, [&] {
     const TwoField::State start{r["n0"], r["v0"]};
-    const TwoField::State rates = TwoField::rates(start, coefficients, {r["rho"], r["nb"]});
+    const TwoField::State rates = model.rates(start, coefficients, {r["rho"], r["nb"]});
     const auto [result, gradient] = value_and_grad(loss)(std::pair{start, r["rho"]});
     return Reference::Results{{"rhs_n", rates.density},
                               {"rhs_v", rates.velocity},
@@ -234,9 +232,7 @@ TEST_CASE("DRBX's two-field benchmark is reproduced at every size") {
       const Tensor envelope = sin(std::numbers::pi * (x - r["x_min"]) / (r["x_max"] - r["x_min"]));
       const TwoField::State start{1 + 0.05 * envelope * cos(2 * y) * sin(z), 0.02 * envelope * sin(y) * cos(2 * z)};
       const auto coefficients = model.fold(geometry);
-      const auto step = [&](const TwoField::State& now) {
-        return TwoField::step(now, coefficients, {r["rho"]}, r["dt"]);
-      };
+      const auto step = [&](const TwoField::State& now) { return model.step(now, coefficients, {r["rho"]}, r["dt"]); };
       const TwoField::State last = scan(r.count("steps"), start, step);
       return Reference::Results{{size + "n", sampled(last.density)},
                                 {size + "v", sampled(last.velocity)},
@@ -290,7 +286,7 @@ TEST_CASE("DRBX's small four-field run and its derivative are reproduced") {
   const auto run = [&](const FourField::Fields& fields) {
     const auto step = [&](const FourField::State& now) { return model.step(now, coefficients, parameters, r["dt"]); };
     const FourField::State last = scan(r.count("steps"), FourField::start(fields), step);
-    return std::pair{model.diagnostics(last, coefficients).loss, last.fields};
+    return std::pair{model.diagnostics(last, coefficients, parameters).loss, last.fields};
   };
   const auto [result, tangent] = compile([&] { return jvp(run, start.fields, read_fields(r, "dir_", "")); })();
   check_fields(r, "", "_end", result.second, 1e-9);
@@ -315,13 +311,13 @@ TEST_CASE("DRBX's four-field benchmark is reproduced, closed and open") {
       const FourField::State start = FourField::start({r["n0"], rest, rest, rest});
       const auto [last, later] = scan(r.count("steps"), start, [&](const FourField::State& now) {
         const FourField::State next = solver.step(now, coefficients, four_field_parameters(r), r["dt"]);
-        return std::pair{next, model.diagnostics(next, coefficients)};
+        return std::pair{next, model.diagnostics(next, coefficients, four_field_parameters(r))};
       });
       const auto join = [](const Tensor& first, const Tensor& more) {
         return concatenate({reshape(first, {1}), more});
       };
       return std::tuple{last.fields, solver.potential(last.fields.vorticity, last.potential, coefficients).x,
-                        tree_map(join, model.diagnostics(start, coefficients), later)};
+                        tree_map(join, model.diagnostics(start, coefficients, four_field_parameters(r)), later)};
     });
 
     const auto [fields, phi, history] = run(1e-12);
