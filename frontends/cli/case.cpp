@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "frontends/cli/console.h"
+#include "frontends/cli/drbx/restart.h"
 #include "frontends/cli/drbx/run_keys.h"
 #include "frontends/cli/models/kinds.h"
 #include "frontends/cli/process_grid.h"
@@ -92,7 +93,7 @@ void read_schedule(const Key& dt, const Key& steps, Case& setup) {
   setup.steps_key = steps.path();
 }
 
-Case read_case(const DeckOptions& options, Sharing sharing) {
+Case describe_case(const DeckOptions& options, Sharing sharing) {
   Deck deck(options.deck, options.overrides);
   const std::optional lane = drbx::is_in_format(deck) ? std::optional(drbx::read_lane(deck)) : std::nullopt;
   Case setup = lane ? drbx::read_run_keys(deck, *lane) : read_own_keys(deck, options);
@@ -107,13 +108,25 @@ Case read_case(const DeckOptions& options, Sharing sharing) {
   name_outputs(setup, options);
   setup.resolved_deck = deck.resolved();
   const Stopwatch stopwatch;
-  if (lane) drbx::complete(setup, *lane, options);
+  if (lane) drbx::check(setup, *lane, options);
+  setup.folding_seconds = stopwatch.seconds();
+  return setup;
+}
+
+void complete_case(Case& setup, const DeckOptions& options) {
+  const Stopwatch stopwatch;
+  if (setup.drbx) drbx::take_up_restart(setup, options);
   setup.equations = setup.model.make_equations({.precision = setup.precision,
                                                 .dt = setup.dt,
                                                 .time = setup.start_time,
                                                 .fields = [&] { return setup.initial_fields(); },
                                                 .options = setup.sharded({.threads = options.compile.threads})});
-  setup.folding_seconds = stopwatch.seconds();
+  setup.folding_seconds += stopwatch.seconds();
+}
+
+Case read_case(const DeckOptions& options, Sharing sharing) {
+  Case setup = describe_case(options, sharing);
+  complete_case(setup, options);
   return setup;
 }
 

@@ -70,6 +70,8 @@ struct Case {
   Path steps_key;
   /// The steps of earlier legs, which led to the restart file that this one starts from. `steps` leaves them out.
   std::int64_t first_step = 0;
+  /// Whether the state comes from the folder's restart file, and not from the initial fields.
+  bool resumes = false;
   /// That of the initial fields.
   double start_time = 0;
   /// Time averages cover the states that follow this step.
@@ -100,6 +102,9 @@ void read_schedule(const Key& dt, const Key& steps, Case& setup);
 /// Throws an InputError for any fault in the deck or its geometry, and for a grid that cannot fit in memory or be
 /// shared so. It is collective.
 [[nodiscard]] Case read_case(const DeckOptions& options, Sharing sharing = Sharing::nothing);
+/// The two halves of that. The first reads only the deck, and the second takes up any restart file and folds.
+[[nodiscard]] Case describe_case(const DeckOptions& options, Sharing sharing);
+void complete_case(Case& setup, const DeckOptions& options);
 [[nodiscard]] Case read_case(const std::filesystem::path& deck_file, const std::vector<std::string>& overrides);
 
 }  // namespace wholestep::cli

@@ -42,7 +42,7 @@ void add_output_options(CLI::App& command, OutputOptions& options) {
       ->option_text("FOLDER");
   command.add_option("--case-name", options.case_name, "What their names start with (default: the deck's name)")
       ->option_text("NAME");
-  command.add_flag("--overwrite", options.overwrite, "Replace the results of a different case of the same name");
+  command.add_flag("--overwrite", options.overwrite, "Start afresh, and replace whatever results have this name");
   add_deck_options(command, options);
 }
 
@@ -88,12 +88,15 @@ CLI::App& add_study_options(CLI::App& command, StudyOptions& options) {
   return command;
 }
 
+CLI::Option* add_resume(CLI::App& command, OutputOptions& options, const std::string& help) {
+  return command.add_flag("--resume", options.resume, help)->excludes("--overwrite");
+}
+
 CLI::App& add_run(CLI::App& app, RunOptions& options) {
   CLI::App& command = *app.add_subcommand("run", "Run a deck (the word run may be left out)");
-  CLI::Option* resume =
-      command.add_flag("--resume", options.resume, "Continue from the restart file in the output folder");
-  command.add_flag("--dry-run", options.dry_run, "Do what inspect does, and no more")->excludes(resume);
   add_output_options(command, options);
+  CLI::Option* resume = add_resume(command, options, "Continue from the restart file in the output folder");
+  command.add_flag("--dry-run", options.dry_run, "Do what inspect does, and no more")->excludes(resume);
   command.add_flag("--verbose", options.verbose, "Report each stage, and the diagnostics of each frame");
   add_drbx_flags(command, options);
   return add_process_grid(command, options);
@@ -108,7 +111,8 @@ CLI::App& add_grad(CLI::App& app, GradOptions& options) {
 
 CLI::App& add_fit(CLI::App& app, StudyOptions& options) {
   CLI::App& command = *app.add_subcommand("fit", "Find the inputs that meet the targets in the deck's [fit]");
-  return add_process_grid(add_study_options(command, options), options);
+  add_resume(add_study_options(command, options), options, "Continue from the best point in the output folder");
+  return add_process_grid(command, options);
 }
 
 CLI::App& add_uq(CLI::App& app, StudyOptions& options) {

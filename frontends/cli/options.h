@@ -27,7 +27,6 @@ struct DeckOptions : CommonOptions {
   std::filesystem::path deck;
   std::optional<std::filesystem::path> output_dir;
   std::optional<std::string> case_name;
-  bool resume = false;
   /// How many ranks lie along each axis of the grid; empty to have that chosen.
   Shape process_grid;
   /// The names of the flags given that stand for keys of DRBX's format. Their values are among the overrides.
@@ -37,6 +36,7 @@ struct DeckOptions : CommonOptions {
 /// The flags of every command that takes a deck and writes results.
 struct OutputOptions : DeckOptions {
   bool overwrite = false;
+  bool resume = false;
 };
 
 struct RunOptions : OutputOptions {

@@ -106,8 +106,8 @@ void Simulation::prepare_all(const Tensors& fields) {
   prepare(blank_state(*equations_, fields, options_.sharding));
 }
 
-Tensors Simulation::advance(const Tensors& state, std::int64_t steps) const {
-  return equations_->with_fixed_parts(advance_(state, parameters_, dt_, steps), state);
+Tensors Simulation::advance(const Tensors& state, std::int64_t steps, double fraction) const {
+  return equations_->with_fixed_parts(advance_(state, parameters_, Tensor(fraction * dt_.item()), steps), state);
 }
 
 Observation Simulation::observe(const Tensors& state) const { return observe_(state, parameters_); }
@@ -127,7 +127,8 @@ std::vector<ProgramReport> Simulation::reports() const {
 std::function<Outlook(const Tensors&, const Tensors&)> outlook_of(const Case& setup) {
   return [equations = setup.equations](const Tensors& fields, const Tensors& parameters) {
     const Tensors state = equations->to_state(fields);
-    return Outlook{equations->to_fields(state), equations->stable_step(state, parameters)};
+    return Outlook{equations->to_fields(state), equations->diagnostics(state, parameters),
+                   equations->stable_step(state, parameters)};
   };
 }
 

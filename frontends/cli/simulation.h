@@ -46,7 +46,8 @@ class Simulation {
   void prepare(const Tensors& state);
   /// Compiles all three for fields like these, and runs nothing.
   void prepare_all(const Tensors& fields);
-  [[nodiscard]] Tensors advance(const Tensors& state, std::int64_t steps) const;
+  /// Each step is this fraction of the case's.
+  [[nodiscard]] Tensors advance(const Tensors& state, std::int64_t steps, double fraction = 1) const;
   [[nodiscard]] Observation observe(const Tensors& state) const;
 
   /// The time-stepping program at a stage of compilation, for a run from fields like these. Nothing runs.
@@ -75,6 +76,7 @@ class Simulation {
 struct Outlook {
   /// What the model's state keeps of the fields.
   Tensors fields;
+  Tensors diagnostics;
   Tensors stable_step;
 };
 

@@ -8,6 +8,7 @@
 #include "frontends/cli/compile/export.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/placement.h"
+#include "frontends/cli/run/ownership.h"
 #include "frontends/cli/study/linearisation.h"
 #include "frontends/cli/study/question.h"
 #include "frontends/cli/tables.h"
@@ -25,10 +26,9 @@ std::filesystem::path writable_cache() {
   throw InputError(fmt::format("cannot write to the cache {}; set WHOLESTEP_CACHE_DIR", folder->string()));
 }
 
-std::filesystem::path destination_of(const AheadOfTimeOptions& options) {
+std::filesystem::path destination_of(const Case& setup, const AheadOfTimeOptions& options) {
   if (!options.export_file) return writable_cache();
-  std::error_code absent;
-  if (equivalent(*options.export_file, options.deck, absent)) throw InputError("--export would replace the deck");
+  expect_inputs_kept(joined(files_to_start_from(setup, options), files_of_targets(setup)), {*options.export_file});
   return *options.export_file;
 }
 
@@ -82,7 +82,7 @@ void compile_ahead(const AheadOfTimeOptions& options) {
   if (options.export_file) expect_one_rank("compile --export", "an export runs in one process");
   const Case setup = read_case(options, is_for_run(options) ? Sharing::work_and_fields : Sharing::work);
   const Placement placement = place_to_compile(options, workload_of(setup));
-  const std::filesystem::path destination = destination_of(options);
+  const std::filesystem::path destination = destination_of(setup, options);
   const std::vector<ProgramReport> programs = compile_programs(setup, options, setup.sharded(placement.compile));
   if (options.compile.profile) print(phase_table(programs) + "\n");
   if (options.quiet) return;

@@ -133,7 +133,12 @@ std::vector<NamedNumber> Deck::named_numbers() const {
   for (const auto& [reader, formula] : formulas_) {
     if (is_within(reader, {"output"})) continue;
     for (const Formula& part : formula.parts()) {
-      if (part.uses_coordinates()) continue;
+      if (part.uses_coordinates()) {
+        for (const Path& key : part.keys_in_steps()) {
+          if (found.contains(key)) found[key].moves_step_in = part.key();
+        }
+        continue;
+      }
       const Path& key = part.key();
       if (!found.contains(key)) found[key] = {key, part, signs_.contains(key) ? signs_.at(key) : Sign::any};
       if (!live_.contains(reader) && (reader == key || !found[key].fixed_by)) found[key].fixed_by = reader;

@@ -216,6 +216,35 @@ bool Formula::uses_any(const Numbers& numbers) const {
 
 bool Formula::uses_coordinates() const { return definitions_ && definition().uses_coordinates; }
 
+std::set<Path> Formula::keys_in_steps() const {
+  struct Dependence {
+    std::set<Path> keys;
+    bool on_coordinates = false;
+  };
+  std::set<Path> found;
+  std::vector<Dependence> stack;
+  auto next_use = definition().uses.begin();
+  for (const Term& term : definition().expression) {
+    Dependence result;
+    if (const auto* name = std::get_if<std::string>(&term); name != nullptr && is_coordinate(*name)) {
+      result.on_coordinates = true;
+    } else if (name != nullptr) {
+      Formula used = *this;
+      used.place_ = *next_use++;
+      result.on_coordinates = used.uses_coordinates();
+      for (const Formula& part : used.parts()) result.keys.insert(part.key());
+    } else if (const auto* call = std::get_if<Call>(&term)) {
+      for (std::size_t i = 0; i < call->arguments; ++i, stack.pop_back()) {
+        result.keys.merge(stack.back().keys);
+        result.on_coordinates |= stack.back().on_coordinates;
+      }
+      if (call->function->name == "H" && result.on_coordinates) found.insert(result.keys.begin(), result.keys.end());
+    }
+    stack.push_back(std::move(result));
+  }
+  return found;
+}
+
 bool Formula::is_same_as(const Formula& other, const Numbers& numbers) const {
   return definitions_ && other.definitions_ && source(numbers) == other.source(numbers);
 }

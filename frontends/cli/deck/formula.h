@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,9 @@ class Formula {
 
   [[nodiscard]] bool uses_any(const Numbers& numbers) const;
   [[nodiscard]] bool uses_coordinates() const;
+
+  /// The keys that decide where a step function of the coordinates, in its own expression, has its edge.
+  [[nodiscard]] std::set<Path> keys_in_steps() const;
 
   /// Whether the two are one key's value under different names, even with these numbers in place.
   [[nodiscard]] bool is_same_as(const Formula& other, const Numbers& numbers) const;

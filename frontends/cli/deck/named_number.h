@@ -16,6 +16,8 @@ struct NamedNumber {
   Sign sign = Sign::any;
   /// A key that is read only once, and that is this one or uses it. A study can vary the number if there is none.
   std::optional<Path> fixed_by;
+  /// A key whose value has a step, at a place or a time that depends on this number.
+  std::optional<Path> moves_step_in;
 };
 
 }  // namespace wholestep::cli

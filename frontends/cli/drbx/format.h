@@ -22,8 +22,8 @@ struct Format {
   /// As the deck has it, even where restart.resume_steps takes its place.
   std::int64_t nout = 0;
   std::optional<std::filesystem::path> restart_input;
-  /// That of the restart input, if wholestep wrote it in this precision. A history that ends there can be continued.
-  std::optional<std::string> restart_checksum;
+  /// The checksum of the restart input that this leg began with; empty if it began with the deck's fields.
+  std::string leg_origin;
 
   [[nodiscard]] Shape shape_with_guards(const Shape& interior) const;
   /// `field` counts the model's fields, and then those that are derived. These two keep the type of the array.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "frontends/cli/console.h"
+#include "frontends/cli/run/start.h"
 #include "frontends/cli/scattered.h"
 #include "frontends/io/spelling.h"
 
@@ -10,6 +11,27 @@ namespace wholestep::cli::drbx {
 namespace {
 
 constexpr const char* first_step_entry = "first_step";
+constexpr const char* origin_entry = "leg_origin";
+
+std::int64_t first_step_of(const Restart& leg) { return leg.metadata.value(first_step_entry, std::int64_t{0}); }
+std::string origin_of(const Restart& leg) { return leg.metadata.value(origin_entry, ""); }
+
+/// The first release recorded only the step.
+bool began_with(const Restart& leg, const Restart& input) {
+  if (!origin_of(leg).empty()) return origin_of(leg) == input.checksum;
+  return first_step_of(leg) > 0 && first_step_of(leg) == input.step;
+}
+
+bool is_finished(const Restart& leg, const Case& setup) {
+  return leg.provenance.settings.at("time.nout") == to_toml(leg.step - first_step_of(leg)) &&
+         exists(output_path(setup.output.folder, setup.name, Output::final_fields));
+}
+
+bool has_settings_of(const Restart& leg, const Case& setup) {
+  Settings ours = settings_of(setup);
+  ours.erase("restart.completed_steps");
+  return differences(leg.provenance.settings, ours).empty();
+}
 
 void expect_components(const Restart& restart, const Case& setup, const std::string& file) {
   const nlohmann::json theirs = restart.metadata.value("component_labels", nlohmann::json::array());
@@ -47,6 +69,32 @@ void take_fields(Case& setup, const Restart& restart, const std::string& file) {
   setup.start_time = restart.provenance.timeline.time_at(restart.step);
 }
 
+void start_from(Case& setup, const std::filesystem::path& file, bool quiet) {
+  const Restart restart = read_any_restart(file);
+  expect_components(restart, setup, file);
+  if (!restart.is_drbxs) {
+    Settings structure = setup.structure;
+    structure.erase(precision_key);
+    expect_structure(restart, structure, file);
+  }
+  take_fields(setup, restart, file);
+  setup.first_step = restart.step;
+  setup.drbx->leg_origin = restart.checksum;
+  if (!restart.is_drbxs || quiet) return;
+  tell(fmt::format("{} does not record its mesh or normalisation, so only the shape of its fields could be checked\n",
+                   file.string()));
+}
+
+void resume_from(Case& setup, const std::filesystem::path& file) {
+  const Restart restart = read_restart(file);
+  expect_structure(restart, setup.structure, file);
+  take_fields(setup, restart, file);
+  // An unbroken run would have gone on from these values, whatever their sign.
+  for (InitialField& field : setup.fields) field.positive = false;
+  setup.first_step = first_step_of(restart);
+  setup.drbx->leg_origin = origin_of(restart);
+}
+
 }  // namespace
 
 Restart in_drbx_layout(Restart restart, const Case& setup) {
@@ -58,7 +106,8 @@ Restart in_drbx_layout(Restart restart, const Case& setup) {
   restart.metadata = {{"case_name", setup.name},
                       {"parity_mode", "run"},
                       {"component_labels", setup.drbx->component_labels},
-                      {first_step_entry, setup.first_step}};
+                      {first_step_entry, setup.first_step},
+                      {origin_entry, setup.drbx->leg_origin}};
   return restart;
 }
 
@@ -68,31 +117,38 @@ Restart in_own_layout(Restart restart, const Case& setup) {
   return restart;
 }
 
-void start_from(Case& setup, const std::filesystem::path& file, bool quiet) {
-  const Restart restart = read_any_restart(file);
-  expect_components(restart, setup, file);
-  if (restart.checksum) {
-    Settings structure = setup.structure;
-    structure.erase(precision_key);
-    expect_structure(restart, structure, file);
-    if (differences(restart.provenance.settings, setup.structure).empty()) {
-      setup.drbx->restart_checksum = restart.checksum;
-    }
-  }
-  take_fields(setup, restart, file);
-  setup.first_step = restart.step;
-  if (restart.checksum || quiet) return;
-  tell(fmt::format("{} does not record its mesh or normalisation, so only the shape of its fields could be checked\n",
-                   file.string()));
+bool began_with_a_file(const Restart& leg) { return !origin_of(leg).empty() || first_step_of(leg) > 0; }
+
+void take_up_restart(Case& setup, const DeckOptions& options) {
+  if (setup.resumes) return resume_from(setup, file_to_resume(setup));
+  const std::optional input = setup.drbx->restart_input;
+  if (input) start_from(setup, *input, options.quiet || setup.output.verbosity == Verbosity::quiet);
 }
 
-void resume_from(Case& setup, const std::filesystem::path& file) {
-  const Restart restart = read_restart(file);
-  expect_structure(restart, setup.structure, file);
-  take_fields(setup, restart, file);
-  // An unbroken run would have gone on from these values, whatever their sign.
-  for (InitialField& field : setup.fields) field.positive = false;
-  setup.first_step = restart.metadata.value(first_step_entry, std::int64_t{0});
+bool replaces_restart_input(const Case& setup) {
+  const OutputPlan& plan = setup.output;
+  return setup.drbx->restart_input && std::ranges::any_of(plan.records, [&](Output record) {
+           if (!is_restart(record)) return false;
+           const bool moved = plan.elsewhere.contains(record);
+           return same_place(*setup.drbx->restart_input,
+                             moved ? plan.elsewhere.at(record) : output_path(plan.folder, setup.name, record));
+         });
+}
+
+bool resumes_leg(const Case& setup, const OutputOptions& options) {
+  const std::optional<Restart> leg = options.overwrite ? std::nullopt : latest_restart_of(setup);
+  if (!leg || !began_with_a_file(*leg)) return false;
+  const Restart input = read_any_restart(*setup.drbx->restart_input);
+  // A leg that writes over its input has made it one of its own restart files.
+  const bool is_own = replaces_restart_input(setup) && !input.is_drbxs && origin_of(input) == origin_of(*leg) &&
+                      first_step_of(input) == first_step_of(*leg);
+  if (!is_own && !began_with(*leg, input)) return false;
+  if (!options.resume) return !is_finished(*leg, setup) && has_settings_of(*leg, setup);
+  if (!is_own || !is_finished(*leg, setup)) return true;
+  throw InputError(
+      fmt::format("--resume: {} holds a leg that has finished, from step {} to {}, and no later one has begun\n"
+                  "leave out --resume to begin the next leg there, or leave out the restart input to extend that one",
+                  setup.drbx->restart_input->string(), first_step_of(*leg), leg->step));
 }
 
 }  // namespace wholestep::cli::drbx

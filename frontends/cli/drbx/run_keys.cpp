@@ -4,9 +4,6 @@
 
 #include <set>
 
-#include "frontends/cli/drbx/restart.h"
-#include "frontends/cli/run/start.h"
-
 namespace wholestep::cli::drbx {
 namespace {
 
@@ -83,16 +80,14 @@ Case read_run_keys(Deck& deck, const Lane& lane) {
   return setup;
 }
 
-void complete(Case& setup, const Lane& lane, const DeckOptions& options) {
+void check(Case& setup, const Lane& lane, const DeckOptions& options) {
   LaneSettings settings = lane.check();
   setup.structure.merge(settings.structure);
   setup.solver = std::move(settings.physics);
 
   merge_restart_copy(setup.output, setup.name);
-  const std::optional input = setup.drbx->restart_input;
-  expect_separate_paths(setup.output.folder, setup.name, setup.output.elsewhere, options.deck, input);
-  if (options.resume) return resume_from(setup, file_to_resume(setup));
-  if (input) start_from(setup, *input, options.quiet || setup.output.verbosity == Verbosity::quiet);
+  expect_separate_paths(setup.output.folder, setup.name, setup.output.elsewhere, options.deck,
+                        setup.drbx->restart_input);
 }
 
 std::string overview(const Case& setup) {

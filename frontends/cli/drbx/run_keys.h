@@ -14,8 +14,8 @@ namespace wholestep::cli::drbx {
 /// Reads nout, timestep, [runtime.logging], [restart], and DRBX's keys of [output].
 [[nodiscard]] Case read_run_keys(Deck& deck, const Lane& lane);
 
-/// The part that may be costly, for a deck that is finished: checks the lane, and reads any restart file.
-void complete(Case& setup, const Lane& lane, const DeckOptions& options);
+/// The part that may be costly, for a deck that is finished: checks the lane and the paths of the outputs.
+void check(Case& setup, const Lane& lane, const DeckOptions& options);
 
 /// The lines that DRBX's `inspect` prints.
 [[nodiscard]] std::string overview(const Case& setup);

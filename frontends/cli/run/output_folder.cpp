@@ -20,18 +20,19 @@ struct Kind {
 
 /// In the order of Output.
 constexpr auto kinds = std::to_array<Kind>({
-    {"_history.nc", Output::restart},       {"_final.npz", Output::restart},
-    {"_fields.png", Output::restart},       {"_traces.png", Output::restart},
-    {"_poincare.png", Output::restart},     {"_movie.gif", Output::restart},
-    {"_trace.json", Output::summary},       {"_arrays.npz", Output::arrays},
-    {"_run_log.json", Output::run_log},     {"_summary.json", Output::summary},
-    {"_restart.npz", Output::restart},      {".checkpoint", Output::checkpoint, "."},
-    {"_restart.npz", Output::restart_copy}, {"_gradient.npz", Output::gradient},
-    {"_gradient.png", Output::gradient},    {"_gradient_maps.png", Output::gradient},
-    {"_fit.json", Output::fit_record},      {"_fit.npz", Output::fit_record},
-    {"_fit.png", Output::fit_record},       {"_fit_targets.png", Output::fit_record},
-    {"_fit_maps.png", Output::fit_record},  {"_fit_trace.json", Output::fit_record},
-    {"_uq.json", Output::uq_record},        {"_uq.png", Output::uq_record},
+    {"_history.nc", Output::restart},         {".repeated_history", Output::restart, "."},
+    {"_final.npz", Output::restart},          {"_fields.png", Output::restart},
+    {"_traces.png", Output::restart},         {"_poincare.png", Output::restart},
+    {"_movie.gif", Output::restart},          {"_trace.json", Output::summary},
+    {"_arrays.npz", Output::arrays},          {"_run_log.json", Output::run_log},
+    {"_summary.json", Output::summary},       {"_restart.npz", Output::restart},
+    {".checkpoint", Output::checkpoint, "."}, {"_restart.npz", Output::restart_copy},
+    {"_gradient.npz", Output::gradient},      {"_gradient.png", Output::gradient},
+    {"_gradient_maps.png", Output::gradient}, {"_fit.json", Output::fit_record},
+    {"_fit.npz", Output::fit_record},         {"_fit.png", Output::fit_record},
+    {"_fit_targets.png", Output::fit_record}, {"_fit_maps.png", Output::fit_record},
+    {"_fit_trace.json", Output::fit_record},  {"_uq.json", Output::uq_record},
+    {"_uq_samples.npz", Output::uq_samples},  {"_uq.png", Output::uq_record},
     {"_uq_trace.json", Output::uq_record},
 });
 static_assert(kinds.size() == static_cast<std::size_t>(Output::uq_profile_trace) + 1);
@@ -72,15 +73,6 @@ Output latest_restart(const std::filesystem::path& folder, const std::string& ca
   return hidden ? Output::checkpoint : Output::restart;
 }
 
-bool same_place(const std::filesystem::path& a, const std::filesystem::path& b) {
-  const auto place = [](const std::filesystem::path& path) {
-    std::error_code error;
-    const std::filesystem::path resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
-    return error ? path : resolved;
-  };
-  return place(a) == place(b);
-}
-
 void expect_separate_paths(const std::filesystem::path& folder, const std::string& case_name,
                            const Relocations& elsewhere, const std::filesystem::path& deck,
                            const std::optional<std::filesystem::path>& restart_input) {
@@ -91,9 +83,11 @@ void expect_separate_paths(const std::filesystem::path& folder, const std::strin
       if (same_place(path, other)) throw InputError(fmt::format("cannot write {}: it is also {}", path.string(), what));
     };
     expect_room_for_file(path);
-    expect_apart(deck, "the deck");
+    expect_inputs_kept({{deck, "the deck"}}, {path});
     expect_apart(folder, "the output folder");
-    if (restart_input && output != Output::restart_copy) expect_apart(*restart_input, "the restart file to start from");
+    if (restart_input && output != Output::restart_copy) {
+      expect_inputs_kept({{*restart_input, "the restart file to start from"}}, {path});
+    }
     for (std::size_t index = 0; index < kinds.size(); ++index) {
       const auto other = static_cast<Output>(index);
       if (other == output) continue;

@@ -6,12 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "frontends/cli/run/claim.h"
 #include "frontends/cli/run/folder_lock.h"
 
 namespace wholestep::cli {
 
 enum class Output {
   history,
+  /// Where a run that repeats a finished one keeps its history, until it has finished too.
+  repeated_history,
   final_fields,
   field_plot,
   trace_plot,
@@ -37,6 +40,8 @@ enum class Output {
   fit_field_plot,
   fit_profile_trace,
   uq_record,
+  /// Those of a study that has not finished.
+  uq_samples,
   uq_plot,
   uq_profile_trace,
 };
@@ -53,8 +58,9 @@ void expect_case_name(const std::string& name, const std::string& context);
 /// The restart file or the checkpoint, whichever goes with the history.
 [[nodiscard]] Output latest_restart(const std::filesystem::path& folder, const std::string& case_name);
 
-/// Whether two paths lead to one file, which need not exist.
-[[nodiscard]] bool same_place(const std::filesystem::path& a, const std::filesystem::path& b);
+[[nodiscard]] inline bool is_restart(Output output) {
+  return output == Output::restart || output == Output::checkpoint || output == Output::restart_copy;
+}
 
 /// Throws an InputError if an output would take the place of another, of the deck or of anything but a file. Only a
 /// restart file may take that of the restart input.
@@ -71,6 +77,8 @@ class OutputFolder {
   [[nodiscard]] std::filesystem::path path(Output output) const;
   /// The file that says which case an output belongs to; it may be that output. It is written first and removed last.
   [[nodiscard]] Output witness_of(Output output) const;
+  /// For Claim::Terms.
+  [[nodiscard]] std::filesystem::path shelf() const { return folder_ / (case_name_ + "_earlier_"); }
   [[nodiscard]] bool has(Output output) const { return std::filesystem::exists(path(output)); }
   [[nodiscard]] Outputs existing(Outputs outputs) const;
   /// Those that exist, in the order given.

@@ -26,27 +26,41 @@ void set_schedule(Settings& settings, const Case& setup) {
   settings["output.every"] = to_toml(setup.output.every);
 }
 
-std::string checksum_of(const Tensor& field) {
+/// A longer run passes through the same frames, so the length has no part in it.
+std::string digest_of(const Settings& settings) {
   Checksum checksum;
-  read_on_lead({field}, [&](const std::vector<io::LazyArray>& arrays) { checksum.add(arrays.front()); });
-  return from_lead(checksum).text();
+  for (const auto& [key, value] : settings) {
+    if (key != "time.steps" && key != "time.nout") checksum.add(key).add(value);
+  }
+  return checksum.text();
 }
 
 }  // namespace
 
-Provenance provenance_of(const Case& setup, const Tensors& initial_fields) {
+Settings::value_type setting_of(const InitialField& field, const Tensor& values) {
+  Checksum checksum;
+  read_on_lead({values}, [&](const std::vector<io::LazyArray>& arrays) { checksum.add(arrays.front()); });
+  return {"fields." + field.name, "checksum " + from_lead(checksum).text()};
+}
+
+Settings settings_of(const Case& setup) {
   Settings settings = setup.structure;
   settings.merge(physics_of(setup));
   set_schedule(settings, setup);
-  for (std::size_t i = 0; i < initial_fields.size(); ++i) {
-    settings["fields." + setup.fields[i].name] = "checksum " + checksum_of(initial_fields[i]);
-  }
+  return settings;
+}
+
+Provenance provenance_of(const Case& setup, const Tensors& initial_fields) {
+  Settings settings = settings_of(setup);
+  for (std::size_t i = 0; i < initial_fields.size(); ++i)
+    settings.insert(setting_of(setup.fields[i], initial_fields[i]));
   if (setup.drbx) settings["restart.current_time"] = to_toml(setup.start_time);
-  return {.settings = settings, .timeline = {setup.first_step, setup.start_time, setup.dt}};
+  return {.settings = settings, .timeline = {setup.first_step, setup.start_time, setup.dt}, .run = digest_of(settings)};
 }
 
 Provenance continued(Provenance earlier, const Case& setup, std::int64_t step) {
   Provenance result = std::move(earlier);
+  if (result.run.empty()) result.run = digest_of(result.settings);
   for (const auto& [key, value] : physics_of(setup)) {
     std::string& recorded = result.settings[key];
     if (recorded == value) continue;

@@ -25,7 +25,15 @@ struct Provenance {
   /// The physics that was changed on resuming, such as "time.dt from 0.1 to 0.05 at step 200".
   std::vector<std::string> changes;
   Timeline timeline;
+  /// A digest of the settings that the run began with, which its history and its restart files share.
+  std::string run;
 };
+
+/// Collective. The key and the value under which a provenance records an initial field.
+[[nodiscard]] Settings::value_type setting_of(const InitialField& field, const Tensor& values);
+
+/// All the settings of a provenance but the initial fields and their time.
+[[nodiscard]] Settings settings_of(const Case& setup);
 
 /// Collective.
 [[nodiscard]] Provenance provenance_of(const Case& setup, const Tensors& initial_fields);

@@ -14,8 +14,13 @@ namespace wholestep::cli {
 /// The lead writes both, so all that may write is collective, as is `wants_restart`.
 class Recorder {
  public:
-  /// Writes a restart file for the start. If that continues a run, so does any history; otherwise one is begun.
-  Recorder(const Case& setup, const OutputFolder& folder, const Start& start);
+  /// Writes a restart file for the start. If it continues a run, so does any history,
+  /// and it is an InputError if that is another run's or lacks frames. If it `repeats` a finished run, the files of
+  /// that stay as they are until `finish`.
+  Recorder(const Case& setup, const OutputFolder& folder, const Start& start, bool repeats);
+  ~Recorder();
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
 
   /// The first step after this one that has a frame.
   [[nodiscard]] std::int64_t next_frame_after(std::int64_t step) const;
@@ -27,6 +32,9 @@ class Recorder {
   /// Does nothing if the restart file is already this far on.
   void save_restart(const Snapshot& snapshot);
   [[nodiscard]] std::int64_t restart_step() const { return restart_step_; }
+  /// Saves the last state.
+  void finish(const Snapshot& snapshot);
+  [[nodiscard]] bool repeats() const { return repeats_; }
 
  private:
   void write_restart_file(const Snapshot& snapshot);
@@ -37,11 +45,12 @@ class Recorder {
   Provenance provenance_;
   /// Only the lead has it.
   std::optional<io::HistoryWriter> history_;
-  /// The step of its last frame, or -1 if there is none.
-  std::int64_t last_frame_ = -1;
+  std::optional<FrameMark> last_frame_;
+  /// The step of that frame, or -1 if there is none. Every rank has it.
+  std::int64_t last_step_ = -1;
+  bool repeats_;
   std::int64_t restart_step_ = 0;
-  double restart_cost_ = 0;
-  Stopwatch since_restart_;
+  SavePace pace_;
 };
 
 }  // namespace wholestep::cli

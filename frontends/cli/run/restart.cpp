@@ -22,7 +22,7 @@ std::string checksum_of(const io::LazyNpz& content) {
 }
 
 json metadata_of(const Restart& restart) {
-  const auto& [settings, changes, timeline] = restart.provenance;
+  const auto& [settings, changes, timeline, run] = restart.provenance;
   json fields = json::array();
   for (const auto& [field, array] : restart.state) fields.push_back(field);
   json metadata{{"format_version", format_version},
@@ -33,7 +33,9 @@ json metadata_of(const Restart& restart) {
                 {"origin_step", timeline.origin_step},
                 {"origin_time", timeline.origin_time},
                 {"settings", settings},
-                {"changes", changes}};
+                {"changes", changes},
+                {"run", run}};
+  if (restart.frame) metadata["last_frame"] = {{"step", restart.frame->step}, {"checksum", restart.frame->checksum}};
   metadata.update(restart.metadata);
   return metadata;
 }
@@ -41,7 +43,13 @@ json metadata_of(const Restart& restart) {
 Provenance provenance_in(const json& metadata) {
   return {.settings = metadata.at("settings").get<Settings>(),
           .changes = metadata.at("changes").get<std::vector<std::string>>(),
-          .timeline = {metadata.at("origin_step"), metadata.at("origin_time"), metadata.at("configured_timestep")}};
+          .timeline = {metadata.at("origin_step"), metadata.at("origin_time"), metadata.at("configured_timestep")},
+          .run = metadata.value("run", "")};
+}
+
+std::optional<FrameMark> frame_in(const json& metadata) {
+  if (!metadata.contains("last_frame")) return std::nullopt;
+  return FrameMark{metadata.at("last_frame").at("step"), metadata.at("last_frame").at("checksum")};
 }
 
 Provenance time_in(const json& metadata, const std::string& file) {
@@ -77,7 +85,8 @@ Restart decode(io::LazyNpz content, const std::string& file) {
     throw InputError(fmt::format("{} lacks the field '{}'", file, field));
   }
   // Reading every array to its end also verifies the zip format's checksums, which are all that DRBX's files have.
-  if (const std::string checksum = checksum_of(content); ours && checksum != content.texts.at(checksum_entry)) {
+  const std::string checksum = checksum_of(content);
+  if (ours && checksum != content.texts.at(checksum_entry)) {
     throw InputError(file + " is damaged: its content does not match its checksum");
   }
   return {.provenance = ours ? provenance_in(metadata) : time_in(metadata, file),
@@ -85,7 +94,9 @@ Restart decode(io::LazyNpz content, const std::string& file) {
           .state = take_entries(content, state_prefix),
           .carried = take_entries(content, carried_prefix),
           .metadata = metadata,
-          .checksum = ours ? std::optional(content.texts.at(checksum_entry)) : std::nullopt};
+          .frame = frame_in(metadata),
+          .checksum = checksum,
+          .is_drbxs = !ours};
 }
 
 }  // namespace
@@ -102,7 +113,7 @@ void write_restart(const std::filesystem::path& file, const Restart& restart, io
 
 Restart read_restart(const std::filesystem::path& file) {
   Restart restart = read_any_restart(file);
-  if (restart.checksum) return restart;
+  if (!restart.is_drbxs) return restart;
   throw InputError(file.string() + " is DRBX's, and records no settings; only --restart-in can start from it");
 }
 

@@ -12,6 +12,15 @@
 
 namespace wholestep::cli {
 
+/// What tells a frame of one history from that of another.
+struct FrameMark {
+  std::int64_t step = 0;
+  /// Of its diagnostics.
+  std::string checksum;
+
+  friend bool operator==(const FrameMark&, const FrameMark&) = default;
+};
+
 struct Restart {
   Provenance provenance;
   std::int64_t step = 0;
@@ -21,8 +30,11 @@ struct Restart {
   std::map<std::string, io::LazyArray> carried;
   /// To write, any further entries. Once read, all of them.
   nlohmann::json metadata = nlohmann::json::object();
-  /// Of a file that was read, if wholestep wrote it.
-  std::optional<std::string> checksum;
+  /// The last that the history had when this was written.
+  std::optional<FrameMark> frame;
+  /// Of a file that was read: what identifies it, and who wrote it.
+  std::string checksum;
+  bool is_drbxs = false;
 };
 
 /// Atomically.

@@ -8,6 +8,7 @@
 
 #include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
+#include "frontends/cli/drbx/restart.h"
 #include "frontends/cli/drbx/results.h"
 #include "frontends/cli/placement.h"
 #include "frontends/cli/process_grid.h"
@@ -34,30 +35,19 @@ struct Frame {
   Observation seen;
 };
 
-/// Makes the checks that need no output folder, so that a run which they refuse does not create one.
-Tensors fields_to_start_from(const Case& setup, const RunOptions& options) {
-  if (!options.resume) return setup.initial_fields();
-  std::ignore = file_to_resume(setup);
-  return {};
-}
-
 Verbosity verbosity_of(const Case& setup, const RunOptions& options) {
   if (options.quiet) return Verbosity::quiet;
   return options.verbose ? Verbosity::detailed : setup.output.verbosity;
-}
-
-bool is_restart(Output output) {
-  return output == Output::restart || output == Output::checkpoint || output == Output::restart_copy;
 }
 
 class Run {
  public:
   explicit Run(const RunOptions& options)
       : options_(options),
-        setup_(read_case(options, Sharing::work_and_fields)),
+        setup_(read_case_to_run(options)),
         placement_(place_to_run(options, workload_of(setup_))),
         journal_(stopwatch_, verbosity_of(setup_, options)),
-        initial_fields_(fields_to_start_from(setup_, options)),
+        initial_fields_(setup_.resumes ? Tensors() : setup_.initial_fields()),
         folder_(setup_.output.folder, setup_.name, setup_.output.elsewhere),
         simulation_(setup_, placement_.compile),
         stepper_(setup_.model, simulation_) {}
@@ -67,14 +57,19 @@ class Run {
     begin();
     try {
       step_until_stopped();
-    } catch (const NotFinite& failure) {
-      fail(failure.what(), fmt::format("a smaller {} may help", to_toml(setup_.dt_key)));
+    } catch (const BlowUp& failure) {
+      const std::string left = record_failure(failure.what());
+      const std::string advice = advice_on_blow_up(setup_, simulation_, last_good_.snapshot, failure.step());
+      throw Error(fmt::format("{}\n{}; {}", failure.what(), left, advice));
     } catch (const SolveError& failure) {
-      if (std::isfinite(failure.status().residual)) recorder_->save_restart(now_);
-      fail(failure.what(), advice_on(failure));
+      if (stepper_.is_sound(now_)) recorder_->save_restart(now_);
+      throw Error(fmt::format("{}\n{}; {}", failure.what(), record_failure(failure.what()), advice_on(failure)));
     }
-    recorder_->save_restart(now_);
-    return now_.step == setup_.last_step() && write_results() ? finish() : stop();
+    if (now_.step < setup_.last_step()) return stop();
+    // Final fields beside a restart file of the last step are the mark of a finished run.
+    if (stepper_.steps_taken() > 0 && !recorder_->repeats()) remove_results();
+    recorder_->finish(now_);
+    return write_results() ? finish() : stop();
   }
 
  private:
@@ -85,36 +80,64 @@ class Run {
       tell("wholestep: interrupted; nothing was written\n");
       folder_.remove_lock_file();
     });
-    const Start start =
-        options_.resume ? resumed_start(setup_, simulation_) : start_from(initial_fields_, setup_, simulation_);
-    if (!options_.overwrite) expect_right_to_write(start);
+    Start start =
+        setup_.resumes ? resumed_start(setup_, simulation_) : start_from(initial_fields_, setup_, simulation_);
+    Claim claim(terms_for(start));
+    if (claim.standing() == Standing::unfinished) start = resumed_start(setup_, simulation_);
     provenance_ = start.provenance;
     now_ = start.snapshot;
     simulation_.prepare(now_.state);
     last_good_ = {now_, stepper_.observe(now_)};
-    if (!options_.resume) warn_of_lost_detail(setup_, std::exchange(initial_fields_, {}), last_good_.seen.fields);
+    const bool is_carried_on = setup_.resumes || claim.standing() == Standing::unfinished;
+    if (!is_carried_on) warn_of_lost_detail(setup_, initial_fields_, last_good_.seen.fields);
+    initial_fields_ = {};
     warn_of_long_step(setup_, last_good_.seen.stable_step);
     guard.reset();
+    if (is_carried_on && !options_.resume) {
+      journal_.note(
+          fmt::format("continuing the unfinished run from step {}; --overwrite would start again", now_.step));
+    }
     announce();
 
+    if (!start.continues && setup_.drbx && drbx::replaces_restart_input(setup_)) {
+      claim.keep_copy_of(*setup_.drbx->restart_input);
+    }
+    claim.make_way();
     if (options_.overwrite && !start.continues) remove_other_case();
-    recorder_.emplace(setup_, folder_, start);
+    recorder_.emplace(setup_, folder_, start, claim.standing() == Standing::finished);
     if (recorder_->wants_frame(now_.step)) add_frame();
   }
 
   [[nodiscard]] Outputs outputs() const { return joined(run_outputs, setup_.output.records); }
 
-  void expect_right_to_write(const Start& start) const {
-    if (!start.continues)
-      return expect_no_other_case(folder_, joined(outputs(), {Output::checkpoint}), start.provenance);
+  [[nodiscard]] Claim::Terms terms_for(const Start& start) const {
+    Claim::Terms terms{.inputs = files_to_start_from(setup_, options_),
+                       .overwrite = options_.overwrite,
+                       .shelf = folder_.shelf(),
+                       .quiet = journal_.verbosity() == Verbosity::quiet};
+    if (!start.continues) {
+      terms.holdings = holdings_of(folder_, joined(outputs(), {Output::checkpoint}), start.provenance,
+                                   [this](Output witness) { return progress_in(witness); });
+      return terms;
+    }
     // The records of earlier legs are ours to replace, but a path may have been mistyped.
     Outputs unsure = setup_.output.records;
     std::erase(unsure, folder_.witness_of(Output::history));
     if (!setup_.output.elsewhere.contains(Output::summary)) std::erase(unsure, Output::summary);
-    expect_no_other_case(folder_, unsure, {.settings = setup_.structure, .changes = start.provenance.changes});
+    terms.holdings = holdings_of(folder_, unsure, {.settings = setup_.structure, .changes = start.provenance.changes},
+                                 [](Output) { return Standing::free; });
+    return terms;
   }
 
-  /// A restart file may be what this run starts from, so it stays until the new one takes its place.
+  /// Of an earlier run of this very case.
+  [[nodiscard]] Standing progress_in(Output witness) const {
+    if (witness != folder_.witness_of(Output::history)) return Standing::free;
+    const std::int64_t step = read_restart(folder_.path(witness)).step;
+    if (step == setup_.last_step() && folder_.has(Output::final_fields)) return Standing::finished;
+    return step > setup_.first_step ? Standing::unfinished : Standing::free;
+  }
+
+  /// The restart file vouches for the rest, so it stays until the new one takes its place.
   void remove_other_case() const {
     Outputs doomed = outputs();
     std::erase_if(doomed, is_restart);
@@ -149,7 +172,8 @@ class Run {
         add_frame();
       }
       // A state that is about to blow up must not take the place of one that can be resumed.
-      if (recorder_->wants_restart() && stepper_.is_sound(now_)) recorder_->save_restart(now_);
+      if (now_.step < setup_.last_step() && recorder_->wants_restart() && stepper_.is_sound(now_))
+        recorder_->save_restart(now_);
       progress.update(now_.step);
     }
   }
@@ -191,6 +215,11 @@ class Run {
   }
 
   ExitStatus stop() {
+    if (recorder_->repeats()) {
+      tell(fmt::format("wholestep: interrupted at step {}; {}\n", now_.step, earlier_results_kept));
+      return ExitStatus::interrupted;
+    }
+    recorder_->save_restart(now_);
     remove_results();
     if (setup_.output.includes(Output::arrays)) journal_.note("writing the frames so far");
     conclude("interrupted", now_.step, simulation_.observe(now_.state));
@@ -199,12 +228,14 @@ class Run {
   }
 
   /// The last finite state of a run that blows up is already astronomical, so it falls back on its last frame.
-  [[noreturn]] void fail(const std::string& cause, const std::string& advice) {
+  /// Returns what the user is left with.
+  std::string record_failure(const std::string& cause) {
+    if (recorder_->repeats()) return earlier_results_kept;
     recorder_->save_restart(last_good_.snapshot);
     remove_results();
     conclude("failed", last_good_.snapshot.step, last_good_.seen, cause);
-    throw Error(fmt::format("{}\nthe history keeps the earlier frames, and --resume would continue from step {}; {}",
-                            cause, recorder_->restart_step(), advice));
+    return fmt::format("the history keeps the earlier frames, and --resume would continue from step {}",
+                       recorder_->restart_step());
   }
 
   // What an earlier leg left at its end would otherwise be taken for the outcome of this one.
@@ -270,11 +301,11 @@ class Run {
 
 std::string advice_on(const SolveError& error) {
   if (error.status().stalled_at) return "a larger solver.mxstep, solver.rtol or solver.atol may help";
-  return "a larger solver.max_iterations or solver.tolerance, or a smaller time.dt, may help";
+  if (!std::isfinite(error.status().residual)) return "the run has blown up; `wholestep run` of this case finds why";
+  return "a larger solver.max_iterations or solver.tolerance may help";
 }
 
 ExitStatus run(const RunOptions& options) {
-  if (options.resume && options.overwrite) throw InputError("--overwrite would delete what --resume continues from");
   return Run(options).execute();
 }
 

@@ -5,6 +5,7 @@
 #include "frontends/cli/agreement.h"
 #include "frontends/cli/drbx/restart.h"
 #include "frontends/cli/scattered.h"
+#include "frontends/io/history.h"
 
 namespace wholestep::cli {
 namespace {
@@ -13,16 +14,82 @@ std::filesystem::path latest_restart_file(const Case& setup) {
   return output_path(setup.output.folder, setup.name, latest_restart(setup.output.folder, setup.name));
 }
 
-/// That of the run in the folder, if the case starts where that run ends.
-std::optional<Provenance> earlier_leg(const Case& setup) try {
-  if (!setup.drbx || !setup.drbx->restart_checksum) return std::nullopt;
-  const Restart latest = read_restart(latest_restart_file(setup));
-  return latest.checksum == setup.drbx->restart_checksum ? std::optional(latest.provenance) : std::nullopt;
+Lineage lineage_of(const Restart& restart) {
+  if (!restart.provenance.run.empty() || restart.step == 0) return {restart.provenance.run, restart.frame};
+  // The first release marked no frame, but its settings show which was due.
+  Settings settings = restart.provenance.settings;
+  const std::int64_t every = std::strtoll(settings["output.every"].c_str(), nullptr, 10);
+  if (settings["time.steps"] == to_toml(restart.step)) return {.frame = FrameMark{restart.step}};
+  return {.frame = FrameMark{every > 0 ? restart.step / every * every : 0}};
+}
+
+/// The restart file of the run in the folder, if the case is a leg that starts from it.
+std::optional<Restart> earlier_leg(const Case& setup) {
+  if (!setup.drbx || setup.drbx->leg_origin.empty()) return std::nullopt;
+  std::optional<Restart> latest = latest_restart_of(setup);
+  const bool follows = latest && latest->checksum == setup.drbx->leg_origin &&
+                       differences(latest->provenance.settings, setup.structure).empty();
+  return follows ? latest : std::nullopt;
+}
+
+/// The values of a function may change with the maths library, or with a parameter that is changed on resuming. So it
+/// counts as another only if the deck in the history spells it otherwise.
+bool is_spelt_as_before(const Formula& formula, const Case& setup, const Settings& before) try {
+  const std::filesystem::path history = output_path(setup.output.folder, setup.name, Output::history);
+  const Document old_deck = parse_document(io::HistoryReader(history).attributes()["deck"], history);
+  const Document new_deck = parse_document(setup.resolved_deck, setup.name);
+  const auto text_in = [](const Document& deck, const Path& key) {
+    return deck.contains(key) ? to_toml(deck.at(key).value) : "";
+  };
+  return std::ranges::all_of(formula.parts(), [&](const Formula& part) {
+    const bool may_change = part.key() != formula.key() && before.contains(to_toml(part.key()));
+    return may_change || text_in(old_deck, part.key()) == text_in(new_deck, part.key());
+  });
 } catch (const InputError&) {
-  return std::nullopt;
+  return true;
+}
+
+/// The file that a field came from may be gone by now.
+void expect_same_initial_fields(const Case& setup) {
+  const std::string file = file_to_resume(setup);
+  const Restart restart = read_restart(file);
+  expect_structure(restart, setup.structure, file);
+  const Settings& before = restart.provenance.settings;
+  if (setup.drbx && drbx::began_with_a_file(restart)) return;
+  for (const InitialField& field : setup.fields) {
+    const auto* stored = std::get_if<StoredArray>(&field.source);
+    if (stored != nullptr && on_any_rank(!exists(stored->file))) continue;
+    const auto* formula = std::get_if<Formula>(&field.source);
+    if (formula != nullptr && from_lead(is_spelt_as_before(*formula, setup, before))) continue;
+    const auto [key, value] = setting_of(field, make_field(field, setup.model, setup.precision, setup.sharding));
+    if (!before.contains(key) || before.at(key) == value) continue;
+    throw InputError(
+        fmt::format("{} is not what the run in {} began with, so --resume would not use it\n"
+                    "restore it, or start this case in another --output-dir",
+                    field.context, file));
+  }
 }
 
 }  // namespace
+
+Case read_case_to_run(const RunOptions& options) {
+  Case setup = describe_case(options, Sharing::work_and_fields);
+  if (setup.drbx && setup.drbx->restart_input) {
+    on_lead([&] { setup.resumes = drbx::resumes_leg(setup, options); });
+    setup.resumes = from_lead(setup.resumes);
+  } else if (options.resume) {
+    setup.resumes = true;
+    expect_same_initial_fields(setup);
+  }
+  complete_case(setup, options);
+  return setup;
+}
+
+std::optional<Restart> latest_restart_of(const Case& setup) try {
+  return read_restart(latest_restart_file(setup));
+} catch (const InputError&) {
+  return std::nullopt;
+}
 
 std::filesystem::path file_to_resume(const Case& setup) {
   std::filesystem::path file = latest_restart_file(setup);
@@ -40,7 +107,7 @@ Start resumed_start(const Case& setup, Simulation& simulation) {
         setup.steps, setup.first_step > 0 ? fmt::format("step {}", setup.first_step) : "the start of the run"));
   }
   if (setup.drbx) restart = drbx::in_own_layout(std::move(restart), setup);
-  Start start{continued(restart.provenance, setup, restart.step), {.step = restart.step}, true};
+  Start start{continued(restart.provenance, setup, restart.step), {.step = restart.step}, lineage_of(restart)};
   Tensors& state = start.snapshot.state;
   for (const std::string& part : setup.model.state_names()) {
     if (!restart.state.contains(part)) throw InputError(fmt::format("{} lacks the field '{}'", file, part));
@@ -54,11 +121,10 @@ Start resumed_start(const Case& setup, Simulation& simulation) {
 }
 
 Start start_from(const Tensors& fields, const Case& setup, Simulation& simulation) {
-  const std::optional<Provenance> earlier = earlier_leg(setup);
-  const bool continues = on_every_rank(earlier.has_value());
-  return {continues ? continued(*earlier, setup, setup.first_step) : provenance_of(setup, fields),
-          {setup.first_step, simulation.to_state(fields)},
-          continues};
+  const std::optional<Restart> earlier = earlier_leg(setup);
+  const Snapshot first{setup.first_step, simulation.to_state(fields)};
+  if (!on_every_rank(earlier.has_value())) return {provenance_of(setup, fields), first};
+  return {continued(earlier->provenance, setup, setup.first_step), first, lineage_of(*earlier)};
 }
 
 }  // namespace wholestep::cli

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "frontends/cli/agreement.h"
@@ -20,33 +19,6 @@ constexpr double most_chunk_seconds = 1;
 /// The time of a short chunk says little, so it is trusted only this far.
 constexpr double max_chunk_growth = 16;
 
-/// Of real elements, or the parts of complex ones. Zero times a finite number is zero, and times any other is NaN.
-/// Separate sums let the loop run in vectors.
-template <class Real>
-bool all_finite(const Array& array) {
-  const std::span values(reinterpret_cast<const Real*>(array.bytes().data()), array.bytes().size() / sizeof(Real));
-  std::array<Real, 8> sums{};
-  std::size_t i = 0;
-  for (; i + sums.size() <= values.size(); i += sums.size()) {
-    for (std::size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += 0 * values[i + lane];
-  }
-  for (; i < values.size(); ++i) sums[0] += 0 * values[i];
-  return std::ranges::all_of(sums, [](Real sum) { return sum == 0; });
-}
-
-// On the host, which spares a compilation and costs little beside a chunk.
-bool is_finite_here(const Tensor& tensor) {
-  switch (tensor.dtype()) {
-    case DType::float32:
-    case DType::complex64: return all_finite<float>(ranks::own_part(tensor));
-    case DType::float64:
-    case DType::complex128: return all_finite<double>(ranks::own_part(tensor));
-    default: return true;
-  }
-}
-
-bool are_finite(const Tensors& tensors) { return on_every_rank(std::ranges::all_of(tensors, is_finite_here)); }
-
 std::string not_finite_message(const Tensors& tensors, const std::vector<std::string>& all_names, std::int64_t step) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
@@ -58,17 +30,15 @@ std::string not_finite_message(const Tensors& tensors, const std::vector<std::st
 /// Such as "density has reached 1e+200".
 std::string largest_field(const Tensors& fields, const Model& model) {
   std::vector<double> peaks;
-  for (const Tensor& field : fields) {
-    const Array wide = ranks::own_part(field).astype(DType::float64);
-    const double peak = std::abs(std::ranges::max(wide.values<double>(), {}, [](double x) { return std::abs(x); }));
-    peaks.push_back(std::ranges::max(from_each_rank(peak)));
-  }
+  for (const Tensor& field : fields) peaks.push_back(peak_of(field));
   const auto largest = std::ranges::max_element(peaks);
   return fmt::format("{} has reached {:.2g}", model.all_fields()[largest - peaks.begin()].name, *largest);
 }
 
 [[noreturn]] void rethrow_at(const SolveError& error, std::int64_t step) {
   SolveError::Status status = error.status();
+  if (!std::isfinite(status.residual))
+    throw BlowUp(fmt::format("a solve met values that are not finite at step {}", step), step);
   status.step = step;
   throw SolveError(status);
 }
@@ -89,23 +59,28 @@ Snapshot Stepper::advance(const Snapshot& from, std::int64_t limit) {
   return next;
 }
 
-Observation Stepper::observe(const Snapshot& snapshot) const try {
+Observation Stepper::observe(const Snapshot& snapshot) try {
+  const std::int64_t step = snapshot.step;
   Observation seen = simulation_.observe(snapshot.state);
   if (!are_finite(seen.fields))
-    throw NotFinite(not_finite_message(seen.fields, names_of(model_.all_fields()), snapshot.step));
-  if (!are_finite(seen.diagnostics)) {
-    throw NotFinite(not_finite_message(seen.diagnostics, names_of(model_.diagnostics), snapshot.step) + ", where " +
-                    largest_field(seen.fields, model_));
-  }
+    throw BlowUp(not_finite_message(seen.fields, names_of(model_.all_fields()), step), step);
+  const auto blow_up = [&](const std::string& what) {
+    return BlowUp(what + ", where " + largest_field(seen.fields, model_), step);
+  };
+  if (!are_finite(seen.diagnostics))
+    throw blow_up(not_finite_message(seen.diagnostics, names_of(model_.diagnostics), step));
+  if (watch_.finds(snapshot.state, seen.fields)) throw blow_up(fmt::format("the run is unstable by step {}", step));
   return seen;
 } catch (const SolveError& error) {
   rethrow_at(error, snapshot.step);
 }
 
-bool Stepper::is_sound(const Snapshot& snapshot) const try {
-  const Observation seen = simulation_.observe(snapshot.state);
-  return are_finite(seen.fields) && are_finite(seen.diagnostics);
+bool Stepper::is_sound(const Snapshot& snapshot) try {
+  std::ignore = observe(snapshot);
+  return true;
 } catch (const SolveError&) {
+  return false;
+} catch (const BlowUp&) {
   return false;
 }
 
@@ -128,7 +103,7 @@ void Stepper::locate_failure(Snapshot good, Snapshot bad) const {
     Snapshot middle = after(good, (bad.step - good.step) / 2);
     (are_finite(middle.state) ? good : bad) = std::move(middle);
   }
-  throw NotFinite(not_finite_message(bad.state, model_.state_names(), bad.step));
+  throw BlowUp(not_finite_message(bad.state, model_.state_names(), bad.step), bad.step);
 }
 
 }  // namespace wholestep::cli

@@ -2,35 +2,37 @@
 
 #include <cstdint>
 
-#include "frontends/cli/simulation.h"
+#include "frontends/cli/run/stability.h"
 
 namespace wholestep::cli {
 
-struct Snapshot {
-  std::int64_t step = 0;
-  Tensors state;
-};
-
-/// The solution has blown up. The message names the step and the field.
-class NotFinite : public Error {
+/// The solution is not finite, or is on its way there by an instability of the method. The message names the step and
+/// the field.
+class BlowUp : public Error {
  public:
-  using Error::Error;
+  BlowUp(const std::string& message, std::int64_t step) : Error(message), step_(step) {}
+  [[nodiscard]] std::int64_t step() const { return step_; }
+
+ private:
+  std::int64_t step_;
 };
 
 /// Takes steps in chunks that are long enough to hide the cost of a call, and short enough for Ctrl-C to feel prompt.
 /// How a run is cut into chunks has no effect on its results. All that steps or observes is collective.
 class Stepper {
  public:
-  Stepper(const Model& model, const Simulation& simulation) : model_(model), simulation_(simulation) {}
+  Stepper(const Model& model, const Simulation& simulation)
+      : model_(model), simulation_(simulation), watch_(simulation) {}
 
   /// Takes one chunk, of at least one step and ending no later than `limit`. It ends before a step whose solve fails,
-  /// unless that is the first. Throws NotFinite, or a SolveError that counts steps from the start of the run.
+  /// unless that is the first. Throws a BlowUp, or a SolveError that counts steps from the start of the run.
   [[nodiscard]] Snapshot advance(const Snapshot& from, std::int64_t limit);
 
-  /// Throws likewise: squares and sums overflow some steps before the state itself does.
-  [[nodiscard]] Observation observe(const Snapshot& snapshot) const;
+  /// Throws likewise: an instability shows, and squares and sums overflow, some steps before the state itself does.
+  /// The first call should be for the start.
+  [[nodiscard]] Observation observe(const Snapshot& snapshot);
   /// Whether `observe` would succeed.
-  [[nodiscard]] bool is_sound(const Snapshot& snapshot) const;
+  [[nodiscard]] bool is_sound(const Snapshot& snapshot);
 
   [[nodiscard]] std::int64_t steps_taken() const { return steps_taken_; }
   [[nodiscard]] double seconds() const { return seconds_; }
@@ -42,6 +44,7 @@ class Stepper {
 
   const Model& model_;
   const Simulation& simulation_;
+  InstabilityWatch watch_;
   std::int64_t chunk_ = 1;
   std::int64_t steps_taken_ = 0;
   double seconds_ = 0;

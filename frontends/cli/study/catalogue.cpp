@@ -25,8 +25,7 @@ std::string dotted_name(const Path& key) { return to_toml(key); }
 std::string qualified_name(const Path& key) { return section_of(parent_of(key)) + ":" + key.back(); }
 std::string bare_name(const Path& key) { return key.back(); }
 
-/// A parameter is varied even so, and what is read only once then stays as the deck has it.
-bool is_fixed(const Input& input) { return input.number.fixed_by && input.kind != Input::Kind::parameter; }
+bool is_fixed(const Input& input) { return input.number.fixed_by.has_value(); }
 
 std::string why_fixed(const NamedNumber& number) {
   const std::string reason = "is settled before anything is compiled";

@@ -12,15 +12,16 @@ namespace wholestep::cli {
 
 namespace {
 
-std::string keep_best_point(const Study& study, const FitRecord& record, std::string_view because) {
+std::string keep_best_point(const Study& study, FitRecord& record, std::string_view because) {
+  if (study.standing() == Standing::finished) return earlier_results_kept;
   if (!record.has_result()) return "nothing was written";
-  study.folder().remove({Output::fit_profile_trace});
   record.write(because);
   return "the best point so far is in " + study.folder().path(Output::fit_record).string();
 }
 
 StopReason search(Study& study, const Misfit& misfit, const SearchSpace& space, FitRecord& record) try {
-  const ExitOnInterrupt guard = study.exit_on_interrupt([&] { return keep_best_point(study, record, "interrupted"); });
+  const ExitOnInterrupt guard =
+      study.exit_on_interrupt([&] { return keep_best_point(study, record, was_interrupted); });
   const StopReason reason = minimise(study, misfit, space, record);
   if (!record.has_result()) fail_with_value(study, "the loss at the start");
   if (reason != StopReason::not_finite || record.evaluations() > 1) return reason;
@@ -31,7 +32,11 @@ StopReason search(Study& study, const Misfit& misfit, const SearchSpace& space, 
 
 /// An outcome that looks like an answer, but may not be one.
 void warn_of_doubts(StopReason reason, const FitRecord& record) {
-  if (reason == StopReason::line_search_failed) {
+  if (reason == StopReason::iteration_limit) {
+    warn(
+        "the fit stopped at its iteration limit, and has not converged; continue with --resume and more "
+        "fit.iterations");
+  } else if (reason == StopReason::line_search_failed) {
     warn("no step lowered the loss as its gradient promised; it may be rough, as that of a long chaotic run is");
   } else if (reason == StopReason::small_gradient && record.evaluations() == 1 && record.best_loss() > 0) {
     warn("the fit did not move: where it starts, the loss has no slope that the bounds let it follow");
@@ -43,7 +48,23 @@ const FitPlan& plan_of(const Study& study) {
   const std::string deck = study.options().deck.string();
   if (!plan) throw InputError(deck + " has no [fit] table, which would give fit.free and fit.target");
   if (plan->unknowns.empty()) throw InputError(deck + ": fit.free must name a number or a field");
+  expect_no_moving_step(plan->inputs());
   return *plan;
+}
+
+Settings settings_of(const FitPlan& plan, const Case& setup) {
+  Settings settings = settings_of_targets(setup);
+  settings.insert({{"fit.method", plan.method},
+                   {iterations_key, to_toml(plan.iterations)},
+                   {"fit.tolerance", to_toml(plan.tolerance)},
+                   {"fit.goal", to_toml(plan.goal)},
+                   {"fit.learning_rate", to_toml(plan.learning_rate)},
+                   {"fit.weight_decay", to_toml(plan.weight_decay)}});
+  for (const Unknown& unknown : plan.unknowns) {
+    settings["fit.free." + unknown.input.name] =
+        fmt::format("from {} to {}, scale {}", unknown.lower, unknown.upper, unknown.scale.value_or(0));
+  }
+  return settings;
 }
 
 void draw_result(Study& study, const Rollout& rollout, const std::vector<Array>& targets, const Tensor& point) {
@@ -63,10 +84,14 @@ void fit(const StudyOptions& options) {
   const Misfit misfit(rollout, plan.targets, targets);
   const SearchSpace space(plan, study.conditions());
   study.begin(
-      {Output::fit_record, Output::fit_values, Output::fit_plot, Output::fit_target_plot, Output::fit_field_plot},
-      Output::fit_profile_trace);
+      {Output::fit_plot, Output::fit_target_plot, Output::fit_field_plot, Output::fit_values, Output::fit_record},
+      Output::fit_profile_trace, settings_of(plan, study.setup()));
 
   FitRecord record(study, space, rollout.influence());
+  if (record.evaluations() > 0) {
+    study.note(fmt::format("continuing from the best point of {}; --overwrite would start again",
+                           counted(record.earlier_iterations(), "iteration")));
+  }
   const StopReason reason = search(study, misfit, space, record);
   const std::string_view because = reason == StopReason::cancelled ? "goal reached" : to_string(reason);
   record.write(because, costs_json(study.costs()));
@@ -79,8 +104,8 @@ void fit(const StudyOptions& options) {
   if (reason == StopReason::not_finite) {
     throw Error(fmt::format(
         "the fit reached values for which the loss or its gradient is not finite; the best point before that is kept\n"
-        "tighter bounds in fit.free, or a smaller {} or fit.learning_rate, may help",
-        to_toml(study.setup().dt_key)));
+        "tighter bounds in fit.free{} may help",
+        plan.method.starts_with("adam") ? ", or a smaller fit.learning_rate," : ""));
   }
 }
 

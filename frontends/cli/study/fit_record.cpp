@@ -5,12 +5,45 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
+#include "frontends/cli/run/ownership.h"
 #include "frontends/io/npz.h"
 #include "frontends/io/plot.h"
 
 namespace wholestep::cli {
+
+FitRecord::FitRecord(Study& study, const SearchSpace& space, const Influence& influence)
+    : study_(study), space_(space), influence_(influence), start_(space.start()) {
+  const bool has_values = from_lead(study.folder().has(Output::fit_values));
+  if (study.standing() == Standing::unfinished && has_values) {
+    on_each_rank([&] { take_up_earlier(); });
+  } else if (study.options().resume) {
+    throw InputError(fmt::format("--resume: {} holds no fit of this case, with these keys in [fit], to continue",
+                                 study.folder().path(Output::fit_record).string()));
+  }
+}
+
+void FitRecord::take_up_earlier() try {
+  const Json record = Json::parse(record_in(study_.folder(), Output::fit_record));
+  losses_ = record.at("loss").get<std::vector<double>>();
+  paths_ = record.at("paths").get<decltype(paths_)>();
+  evaluations_ = record.at("evaluations");
+  earlier_iterations_ = record.at("iterations");
+
+  const io::Npz content = io::read_npz(study_.folder().path(Output::fit_values));
+  Tensors values;
+  for (const Input& input : influence_.inputs())
+    values.emplace_back(reshape(content.arrays.at(input.name), input.shape));
+  // A free field was saved with the change that the free numbers make to it, which the search will add again.
+  const Tensor saved = pack(values);
+  start_ = space_.coordinates_of(saved - (pack(values_at(saved)) - saved));
+} catch (const std::exception& error) {
+  throw InputError(fmt::format("the unfinished fit in {} is damaged ({}); --overwrite starts it again",
+                               study_.folder().path(Output::fit_record).string(), error.what()));
+}
 
 void FitRecord::add_evaluation(const Tensor& coordinates, double loss, const Tensors& diagnostics) {
   const std::scoped_lock lock(mutex_);
@@ -18,20 +51,22 @@ void FitRecord::add_evaluation(const Tensor& coordinates, double loss, const Ten
   if (loss < best_.loss) best_ = {coordinates, loss, diagnostics};
 }
 
-void FitRecord::add_iteration(double loss) {
+void FitRecord::add_iteration(std::int64_t iteration, double loss) {
   const std::scoped_lock lock(mutex_);
-  if (!std::isfinite(best_.loss)) return;
+  if (!std::isfinite(best_.loss) || (iteration == 0 && !losses_.empty())) return;
   losses_.push_back(loss);
   // Numbers come before fields, and this spares converting a whole field at every iteration.
   const std::vector<Input>& inputs = influence_.inputs();
   for (std::size_t i = 0; i < inputs.size() && !inputs[i].is_field(); ++i) {
     paths_[inputs[i].name].push_back(best_.coordinates.array().values<double>()[i] * space_.scale(i));
   }
+  if (study_.standing() != Standing::finished && pace_.is_due())
+    pace_.time([&] { save(still_running, Json::object()); });
 }
 
 bool FitRecord::has_result() const {
   const std::scoped_lock lock(mutex_);
-  return !losses_.empty();
+  return !losses_.empty() && std::isfinite(best_.loss);
 }
 
 double FitRecord::best_loss() const {
@@ -49,18 +84,26 @@ std::int64_t FitRecord::evaluations() const {
   return evaluations_;
 }
 
-void FitRecord::write(std::string_view stopped_because, const Json& more) const {
+void FitRecord::write(std::string_view stopped_because, const Json& more) {
   const std::scoped_lock lock(mutex_);
-  Json json = results(stopped_because);
-  json.update(more);
-  study_.folder().remove({Output::fit_target_plot, Output::fit_field_plot});
-  write_json(study_.folder().path(Output::fit_record), record_of(study_.setup(), study_.provenance(), json));
-  write_values();
+  save(stopped_because, more);
   write_plot();
 }
 
-Tensors FitRecord::best_values() const {
-  const Tensor point = space_.point_at(best_.coordinates);
+void FitRecord::save(std::string_view stopped_because, const Json& more) {
+  Json json = results(stopped_because);
+  json.update(more);
+  const Json record = study_.make_record(json);
+  if (!std::exchange(has_saved_, true)) {
+    study_.folder().remove(
+        {Output::fit_plot, Output::fit_target_plot, Output::fit_field_plot, Output::fit_profile_trace});
+    if (study_.standing() == Standing::free) study_.folder().remove({Output::fit_values});
+  }
+  write_json(study_.folder().path(Output::fit_record), record);
+  write_values();
+}
+
+Tensors FitRecord::values_at(const Tensor& point) const {
   Conditions wide = study_.conditions();
   for (Tensor& field : wide.fields) field = astype(field, DType::float64);
   return unpack(point_of(influence_.moved_to(point, wide), influence_.inputs()), influence_.inputs());
@@ -90,7 +133,8 @@ Json FitRecord::results(std::string_view stopped_because) const {
           {"method", plan().method},
           {"iterations", losses_.size() - 1},
           {"evaluations", evaluations_},
-          {"loss", losses_}};
+          {"loss", losses_},
+          {"paths", paths_}};
 }
 
 void FitRecord::write_values() const {

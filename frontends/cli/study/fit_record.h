@@ -15,11 +15,16 @@ namespace wholestep::cli {
 /// search goes on.
 class FitRecord {
  public:
-  FitRecord(const Study& study, const SearchSpace& space, const Influence& influence)
-      : study_(study), space_(space), influence_(influence) {}
+  /// If the folder holds this fit unfinished, the record goes on from that.
+  FitRecord(Study& study, const SearchSpace& space, const Influence& influence);
+
+  /// Where the search is to start, and the iterations that led there.
+  [[nodiscard]] const Tensor& start() const { return start_; }
+  [[nodiscard]] std::int64_t earlier_iterations() const { return earlier_iterations_; }
 
   void add_evaluation(const Tensor& coordinates, double loss, const Tensors& diagnostics);
-  void add_iteration(double loss);
+  /// Counted from the start of this search. It saves the record too, as often as that is cheap.
+  void add_iteration(std::int64_t iteration, double loss);
 
   /// Whether the search has begun from a finite loss, so that there is something to write.
   [[nodiscard]] bool has_result() const;
@@ -29,7 +34,7 @@ class FitRecord {
   [[nodiscard]] std::int64_t evaluations() const;
 
   /// Writes the record, the fitted values and the plot of the course. `more` is added to the record.
-  void write(std::string_view stopped_because, const Json& more = Json::object()) const;
+  void write(std::string_view stopped_because, const Json& more = Json::object());
   /// For people, in a few lines.
   [[nodiscard]] std::string text(std::string_view stopped_because) const;
 
@@ -41,18 +46,25 @@ class FitRecord {
   };
 
   [[nodiscard]] const FitPlan& plan() const { return *study_.setup().fit; }
-  /// What the best run started from. A free field also moves with any free numbers that its function uses.
-  [[nodiscard]] Tensors best_values() const;
+  /// What a run at that point starts from. A free field also moves with any free numbers that its function uses.
+  [[nodiscard]] Tensors values_at(const Tensor& point) const;
+  [[nodiscard]] Tensors best_values() const { return values_at(space_.point_at(best_.coordinates)); }
   /// The other numbers that follow from those, by name.
   [[nodiscard]] Json derived_values() const;
   [[nodiscard]] Json results(std::string_view stopped_because) const;
+  void take_up_earlier();
+  void save(std::string_view stopped_because, const Json& more);
   void write_values() const;
   void write_plot() const;
 
-  const Study& study_;
+  Study& study_;
   const SearchSpace& space_;
   const Influence& influence_;
   mutable std::mutex mutex_;
+  Tensor start_;
+  std::int64_t earlier_iterations_ = 0;
+  SavePace pace_;
+  bool has_saved_ = false;
   Trial best_;
   std::int64_t evaluations_ = 0;
   std::vector<double> losses_;

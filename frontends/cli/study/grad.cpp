@@ -5,7 +5,9 @@
 #include "frontends/cli/run/ownership.h"
 #include "frontends/cli/run/progress.h"
 #include "frontends/cli/run/summary.h"
+#include "frontends/cli/study/chaos.h"
 #include "frontends/cli/study/failure.h"
+#include "frontends/cli/study/misfit.h"
 #include "frontends/cli/study/pictures.h"
 #include "frontends/cli/study/question.h"
 #include "frontends/io/file.h"
@@ -23,6 +25,8 @@ struct Gradient {
   Json method;
   /// Forward mode takes the steps again for each batch of directions.
   std::int64_t runs = 0;
+  /// Whether it holds only for changes far below a percent.
+  bool is_chaotic = false;
 };
 
 Gradient compute(Study& study, const Response& response, const Question& question) {
@@ -31,12 +35,13 @@ Gradient compute(Study& study, const Response& response, const Question& questio
   const Jacobian jacobian(study, response, point, 1);
   Progress progress("direction", 0, jacobian.sweep().directions, study.options().quiet);
   const Linearisation found = jacobian(point, [&](std::int64_t done) { progress.update(done); });
-  expect_finite(study, found, {question.objective}, question.inputs);
+  expect_sound(study, found, {question.objective}, question.inputs);
   return {.question = question,
           .evaluation = found.evaluation,
           .derivatives = unpack(reshape(found.derivatives, {-1}), question.inputs),
           .method = jacobian.method(),
-          .runs = jacobian.sweep().batches()};
+          .runs = jacobian.sweep().batches(),
+          .is_chaotic = check_for_chaos(study, response, question, point, found)};
 }
 
 /// One number to stand for a derivative: itself, or for a field its 2-norm.
@@ -46,6 +51,7 @@ double size_of(const Tensor& derivative) {
 
 Json gradient_json(const Gradient& gradient, const Case& setup) {
   Json json{{"of", gradient.question.objective}, {"value", gradient.evaluation.values.item()}};
+  if (gradient.is_chaotic) json["chaotic"] = true;
   if (gradient.question.averages()) json["average_after"] = setup.average_after;
   for (std::size_t i = 0; i < gradient.question.inputs.size(); ++i) {
     const Input& input = gradient.question.inputs[i];
@@ -55,13 +61,13 @@ Json gradient_json(const Gradient& gradient, const Case& setup) {
   return json;
 }
 
-void write_arrays(const Study& study, const Gradient& gradient, const Json& description) {
+void write_arrays(Study& study, const Gradient& gradient, const Json& description) {
   io::Npz content;
   content.arrays["value"] = Array::scalar(gradient.evaluation.values.item());
   for (std::size_t i = 0; i < gradient.question.inputs.size(); ++i) {
     content.arrays["d_" + gradient.question.inputs[i].name] = gradient.derivatives[i].array();
   }
-  content.texts[record_entry] = json_text(record_of(study.setup(), study.provenance(), description));
+  content.texts[record_entry] = json_text(study.make_record(description));
   io::write_npz(study.folder().path(Output::gradient), content);
 }
 
@@ -96,6 +102,14 @@ std::string gradient_text(const Gradient& gradient) {
   return text;
 }
 
+Settings settings_of(const Question& question, const Case& setup) {
+  Settings settings = question.objective == misfit_name ? settings_of_targets(setup) : Settings();
+  settings["of"] = question.objective;
+  settings["wrt"] = to_toml(names_of(question.inputs));
+  if (question.averages()) settings["time.average_after"] = to_toml(setup.average_after);
+  return settings;
+}
+
 }  // namespace
 
 void differentiate(const GradOptions& options) {
@@ -103,8 +117,8 @@ void differentiate(const GradOptions& options) {
   const Question question = find_question(options.gradient, study.setup());
   study.vary(question.inputs);
   const Response response = response_to(question, study.setup(), study.runner(twin_purpose));
-  study.begin({Output::gradient, Output::summary, Output::gradient_plot, Output::gradient_field_plot},
-              Output::profile_trace);
+  study.begin({Output::gradient_plot, Output::gradient_field_plot, Output::gradient, Output::summary},
+              Output::profile_trace, settings_of(question, study.setup()));
 
   const Gradient gradient = compute(study, response, question);
   const Json description = gradient_json(gradient, study.setup());

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <optional>
 
 #include "frontends/cli/run/progress.h"
-#include "frontends/cli/study/jacobian.h"
+#include "frontends/cli/study/failure.h"
 
 namespace wholestep::cli {
 
@@ -22,39 +23,39 @@ class Search {
       : study_(study), plan_(*study.setup().fit), misfit_(misfit), space_(space), record_(record) {}
 
   StopReason by_gradients() {
-    const Jacobian gradient(study_, space_.rescaled(std::bind_front(&Misfit::loss, misfit_)), space_.start(), 1);
+    const Jacobian gradient(study_, space_.rescaled(std::bind_front(&Misfit::loss, misfit_)), record_.start(), 1);
     const auto objective = [&](const Tensor& coordinates) {
       const auto [evaluation, derivatives] = gradient(coordinates);
-      record_.add_evaluation(coordinates, evaluation.values.item(), evaluation.diagnostics);
+      add_evaluation(coordinates, evaluation.values.item(), evaluation.diagnostics);
       return std::pair{Tensor(evaluation.values.item()), as_vector(derivatives)};
     };
     if (plan_.method == "adam") {
       const AdamOptions options{.learning_rate = plan_.learning_rate, .stop = stopping()};
-      return adam(objective, space_.start(), options, space_.bounds()).reason;
+      return adam(objective, record_.start(), options, space_.bounds()).reason;
     }
     if (plan_.method == "adamw") {
       const AdamWOptions options{
           .learning_rate = plan_.learning_rate, .weight_decay = plan_.weight_decay, .stop = stopping()};
-      return adamw(objective, space_.start(), options, space_.bounds()).reason;
+      return adamw(objective, record_.start(), options, space_.bounds()).reason;
     }
-    return lbfgs(objective, space_.start(), {.stop = stopping()}, space_.bounds()).reason;
+    return lbfgs(objective, record_.start(), {.stop = stopping()}, space_.bounds()).reason;
   }
 
   StopReason by_jacobians() {
-    const Jacobian jacobian(study_, residuals(), space_.start(), misfit_.residual_count());
+    const Jacobian jacobian(study_, residuals(), record_.start(), misfit_.residual_count());
     return least_squares([&](const Tensor& coordinates) { return jacobian(coordinates).derivatives; });
   }
 
   StopReason by_jacobian_products() {
     study_.note("mode: forward and reverse in turn, since the Jacobian by a field is too large to form");
     const auto product = [&](Mode mode, std::int64_t length) {
-      const Products products = compile_products(study_, residuals(), mode, space_.start(), {1, length});
+      const Products products = compile_products(study_, residuals(), mode, record_.start(), {1, length});
       return [products](const Tensor& coordinates, const Tensor& vector) {
         return as_vector(products(coordinates, as_row(vector)).derivatives);
       };
     };
     const auto reverse = product(Mode::reverse, misfit_.residual_count());
-    return least_squares(JacobianProducts(product(Mode::forward, space_.start().size()), reverse));
+    return least_squares(JacobianProducts(product(Mode::forward, record_.start().size()), reverse));
   }
 
  private:
@@ -62,18 +63,23 @@ class Search {
 
   template <class Derivatives>
   StopReason least_squares(const Derivatives& derivatives) {
-    const auto program = study_.compile("Residuals", residuals(), space_.start(), study_.conditions());
+    const auto program = study_.compile("Residuals", residuals(), record_.start(), study_.conditions());
     const auto evaluate = [&](const Tensor& coordinates) {
       const Evaluation evaluation = program(coordinates, study_.conditions());
       const double norm = norm_of(evaluation.values.array().values<double>());
-      record_.add_evaluation(coordinates, norm * norm / 2, evaluation.diagnostics);
+      add_evaluation(coordinates, norm * norm / 2, evaluation.diagnostics);
       return evaluation.values;
     };
-    return levenberg_marquardt(evaluate, derivatives, space_.start(), {.stop = stopping()}, space_.bounds()).reason;
+    return levenberg_marquardt(evaluate, derivatives, record_.start(), {.stop = stopping()}, space_.bounds()).reason;
+  }
+
+  void add_evaluation(const Tensor& coordinates, double loss, const Tensors& diagnostics) {
+    if (record_.evaluations() == 0 && std::isfinite(loss)) expect_stable(study_, diagnostics, "the loss at the start");
+    record_.add_evaluation(coordinates, loss, diagnostics);
   }
 
   Stopping stopping() {
-    return {.max_iterations = plan_.iterations,
+    return {.max_iterations = std::max<std::int64_t>(0, plan_.iterations - record_.earlier_iterations()),
             .gradient_tolerance = plan_.tolerance,
             .loss_tolerance = plan_.tolerance,
             .step_tolerance = plan_.tolerance,
@@ -81,12 +87,14 @@ class Search {
   }
 
   bool after_iteration(std::int64_t iteration, double loss) {
-    record_.add_iteration(loss);
+    record_.add_iteration(iteration, loss);
+    const std::int64_t done = record_.earlier_iterations() + iteration;
     if (iteration == 0) {
-      study_.note(fmt::format("{}: iteration 0 of at most {}, loss {:.4g}", plan_.method, plan_.iterations, loss));
-      progress_.emplace("iteration", 0, plan_.iterations, study_.options().quiet);
+      study_.note(
+          fmt::format("{}: iteration {} of at most {}, loss {:.4g}", plan_.method, done, plan_.iterations, loss));
+      progress_.emplace("iteration", done, plan_.iterations, study_.options().quiet);
     } else {
-      progress_->update(iteration, fmt::format("loss {:.3g}", loss));
+      progress_->update(done, fmt::format("loss {:.3g}", loss));
     }
     return loss > plan_.goal;
   }

@@ -4,18 +4,37 @@
 
 #include <cmath>
 
+#include "frontends/cli/run/provenance.h"
+
 namespace wholestep::cli {
 
 namespace {
 
 /// What turns a difference from the target into a residual.
 double factor_of(const Target& target, const Array& values) {
+  if (target.weight) return std::sqrt(*target.weight);
   const double norm = norm_of(values.values<double>());
-  if (!target.weight && norm > 0) return 1 / norm;
-  return std::sqrt(target.weight.value_or(1) / values.size());
+  return 1 / (norm > 0 ? norm : std::sqrt(values.size()));
 }
 
 }  // namespace
+
+Settings settings_of_targets(const Case& setup) {
+  Settings settings{{"time.average_after", to_toml(setup.average_after)}};
+  for (const auto& [observable, value, weight] : setup.fit->targets) {
+    const std::string key = "fit.target." + observable.name;
+    if (weight) settings["fit.weight." + observable.name] = to_toml(*weight);
+    if (const auto* number = std::get_if<double>(&value)) settings[key] = to_toml(*number);
+    if (const auto* field = std::get_if<InitialField>(&value)) {
+      settings[key] = setting_of(*field, make_field(*field, setup.model, DType::float64)).second;
+    }
+    const auto* twin = std::get_if<Twin>(&value);
+    for (std::size_t i = 0; twin != nullptr && i < twin->inputs.size(); ++i) {
+      settings[key + ".twin." + twin->inputs[i].name] = to_toml(twin->values[i]);
+    }
+  }
+  return settings;
+}
 
 Misfit::Misfit(Rollout rollout, const std::vector<Target>& targets, const std::vector<Array>& values)
     : rollout_(std::move(rollout)), targets_(pack({values.begin(), values.end()})) {

@@ -4,8 +4,9 @@
 
 namespace wholestep::cli {
 
-/// How far a run is from the targets of a fit. The loss is half the sum over the targets of
-/// weight * mean((observed - target)^2), and by default a weight is 1 / mean(target^2), so that units do not matter.
+/// How far a run is from the targets of a fit. The loss is half the sum over every value of every target of
+/// weight * (observed - target)^2, so with weights of 1 / sigma^2 it is half of chi squared. By default a weight is
+/// 1 / sum(target^2), so that neither units nor the size of the grid matter.
 class Misfit {
  public:
   /// The rollout observes what the targets are of, and there is a value for each.
@@ -22,5 +23,8 @@ class Misfit {
   Tensor targets_;
   Tensor factors_;
 };
+
+/// What identifies the targets and the weights of the deck's [fit]. Any files are read for their checksums.
+[[nodiscard]] Settings settings_of_targets(const Case& setup);
 
 }  // namespace wholestep::cli

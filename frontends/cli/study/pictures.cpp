@@ -89,6 +89,10 @@ std::vector<io::Chart> charts_of_profile(const Uncertainty& profile, const Axis&
     add(0, spread.sampled.mean, spread.sampled.sigma);
     add(1, spread.value, spread.linear_sigma);
   }
+  if (!profile.has_linear_estimate()) {
+    bands.curves.pop_back();
+    widths.curves.pop_back();
+  }
   return {bands, widths};
 }
 

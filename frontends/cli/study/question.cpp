@@ -5,13 +5,12 @@
 #include <algorithm>
 
 #include "frontends/cli/study/catalogue.h"
+#include "frontends/cli/study/failure.h"
 #include "frontends/cli/study/misfit.h"
 #include "frontends/io/spelling.h"
 
 namespace wholestep::cli {
 namespace {
-
-constexpr const char* misfit_name = "misfit";
 
 [[noreturn]] void refuse(std::string_view flag, const std::string& name, const std::vector<std::string>& choices) {
   throw InputError(fmt::format("{} cannot be '{}'; it takes {}", flag, name, io::listed(choices, "or")));
@@ -48,7 +47,10 @@ bool Question::averages() const {
 }
 
 Question find_question(const GradientRequest& request, const Case& setup) {
-  return {request.of, find_observables(request.of, setup), find_inputs(request.with_respect_to, Catalogue(setup))};
+  Question question{request.of, find_observables(request.of, setup),
+                    find_inputs(request.with_respect_to, Catalogue(setup))};
+  expect_no_moving_step(question.inputs);
+  return question;
 }
 
 Response response_to(const Question& question, const Case& setup, const Runner& run, StartsFrom start) {

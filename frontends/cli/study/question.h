@@ -8,6 +8,8 @@
 
 namespace wholestep::cli {
 
+inline constexpr const char* misfit_name = "misfit";
+
 /// What --of and --wrt ask of a case.
 struct Question {
   std::string objective;

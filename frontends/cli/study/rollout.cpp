@@ -32,13 +32,17 @@ Rollout::Rollout(const Case& setup, std::vector<Input> inputs, std::vector<Obser
   }
 }
 
+std::shared_ptr<const Equations> Rollout::equations_at(const Tensor& point, const Conditions& moved) const {
+  return varied(equations_, {.parameters = moved.parameters,
+                             .reshapes = influence_.reshapes(),
+                             .numbers = influence_.numbers_at(point),
+                             .dt = moved.dt,
+                             .free_fields = free_fields_});
+}
+
 Evaluation Rollout::operator()(const Tensor& point, const Conditions& conditions) const {
   const Conditions moved = influence_.moved_to(point, conditions);
-  const auto equations = varied(equations_, {.parameters = moved.parameters,
-                                             .reshapes = influence_.reshapes(),
-                                             .numbers = influence_.numbers_at(point),
-                                             .dt = moved.dt,
-                                             .free_fields = free_fields_});
+  const auto equations = equations_at(point, moved);
   const auto [state, sums] = run(*equations, moved);
   const Tensors diagnostics = equations->diagnostics(state, moved.parameters);
   // A derived field may take a solve, so the fields are found only if they are wanted.

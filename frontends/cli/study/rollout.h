@@ -31,6 +31,8 @@ class Rollout {
           StartsFrom start = StartsFrom::deck);
 
   [[nodiscard]] Evaluation operator()(const Tensor& point, const Conditions& conditions) const;
+  /// `moved` is what the influence makes of the conditions at that point.
+  [[nodiscard]] std::shared_ptr<const Equations> equations_at(const Tensor& point, const Conditions& moved) const;
   [[nodiscard]] const Influence& influence() const { return influence_; }
   [[nodiscard]] std::int64_t output_count() const { return count_of(observables_); }
 

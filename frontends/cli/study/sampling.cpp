@@ -6,10 +6,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
+#include "frontends/cli/console.h"
 #include "frontends/cli/random.h"
+#include "frontends/cli/run/ownership.h"
 #include "frontends/cli/run/progress.h"
+#include "frontends/cli/study/failure.h"
+#include "frontends/io/npz.h"
+#include "frontends/io/read_array.h"
 
 namespace wholestep::cli {
 
@@ -65,20 +71,47 @@ std::string sample_text(const Case& setup, std::int64_t number, std::span<const 
 }
 
 /// A bad sample ends the study, since leaving it out would bias the estimate towards the runs that are tame.
-void add_sample(std::vector<std::vector<double>>& samples, const Study& study, const Influence& influence,
-                std::span<const double> point, std::span<const double> values) {
+void check_sample(const Study& study, const Rollout& rollout, std::int64_t number, std::span<const double> point,
+                  std::span<const double> values, std::span<double> trusted) {
   const Case& setup = study.setup();
-  const std::string sample = sample_text(setup, std::ssize(samples.front()) + 1, point);
+  const std::string sample = sample_text(setup, number, point);
   const Array packed({std::ssize(point)}, std::vector(point.begin(), point.end()));
-  if (const auto objection = influence.objection_to(packed, study.conditions())) {
+  if (const auto objection = rollout.influence().objection_to(packed, study.conditions())) {
     throw Error(fmt::format("{}, {}\na smaller uq.sigma may help", sample, *objection));
   }
   for (std::size_t i = 0; i < values.size(); ++i) {
-    samples[i].push_back(values[i]);
     if (std::isfinite(values[i])) continue;
-    throw Error(fmt::format("{} is not finite in {}\na smaller uq.sigma or {} may help",
-                            element_names(setup.uq->objectives)[i], sample, to_toml(setup.dt_key)));
+    throw Error(fmt::format("{} is not finite in {}\na smaller uq.sigma may help, and that run will say why it fails",
+                            element_names(setup.uq->objectives)[i], sample));
   }
+  if (std::ranges::equal(values, trusted, std::not_fn(is_enormous_beside))) return;
+  expect_stable_at(study, rollout, packed, sample);
+  for (std::size_t i = 0; i < values.size(); ++i) trusted[i] = std::max(std::abs(trusted[i]), std::abs(values[i]));
+}
+
+/// For each element of the objectives, its values so far.
+using Samples = std::vector<std::vector<double>>;
+
+constexpr const char* samples_entry = "samples";
+
+void save_samples(Study& study, const Samples& samples) {
+  Array table(DType::float64, {std::ssize(samples), std::ssize(samples.front())});
+  auto next = table.values<double>().begin();
+  for (const std::vector<double>& row : samples) next = std::ranges::copy(row, next).out;
+  const std::string record = json_text(study.make_record({{"stopped_because", still_running}}));
+  io::write_npz(study.folder().path(Output::uq_samples), {{{samples_entry, table}}, {{record_entry, record}}});
+}
+
+Samples earlier_samples(const Study& study, std::int64_t outputs) {
+  Samples samples(outputs);
+  if (study.standing() != Standing::unfinished) return samples;
+  const Array table = io::read_array(study.folder().path(Output::uq_samples), samples_entry).astype(DType::float64);
+  if (table.shape().size() != 2 || table.shape()[0] != outputs) {
+    throw InputError(study.folder().path(Output::uq_samples).string() + " is damaged; --overwrite starts again");
+  }
+  for (std::int64_t i = 0; i < outputs; ++i) samples[i].assign(row_of(table, i).begin(), row_of(table, i).end());
+  study.note(fmt::format("continuing after {}; --overwrite would start again", counted(table.shape()[1], "sample")));
+  return samples;
 }
 
 }  // namespace
@@ -107,7 +140,7 @@ Estimate estimate_from(std::span<const double> samples) {
 }
 
 std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollout, const UqPlan& plan,
-                                              const Tensor& centre) {
+                                              const Tensor& centre, const Tensor& usual) {
   const auto function = [rollout](const Tensor& points, const Conditions& conditions) {
     return vmap([&](const Tensor& point) { return rollout(point, conditions).values; })(points);
   };
@@ -116,9 +149,14 @@ std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollo
   study.note(fmt::format("sampling: {} runs, {} at a time", plan.samples, batch * ranks::count()));
 
   Draws draws(plan, centre);
-  Progress progress("sample", 0, plan.samples, study.options().quiet);
-  std::vector<std::vector<double>> samples(count_of(plan.objectives));
-  for (std::int64_t done = 0; done < plan.samples; progress.update(done)) {
+  Samples samples = earlier_samples(study, count_of(plan.objectives));
+  std::int64_t done = std::ssize(samples.front());
+  std::ignore = draws.next(done);
+  Array trusted = usual.array();
+  SavePace pace(study.setup().output.restart_seconds);
+  for (Progress progress("sample", done, plan.samples, study.options().quiet); done < plan.samples;
+       progress.update(done)) {
+    if (pace.is_due() && done > 0) pace.time([&] { save_samples(study, samples); });
     // Each rank runs one of the next batches. All draw every one, so the samples are those of a single process.
     std::vector<Array> points;
     for (int rank = 0; rank < ranks::count(); ++rank) points.push_back(draws.next(batch));
@@ -126,8 +164,9 @@ std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollo
     const std::vector<Array> values =
         ranks::all_gather(is_needed ? run_batch(points[ranks::index()], study.conditions()).array() : Array());
     for (std::int64_t i = 0; i < batch * ranks::count() && done < plan.samples; ++i, ++done) {
-      add_sample(samples, study, rollout.influence(), row_of(points[i / batch], i % batch),
-                 row_of(values[i / batch], i % batch));
+      const std::span<const double> found = row_of(values[i / batch], i % batch);
+      check_sample(study, rollout, done + 1, row_of(points[i / batch], i % batch), found, trusted.values<double>());
+      for (std::size_t output = 0; output < found.size(); ++output) samples[output].push_back(found[output]);
     }
   }
   return samples;

@@ -19,8 +19,9 @@ struct Estimate {
 [[nodiscard]] Estimate estimate_from(std::span<const double> samples);
 
 /// Runs the case for inputs drawn about `centre`, and returns the samples of each element of the plan's objectives.
-/// One that is not finite is an Error that gives its inputs. Ranks share the runs, and each gets all the samples.
+/// One that blows up is an Error that gives its inputs; `usual` holds the values at the centre. Ranks share the runs,
+/// and each gets all the samples. They are saved as they come, and those of a study that was stopped are taken up.
 [[nodiscard]] std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollout, const UqPlan& plan,
-                                                            const Tensor& centre);
+                                                            const Tensor& centre, const Tensor& usual);
 
 }  // namespace wholestep::cli

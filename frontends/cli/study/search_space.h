@@ -25,6 +25,7 @@ class SearchSpace {
   [[nodiscard]] Response rescaled(const Response& response) const;
   /// The values of the unknowns, packed. One that the search holds at a bound has exactly that value.
   [[nodiscard]] Tensor point_at(const Tensor& coordinates) const;
+  [[nodiscard]] Tensor coordinates_of(const Tensor& point) const { return point / scales_; }
 
  private:
   Tensor scales_;

@@ -20,27 +20,25 @@ Study::Study(const StudyOptions& options, Sharing sharing)
   placement_.compile = setup_.sharded(placement_.compile);
 }
 
-void Study::vary(const std::vector<Input>& inputs) {
-  conditions_.numbers = numbers_among(inputs);
-  for (const Input& input : inputs) {
-    if (!input.number.fixed_by) continue;
-    warn(fmt::format("{} depends on {}, but will stay as it is", to_toml(*input.number.fixed_by), input.name));
-  }
-}
-
 Runner Study::runner(const std::string& purpose) {
   return [this, purpose](const Rollout& rollout, const Tensor& point, const Conditions& conditions) {
     return compile(purpose, Response(rollout), point, conditions)(point, conditions).values;
   };
 }
 
-void Study::begin(Outputs results, Output profile_trace) {
+void Study::begin(Outputs results, Output profile_trace, Settings question) {
+  question_ = std::move(question);
   profile_trace_ = profile_trace;
   outputs_ = std::move(results);
-  outputs_.push_back(profile_trace);
+  outputs_.insert(outputs_.end() - 1, profile_trace);
   catch_interrupts();
   folder_.emplace(setup_.output.folder, setup_.name);
-  if (!options_.overwrite) expect_no_other_case(*folder_, outputs_, provenance_);
+  claim_.emplace(Claim::Terms{
+      .inputs = joined(files_to_start_from(setup_, options_), files_of_targets(setup_)),
+      .holdings = holdings_of(*folder_, outputs_, provenance_, [this](Output witness) { return standing_of(witness); }),
+      .overwrite = options_.overwrite,
+      .shelf = folder_->shelf(),
+      .quiet = options_.quiet});
 
   check_initial_fields();
   note(fmt::format("{}: {}, {}, {}, {}{}", setup_.name, setup_.model.title, fmt::join(setup_.model.shape(), " x "),
@@ -48,10 +46,28 @@ void Study::begin(Outputs results, Output profile_trace) {
   note("device: " + placement_.running_with(last_report().threads));
 }
 
+Standing Study::standing_of(Output witness) const {
+  if (witness == Output::summary || is_restart(witness)) return Standing::free;
+  const Json record = Json::parse(record_in(*folder_, witness));
+  Json theirs = record.value("question", Json::object());
+  if (options_.resume) theirs[iterations_key] = question_.at(iterations_key);
+  if (nlohmann::json(theirs) != nlohmann::json(question_)) return Standing::superseded;
+  const Json because = record.value("stopped_because", Json());
+  const bool goes_on = options_.resume || because == still_running || because == was_interrupted;
+  return goes_on ? Standing::unfinished : Standing::finished;
+}
+
+Json Study::make_record(Json results) {
+  claim_->make_way();
+  results["question"] = question_;
+  return record_of(setup_, provenance_, results);
+}
+
 void Study::check_initial_fields() {
   const ExitOnInterrupt guard = exit_on_interrupt();
   const Program check = prepare(outlook_purpose, outlook_of(setup_), conditions_.fields, conditions_.parameters);
   const Outlook outlook = check(conditions_.fields, conditions_.parameters);
+  first_diagnostics_ = outlook.diagnostics;
   warn_of_lost_detail(setup_, conditions_.fields, outlook.fields);
   warn_of_long_step(setup_, outlook.stable_step);
 }

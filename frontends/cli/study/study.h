@@ -18,6 +18,12 @@
 
 namespace wholestep::cli {
 
+/// The `stopped_because` of a search that has not ended of itself.
+inline constexpr const char* still_running = "running";
+inline constexpr const char* was_interrupted = "interrupted";
+/// The one key of a question that --resume may change.
+inline constexpr const char* iterations_key = "fit.iterations";
+
 /// What grad, fit and uq share: a case, the right to write its results, and the account of what was spent on it.
 class Study {
  public:
@@ -30,12 +36,21 @@ class Study {
   [[nodiscard]] const Provenance& provenance() const { return provenance_; }
 
   /// Says what the study varies, which completes its conditions.
-  void vary(const std::vector<Input>& inputs);
+  void vary(const std::vector<Input>& inputs) { conditions_.numbers = numbers_among(inputs); }
 
   /// Claims the outputs and announces the case. It comes after the checks that need no folder, so that a study which
   /// they refuse does not create one. Nothing is replaced until there is a result to take its place.
-  void begin(Outputs results, Output profile_trace);
+  /// Each witness comes after its results, and those of the study's own progress come first. `question` is all that
+  /// decides the answer, besides the case.
+  void begin(Outputs results, Output profile_trace, Settings question);
   [[nodiscard]] const OutputFolder& folder() const { return *folder_; }
+  /// Of what the folder holds of this study already.
+  [[nodiscard]] Standing standing() const { return claim_->standing(); }
+  /// The results as a record to write. The answer to any other question is put aside for it.
+  [[nodiscard]] Json make_record(Json results);
+
+  /// Those of the initial fields.
+  [[nodiscard]] const Tensors& first_diagnostics() const { return first_diagnostics_; }
 
   /// `keep_results`, which runs on another thread, returns what it has to tell the user.
   [[nodiscard]] ExitOnInterrupt exit_on_interrupt(const std::function<std::string()>& keep_results = {}) const;
@@ -78,6 +93,7 @@ class Study {
     return program;
   }
 
+  [[nodiscard]] Standing standing_of(Output witness) const;
   void check_initial_fields();
 
   Stopwatch stopwatch_;
@@ -87,6 +103,9 @@ class Study {
   Conditions conditions_;
   Provenance provenance_;
   std::optional<OutputFolder> folder_;
+  std::optional<Claim> claim_;
+  Settings question_;
+  Tensors first_diagnostics_;
   Outputs outputs_;
   Output profile_trace_ = Output::profile_trace;
   std::vector<Compiled> programs_;

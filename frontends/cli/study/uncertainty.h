@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "frontends/cli/study/quantities.h"
@@ -10,7 +12,7 @@ namespace wholestep::cli {
 /// What uq finds of one number.
 struct Spread {
   double value = 0;
-  /// By each uncertain input.
+  /// By each uncertain input. These two are NaN where they would mislead.
   std::vector<double> derivatives;
   double linear_sigma = 0;
   std::vector<double> samples;
@@ -23,6 +25,9 @@ struct Uncertainty {
   std::vector<Spread> spreads;
 
   [[nodiscard]] bool is_profile() const { return objective.kind == Observable::Kind::profile; }
+  [[nodiscard]] bool has_linear_estimate() const {
+    return std::ranges::none_of(spreads, [](const Spread& spread) { return std::isnan(spread.linear_sigma); });
+  }
 };
 
 }  // namespace wholestep::cli

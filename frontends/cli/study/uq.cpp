@@ -14,6 +14,9 @@ namespace wholestep::cli {
 
 namespace {
 
+/// A linear estimate that is so many times the true spread comes from derivatives that chaos has blown up.
+constexpr double chaotic_excess = 1e3;
+
 void expect_room_for_samples(const UqPlan& plan) {
   const double bytes = 1.0 * sizeof(double) * plan.samples * count_of(plan.objectives);
   if (bytes <= memory_limit()) return;
@@ -27,19 +30,27 @@ Spread spread_of(const Linearisation& linear, std::size_t output, std::vector<do
   double sigma = 0;
   for (std::size_t i = 0; i < row.size(); ++i) sigma = std::hypot(sigma, row[i] * plan.sigmas[i]);
   const Estimate sampled = estimate_from(samples);
-  return {.value = linear.evaluation.values.array().values<double>()[output],
-          .derivatives = {row.begin(), row.end()},
-          .linear_sigma = sigma,
-          .samples = std::move(samples),
-          .sampled = sampled};
+  Spread spread{.value = linear.evaluation.values.array().values<double>()[output],
+                .derivatives = {row.begin(), row.end()},
+                .linear_sigma = sigma,
+                .samples = std::move(samples),
+                .sampled = sampled};
+  const bool is_chaotic = sampled.sigma > 0 && sigma > chaotic_excess * sampled.sigma;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    if (is_chaotic || plan.inputs[i].number.moves_step_in) spread.linear_sigma = spread.derivatives[i] = std::nan("");
+  }
+  return spread;
 }
 
 std::vector<Uncertainty> compute(Study& study, const Rollout& rollout, const UqPlan& plan) {
-  const ExitOnInterrupt guard = study.exit_on_interrupt();
+  const ExitOnInterrupt guard = study.exit_on_interrupt([&] {
+    return study.folder().has(Output::uq_samples) ? "the same command goes on from the samples that are saved"
+                                                  : "nothing was written";
+  });
   const Tensor centre = point_of(study.conditions(), plan.inputs);
   const Linearisation linear = Jacobian(study, rollout, centre, count_of(plan.objectives))(centre);
-  expect_finite(study, linear, element_names(plan.objectives), plan.inputs);
-  std::vector<std::vector<double>> samples = draw_samples(study, rollout, plan, centre);
+  expect_sound(study, linear, element_names(plan.objectives), plan.inputs);
+  std::vector<std::vector<double>> samples = draw_samples(study, rollout, plan, centre, linear.evaluation.values);
 
   std::vector<Uncertainty> uncertainties;
   std::size_t output = 0;
@@ -78,7 +89,7 @@ Json profile_json(const Uncertainty& profile, const Axis& axis, const UqPlan& pl
   return json;
 }
 
-void write_record(const Study& study, const std::vector<Uncertainty>& uncertainties, const UqPlan& plan) {
+void write_record(Study& study, const std::vector<Uncertainty>& uncertainties, const UqPlan& plan) {
   Json json;
   for (const Uncertainty& uncertainty : uncertainties) {
     json[uncertainty.objective.name] = uncertainty.is_profile()
@@ -90,7 +101,7 @@ void write_record(const Study& study, const std::vector<Uncertainty>& uncertaint
                {"sigma", by_input(plan.sigmas, plan)},
                {"average_after", study.setup().average_after}});
   json.update(costs_json(study.costs()));
-  write_json(study.folder().path(Output::uq_record), record_of(study.setup(), study.provenance(), json));
+  write_json(study.folder().path(Output::uq_record), study.make_record(json));
 }
 
 /// The point where it is least certain stands for a profile.
@@ -99,8 +110,9 @@ std::string row_of(const Uncertainty& uncertainty, const Axis& axis) {
   const auto widest = std::ranges::max_element(spreads, {}, [](const Spread& spread) { return spread.sampled.sigma; });
   const auto [mean, mean_error, sigma, sigma_error] = widest->sampled;
   const double point = axis.points()[widest - spreads.begin()];
-  return fmt::format("{:<24}{:<14.6g}{:<14.4g}{:<25}{:.4g} +- {:.2g}{}\n", uncertainty.objective.name, widest->value,
-                     widest->linear_sigma, fmt::format("{:.6g} +- {:.2g}", mean, mean_error), sigma, sigma_error,
+  return fmt::format("{:<24}{:<14.6g}{:<14}{:<25}{:.4g} +- {:.2g}{}\n", uncertainty.objective.name, widest->value,
+                     std::isnan(widest->linear_sigma) ? "none" : fmt::format("{:.4g}", widest->linear_sigma),
+                     fmt::format("{:.6g} +- {:.2g}", mean, mean_error), sigma, sigma_error,
                      uncertainty.is_profile() ? fmt::format("  (largest, at {} = {:.3g})", axis.name, point) : "");
 }
 
@@ -108,7 +120,18 @@ std::string table_of(const std::vector<Uncertainty>& uncertainties, const Model&
   std::string table =
       fmt::format("{:<24}{:<14}{:<14}{:<25}{}\n", "", "value", "linear sigma", "sampled mean", "sampled sigma");
   for (const Uncertainty& uncertainty : uncertainties) table += row_of(uncertainty, profile_axis(model));
-  return table;
+  if (std::ranges::all_of(uncertainties, &Uncertainty::has_linear_estimate)) return table;
+  return table + "there is no linear estimate where the run is chaotic, or an input moves a step H()\n";
+}
+
+Settings settings_of(const UqPlan& plan, const Case& setup) {
+  Settings settings{{"uq.of", to_toml(names_of(plan.objectives))},
+                    {"uq.samples", to_toml(plan.samples)},
+                    {"uq.seed", to_toml(plan.seed)},
+                    {"time.average_after", to_toml(setup.average_after)}};
+  for (std::size_t i = 0; i < plan.inputs.size(); ++i)
+    settings["uq.sigma." + plan.inputs[i].name] = to_toml(plan.sigmas[i]);
+  return settings;
 }
 
 }  // namespace
@@ -122,11 +145,12 @@ void quantify_uncertainty(const StudyOptions& options) {
   expect_room_for_samples(plan);
   study.vary(plan.inputs);
   const Rollout rollout(study.setup(), plan.inputs, plan.objectives);
-  study.begin({Output::uq_record, Output::uq_plot}, Output::uq_profile_trace);
+  study.begin({Output::uq_samples, Output::uq_plot, Output::uq_record}, Output::uq_profile_trace,
+              settings_of(plan, study.setup()));
 
   const std::vector<Uncertainty> uncertainties = compute(study, rollout, plan);
   write_record(study, uncertainties, plan);
-  study.folder().remove({Output::uq_plot});
+  study.folder().remove({Output::uq_samples, Output::uq_plot});
   if (study.setup().output.plots) draw_uncertainties(study, uncertainties);
   study.conclude(table_of(uncertainties, study.setup().model));
 }

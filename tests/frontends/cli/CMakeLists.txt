@@ -6,7 +6,7 @@ wholestep_test(cli
     byte_count_test.cpp command_test.cpp compile_test.cpp cuda_test.cpp deck_test.cpp device_test.cpp
     drbx_files_test.cpp drbx_models_test.cpp
     export_test.cpp expression_test.cpp fault_test.cpp fci_test.cpp fit_test.cpp grad_test.cpp initial_field_test.cpp
-    reference_test.cpp restart_test.cpp run_test.cpp stepper_test.cpp study_test.cpp uq_test.cpp
+    kept_work_test.cpp reference_test.cpp restart_test.cpp run_test.cpp stepper_test.cpp study_test.cpp uq_test.cpp
     diffusion_study_test.cpp named_number_test.cpp ranks_fault_test.cpp ranks_test.cpp released_test.cpp
   LIBRARIES wholestep::cli wholestep::exported nlohmann_json::nlohmann_json)
 add_library(wholestep_pretence MODULE pretence.cpp)

@@ -282,6 +282,7 @@ TEST_CASE("drbx: files of another case or another program are replaced only with
   check_refusal(theirs.try_run(resume), {"is DRBX's", "--restart-in"});
   check_refusal(theirs.try_run(from_own_restart), {"is DRBX's", "--overwrite"});
   theirs.run(from_own_restart + Arguments{"--overwrite"});
+  CHECK((io::read_npz(theirs.output("earlier_1") / "case_restart.npz") == drbx_restart()));
   CHECK(theirs.restart_step() == 10);
 }
 
@@ -347,6 +348,39 @@ TEST_CASE("drbx: continuing from the folder's own restart file extends its histo
   CHECK(metadata_in(legs.path("narrow/case_restart.npz")).at("completed_steps") == 10);
 }
 
+TEST_CASE("drbx: a leg that was stopped ends where it was meant to, however early it was stopped") {
+  const Workspace workspace(diffusion_deck);
+  workspace.run();
+  copy(workspace.output("restart.npz"), workspace.path("first.npz"));
+  const Arguments leg{"--resume-steps", "4"};
+  // Before it had written anything.
+  workspace.run(from_own_restart + leg + resume);
+  CHECK(workspace.restart_step() == 7);
+  check_refusal(workspace.try_run(from_own_restart + leg + resume), {"has finished, from step 3 to 7"});
+  workspace.run(Arguments{"--restart-in", "first.npz"} + leg + resume);
+  CHECK(workspace.summary_number("/steps_taken") == 0);
+
+  // After its last step, but before its results. With or without --resume, the same command only completes it.
+  for (const Arguments& flags : {resume, Arguments()}) {
+    remove(workspace.output("final.npz"));
+    workspace.run(from_own_restart + leg + flags);
+    CHECK(workspace.restart_step() == 7);
+  }
+  const Workspace unbroken(diffusion_deck);
+  unbroken.run(set({"time.nout=7"}));
+  CHECK((workspace.final_fields() == unbroken.final_fields()));
+
+  // On its way.
+  const Arguments long_leg =
+      from_own_restart + Arguments{"--resume-steps", "1000000000"} + set({"output.restart_seconds=1e-6"});
+  for (int round = 0; round < 2; ++round) {
+    Process process = workspace.start(long_leg);
+    process.wait_until([&, before = workspace.restart_step()] { return workspace.restart_step() > before; });
+    process.stop_with(SIGKILL);
+    CHECK(metadata_in(workspace.output("restart.npz")).at("first_step") == 7);
+  }
+}
+
 TEST_CASE("drbx: an interrupted run leaves its frames, and resumes to the bit") {
   const Workspace stopped(vorticity_deck);
   Process process = stopped.start(set({"nout=1e15"}));
@@ -386,7 +420,7 @@ model = { components = ["i"], normalise_metric = false }
 i = { type = ["evolve_density", "evolve_pressure", "evolve_momentum"], AA = 1, thermal_conduction = false }
 fields = { Ni.function = 1, NVi.function = 0, Pi = { function = 1, source = { expr = "sqrt(0.6 - t)" } } }
 )toml");
-  check_failure(drained.try_run(), {"not finite at step 3", "time.timestep"});
+  check_failure(drained.try_run(), {"not finite at step 3", "the cause is not time.timestep"});
   CHECK(drained.numbers("summary.json", "/time_points") == Times{0, 0.25, 0.5});
   CHECK(frames_of(drained, "Pi").shape() == Shape{3, 1, 12, 1});
 }

@@ -40,16 +40,44 @@ TEST_CASE("a state that stops being finite is reported at its exact step") {
 TEST_CASE("a run that blows up keeps its last good frame and can go on from it") {
   const Workspace workspace(unstable_deck());
   const Arguments sparse = unstable + Arguments{"--set", "output.every=50", "--set", "output.restart_seconds=1e6"};
-  workspace.run(sparse + steps(10));
+  workspace.run(sparse + steps(1));
   const Outcome outcome = workspace.try_run(sparse + Arguments{"--resume"});
   CHECK(outcome.status == 1);
-  check_mentions(outcome.err, {"not finite at step 250", "density has reached", "continue from step 200"});
-  CHECK(workspace.history().steps().back() == 200);
+  check_mentions(outcome.err,
+                 {"unstable by step 50", "density has reached", "continue from step 1", "smaller time.dt"});
+  CHECK(workspace.history().steps().back() == 1);
   CHECK(all(isfinite(workspace.history().frame("density", -1))).item<bool>());
   CHECK_FALSE(exists(workspace.output("final.npz")));
 
   workspace.run(sparse + Arguments{"--resume", "--set", "time.dt=0.001"} + steps(1000));
   CHECK(workspace.summary_number("/diagnostics/energy") < 1);
+}
+
+TEST_CASE("an unstable run fails though its numbers are finite, and so does a study of it") {
+  const Workspace workspace(unstable_deck() + "[fit]\nfree.kappa = {}\ntarget.energy = 1\n");
+  const Arguments brief = unstable + set({"time.steps=30", "output.every=0"});
+  check_failure(workspace.try_run(brief), {"unstable by step 30", "a smaller time.dt may help"});
+  CHECK(workspace.summary_text("/status") == "failed");
+  CHECK_FALSE(exists(workspace.output("final.npz")));
+  check_failure(workspace.try_study("grad", brief + Arguments{"--of", "energy", "--wrt", "kappa"}), {"unstable"});
+  check_failure(workspace.try_study("fit", brief), {"unstable"});
+  // Just beyond the limit of RK4, at which mu dt is 2.785, and just within it.
+  const Arguments patient = brief + set({"time.steps=300"}) + Arguments{"--overwrite"};
+  check_failure(workspace.try_run(patient + set({"parameters.mu=280"})), {"unstable"});
+  workspace.run(patient + set({"parameters.mu=278"}));
+
+  const Arguments uncertain = set({"parameters.mu=270", "uq={of=['energy'],samples=8,sigma.mu=50}"});
+  check_failure(workspace.try_study("uq", brief + uncertain), {"sample", "unstable"});
+}
+
+TEST_CASE("growth that the equations call for is no instability, and is not blamed on the time step") {
+  const Workspace workspace(unstable_deck());
+  const Arguments growing = set({"fields={density.function=1}", "parameters.mu=-20", "output.every=10"});
+  workspace.run(growing + steps(100));
+  CHECK(relative_error(workspace.summary_number("/diagnostics/energy"), std::exp(40.0) / 2) < 1e-3);
+  const Outcome outcome =
+      workspace.try_run(growing + set({"time.steps=5000", "output.every=0"}) + Arguments{"--overwrite"});
+  check_failure(outcome, {"not finite", "the cause is not time.dt"});
 }
 
 TEST_CASE("no restart file is written once the diagnostics have overflowed") {
@@ -118,7 +146,7 @@ TEST_CASE("a full disk is an error that leaves earlier files whole") {
     return workspace.start(flags, {.limits = {{RLIMIT_FSIZE, bytes}}}).wait();
   };
 
-  const Outcome no_restart = with_room(before.at("case_restart.npz").size() / 2, {});
+  const Outcome no_restart = with_room(before.at("case_restart.npz").size() / 2, {"--resume"});
   CHECK(no_restart.status == 1);
   check_mentions(no_restart.err, {"case_restart.npz"});
   CHECK((workspace.all_output() == before));

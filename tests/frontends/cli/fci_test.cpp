@@ -141,7 +141,7 @@ TEST_CASE("a two-field run keeps its background on resuming, and its shape can b
   CHECK(relative_error(workspace.summary_number("/diagnostics/content"), volume(1.085) - volume(0.065)) < 1e-3);
 
   workspace.run(steps(2) + Arguments{"--overwrite"});
-  workspace.run(set({"fields.nb.function=7"}) + Arguments{"--resume"});
+  workspace.run(Arguments{"--resume"});
   CHECK((workspace.final_fields() == whole));
 
   workspace.study("compile", {"--export", "case.wsx"});

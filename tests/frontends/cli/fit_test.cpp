@@ -104,6 +104,10 @@ TEST_CASE("the loss is the documented one, for every method and any targets") {
     CHECK(relative_error(twin.losses()[0], (field_term + term("flux", 0, 1) + term("energy", 2, 7)) / 2) < 1e-12);
     CHECK(twin.number("fit.json", "/kernels/compiled") == 0);
   }
+  // With a weight of 1 / sigma^2, every cell is a measurement.
+  twin.study("fit", common + set({"fit.target.energy=2", "fit.weight={ energy = 7, density = 4 }"}));
+  const double chi_squared = sum(square((twin.final_fields().arrays.at("density") - target) / 0.5)).item();
+  CHECK(relative_error(twin.losses()[0], (chi_squared + term("flux", 0, 1) + term("energy", 2, 7)) / 2) < 1e-12);
 }
 
 TEST_CASE("Adam's first step is the learning rate times the scale") {

@@ -86,13 +86,10 @@ TEST_CASE("an input no longer follows its own expression") {
   CHECK(ours.at("d_drive").item() == 0);
 }
 
-TEST_CASE("a parameter is varied even if the mesh depends on it, with a warning") {
-  const Arguments question{"--of", "flux", "--wrt", "kappa,time.dt"};
-  const Workspace workspace(shaped_deck);
-  const Arrays expected = gradient(workspace, question);
-  const Outcome outcome = workspace.study("grad", question + set({"mesh.lx={ expr = '8 + 0*parameters:kappa' }"}));
-  check_mentions(outcome.err, {"mesh.lx depends on kappa, but will stay as it is"});
-  CHECK((io::read_npz(workspace.output("gradient.npz")).arrays == expected));
+TEST_CASE("a parameter that the mesh depends on is not varied as if the mesh did not") {
+  const Arguments question{"--of", "flux", "--wrt", "kappa"};
+  check_refusal(Workspace(shaped_deck).try_study("grad", question + set({"mesh.lx={ expr = '8*parameters:kappa' }"})),
+                {"kappa cannot be varied", "mesh.lx depends on it"});
 }
 
 TEST_CASE("derivatives by the numbers of a vorticity deck match differences") {

@@ -97,9 +97,37 @@ TEST_CASE("an interrupt ends a study in the middle of a compiled call, and leave
 TEST_CASE("a quiet study prints nothing") {
   const Workspace workspace(study_deck);
   for (const auto& [name, flags] : studies) {
-    const Outcome outcome = workspace.study(name, flags + Arguments{"--quiet"});
+    const Outcome outcome = workspace.study(name, flags + set({"fit.goal=1"}) + Arguments{"--quiet"});
     CHECK(outcome.out + outcome.err == "");
   }
+}
+
+TEST_CASE("derivatives that chaos has blown up are not passed off as results") {
+  const Workspace workspace(read_text(std::filesystem::path(WHOLESTEP_EXAMPLES) / "sensitivity.toml"));
+  const auto gradient_of = [&](const std::string& objective, int count) {
+    return workspace.try_study("grad", steps(count) + Arguments{"--of", objective, "--wrt", "kappa", "--overwrite"});
+  };
+  check_failure(gradient_of("flux", 10'000), {"chaotic", "mean nothing"});
+  check_failure(gradient_of("average_flux", 5500), {"chaotic", "mean nothing"});
+  CHECK(workspace.all_output().empty());
+  check_mentions(gradient_of("flux", 5000).err, {"warning", "this one trajectory"});
+  check_mentions(read_text(workspace.output("summary.json")), {"\"chaotic\": true"});
+  CHECK(gradient_of("average_flux", 2500).err.find("chaotic") == std::string::npos);
+
+  check_mentions(workspace.study("uq", set({"time.steps=8000", "uq.samples=8"})).out, {"no linear estimate"});
+  check_mentions(read_text(workspace.output("uq.json")), {"\"sigma_linear\": null"});
+}
+
+TEST_CASE("a number that moves a step function has no derivative to give") {
+  const Workspace workspace(study_deck + "[edge]\nat = 2.0\nheight = 0.5\nside = { expr = 'x - 2*at' }\n");
+  const Arguments step = set({"fields.density={function={expr='edge:height * H(edge:side) * H(edge:height)'}}"});
+  const Arguments refusal{"at moves a step H() in fields.density.function"};
+  check_refusal(workspace.try_study("grad", step + Arguments{"--of", "energy", "--wrt", "height,at"}), refusal);
+  check_refusal(workspace.try_study("fit", step + set({"fit.free.at={}"})), refusal);
+  workspace.study("grad", step + Arguments{"--of", "energy", "--wrt", "height"});
+  workspace.study("uq", step + set({"uq.sigma.at=0.5"}));
+  check_mentions(read_text(workspace.output("uq.json")), {"\"sigma_linear\": null"});
+  CHECK(workspace.number("uq.json", "/energy/sigma_sampled") > 0);
 }
 
 }  // namespace

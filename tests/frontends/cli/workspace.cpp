@@ -71,7 +71,7 @@ std::string Workspace::text(const std::string& suffix, const std::string& pointe
 std::map<std::string, std::string> Workspace::all_output() const {
   std::map<std::string, std::string> files;
   for (const auto& entry : std::filesystem::directory_iterator(path("output"))) {
-    files[entry.path().filename()] = read_text(entry.path());
+    if (entry.is_regular_file()) files[entry.path().filename()] = read_text(entry.path());
   }
   return files;
 }

@@ -92,7 +92,7 @@ class Workspace {
   [[nodiscard]] std::string text(const std::string& suffix, const std::string& pointer) const;
   [[nodiscard]] double summary_number(const std::string& pointer) const { return number("summary.json", pointer); }
   [[nodiscard]] std::string summary_text(const std::string& pointer) const { return text("summary.json", pointer); }
-  /// The bytes of every file in output/, by name.
+  /// The bytes of every file directly in output/, by name.
   [[nodiscard]] std::map<std::string, std::string> all_output() const;
 
  private:

@@ -1,0 +1,72 @@
+#include "frontends/cli/study/chaos.h"
+
+#include <fmt/core.h>
+#include <wholestep/ops.h>
+
+#include <cmath>
+
+#include "frontends/cli/console.h"
+
+namespace wholestep::cli {
+namespace {
+
+constexpr double trial_change = 0.01;
+/// An input that is zero shows no scale, so it is moved by little.
+constexpr double size_of_zero = 1e-6;
+/// The foreseen change of the objective, over its value, from which a trial is made and from which nothing is left.
+constexpr double suspicious_response = 1;
+constexpr double meaningless_response = 1e4;
+/// The share of the foreseen change that must come about.
+constexpr double least_fulfilment = 1.0 / 3;
+
+struct Trial {
+  Tensor change;
+  double foreseen = 0;
+};
+
+/// Each input moves by a share of its size, and a field by that in the 2-norm, as much as noise in each cell would
+/// count. All move so as to take the objective away from zero, since a loss near its minimum has no room the other way.
+Trial trial_for(const Tensors& values, const Tensors& derivatives, double objective) {
+  Tensors changes;
+  double foreseen = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double size = norm_of(values[i].array().values<double>()) / std::sqrt(values[i].size());
+    const double length = trial_change * (size > 0 ? size : size_of_zero);
+    const double slope = norm_of(derivatives[i].array().values<double>());
+    changes.push_back(derivatives[i] * (slope > 0 ? std::copysign(length, objective) / slope : 0));
+    foreseen += length * slope;
+  }
+  return {pack(changes), foreseen};
+}
+
+}  // namespace
+
+bool check_for_chaos(Study& study, const Response& response, const Question& question, const Tensor& point,
+                     const Linearisation& found) try {
+  const double value = found.evaluation.values.item();
+  const auto [change, foreseen] =
+      trial_for(unpack(point, question.inputs), unpack(reshape(found.derivatives, {-1}), question.inputs), value);
+  if (foreseen <= suspicious_response * std::abs(value)) return false;
+
+  const auto program = study.compile("Trial of the gradient", response, point, study.conditions());
+  const double actual = std::abs(program(point + change, study.conditions()).values.item() - value);
+  if (!std::isfinite(actual) || actual >= least_fulfilment * foreseen) return false;
+
+  const std::string finding = fmt::format(
+      "the run is chaotic: by its derivatives, a change of 1% in the inputs would move {} by {:.2g}, but it moves it "
+      "by "
+      "{:.2g}",
+      question.objective, foreseen, actual);
+  if (question.averages() || foreseen > meaningless_response * std::max(std::abs(value), actual)) {
+    throw Error(fmt::format("{}\nsuch derivatives mean nothing; take fewer {}, or compare the averages of long runs",
+                            finding, to_toml(study.setup().steps_key)));
+  }
+  warn(fmt::format("{}\nthe derivatives hold for this one trajectory, and for changes well below {:.1g} of the inputs",
+                   finding, trial_change * actual / foreseen));
+  return true;
+} catch (const SolveError&) {
+  // The trial has left the range in which the model can be solved, which says nothing of the gradient.
+  return false;
+}
+
+}  // namespace wholestep::cli
