@@ -10,13 +10,28 @@ namespace {
 
 constexpr std::string_view state_prefix = "state:";
 constexpr const char* steps_entry = "steps";
-/// The share of the time that saving may take.
-constexpr double saving_share = 0.02;
+
+int steps_in(const SavedWork& work) {
+  return work.arrays.empty() ? 0 : work.arrays.at(steps_entry).item<std::int32_t>();
+}
 
 }  // namespace
 
 Checkpoint::Checkpoint(const Job& job, std::filesystem::path file) : file_(std::move(file)), work_{basis_of(job)} {
   work_.basis.erase("refinement.steps");
+}
+
+Testimony Checkpoint::examine(int limit, const Json& scores) const {
+  if (!std::filesystem::exists(file_)) return {Standing::superseded};
+  const SavedWork saved = load_work(file_);
+  const Difference found = difference(saved.basis, work_.basis);
+  if (found != Difference::none)
+    return found == Difference::crystal ? another_crystal : Testimony{Standing::superseded};
+  if (scores.value("steps", Json()) != steps_in(saved)) {
+    return {steps_in(saved) <= limit ? Standing::unfinished : Standing::superseded};
+  }
+  const bool same_limit = scores.value("/settings/refinement.steps"_json_pointer, Json()) == std::to_string(limit);
+  return {same_limit ? Standing::finished : Standing::superseded};
 }
 
 void Checkpoint::load() {
@@ -47,7 +62,7 @@ std::optional<bloch::RefinementState> Checkpoint::state() const {
 
 int Checkpoint::steps() const {
   const std::scoped_lock lock(mutex_);
-  return work_.arrays.empty() ? 0 : work_.arrays.at(steps_entry).item<std::int32_t>();
+  return steps_in(work_);
 }
 
 void Checkpoint::record(int steps, const std::vector<bloch::Alignment>& alignments,
@@ -57,7 +72,7 @@ void Checkpoint::record(int steps, const std::vector<bloch::Alignment>& alignmen
   work_.arrays[steps_entry] = Array::scalar<std::int32_t>(steps);
   for (const auto& [name, array] : state) work_.arrays[std::string(state_prefix) + name] = array;
   unsaved_ = true;
-  if (seconds_to_save_ <= saving_share * since_saved_.seconds()) save();
+  if (!keeps_file_ && pace_.is_due()) save();
 }
 
 void Checkpoint::flush() {
@@ -66,10 +81,7 @@ void Checkpoint::flush() {
 }
 
 void Checkpoint::save() {
-  const Stopwatch stopwatch;
-  save_work(file_, work_);
-  seconds_to_save_ = stopwatch.seconds();
-  since_saved_ = {};
+  pace_.time([&] { save_work(file_, work_); });
   unsaved_ = false;
 }
 

@@ -14,6 +14,8 @@ class Checkpoint {
  public:
   Checkpoint(const Job& job, std::filesystem::path file);
 
+  /// What the file is to this refinement, which may take `limit` steps, if the results beside it have these scores.
+  [[nodiscard]] Testimony examine(int limit, const Json& scores) const;
   /// Takes up what the file holds. It is an InputError if that is absent, damaged, or of other inputs or settings.
   void load();
   /// Empty, and absent, before the first step.
@@ -21,8 +23,10 @@ class Checkpoint {
   [[nodiscard]] std::optional<bloch::RefinementState> state() const;
   [[nodiscard]] int steps() const;
 
-  /// Saves too, unless that would take more than a small share of the time since it last did.
+  /// Saves too, if that is due.
   void record(int steps, const std::vector<bloch::Alignment>& alignments, const bloch::RefinementState& state);
+  /// From now on, only `flush` saves.
+  void keep_file() { keeps_file_ = true; }
   /// Saves what is not yet saved. Before the first step that is a start, which replaces no earlier file.
   void flush();
 
@@ -33,8 +37,8 @@ class Checkpoint {
   std::filesystem::path file_;
   SavedWork work_;
   bool unsaved_ = false;
-  Stopwatch since_saved_;
-  double seconds_to_save_ = 0;
+  bool keeps_file_ = false;
+  SavePace pace_;
 };
 
 }  // namespace wholestep::cli::diffraction

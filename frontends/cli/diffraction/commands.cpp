@@ -28,6 +28,7 @@ void add_experiment_flags(CLI::App& command, ExperimentOptions& options) {
   command.add_option("DIR", options.folder, "The folder that holds experiment.yaml")->required()->type_name("");
   command.add_option("--output-dir", options.output_dir, "Where the results go (default: output/ and the name of DIR)")
       ->option_text("FOLDER");
+  command.add_flag("--overwrite", options.overwrite, "Start afresh, and replace whatever results are there");
   add_overrides(command, options, "experiment.yaml");
   const auto set_precision = [&](const std::string& name) {
     options.precision = name == "float64" ? DType::float64 : DType::float32;
@@ -49,8 +50,8 @@ void add_converge_flags(CLI::App& command, ConvergeOptions& options) {
 }
 
 void add_refine_flags(CLI::App& command, RefineOptions& options) {
-  command.add_flag("--resume", options.resume, "Continue from the state in the output folder");
   add_experiment_flags(command, options);
+  command.add_flag("--resume", options.resume, "Continue from the state in the output folder")->excludes("--overwrite");
 }
 
 void add_series_flags(CLI::App& command, FrameOptions& series) {

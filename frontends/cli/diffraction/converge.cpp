@@ -1,10 +1,10 @@
 #include "frontends/bloch/converge.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "frontends/cli/diffraction/results.h"
+#include "frontends/cli/diffraction/saved_work.h"
 #include "frontends/cli/diffraction/workflow.h"
-#include "frontends/cli/run/record.h"
 
 namespace wholestep::cli::diffraction {
 namespace {
@@ -41,7 +41,13 @@ void expect_rotations(const std::vector<int>& rotations, int count) {
 void converge(const ConvergeOptions& options) {
   const Job job(options);
   expect_rotations(options.rotations, job.experiment().rotation_count());
-  const Results results(job, {convergence_file});
+  io::KeyValues basis = basis_of(job);
+  basis["converge"] = fmt::format("{} to {}", fmt::join(options.rotations, ","), options.tolerance);
+  const Results results(job, [&](const std::filesystem::path& folder) {
+    const std::filesystem::path file = folder / convergence_file;
+    const bool is_same = difference_in(file, basis) == Difference::none;
+    return std::vector{kept_unless(is_same, {file})};
+  });
   Json trials = Json::array();
   const auto note = [&](const bloch::ConvergenceTrial& trial) {
     trials.push_back(trial_json(trial));
@@ -55,6 +61,7 @@ void converge(const ConvergeOptions& options) {
 
   Json json = truncation_json(found);
   json.update({{"tolerance", options.tolerance}, {"trials", trials}});
+  json.update(fingerprint_entry(basis));
   write_json(results / convergence_file, json);
   job.show(
       fmt::format("For experiment.yaml:\nblochwave:\n  g_max: {:g}\n  sg_max: {:g}\n  rocking_curve_sampling: {}\n\n",

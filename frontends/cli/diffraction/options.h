@@ -13,6 +13,7 @@ struct ExperimentOptions : CommonOptions {
   std::filesystem::path folder;
   /// If it is empty, the experiment's folder gives its name to one under output/.
   std::filesystem::path output_dir;
+  bool overwrite = false;
   /// Of the propagation alone.
   DType precision = DType::float32;
 };

@@ -82,6 +82,15 @@ std::string alignment_table(const bloch::Experiment& experiment, const std::vect
 
 }  // namespace
 
+Holding saved_preprocessing(const Job& job, const std::filesystem::path& folder) {
+  const Paths files{folder / scan_plot, folder / cache_file};
+  try {
+    return kept_unless(difference(load_work(files.back()).basis, basis_of(job)) != Difference::crystal, files);
+  } catch (const InputError&) {
+    return kept_unless(true, files);
+  }
+}
+
 std::vector<bloch::Alignment> align(const Job& job, const Results& results) {
   const bloch::PreprocessSettings& settings = job.settings().preprocess;
   if (!settings.optimize_orientation && !settings.optimize_thickness) {
@@ -102,7 +111,7 @@ std::vector<bloch::Alignment> align(const Job& job, const Results& results) {
 
 void preprocess(const ExperimentOptions& options) {
   const Job job(options);
-  const Results results(job, {cache_file, scan_plot});
+  const Results results(job, [&](const auto& folder) { return std::vector{saved_preprocessing(job, folder)}; });
   job.show(alignment_table(job.experiment(), align(job, results)));
   results.finish();
 }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <array>
+
 #include "frontends/bloch/infer.h"
 #include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
@@ -25,6 +27,8 @@ constexpr const char* intensity_table = "refined_intensities.csv";
 constexpr const char* intensity_plot = "refined_intensities.png";
 constexpr const char* loss_plot = "loss.png";
 constexpr const char* thickness_plot = "thickness.png";
+constexpr std::array own_files{structure_file, report_file,    parameters_file, intensity_table, intensity_plot,
+                               loss_plot,      thickness_plot, scores_file,     state_file};
 
 void resume_from(Checkpoint& checkpoint, const Job& job) {
   on_each_rank([&] { checkpoint.load(); });
@@ -38,7 +42,28 @@ void resume_from(Checkpoint& checkpoint, const Job& job) {
       fmt::format("refinement.steps is {}, but the refinement to resume has taken {}", limit, checkpoint.steps())));
 }
 
-void stop_at(Checkpoint& checkpoint) {
+std::vector<Holding> survey(const Job& job, const Checkpoint& checkpoint, bool resume,
+                            const std::filesystem::path& folder) {
+  const bool is_inferred = has_scores_of("infer", folder);
+  Holding own{.examine = [&job, &checkpoint, resume, folder] {
+    // Loading the state says more exactly why it cannot be resumed.
+    if (resume) return Testimony{Standing::unfinished};
+    return checkpoint.examine(job.settings().refinement.steps, read_record(folder / scores_file));
+  }};
+  for (const char* name : own_files) {
+    if (name != std::string_view(scores_file) || !is_inferred) own.files.push_back(folder / name);
+  }
+  if (resume) return {own};
+  std::vector<Holding> holdings{own, saved_preprocessing(job, folder)};
+  if (is_inferred) {
+    holdings.push_back(kept_unless(difference_in(folder / scores_file, basis_of(job)) != Difference::crystal,
+                                   {folder / starting_table, folder / starting_plot, folder / scores_file}));
+  }
+  return holdings;
+}
+
+void stop_at(Checkpoint& checkpoint, Standing standing) {
+  if (standing == Standing::finished) return tell(fmt::format("wholestep: interrupted; {}\n", earlier_results_kept));
   checkpoint.flush();
   tell(fmt::format("wholestep: interrupted after {}; continue with --resume\n", counted(checkpoint.steps(), "step")));
 }
@@ -69,11 +94,13 @@ void write_results(const Job& job, const Results& results, const bloch::Refineme
   io::write_file(results / structure_file, io::refined_cif(job.inputs(), refinement));
   io::write_file(results / report_file, refinement_report(job, refinement, start));
   io::write_npz(results / parameters_file, {.arrays = refinement.parameters});
-  write_scores(results / scores_file, job, refinement, start);
   write_intensities(results / intensity_table, refinement.scores);
   plot_intensities(results / intensity_plot, job, refinement.scores);
   plot_loss(results / loss_plot, job, refinement);
   plot_thickness(results / thickness_plot, job, start, refinement.scores);
+  // Last, since they mark the refinement as finished.
+  if (is_lead() && has_scores_of("infer", results / ".")) rename(results / scores_file, results / starting_scores_file);
+  write_scores(results / scores_file, job, refinement, start);
 }
 
 }  // namespace
@@ -81,11 +108,14 @@ void write_results(const Job& job, const Results& results, const bloch::Refineme
 void refine(const RefineOptions& options) {
   const Job job(options);
   Checkpoint checkpoint(job, output_folder(options) / state_file);
-  const Results results(job,
-                        {state_file, structure_file, report_file, parameters_file, scores_file, intensity_table,
-                         intensity_plot, loss_plot, thickness_plot},
-                        [&] { stop_at(checkpoint); });
-  if (options.resume) resume_from(checkpoint, job);
+  const Results results(job, std::bind_front(survey, std::cref(job), std::cref(checkpoint), options.resume),
+                        std::bind_front(stop_at, std::ref(checkpoint)));
+  if (options.resume || results.standing() == Standing::unfinished) resume_from(checkpoint, job);
+  if (results.standing() == Standing::finished) checkpoint.keep_file();
+  // What is to be replaced could otherwise be taken for the outcome of this refinement, if it is stopped.
+  if (options.overwrite && is_lead()) {
+    for (const char* name : own_files) remove(results / name);
+  }
   const std::vector<bloch::Alignment> alignments =
       checkpoint.steps() > 0 ? checkpoint.alignments() : align(job, results);
   const bloch::Scores start = bloch::infer(job.experiment(), alignments);

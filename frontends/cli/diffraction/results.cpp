@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/diffraction/overview.h"
 #include "frontends/cli/tables.h"
@@ -15,22 +16,11 @@ namespace {
 
 constexpr const char* trace_file = "trace.json";
 
-bool is_an_input(const io::ExperimentFile& description, const std::filesystem::path& path) {
-  const auto is_it = [&](const std::string& name) {
-    std::error_code absent;
-    return std::filesystem::equivalent(description.path_of(name), path, absent);
-  };
-  return is_it(description.structure) || std::ranges::any_of(description.data, is_it);
-}
-
-std::filesystem::path folder_for(const Job& job, const std::vector<std::string>& names) {
-  std::filesystem::path folder = output_folder(job.options());
-  for (const std::string& name : names) {
-    if (!is_an_input(job.inputs().description, folder / name)) continue;
-    throw InputError(
-        fmt::format("this would replace the input {}; choose another --output-dir", (folder / name).string()));
-  }
-  return folder;
+std::vector<InputFile> files_of(const io::ExperimentFile& description) {
+  std::vector<InputFile> files{{description.path, "the experiment"},
+                               {description.path_of(description.structure), "the structure"}};
+  for (const std::string& name : description.data) files.push_back({description.path_of(name), "a data file"});
+  return files;
 }
 
 /// A program is compiled for many sizes of block, so its kernels of one name count as one, of their mean size.
@@ -68,16 +58,26 @@ std::filesystem::path output_folder(const ExperimentOptions& options) {
   return "output" / folder.filename();
 }
 
-Results::Results(const Job& job, const std::vector<std::string>& names, std::function<void()> last_act)
+Holding kept_unless(bool is_free, Paths files) {
+  return {std::move(files), [is_free] { return Testimony{is_free ? Standing::free : Standing::superseded}; }};
+}
+
+Results::Results(const Job& job, const Survey& survey, std::function<void(Standing)> last_act)
     : job_(job),
-      folder_(folder_for(job, names)),
+      folder_(output_folder(job.options())),
       lock_(folder_, "experiment"),
+      claim_({.inputs = files_of(job.inputs().description),
+              .holdings = survey(folder_),
+              .overwrite = job.options().overwrite,
+              .shelf = folder_ / "earlier_",
+              .quiet = job.options().quiet}),
       guard_([this, last_act = std::move(last_act)] {
-        last_act ? last_act() : tell("wholestep: interrupted\n");
+        last_act ? last_act(standing()) : tell("wholestep: interrupted\n");
         lock_.remove_file();
       }) {
   catch_interrupts();
   job.remark(headline(job));
+  on_lead([&] { claim_.make_way(); });
 }
 
 void Results::finish() const {

@@ -17,6 +17,8 @@ using nlohmann::json;
 constexpr int work_format_version = 1;
 constexpr const char* metadata_name = "__metadata__";
 constexpr const char* checksum_name = "checksum";
+constexpr const char* fingerprint_name = "fingerprint";
+constexpr const char* data_prefix = "the checksum of data file ";
 
 std::string file_checksum(const std::filesystem::path& file) { return Checksum().add(io::read_file(file)).text(); }
 
@@ -39,6 +41,13 @@ SavedWork unseal(io::Npz content, const std::string& file) {
   return {metadata.at("basis").get<io::KeyValues>(), std::move(content.arrays)};
 }
 
+Difference compare(const Json& their_record, const Json& our_record) {
+  const Json theirs = their_record.value(fingerprint_name, Json());
+  const Json& ours = our_record.at(fingerprint_name);
+  if (theirs.contains("data") && theirs.at("data") != ours.at("data")) return Difference::crystal;
+  return theirs == ours ? Difference::none : Difference::attempt;
+}
+
 }  // namespace
 
 io::KeyValues basis_of(const Job& job) {
@@ -49,10 +58,35 @@ io::KeyValues basis_of(const Job& job) {
   basis["precision"] = to_string(job.options().precision);
   basis["the checksum of the structure"] = file_checksum(inputs.model.path);
   for (std::size_t i = 0; i < inputs.data.size(); ++i) {
-    basis[fmt::format("the checksum of data file {}", i + 1)] = file_checksum(inputs.data[i].path);
+    basis[fmt::format("{}{}", data_prefix, i + 1)] = file_checksum(inputs.data[i].path);
   }
   basis["the number of data files"] = std::to_string(inputs.data.size());
   return basis;
+}
+
+Json fingerprint_entry(const io::KeyValues& basis) {
+  Checksum data;
+  Checksum whole;
+  for (const auto& [key, value] : basis) {
+    if (key.starts_with(data_prefix)) data.add(value);
+    whole.add(key).add(value);
+  }
+  return {{fingerprint_name, {{"data", data.text()}, {"whole", whole.text()}}}};
+}
+
+Difference difference(const io::KeyValues& theirs, const io::KeyValues& ours) {
+  return compare(fingerprint_entry(theirs), fingerprint_entry(ours));
+}
+
+Difference difference_in(const std::filesystem::path& json_file, const io::KeyValues& ours) {
+  return compare(read_record(json_file), fingerprint_entry(ours));
+}
+
+Json read_record(const std::filesystem::path& file) try {
+  const Json record = exists(file) ? Json(parse_saved_json(io::read_file(file), file)) : Json();
+  return record.is_object() ? record : Json::object();
+} catch (const json::exception&) {
+  return Json::object();
 }
 
 void save_work(const std::filesystem::path& file, SavedWork work) {

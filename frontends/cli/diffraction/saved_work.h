@@ -4,6 +4,8 @@
 
 #include "frontends/bloch/refine.h"
 #include "frontends/cli/diffraction/job.h"
+#include "frontends/cli/run/claim.h"
+#include "frontends/cli/run/record.h"
 
 namespace wholestep::cli::diffraction {
 
@@ -15,6 +17,21 @@ struct SavedWork {
 
 /// Every setting that can change a number, the precision, and a checksum of each input file.
 [[nodiscard]] io::KeyValues basis_of(const Job& job);
+
+/// How the basis of some results differs from a command's. It is the data that make a crystal: other settings or
+/// another starting model are the usual next attempt at it.
+enum class Difference : std::uint8_t { none, attempt, crystal };
+
+[[nodiscard]] Difference difference(const io::KeyValues& theirs, const io::KeyValues& ours);
+/// The entry by which a JSON file records its basis in brief. A file that lacks it counts as another attempt.
+[[nodiscard]] Json fingerprint_entry(const io::KeyValues& basis);
+[[nodiscard]] Difference difference_in(const std::filesystem::path& json_file, const io::KeyValues& ours);
+
+/// What the refinement of another crystal is to any command.
+inline const Testimony another_crystal{Standing::foreign, "they belong to another crystal, whose data are not these"};
+
+/// An empty object if the file is absent, or is not one.
+[[nodiscard]] Json read_record(const std::filesystem::path& file);
 
 /// Atomically, with a format version and a checksum.
 void save_work(const std::filesystem::path& file, SavedWork work);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <wholestep/system.h>
 
-#include "frontends/cli/run/record.h"
+#include "frontends/cli/diffraction/saved_work.h"
 #include "frontends/io/file.h"
 
 namespace wholestep::cli::diffraction {
@@ -83,10 +83,15 @@ Json scores_json(const Job& job, std::string_view command, const bloch::Scores& 
   json.update(totals_json(scores));
   json.update(more);
   json.update({{"rotations", rotations_json(scores)}, {"settings", job.inputs().description.values}});
+  json.update(fingerprint_entry(basis_of(job)));
   return json;
 }
 
 }  // namespace
+
+bool has_scores_of(std::string_view command, const std::filesystem::path& folder) {
+  return read_record(folder / scores_file)["command"] == command;
+}
 
 void write_scores(const std::filesystem::path& file, const Job& job, const bloch::Scores& scores) {
   write_json(file, scores_json(job, "infer", scores, Json::object()));

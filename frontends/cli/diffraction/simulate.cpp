@@ -67,12 +67,21 @@ std::string recipe(const Job& job, const SimulateOptions& options) {
 void simulate(const SimulateOptions& options) {
   const Job job(options, inputs_to_simulate(options));
   const std::vector<std::string> names = synthetic_names(job.inputs().data);
-  const Results results(job, names);
   const bloch::Detector detector{.peak_counts = options.peak_counts,
                                  .noise_seed = options.noise ? std::optional(options.seed) : std::nullopt};
   const std::vector<bloch::Measurement> simulated = bloch::simulate(job.experiment(), detector);
+  std::vector<std::string> texts;
+  for (const bloch::Measurement& data : simulated) texts.push_back(io::synthetic_data(data, recipe(job, options)));
+  const Results results(job, [&](const std::filesystem::path& folder) {
+    std::vector<Holding> holdings;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const std::filesystem::path file = folder / names[i];
+      holdings.push_back(kept_unless(is_regular_file(file) && io::read_file(file) == texts[i], {file}));
+    }
+    return holdings;
+  });
   for (std::size_t i = 0; i < names.size(); ++i) {
-    io::write_file(results / names[i], io::synthetic_data(simulated[i], recipe(job, options)));
+    io::write_file(results / names[i], texts[i]);
     job.show(fmt::format("{}: SYNTHETIC, {} in {}\n", (results / names[i]).string(),
                          counted(reflections_in(simulated[i]), "reflection"),
                          counted(simulated[i].frames.size(), "frame")));

@@ -66,9 +66,12 @@ TEST_CASE("a refinement that is interrupted or killed resumes to the same result
   check_mentions(interrupted.err, {"interrupted after", "--resume"});
   CHECK_FALSE(std::filesystem::exists(laboratory.output("scores.json")));
 
-  Process second = laboratory.start("refine", adam_for(1'000'000) + Arguments{"--resume"});
+  // The same command goes on from there, unasked.
+  Process second = laboratory.start("refine", adam_for(1'000'000));
   second.wait_until([&, before = laboratory.steps_saved()] { return laboratory.steps_saved() > before; });
-  CHECK(second.stop_with(SIGKILL).status == 128 + SIGKILL);
+  const Outcome killed = second.stop_with(SIGKILL);
+  CHECK(killed.status == 128 + SIGKILL);
+  check_mentions(killed.err, {"resuming after"});
 
   const Arguments whole = adam_for(laboratory.steps_saved() + 3);
   check_mentions(laboratory.run("refine", whole + Arguments{"--resume"}).err, {"resuming after"});
@@ -96,6 +99,32 @@ TEST_CASE("a state that is absent, damaged or of other inputs is not resumed") {
   content.arrays.at("thicknesses").values<double>()[0] += 1;
   io::write_npz(state, content);
   check_refusal(resume(adam_for(3)), {"refinement_state.npz is damaged"});
+}
+
+TEST_CASE("no command replaces the results of another crystal, another attempt or another command") {
+  const Laboratory laboratory;
+  const auto scores_in = [&](const std::string& name) { return read_text(laboratory.output(name)); };
+  laboratory.run("infer", few_rotations);
+  const std::string inferred = scores_in("scores.json");
+  laboratory.run("refine", adam_for(2));
+  CHECK(scores_in("starting_scores.json") == inferred);
+  laboratory.run("refine", adam_for(2));
+  const std::string refined = scores_in("scores.json");
+  check_mentions(laboratory.run("infer", few_rotations).err, {"starting_scores.json"});
+  CHECK(scores_in("scores.json") == refined);
+  CHECK_FALSE(std::filesystem::exists(laboratory.output("earlier_1")));
+
+  laboratory.run("refine", adam_for(1));
+  CHECK(scores_in("earlier_1/scores.json") == refined);
+  CHECK(std::filesystem::exists(laboratory.output("earlier_1/refinement_state.npz")));
+
+  const std::string structure = scores_in("refined_structure.cif");
+  laboratory.edit("quartz_synthetic.cif_pets", "mosaicity: 0.000", "mosaicity: 0.001");
+  for (const char* command : {"refine", "infer"}) {
+    check_refusal(laboratory.attempt(command, adam_for(1)), {"another crystal", "--overwrite"});
+  }
+  CHECK(scores_in("refined_structure.cif") == structure);
+  laboratory.run("refine", adam_for(1) + Arguments{"--overwrite"});
 }
 
 }  // namespace
