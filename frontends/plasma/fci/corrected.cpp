@@ -88,9 +88,8 @@ class CorrectedRules final : public Rules {
 
   MultigridOptions plane_solver(const Grid& /*grid*/) const override { return {.independent = {2}, .lines = 0}; }
 
-  /// One of those terms is the divergence of the drift that the bracket advects with, so particles are conserved only
-  /// if the two have the same factor. The others exchange energy with that one.
-  Tensor curvature_factor(const Tensor& rho) const override { return 1 / rho; }
+  /// Particles are conserved only if the drift that compresses them is the one that carries them.
+  Tensor compression_factor(const Tensor& rho) const override { return 1 / rho; }
 
   bool limiter_is_solid() const override { return true; }
 

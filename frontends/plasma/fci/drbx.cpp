@@ -117,7 +117,7 @@ class DrbxRules final : public Rules {
     return {.independent = {2}, .coarsest_width = grid.cells[0] * grid.cells[1]};
   }
 
-  Tensor curvature_factor(const Tensor& rho) const override { return ones({}, rho.dtype()); }
+  Tensor compression_factor(const Tensor& rho) const override { return ones({}, rho.dtype()); }
 
   bool limiter_is_solid() const override { return false; }
 

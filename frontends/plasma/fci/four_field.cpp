@@ -64,12 +64,11 @@ FourField::Fields FourField::rates(const Fields& fields, const Tensor& potential
   const Fields carried = tree_map(transport, fields, parameters.diffusivity);
 
   const Tensor inverse_n = 1 / floored(n);
-  const Tensor drift_factor = rules.curvature_factor(parameters.rho);
-  const Tensor diamagnetic = drift_factor * parameters.electron_temperature * coefficients.curvature(n);
+  const Tensor compression = rules.compression_factor(parameters.rho) * coefficients.curvature(potential);
+  const Tensor diamagnetic = parameters.electron_temperature * coefficients.curvature(n);
   const Tensor pressure_force = -parameters.electron_temperature * rules.relative_gradient(along, floored(n));
   const Tensor charging = diamagnetic + rules.charge_outflow(along, n, v_i - v_e);
-  return {.density = carried.density + diamagnetic - drift_factor * n * coefficients.curvature(potential) -
-                     rules.particle_outflow(along, n, v_e),
+  return {.density = carried.density + diamagnetic - n * compression - rules.particle_outflow(along, n, v_e),
           .vorticity = carried.vorticity + coefficients.strength_squared * inverse_n * charging,
           .ion_velocity = carried.ion_velocity + pressure_force,
           .electron_velocity =
@@ -125,7 +124,7 @@ Tensor FourField::stable_step(const State& state, const Coefficients& coefficien
   const Tensor frequency =
       (wave_speed + abs(state.fields.electron_velocity)) * coefficients.parallel.largest_wavenumber() +
       coefficients.drift.with(phi / parameters.rho).largest_wavenumber() +
-      rules_of(scheme).curvature_factor(parameters.rho) * temperature * coefficients.curvature.largest_wavenumber();
+      temperature * coefficients.curvature.largest_wavenumber();
 
   const auto& [a, b, c, d] = parameters.diffusivity;
   const Tensor greatest_k_squared = 4 * (inverse_width_squared(laplacian, 0) + inverse_width_squared(laplacian, 1) +

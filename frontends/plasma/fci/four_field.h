@@ -9,8 +9,8 @@ namespace wholestep::plasma::fci {
 /// Drift-reduced turbulence with isothermal electrons. With lap_perp(phi) = w, phi = 0 on both walls, the curvature
 /// operator C, and T(f) = -[phi, f] / (rho B) + D_f lap_perp(f):
 ///
-///   dn/dt   = T(n)   + (2 / (rho B)) (T_e C n - n C phi) - div(n v_e b)
-///   dw/dt   = T(w)   + (2 B T_e / (rho n)) C n + (B^2 / n) div(n (v_i - v_e) b)
+///   dn/dt   = T(n)   + (2 / B) (T_e C n - n C phi / rho) - div(n v_e b)
+///   dw/dt   = T(w)   + (2 B T_e / n) C n + (B^2 / n) div(n (v_i - v_e) b)
 ///   dv_i/dt = T(v_i) - (T_e / n) grad_par(n)
 ///   dv_e/dt = T(v_e) + mu (grad_par(phi) - (T_e / n) grad_par(n))
 ///

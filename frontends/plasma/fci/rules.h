@@ -36,8 +36,8 @@ class Rules {
 
   // Drifts
 
-  /// The factor of the curvature terms, where the bracket has 1 / rho.
-  [[nodiscard]] virtual Tensor curvature_factor(const Tensor& rho) const = 0;
+  /// The factor of (2 / B) C phi, the divergence of the E x B drift, where the bracket has 1 / rho.
+  [[nodiscard]] virtual Tensor compression_factor(const Tensor& rho) const = 0;
 
   // Parallel transport
 

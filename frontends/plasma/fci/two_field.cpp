@@ -27,8 +27,9 @@ TwoField::State TwoField::rates(const State& state, const Coefficients& coeffici
                                 const Parameters& parameters) const {
   const Label label("two-field rates");
   const auto& [n, v] = state;
+  // With adiabatic electrons the diamagnetic drift cancels the compression of the other, so it has the same factor.
   const DirectionalDerivative curvature =
-      coefficients.curvature.times(rules_of(scheme).curvature_factor(parameters.rho));
+      coefficients.curvature.times(rules_of(scheme).compression_factor(parameters.rho));
   const Tensor phi = adiabatic_potential(n, parameters.background);
   const DirectionalDerivative advection = coefficients.drift.times(-1 / parameters.rho).with(phi);
   return {.density = advection(n) + curvature(n) - n * (curvature(phi) + coefficients.parallel.gradient(v)),
