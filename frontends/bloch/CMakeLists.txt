@@ -1,11 +1,12 @@
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_path(GEMMI_INCLUDE_DIR gemmi/symmetry.hpp REQUIRED)
 
 # Each row of the table of scattering factors becomes an initialiser, with every digit.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS lobato_2014.tsv)
 file(STRINGS lobato_2014.tsv lobato_rows REGEX "^[0-9]")
 list(TRANSFORM lobato_rows REPLACE "\t" ", ")
 set(five_numbers "[^,]+,[^,]+,[^,]+,[^,]+,[^,]+")
-list(TRANSFORM lobato_rows REPLACE "^([0-9]+), ([A-Za-z]+), (${five_numbers}), (.+)$" "{\\1, \"\\2\", {\\3}, {\\4}},")
+list(TRANSFORM lobato_rows REPLACE "^[0-9]+, [A-Za-z]+, (${five_numbers}), (.+)$" "{{\\1}, {\\2}},")
 list(JOIN lobato_rows "\n" lobato_rows)
 file(CONFIGURE OUTPUT lobato_2014.inc CONTENT "${lobato_rows}\n")
 
@@ -43,8 +44,10 @@ wholestep_library(bloch
   crystal/bonds.cpp
   crystal/constraints.cpp
   crystal/crystal.cpp
+  crystal/overlaps.cpp
   crystal/site_symmetry.cpp
   crystal/sites.cpp
+  crystal/special_positions.cpp
   crystal/symmetry.cpp
   crystal/ties.cpp
   potential/absorption.cpp
@@ -67,4 +70,5 @@ wholestep_library(bloch
   refinement/weighted_residuals.cpp
 )
 target_include_directories(wholestep_bloch PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(wholestep_bloch SYSTEM PRIVATE ${GEMMI_INCLUDE_DIR})
 target_link_libraries(wholestep_bloch PUBLIC wholestep::wholestep PRIVATE Eigen3::Eigen Threads::Threads)

@@ -13,7 +13,7 @@ inline constexpr int last_element = 103;
 [[nodiscard]] std::optional<int> atomic_number(std::string_view symbol);
 [[nodiscard]] std::string_view element_symbol(int atomic_number);
 
-/// In Å.
+/// In Å, after B. Cordero and others, Dalton Trans. 2008, 2832.
 [[nodiscard]] double covalent_radius(int atomic_number);
 
 /// The elastic scattering factor f of a neutral atom for electrons, in Å, with no relativistic factor.

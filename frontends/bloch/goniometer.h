@@ -19,6 +19,10 @@ namespace wholestep::bloch {
 /// The lattice direction [u v w] that points along +z, with 1 as its largest magnitude.
 [[nodiscard]] Vector3 zone_axis(const Measurement& measurement, const Frame& frame);
 
+/// The geometry that the listed reflections bear out, if they leave no doubt. Precession reaches equally far from the
+/// Ewald sphere all round the pattern, while rotation hardly moves the reflections that lie near its axis.
+[[nodiscard]] std::optional<Geometry> evident_geometry(const Measurement& measurement);
+
 /// So many rotations that sample the range of a frame.
 [[nodiscard]] std::vector<Matrix3> tilts(const Measurement& measurement, int count);
 

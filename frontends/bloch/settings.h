@@ -23,7 +23,7 @@ enum class Hydrogens : std::uint8_t { free, riding };
 enum class RestraintForm : std::uint8_t { harmonic, flat };
 
 struct InputSettings {
-  bool load_hydrogens = false;
+  bool load_hydrogens = true;
   bool isotropic_displacements_only = false;
 };
 

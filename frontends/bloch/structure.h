@@ -38,7 +38,7 @@ struct Site {
   int atomic_number = 0;
   Vector3 position{};
   double occupancy = 1;
-  /// For an anisotropic atom this is U_eq, and only results keep it up to date.
+  /// 0 if the file states none. For an anisotropic atom this is U_eq, and only results keep it up to date.
   double u_iso = 0;
   std::optional<Displacements> u_aniso;
   Disorder disorder;

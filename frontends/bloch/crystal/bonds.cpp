@@ -42,13 +42,6 @@ std::vector<Vector3> equivalents(const Structure& structure, const Bond& bond, c
   return result;
 }
 
-/// Whether a site and this image of another are never there together.
-bool are_alternatives(const Disorder& a, const Disorder& b, const SymmetryOperator& op) {
-  if (a.group.empty() || b.group.empty() || a.assembly != b.assembly) return false;
-  const bool is_image = op.rotation != identity3 || op.translation != Vector3{};
-  return a.group != b.group || (a.group.starts_with('-') && is_image);
-}
-
 std::vector<Bond> bonds_between(const Structure& structure, int from, int to) {
   const Site& a = structure.sites[from];
   const Site& b = structure.sites[to];
@@ -72,6 +65,12 @@ std::vector<Bond> bonds_between(const Structure& structure, int from, int to) {
 }
 
 }  // namespace
+
+bool are_alternatives(const Disorder& a, const Disorder& b, const SymmetryOperator& op) {
+  if (a.group.empty() || b.group.empty() || a.assembly != b.assembly) return false;
+  const bool is_image = op.rotation != identity3 || op.translation != Vector3{};
+  return a.group != b.group || (a.group.starts_with('-') && is_image);
+}
 
 std::vector<Bond> bonds_of(const Structure& structure, int site) {
   std::vector<Bond> bonds;

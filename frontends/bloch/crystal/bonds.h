@@ -16,6 +16,9 @@ struct Bond {
   double length = 0;
 };
 
+/// Whether a site and this image of another are never there together.
+[[nodiscard]] bool are_alternatives(const Disorder& a, const Disorder& b, const SymmetryOperator& op);
+
 /// The bonds of one site, shortest first, and only one of any that symmetry makes equal. Atoms are bonded if they are
 /// closer than 1.2 times the sum of their covalent radii plus 0.1 Å, unless they are alternatives: very close, or
 /// so by their disorder groups.

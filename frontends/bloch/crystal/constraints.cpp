@@ -20,7 +20,8 @@ bool is_tied(std::span<const Tie> ties, int site) { return std::ranges::find(tie
 /// What a tied site makes of its parent's change of position and of its U, within its own symmetry.
 Atom inherited(const Structure& structure, const Tie& tie, const Atom& parent) {
   const std::vector<SymmetryOperator> own = stabiliser_of(structure, tie.site);
-  const double factor = tie.kind == Tie::Kind::riding ? riding_factor : 1;
+  const double share = tie.takes_u ? 1 : 0;
+  const double factor = tie.kind == Tie::Kind::riding ? riding_factor : share;
   const Matrix3 turned = congruent(tie.rotation, u_star(structure.cell, displacements_of(parent)));
   return make_atom(times(mean_rotation(own), times(tie.rotation, position_of(parent))),
                    from_u_star(structure.cell, scaled(factor, symmetrised(own, turned))));
@@ -114,9 +115,9 @@ std::vector<Freedom> find_freedoms(const Structure& structure, std::span<const T
   const int origin_holder = anchor(structure, ties);
   std::vector<Freedom> freedoms;
   for (int site = 0; site < structure.sites.size(); ++site) {
-    if (is_tied(ties, site)) continue;
-    if (trainable.positions) add_positions(freedoms, structure, site, site == origin_holder);
-    if (trainable.adp) add_displacements(freedoms, structure, site);
+    const auto tie = std::ranges::find(ties, site, &Tie::site);
+    if (trainable.positions && tie == ties.end()) add_positions(freedoms, structure, site, site == origin_holder);
+    if (trainable.adp && (tie == ties.end() || !tie->takes_u)) add_displacements(freedoms, structure, site);
   }
   for (Freedom& freedom : freedoms) freedom.effect = with_followers(structure, ties, freedom.effect);
   for (int site = 0; trainable.occupancy && site < structure.sites.size(); ++site) {

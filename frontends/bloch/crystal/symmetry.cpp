@@ -37,8 +37,14 @@ SymmetryOperator inverse(const SymmetryOperator& op) {
   return {back, scaled(-1, times(back, op.translation))};
 }
 
+Vector3 shortest_way(const Vector3& x, const Vector3& y) {
+  Vector3 way = minus(y, x);
+  for (double& part : way) part -= std::round(part);
+  return way;
+}
+
 bool same_place(const Vector3& x, const Vector3& y) {
-  return std::ranges::all_of(minus(x, y), [](double gap) { return std::abs(gap - std::round(gap)) < 1e-3; });
+  return std::ranges::all_of(shortest_way(x, y), [](double gap) { return std::abs(gap) < 1e-3; });
 }
 
 std::vector<SymmetryOperator> space_group(Operators operators) {
@@ -108,6 +114,10 @@ std::vector<Image> images(Operators group, const Vector3& x) {
     }
   }
   return result;
+}
+
+double atoms_in_cell(Operators group, const Site& site) {
+  return site.occupancy * group.size() / stabiliser(group, site.position).size();
 }
 
 }  // namespace wholestep::bloch

@@ -15,6 +15,8 @@ using Operators = std::span<const SymmetryOperator>;
 [[nodiscard]] Vector3 image(const SymmetryOperator& op, const Vector3& x);
 [[nodiscard]] SymmetryOperator inverse(const SymmetryOperator& op);
 
+/// From x to y or a lattice translate of it, with no coordinate beyond a half.
+[[nodiscard]] Vector3 shortest_way(const Vector3& x, const Vector3& y);
 /// Whether all three coordinates are within 0.001, modulo 1.
 [[nodiscard]] bool same_place(const Vector3& x, const Vector3& y);
 
@@ -39,5 +41,8 @@ struct Image {
 
 /// Their copies add up to the multiplicity of x.
 [[nodiscard]] std::vector<Image> images(Operators group, const Vector3& x);
+
+/// How many atoms a site puts in the cell, counting each by its occupancy.
+[[nodiscard]] double atoms_in_cell(Operators group, const Site& site);
 
 }  // namespace wholestep::bloch

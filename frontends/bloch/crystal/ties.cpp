@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "frontends/bloch/algebra.h"
+#include "frontends/bloch/cell.h"
 #include "frontends/bloch/crystal/bonds.h"
 #include "frontends/bloch/crystal/symmetry.h"
 #include "frontends/bloch/elements.h"
@@ -24,6 +26,15 @@ std::optional<Tie> ride(const Structure& structure, int site) {
     return Tie{Tie::Kind::riding, site, bond.to, bond.op.rotation};
   }
   return std::nullopt;
+}
+
+bool have_same_u(const Structure& structure, const Tie& tie) {
+  const Site& site = structure.sites[tie.site];
+  const Site& parent = structure.sites[tie.parent];
+  const auto are_close = [](double a, double b) { return std::abs(a - b) < 5e-5; };
+  if (!site.u_aniso || !parent.u_aniso) return !site.u_aniso && !parent.u_aniso && are_close(site.u_iso, parent.u_iso);
+  const Matrix3 turned = congruent(tie.rotation, u_star(structure.cell, *parent.u_aniso));
+  return std::ranges::equal(*site.u_aniso, from_u_star(structure.cell, turned), are_close);
 }
 
 }  // namespace
@@ -48,7 +59,9 @@ std::vector<Tie> find_ties(const Structure& structure, bool riding_hydrogens, co
   std::vector<Tie> ties;
   for (int site = 0; site < structure.sites.size(); ++site) {
     std::optional<Tie> tie = shared_site(structure, site);
-    if (!tie && riding_hydrogens && structure.sites[site].atomic_number == hydrogen) {
+    const bool may_ride = riding_hydrogens && structure.sites[site].atomic_number == hydrogen;
+    if (tie) tie->takes_u = rides(ties, tie->parent) || have_same_u(structure, *tie);
+    if (!tie && may_ride) {
       tie = ride(structure, site);
       if (!tie)
         warn(fmt::format("{} is bonded to no atom that it could ride on, so it is free", structure.sites[site].label));

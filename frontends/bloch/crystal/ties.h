@@ -10,7 +10,7 @@
 
 namespace wholestep::bloch {
 
-/// A site that moves with an image of another, and takes its displacements from it.
+/// A site that moves with an image of another.
 struct Tie {
   enum class Kind : std::uint8_t { riding, shared_site };
 
@@ -19,6 +19,8 @@ struct Tie {
   int parent = 0;
   /// Of the operator that makes that image.
   Matrix3 rotation = identity3;
+  /// Whether its displacements follow from the other's. Those of a shared site do if they start out the same.
+  bool takes_u = true;
 };
 
 /// To the first earlier site that symmetry puts in the same place, if there is one.

@@ -1,5 +1,7 @@
 #include "frontends/io/crystal/atom_loops.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -140,6 +142,28 @@ void add_atom_loops(cif::Block& block, const bloch::Refinement& refinement, cons
   add_atom_types(block, structure, annotations);
   cif::add_loop(block, "_atom_site_", names, atoms);
   cif::add_loop(block, "_atom_site_aniso_", {"label", "U_11", "U_22", "U_33", "U_12", "U_13", "U_23"}, ellipsoids);
+}
+
+void add_formula(cif::Block& block, const bloch::Structure& structure, const cif::BlockReader& input) {
+  const std::optional<cif::Field> stated = input.find({"_cell_formula_units_Z"});
+  const double units = std::max(stated ? as_read(stated->text()) : 1, 1.0);
+  const Annotations annotations(input);
+  std::map<std::string, double> amounts;
+  for (const bloch::Site& site : structure.sites) {
+    amounts[annotations.symbol(site)] += bloch::atoms_in_cell(structure.operators, site) / units;
+  }
+  // Hill's order: that of the alphabet, but with carbon and then hydrogen first if there is carbon.
+  std::vector<std::pair<std::string, double>> ordered(amounts.begin(), amounts.end());
+  if (amounts.contains("C")) {
+    std::ranges::stable_partition(ordered, [](const auto& term) { return term.first == "C" || term.first == "H"; });
+  }
+  Row terms;
+  for (const auto& [symbol, amount] : ordered) {
+    const double rounded = std::round(1000 * amount) / 1000;
+    if (rounded > 0) terms.push_back(rounded == 1 ? symbol : fmt::format("{}{}", symbol, rounded));
+  }
+  cif::add_pair(block, "_chemical_formula_sum", fmt::to_string(fmt::join(terms, " ")));
+  cif::add_pair(block, "_cell_formula_units_Z", fmt::to_string(units));
 }
 
 }  // namespace wholestep::io

@@ -61,6 +61,7 @@ class BlockReader {
   [[nodiscard]] std::string origin(int line) const { return file_ + ':' + std::to_string(line); }
   [[noreturn]] void fail(int line, std::string_view cause) const;
   void warn(int line, std::string_view remark) const;
+  void warn(const Field& field, std::string_view remark) const { warn_(field.described(remark)); }
 
  private:
   std::string file_;

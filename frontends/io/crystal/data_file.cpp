@@ -1,14 +1,16 @@
 #include "frontends/io/crystal/data_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wholestep/error.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <map>
 #include <sstream>
 
 #include "frontends/bloch/algebra.h"
+#include "frontends/bloch/goniometer.h"
 
 namespace wholestep::io {
 namespace {
@@ -51,15 +53,29 @@ class Summary {
   std::map<std::string, cif::Value> entries_;
 };
 
-bloch::Geometry geometry_of(const Field& field) {
-  const std::string name = lower_case(field.text());
+bloch::Geometry geometry_named(const Field& field) {
+  std::string name = lower_case(field.text());
+  std::erase_if(name, [](unsigned char letter) { return std::isalpha(letter) == 0; });
   if (name == "precession") return bloch::Geometry::precession;
-  if (name != "continuous rotation") field.refuse("but must be 'continuous rotation' or 'precession'");
+  if (name != "continuousrotation") field.refuse("but must be 'continuous rotation' or 'precession'");
   return bloch::Geometry::continuous_rotation;
 }
 
+bloch::Geometry read_geometry(const Summary& summary, const BlockReader& block, const bloch::Measurement& data) {
+  if (const auto stated = summary.find("data collection geometry")) return geometry_named(*stated);
+  const std::optional<bloch::Geometry> evident = bloch::evident_geometry(data);
+  if (!evident) {
+    block.fail(summary.line(),
+               "the reflections do not show how the data were collected; add the line 'data collection geometry: "
+               "precession' or 'data collection geometry: continuous rotation' to _diffrn_measurement_details");
+  }
+  block.warn(summary.line(),
+             fmt::format("no 'data collection geometry' is stated, and the reflections are those of {}",
+                         evident == bloch::Geometry::precession ? "precession" : "continuous rotation"));
+  return *evident;
+}
+
 void read_summary(const Summary& summary, const BlockReader& block, bloch::Measurement& data) {
-  if (const auto geometry = summary.find("data collection geometry")) data.geometry = geometry_of(*geometry);
   const auto axis =
       summary.find(summary.has_line("rotation axis position") ? "rotation axis position" : "tilt axis position");
   if (!axis) block.fail(summary.line(), "_diffrn_measurement_details has no line 'rotation axis position: <degrees>'");
@@ -121,13 +137,29 @@ void read_observations(const BlockReader& block, const Column& ids, std::vector<
   const Column intensities = block.required_column_beside(h, "_refln_intensity_meas");
   const Column sigmas = block.required_column_beside(h, "_refln_intensity_sigma");
   const Column owners = block.required_column_beside(h, "_refln_zone_axis_id");
+  // The row at which each reflection of each frame first stands.
+  std::map<std::pair<int, bloch::Miller>, std::size_t> first_rows;
+  std::vector<std::size_t> repeats;
   for (std::size_t i = 0; i < h.size(); ++i) {
     const auto owner = rows.find(owners[i].integer());
     if (owner == rows.end()) owners[i].refuse("which is not the _diffrn_zone_axis_id of any frame");
-    frames[owner->second].observations.push_back({.index = {h[i].integer(), k[i].integer(), l[i].integer()},
-                                                  .intensity = intensities[i].number_within(-brightest, brightest),
-                                                  .sigma = sigmas[i].number_within(0, brightest)});
+    const bloch::Observation observation{.index = {h[i].integer(), k[i].integer(), l[i].integer()},
+                                         .intensity = intensities[i].number_within(-brightest, brightest),
+                                         .sigma = sigmas[i].number_within(0, brightest)};
+    const std::size_t first = first_rows.try_emplace({owner->first, observation.index}, i).first->second;
+    if (first == i) {
+      frames[owner->second].observations.push_back(observation);
+    } else if (intensities[first].number() == observation.intensity && sigmas[first].number() == observation.sigma) {
+      repeats.push_back(i);
+    } else {
+      block.fail(h[i].line(), fmt::format("reflection {} of frame {} is listed twice, with other values on line {}",
+                                          fmt::join(observation.index, " "), owner->first, h[first].line()));
+    }
   }
+  if (repeats.empty()) return;
+  block.warn(
+      h[repeats.front()].line(),
+      fmt::format("a reflection that is listed twice on a frame counts once; rows left out: {}", repeats.size()));
 }
 
 cif::Block block_with_frames(const std::filesystem::path& path, const Warn& warn) {
@@ -160,6 +192,7 @@ DataFile read_data(const std::filesystem::path& path, const Warn& warn) {
   data.half_range = read_half_range(block.required_column_beside(ids, "_diffrn_zone_axis_precession_angle"));
   data.frames = read_frames(block, ids);
   read_observations(block, ids, data.frames);
+  data.geometry = read_geometry(summary, block, data);
   return file;
 }
 

@@ -39,10 +39,8 @@ std::string ExperimentFolder::located(const std::string& message) const {
 }
 
 ExperimentFolder load_model(ExperimentFile description, const Warn& warn) {
-  const bloch::InputSettings& wanted = description.settings.inputs;
-  StructureFile model =
-      read_structure(existing_file(description, "inputs.structure", description.structure),
-                     {description.structure_block, wanted.load_hydrogens, wanted.isotropic_displacements_only}, warn);
+  StructureFile model = read_structure(existing_file(description, "inputs.structure", description.structure),
+                                       {description.structure_block, description.settings.inputs.load_hydrogens}, warn);
   return {.description = std::move(description), .model = std::move(model)};
 }
 

@@ -33,16 +33,21 @@ struct Stated {
     return node.text;
   }
 
-  /// The words of YAML 1.1, which is what diffBloch reads.
+  /// The words that diffBloch takes.
   [[nodiscard]] bool flag() const {
-    const std::string word = lower_case(node.text);
-    if (word == "true" || word == "yes" || word == "on") return true;
-    if (word != "false" && word != "no" && word != "off") must_be("true or false");
+    const auto is_among = [word = lower_case(node.text)](std::initializer_list<std::string_view> words) {
+      return std::ranges::count(words, word) > 0;
+    };
+    if (is_among({"true", "t", "yes", "y", "on", "1", "1.0"})) return true;
+    if (!is_among({"false", "f", "no", "n", "off", "0", "0.0"})) must_be("true or false");
     return false;
   }
 
   [[nodiscard]] double number(double limit) const {
-    const std::optional<double> value = parse_number(trimmed(node.text));
+    // YAML 1.1 lets underscores group the digits.
+    std::string digits(trimmed(node.text));
+    if (!digits.starts_with('_')) std::erase(digits, '_');
+    const std::optional<double> value = parse_number(digits);
     if (!value) must_be("a number");
     if (std::abs(*value) > limit) must_be(fmt::format("at most {:g} in size", limit));
     return *value;

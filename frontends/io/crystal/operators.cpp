@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <gemmi/symmetry.hpp>
 
 #include "frontends/bloch/algebra.h"
 #include "frontends/io/crystal/text.h"
@@ -16,7 +16,7 @@ using bloch::SymmetryOperator;
 
 constexpr std::string_view coordinates = "xyz";
 /// Every translation of the International Tables is a multiple of 1/24.
-constexpr int denominator = 24;
+constexpr int denominator = gemmi::Op::DEN;
 constexpr double rounding_allowed = 0.004;
 
 std::optional<double> parse_fraction(std::string_view text) {
@@ -47,24 +47,17 @@ bool parse_row(std::string_view text, bloch::Vector3& row, double& translation) 
   }
   const double exact = std::round(translation * denominator) / denominator;
   if (std::abs(exact - translation) < rounding_allowed) translation = exact;
-  return std::ranges::all_of(row, [](double entry) { return entry == std::round(entry); });
+  const auto is_small = [](double entry) { return std::abs(entry) < 100; };
+  return is_small(translation) &&
+         std::ranges::all_of(row, [&](double entry) { return is_small(entry) && entry == std::round(entry); });
 }
 
 std::string row_text(const bloch::Vector3& row, double translation) {
-  std::string text;
-  for (int i = 0; i < 3; ++i) {
-    if (row[i] == 0) continue;
-    text += std::abs(row[i]) == 1 ? std::string(row[i] > 0 ? "+" : "-") : fmt::format("{:+g}*", row[i]);
-    text += coordinates[i];
-  }
-  const long parts = std::lround(translation * denominator);
-  const long common = std::gcd(parts, denominator);
-  if (std::abs(translation * denominator - parts) > 1e-9) {
-    text += fmt::format("{:+g}", translation);
-  } else if (parts % denominator != 0) {
-    text += fmt::format("{:+}/{}", parts / common, denominator / common);
-  }
-  return text.substr(text.starts_with('+') ? 1 : 0);
+  const auto parts = [](double value) { return static_cast<int>(std::lround(value * denominator)); };
+  const bool is_fraction = std::abs(translation * denominator - parts(translation)) < 1e-9;
+  const int fraction = is_fraction && parts(translation) % denominator != 0 ? parts(translation) : 0;
+  return gemmi::make_triplet_part({parts(row[0]), parts(row[1]), parts(row[2])}, fraction) +
+         (is_fraction ? "" : fmt::format("{:+g}", translation));
 }
 
 }  // namespace

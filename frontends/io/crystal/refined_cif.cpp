@@ -8,6 +8,7 @@
 
 #include "frontends/bloch/elements.h"
 #include "frontends/io/crystal/atom_loops.h"
+#include "frontends/io/crystal/group_tables.h"
 #include "frontends/io/crystal/items.h"
 #include "frontends/io/crystal/operators.h"
 
@@ -17,7 +18,7 @@ namespace {
 using cif::add_pair;
 
 // Programs add tags of their own without end, so these list what is kept, and not what is stale.
-constexpr std::array about_the_compound{"_chemical_", "_space_group_", "_symmetry_", "_cell_formula_units_z"};
+constexpr std::array about_the_contents{"_chemical_formula_", "_cell_formula_units_z"};
 constexpr std::array about_the_experiment{"_computing_data_",
                                           "_computing_structure_solution",
                                           "_diffrn_ambient_",
@@ -29,8 +30,8 @@ constexpr std::array about_the_experiment{"_computing_data_",
                                           "_exptl_crystal_colour",
                                           "_exptl_crystal_description",
                                           "_exptl_crystal_size_"};
-/// The operators are written afresh, and nothing here tests the hand.
-constexpr std::array never_copied{"_space_group_symop_", "_symmetry_equiv_pos_", "_chemical_absolute_configuration"};
+/// Nothing here tests the hand.
+constexpr std::array never_copied{"_chemical_absolute_configuration"};
 
 bool starts_with_any(const std::string& tag, std::span<const char* const> prefixes) {
   return std::ranges::any_of(prefixes, [&](const char* prefix) { return tag.starts_with(prefix); });
@@ -42,19 +43,27 @@ bool describes_these_data(const cif::BlockReader& input, const ExperimentFolder&
   return !inputs.has_synthetic_data() && std::abs(wavelength / inputs.data.front().measurement.wavelength - 1) < 0.01;
 }
 
-void copy_lasting_items(cif::Block& block, const cif::Block& input, bool with_experiment) {
+void copy_lasting_items(cif::Block& block, const cif::Block& input, bool with_experiment, bool with_contents) {
   std::set<std::string> seen;
   const auto lasts = [&](const std::string& spelling) {
     const std::string tag = cif::canonical(spelling);
     if (starts_with_any(tag, never_copied) || !seen.insert(tag).second) return false;
-    return starts_with_any(tag, about_the_compound) || (with_experiment && starts_with_any(tag, about_the_experiment));
+    if (starts_with_any(tag, about_the_contents)) return with_contents;
+    return tag.starts_with("_chemical_") || (with_experiment && starts_with_any(tag, about_the_experiment));
   };
   for (const cif::Item& item : input.items) {
     if (std::ranges::all_of(item.tags, lasts)) block.items.push_back(item);
   }
 }
 
-void add_operators(cif::Block& block, const bloch::Structure& structure) {
+/// The names follow from the operators, whatever the input called them.
+void add_symmetry(cif::Block& block, const bloch::Structure& structure) {
+  if (const std::optional<Setting> setting = identify(structure.operators)) {
+    add_pair(block, "_space_group_crystal_system", setting->crystal_system);
+    add_pair(block, "_space_group_IT_number", std::to_string(setting->number));
+    add_pair(block, "_space_group_name_H-M_alt", setting->name);
+    if (!setting->hall.empty()) add_pair(block, "_space_group_name_Hall", setting->hall);
+  }
   std::vector<std::vector<std::string>> rows;
   for (const bloch::SymmetryOperator& op : structure.operators) {
     rows.push_back({std::to_string(rows.size() + 1), operator_text(op)});
@@ -137,12 +146,15 @@ std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement&
   cif::Block block{.name = inputs.model.block.name};
   add_pair(block, "_audit_creation_method", cif::program_name());
   add_pair(block, "_computing_structure_refinement", cif::program_name());
-  copy_lasting_items(block, inputs.model.block, describes_these_data(input, inputs));
-  add_operators(block, refinement.structure);
+  const bloch::Settings& settings = inputs.settings();
+  const bool keeps_contents = settings.inputs.load_hydrogens && !settings.refinement.trainable.occupancy;
+  copy_lasting_items(block, inputs.model.block, describes_these_data(input, inputs), keeps_contents);
+  if (!keeps_contents) add_formula(block, refinement.structure, input);
+  add_symmetry(block, refinement.structure);
   cif::add_cell(block, refinement.structure.cell);
   add_radiation(block, inputs.data);
   add_pair(block, "_refine_special_details", special_details(inputs, refinement));
-  add_statistics(block, inputs.settings(), refinement);
+  add_statistics(block, settings, refinement);
   add_atom_loops(block, refinement, input);
   return cif::to_text(block);
 }

@@ -8,7 +8,8 @@
 namespace wholestep::io {
 
 /// One block that holds the refined model and its statistics. Of the input's block it keeps what is still true: the
-/// chemistry, the symmetry, and the account of the experiment if that was made at the data's wavelength.
+/// chemistry, with the formula unless hydrogens were dropped or occupancies refined, and the account of the experiment
+/// if that was made at the data's wavelength.
 [[nodiscard]] std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement& refinement);
 
 /// Such as "351(4)".

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <numbers>
 
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/crystal/symmetry.h"
 #include "frontends/bloch/elements.h"
+#include "frontends/io/crystal/chemistry.h"
 
 namespace wholestep::io {
 namespace {
@@ -24,29 +24,6 @@ constexpr double u_per_b = 1 / (8 * std::numbers::pi * std::numbers::pi);
 constexpr double largest_u = 10;
 constexpr std::size_t most_sites = 20'000;
 
-/// 0 for what is no element.
-int element_number(const std::string& letters) { return bloch::atomic_number(letters).value_or(0); }
-
-std::string leading_letters(const std::string& text) {
-  return {text.begin(), std::ranges::find_if_not(text, [](unsigned char c) { return std::isalpha(c) != 0; })};
-}
-
-int element_of_symbol(const Field& symbol) {
-  const int number = element_number(leading_letters(symbol.text()));
-  if (number == 0) symbol.refuse("which is not an element");
-  return number;
-}
-
-/// Ca1 is calcium and Ow1 is oxygen, but CA1 could be calcium or carbon.
-int element_of_label(const Field& label) {
-  const std::string letters = leading_letters(label.text());
-  const int whole = element_number(letters);
-  const int initial = letters.size() == 2 ? element_number(letters.substr(0, 1)) : 0;
-  const bool ambiguous = whole != 0 && initial != 0 && std::isupper(letters[1]) != 0;
-  if (ambiguous || whole + initial == 0) label.refuse("which does not tell the element; add _atom_site_type_symbol");
-  return whole != 0 ? whole : initial;
-}
-
 std::optional<Field> stated(const Column& column, std::size_t row) {
   return column.empty() || column[row].is_null() ? std::nullopt : std::optional(column[row]);
 }
@@ -56,38 +33,71 @@ std::string stated_text(const Column& column, std::size_t row) {
   return field ? field->text() : "";
 }
 
-/// The loop of anisotropic displacements.
+double displacement(const Field& field, double unit) {
+  return unit * field.number_within(-largest_u / unit, largest_u / unit);
+}
+
+/// A way to state an ellipsoid: its name in the tags, and the U of each component that is 1.
+struct Convention {
+  std::string_view name;
+  bloch::Displacements unit{};
+
+  [[nodiscard]] std::string tag(int component) const {
+    return fmt::format("_atom_site_aniso_{}_{}", name, displacement_suffixes[component]);
+  }
+};
+
+/// The Debye-Waller factor is exp(-h' beta h), so beta is 2 pi² U*.
+std::array<Convention, 3> conventions_in(const bloch::Cell& cell) {
+  const auto all = [](double value) { return bloch::Displacements{value, value, value, value, value, value}; };
+  return {{{"U", all(1)}, {"B", all(u_per_b)}, {"beta", bloch::from_u_star(cell, bloch::to_matrix(all(4 * u_per_b)))}}};
+}
+
+/// The anisotropic displacements, which have a loop of their own or else are in that of the atoms.
 class Ellipsoids {
  public:
-  Ellipsoids(const cif::BlockReader& block, const cif::RowsByText& atoms)
+  Ellipsoids(const cif::BlockReader& block, const bloch::Cell& cell, const cif::RowsByText& atoms)
       : labels_(block.column("_atom_site_aniso_label")) {
+    const std::array<Convention, 3> conventions = conventions_in(cell);
+    const auto* used = std::ranges::find_if(conventions, [&](const Convention& convention) {
+      return !std::ranges::all_of(block.column(convention.tag(0)), &Field::is_null);
+    });
+    if (used == conventions.end()) return;
+    if (labels_.empty()) labels_ = block.column("_atom_site_label");
     for (const auto& [label, rows] : cif::rows_by_text(labels_)) {
       if (labels_[rows.front()].is_null()) continue;
-      check_owners(rows, atoms.contains(label) ? atoms.at(label).size() : 0);
-      rows_[label] = rows.front();
+      const auto owner = owner_of(label, atoms);
+      check_owners(rows, owner != atoms.end() ? owner->second.size() : 0);
+      rows_.emplace(owner->first, rows.front());
     }
-    if (rows_.empty()) return;
-    const bool as_b = !block.column("_atom_site_aniso_B_11").empty() && block.column("_atom_site_aniso_U_11").empty();
-    unit_ = as_b ? u_per_b : 1;
-    for (int i = 0; i < 6; ++i) {
-      const std::string tag = fmt::format("_atom_site_aniso_{}_{}", as_b ? 'B' : 'U', displacement_suffixes[i]);
-      columns_[i] = block.required_column_beside(labels_, tag);
-    }
+    unit_ = used->unit;
+    for (int i = 0; i < 6; ++i) columns_[i] = block.required_column_beside(labels_, used->tag(i));
   }
 
+  /// Databases write a row of zeros, or of question marks, for an isotropic atom.
   [[nodiscard]] std::optional<bloch::Displacements> of(const std::string& label) const {
     const auto found = rows_.find(label);
     if (found == rows_.end()) return std::nullopt;
     const std::size_t row = found->second;
     if (std::ranges::all_of(columns_, [&](const Column& column) { return column[row].is_null(); })) return std::nullopt;
     bloch::Displacements u{};
-    for (int i = 0; i < 6; ++i) u[i] = unit_ * columns_[i][row].number_within(-largest_u / unit_, largest_u / unit_);
-    return u;
+    for (int i = 0; i < 6; ++i) u[i] = displacement(columns_[i][row], unit_[i]);
+    return u != bloch::Displacements{} ? std::optional(u) : std::nullopt;
   }
 
-  [[nodiscard]] const Field& label(const std::string& text) const { return labels_[rows_.at(text)]; }
-
  private:
+  /// Databases spell a label such as O-H3 as OH3 here, or in other capitals.
+  static cif::RowsByText::const_iterator owner_of(const std::string& label, const cif::RowsByText& atoms) {
+    if (atoms.contains(label)) return atoms.find(label);
+    const auto loosely = [](const std::string& text) {
+      std::string letters = lower_case(text);
+      std::erase(letters, '-');
+      return letters;
+    };
+    const auto matches = [&](const auto& atom) { return loosely(atom.first) == loosely(label); };
+    return std::ranges::count_if(atoms, matches) == 1 ? std::ranges::find_if(atoms, matches) : atoms.end();
+  }
+
   /// An atom that is listed again may have its ellipsoid listed again.
   void check_owners(const std::vector<std::size_t>& rows, std::size_t owners) const {
     const Field& first = labels_[rows.front()];
@@ -99,15 +109,16 @@ class Ellipsoids {
   Column labels_;
   std::map<std::string, std::size_t> rows_;
   std::array<Column, 6> columns_;
-  double unit_ = 1;
+  bloch::Displacements unit_{};
 };
 
 /// The loop of atoms.
 class Atoms {
  public:
-  Atoms(const cif::BlockReader& block, const bloch::Structure& lattice, bool isotropic_only)
-      : lattice_(lattice),
-        isotropic_only_(isotropic_only),
+  Atoms(const cif::BlockReader& block, const bloch::Structure& lattice)
+      : block_(block),
+        lattice_(lattice),
+        formula_(read_formula(block)),
         labels_(block.required_column("_atom_site_label")),
         rows_(cif::rows_by_text(labels_)),
         symbols_(block.column_beside(labels_, "_atom_site_type_symbol")),
@@ -120,27 +131,25 @@ class Atoms {
         b_(block.column_beside(labels_, "_atom_site_B_iso_or_equiv")),
         assemblies_(block.column_beside(labels_, "_atom_site_disorder_assembly")),
         groups_(block.column_beside(labels_, "_atom_site_disorder_group")),
-        ellipsoids_(block, rows_) {}
+        ellipsoids_(block, lattice.cell, rows_) {}
 
   [[nodiscard]] const Column& labels() const { return labels_; }
   [[nodiscard]] bool is_dummy(std::size_t row) const { return !flags_.empty() && flags_[row].text() == "dum"; }
 
   [[nodiscard]] int element(std::size_t row) const {
     const std::optional<Field> symbol = stated(symbols_, row);
-    return symbol ? element_of_symbol(*symbol) : element_of_label(labels_[row]);
+    return symbol ? element_of_symbol(*symbol, formula_) : element_of_label(labels_[row], formula_);
   }
 
   [[nodiscard]] bloch::Site site(std::size_t row) const {
     bloch::Site site{.label = labels_[row].text(),
                      .atomic_number = element(row),
                      .position = position(row),
+                     .occupancy = occupancy(row),
+                     .u_aniso = ellipsoids_.of(labels_[row].text()),
                      .disorder = disorder(row)};
-    // A refined occupancy may come out a little above 1.
-    if (const auto occupancy = stated(occupancies_, row)) site.occupancy = occupancy->number_within(0, 1.5);
-    site.u_aniso = ellipsoids_.of(site.label);
     if (site.u_aniso) {
       check_sole_owner(row);
-      check_ellipsoid(site.label, *site.u_aniso);
     } else {
       site.u_iso = isotropic_displacement(row);
     }
@@ -152,6 +161,14 @@ class Atoms {
     bloch::Vector3 x{};
     for (int i = 0; i < 3; ++i) x[i] = position_[i][row].number_within(-100, 100);
     return x;
+  }
+
+  /// A refined one may come out a little below 0 or above 1.
+  [[nodiscard]] double occupancy(std::size_t row) const {
+    const std::optional<Field> field = stated(occupancies_, row);
+    const double value = field ? field->number_within(-0.5, 1.5) : 1;
+    if (value < 0) block_.warn(field->line(), labels_[row].text() + " has a negative occupancy, and starts from 0");
+    return std::max(value, 0.0);
   }
 
   /// SHELX's part 0 is the ordered one.
@@ -175,26 +192,15 @@ class Atoms {
                                     labels_[first].line()));
   }
 
-  void check_ellipsoid(const std::string& label, const bloch::Displacements& u) const {
-    if (bloch::is_positive_definite(u)) return;
-    const bool has_u_eq = bloch::u_equivalent(lattice_.cell, u) > 0;
-    if (has_u_eq && isotropic_only_) return;
-    ellipsoids_.label(label).refuse(
-        fmt::format("whose displacements are not positive definite{}",
-                    has_u_eq ? "; inputs.isotropic_displacements_only would start from their U_eq"
-                             : ", and whose U_eq is not positive"));
-  }
-
   [[nodiscard]] double isotropic_displacement(std::size_t row) const {
-    const double unit = stated(u_, row) ? 1 : u_per_b;
-    const std::optional<Field> field = stated(u_, row) ? stated(u_, row) : stated(b_, row);
-    if (!field) labels_[row].refuse("an atom with no U or B; give it a _atom_site_U_iso_or_equiv, such as 0.01");
-    if (field->number() <= 0) field->refuse("but must be positive");
-    return unit * field->number_within(0, largest_u / unit);
+    if (const std::optional<Field> u = stated(u_, row)) return displacement(*u, 1);
+    const std::optional<Field> b = stated(b_, row);
+    return b ? displacement(*b, u_per_b) : 0;
   }
 
+  const cif::BlockReader& block_;
   const bloch::Structure& lattice_;
-  bool isotropic_only_;
+  Formula formula_;
   Column labels_;
   cif::RowsByText rows_;
   Column symbols_;
@@ -212,7 +218,7 @@ class Atoms {
 
 std::vector<bloch::Site> read_sites(const cif::BlockReader& block, const bloch::Structure& lattice,
                                     const StructureChoice& choice) {
-  const Atoms atoms(block, lattice, choice.isotropic_only);
+  const Atoms atoms(block, lattice);
   if (const std::size_t count = atoms.labels().size(); count > most_sites) {
     block.fail(atoms.labels().front().line(),
                fmt::format("{} atoms are listed, and the limit is {}", count, most_sites));

@@ -8,8 +8,8 @@
 
 namespace wholestep::io {
 
-/// The atoms of a block, with every B turned into a U. Dummy sites are left out, and so are hydrogens unless wanted.
-/// Of `lattice`, only the cell and the operators are used.
+/// The atoms of a block, with every B and beta turned into a U. Dummy sites are left out, and so are hydrogens unless
+/// wanted. Of `lattice`, only the cell and the operators are used.
 [[nodiscard]] std::vector<bloch::Site> read_sites(const cif::BlockReader& block, const bloch::Structure& lattice,
                                                   const StructureChoice& choice);
 

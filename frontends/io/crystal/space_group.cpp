@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <gemmi/symmetry.hpp>
 
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"
@@ -17,9 +16,11 @@ namespace {
 
 using Operators = std::vector<bloch::SymmetryOperator>;
 
-/// Whether R' G R = G. The slack, of 2.5 % in a length or 1.4 degrees, is for cells that were fitted without symmetry.
-bool fits_cell(const bloch::SymmetryOperator& op, const bloch::Cell& cell) {
-  constexpr double slack = 0.05;
+/// Of 2.5 % in a length or 1.4 degrees, for cells that were fitted without symmetry.
+constexpr double usual_slack = 0.05;
+
+/// Whether R' G R = G.
+bool fits_cell(const bloch::SymmetryOperator& op, const bloch::Cell& cell, double slack = usual_slack) {
   const bloch::Matrix3 metric = bloch::congruent(bloch::transposed(bloch::direct_basis(cell)), bloch::identity3);
   const bloch::Matrix3 turned = bloch::congruent(bloch::transposed(op.rotation), metric);
   for (int i = 0; i < 3; ++i) {
@@ -36,13 +37,20 @@ std::string parameters_of(const bloch::Cell& cell) {
                      lengths[2], angles[0], angles[1], angles[2]);
 }
 
-Operators fitting_cell(Operators operators, const bloch::Cell& cell, const cif::Field& symbol) {
-  for (const bloch::SymmetryOperator& op : operators) {
-    if (fits_cell(op, cell)) continue;
-    symbol.refuse(fmt::format(
-        "whose operator {} does not fit the cell; list the operators, or name the setting in full", operator_text(op)));
+/// Those that fit the cell exactly or, failing that, the first that fits it nearly, with any other origin of it.
+std::vector<Setting> fitting_cell(std::vector<Setting> settings, const bloch::Cell& cell, const cif::Field& symbol) {
+  const auto misfit = [&](const Setting& setting, double slack) {
+    return std::ranges::find_if(setting.operators, [&](const auto& op) { return !fits_cell(op, cell, slack); });
+  };
+  for (const double slack : {1e-5, usual_slack}) {
+    const auto first =
+        std::ranges::find_if(settings, [&](const Setting& s) { return misfit(s, slack) == s.operators.end(); });
+    if (first == settings.end()) continue;
+    const bool has_twin = first->name.ends_with(":1") && first + 1 != settings.end() && first[1].name.ends_with(":2");
+    return {first, first + (has_twin ? 2 : 1)};
   }
-  return operators;
+  symbol.refuse(fmt::format("whose operator {} does not fit the cell, in which {}",
+                            operator_text(*misfit(settings.front(), usual_slack)), parameters_of(cell)));
 }
 
 Operators listed_operators(const cif::BlockReader& block, const cif::Column& column, const bloch::Cell& cell) {
@@ -69,59 +77,74 @@ Operators listed_operators(const cif::BlockReader& block, const cif::Column& col
   }
 }
 
-Operators operators_of(const gemmi::GroupOps& group) {
-  Operators operators;
-  for (const gemmi::Op op : group) operators.push_back(parse_operator(op.triplet()).value());
-  return operators;
-}
-
-/// Jana writes symbols in an extended notation, and then the name has to serve.
-std::optional<Operators> operators_of_hall_symbol(const cif::Field& symbol) {
-  try {
-    return operators_of(gemmi::symops_from_hall(symbol.text().c_str()));
-  } catch (const std::exception&) {
-    return std::nullopt;
+/// What each of the Hall symbol, the name and the number says, in that order. One that is not understood has no
+/// settings.
+std::vector<StatedSymmetry> read_symbols(const cif::BlockReader& block) {
+  std::vector<StatedSymmetry> symbols;
+  for (const char* tag : {"_space_group_name_Hall", "_symmetry_space_group_name_Hall"}) {
+    const std::optional<cif::Field> hall = block.find({tag});
+    const std::optional<Operators> operators = hall ? operators_of_hall_symbol(hall->text()) : std::nullopt;
+    if (operators) symbols.push_back({{Setting{.operators = *operators}}, *hall});
   }
+  const std::optional<cif::Field> code = block.find({"_space_group_IT_coordinate_system_code"});
+  for (const char* tag : {"_space_group_name_H-M_alt", "_symmetry_space_group_name_H-M", "_space_group_name_H-M_full",
+                          "_space_group_IT_number", "_symmetry_Int_Tables_number"}) {
+    const std::optional<cif::Field> name = block.find({tag});
+    if (name) symbols.push_back({settings_named(name->text(), code ? lower_case(code->text()) : ""), *name});
+  }
+  return symbols;
 }
 
-const gemmi::SpaceGroup& group_named(const cif::Field& name, const bloch::Cell& cell) {
-  const gemmi::SpaceGroup* group = gemmi::find_spacegroup_by_name(std::string(trimmed(name.text())));
-  if (group == nullptr || group->number == 0) name.refuse("which is not a known space group; list the operators");
-  if (group->ext != 'H') return *group;
-  return *gemmi::find_spacegroup_by_name(group->hm, cell.angles[0], cell.angles[2]);
+std::optional<StatedSymmetry> read_list(const cif::BlockReader& block, const bloch::Cell& cell) {
+  for (const char* tag : {"_space_group_symop_operation_xyz", "_symmetry_equiv_pos_as_xyz"}) {
+    const cif::Column column = block.column(tag);
+    if (column.empty() || column.front().is_null()) continue;
+    return StatedSymmetry{{Setting{.operators = listed_operators(block, column, cell)}}, column.front()};
+  }
+  return std::nullopt;
 }
 
-/// Whether a short monoclinic name, such as P 21/m, was given an axis other than that of the most oblique angle.
-bool axis_is_in_doubt(const gemmi::SpaceGroup& group, const cif::Field& name, const bloch::Cell& cell) {
-  if (group.crystal_system() != gemmi::CrystalSystem::Monoclinic) return false;
-  if (std::ranges::count(name.text(), '1') >= std::ranges::count(std::string_view(group.hm), '1')) return false;
-  const std::string_view setting = group.qualifier;
-  const double own = std::abs(cell.angles.at(setting.at(setting.find_first_of("abc")) - 'a') - 90);
-  return std::ranges::any_of(cell.angles, [&](double angle) { return std::abs(angle - 90) > own; });
+StatedSymmetry first_symbol(const cif::BlockReader& block, const std::vector<StatedSymmetry>& symbols,
+                            const bloch::Cell& cell) {
+  if (symbols.empty()) block.fail(block.line(), "the block has no symmetry operators, and names no space group");
+  const auto& [settings, source] = symbols.front();
+  if (settings.empty()) source.refuse("which is not a known space group; list the operators");
+  StatedSymmetry chosen{fitting_cell(settings, cell, source), source};
+  if (parse_number(source.text())) {
+    block.warn(source.line(),
+               fmt::format("only the number of the space group is stated, so its standard setting, {}, is used",
+                           chosen.settings.front().name));
+  }
+  return chosen;
+}
+
+/// A symbol may be of other axes or another origin, but not of another group.
+void check_agreement(const cif::BlockReader& block, const StatedSymmetry& used, const StatedSymmetry& symbol) {
+  const Operators& operators = used.settings.front().operators;
+  const auto is_on_these_axes = [&](const Setting& setting) {
+    return differ_only_in_origin(setting.operators, operators);
+  };
+  if (symbol.settings.empty() || std::ranges::any_of(symbol.settings, is_on_these_axes)) return;
+  const Operators& others = symbol.settings.front().operators;
+  const std::optional<Setting> ours = identify(operators);
+  const std::optional<Setting> theirs = identify(others);
+  const std::string found =
+      fmt::format("but the symmetry of line {} is {}", used.source.line(),
+                  ours ? fmt::format("{} (number {})", ours->name, ours->number) : "of other operators");
+  const bool agree = ours && theirs ? ours->number == theirs->number : have_same_point_group(operators, others);
+  // Programs that know no names write P 1.
+  if (!agree && others.size() > 1) symbol.source.refuse(found + "; correct or remove the one that is wrong");
+  if (!agree || !parse_number(symbol.source.text())) block.warn(symbol.source, found + ", which is used");
 }
 
 }  // namespace
 
-Operators read_operators(const cif::BlockReader& block, const bloch::Cell& cell) {
-  for (const char* tag : {"_space_group_symop_operation_xyz", "_symmetry_equiv_pos_as_xyz"}) {
-    const cif::Column column = block.column(tag);
-    if (!column.empty() && !column.front().is_null()) return listed_operators(block, column, cell);
-  }
-  if (const auto symbol = block.find({"_space_group_name_Hall", "_symmetry_space_group_name_Hall"})) {
-    if (std::optional<Operators> operators = operators_of_hall_symbol(*symbol))
-      return fitting_cell(*operators, cell, *symbol);
-  }
-  const auto name = block.find({"_space_group_name_H-M_alt", "_symmetry_space_group_name_H-M", "_space_group_IT_number",
-                                "_symmetry_Int_Tables_number"});
-  if (!name) block.fail(block.line(), "the block has no symmetry operators, and names no space group");
-  const gemmi::SpaceGroup& group = group_named(*name, cell);
-  Operators operators = fitting_cell(operators_of(group.operations()), cell, *name);
-  const bool origin_is_open = group.ext == '1' && name->text().find(':') == std::string::npos;
-  if (origin_is_open || axis_is_in_doubt(group, *name, cell) || parse_number(name->text())) {
-    block.warn(name->line(), fmt::format("no operators are listed, and {} leaves the setting open; '{}' is assumed",
-                                         excerpt(name->text()), group.xhm()));
-  }
-  return operators;
+StatedSymmetry read_symmetry(const cif::BlockReader& block, const bloch::Cell& cell) {
+  const std::vector<StatedSymmetry> symbols = read_symbols(block);
+  const std::optional<StatedSymmetry> list = read_list(block, cell);
+  const StatedSymmetry used = list ? *list : first_symbol(block, symbols, cell);
+  for (const StatedSymmetry& symbol : symbols) check_agreement(block, used, symbol);
+  return used;
 }
 
 }  // namespace wholestep::io

@@ -4,12 +4,19 @@
 
 #include "frontends/bloch/structure.h"
 #include "frontends/io/crystal/block_reader.h"
+#include "frontends/io/crystal/group_tables.h"
 
 namespace wholestep::io {
 
-/// The operators that the block lists, or else those of its Hall symbol, its group's name or its group's number.
-/// The cell tells rhombohedral axes from hexagonal ones. Operators that do not fit it are refused.
-[[nodiscard]] std::vector<bloch::SymmetryOperator> read_operators(const cif::BlockReader& block,
-                                                                  const bloch::Cell& cell);
+struct StatedSymmetry {
+  /// Two if the choice of origin is left open, and otherwise one, which may have only its operators.
+  std::vector<Setting> settings;
+  /// Where it is stated.
+  cif::Field source;
+};
+
+/// From the operators that the block lists, or else its Hall symbol, its group's name or its group's number. The cell
+/// tells the axes. It is an InputError if the operators do not fit it, or if these items are of different groups.
+[[nodiscard]] StatedSymmetry read_symmetry(const cif::BlockReader& block, const bloch::Cell& cell);
 
 }  // namespace wholestep::io

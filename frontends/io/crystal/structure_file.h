@@ -14,8 +14,6 @@ struct StructureChoice {
   /// The block's name, with or without "data_". By default, the first that holds atoms.
   std::string block;
   bool with_hydrogens = true;
-  /// Whether only U_eq will be used, so that an ellipsoid need not be positive definite.
-  bool isotropic_only = false;
 };
 
 struct StructureFile {

@@ -10,6 +10,8 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
+#include <span>
 #include <sstream>
 #include <utility>
 
@@ -27,6 +29,22 @@ constexpr std::size_t deepest = 16;
 /// Aliases can make a small text stand for an endless tree, so they count as all that they stand for.
 constexpr std::size_t most_nodes = 100'000;
 constexpr std::size_t most_text_bytes = 16 << 20;
+
+/// Replaces the entry << of a map by the entries of the maps that it gives. The map's own win, and then the earliest.
+void merge_into(Node& map) {
+  const auto entry = std::ranges::find(map.children, "<<", &Node::name);
+  if (entry == map.children.end()) return;
+  const Node merged = std::move(*entry);
+  map.children.erase(entry);
+  std::set<std::string> names;
+  for (const Node& own : map.children) names.insert(own.name);
+  for (const Node& source : merged.kind == Kind::list ? std::span(merged.children) : std::span(&merged, 1)) {
+    if (source.kind != Kind::map) throw InputError(merged.origin + ": << must give a section, or a list of sections");
+    for (const Node& child : source.children) {
+      if (names.insert(child.name).second) map.children.push_back(child);
+    }
+  }
+}
 
 /// Builds the documents from the parser's events, so that it can stop the parser at a limit.
 class Builder final : public YAML::EventHandler {
@@ -85,6 +103,7 @@ class Builder final : public YAML::EventHandler {
   void end() {
     Collection ended = std::move(open_.back());
     open_.pop_back();
+    if (ended.node.kind == Kind::map) merge_into(ended.node);
     add(std::move(ended.node), ended.anchor);
   }
 
@@ -156,7 +175,11 @@ Node parse_value(const std::string& text, const std::string& origin) {
 }
 
 Node& child_to_set(Node& parent, const std::string& name, const std::string& origin) {
-  if (parent.kind != Kind::map) parent = {.kind = Kind::map, .name = parent.name, .origin = origin};
+  if (parent.kind == Kind::empty) parent = {.kind = Kind::map, .name = parent.name, .origin = origin};
+  if (parent.kind != Kind::map) {
+    throw InputError(fmt::format("{}: {} is {}, but must be a section for {}", parent.origin, parent.name,
+                                 parent.kind == Kind::list ? "a list" : excerpt(parent.text), origin));
+  }
   const auto found = std::ranges::find(parent.children, name, &Node::name);
   return found != parent.children.end() ? *found : parent.children.emplace_back(Node{.name = name});
 }

@@ -25,10 +25,11 @@ struct Node {
   [[nodiscard]] const Node* child(std::string_view key) const;
 };
 
-/// The root is a map. Bad syntax and repeated keys are an InputError with the file and the line.
+/// The root is a map, and merge keys are resolved. Bad syntax and repeated keys are an InputError with the file and the
+/// line.
 [[nodiscard]] Node read(const std::filesystem::path& path);
 
-/// Applies "a.b=value", whose value is YAML or else plain text.
+/// Applies "a.b=value", whose value is YAML or else plain text. It is an InputError if a is stated, but not as a map.
 void apply_override(Node& root, const std::string& assignment);
 
 /// The names in "a.b.c".

@@ -2,16 +2,20 @@
 #include <fmt/core.h>
 #include <wholestep/linalg.h>
 
+#include <complex>
 #include <numbers>
 
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/comparison/beams.h"
 #include "frontends/bloch/comparison/scoring.h"
+#include "frontends/bloch/elements.h"
 #include "frontends/bloch/refinement/loss.h"
+#include "frontends/io/crystal/structure_file.h"
 #include "tests/frontends/bloch/potentials.h"
 #include "tests/frontends/bloch/references.h"
 #include "tests/support/numbers.h"
+#include "tests/support/scratch.h"
 
 namespace wholestep::testing {
 namespace {
@@ -234,6 +238,42 @@ TEST_CASE("absorptive factors match the plain integral, and diffBloch's table wh
   };
   CHECK(error(AbsorptionModel::integral, "quadrature") < 1e-5);
   CHECK(error(AbsorptionModel::clamped, "diffbloch") < 6e-3);
+}
+
+TEST_CASE("a structure as a database writes it has the structure factors of the same one in P1") {
+  const auto folder = shared_file("cases/cif");
+  if (!folder) return;
+  const auto factors_of = [&](const std::filesystem::path& file, const Cell& cell) {
+    const Experiment experiment = Inputs{{}, io::read_structure(file).structure, {goniometry(cell, 1)}}.experiment();
+    const Structure& structure = experiment.structure();
+    std::vector<double> parts;
+    for (const Miller& h : {Miller{1, 1, 1}, {2, 0, 0}, {1, 0, 3}, {2, 2, 0}, {3, -1, 1}, {4, 0, -4}, {5, 3, 2}}) {
+      const Vector3 g = times(reciprocal_basis(cell), h);
+      std::complex<double> sum;
+      for (int i = 0; i < structure.sites.size(); ++i) {
+        const Site& site = structure.sites[i];
+        const Matrix3 u = u_star(cell, displacements_of(experiment.crystal().atoms()[i]));
+        const double size = site.occupancy * experiment.crystal().multiplicity(i) / structure.operators.size() *
+                            scattering_factor(site.atomic_number, dot(g, g));
+        for (const SymmetryOperator& op : structure.operators) {
+          const double damping = std::numbers::pi * dot(h, times(congruent(op.rotation, u), h));
+          sum += size * std::exp(2 * std::numbers::pi * std::complex(-damping, dot(h, image(op, site.position))));
+        }
+      }
+      parts.insert(parts.end(), {sum.real(), sum.imag()});
+    }
+    return parts;
+  };
+  int pairs = 0;
+  for (const std::filesystem::path& right : std::filesystem::directory_iterator(*folder)) {
+    if (right.stem().extension() != ".right") continue;
+    CAPTURE(right);
+    const Cell cell = io::read_structure(right).structure.cell;
+    const std::filesystem::path stated = *folder / right.stem().replace_extension(".cif");
+    CHECK(relative_gap(factors_of(stated, cell), vector_of(factors_of(right, cell))) < 1e-6);
+    ++pairs;
+  }
+  CHECK(pairs >= 10);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/elements.h"
 #include "frontends/bloch/refinement/restraints.h"
+#include "frontends/io/crystal/group_tables.h"
 #include "tests/frontends/bloch/inputs.h"
 #include "tests/support/numbers.h"
 
@@ -41,7 +42,9 @@ TEST_CASE("elements are known by symbol, radius and scattering factor") {
   }
   CHECK(atomic_number("SI") == 14);
   CHECK(atomic_number("D") == hydrogen);
-  CHECK(!atomic_number("Xx"));
+  for (const char* other : {"Xx", "Sil", "O-", "Nh", ""}) CHECK(!atomic_number(other));
+  CHECK(covalent_radius(atomic_number("Lu").value()) == Approx(1.87));
+  CHECK(covalent_radius(atomic_number("Hf").value()) == Approx(1.75));
   // For hydrogen f(0) is the Bohr radius.
   CHECK(scattering_factor(hydrogen, 0) == Approx(0.5292).epsilon(1e-3));
 }
@@ -72,6 +75,63 @@ TEST_CASE("a special position keeps its symmetry, and its earliest components of
   CHECK(independent_slots(inputs.experiment().crystal(), 0) == std::vector{0, 3, 5, 6, 7});
 }
 
+/// Of one site in P 63/m m c.
+Site settled(const Vector3& position, double occupancy) {
+  const Structure stated{{{3.16, 3.16, 12.3}, {90, 90, 120}},
+                         io::operators_of_hall_symbol("-P 6c 2c").value(),
+                         {{"Mo", 42, position, occupancy, 0.01}}};
+  return Crystal(stated, {}, or_silence({})).structure().sites.at(0);
+}
+
+TEST_CASE("a rounded special position is made exact, and a split site stays split") {
+  const auto lands_on = [](const Vector3& stated, double occupancy, const Vector3& exact) {
+    return length(minus(settled(stated, occupancy).position, exact)) < 1e-12;
+  };
+  for (const double occupancy : {1.0, 0.2}) {
+    for (const auto& [x, y] : {std::pair{0.333, 0.667}, {0.33, 0.67}, {0.333, 0.666}, {0.33, 0.66}, {0.3333, 0.6667}}) {
+      CAPTURE(x);
+      CHECK(lands_on({x, y, 0.6213}, occupancy, {1.0 / 3, 2.0 / 3, 0.6213}));
+    }
+    const Vector3 on_mirror = settled({0.167, 0.333, 0.25}, occupancy).position;
+    CHECK(std::abs(2 * on_mirror[0] - on_mirror[1]) < 1e-12);
+  }
+  CHECK(lands_on({0.333, 0.667, 0.247}, 0.5, {1.0 / 3, 2.0 / 3, 0.247}));
+  CHECK(lands_on({0.3362, 0.6724, 0.25}, 0.33, {0.3362, 0.6724, 0.25}));
+  CHECK(lands_on({0.3362, 0.6724, 0.25}, 1, {1.0 / 3, 2.0 / 3, 0.25}));
+  CHECK(lands_on({0, 0, 0.01}, 0.5, {0, 0, 0.01}));
+}
+
+TEST_CASE("atoms that overlap are refused by name, unless they are alternatives") {
+  CHECK(
+      mentions(error_from([] { (void)settled({0, 0, 0.02}, 1); }), "Mo overlaps its own image: they are 0.49 Å apart"));
+  CHECK(mentions(error_from([] { (void)settled({0.36, 0.72, 0.25}, 0.5); }), "add up to 1.5"));
+  Inputs inputs = small_inputs(quartz(), 1);
+  std::vector<Site>& sites = inputs.structure.sites;
+  sites.push_back({"F", 9, image(inputs.structure.operators[1], plus(sites[1].position, {0, 0, 0.1})), 0.4, 0.01});
+  CHECK(mentions(inputs.error(), "O overlaps F: they are 0.54 Å apart, and the occupancies there add up to 1.4"));
+  sites[1].occupancy = 0.6;
+  CHECK(inputs.warnings() == "");
+}
+
+TEST_CASE("a U that is missing, zero or not positive definite gives way to a sensible one, in one line") {
+  Inputs inputs = small_inputs(hydroxide(), 1);
+  std::vector<Site>& sites = inputs.structure.sites;
+  sites[0].u_aniso->at(3) = 0.05;
+  sites[1].u_iso = 0;
+  sites[2].u_iso = -0.002;
+  const Structure used = inputs.experiment().structure();
+  CHECK(is_positive_definite(used.sites[0].u_aniso.value()));
+  CHECK(used.sites[0].u_iso == Approx(u_equivalent(used.cell, *sites[0].u_aniso)).scale(0));
+  CHECK(used.sites[1].u_iso == Approx(0.03));
+  CHECK(used.sites[2].u_iso == Approx(0.01));
+  CHECK(mentions(inputs.warnings(), "H 0.03, S 0.01: these atoms start from this U_eq"));
+  CHECK(std::ranges::count(inputs.warnings(), '\n') == 1);
+
+  inputs = small_inputs(mixed_oxide(), 1);
+  inputs.structure.sites[0].u_iso = 0;
+  CHECK(inputs.experiment().structure().sites[0].u_iso == Approx(0.008));
+}
+
 TEST_CASE("the strongest scatterer holds the origin along a polar axis") {
   const Experiment experiment = small_inputs(hydroxide(), 1).experiment();
   CHECK(independent_slots(experiment.crystal(), 1) == std::vector{0, 1, 2, 3});
@@ -85,17 +145,24 @@ TEST_CASE("an atom that is listed again at an equivalent place is never counted 
   repeat.position = plus(image(inputs.structure.operators[4], repeat.position), {1, 0, -2});
   CHECK(inputs.experiment().atoms_in_cell() == 9);
   CHECK(mentions(inputs.warnings(), "O2 repeats O at an equivalent place"));
+  repeat.position[0] += 0.002;
+  CHECK(inputs.experiment().atoms_in_cell() == 9);
+  repeat.position[0] -= 0.002;
   repeat.atomic_number = 9;
   CHECK(inputs.error() == "O2 is in the same place as O, and their occupancies add up to 2.000");
 }
 
-TEST_CASE("sites in one place move as one, and keep the sum of their occupancies") {
+TEST_CASE("sites in one place move as one, keep the sum of their occupancies, and share a U only if it is the same") {
   Inputs inputs = small_inputs(quartz(), 1);
   inputs.settings.refinement.trainable.occupancy = true;
   const SymmetryOperator op = inputs.structure.operators[1];
   inputs.structure.sites[1].occupancy = 0.75;
   inputs.structure.sites.push_back({"F", 9, image(op, inputs.structure.sites[1].position), 0.2, 0.05});
-  CHECK(mentions(inputs.warnings(), "F is in the same place as O, and takes its displacement parameters"));
+  CHECK(inputs.experiment().structure().sites[2].u_iso == Approx(0.05));
+  CHECK(independent_slots(inputs.experiment().crystal(), 2) == std::vector{u_slot, occupancy_slot});
+  const Cell& cell = inputs.structure.cell;
+  inputs.structure.sites[2].u_aniso =
+      from_u_star(cell, congruent(op.rotation, u_star(cell, *quartz().sites[1].u_aniso)));
   const Experiment experiment = inputs.experiment();
   const Structure moved = with_atoms(experiment.structure(), shaken(experiment.crystal()));
   const Site& oxygen = moved.sites[1];
@@ -161,8 +228,6 @@ TEST_CASE("a structure that makes no sense is refused, with the cause") {
     change(inputs.structure);
     return inputs.error();
   };
-  CHECK(error([](Structure& s) { s.sites[1].u_aniso->at(3) = 0.05; }) == "O: U is not positive definite");
-  CHECK(mentions(error([](Structure& s) { s.sites[1].u_aniso.reset(); }), "O: U must be positive"));
   CHECK(mentions(error([](Structure& s) { s.sites[1].occupancy = -1; }), "occupancy must be at least 0"));
   CHECK(mentions(error([](Structure& s) { s.sites[1].atomic_number = 110; }), "no scattering factor"));
   CHECK(mentions(error([](Structure& s) { s.operators.pop_back(); }), "do not form a group"));
@@ -177,8 +242,7 @@ TEST_CASE("disorder groups bond and ride only within themselves, and riders foll
                        {"C1A", 6, {0.1, 0.12, 0.1}, 0.6, 0.01, {}, {"A", "1"}},
                        {"C1B", 6, {0.17, 0.12, 0.1}, 0.4, 0.01, {}, {"A", "2"}}}};
   CHECK(bonds_of(structure, 1).empty());
-  Settings settings{.inputs = {.load_hydrogens = true},
-                    .refinement = {.trainable = {.occupancy = true}, .hydrogens = Hydrogens::riding}};
+  Settings settings{.refinement = {.trainable = {.occupancy = true}, .hydrogens = Hydrogens::riding}};
   for (const bool in_one_place : {false, true}) {
     if (in_one_place) structure.sites[2].position = structure.sites[1].position;
     const Crystal crystal(structure, settings, or_silence({}));

@@ -85,6 +85,16 @@ TEST_CASE("tilts turn about the axis that the frames turn about, whatever its az
   }
 }
 
+TEST_CASE("the listed reflections tell precession from rotation") {
+  for (const Geometry geometry : {Geometry::continuous_rotation, Geometry::precession}) {
+    Inputs inputs = small_inputs(quartz(), 8);
+    inputs.measurements[0].geometry = geometry;
+    inputs.observe();
+    inputs.measurements[0].geometry = {};
+    CHECK(evident_geometry(inputs.measurements[0]) == geometry);
+  }
+}
+
 TEST_CASE("mosaicity weighs a tilt by the windows that hold it") {
   Measurement measurement = goniometry(quartz().cell, 1);
   const auto weights = [&](double mosaicity) {

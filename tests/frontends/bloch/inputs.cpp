@@ -90,7 +90,6 @@ Measurement goniometry(const Cell& cell, int frames, const std::string& name) {
 
 Inputs small_inputs(const Structure& structure, int frames) {
   const Settings settings{
-      .inputs = {.load_hydrogens = true},
       .sample = {.thicknesses = {300}},
       .blochwave = {.solver = Method::exponential, .g_max = 1.6, .rocking_curve_sampling = 16, .rsg = 0.9},
       .preprocess = {.optimize_thickness = false, .optimize_orientation = false},

@@ -39,6 +39,37 @@ TEST_CASE("X3: of a repeated tag the first counts, with a warning if they differ
   CHECK(folder.warned("data.cif_pets:45: _diffrn_radiation_wavelength is '0.0197', but line 8 has '0.02508'"));
 }
 
+TEST_CASE("the geometry may be spelt in any way, but two reflections cannot stand in for it") {
+  SampleFolder folder;
+  for (const char* spelling : {"continuous_rotation", "Continuous-Rotation", "continuous  rotation"}) {
+    CHECK(folder.data(with(sample_data, "continuous rotation", spelling)).measurement.geometry ==
+          bloch::Geometry::continuous_rotation);
+  }
+  CHECK_FAILS(folder.data(without(sample_data, "data collection", "dstarmax")), InputError,
+              "data.cif_pets:19: the reflections do not show how the data were collected");
+}
+
+TEST_CASE("with no geometry line, the supplied data have the geometry that the line had") {
+  SampleFolder folder;
+  for (const std::string name : {"albite/pets2_albite", "glycine/pets2_glycine", "bench_borane/borane_synthetic",
+                                 "bench_quartz/quartz_synthetic", "bench_quartz/quartz_precession_synthetic"}) {
+    const auto path = shared_file("data/bloch/" + name + ".cif_pets");
+    if (!path) return;
+    CAPTURE(name);
+    CHECK(folder.data(without(read_text(*path), "data collection", "dstarmax")).measurement.geometry ==
+          io::read_data(*path).measurement.geometry);
+  }
+}
+
+TEST_CASE("a reflection that is listed twice on a frame counts once, or is refused if its values differ") {
+  SampleFolder folder;
+  CHECK(folder.data(sample_data + "-1 2 0 318.370 16.67 3").measurement.frames[1].observations.size() == 2);
+  CHECK(folder.warned("data.cif_pets:45: a reflection that is listed twice"));
+  CHECK(folder.data(sample_data + "-1 2 0 300 16 7").measurement.frames[0].observations.size() == 2);
+  CHECK_FAILS(folder.data(sample_data + "-1 2 0 300 16.67 3"), InputError,
+              "data.cif_pets:45: reflection -1 2 0 of frame 3 is listed twice, with other values on line 42");
+}
+
 TEST_CASE("data that cannot be used are refused by line") {
   SampleFolder folder;
   const auto read_with = [&](std::string_view old_text, std::string_view new_text) {

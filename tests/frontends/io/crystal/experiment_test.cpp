@@ -9,7 +9,7 @@ TEST_CASE("keys that are not stated have their defaults, and --set replaces any"
   CHECK(plain.settings().name == "sample");
   CHECK(plain.settings().blochwave.g_max == 1.5);
   CHECK(plain.description.values.at("blochwave.solver") == "auto");
-  CHECK(plain.structure().sites.size() == 2);
+  CHECK(plain.structure().sites.size() == 3);
   CHECK(plain.measurements().at(0).name == "data.cif_pets");
 
   const bloch::Settings settings =
@@ -33,7 +33,39 @@ TEST_CASE("tabs, accents, spaces in names, and aliases change no setting") {
   const io::ExperimentFolder odd = folder.experiment("---\n" + text + "  sg_max: &s 0.02\n  dsg: *s\n---\n");
   CHECK(odd.settings().blochwave.g_max == 1.5);
   CHECK(odd.settings().blochwave.dsg == 0.02);
-  CHECK(odd.structure().sites.size() == 2);
+  CHECK(odd.structure().sites.size() == 3);
+}
+
+TEST_CASE("merge keys, and the flags and numbers that diffBloch takes, are read") {
+  SampleFolder folder;
+  const std::string lines = R"yaml(  <<: [{g_max: 3, absorption: 1}, {absorption: 0, sg_max: .02}]
+  union_adaptive: n
+preprocess:
+  thickness: &range {min_thickness: 150, max_thickness: 1_200}
+refinement:
+  thickness_nn:
+    min_thickness: 200
+    <<: *range
+)yaml";
+  const bloch::Settings settings = folder.experiment(sample_experiment + lines, {"blochwave.dsg=.001"}).settings();
+  CHECK(settings.blochwave.g_max == 1.5);
+  CHECK(settings.blochwave.absorption);
+  CHECK_FALSE(settings.blochwave.union_adaptive);
+  CHECK(settings.blochwave.sg_max == 0.02);
+  CHECK(settings.blochwave.dsg == 0.001);
+  CHECK(settings.refinement.thickness_nn.min_thickness == 200);
+  CHECK(settings.refinement.thickness_nn.max_thickness == 1200);
+  CHECK_FAILS(folder.experiment(sample_experiment + "  <<: 3"), InputError,
+              "experiment.yaml:7: << must give a section");
+}
+
+TEST_CASE("--set hides no malformed section") {
+  SampleFolder folder;
+  for (const char* section : {"refinement:\n  steps:7", "refinement:\n- steps: 7"}) {
+    CHECK_FAILS(folder.experiment(sample_experiment + section, {"refinement.optimizer.lr=1"}), InputError,
+                "experiment.yaml:7: refinement is ");
+  }
+  CHECK(folder.experiment(sample_experiment + "refinement:", {"refinement.steps=7"}).settings().refinement.steps == 7);
 }
 
 TEST_CASE("an unknown key is refused by line, with what was probably meant") {

@@ -1,5 +1,11 @@
-#include <algorithm>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "frontends/bloch/crystal/symmetry.h"
+#include "frontends/io/crystal/group_tables.h"
 #include "frontends/io/crystal/operators.h"
 #include "tests/frontends/io/crystal/samples.h"
 
@@ -50,17 +56,56 @@ TEST_CASE("X5: B factors, charges and Fortran's exponents are understood") {
   CHECK(sites[0].u_aniso->at(0) == doctest::Approx(0.011 / 78.956835).scale(0));
 }
 
-TEST_CASE("a label tells the element only where it can mean nothing else") {
+TEST_CASE("labels and symbols tell the element as databases mean them, and the formula settles any doubt") {
   SampleFolder folder;
-  const auto element = [&](const std::string& label) {
-    return folder.structure(with(sample_structure, "O1 O", label + " ?")).structure.sites[1].atomic_number;
+  const auto element = [&](const std::string& names, const std::string& formula = "?") {
+    const std::string text = with(sample_structure, "O1 O", names) + "_chemical_formula_sum '" + formula + "'\n";
+    return folder.structure(text).structure.sites[1].atomic_number;
   };
-  CHECK(element("Ca1") == 20);
-  CHECK(element("C1A") == 6);
-  CHECK(element("OW2") == 8);
-  CHECK(element("D3") == 1);
-  CHECK_FAILS(element("CA1"), InputError, "model.cif:24: _atom_site_label is 'CA1', which does not tell the element");
-  CHECK_FAILS(element("Wat1"), InputError, "does not tell the element");
+  for (const std::string name :
+       {"OW2", "Ow", "Wat1", "WAT", "WatX2", "Wa1", "OH", "OH1", "O-H1", "Oh", "Oxy", "O(1)"}) {
+    CAPTURE(name);
+    CHECK(element(name + " ?") == 8);
+    CHECK(element("A1 " + name) == 8);
+  }
+  for (const auto& [label, number] : std::map<std::string, int>{{"Ca1", 20},
+                                                                {"CaM1", 20},
+                                                                {"C1A", 6},
+                                                                {"D3", 1},
+                                                                {"HN1", 1},
+                                                                {"Fe3+M1", 26},
+                                                                {"SiT", 14},
+                                                                {"MG1", 12},
+                                                                {"NH4", 7},
+                                                                {"W1", 74},
+                                                                {"Ho1", 67}}) {
+    CAPTURE(label);
+    CHECK(element(label + " ?") == number);
+  }
+  CHECK(element("Wa1 W") == 74);
+  CHECK(element("A1 H2O") == 8);
+  CHECK(element("A1 CA") == 20);
+  CHECK(element("W1 ?", "H2 O3 Si") == 8);
+  CHECK(element("Ho1 ?", "H2 O3 Si") == 1);
+  CHECK(element("CA1 ?", "Ca O3 Si") == 20);
+  CHECK(element("CA1 ?", "C2 H5 N O2") == 6);
+  CHECK_FAILS(element("CA1 ?"), InputError, "model.cif:24: _atom_site_label is 'CA1', which does not tell the element");
+  for (const char* label : {"CA1 ?", "Wa1 ?", "Vac ?", "M1 ?"}) {
+    CHECK_FAILS(element(label, "C Ca O4 W"), InputError, "does not tell the element");
+  }
+}
+
+TEST_CASE("beta is 2 pi² U times the reciprocal lengths, and an ellipsoid may be in the loop of atoms") {
+  SampleFolder folder;
+  const auto u = folder.structure(with(sample_structure, "aniso_U", "aniso_beta")).structure.sites[0].u_aniso.value();
+  const double sine = std::sin(100.5 * std::numbers::pi / 180);
+  const double unit = 1 / (2 * std::numbers::pi * std::numbers::pi);
+  CHECK(u[1] == doctest::Approx(0.012 * unit * 6.2 * 6.2).scale(0));
+  CHECK(u[4] == doctest::Approx(0.0013 * unit * 5.1 * 7.3 * sine * sine).scale(0));
+
+  std::string joined = without(sample_structure, "Si1 Si", "_atom_site_aniso_U_11");
+  joined = with(joined, "Si1 0.011", "Si1 Si 0.47 0.12 0.25 0.009 1 0.011");
+  CHECK(folder.structure(joined).structure.sites[0].u_aniso->front() == 0.011);
 }
 
 TEST_CASE("X5: an atom that is not fully stated is refused by line") {
@@ -70,24 +115,27 @@ TEST_CASE("X5: an atom that is not fully stated is refused by line") {
   };
   CHECK_FAILS(read_with("0.33", "?"), InputError, "model.cif:24: _atom_site_fract_y is '?', but must be a number");
   CHECK_FAILS(read_with("0.33", "0,33"), InputError, "model.cif:24: _atom_site_fract_y is '0,33'");
-  CHECK_FAILS(read_with("0.02(1)", "?"), InputError, "model.cif:24: _atom_site_label is 'O1', an atom with no U or B");
-  CHECK_FAILS(read_with("0.02(1)", "0"), InputError, "model.cif:24: _atom_site_U_iso_or_equiv is '0', but must be pos");
   CHECK_FAILS(read_with("(1) 0.5", " 11.0"), InputError, "model.cif:24: _atom_site_occupancy is '11.0'");
   CHECK_FAILS(read_with("O1 O", "O1 Xx"), InputError, "model.cif:24: _atom_site_type_symbol is 'Xx'");
-  CHECK_FAILS(read_with("0.0012", "0.02"), InputError, "model.cif:34: _atom_site_aniso_label is 'Si1', whose displ");
   CHECK_FAILS(read_with("Si1 0.011", "Si2 0.011"), InputError, "model.cif:34: _atom_site_aniso_label is 'Si2'");
   CHECK_FAILS(read_with("_cell_length_c", "_other"), InputError, "data_sample has no _cell_length_c");
   CHECK_FAILS(read_with(" 90", " 20"), InputError, "model.cif:2: no cell can have the angles 20, 100.5, 20");
 }
 
-TEST_CASE("an ellipsoid with no numbers leaves its atom isotropic") {
-  const bloch::Site site = SampleFolder().structure(sample_structure + "O1 . . . . . .").structure.sites[1];
-  CHECK_FALSE(site.u_aniso);
-  CHECK(site.u_iso == 0.02);
+TEST_CASE("an ellipsoid finds its atom without the hyphens and capitals of the label") {
+  CHECK(SampleFolder().structure(with(sample_structure, "Si1 Si", "SI-1 Si")).structure.sites[0].u_aniso);
+}
+
+TEST_CASE("an ellipsoid with no numbers, or only zeros, leaves its atom isotropic") {
+  for (const char* row : {"O1 . . . . . .", "O1 0 0 0 0 0 0"}) {
+    const bloch::Site site = SampleFolder().structure(sample_structure + row).structure.sites[1];
+    CHECK_FALSE(site.u_aniso);
+    CHECK(site.u_iso == 0.02);
+  }
 }
 
 TEST_CASE("a hydrogen that is not wanted need not be fully stated") {
-  const std::string text = with(sample_structure, "0.03 .", "? .");
+  const std::string text = with(sample_structure, "0.4 -0.2", "? ?");
   CHECK(SampleFolder().structure(text, {.with_hydrogens = false}).structure.sites.size() == 2);
 }
 
@@ -95,7 +143,7 @@ TEST_CASE("X7: listed operators win, and failing those the group's name is used"
   SampleFolder folder;
   const std::vector<std::string> expected{"x,y,z", "-x+1/2,y+1/2,-z+1/2", "-x,-y,-z", "x+1/2,-y+1/2,z+1/2"};
   for (const std::string& text :
-       {without(sample_structure, "_symmetry_space", "loop_"), with(sample_structure, "P 21/n", "P 1"),
+       {without(sample_structure, "_symmetry_space", "loop_"), with(sample_structure, "P 21/n", "see text"),
         with(sample_structure, "1/2+z", "Z+0.5"), with(unlisted_operators, "P 21/n", "P21/n"),
         with(unlisted_operators, "H-M 'P 21/n'", "Hall '-P 2yn'"),
         unlisted_operators + "_space_group_name_Hall '-P -2xab;-2yabc'\n"}) {
@@ -106,11 +154,97 @@ TEST_CASE("X7: listed operators win, and failing those the group's name is used"
   CHECK(io::parse_operator("-y,x-y,z+0.667")->translation[2] == 2.0 / 3);
 }
 
-TEST_CASE("X7: symmetry that is missing, open or wrong is never passed over") {
+/// With these items for its symmetry, and rows of a label and three coordinates.
+std::string bare_structure(const bloch::Cell& cell, const std::string& items, const std::string& atoms) {
+  std::string text = "data_bare\n" + items + "\n";
+  for (int i = 0; i < 3; ++i) {
+    text +=
+        fmt::format("{} {}\n{} {}\n", io::cell_length_tags[i], cell.lengths[i], io::cell_angle_tags[i], cell.angles[i]);
+  }
+  return text + "loop_ _atom_site_label _atom_site_fract_x _atom_site_fract_y _atom_site_fract_z\n" + atoms;
+}
+
+constexpr bloch::Cell cube{{8.08, 8.08, 8.08}, {90, 90, 90}};
+
+TEST_CASE("the names of space groups are read as databases write them") {
+  constexpr bloch::Cell rhombohedron{{5.1, 5.1, 5.1}, {55, 55, 55}};
+  constexpr bloch::Cell hexagonal{{5, 5, 13}, {90, 90, 120}};
+  constexpr bloch::Cell oblique{{5, 6, 7}, {90, 90, 105}};
+  const auto name = [](const std::string& text) { return "_space_group_name_H-M_alt '" + text + "'\n"; };
+  const auto code = [](const std::string& text) { return "_space_group.IT_coordinate_system_code " + text; };
   SampleFolder folder;
-  const std::string cubic = with(with(with(unlisted_operators, "6.2", "5.1"), "7.3", "5.1"), "100.5(1)", "90");
-  CHECK(folder.structure(with(cubic, "P 21/n", "F d -3 m")).structure.operators.size() == 192);
-  CHECK(folder.warned("model.cif:8: no operators are listed, and 'F d -3 m' leaves the setting open"));
+  for (const auto& [cell, items, hall] : std::vector<std::tuple<bloch::Cell, std::string, std::string>>{
+           {cube, name("F d -3 m Z"), "-F 4vw 2vw 3"},
+           {cube, name("Fd-3mZ"), "-F 4vw 2vw 3"},
+           {cube, name("F d 3 m :2"), "-F 4vw 2vw 3"},
+           {cube, name("F d -3 m 2"), "-F 4vw 2vw 3"},
+           {cube, name("F 41/d -3 2/m (origin choice 2)"), "-F 4vw 2vw 3"},
+           {cube, name("F d -3 m") + code("2"), "-F 4vw 2vw 3"},
+           {cube, "_space_group_IT_number 227\n" + code("2"), "-F 4vw 2vw 3"},
+           {cube, name("F d -3 m S"), "F 4d 2 3 -1d"},
+           {cube, name("F d -3 m") + code("1"), "F 4d 2 3 -1d"},
+           {cube, name("P m m n") + code("2abc"), "-P 2ab 2a"},
+           {cube, name("P 21/n 21/m 21/a"), "-P 2ac 2n"},
+           {cube, name("I 4/m 2/m 2/m"), "-I 4 2"},
+           {cube, name("P2(1)2(1)2(1)"), "P 2ac 2ab"},
+           {cube, name("P2~1~/c"), "-P 2ybc"},
+           {cube, "_space_group_IT_number 14\n" + code("b2"), "-P 2yn"},
+           {oblique, name("P 21/m"), "-P 2c"},
+           {oblique, name("P 21/b"), "-P 2bc"},
+           {rhombohedron, name("R -3 c R"), "-P 3* 2n"},
+           {rhombohedron, name("R -3 c"), "-P 3* 2n"},
+           {rhombohedron, "_space_group_IT_number 167", "-P 3* 2n"},
+           {hexagonal, name("R -3 c H"), "-R 3 2\"c"},
+           {hexagonal, name("R -3 2/c :H"), "-R 3 2\"c"},
+           {hexagonal, name("R 3 c {hexagonal axes}"), "R 3 -2\"c"}}) {
+    CAPTURE(items);
+    const io::StructureFile file = folder.structure(bare_structure(cell, items, "C 0.1 0.2 0.3"));
+    CHECK(io::identify(file.structure.operators).value().hall == hall);
+  }
+}
+
+TEST_CASE("an origin that is left open is the one that suits the atoms, and is never guessed") {
+  SampleFolder folder;
+  const std::string name = "_space_group_name_H-M_alt 'F d -3 m'\n";
+  const auto magnesium_in_spinel = [&](const std::string& items, const std::string& atoms) {
+    const bloch::Structure structure = folder.structure(bare_structure(cube, items, atoms)).structure;
+    return bloch::atoms_in_cell(structure.operators, structure.sites[0]);
+  };
+  const std::string formula = "_chemical_formula_sum 'Al2 Mg O4'";
+  CHECK(magnesium_in_spinel(name + formula, "Mg .125 .125 .125 Al .5 .5 .5 O .2624 .2624 .2624") == 8);
+  CHECK(folder.warned("only 'F d -3 m :2' suits the atoms"));
+  CHECK(magnesium_in_spinel(name + formula, "Mg 0 0 0 Al .625 .625 .625 O .3874 .3874 .3874") == 8);
+  CHECK(magnesium_in_spinel(name + "_chemical_formula_sum Mg _cell_formula_units_Z 16", "Mg 0 0 0") == 16);
+  CHECK_FAILS(magnesium_in_spinel(name, "Mg 0 0 0"), InputError,
+              "model.cif:2: _space_group_name_H-M_alt is 'F d -3 m', which has two choices of origin");
+}
+
+TEST_CASE("operators, symbols and the number must be of one group, though of any origin") {
+  SampleFolder folder;
+  const auto read_with = [&](const std::string& items) {
+    // Those of P 32 2 1, with the origin moved by a third along c.
+    const std::string list =
+        "\nloop_ _symmetry_equiv_pos_as_xyz x,y,z -y,x-y,z+2/3 -x+y,-x,z+1/3 x-y,-y,-z y,x,-z+2/3 -x,-x+y,-z+1/3";
+    return folder.structure(bare_structure({{4.9, 4.9, 5.4}, {90, 90, 120}}, items + list, "Si 0.47 0 0"));
+  };
+  CHECK(io::identify(read_with("_space_group_name_H-M_alt P3221 _space_group_IT_number 154").structure.operators)
+            .value()
+            .number == 154);
+  CHECK(folder.warnings() == "");
+  for (const char* other : {"_space_group_name_H-M_alt 'P 31 2 1'", "_symmetry_Int_Tables_number 152",
+                            "_space_group_name_Hall 'P 31 2\"'", "_space_group_name_H-M_alt 'P 62 2 2'"}) {
+    CHECK_FAILS(read_with(other), InputError, "but the symmetry of line 3 is P 32 2 1 (number 154); correct or remove");
+  }
+  CHECK_FAILS(folder.structure(unlisted_operators + "_space_group_IT_number 15"), InputError,
+              "is P 1 21/n 1 (number 14)");
+  for (const char* loose : {"P 21/c", "P 1"}) {
+    CHECK(folder.structure(with(sample_structure, "P 21/n", loose)).structure.operators.size() == 4);
+    CHECK(folder.warned("is P 1 21/n 1 (number 14), which is used"));
+  }
+}
+
+TEST_CASE("X7: symmetry that is missing or wrong is never passed over") {
+  SampleFolder folder;
   CHECK_FAILS(folder.structure(with(unlisted_operators, "P 21/n", "P 7")), InputError, "model.cif:8: ");
   CHECK_FAILS(folder.structure(with(unlisted_operators, "'P 21/n'", "?")), InputError, "names no space group");
   CHECK_FAILS(folder.structure(with(sample_structure, "'-x, -y, -z'\n", "")), InputError,
@@ -128,12 +262,8 @@ TEST_CASE("operators must fit the cell") {
   CHECK_FAILS(folder.structure(with_gamma(sample_structure, "105")), InputError,
               "model.cif:12: _symmetry_equiv_pos_as_xyz is '1/2-x, 1/2+y, 1/2-z', which does not fit");
   CHECK_NOTHROW((void)folder.structure(with_gamma(sample_structure, "90.5")));
-  const std::string bare = with(unlisted_operators, "P 21/n", "P 21/m");
+  const std::string bare = with(unlisted_operators, "P 21/n", "P 1 21/m 1");
   CHECK_FAILS(folder.structure(with_gamma(bare, "105")), InputError, "whose operator -x,y+1/2,-z does not fit");
-  CHECK_NOTHROW((void)folder.structure(with_gamma(bare, "90.5")));
-  CHECK(folder.warned("'P 1 21/m 1' is assumed"));
-  CHECK_NOTHROW((void)folder.structure(with_gamma(with(bare, "P 21/m", "P 1 1 21/m"), "105")));
-  CHECK(folder.warnings() == "");
 }
 
 TEST_CASE("X7: an ellipsoid belongs to one atom, though that may be listed again") {
@@ -148,13 +278,10 @@ TEST_CASE("X7: an ellipsoid belongs to one atom, though that may be listed again
   CHECK(folder.structure(again + second_row).structure.sites[0].u_aniso->front() == 0.011);
 }
 
-TEST_CASE("an ellipsoid that is not positive definite can still give a U_eq") {
+TEST_CASE("an occupancy that was refined to below 0 starts from 0") {
   SampleFolder folder;
-  const std::string text = with(sample_structure, "0.0012", "0.02");
-  CHECK_FAILS(folder.structure(text), InputError, "inputs.isotropic_displacements_only would start from");
-  folder.write("model.cif", text);
-  CHECK_NOTHROW((void)folder.experiment(sample_experiment, {"inputs.isotropic_displacements_only=true"}));
-  CHECK_FAILS(folder.structure(with(text, "0.011", "-0.1"), {.isotropic_only = true}), InputError, "U_eq is not pos");
+  CHECK(folder.structure(with(sample_structure, "(1) 0.5", " -0.02(3)")).structure.sites[1].occupancy == 0);
+  CHECK(folder.warned("model.cif:24: O1 has a negative occupancy"));
 }
 
 TEST_CASE("disorder groups are read, and group 0 is none") {

@@ -33,7 +33,7 @@ TEST_CASE("X1: a refined structure reads back in gemmi and here, with its uncert
   bloch::Refinement refinement = refinement_of(inputs);
   refinement.structure.cell.lengths[0] = 5.125;
   refinement.structure.sites[1].position[1] = 0.345678;
-  refinement.uncertainties = {{.u_aniso = {3e-4}}, {.position = {1e-3, 5e-4, 2e-3}, .occupancy = 0.03}};
+  refinement.uncertainties = {{.u_aniso = {3e-4}}, {.position = {1e-3, 5e-4, 2e-3}, .occupancy = 0.03}, {}};
   const std::string text = io::refined_cif(inputs, refinement);
 
   CHECK(value_in(text, "_atom_site_fract_y", 1) == "0.3457(5)");
@@ -43,7 +43,7 @@ TEST_CASE("X1: a refined structure reads back in gemmi and here, with its uncert
   CHECK(value_in(text, "_refine_ls_goodness_of_fit_ref") == "?");
   const GemmiStructure theirs = structure_in(text);
   CHECK(theirs.a == 5.125);
-  CHECK(theirs.atoms_in_cell == 8);
+  CHECK(theirs.atoms_in_cell == 12);
   CHECK(theirs.u23 == 0.0023);
   CHECK(theirs.stated_u_equivalent == doctest::Approx(theirs.u_equivalent).epsilon(1e-6));
 
@@ -83,7 +83,7 @@ TEST_CASE("neither labels nor rounding change what a refined structure is") {
   sites[0].label = sites[1].label = "loop_ O1' \"x\"";
   sites[0].u_aniso = {0.0002, 0.01, 0.01, 0, 0, 0};
   sites[1].u_iso = 0.0003;
-  refinement.uncertainties = {{.u_aniso = {0.005}}, {.u_iso = 0.004}};
+  refinement.uncertainties = {{.u_aniso = {0.005}}, {.u_iso = 0.004}, {}};
   const std::string text = io::refined_cif(inputs, refinement);
   CHECK(value_in(text, "_atom_site_type_symbol", 1) == "O");
   const std::vector<bloch::Site> read = folder.structure(text).structure.sites;
@@ -93,6 +93,27 @@ TEST_CASE("neither labels nor rounding change what a refined structure is") {
 
   sites[0].label = "?";
   CHECK(folder.structure(io::refined_cif(inputs, refinement)).structure.sites.at(0).u_aniso == read[0].u_aniso);
+}
+
+TEST_CASE("a refined structure names the group of its operators, and counts the atoms that it lists") {
+  SampleFolder folder;
+  folder.write("model.cif",
+               with(sample_structure, "P 21/n", "P 1") +
+                   "_chemical_formula_sum 'H O0.5 Si' _chemical_formula_weight 37 _cell_formula_units_Z 4");
+  const auto refined_with = [&](const std::vector<std::string>& overrides) {
+    const io::ExperimentFolder inputs = folder.experiment(sample_experiment, overrides);
+    return io::refined_cif(inputs, refinement_of(inputs));
+  };
+  const std::string text = refined_with({});
+  CHECK(value_in(text, "_space_group_name_H-M_alt") == "'P 1 21/n 1'");
+  CHECK(value_in(text, "_space_group_IT_number") == "14");
+  CHECK(value_in(text, "_symmetry_space_group_name_H-M") == "absent");
+  CHECK(value_in(text, "_atom_site_type_symbol", 2) == "H");
+  CHECK(value_in(text, "_chemical_formula_weight") == "37");
+  const std::string bare = refined_with({"inputs.load_hydrogens=false"});
+  CHECK(value_in(bare, "_chemical_formula_sum") == "'O0.5 Si'");
+  CHECK(value_in(bare, "_cell_formula_units_Z") == "4");
+  CHECK(value_in(bare, "_chemical_formula_weight") == "absent");
 }
 
 TEST_CASE("synthetic data read back, and say what they are") {
@@ -113,7 +134,7 @@ TEST_CASE("synthetic data read back, and say what they are") {
 TEST_CASE("a refined structure flags riding atoms, and claims no absolute configuration") {
   SampleFolder folder;
   folder.write("model.cif", sample_structure + "_chemical_absolute_configuration ad\n");
-  const io::ExperimentFolder inputs = folder.experiment(sample_experiment, {"inputs.load_hydrogens=true"});
+  const io::ExperimentFolder inputs = folder.experiment();
   bloch::Refinement refinement = refinement_of(inputs);
   refinement.uncertainties.assign(3, {.position = {3e-3, 3e-3, 3e-3}});
   refinement.riding_sites = {2};
