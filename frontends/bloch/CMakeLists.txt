@@ -61,6 +61,7 @@ wholestep_library(bloch
   refinement/normal_equations.cpp
   refinement/parametrisation.cpp
   refinement/raw_parameters.cpp
+  refinement/realignment.cpp
   refinement/restraints.cpp
   refinement/secant_search.cpp
   refinement/site_parameters.cpp

@@ -44,6 +44,19 @@ Matrix3 reciprocal_basis(const Cell& cell) { return transposed(inverse(direct_ba
 
 double volume(const Cell& cell) { return determinant(direct_basis(cell)); }
 
+Matrix3 metric(const Cell& cell) { return congruent(transposed(direct_basis(cell)), identity3); }
+
+Cell cell_of_metric(const Matrix3& metric) {
+  Cell cell;
+  for (int i = 0; i < 3; ++i) {
+    const int j = (i + 1) % 3;
+    const int k = (i + 2) % 3;
+    cell.lengths[i] = std::sqrt(metric[i][i]);
+    cell.angles[i] = std::acos(metric[j][k] / std::sqrt(metric[j][j] * metric[k][k])) * 180 / std::numbers::pi;
+  }
+  return cell;
+}
+
 Matrix3 to_matrix(const Displacements& u) { return {{{u[0], u[3], u[4]}, {u[3], u[1], u[5]}, {u[4], u[5], u[2]}}}; }
 
 Displacements to_components(const Matrix3& u) { return {u[0][0], u[1][1], u[2][2], u[0][1], u[0][2], u[1][2]}; }

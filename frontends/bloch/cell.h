@@ -14,6 +14,9 @@ namespace wholestep::bloch {
 /// B, whose columns are a*, b* and c*.
 [[nodiscard]] Matrix3 reciprocal_basis(const Cell& cell);
 [[nodiscard]] double volume(const Cell& cell);
+/// G = L' L.
+[[nodiscard]] Matrix3 metric(const Cell& cell);
+[[nodiscard]] Cell cell_of_metric(const Matrix3& metric);
 
 [[nodiscard]] Matrix3 to_matrix(const Displacements& u);
 [[nodiscard]] Displacements to_components(const Matrix3& u);

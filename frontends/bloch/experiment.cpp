@@ -33,7 +33,7 @@ Experiment::Experiment(Settings settings, Structure structure, std::vector<Measu
       options_(with_method(options, settings_.blochwave.solver)),
       measurements_(usable_data(std::move(measurements), structure.cell, settings_, or_silence(warn))),
       solver_(options_) {
-  structure.cell = measurements_.front().cell;
+  structure.cell = constrained_cell(space_group(structure.operators), measurements_.front().cell);
   crystal_ = std::make_shared<const Crystal>(structure, settings_, or_silence(warn));
   scattering_ = std::make_shared<const Scattering>(*crystal_, settings_.blochwave, host_options());
   for (int dataset = 0; dataset < measurements_.size(); ++dataset) {
@@ -64,14 +64,17 @@ const Frame& Experiment::frame(int rotation) const {
   return measurements_[place.dataset].frames[place.frame];
 }
 
+Matrix3 Experiment::nominal_orientation(int rotation) const {
+  return orientation(measurements_[dataset(rotation)], frame(rotation));
+}
+
 std::vector<Alignment> Experiment::nominal_alignments() const {
   const std::vector<int>& ignored = settings_.blochwave.ignore_orientations;
   std::vector<Alignment> alignments;
   for (int rotation = 0; rotation < rotation_count(); ++rotation) {
     if (std::ranges::find(ignored, rotation) != ignored.end()) continue;
     const Measurement& measurement = measurements_[dataset(rotation)];
-    alignments.push_back(
-        {rotation, orientation(measurement, frame(rotation)), nominal_thicknesses(settings_.sample, measurement)});
+    alignments.push_back({rotation, nominal_orientation(rotation), nominal_thicknesses(settings_.sample, measurement)});
   }
   return alignments;
 }

@@ -49,7 +49,8 @@ class Experiment {
              const SolverOptions& options = {}, const Warn& warn = {});
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
-  /// As it is used: in the data's cell, with U_eq up to date, and less repeated sites and unwanted hydrogens.
+  /// As it is used: in the data's cell under the constraints of the space group, with U_eq up to date, and less
+  /// repeated sites and unwanted hydrogens.
   [[nodiscard]] const Structure& structure() const;
   /// Less the observations that have no positive sigma.
   [[nodiscard]] const std::vector<Measurement>& measurements() const { return measurements_; }
@@ -63,6 +64,7 @@ class Experiment {
   /// Which of the measurements holds a rotation.
   [[nodiscard]] int dataset(int rotation) const { return places_.at(rotation).dataset; }
   [[nodiscard]] const Frame& frame(int rotation) const;
+  [[nodiscard]] Matrix3 nominal_orientation(int rotation) const;
   /// What the files say of each rotation that is not ignored.
   [[nodiscard]] std::vector<Alignment> nominal_alignments() const;
 

@@ -7,7 +7,8 @@
 
 namespace wholestep::bloch {
 
-/// Scores the starting model on these rotations. It is an InputError if none of them can be scored.
+/// Scores the starting model on these rotations, as preprocessing left them. It is an InputError if none of them can be
+/// scored.
 [[nodiscard]] Scores infer(const Experiment& experiment, std::span<const Alignment> alignments);
 
 }  // namespace wholestep::bloch

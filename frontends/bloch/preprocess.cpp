@@ -36,25 +36,25 @@ ReflectionTable whole_sphere(const Experiment& experiment) {
   return {basis, 2 * experiment.settings().blochwave.g_max * stretch, centrings(experiment.structure().operators)};
 }
 
-/// Fits single rotations to the starting model, on any number of threads at once.
+/// Fits single rotations to a model, on any number of threads at once.
 class Aligner {
  public:
-  Aligner(const Experiment& experiment, std::span<const double> grid)
+  Aligner(const Experiment& experiment, const Atoms& atoms, const Searches& searches)
       : experiment_(experiment),
         solver_(experiment.solver().alone()),
         settings_(experiment.settings().preprocess),
-        residual_(experiment.settings().loss_metrics.residual),
-        grid_(grid),
-        potentials_(StructureFactors(experiment, whole_sphere(experiment)).potentials(experiment.crystal().atoms())) {}
+        searches_(searches),
+        grid_(thickness_grid(settings_.thickness)),
+        potentials_(StructureFactors(experiment, whole_sphere(experiment)).potentials(atoms)) {}
 
   /// Returns the residuals on the grid of thicknesses.
   std::vector<double> align(Alignment& alignment) const {
     if (!can_be_scored(make_view(experiment_, alignment).scored)) return {};
     const bool thickness_first = settings_.stage_order == StageOrder::thickness_first;
     std::vector<double> residuals;
-    if (settings_.optimize_thickness && thickness_first) residuals = fit_thickness(alignment);
-    if (settings_.optimize_orientation) fit_orientation(alignment);
-    if (settings_.optimize_thickness && !thickness_first) residuals = fit_thickness(alignment);
+    if (searches_.thickness && thickness_first) residuals = fit_thickness(alignment);
+    if (searches_.orientation) fit_orientation(alignment);
+    if (searches_.thickness && !thickness_first) residuals = fit_thickness(alignment);
     return residuals;
   }
 
@@ -68,7 +68,7 @@ class Aligner {
     const Array calculated = intensities(view);
     std::vector<double> residuals;
     for (std::size_t t = 0; t < grid_.size(); ++t) {
-      const std::optional<Fit> own = fit(residual_, view.scored, row_of(calculated, t));
+      const std::optional<Fit> own = fit(searches_.residual, view.scored, row_of(calculated, t));
       if (!own) return {};
       residuals.push_back(own->residual);
     }
@@ -77,6 +77,10 @@ class Aligner {
   }
 
   void fit_orientation(Alignment& alignment) const {
+    // A search against a poor model may have ended further from the truth than it began.
+    Alignment nominal = alignment;
+    nominal.orientation = experiment_.nominal_orientation(alignment.rotation);
+    if (nominal != alignment && mismatch(nominal) < mismatch(alignment)) alignment = nominal;
     const auto objective = [&](const Vector3& angles) { return mismatch(turned(alignment, angles)); };
     alignment = turned(alignment, nelder_mead(objective, settings_.nelder_mead));
   }
@@ -91,7 +95,8 @@ class Aligner {
 
   [[nodiscard]] double mismatch(const Alignment& alignment) const {
     const View view = make_view(experiment_, alignment);
-    const auto best = can_be_scored(view.scored) ? best_fit(residual_, view.scored, intensities(view)) : std::nullopt;
+    const auto best =
+        can_be_scored(view.scored) ? best_fit(searches_.residual, view.scored, intensities(view)) : std::nullopt;
     if (!best) return std::numeric_limits<double>::infinity();
     return settings_.nelder_mead.penalize_fewer_reflections ? best->residual / view.scored.size() : best->residual;
   }
@@ -99,8 +104,8 @@ class Aligner {
   const Experiment& experiment_;
   Solver solver_;
   const PreprocessSettings& settings_;
-  Residual residual_;
-  std::span<const double> grid_;
+  Searches searches_;
+  std::vector<double> grid_;
   std::vector<Potential> potentials_;
 };
 
@@ -118,16 +123,16 @@ void complete(Preprocessing& found, const Share& share) {
 
 }  // namespace
 
-std::optional<Preprocessing> preprocess(const Experiment& experiment, const Progress& progress) {
-  const PreprocessSettings& settings = experiment.settings().preprocess;
-  Preprocessing result{.alignments = experiment.nominal_alignments()};
-  if (!settings.optimize_thickness && !settings.optimize_orientation) return result;
+std::optional<Preprocessing> align(const Experiment& experiment, const Atoms& atoms, std::vector<Alignment> start,
+                                   const Searches& searches, const Progress& progress) {
+  Preprocessing result{.alignments = std::move(start)};
+  if (!searches.thickness && !searches.orientation) return result;
   const std::size_t count = result.alignments.size();
-  if (settings.optimize_thickness) {
-    result.thickness_grid = thickness_grid(settings.thickness);
+  if (searches.thickness) {
+    result.thickness_grid = thickness_grid(experiment.settings().preprocess.thickness);
     result.thickness_residuals.resize(count);
   }
-  const Aligner aligner(experiment, result.thickness_grid);
+  const Aligner aligner(experiment, atoms, searches);
   // How long a search will take is not known beforehand.
   const Share share = experiment.solver().share_of(std::vector(count, 1.0));
   std::mutex reporting;
@@ -137,13 +142,23 @@ std::optional<Preprocessing> preprocess(const Experiment& experiment, const Prog
     if (cancelled) return;
     const std::size_t i = share.first() + own;
     std::vector<double> residuals = aligner.align(result.alignments[i]);
-    if (settings.optimize_thickness) result.thickness_residuals[i] = std::move(residuals);
+    if (searches.thickness) result.thickness_residuals[i] = std::move(residuals);
     const std::scoped_lock lock(reporting);
     if (progress && !cancelled && !progress(++done * count / share.size(), count)) cancelled = true;
   });
   if (!share.all(!cancelled)) return std::nullopt;
   complete(result, share);
   return result;
+}
+
+Searches first_searches(const Settings& settings) {
+  return {settings.preprocess.optimize_thickness, settings.preprocess.optimize_orientation,
+          settings.loss_metrics.residual};
+}
+
+std::optional<Preprocessing> preprocess(const Experiment& experiment, const Progress& progress) {
+  return align(experiment, experiment.crystal().atoms(), experiment.nominal_alignments(),
+               first_searches(experiment.settings()), progress);
 }
 
 }  // namespace wholestep::bloch

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/comparison/scoring.h"
@@ -11,6 +12,7 @@
 #include "frontends/bloch/refinement/course.h"
 #include "frontends/bloch/refinement/descent.h"
 #include "frontends/bloch/refinement/least_squares.h"
+#include "frontends/bloch/refinement/realignment.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -38,11 +40,8 @@ class EpochMeter {
   EpochSeconds totals_;
 };
 
-void check_rotations_to_fit(const Simulator& simulator, const Warn& warn) {
+void warn_of_rotations_left_out(const Simulator& simulator, const Warn& warn) {
   const SplitSettings& split = simulator.experiment().settings().refinement.split;
-  if (simulator.fitted().empty()) {
-    throw InputError(fmt::format("refinement.split.val_frac of {} leaves no rotation to fit", split.val_frac));
-  }
   if (split.train_test && simulator.fitted().size() == simulator.views().size()) {
     warn("refinement.split holds out no rotation that can be scored");
   }
@@ -56,12 +55,24 @@ void check_rotations_to_fit(const Simulator& simulator, const Warn& warn) {
 std::unique_ptr<Minimiser> make_minimiser(Simulator& simulator, const BondRestraints& restraints) {
   const Experiment& experiment = simulator.experiment();
   const RefinementSettings& settings = experiment.settings().refinement;
+  if (simulator.fitted().empty()) {
+    throw InputError(fmt::format("refinement.split.val_frac of {} leaves no rotation to fit", settings.split.val_frac));
+  }
   if (std::ranges::all_of(experiment.crystal().freedoms(), &Freedom::redundant) &&
       thickness_model(settings) == ThicknessModel::fixed) {
     throw InputError("there is nothing to refine: see refinement.trainable and refinement.thickness_model");
   }
   return (settings.optimizer.name == Optimiser::lm ? make_least_squares : make_descent)(simulator, restraints);
 }
+
+/// A minimiser, and what it works on, at one set of alignments.
+struct Problem {
+  Problem(const Experiment& experiment, std::span<const Alignment> alignments, const BondRestraints& restraints)
+      : simulator(experiment, alignments), minimiser(make_minimiser(simulator, restraints)) {}
+
+  Simulator simulator;
+  std::unique_ptr<Minimiser> minimiser;
+};
 
 /// Assesses the iterate and steps from it, or else says why not.
 std::optional<Ending> run_epoch(Minimiser& minimiser, Course& course, int step_limit) {
@@ -85,42 +96,115 @@ RefinementProgress progress_of(const Course& course) {
           .state = [&course] { return to_state(course); }};
 }
 
-Refinement run_course(const Simulator& simulator, Minimiser& minimiser, Course& course,
-                      const RefinementOptions& options) {
-  EpochMeter meter;
-  std::optional<Ending> ending;
-  while (!ending) {
-    const EpochSeconds before = simulator.seconds();
-    double seconds = 0;
-    {
-      const TimedScope timed(seconds);
-      ending = run_epoch(minimiser, course, simulator.experiment().settings().refinement.steps);
-    }
-    if (ending) break;
-    meter.add(seconds, before, simulator.seconds());
-    if (options.progress && !options.progress(progress_of(course))) ending = Ending::cancelled;
-  }
-  return {.losses = course.losses,
-          .held_out_losses = course.held_out_losses,
-          .best_step = course.best_step,
-          .ending = *ending,
-          .seconds_per_epoch = meter.mean()};
-}
-
-void warn_of_unphysical(const Refinement& result, const Warn& warn) {
+std::vector<std::string> unphysical_values(const Refinement& result) {
+  std::vector<std::string> found;
   for (const RotationScore& rotation : result.scores.rotations) {
     if (rotation.thickness > 0) continue;
-    warn(fmt::format("the network gives rotation {} a thickness of {:.4g} Å", rotation.index, rotation.thickness));
+    found.push_back(fmt::format("the network gives rotation {} a thickness of {:.4g} angstroms", rotation.index,
+                                rotation.thickness));
   }
   for (const Site& site : result.structure.sites) {
     if (site.u_aniso ? !is_positive_definite(*site.u_aniso) : site.u_iso <= 0) {
-      warn(fmt::format("the refined U of {} is not positive definite", site.label));
+      found.push_back(fmt::format("the refined U of {} is not positive definite", site.label));
     }
     if (site.occupancy < 0 || site.occupancy > 1) {
-      warn(fmt::format("the occupancy of {} is {:.3f}, which is not between 0 and 1", site.label, site.occupancy));
+      found.push_back(
+          fmt::format("the occupancy of {} is {:.3f}, which is not between 0 and 1", site.label, site.occupancy));
     }
   }
+  return found;
 }
+
+/// Takes steps, with searches between them.
+class Refiner {
+ public:
+  Refiner(const Experiment& experiment, std::span<const Alignment> alignments, const RefinementOptions& options)
+      : experiment_(experiment),
+        options_(options),
+        searches_(later_searches(experiment.settings())),
+        restraints_(experiment.crystal(), settings().restraints.bonds),
+        course_{.alignments = {alignments.begin(), alignments.end()}} {}
+
+  Refinement run() && {
+    Refinement result;
+    pose_problem();
+    warn_of_rotations_left_out(problem_->simulator, or_silence(options_.warn));
+    course_.iterate = problem_->minimiser->start();
+    result.start = scores_at(course_.iterate.x, 0);
+    if (options_.resume) {
+      course_ = from_state(*options_.resume, course_);
+      if (course_.misfit_when_aligned) pose_problem();
+    }
+    take_steps(result);
+    if (result.ending != Ending::cancelled) describe_best(result);
+    return result;
+  }
+
+ private:
+  [[nodiscard]] const RefinementSettings& settings() const { return experiment_.settings().refinement; }
+
+  void pose_problem() { problem_.emplace(experiment_, course_.alignments, restraints_); }
+
+  /// Unless the model has gained too little since the last search to change what that found.
+  void search_at(const std::vector<double>& x) {
+    constexpr double least_gain = 0.005;
+    if (searches_.parameters() == 0) return;
+    const auto misfit_now = [&] { return misfit(problem_->simulator, problem_->minimiser->model(x)); };
+    const double limit = (1 - least_gain) * course_.misfit_when_aligned.value_or(std::numeric_limits<double>::max());
+    if (const double now = misfit_now(); now == 0 || !(now < limit)) return;
+    course_.alignments = realigned(problem_->simulator, course_.alignments, problem_->minimiser->model(x));
+    pose_problem();
+    course_.misfit_when_aligned = misfit_now();
+  }
+
+  void take_steps(Refinement& result) {
+    EpochMeter meter;
+    std::optional<Ending> ending;
+    while (!ending) {
+      if (is_time_to_search(settings(), course_.iterate.steps)) search_at(course_.iterate.x);
+      const EpochSeconds before = problem_->simulator.seconds();
+      double seconds = 0;
+      {
+        const TimedScope timed(seconds);
+        ending = run_epoch(*problem_->minimiser, course_, settings().steps);
+      }
+      if (ending) break;
+      meter.add(seconds, before, problem_->simulator.seconds());
+      if (options_.progress && !options_.progress(progress_of(course_))) ending = Ending::cancelled;
+    }
+    result.losses = course_.losses;
+    result.held_out_losses = course_.held_out_losses;
+    result.best_step = course_.best_step;
+    result.ending = *ending;
+    result.seconds_per_epoch = meter.mean();
+  }
+
+  Scores scores_at(const std::vector<double>& x, int refined_parameters) {
+    const Simulation simulation = problem_->simulator.simulate(problem_->minimiser->model(x));
+    return score(problem_->simulator, simulation, refined_parameters, searches_.parameters());
+  }
+
+  void describe_best(Refinement& result) {
+    // Descent may end between two searches, or at an earlier step.
+    if (course_.best_step > 0 && !problem_->minimiser->ends_at_its_best()) search_at(course_.best_x);
+    const Minimiser& minimiser = *problem_->minimiser;
+    result.structure = with_atoms(experiment_.structure(), minimiser.model(course_.best_x).atoms);
+    result.scores = scores_at(course_.best_x, minimiser.describe(course_.best_x, result));
+    result.alignments = course_.alignments;
+    result.restraints = restraints_.size();
+    for (int site = 0; site < result.structure.sites.size(); ++site) {
+      if (rides(experiment_.crystal().ties(), site)) result.riding_sites.push_back(site);
+    }
+    result.warnings = unphysical_values(result);
+  }
+
+  const Experiment& experiment_;
+  const RefinementOptions& options_;
+  Searches searches_;
+  BondRestraints restraints_;
+  Course course_;
+  std::optional<Problem> problem_;
+};
 
 }  // namespace
 
@@ -138,22 +222,8 @@ std::string_view to_string(Ending ending) {
 Refinement refine(const Experiment& experiment, std::span<const Alignment> alignments,
                   const RefinementOptions& options) {
   const Warn warn = or_silence(options.warn);
-  Simulator simulator(experiment, alignments);
-  check_rotations_to_fit(simulator, warn);
-  const BondRestraints restraints(experiment.crystal(), experiment.settings().refinement.restraints.bonds);
-  const std::unique_ptr<Minimiser> minimiser = make_minimiser(simulator, restraints);
-  Course course = options.resume ? from_state(*options.resume, minimiser->start()) : Course{minimiser->start()};
-
-  Refinement result = run_course(simulator, *minimiser, course, options);
-  if (result.ending == Ending::cancelled) return result;
-  const Simulation best = simulator.simulate(minimiser->model(course.best_x));
-  result.structure = with_atoms(experiment.structure(), best.model.atoms);
-  result.scores = score(simulator, best, minimiser->describe(course.best_x, result));
-  result.restraints = restraints.size();
-  for (int site = 0; site < result.structure.sites.size(); ++site) {
-    if (rides(experiment.crystal().ties(), site)) result.riding_sites.push_back(site);
-  }
-  warn_of_unphysical(result, warn);
+  Refinement result = Refiner(experiment, alignments, options).run();
+  std::ranges::for_each(result.warnings, warn);
   return result;
 }
 

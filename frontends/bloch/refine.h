@@ -72,6 +72,12 @@ struct Refinement {
   /// The sites of Experiment::structure after the best step, and their scores.
   Structure structure;
   Scores scores;
+  /// Of the model that the first step started from, with the same kind of thicknesses.
+  Scores start;
+  /// Those of the scores. Thicknesses that are refined are not in here.
+  std::vector<Alignment> alignments;
+  /// A sentence for each value that is not physical, such as a U that is not positive definite.
+  std::vector<std::string> warnings;
   /// For each site, from least squares only.
   std::vector<SiteUncertainties> uncertainties;
   /// The indices of the sites that ride on others.
@@ -94,8 +100,8 @@ struct Refinement {
   EpochSeconds seconds_per_epoch;
 };
 
-/// Refines the model against these rotations, whose orientations stay fixed. If it is cancelled, the result holds only
-/// the losses and the ending.
+/// Refines the model against these rotations. What the settings have preprocessing search for is searched again as the
+/// model improves. If it is cancelled, the result holds only the start, the losses and the ending.
 [[nodiscard]] Refinement refine(const Experiment& experiment, std::span<const Alignment> alignments,
                                 const RefinementOptions& options = {});
 

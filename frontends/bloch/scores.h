@@ -34,7 +34,7 @@ struct PooledScore {
   std::optional<double> goodness_of_fit;
   int observed = 0;
   int reflections = 0;
-  /// The scales, and whatever was refined.
+  /// The scales, and whatever was searched or refined.
   int parameters = 0;
 };
 

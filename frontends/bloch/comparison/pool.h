@@ -8,11 +8,11 @@ namespace wholestep::bloch {
 /// Adds up reflections into Jana's R factors.
 class Pool {
  public:
-  /// So many parameters were refined, besides scales.
+  /// So many parameters were refined, besides those of single rotations.
   explicit Pool(int parameters) : counts_{.parameters = parameters} {}
 
   void add(const Observation& observation, double scaled_intensity);
-  void count_scale() { ++counts_.parameters; }
+  void count_parameters(int count) { counts_.parameters += count; }
   [[nodiscard]] PooledScore result() const;
 
  private:

@@ -32,8 +32,8 @@ std::size_t chosen_thickness(const Settings& settings, const View& view, const A
   return best ? best->thickness : 0;
 }
 
-void add_to(Pool& pool, const View& view, std::span<const double> intensities, double scale) {
-  pool.count_scale();
+void add_to(Pool& pool, const View& view, std::span<const double> intensities, double scale, int parameters) {
+  pool.count_parameters(parameters);
   for (std::size_t i = 0; i < view.scored.size(); ++i) pool.add(view.scored[i], scale * intensities[i]);
 }
 
@@ -57,7 +57,8 @@ std::optional<double> mean_of(const std::vector<RotationScore>& rotations,
 
 }  // namespace
 
-Scores score(const Simulator& simulator, const Simulation& simulation, int refined_parameters) {
+Scores score(const Simulator& simulator, const Simulation& simulation, int refined_parameters,
+             int searched_parameters) {
   const Settings& settings = simulator.experiment().settings();
   Scores scores;
   Pool all(refined_parameters);
@@ -70,8 +71,11 @@ Scores score(const Simulator& simulator, const Simulation& simulation, int refin
     if (!own.wr) continue;
     const std::span<const double> intensities = row_of(simulation.intensities[i], chosen);
     const double scale = fit(Residual::wr, view.scored, intensities)->scale;
-    add_to(all, view, intensities, scale);
-    if (own.held_out) add_to(held_out, view, intensities, scale);
+    // The choice among several stated thicknesses is a fit too.
+    const bool chooses = view.thicknesses.size() > 1 && simulation.model.thicknesses[i] == view.thicknesses;
+    const int parameters = 1 + searched_parameters + (chooses ? 1 : 0);
+    add_to(all, view, intensities, scale, parameters);
+    if (own.held_out) add_to(held_out, view, intensities, scale, parameters);
     list_reflections(view, intensities, scale, scores);
   }
   for (const View& view : simulator.skipped()) scores.rotations.push_back(counts_of(settings, view));

@@ -5,7 +5,9 @@
 
 namespace wholestep::bloch {
 
-/// All the figures of a simulation, in the order of the rotations. So many parameters were refined, besides scales.
-[[nodiscard]] Scores score(const Simulator& simulator, const Simulation& simulation, int refined_parameters);
+/// All the figures of a simulation, in the order of the rotations. So many parameters were refined, and so many were
+/// searched for each rotation, besides its scale.
+[[nodiscard]] Scores score(const Simulator& simulator, const Simulation& simulation, int refined_parameters,
+                           int searched_parameters = 0);
 
 }  // namespace wholestep::bloch

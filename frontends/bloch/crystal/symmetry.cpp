@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "frontends/bloch/algebra.h"
+#include "frontends/bloch/cell.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -62,6 +63,17 @@ std::vector<SymmetryOperator> space_group(Operators operators) {
     if (!is_listed(group, operators[i])) group.push_back(operators[i]);
   }
   return group;
+}
+
+Cell constrained_cell(Operators group, const Cell& cell) {
+  Matrix3 total{};
+  for (const SymmetryOperator& op : group) total = plus(total, congruent(transposed(op.rotation), metric(cell)));
+  Cell result = cell_of_metric(scaled(1.0 / group.size(), total));
+  if (length(minus(result.lengths, cell.lengths)) + length(minus(result.angles, cell.angles)) < 1e-9) return cell;
+  for (Vector3* values : {&result.lengths, &result.angles}) {
+    for (double& value : *values) value = std::round(value * 1e5) / 1e5;
+  }
+  return result;
 }
 
 std::vector<Vector3> centrings(Operators group) {

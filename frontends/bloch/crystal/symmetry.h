@@ -23,6 +23,10 @@ using Operators = std::span<const SymmetryOperator>;
 /// The operators less any repeats. It is an InputError if they do not form a group.
 [[nodiscard]] std::vector<SymmetryOperator> space_group(Operators operators);
 
+/// The cell whose metric is the mean of this one's over the group, to five decimals. One that has the group's symmetry
+/// already is unchanged.
+[[nodiscard]] Cell constrained_cell(Operators group, const Cell& cell);
+
 /// The pure translations, other than zero.
 [[nodiscard]] std::vector<Vector3> centrings(Operators group);
 /// The origin if it is one.

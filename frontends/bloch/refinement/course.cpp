@@ -1,5 +1,7 @@
 #include "frontends/bloch/refinement/course.h"
 
+#include <algorithm>
+
 #include "frontends/bloch/refinement/long_vectors.h"
 
 namespace wholestep::bloch {
@@ -17,6 +19,26 @@ std::vector<double> saved(const RefinementState& state, const std::string& name)
   return values;
 }
 
+std::vector<double> numbers_of(const std::vector<Alignment>& alignments) {
+  std::vector<double> numbers;
+  for (const Alignment& alignment : alignments) {
+    for (const Vector3& row : alignment.orientation) numbers.insert(numbers.end(), row.begin(), row.end());
+    numbers.insert(numbers.end(), alignment.thicknesses.begin(), alignment.thicknesses.end());
+  }
+  return numbers;
+}
+
+std::vector<Alignment> with_numbers(std::vector<Alignment> alignments, const std::vector<double>& numbers) {
+  require_of_state(numbers.size() == numbers_of(alignments).size());
+  auto next = numbers.begin();
+  const auto take = [&] { return *next++; };
+  for (Alignment& alignment : alignments) {
+    for (Vector3& row : alignment.orientation) std::ranges::generate(row, take);
+    std::ranges::generate(alignment.thicknesses, take);
+  }
+  return alignments;
+}
+
 }  // namespace
 
 void Course::record(const Loss& loss, bool keep_anyway) {
@@ -30,25 +52,37 @@ void Course::record(const Loss& loss, bool keep_anyway) {
 }
 
 RefinementState to_state(const Course& course) {
-  return {{"x", as_array(course.iterate.x)},
-          {"memory", as_array(course.iterate.memory)},
-          {"losses", as_array(course.losses)},
-          {"held_out_losses", as_array(course.held_out_losses)},
-          {"best_step", Array::scalar<double>(course.best_step)},
-          {"best_x", as_array(course.best_x)}};
+  RefinementState state{{"x", as_array(course.iterate.x)},
+                        {"memory", as_array(course.iterate.memory)},
+                        {"losses", as_array(course.losses)},
+                        {"held_out_losses", as_array(course.held_out_losses)},
+                        {"best_step", Array::scalar<double>(course.best_step)},
+                        {"best_x", as_array(course.best_x)}};
+  if (course.misfit_when_aligned) {
+    state["alignments"] = as_array(numbers_of(course.alignments));
+    state["misfit_when_aligned"] = Array::scalar<double>(*course.misfit_when_aligned);
+  }
+  return state;
 }
 
-Course from_state(const RefinementState& state, const Iterate& start) {
+Course from_state(const RefinementState& state, const Course& start) {
   Course course{.iterate = {.x = saved(state, "x"), .memory = saved(state, "memory")},
+                .alignments = start.alignments,
                 .losses = saved(state, "losses"),
                 .held_out_losses = saved(state, "held_out_losses"),
                 .best_x = saved(state, "best_x")};
   const std::vector<double> best_step = saved(state, "best_step");
-  require_of_state(course.iterate.x.size() == start.x.size() && course.best_x.size() == start.x.size());
-  require_of_state(course.iterate.memory.size() == start.memory.size());
+  require_of_state(course.iterate.x.size() == start.iterate.x.size() && course.best_x.size() == start.iterate.x.size());
+  require_of_state(course.iterate.memory.size() == start.iterate.memory.size());
   require_of_state(best_step.size() == 1 && best_step[0] >= 0 && best_step[0] < course.losses.size());
   course.iterate.steps = static_cast<int>(course.losses.size());
   course.best_step = static_cast<int>(best_step[0]);
+  if (state.contains("alignments")) {
+    course.alignments = with_numbers(start.alignments, saved(state, "alignments"));
+    const std::vector<double> misfit = saved(state, "misfit_when_aligned");
+    require_of_state(misfit.size() == 1);
+    course.misfit_when_aligned = misfit[0];
+  }
   return course;
 }
 

@@ -9,6 +9,9 @@ namespace wholestep::bloch {
 /// How far a refinement has come.
 struct Course {
   Iterate iterate;
+  /// As the latest search left them, and the misfit then. There is none before the first search after preprocessing.
+  std::vector<Alignment> alignments;
+  std::optional<double> misfit_when_aligned;
   /// Of each iterate that has been assessed.
   std::vector<double> losses;
   std::vector<double> held_out_losses;
@@ -22,6 +25,6 @@ struct Course {
 /// Between a step and the assessment that follows it.
 [[nodiscard]] RefinementState to_state(const Course& course);
 /// It is an InputError if the state is not that of a refinement with such a start.
-[[nodiscard]] Course from_state(const RefinementState& state, const Iterate& start);
+[[nodiscard]] Course from_state(const RefinementState& state, const Course& start);
 
 }  // namespace wholestep::bloch

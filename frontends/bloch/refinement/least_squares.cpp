@@ -7,6 +7,7 @@
 
 #include "frontends/bloch/refinement/long_vectors.h"
 #include "frontends/bloch/refinement/normal_equations.h"
+#include "frontends/bloch/refinement/realignment.h"
 #include "frontends/bloch/refinement/secant_search.h"
 #include "frontends/bloch/refinement/weighted_residuals.h"
 
@@ -31,9 +32,9 @@ class LeastSquaresSteps final : public Minimiser {
     std::size_t reflections = 0;
     for (const View& view : simulator.fitted()) reflections += view.scored.size();
     if (reflections > parameter_count()) return;
-    throw InputError(
-        fmt::format("least squares needs more reflections than parameters, but has {} for {}, with the scales",
-                    reflections, parameter_count()));
+    throw InputError(fmt::format(
+        "least squares needs more reflections than parameters, but has {} for {}, with those of each rotation",
+        reflections, parameter_count()));
   }
 
   [[nodiscard]] Iterate start() const override { return {.x = unknowns_.start(), .memory = {first_damping}}; }
@@ -76,7 +77,10 @@ class LeastSquaresSteps final : public Minimiser {
   }
 
  private:
-  [[nodiscard]] std::size_t parameter_count() const { return unknowns_.all().size() + simulator_.fitted().size(); }
+  [[nodiscard]] std::size_t parameter_count() const {
+    const int for_each_rotation = 1 + later_searches(simulator_.experiment().settings()).parameters();
+    return unknowns_.all().size() + for_each_rotation * simulator_.fitted().size();
+  }
 
   [[nodiscard]] double goodness_of_fit() const {
     return std::sqrt(here_.chi_squared / (here_.reflections - parameter_count()));

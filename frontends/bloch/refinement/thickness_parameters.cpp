@@ -51,6 +51,18 @@ Layer add_layer(RawParameters& raw, const std::string& name, const Shape& shape,
           raw.add(name + "_biases", {shape[0], 1, shape[2]}, initial(shape[0] * shape[2]))};
 }
 
+/// It starts by giving every rotation of a data file the thickness that the alignments suggest.
+Layer add_output_layer(RawParameters& raw, const Simulator& simulator, const NetworkSettings& settings) {
+  const double range = settings.max_thickness - settings.min_thickness;
+  std::vector<double> biases;
+  for (const double thickness : ThicknessProfile(simulator, ThicknessModel::uniform).start) {
+    biases.insert(biases.end(), {range > 0 ? 2 * (thickness - settings.min_thickness) / range - 1 : 0, 0});
+  }
+  const std::int64_t datasets = std::ssize(biases) / 2;
+  return {raw.add("network_3_weights", {datasets, hidden_width, 2}, std::vector<double>(hidden_width * biases.size())),
+          raw.add("network_3_biases", {datasets, 1, 2}, biases)};
+}
+
 /// [views, 1]: alpha, mapped so that the range of its data file is [-1, 1].
 Tensor network_inputs(const Simulator& simulator) {
   const Experiment& experiment = simulator.experiment();
@@ -79,7 +91,7 @@ Decoder network_decoder(RawParameters& raw, const Simulator& simulator, const Ne
   Draws draws(settings.init_seed, 0);
   const Layer first = add_layer(raw, "network_1", {datasets, 1, hidden_width}, draws);
   const Layer second = add_layer(raw, "network_2", {datasets, hidden_width, hidden_width}, draws);
-  const Layer third = add_layer(raw, "network_3", {datasets, hidden_width, 2}, draws);
+  const Layer third = add_output_layer(raw, simulator, settings);
   return [=, member = membership(simulator), alpha = network_inputs(simulator),
           noise = normal_draws(simulator, settings)](const Tensor& x) {
     const Tensor y = sum(member * third(x, tanh(second(x, tanh(first(x, alpha))))), 0);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "frontends/bloch/elements.h"
+#include "frontends/bloch/refinement/realignment.h"
 #include "frontends/io/crystal/atom_loops.h"
 #include "frontends/io/crystal/group_tables.h"
 #include "frontends/io/crystal/items.h"
@@ -91,12 +92,20 @@ std::string special_details(const ExperimentFolder& inputs, const bloch::Refinem
     text += fmt::format("\n  {}: {}", name, key(name));
   }
   text += fmt::format("\nThe refinement ended because {}.", to_string(refinement.ending));
-  text += "\nR factors are pooled over the frames, with one scale for each frame.";
+  if (inputs.settings().refinement.optimizer.name != bloch::Optimiser::lm) {
+    text += fmt::format("\nIt minimised the sum of {} over the frames.", key("loss_metrics.residual"));
+  }
+  text +=
+      "\nR factors and the goodness of fit are on F, and are pooled over the\nframes, with one scale for each frame.";
+  const bloch::Searches searches = bloch::later_searches(inputs.settings());
+  if (searches.orientation) text += "\nThe orientation of each frame is fitted, and counts as two parameters.";
+  if (searches.thickness) text += "\nThe thickness of each frame is fitted, and counts as a parameter.";
   for (std::size_t i = 0; i < refinement.thicknesses.size(); ++i) {
     text += fmt::format("\nThickness for {}: {} \\%A", inputs.data.at(i).measurement.name,
                         thickness_text(refinement.thicknesses[i]));
   }
   if (!inputs.settings().inputs.load_hydrogens) text += "\nAny hydrogen atoms of the starting model are left out.";
+  for (const std::string& warning : refinement.warnings) text += fmt::format("\nWARNING: {}.", warning);
   return text;
 }
 
@@ -114,11 +123,10 @@ std::string statistic(const std::optional<double>& value, int decimals) {
 void add_statistics(cif::Block& block, const bloch::Settings& settings, const bloch::Refinement& refinement) {
   const bloch::PooledScore& pooled = refinement.scores.pooled;
   const bool least_squares = settings.refinement.optimizer.name == bloch::Optimiser::lm;
-  const bool on_intensities = !least_squares && settings.loss_metrics.residual == bloch::Residual::wr2;
   add_pair(block, "_reflns_number_total", std::to_string(pooled.reflections));
   add_pair(block, "_reflns_number_gt", std::to_string(pooled.observed));
   add_pair(block, "_reflns_threshold_expression", "I>3\\s(I)");
-  add_pair(block, "_refine_ls_structure_factor_coef", on_intensities ? "Inet" : "F");
+  add_pair(block, "_refine_ls_structure_factor_coef", "F");
   if (least_squares) add_pair(block, "_refine_ls_matrix_type", "full");
   add_pair(block, "_refine_ls_weighting_scheme", "sigma");
   add_pair(block, "_refine_ls_weighting_details", "w=1/(\\s^2^(F)+0.0001F^2^)");

@@ -21,7 +21,7 @@ constexpr double usual_slack = 0.05;
 
 /// Whether R' G R = G.
 bool fits_cell(const bloch::SymmetryOperator& op, const bloch::Cell& cell, double slack = usual_slack) {
-  const bloch::Matrix3 metric = bloch::congruent(bloch::transposed(bloch::direct_basis(cell)), bloch::identity3);
+  const bloch::Matrix3 metric = bloch::metric(cell);
   const bloch::Matrix3 turned = bloch::congruent(bloch::transposed(op.rotation), metric);
   for (int i = 0; i < 3; ++i) {
     for (int j = 0; j <= i; ++j) {

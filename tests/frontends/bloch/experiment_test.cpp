@@ -124,6 +124,21 @@ TEST_CASE("the data's cell is used, with a warning at 2 % and an error at 6 %") 
   CHECK(mentions(inputs.error(), "by over 5 %: c is 5.724 against 5.4, alpha is 96 against 90"));
 }
 
+TEST_CASE("the measured cell takes the constraints of the space group") {
+  Inputs inputs = small_inputs(quartz(), 1);
+  inputs.measurements[0] = goniometry({{4.91, 4.93, 5.41}, {90.2, 89.7, 120}}, 1);
+  const Cell hexagonal = inputs.experiment().structure().cell;
+  CHECK(hexagonal.lengths[0] == hexagonal.lengths[1]);
+  CHECK(std::abs(hexagonal.lengths[0] - 4.92) < 1e-4);
+  CHECK(hexagonal.lengths[2] == 5.41);
+  CHECK(hexagonal.angles == Vector3{90, 90, 120});
+
+  inputs = small_inputs(hydroxide(), 1);
+  inputs.measurements[0] = goniometry({{4.61, 5.19, 4.9}, {90.2, 101.3, 89.9}}, 1);
+  CHECK(inputs.experiment().structure().cell.lengths == Vector3{4.61, 5.19, 4.9});
+  CHECK(inputs.experiment().structure().cell.angles == Vector3{90, 101.3, 90});
+}
+
 TEST_CASE("rotations run on through the data files, and files of one energy share a potential") {
   Inputs inputs = small_inputs(quartz(), 2);
   inputs.measurements.push_back(goniometry(quartz().cell, 2, "second"));

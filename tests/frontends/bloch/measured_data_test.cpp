@@ -147,7 +147,8 @@ TEST_CASE("eight steps of Adam match diffBloch") {
     if (!reference) return;
     for (const DType precision : {DType::float64, DType::float32}) {
       INFO(name, " in ", to_string(precision));
-      const Experiment experiment = shared_inputs(name, {"refinement.steps=8"}).experiment(precision);
+      const Experiment experiment =
+          shared_inputs(name, {"refinement.steps=8", "preprocess.optimize_orientation=false"}).experiment(precision);
       const std::vector<Alignment> alignments = nominal(experiment, reference->at("rotations"));
       RefinementState last;
       const auto keep = [&](const RefinementProgress& progress) { return last = progress.state(), true; };
@@ -176,7 +177,8 @@ bool rounds_within(double value, double least, double greatest) {
 
 TEST_CASE("least squares brings disturbed albite to Jana's R factor, with standard uncertainties") {
   if (!bloch_reference("albite_all")) return;
-  Inputs inputs = shared_inputs("albite", {"refinement.optimizer.name=lm", "blochwave.solver=auto"});
+  Inputs inputs = shared_inputs(
+      "albite", {"refinement.optimizer.name=lm", "blochwave.solver=auto", "preprocess.optimize_orientation=false"});
   const Structure published = inputs.structure;
   const Matrix3 basis = direct_basis(inputs.measurements[0].cell);
   Draws draws(1, 0);

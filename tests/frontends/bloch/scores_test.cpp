@@ -74,7 +74,8 @@ TEST_CASE("negative intensities count, a sigma of 0 does not, and an empty frame
   CHECK(scores.rotations[2].thickness == 300);
   CHECK(*scores.mean_wr2 == (*scores.rotations[0].wr2 + *scores.rotations[2].wr2) / 2);
   CHECK(scores.pooled.reflections == scores.reflections.size());
-  CHECK(scores.pooled.parameters == 2);
+  // A scale and a choice of thickness for each.
+  CHECK(scores.pooled.parameters == 4);
   CHECK(std::isfinite(*scores.pooled.r_obs + *scores.pooled.r_all + *scores.pooled.wr_all +
                       *scores.pooled.goodness_of_fit));
   CHECK(

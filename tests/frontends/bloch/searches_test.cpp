@@ -5,6 +5,7 @@
 #include "frontends/bloch/infer.h"
 #include "frontends/bloch/nelder_mead.h"
 #include "frontends/bloch/preprocess.h"
+#include "frontends/bloch/refine.h"
 #include "tests/frontends/bloch/inputs.h"
 #include "tests/support/numbers.h"
 
@@ -46,6 +47,54 @@ TEST_CASE("preprocessing recovers thickness and orientation, with the same bits 
 
   inputs.settings.preprocess.stage_order = StageOrder::orientation_first;
   CHECK(preprocess(inputs.experiment())->alignments[0].orientation != found.alignments[0].orientation);
+}
+
+/// Data of a crystal that is 300 Å thick and lies a little off its nominal orientation, and a rough model of it.
+Inputs rough_quartz() {
+  Inputs inputs = small_inputs(quartz(), 4);
+  inputs.observe(1);
+  for (Frame& frame : inputs.measurements[0].frames) frame.beta = 0.05;
+  inputs.structure.sites[0].position[1] += 0.01;
+  inputs.structure.sites[1].position[0] -= 0.02;
+  inputs.settings.preprocess = {.thickness = {250, 350, 11}, .nelder_mead = {.max_iterations = 25}};
+  return inputs;
+}
+
+TEST_CASE("the searches keep none of the errors of a rough model, and resume to the same bits") {
+  Inputs inputs = rough_quartz();
+  for (const ThicknessModel model : {ThicknessModel::uniform, ThicknessModel::fixed}) {
+    inputs.settings.refinement = {.optimizer = {Optimiser::lm}, .trainable = {.adp = false}, .thickness_model = model};
+    const Experiment experiment = inputs.experiment(DType::float32);
+    const std::vector<Alignment> first = preprocess(experiment).value().alignments;
+    RefinementState saved;
+    const auto keep = [&](const RefinementProgress& now) { return saved = now.steps == 2 ? now.state() : saved, true; };
+    const Refinement whole = refine(experiment, first, {.progress = keep});
+    CHECK(whole.ending == Ending::converged);
+    CHECK(whole.scores.pooled.goodness_of_fit.value() < 1);
+    CHECK(length(minus(whole.structure.sites[1].position, quartz().sites[1].position)) < 1e-3);
+    // The structure has 4, and each rotation a scale, two angles and perhaps a thickness.
+    CHECK(whole.scores.pooled.parameters == 4 + 4 * 3 + (model == ThicknessModel::fixed ? 4 : 1));
+    CHECK(whole.start.pooled.wr_all.value() == doctest::Approx(whole.losses.front()).scale(0));
+
+    const Refinement resumed = refine(experiment, first, {.resume = saved});
+    CHECK(resumed.losses == whole.losses);
+    CHECK(resumed.alignments == whole.alignments);
+    CHECK(resumed.start.pooled.r_obs == whole.start.pooled.r_obs);
+  }
+}
+
+TEST_CASE("descent starts its network from the thickness that was found, and ends with a search") {
+  Inputs inputs = rough_quartz();
+  inputs.settings.refinement = {.steps = 6, .optimizer = {.lr = 0.003}};
+  const Experiment experiment = inputs.experiment(DType::float32);
+  const std::vector<Alignment> first = preprocess(experiment).value().alignments;
+  const Refinement result = refine(experiment, first);
+  for (const RotationScore& rotation : result.start.rotations) CHECK(std::abs(rotation.thickness - 300) < 30);
+  CHECK(result.alignments != first);
+  double total = 0;
+  for (const RotationScore& rotation : result.scores.rotations) total += rotation.wr2.value();
+  CHECK(total < result.losses[result.best_step]);
+  CHECK(infer(experiment, first).pooled.parameters == 4 * 4);
 }
 
 TEST_CASE("the convergence test keeps each value before the step that changed too little") {

@@ -40,6 +40,7 @@ TEST_CASE("X1: a refined structure reads back in gemmi and here, with its uncert
   CHECK(value_in(text, "_atom_site_occupancy", 1) == "0.50(3)");
   CHECK(value_in(text, "_atom_site_aniso_U_11") == "0.0110(3)");
   CHECK(value_in(text, "_refine_ls_R_factor_gt") == "0.1003");
+  CHECK(value_in(text, "_refine_ls_structure_factor_coef") == "F");
   CHECK(value_in(text, "_refine_ls_goodness_of_fit_ref") == "?");
   const GemmiStructure theirs = structure_in(text);
   CHECK(theirs.a == 5.125);
