@@ -24,8 +24,9 @@ std::string structure_overview(const Job& job) {
                                anisotropic, hydrogens ? "" : ", without any hydrogens",
                                counted(structure.operators.size(), "symmetry operator"),
                                counted(job.experiment().atoms_in_cell(), "atom"))) +
-         entry("Cell", fmt::format("{} Å, {} degrees, {:.2f} Å³, from the data", fmt::join(structure.cell.lengths, " "),
-                                   fmt::join(structure.cell.angles, " "), bloch::volume(structure.cell)));
+         entry("Cell", fmt::format("{} Å, {} degrees, {:.2f} Å³, from the data and the symmetry",
+                                   fmt::join(structure.cell.lengths, " "), fmt::join(structure.cell.angles, " "),
+                                   bloch::volume(structure.cell)));
 }
 
 std::string data_overview(const Job& job, int dataset) {

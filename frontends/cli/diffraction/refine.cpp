@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "frontends/bloch/infer.h"
 #include "frontends/cli/agreement.h"
 #include "frontends/cli/console.h"
+#include "frontends/cli/diffraction/alignments.h"
 #include "frontends/cli/diffraction/checkpoint.h"
 #include "frontends/cli/diffraction/figures.h"
 #include "frontends/cli/diffraction/preprocess.h"
@@ -29,6 +29,19 @@ constexpr const char* loss_plot = "loss.png";
 constexpr const char* thickness_plot = "thickness.png";
 constexpr std::array own_files{structure_file, report_file,    parameters_file, intensity_table, intensity_plot,
                                loss_plot,      thickness_plot, scores_file,     state_file};
+
+/// A refinement goes on with the atoms that it began with, unless it is told otherwise. Hydrogens have not always been
+/// among them by default.
+RefineOptions with_saved_defaults(RefineOptions options) {
+  const std::string key = "inputs.load_hydrogens";
+  const std::filesystem::path file = output_folder(options) / state_file;
+  if (!options.resume || io::read_experiment_file(options.folder, options.overrides).origins.contains(key))
+    return options;
+  on_each_rank([&] {
+    if (exists(file) && load_work(file).basis[key] == "false") options.overrides.push_back(key + "=false");
+  });
+  return options;
+}
 
 void resume_from(Checkpoint& checkpoint, const Job& job) {
   on_each_rank([&] { checkpoint.load(); });
@@ -89,24 +102,31 @@ void warn_if_unconverged(const Job& job, const bloch::Refinement& refinement) {
   warn("least squares has not converged; continue with --resume and more refinement.steps");
 }
 
-void write_results(const Job& job, const Results& results, const bloch::Refinement& refinement,
-                   const bloch::Scores& start) {
+bloch::NamedArrays parameters_of(const Job& job, const bloch::Refinement& refinement) {
+  bloch::NamedArrays arrays = refinement.parameters;
+  if (!job.settings().preprocess.optimize_orientation) return arrays;
+  const bloch::NamedArrays alignments = to_arrays({refinement.alignments});
+  for (const char* name : {"rotations", "orientations"}) arrays[name] = alignments.at(name);
+  return arrays;
+}
+
+void write_results(const Job& job, const Results& results, const bloch::Refinement& refinement) {
   io::write_file(results / structure_file, io::refined_cif(job.inputs(), refinement));
-  io::write_file(results / report_file, refinement_report(job, refinement, start));
-  io::write_npz(results / parameters_file, {.arrays = refinement.parameters});
+  io::write_file(results / report_file, refinement_report(job, refinement));
+  io::write_npz(results / parameters_file, {.arrays = parameters_of(job, refinement)});
   write_intensities(results / intensity_table, refinement.scores);
   plot_intensities(results / intensity_plot, job, refinement.scores);
   plot_loss(results / loss_plot, job, refinement);
-  plot_thickness(results / thickness_plot, job, start, refinement.scores);
+  plot_thickness(results / thickness_plot, job, refinement.start, refinement.scores);
   // Last, since they mark the refinement as finished.
   if (is_lead() && has_scores_of("infer", results / ".")) rename(results / scores_file, results / starting_scores_file);
-  write_scores(results / scores_file, job, refinement, start);
+  write_scores(results / scores_file, job, refinement);
 }
 
 }  // namespace
 
 void refine(const RefineOptions& options) {
-  const Job job(options);
+  const Job job(with_saved_defaults(options));
   Checkpoint checkpoint(job, output_folder(options) / state_file);
   const Results results(job, std::bind_front(survey, std::cref(job), std::cref(checkpoint), options.resume),
                         std::bind_front(stop_at, std::ref(checkpoint)));
@@ -118,13 +138,12 @@ void refine(const RefineOptions& options) {
   }
   const std::vector<bloch::Alignment> alignments =
       checkpoint.steps() > 0 ? checkpoint.alignments() : align(job, results);
-  const bloch::Scores start = bloch::infer(job.experiment(), alignments);
   const bloch::Refinement refinement = take_steps(job, alignments, checkpoint);
   checkpoint.flush();
   warn_if_unconverged(job, refinement);
 
-  write_results(job, results, refinement, start);
-  job.show(outcome_text(job, refinement, start));
+  write_results(job, results, refinement);
+  job.show(outcome_text(job, refinement));
   if (options.compile.profile) print(epoch_table(refinement.seconds_per_epoch));
   results.finish();
   if (refinement.ending != bloch::Ending::not_finite) return;

@@ -23,6 +23,12 @@ std::string thickness_lines(const Job& job, const bloch::Refinement& refinement)
   return text;
 }
 
+std::string warning_lines(const bloch::Refinement& refinement) {
+  std::string text;
+  for (const std::string& warning : refinement.warnings) text += fmt::format("WARNING: {}\n", warning);
+  return text;
+}
+
 std::string atom_table(const bloch::Structure& start, const bloch::Structure& refined) {
   const bloch::Matrix3 basis = bloch::direct_basis(refined.cell);
   std::string table = "atom             x          y          z  U_eq (Å²)  occupancy  moved by (Å)\n";
@@ -45,7 +51,7 @@ std::string settings_text(const Job& job) {
 
 }  // namespace
 
-std::string outcome_text(const Job& job, const bloch::Refinement& refinement, const bloch::Scores& start) {
+std::string outcome_text(const Job& job, const bloch::Refinement& refinement) {
   const std::vector<double>& losses = refinement.losses;
   std::string text =
       fmt::format("{} ended after {}, because {}\n", job.inputs().description.values.at("refinement.optimizer.name"),
@@ -54,7 +60,7 @@ std::string outcome_text(const Job& job, const bloch::Refinement& refinement, co
                       losses.front(), losses.at(refinement.best_step));
   if (refinement.largest_shift)
     text += fmt::format("Largest shift/s.u. that remains: {:.3f}\n", *refinement.largest_shift);
-  return text + thickness_lines(job, refinement) + score_summary(refinement.scores, &start);
+  return text + thickness_lines(job, refinement) + score_summary(refinement.scores, &refinement.start);
 }
 
 std::string epoch_table(const bloch::EpochSeconds& epoch) {
@@ -66,12 +72,12 @@ std::string epoch_table(const bloch::EpochSeconds& epoch) {
          row(epoch.gradient, "gradient") + row(epoch.update, "update") + row(epoch.total(), "in all");
 }
 
-std::string refinement_report(const Job& job, const bloch::Refinement& refinement, const bloch::Scores& start) {
+std::string refinement_report(const Job& job, const bloch::Refinement& refinement) {
   const std::string heading = fmt::format("Dynamical refinement by wholestep {}, in {} on {}\n", version(),
                                           to_string(job.options().precision), job.placement().description);
   const std::vector<std::string> sections{heading,
                                           overview(job),
-                                          outcome_text(job, refinement, start),
+                                          outcome_text(job, refinement) + warning_lines(refinement),
                                           atom_table(job.experiment().structure(), refinement.structure),
                                           rotation_table(refinement.scores),
                                           settings_text(job)};

@@ -52,12 +52,13 @@ Json thicknesses_json(const Job& job, const bloch::Refinement& refinement) {
   return list;
 }
 
-Json refinement_json(const Job& job, const bloch::Refinement& refinement, const bloch::Scores& start) {
+Json refinement_json(const Job& job, const bloch::Refinement& refinement) {
   const bloch::EpochSeconds& epoch = refinement.seconds_per_epoch;
-  return {{"start", totals_json(start)},
+  return {{"start", totals_json(refinement.start)},
           {"steps", refinement.losses.size() - 1},
           {"best_step", refinement.best_step},
           {"stopped_because", to_string(refinement.ending)},
+          {"warnings", refinement.warnings},
           {"largest_shift", or_null(refinement.largest_shift)},
           {"thicknesses", thicknesses_json(job, refinement)},
           {"seconds_per_epoch", epoch.total()},
@@ -97,9 +98,8 @@ void write_scores(const std::filesystem::path& file, const Job& job, const bloch
   write_json(file, scores_json(job, "infer", scores, Json::object()));
 }
 
-void write_scores(const std::filesystem::path& file, const Job& job, const bloch::Refinement& refinement,
-                  const bloch::Scores& start) {
-  write_json(file, scores_json(job, "refine", refinement.scores, refinement_json(job, refinement, start)));
+void write_scores(const std::filesystem::path& file, const Job& job, const bloch::Refinement& refinement) {
+  write_json(file, scores_json(job, "refine", refinement.scores, refinement_json(job, refinement)));
 }
 
 void write_intensities(const std::filesystem::path& file, const bloch::Scores& scores) {

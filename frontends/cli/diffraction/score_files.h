@@ -19,8 +19,7 @@ inline constexpr const char* starting_plot = "starting_intensities.png";
 [[nodiscard]] bool has_scores_of(std::string_view command, const std::filesystem::path& folder);
 /// As JSON, in which a figure that the data do not define is null.
 void write_scores(const std::filesystem::path& file, const Job& job, const bloch::Scores& scores);
-void write_scores(const std::filesystem::path& file, const Job& job, const bloch::Refinement& refinement,
-                  const bloch::Scores& start);
+void write_scores(const std::filesystem::path& file, const Job& job, const bloch::Refinement& refinement);
 
 /// As CSV, with a row for each scored reflection.
 void write_intensities(const std::filesystem::path& file, const bloch::Scores& scores);

@@ -51,7 +51,7 @@ std::string score_summary(const Scores& scores, const Scores* start) {
   std::string text = "Pooled as in Jana, with each rotation at the scale that minimises its wR\n";
   text += pooled_rows(scores.pooled, pooled_start);
   text += score_row("GoF", &PooledScore::goodness_of_fit, scores.pooled, pooled_start,
-                    fmt::format("goodness of fit, with {}{} (scales included)",
+                    fmt::format("goodness of fit, with {}{} (those of each rotation included)",
                                 start != nullptr ? fmt::format("{} -> ", start->pooled.parameters) : "",
                                 counted(scores.pooled.parameters, "parameter")));
   if (scores.pooled_held_out) {

@@ -56,6 +56,25 @@ TEST_CASE("the quartz example recovers the published structure") {
   }
 }
 
+TEST_CASE("a U that turns negative is in every output, and the refined structure can start another refinement") {
+  const Laboratory laboratory;
+  // An atom that is short of electrons can only match the data by moving less than not at all.
+  laboratory.edit("quartz.cif", "O1  O ", "O1 He ");
+  laboratory.run("refine",
+                 few_rotations + set({"inputs.structure=quartz.cif", "inputs.isotropic_displacements_only=true",
+                                      "refinement.steps=1", "refinement.trainable.positions=none",
+                                      "preprocess.optimize_thickness=true",
+                                      "preprocess.thickness={min_thickness: 500, max_thickness: 700, n_steps: 7}"}));
+  for (const char* name : {"refined_structure.cif", "refinement_report.txt", "scores.json"}) {
+    check_mentions(read_text(laboratory.output(name)), {"the refined U of O1 is not positive definite"});
+  }
+  const nlohmann::json scores = laboratory.scores();
+  CHECK(scores["start"]["pooled"]["wr_all"].get<double>() == doctest::Approx(scores["loss"][0].get<double>()));
+  std::filesystem::copy(laboratory.output("refined_structure.cif"), laboratory.input(""));
+  check_mentions(laboratory.run("validate", set({"inputs.structure=refined_structure.cif"})).err,
+                 {"refined_structure.cif:", "O1 0.01: these atoms start from"});
+}
+
 TEST_CASE("a refinement that is interrupted or killed resumes to the same result") {
   const Laboratory laboratory;
   Process first = laboratory.start("refine", adam_for(1'000'000));

@@ -41,12 +41,30 @@ TEST_CASE("least squares in format 1 still resumes") {
   CHECK(laboratory.scores()["pooled"]["wr_all"].get<double>() == doctest::Approx(0.134726).epsilon(1e-6));
 }
 
+TEST_CASE("a refinement that began without its hydrogens, in a cell that lacked its symmetry, still resumes") {
+  const Laboratory laboratory;
+  laboratory.edit("disturbed.cif", "O1  O", "H1 H 0.1 0.05 0.4\nO1  O");
+  laboratory.edit("quartz_synthetic.cif_pets", "4.916", "4.917");
+  take_up(laboratory, "hydrogens/refinement_state.npz");
+  const Arguments flags =
+      in_float64 + adam_steps(3) + Arguments{"--resume"} +
+      set({"preprocess.optimize_orientation=true", "preprocess.orientation.nelder_mead.max_iterations=3"});
+  check_refusal(laboratory.attempt("refine", flags + set({"inputs.load_hydrogens=true"})),
+                {"load_hydrogens is false there"});
+  check_mentions(laboratory.run("refine", flags).err, {"resuming after 2"});
+  // What that release reported after two steps.
+  CHECK(laboratory.scores()["loss"][2].get<double>() == doctest::Approx(0.421337).epsilon(2e-3));
+  CHECK(laboratory.refined().sites.size() == 2);
+  CHECK(laboratory.refined().cell.lengths[0] == laboratory.refined().cell.lengths[1]);
+}
+
 TEST_CASE("preprocessing in format 1 still opens, and is what this build finds") {
   const Laboratory laboratory;
   take_up(laboratory, "preprocessing.npz");
   const std::filesystem::path file = laboratory.output("preprocessing.npz");
   const bloch::NamedArrays saved = cli::diffraction::load_work(file).arrays;
-  const Arguments search = set({"preprocess.optimize_thickness=true", "preprocess.thickness.n_steps=7"});
+  const Arguments search =
+      set({"preprocess.optimize_thickness=true", "preprocess.thickness.n_steps=7", "inputs.load_hydrogens=false"});
   check_mentions(laboratory.run("preprocess", in_float64 + search).err, {"not used: the build is"});
   check_agreement(cli::diffraction::load_work(file).arrays, saved);
 }
