@@ -18,7 +18,7 @@ def anchors(page: Path) -> set[str]:
 
 
 def broken_links() -> Iterator[str]:
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]:
         for file, anchor in LINK.findall(page.read_text(encoding="utf-8")):
             target = page.parent / file if file else page
             if not target.exists() or (anchor and anchor not in anchors(target)):

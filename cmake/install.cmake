@@ -35,7 +35,7 @@ install(TARGETS wholestep DESTINATION bin)
 install(DIRECTORY ir/include/ frontends/cpp/include/ frontends/exported/include/ TYPE INCLUDE)
 install(DIRECTORY examples DESTINATION share/wholestep PATTERN CMakeLists.txt EXCLUDE PATTERN output EXCLUDE)
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/wholestep)
 install(EXPORT wholestep NAMESPACE wholestep:: FILE wholestepConfig.cmake DESTINATION ${package_folder})
