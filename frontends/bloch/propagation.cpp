@@ -75,7 +75,7 @@ struct Wave {
 
 // The first derivative by the time is A psi, which costs one product and not a sum over every term.
 Tensor by_series(const StructureMatrix& a, const Tensor& incident, const Tensor& time, const Propagation& how) {
-  ExponentialOptions options{.tolerance = how.tolerance, .max_terms = how.max_terms};
+  ExponentialOptions options{.tolerance = how.tolerance, .max_terms = how.max_terms, .check_range = false};
   if (!how.absorbing) options.max_steps = 1;
   const LinearOperator action{a, numerical_range(stop_gradient(a), how.absorbing)};
   const Tensor psi = expm_multiply(action, incident, stop_gradient(time), options);

@@ -47,6 +47,9 @@ struct OutputPlan {
   double restart_seconds = 0;
 
   [[nodiscard]] bool includes(Output record) const { return std::ranges::find(records, record) != records.end(); }
+  [[nodiscard]] std::filesystem::path path(const std::string& case_name, Output output) const {
+    return elsewhere.contains(output) ? elsewhere.at(output) : output_path(folder, case_name, output);
+  }
 };
 
 /// All that a deck asks for, checked.

@@ -47,6 +47,8 @@ constexpr double most_growth = 10;
 constexpr double least_growth = 0.2;
 /// The error of a derivative is left to follow the state's, as long as it is no more than this many times as large.
 constexpr double derivative_slack = 1e3;
+/// While it is far within what is allowed it has no say at all, and the steps are those of the state alone.
+constexpr double least_claim = 0.3;
 /// At a kink of the rate its derivative jumps, and no step is short enough to follow that closely.
 constexpr double tolerance_at_kinks = 1e-3;
 
@@ -125,8 +127,8 @@ Tensor error_of(const Leaves& estimate, const Leaves& start, const Leaves& end, 
   const Tensor of_derivatives =
       scaled_norm(ir::mapped(estimate, probe), ir::mapped(start, probe), ir::mapped(end, probe), control.derivatives) /
       root;
-  return where(probe(isfinite(own)),
-               where(isfinite(of_derivatives), maximum(own, of_derivatives / (1 + derivative_slack * own)), own), own);
+  const Tensor claim = of_derivatives / (1 + derivative_slack * own);
+  return where(probe(isfinite(own)), where(isfinite(claim) & (claim > least_claim), maximum(own, claim), own), own);
 }
 
 /// The step after `last` if its error is small enough, and otherwise `last` with a shorter one to try.

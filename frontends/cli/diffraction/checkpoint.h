@@ -9,6 +9,8 @@
 
 namespace wholestep::cli::diffraction {
 
+inline constexpr const char* state_file = "refinement_state.npz";
+
 /// The latest state of a refinement, and its file. Any thread may use it.
 class Checkpoint {
  public:

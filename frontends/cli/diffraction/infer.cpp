@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "frontends/cli/diffraction/checkpoint.h"
 #include "frontends/cli/diffraction/figures.h"
 #include "frontends/cli/diffraction/preprocess.h"
 #include "frontends/cli/diffraction/saved_work.h"
@@ -10,21 +11,28 @@
 #include "frontends/cli/diffraction/workflow.h"
 
 namespace wholestep::cli::diffraction {
+namespace {
+
+/// It is not replaced, but the scores of another crystal must not come to lie beside it.
+Holding any_refinement(const std::filesystem::path& folder, const io::KeyValues& basis) {
+  const auto examine = [file = folder / state_file, basis] {
+    return difference(load_work(file).basis, basis) == Difference::crystal ? another_crystal : Testimony();
+  };
+  return {{folder / state_file}, examine};
+}
+
+}  // namespace
 
 void infer(const ExperimentOptions& options) {
   const Job job(options);
   std::filesystem::path scores_path;
   const Results results(job, [&](const std::filesystem::path& folder) {
-    const bool is_refined = !options.overwrite && has_scores_of("refine", folder);
+    const bool is_refined = has_scores_of("refine", folder);
     scores_path = folder / (is_refined ? starting_scores_file : scores_file);
     const io::KeyValues basis = basis_of(job);
-    std::vector<Holding> holdings{kept_unless(difference_in(scores_path, basis) == Difference::none,
-                                              {folder / starting_table, folder / starting_plot, scores_path}),
-                                  saved_preprocessing(job, folder)};
-    if (is_refined && difference_in(folder / scores_file, basis) == Difference::crystal) {
-      holdings.push_back({{folder / scores_file}, [] { return another_crystal; }});
-    }
-    return holdings;
+    return std::vector{kept_unless(difference_in(scores_path, basis) == Difference::none,
+                                   {folder / starting_table, folder / starting_plot, scores_path}),
+                       saved_preprocessing(job, folder), any_refinement(folder, basis)};
   });
   const bloch::Scores scores = bloch::infer(job.experiment(), align(job, results));
   write_scores(scores_path, job, scores);

@@ -19,7 +19,6 @@
 namespace wholestep::cli::diffraction {
 namespace {
 
-constexpr const char* state_file = "refinement_state.npz";
 constexpr const char* structure_file = "refined_structure.cif";
 constexpr const char* report_file = "refinement_report.txt";
 constexpr const char* parameters_file = "refined_parameters.npz";
@@ -135,6 +134,7 @@ void refine(const RefineOptions& options) {
   // What is to be replaced could otherwise be taken for the outcome of this refinement, if it is stopped.
   if (options.overwrite && is_lead()) {
     for (const char* name : own_files) remove(results / name);
+    for (const char* name : {starting_table, starting_plot, starting_scores_file}) remove(results / name);
   }
   const std::vector<bloch::Alignment> alignments =
       checkpoint.steps() > 0 ? checkpoint.alignments() : align(job, results);

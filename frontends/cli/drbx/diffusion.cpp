@@ -105,6 +105,7 @@ class DiffusionEquations final : public Equations {
     return {density, integrate(Diffusion::State{state[0], state[1]}, 0.0, dt).pressure};
   }
 
+  [[nodiscard]] bool is_always_stable() const override { return true; }
   [[nodiscard]] bool iterates() const override { return temperature_ == Temperature::varying; }
 
   [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& /*parameters*/) const override {

@@ -12,6 +12,7 @@ namespace {
 
 constexpr const char* first_step_entry = "first_step";
 constexpr const char* origin_entry = "leg_origin";
+constexpr const char* nout_entry = "configured_nout";
 
 std::int64_t first_step_of(const Restart& leg) { return leg.metadata.value(first_step_entry, std::int64_t{0}); }
 std::string origin_of(const Restart& leg) { return leg.metadata.value(origin_entry, ""); }
@@ -24,7 +25,7 @@ bool began_with(const Restart& leg, const Restart& input) {
 
 bool is_finished(const Restart& leg, const Case& setup) {
   return leg.provenance.settings.at("time.nout") == to_toml(leg.step - first_step_of(leg)) &&
-         exists(output_path(setup.output.folder, setup.name, Output::final_fields));
+         has_results_of(leg.step, setup);
 }
 
 bool has_settings_of(const Restart& leg, const Case& setup) {
@@ -93,6 +94,12 @@ void resume_from(Case& setup, const std::filesystem::path& file) {
   for (InitialField& field : setup.fields) field.positive = false;
   setup.first_step = first_step_of(restart);
   setup.drbx->leg_origin = origin_of(restart);
+  // The length that --resume-steps gave a leg holds until that flag or nout gives another.
+  const std::int64_t nout = setup.drbx->nout;
+  const std::int64_t earlier_nout = restart.metadata.value(nout_entry, began_with_a_file(restart) ? nout : -1);
+  if (setup.steps_key.back() == "nout" && earlier_nout == nout) {
+    setup.steps = std::strtoll(restart.provenance.settings.at("time.nout").c_str(), nullptr, 10);
+  }
 }
 
 }  // namespace
@@ -107,7 +114,8 @@ Restart in_drbx_layout(Restart restart, const Case& setup) {
                       {"parity_mode", "run"},
                       {"component_labels", setup.drbx->component_labels},
                       {first_step_entry, setup.first_step},
-                      {origin_entry, setup.drbx->leg_origin}};
+                      {origin_entry, setup.drbx->leg_origin},
+                      {nout_entry, setup.drbx->nout}};
   return restart;
 }
 
@@ -126,23 +134,21 @@ void take_up_restart(Case& setup, const DeckOptions& options) {
 }
 
 bool replaces_restart_input(const Case& setup) {
-  const OutputPlan& plan = setup.output;
-  return setup.drbx->restart_input && std::ranges::any_of(plan.records, [&](Output record) {
-           if (!is_restart(record)) return false;
-           const bool moved = plan.elsewhere.contains(record);
-           return same_place(*setup.drbx->restart_input,
-                             moved ? plan.elsewhere.at(record) : output_path(plan.folder, setup.name, record));
+  const std::optional input = setup.drbx->restart_input;
+  return input && std::ranges::any_of(setup.output.records, [&](Output record) {
+           return is_restart(record) && same_place(*input, setup.output.path(setup.name, record));
          });
 }
 
 bool resumes_leg(const Case& setup, const OutputOptions& options) {
-  const std::optional<Restart> leg = options.overwrite ? std::nullopt : latest_restart_of(setup);
+  const std::optional<Restart> leg = latest_restart_of(setup);
   if (!leg || !began_with_a_file(*leg)) return false;
   const Restart input = read_any_restart(*setup.drbx->restart_input);
   // A leg that writes over its input has made it one of its own restart files.
   const bool is_own = replaces_restart_input(setup) && !input.is_drbxs && origin_of(input) == origin_of(*leg) &&
                       first_step_of(input) == first_step_of(*leg);
-  if (!is_own && !began_with(*leg, input)) return false;
+  // Such a leg cannot start again, even with --overwrite.
+  if (!is_own && (options.overwrite || !began_with(*leg, input))) return false;
   if (!options.resume) return !is_finished(*leg, setup) && has_settings_of(*leg, setup);
   if (!is_own || !is_finished(*leg, setup)) return true;
   throw InputError(

@@ -75,6 +75,7 @@ class VorticityEquations final : public Equations {
     return as_list({expand_dims(integrator_.state_at(covering, time), 1), time, covering});
   }
 
+  [[nodiscard]] bool is_always_stable() const override { return true; }
   [[nodiscard]] bool iterates() const override { return true; }
 
   [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& /*parameters*/) const override {

@@ -130,6 +130,12 @@ Model read_four_field(Deck& deck) {
                        {"iterations", "solver iterations"},
                        {"residual", "solver residual"}};
   model.reals_per_cell += four_field_reals;
+  model.was_corrected = [physics, first = domain.shape_parameters.size()](const std::vector<double>& values) {
+    const bool centred_at_limiter = physics.targets.limiter && physics.parallel == fci::Parallel::centred;
+    const bool other_sheath_speed = physics.targets.any() && values.at(first + 1) != 1;
+    return physics.scheme == fci::Scheme::corrected &&
+           (values.at(first) != 1 || centred_at_limiter || other_sheath_speed);
+  };
   model.make_equations = std::bind_front(fold_four_field, domain, physics);
   return model;
 }

@@ -76,7 +76,8 @@ Model read_hasegawa_wakatani(Deck& deck) {
                           {"enstrophy", "enstrophy"},
                           {"mean_square", "mean square"}},
           .reals_per_cell = reals_per_cell,
-          .make_equations = make_equations};
+          .make_equations = make_equations,
+          .was_corrected = [modified](const std::vector<double>& /*parameters*/) { return modified; }};
 }
 
 }  // namespace wholestep::cli

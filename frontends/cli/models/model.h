@@ -49,6 +49,8 @@ class Equations {
   [[nodiscard]] virtual Tensors stable_step(const Tensors& /*state*/, const Tensors& /*parameters*/) const {
     return {};
   }
+  /// Whether a step is exact or chooses inner steps for itself, so that no length makes it unstable.
+  [[nodiscard]] virtual bool is_always_stable() const { return false; }
   /// Whether a step repeats something until a test is met, as an iterative solve or an adaptive integration does.
   [[nodiscard]] virtual bool iterates() const { return false; }
   /// Equations may fold in a geometry, the deck's numbers or its dt when they are made, and then ignore the arguments
@@ -150,6 +152,8 @@ struct Model {
   std::function<std::shared_ptr<const Equations>(const Onset&)> make_equations;
   /// Throws the same InputError for other values of the parameters. Empty if none of them shapes the geometry.
   std::function<void(const Tensors& parameters)> check_shape;
+  /// Whether the first release gave other results for these parameters. Empty if it never did.
+  std::function<bool(const std::vector<double>& parameters)> was_corrected;
   /// Both are empty for a grid of two axes. The second is also empty if there are no field lines to follow.
   std::function<Cuts()> make_cuts;
   std::function<io::SectionPlot()> make_poincare_plot;

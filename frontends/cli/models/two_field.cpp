@@ -82,6 +82,9 @@ Model read_two_field(Deck& deck) {
                   {"nb", "background density", 1, /*positive=*/true}};
   model.diagnostics = {{"loss", "loss"}, {"content", "particle content"}, {"checksum", "checksum"}};
   model.reals_per_cell += two_field_reals;
+  model.was_corrected = [scheme = domain.scheme](const std::vector<double>& values) {
+    return scheme == fci::Scheme::corrected && values.back() != 1;
+  };
   model.make_equations = [=](const Onset& onset) {
     const fci::Geometry& geometry = domain.checked_geometry(onset.options);
     const auto coefficients = compile([&] { return fold_in(onset.precision, physics, geometry); }, onset.options)();

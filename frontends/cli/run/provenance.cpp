@@ -10,6 +10,8 @@
 namespace wholestep::cli {
 namespace {
 
+constexpr const char* revision_key = "the revision of the equations";
+
 /// The settings that change how a state evolves, but not what it means.
 Settings physics_of(const Case& setup) {
   Settings settings = setup.solver;
@@ -18,6 +20,11 @@ Settings physics_of(const Case& setup) {
     settings[setup.model.parameters[i].key()] = to_toml(setup.parameters[i]);
   }
   return settings;
+}
+
+/// Keeps results of the first release apart from ours, where a correction has changed them.
+void set_revision(Settings& settings, const Case& setup) {
+  if (setup.model.was_corrected && setup.model.was_corrected(setup.parameters)) settings[revision_key] = "2";
 }
 
 void set_schedule(Settings& settings, const Case& setup) {
@@ -46,6 +53,7 @@ Settings::value_type setting_of(const InitialField& field, const Tensor& values)
 Settings settings_of(const Case& setup) {
   Settings settings = setup.structure;
   settings.merge(physics_of(setup));
+  set_revision(settings, setup);
   set_schedule(settings, setup);
   return settings;
 }
@@ -60,7 +68,13 @@ Provenance provenance_of(const Case& setup, const Tensors& initial_fields) {
 
 Provenance continued(Provenance earlier, const Case& setup, std::int64_t step) {
   Provenance result = std::move(earlier);
-  if (result.run.empty()) result.run = digest_of(result.settings);
+  const bool is_of_first_release = result.run.empty();
+  if (is_of_first_release) result.run = digest_of(result.settings);
+  set_revision(result.settings, setup);
+  if (is_of_first_release && result.settings.contains(revision_key)) {
+    result.changes.push_back(fmt::format("{} from 1 to 2 at step {}", revision_key, step));
+    warn("resuming changes " + result.changes.back() + "; CHANGELOG.md says how");
+  }
   for (const auto& [key, value] : physics_of(setup)) {
     std::string& recorded = result.settings[key];
     if (recorded == value) continue;

@@ -34,7 +34,6 @@ class Recorder {
   [[nodiscard]] std::int64_t restart_step() const { return restart_step_; }
   /// Saves the last state.
   void finish(const Snapshot& snapshot);
-  [[nodiscard]] bool repeats() const { return repeats_; }
 
  private:
   void write_restart_file(const Snapshot& snapshot);

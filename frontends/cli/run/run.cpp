@@ -50,7 +50,7 @@ class Run {
         initial_fields_(setup_.resumes ? Tensors() : setup_.initial_fields()),
         folder_(setup_.output.folder, setup_.name, setup_.output.elsewhere),
         simulation_(setup_, placement_.compile),
-        stepper_(setup_.model, simulation_) {}
+        stepper_(setup_, simulation_) {}
 
   ExitStatus execute() {
     journal_.record("configuration", "read " + options_.deck.string());
@@ -66,8 +66,7 @@ class Run {
       throw Error(fmt::format("{}\n{}; {}", failure.what(), record_failure(failure.what()), advice_on(failure)));
     }
     if (now_.step < setup_.last_step()) return stop();
-    // Final fields beside a restart file of the last step are the mark of a finished run.
-    if (stepper_.steps_taken() > 0 && !recorder_->repeats()) remove_results();
+    if (stepper_.steps_taken() > 0 && !repeats_) remove_results();
     recorder_->finish(now_);
     return write_results() ? finish() : stop();
   }
@@ -104,7 +103,8 @@ class Run {
     }
     claim.make_way();
     if (options_.overwrite && !start.continues) remove_other_case();
-    recorder_.emplace(setup_, folder_, start, claim.standing() == Standing::finished);
+    repeats_ = claim.standing() == Standing::finished;
+    recorder_.emplace(setup_, folder_, start, repeats_);
     if (recorder_->wants_frame(now_.step)) add_frame();
   }
 
@@ -133,7 +133,7 @@ class Run {
   [[nodiscard]] Standing progress_in(Output witness) const {
     if (witness != folder_.witness_of(Output::history)) return Standing::free;
     const std::int64_t step = read_restart(folder_.path(witness)).step;
-    if (step == setup_.last_step() && folder_.has(Output::final_fields)) return Standing::finished;
+    if (step == setup_.last_step() && has_results_of(step, setup_)) return Standing::finished;
     return step > setup_.first_step ? Standing::unfinished : Standing::free;
   }
 
@@ -215,7 +215,7 @@ class Run {
   }
 
   ExitStatus stop() {
-    if (recorder_->repeats()) {
+    if (repeats_) {
       tell(fmt::format("wholestep: interrupted at step {}; {}\n", now_.step, earlier_results_kept));
       return ExitStatus::interrupted;
     }
@@ -230,7 +230,7 @@ class Run {
   /// The last finite state of a run that blows up is already astronomical, so it falls back on its last frame.
   /// Returns what the user is left with.
   std::string record_failure(const std::string& cause) {
-    if (recorder_->repeats()) return earlier_results_kept;
+    if (repeats_) return earlier_results_kept;
     recorder_->save_restart(last_good_.snapshot);
     remove_results();
     conclude("failed", last_good_.snapshot.step, last_good_.seen, cause);
@@ -291,6 +291,8 @@ class Run {
   Simulation simulation_;
   Stepper stepper_;
   Provenance provenance_;
+  /// Whether the folder holds this very run, finished.
+  bool repeats_ = false;
   std::optional<Recorder> recorder_;
   Snapshot now_;
   /// The last frame, or else the start.
@@ -305,8 +307,6 @@ std::string advice_on(const SolveError& error) {
   return "a larger solver.max_iterations or solver.tolerance may help";
 }
 
-ExitStatus run(const RunOptions& options) {
-  return Run(options).execute();
-}
+ExitStatus run(const RunOptions& options) { return Run(options).execute(); }
 
 }  // namespace wholestep::cli

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "frontends/cli/agreement.h"
 #include "frontends/cli/run/interrupt.h"
@@ -13,10 +14,13 @@
 namespace wholestep::cli {
 namespace {
 
-constexpr double suspicious_growth = 10;
-constexpr std::int64_t probing_steps = 8;
-/// No explicit method follows so much growth in so few steps, even if it happens to agree with itself.
-constexpr double unresolvable_growth = 1e6;
+constexpr double suspicious_growth = 100;
+constexpr double suspicious_widening = 2;
+/// Of a field's range: the least error of one step that shows an instability.
+constexpr double unstable_share = 1.0 / 3;
+/// Errors below these shares of the widest range, and of the peak, may be those of a solve or of rounding.
+constexpr double negligible_share = 1e-3;
+constexpr double rounding_share = 1e-5;
 
 constexpr double seconds_for_advice = 10;
 /// A run that only puts its end off is given this many steps more, or as many again as it had taken.
@@ -49,51 +53,66 @@ bool is_finite_here(const Tensor& tensor) {
   }
 }
 
-/// The largest |a - b|, or the largest |a| if `b` is null.
+struct Extremes {
+  double least = std::numeric_limits<double>::infinity();
+  double most = -std::numeric_limits<double>::infinity();
+
+  [[nodiscard]] double range() const { return most - least; }
+  [[nodiscard]] double peak() const { return std::max(most, -least); }
+};
+
+/// Of a - b, or of a if `b` is null.
 template <class Real>
-double distance_here(const Array& a, const Array* b) {
+Extremes extremes_here(const Array& a, const Array* b) {
   const std::span<const Real> from = a.values<Real>();
   const std::span<const Real> to = b != nullptr ? b->values<Real>() : std::span<const Real>();
-  Real largest = 0;
-  for (std::size_t i = 0; i < from.size(); ++i)
-    largest = std::max(largest, std::abs(from[i] - (to.empty() ? 0 : to[i])));
-  return largest;
-}
-
-double distance(const Array& a, const Array* b) {
-  const double mine = (a.dtype() == DType::float32 ? distance_here<float> : distance_here<double>)(a, b);
-  return std::ranges::max(from_each_rank(mine));
-}
-
-double peak_among(const Tensors& fields) {
-  double peak = 0;
-  for (const Tensor& field : fields) peak = std::max(peak, peak_of(field));
-  return peak;
-}
-
-/// The fields after some steps, each cut into `parts`; nothing if they are not finite.
-std::optional<Tensors> fields_after(const Simulation& simulation, const Tensors& state, std::int64_t steps, int parts) {
-  Tensors fields = simulation.observe(simulation.advance(state, steps * parts, 1.0 / parts)).fields;
-  return are_finite(fields) ? std::optional(std::move(fields)) : std::nullopt;
-}
-
-enum class Growth : std::uint8_t { resolved, in_doubt, unstable };
-
-Growth judge_growth(const Simulation& simulation, const Tensors& state, double peak) try {
-  const std::optional<Tensors> coarse = fields_after(simulation, state, probing_steps, 1);
-  const std::optional<Tensors> fine = fields_after(simulation, state, probing_steps, 2);
-  if (!coarse) return Growth::unstable;
-  const double later_peak = peak_among(*coarse);
-  if (later_peak > unresolvable_growth * peak) return Growth::unstable;
-  bool agree = fine.has_value();
-  for (std::size_t i = 0; agree && i < coarse->size(); ++i) {
-    const Array& other = ranks::own_part(fine->at(i));
-    agree = distance(ranks::own_part(coarse->at(i)), &other) <= later_peak / 2;
+  Extremes found;
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    const double value = from[i] - (to.empty() ? 0 : to[i]);
+    found = {std::min(found.least, value), std::max(found.most, value)};
   }
-  if (agree) return Growth::resolved;
-  return later_peak > peak ? Growth::unstable : Growth::in_doubt;
+  return found;
+}
+
+Extremes extremes_of(const Tensor& field, const Tensor* other = nullptr) {
+  const auto here = field.dtype() == DType::float32 ? extremes_here<float> : extremes_here<double>;
+  Extremes all;
+  for (const Extremes& each :
+       from_each_rank(here(ranks::own_part(field), other != nullptr ? &ranks::own_part(*other) : nullptr))) {
+    all = {std::min(all.least, each.least), std::max(all.most, each.most)};
+  }
+  return all;
+}
+
+struct Sizes {
+  std::vector<double> ranges;
+  double peak = 0;
+};
+
+Sizes sizes_of(const Tensors& fields) {
+  Sizes sizes;
+  for (const Tensor& field : fields) {
+    const Extremes extremes = extremes_of(field);
+    sizes.ranges.push_back(extremes.range());
+    sizes.peak = std::max(sizes.peak, extremes.peak());
+  }
+  return sizes;
+}
+
+/// Whether the step from `before` to `fields` is one of an unstable method.
+bool is_unstable(const Simulation& simulation, const Tensors& before, const Tensors& fields, const Sizes& sizes) try {
+  const Tensors finer = simulation.observe(simulation.advance(before, 2, 0.5)).fields;
+  if (!are_finite(finer)) return true;
+  const double negligible = negligible_share * std::ranges::max(sizes.ranges) + rounding_share * sizes.peak;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (extremes_of(fields[i], &finer[i]).range() > std::max(unstable_share * sizes.ranges[i], negligible)) return true;
+  }
+  // At some lengths two unstable methods agree, but no field that has begun to move grows so fast of itself.
+  const Tensors again = simulation.observe(simulation.advance(before, 2)).fields;
+  return are_finite(again) && sizes_of(again).peak > suspicious_growth * sizes.peak &&
+         sizes.peak > suspicious_growth * sizes_of(simulation.observe(before).fields).peak;
 } catch (const SolveError& error) {
-  return std::isfinite(error.status().residual) ? Growth::in_doubt : Growth::unstable;
+  return !std::isfinite(error.status().residual);
 }
 
 struct Retrial {
@@ -105,7 +124,7 @@ struct Retrial {
 Retrial retry(const Simulation& simulation, Tensors state, std::int64_t steps, int parts, const Stopwatch& spent) {
   Retrial retrial;
   while (retrial.survived < steps && !on_any_rank(spent.seconds() > seconds_for_advice || interrupt_requested())) {
-    const std::int64_t stride = 1 + retrial.survived / 32;
+    const std::int64_t stride = std::min(1 + retrial.survived / 32, steps - retrial.survived);
     try {
       state = simulation.advance(state, stride * parts, 1.0 / parts);
       retrial.blew_up = !are_finite(state);
@@ -122,32 +141,42 @@ Retrial retry(const Simulation& simulation, Tensors state, std::int64_t steps, i
 
 bool are_finite(const Tensors& tensors) { return on_every_rank(std::ranges::all_of(tensors, is_finite_here)); }
 
-double peak_of(const Tensor& field) { return distance(ranks::own_part(field), nullptr); }
+double peak_of(const Tensor& field) { return extremes_of(field).peak(); }
 
-bool InstabilityWatch::finds(const Tensors& state, const Tensors& fields) {
-  const double peak = peak_among(fields);
-  trusted_peak_ = std::min(peak, trusted_peak_.value_or(peak));
-  if (peak <= suspicious_growth * *trusted_peak_) return false;
-  const Growth growth = judge_growth(simulation_, state, peak);
-  if (growth == Growth::resolved) trusted_peak_ = peak;
-  return growth == Growth::unstable;
+bool InstabilityWatch::finds(const Tensors& fields, const std::function<Tensors()>& before, bool is_last) {
+  const Sizes sizes = sizes_of(fields);
+  if (least_ranges_.empty()) {
+    least_ranges_ = sizes.ranges;
+    trusted_peak_ = sizes.peak;
+  }
+  bool has_widened = false;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    has_widened |= sizes.ranges[i] > suspicious_widening * least_ranges_[i];
+    least_ranges_[i] = std::min(least_ranges_[i], sizes.ranges[i]);
+  }
+  trusted_peak_ = std::min(trusted_peak_, sizes.peak);
+  if (sizes.peak <= suspicious_growth * trusted_peak_ && !(is_last && has_widened)) return false;
+  if (is_unstable(simulation_, before(), fields, sizes)) return true;
+  trusted_peak_ = sizes.peak;
+  return false;
 }
 
 std::string advice_on_blow_up(const Case& setup, const Simulation& simulation, const Snapshot& sound,
                               std::int64_t failed) {
   const std::string dt = to_toml(setup.dt_key);
+  const std::string elsewhere =
+      fmt::format("the cause is not {}: look at the parameters, the sources and the initial fields", dt);
+  if (setup.equations->is_always_stable()) return elsewhere;
   const std::int64_t window = failed - sound.step;
-  const std::int64_t horizon = window + std::max(least_reprieve, failed - setup.first_step);
+  const std::int64_t horizon =
+      window + std::min(std::max(least_reprieve, failed - setup.first_step), setup.last_step() - failed);
   const Stopwatch spent;
   std::string advice = fmt::format("either {} is too long, or the solution itself is unbounded", dt);
   for (const int parts : {4, 16}) {
     const auto [survived, blew_up] = retry(simulation, sound.state, horizon, parts, spent);
     if (!blew_up && survived < horizon && (parts > 4 || survived < window)) break;
     if (!blew_up || survived + 1 < share_that_is_sooner * window) return fmt::format("a smaller {} may help", dt);
-    advice = fmt::format(
-        "steps {} times shorter end in the same way, so the cause is not {}: look at the parameters, the sources and "
-        "the initial fields",
-        parts, dt);
+    advice = fmt::format("steps {} times shorter end in the same way, so {}", parts, elsewhere);
   }
   return advice;
 }

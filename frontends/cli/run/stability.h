@@ -1,7 +1,8 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <string>
+#include <vector>
 
 #include "frontends/cli/simulation.h"
 
@@ -19,19 +20,22 @@ struct Snapshot {
 /// The largest magnitude in a real field.
 [[nodiscard]] double peak_of(const Tensor& field);
 
-/// Finds a run that is unstable though its numbers are still finite. It costs nothing until the fields have grown
-/// tenfold, and then a few steps for each further factor of ten.
+/// Finds a run that is unstable though its numbers are still finite. If the fields have grown, it takes the last step
+/// again in two halves. The growth is the method's, and not the equations', if that changes a field by much of its
+/// range.
 class InstabilityWatch {
  public:
   explicit InstabilityWatch(const Simulation& simulation) : simulation_(simulation) {}
 
-  /// For a state whose fields are finite.
-  [[nodiscard]] bool finds(const Tensors& state, const Tensors& fields);
+  /// All the fields are finite. The first are those of the start. `before` gives the state one step earlier.
+  /// Within a run it takes a hundredfold growth to raise the question, and at its end a doubling of any field's range.
+  [[nodiscard]] bool finds(const Tensors& fields, const std::function<Tensors()>& before, bool is_last);
 
  private:
   const Simulation& simulation_;
+  std::vector<double> least_ranges_;
   /// The least peak since the last one at which the growth was found to be the equations' own.
-  std::optional<double> trusted_peak_;
+  double trusted_peak_ = 0;
 };
 
 /// What to tell the user of a run that was sound at `sound`, and had blown up by step `failed`. It takes the steps

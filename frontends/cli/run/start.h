@@ -31,6 +31,9 @@ struct Start {
 /// Its content, if it is there and whole.
 [[nodiscard]] std::optional<Restart> latest_restart_of(const Case& setup);
 
+/// Whether the run whose restart file is at its last step, `step`, went on to write all its results.
+[[nodiscard]] bool has_results_of(std::int64_t step, const Case& setup);
+
 /// Collective. Where that file left off, or an InputError if the case cannot carry on from there.
 [[nodiscard]] Start resumed_start(const Case& setup, Simulation& simulation);
 

@@ -47,11 +47,15 @@ std::string largest_field(const Tensors& fields, const Model& model) {
 
 Snapshot Stepper::advance(const Snapshot& from, std::int64_t limit) {
   const Stopwatch stopwatch;
-  Snapshot next = while_solves_converge(from, std::min(chunk_, limit - from.step));
+  // The last step is a chunk of its own, so that the watch has the state before it at hand.
+  const std::int64_t wanted_steps =
+      std::min({chunk_, limit - from.step, std::max<std::int64_t>(1, setup_.last_step() - 1 - from.step)});
+  Snapshot next = while_solves_converge(from, wanted_steps);
   const std::int64_t steps = next.step - from.step;
   const double seconds = from_lead(stopwatch.seconds());
   if (!are_finite(next.state)) locate_failure(from, next);
 
+  chunk_start_ = from;
   steps_taken_ += steps;
   seconds_ += seconds;
   const double wanted = std::clamp(steps_to_hide_a_call * seconds / steps, least_chunk_seconds, most_chunk_seconds);
@@ -63,13 +67,16 @@ Observation Stepper::observe(const Snapshot& snapshot) try {
   const std::int64_t step = snapshot.step;
   Observation seen = simulation_.observe(snapshot.state);
   if (!are_finite(seen.fields))
-    throw BlowUp(not_finite_message(seen.fields, names_of(model_.all_fields()), step), step);
+    throw BlowUp(not_finite_message(seen.fields, names_of(setup_.model.all_fields()), step), step);
   const auto blow_up = [&](const std::string& what) {
-    return BlowUp(what + ", where " + largest_field(seen.fields, model_), step);
+    return BlowUp(what + ", where " + largest_field(seen.fields, setup_.model), step);
   };
   if (!are_finite(seen.diagnostics))
-    throw blow_up(not_finite_message(seen.diagnostics, names_of(model_.diagnostics), step));
-  if (watch_.finds(snapshot.state, seen.fields)) throw blow_up(fmt::format("the run is unstable by step {}", step));
+    throw blow_up(not_finite_message(seen.diagnostics, names_of(setup_.model.diagnostics), step));
+  const auto before = [&] { return after(chunk_start_, step - 1 - chunk_start_.step).state; };
+  if (!setup_.equations->is_always_stable() && watch_.finds(seen.fields, before, step == setup_.last_step())) {
+    throw blow_up(fmt::format("the run is unstable by step {}", step));
+  }
   return seen;
 } catch (const SolveError& error) {
   rethrow_at(error, snapshot.step);
@@ -103,7 +110,7 @@ void Stepper::locate_failure(Snapshot good, Snapshot bad) const {
     Snapshot middle = after(good, (bad.step - good.step) / 2);
     (are_finite(middle.state) ? good : bad) = std::move(middle);
   }
-  throw BlowUp(not_finite_message(bad.state, model_.state_names(), bad.step), bad.step);
+  throw BlowUp(not_finite_message(bad.state, setup_.model.state_names(), bad.step), bad.step);
 }
 
 }  // namespace wholestep::cli

@@ -21,15 +21,15 @@ class BlowUp : public Error {
 /// How a run is cut into chunks has no effect on its results. All that steps or observes is collective.
 class Stepper {
  public:
-  Stepper(const Model& model, const Simulation& simulation)
-      : model_(model), simulation_(simulation), watch_(simulation) {}
+  Stepper(const Case& setup, const Simulation& simulation)
+      : setup_(setup), simulation_(simulation), watch_(simulation) {}
 
   /// Takes one chunk, of at least one step and ending no later than `limit`. It ends before a step whose solve fails,
   /// unless that is the first. Throws a BlowUp, or a SolveError that counts steps from the start of the run.
   [[nodiscard]] Snapshot advance(const Snapshot& from, std::int64_t limit);
 
   /// Throws likewise: an instability shows, and squares and sums overflow, some steps before the state itself does.
-  /// The first call should be for the start.
+  /// The first call is for the start, and any other for the end of the latest chunk.
   [[nodiscard]] Observation observe(const Snapshot& snapshot);
   /// Whether `observe` would succeed.
   [[nodiscard]] bool is_sound(const Snapshot& snapshot);
@@ -42,9 +42,10 @@ class Stepper {
   [[nodiscard]] Snapshot while_solves_converge(const Snapshot& from, std::int64_t steps) const;
   [[noreturn]] void locate_failure(Snapshot good, Snapshot bad) const;
 
-  const Model& model_;
+  const Case& setup_;
   const Simulation& simulation_;
   InstabilityWatch watch_;
+  Snapshot chunk_start_;
   std::int64_t chunk_ = 1;
   std::int64_t steps_taken_ = 0;
   double seconds_ = 0;

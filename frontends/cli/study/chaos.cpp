@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <wholestep/ops.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "frontends/cli/console.h"
@@ -16,6 +17,8 @@ constexpr double size_of_zero = 1e-6;
 /// The foreseen change of the objective, over its value, from which a trial is made and from which nothing is left.
 constexpr double suspicious_response = 1;
 constexpr double meaningless_response = 1e4;
+/// A derivative of so many times the objective raises the question, even by an input that is too small to show it.
+constexpr double suspicious_slope = 1e3;
 /// The share of the foreseen change that must come about.
 constexpr double least_fulfilment = 1.0 / 3;
 
@@ -44,24 +47,38 @@ Trial trial_for(const Tensors& values, const Tensors& derivatives, double object
 bool check_for_chaos(Study& study, const Response& response, const Question& question, const Tensor& point,
                      const Linearisation& found) try {
   const double value = found.evaluation.values.item();
-  const auto [change, foreseen] =
+  auto [change, foreseen] =
       trial_for(unpack(point, question.inputs), unpack(reshape(found.derivatives, {-1}), question.inputs), value);
-  if (foreseen <= suspicious_response * std::abs(value)) return false;
+  const bool by_inputs = foreseen > suspicious_response * std::abs(value);
+  if (!by_inputs && norm_of(found.derivatives.array().values<double>()) <= suspicious_slope * std::abs(value))
+    return false;
+  if (!by_inputs && std::ranges::any_of(question.inputs, &Input::is_field)) return false;
 
   const auto program = study.compile("Trial of the gradient", response, point, study.conditions());
-  const double actual = std::abs(program(point + change, study.conditions()).values.item() - value);
-  if (!std::isfinite(actual) || actual >= least_fulfilment * foreseen) return false;
+  const auto response_to = [&](const Tensor& moved, double factor) {
+    Conditions conditions = study.conditions();
+    for (Tensor& field : conditions.fields) field = factor * field;
+    return std::abs(program(moved, conditions).values.item() - value);
+  };
+  if (!by_inputs) {
+    // Chaos belongs to the run, so the initial fields show it as well, and they have a scale.
+    const double slight = study.setup().precision == DType::float32 ? 1e-4 : 1e-7;
+    foreseen = response_to(point, 1 + slight) * trial_change / slight;
+    if (foreseen <= suspicious_response * std::abs(value)) return false;
+  }
+  const double actual = by_inputs ? response_to(point + change, 1) : response_to(point, 1 + trial_change);
+  if (!std::isfinite(actual + foreseen) || actual >= least_fulfilment * foreseen) return false;
 
   const std::string finding = fmt::format(
-      "the run is chaotic: by its derivatives, a change of 1% in the inputs would move {} by {:.2g}, but it moves it "
+      "the run is chaotic: by its derivatives, a change of 1% in the {} would move {} by {:.2g}, but it moves it "
       "by "
       "{:.2g}",
-      question.objective, foreseen, actual);
+      by_inputs ? "inputs" : "initial fields", question.objective, foreseen, actual);
   if (question.averages() || foreseen > meaningless_response * std::max(std::abs(value), actual)) {
     throw Error(fmt::format("{}\nsuch derivatives mean nothing; take fewer {}, or compare the averages of long runs",
                             finding, to_toml(study.setup().steps_key)));
   }
-  warn(fmt::format("{}\nthe derivatives hold for this one trajectory, and for changes well below {:.1g} of the inputs",
+  warn(fmt::format("{}\nthe derivatives hold for this one trajectory, and for changes well below {:.1g} of those",
                    finding, trial_change * actual / foreseen));
   return true;
 } catch (const SolveError&) {

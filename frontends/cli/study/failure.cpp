@@ -11,13 +11,13 @@ namespace wholestep::cli {
 
 namespace {
 
-constexpr double enormous_factor = 1e4;
+constexpr double enormous_factor = 30;
 
 /// An Error that starts with `subject`, if the run blows up.
 void run_in_chunks(const Case& setup, const Tensors& fields, const CompileOptions& options,
                    const std::string& subject) {
   Simulation simulation(setup, options);
-  Stepper stepper(setup.model, simulation);
+  Stepper stepper(setup, simulation);
   const Snapshot sound{setup.first_step, simulation.to_state(fields)};
   try {
     std::ignore = stepper.observe(sound);
@@ -47,25 +47,39 @@ void fail_with_derivative(const Study& study, const std::string& of, const std::
                   of, by, to_string(study.setup().precision), to_toml(study.setup().steps_key)));
 }
 
-bool is_enormous_beside(double value, double usual) {
-  return std::abs(value) > enormous_factor * std::max(1.0, std::abs(usual));
+// One that starts from zero, or from nearly that by chance, has not grown until it is as large as most of the others
+// were.
+bool has_grown_enormously(std::span<const double> values, std::span<const double> usual) {
+  std::vector<double> sizes;
+  for (const double value : usual) sizes.push_back(std::abs(value));
+  std::ranges::sort(sizes);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (usual[i] != 0 && std::abs(values[i]) > std::max(enormous_factor * std::abs(usual[i]), sizes[sizes.size() / 2]))
+      return true;
+  }
+  return sizes.back() == 0 && norm_of(values) > 0;
+}
+
+bool has_grown_enormously(const Study& study, const Tensors& diagnostics) {
+  if (study.setup().equations->is_always_stable()) return false;
+  const Array last = pack(diagnostics).array();
+  const Array first = pack(study.first_diagnostics()).array();
+  return has_grown_enormously(last.values<double>(), first.values<double>());
 }
 
 void expect_stable(const Study& study, const Tensors& diagnostics, const std::string& name) {
-  const auto is_tame = [](const Tensor& last, const Tensor& first) {
-    return !is_enormous_beside(last.item(), first.item());
-  };
-  if (std::ranges::equal(diagnostics, study.first_diagnostics(), is_tame)) return;
+  if (!has_grown_enormously(study, diagnostics)) return;
   run_in_chunks(study.setup(), study.conditions().fields, study.compile_options(), name + " means nothing");
 }
 
 void expect_stable_at(const Study& study, const Rollout& rollout, const Tensor& point, const std::string& name) {
+  if (study.setup().equations->is_always_stable()) return;
   const Conditions moved = rollout.influence().moved_to(point, study.conditions());
   Case setup = study.setup();
   setup.equations = rollout.equations_at(point, moved);
   setup.dt = moved.dt.item();
   std::ranges::transform(moved.parameters, setup.parameters.begin(), [](const Tensor& value) { return value.item(); });
-  run_in_chunks(setup, moved.fields, study.compile_options(), name + ", means nothing");
+  run_in_chunks(setup, moved.fields, study.compile_options(), name + " means nothing");
 }
 
 void expect_no_moving_step(const std::vector<Input>& inputs) {

@@ -14,13 +14,15 @@ namespace wholestep::cli {
 
 [[noreturn]] void fail_with_derivative(const Study& study, const std::string& of, const std::string& by);
 
-/// Diagnostics that have grown enormously may be those of an unstable run that has yet to overflow. If they have, this
-/// runs the deck's case again in chunks to find out.
+/// Values that have grown enormously may be those of an unstable run that has yet to overflow.
+[[nodiscard]] bool has_grown_enormously(std::span<const double> values, std::span<const double> usual);
+/// For the last diagnostics of a run, beside those of the deck's start.
+[[nodiscard]] bool has_grown_enormously(const Study& study, const Tensors& diagnostics);
+
+/// If they have, this runs the deck's case again in chunks to find out.
 void expect_stable(const Study& study, const Tensors& diagnostics, const std::string& name);
-/// The same for a run at another point, whose result is enormous beside the deck's. `name` says which.
+/// Does so in any case, for the run at another point. `name` says which that is.
 void expect_stable_at(const Study& study, const Rollout& rollout, const Tensor& point, const std::string& name);
-/// Whether a number has grown so.
-[[nodiscard]] bool is_enormous_beside(double value, double usual);
 
 /// Checks the values and the whole Jacobian at the deck's own point. `outputs` names each of the values.
 void expect_sound(const Study& study, const Linearisation& found, const std::vector<std::string>& outputs,

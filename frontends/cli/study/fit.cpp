@@ -95,6 +95,10 @@ void fit(const StudyOptions& options) {
   const StopReason reason = search(study, misfit, space, record);
   const std::string_view because = reason == StopReason::cancelled ? "goal reached" : to_string(reason);
   record.write(because, costs_json(study.costs()));
+  if (has_grown_enormously(study, record.best_diagnostics())) {
+    const ExitOnInterrupt guard = study.exit_on_interrupt([] { return "the fit is written"; });
+    expect_stable_at(study, rollout, record.best_point(), "the fit's best point");
+  }
   if (study.setup().output.plots) draw_result(study, rollout, targets, record.best_point());
   study.conclude(record.text(because));
   warn_of_doubts(reason, record);

@@ -20,6 +20,9 @@ FitRecord::FitRecord(Study& study, const SearchSpace& space, const Influence& in
   const bool has_values = from_lead(study.folder().has(Output::fit_values));
   if (study.standing() == Standing::unfinished && has_values) {
     on_each_rank([&] { take_up_earlier(); });
+    if (earlier_iterations_ <= plan().iterations) return;
+    throw InputError(fmt::format("{} is {}, but the fit to resume has taken {}", iterations_key, plan().iterations,
+                                 earlier_iterations_));
   } else if (study.options().resume) {
     throw InputError(fmt::format("--resume: {} holds no fit of this case, with these keys in [fit], to continue",
                                  study.folder().path(Output::fit_record).string()));
@@ -29,7 +32,12 @@ FitRecord::FitRecord(Study& study, const SearchSpace& space, const Influence& in
 void FitRecord::take_up_earlier() try {
   const Json record = Json::parse(record_in(study_.folder(), Output::fit_record));
   losses_ = record.at("loss").get<std::vector<double>>();
-  paths_ = record.at("paths").get<decltype(paths_)>();
+  for (const Input& input : influence_.inputs()) {
+    if (input.is_field()) continue;
+    // Where no path was recorded, its end stands for it.
+    const std::vector<double> flat(losses_.size(), record.at("parameters").at(input.name));
+    paths_[input.name] = record.value("paths", Json::object()).value(input.name, flat);
+  }
   evaluations_ = record.at("evaluations");
   earlier_iterations_ = record.at("iterations");
 
@@ -77,6 +85,11 @@ double FitRecord::best_loss() const {
 Tensor FitRecord::best_point() const {
   const std::scoped_lock lock(mutex_);
   return space_.point_at(best_.coordinates);
+}
+
+Tensors FitRecord::best_diagnostics() const {
+  const std::scoped_lock lock(mutex_);
+  return best_.diagnostics;
 }
 
 std::int64_t FitRecord::evaluations() const {

@@ -31,6 +31,7 @@ class FitRecord {
   /// Infinite if no loss was finite.
   [[nodiscard]] double best_loss() const;
   [[nodiscard]] Tensor best_point() const;
+  [[nodiscard]] Tensors best_diagnostics() const;
   [[nodiscard]] std::int64_t evaluations() const;
 
   /// Writes the record, the fitted values and the plot of the course. `more` is added to the record.

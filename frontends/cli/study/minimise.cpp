@@ -79,7 +79,7 @@ class Search {
   }
 
   Stopping stopping() {
-    return {.max_iterations = std::max<std::int64_t>(0, plan_.iterations - record_.earlier_iterations()),
+    return {.max_iterations = plan_.iterations - record_.earlier_iterations(),
             .gradient_tolerance = plan_.tolerance,
             .loss_tolerance = plan_.tolerance,
             .step_tolerance = plan_.tolerance,

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <numeric>
 
 #include "frontends/cli/console.h"
@@ -84,8 +83,8 @@ void check_sample(const Study& study, const Rollout& rollout, std::int64_t numbe
     throw Error(fmt::format("{} is not finite in {}\na smaller uq.sigma may help, and that run will say why it fails",
                             element_names(setup.uq->objectives)[i], sample));
   }
-  if (std::ranges::equal(values, trusted, std::not_fn(is_enormous_beside))) return;
-  expect_stable_at(study, rollout, packed, sample);
+  if (!has_grown_enormously(values, trusted)) return;
+  expect_stable_at(study, rollout, packed, sample + ",");
   for (std::size_t i = 0; i < values.size(); ++i) trusted[i] = std::max(std::abs(trusted[i]), std::abs(values[i]));
 }
 
@@ -99,6 +98,8 @@ void save_samples(Study& study, const Samples& samples) {
   auto next = table.values<double>().begin();
   for (const std::vector<double>& row : samples) next = std::ranges::copy(row, next).out;
   const std::string record = json_text(study.make_record({{"stopped_because", still_running}}));
+  // Or the same command, without --overwrite, would not be allowed to go on.
+  if (study.options().overwrite) study.folder().remove({Output::uq_plot, Output::uq_profile_trace, Output::uq_record});
   io::write_npz(study.folder().path(Output::uq_samples), {{{samples_entry, table}}, {{record_entry, record}}});
 }
 

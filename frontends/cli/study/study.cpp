@@ -49,7 +49,8 @@ void Study::begin(Outputs results, Output profile_trace, Settings question) {
 Standing Study::standing_of(Output witness) const {
   if (witness == Output::summary || is_restart(witness)) return Standing::free;
   const Json record = Json::parse(record_in(*folder_, witness));
-  Json theirs = record.value("question", Json::object());
+  // The first release recorded no question, so there --resume is taken at its word.
+  Json theirs = record.value("question", options_.resume ? Json(question_) : Json::object());
   if (options_.resume) theirs[iterations_key] = question_.at(iterations_key);
   if (nlohmann::json(theirs) != nlohmann::json(question_)) return Standing::superseded;
   const Json because = record.value("stopped_because", Json());

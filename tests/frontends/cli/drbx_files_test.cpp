@@ -361,9 +361,10 @@ TEST_CASE("drbx: a leg that was stopped ends where it was meant to, however earl
   CHECK(workspace.summary_number("/steps_taken") == 0);
 
   // After its last step, but before its results. With or without --resume, the same command only completes it.
-  for (const Arguments& flags : {resume, Arguments()}) {
-    remove(workspace.output("final.npz"));
-    workspace.run(from_own_restart + leg + flags);
+  for (const Arguments& flags : {from_own_restart + leg + resume, from_own_restart + leg, resume,
+                                 from_own_restart + leg + Arguments{"--overwrite"}}) {
+    remove(workspace.output("summary.json"));
+    workspace.run(flags);
     CHECK(workspace.restart_step() == 7);
   }
   const Workspace unbroken(diffusion_deck);

@@ -70,6 +70,14 @@ TEST_CASE("an unstable run fails though its numbers are finite, and so does a st
   check_failure(workspace.try_study("uq", brief + uncertain), {"sample", "unstable"});
 }
 
+TEST_CASE("an instability is found while it is small, or hidden behind a large field") {
+  const Workspace workspace(read_text(std::filesystem::path(WHOLESTEP_EXAMPLES) / "sensitivity.toml"));
+  const Arguments faint = set(
+      {"fields.vorticity.noise.amplitude=1e-2", "fields.density.noise.amplitude=1e-2", "time={ dt = 0.3, steps = 7 }"});
+  check_failure(workspace.try_study("grad", faint + Arguments{"--of", "energy", "--wrt", "kappa"}), {"unstable"});
+  check_failure(workspace.try_run(faint + set({"fields.density={function=10}", "time.steps=8"})), {"unstable"});
+}
+
 TEST_CASE("growth that the equations call for is no instability, and is not blamed on the time step") {
   const Workspace workspace(unstable_deck());
   const Arguments growing = set({"fields={density.function=1}", "parameters.mu=-20", "output.every=10"});

@@ -2,6 +2,7 @@
 #include <wholestep/exported.h>
 
 #include <numbers>
+#include <numeric>
 
 #include "tests/frontends/cli/workspace.h"
 
@@ -191,6 +192,23 @@ TEST_CASE("a three-dimensional deck that cannot be used is refused before any fo
   refused({"runtime.precision=float32"}, {"runtime.precision", "float64"});
   CHECK_FALSE(exists(workspace.path("output")));
   check_refusal(Workspace(torus_deck).try_run(set({"fields.nb.function=0"})), {"fields.nb", "must be positive"});
+}
+
+TEST_CASE(
+    "the tokamak example keeps its particles, and the stellarator gives its target what it loses at a small rho") {
+  const auto example = [](const char* name) { return read_text(std::filesystem::path(WHOLESTEP_EXAMPLES) / name); };
+  const Workspace tokamak(example("tokamak.toml"));
+  tokamak.run(set({"output={}", "mesh={ nx = 16, ny = 48, nz = 4 }"}));
+  const std::vector<double> content = tokamak.history().trace("content");
+  CHECK(relative_error(content.back(), content.front()) < 1e-4);
+
+  const Workspace stellarator(example("stellarator.toml"));
+  stellarator.run(
+      set({"output={ every = 1 }", "mesh={ nx = 12, ny = 16, nz = 6 }", "parameters.rho=0.1", "time.steps=150"}));
+  const io::HistoryReader history = stellarator.history();
+  const std::vector<double> flux = history.trace("target_flux");
+  const double lost = history.trace("content").front() - history.trace("content").back();
+  CHECK(relative_error(0.01 * std::accumulate(flux.begin() + 1, flux.end(), 0.0), lost) < 0.05);
 }
 
 }  // namespace

@@ -124,6 +124,8 @@ TEST_CASE("--resume refuses initial fields that the run did not begin with, but 
   check_refusal(workspace.try_run(resume + set({"fields.density.noise.seed=4"})), {"fields.density", "began with"});
   check_refusal(workspace.try_run(resume + set({"fields.vorticity.function=0"})), {"fields.vorticity", "began with"});
   CHECK((workspace.all_output() == before));
+  remove(workspace.output("history.nc"));
+  check_refusal(workspace.try_run(resume + set({"fields.density={function=0.5}"})), {"fields.density", "began with"});
 
   const Arguments start =
       set({"fields.density={file='n.npz'}", "fields.vorticity.function={expr='parameters:alpha*sin(x)'}"});

@@ -52,5 +52,15 @@ TEST_CASE("restarts and histories in format 1 still resume for every other kind 
   }
 }
 
+TEST_CASE("a history in format 1 is not resumed beside the restart file of another run") {
+  const Workspace workspace;
+  std::filesystem::create_directory(workspace.path("output"));
+  std::filesystem::copy(format_1 / "case_restart.npz", workspace.output("restart.npz"));
+  std::string history = read_text(format_1 / "case_history.nc");
+  history.replace(history.find("seed = 3"), 8, "seed = 4");
+  write_text(workspace.output("history.nc"), history);
+  check_refusal(workspace.try_run({"--resume"}), {"history of another run", "seed is 4"});
+}
+
 }  // namespace
 }  // namespace wholestep::testing

@@ -139,6 +139,8 @@ TEST_CASE("no command replaces the results of another crystal, another attempt o
 
   const std::string structure = scores_in("refined_structure.cif");
   laboratory.edit("quartz_synthetic.cif_pets", "mosaicity: 0.000", "mosaicity: 0.001");
+  // As if the refinement had been stopped.
+  std::filesystem::remove(laboratory.output("scores.json"));
   for (const char* command : {"refine", "infer"}) {
     check_refusal(laboratory.attempt(command, adam_for(1)), {"another crystal", "--overwrite"});
   }
