@@ -28,6 +28,8 @@ Tensor checked_now(const Tensor& indices, Range range, std::string_view function
 }
 
 Tensor checked_as_it_runs(const Tensor& indices, Range range) {
+  const auto [least, most] = detail::known_range(indices);
+  if (least >= 0 && most <= static_cast<double>(range.extent - range.length)) return indices;
   const Tensor wide = astype(indices, DType::int64);
   const Tensor from_start = where(wide < 0, wide + range.extent, wide);
   const Tensor lowest = min(wide);

@@ -63,6 +63,11 @@ class Recording {
     return tensors_for(ir::inline_graph(builder_, graph, values_of(arguments, where)));
   }
 
+  static passes::IntegerRange range_of(const TensorState& state) {
+    const auto maker = std::ranges::find(recordings, state.recording, &Recording::id_);
+    return maker == recordings.end() ? passes::IntegerRange() : passes::integer_range((*maker)->builder_, state.value);
+  }
+
   Closure finish(const Leaves& results, Location where) && {
     ir::Values values = values_of(results, where);
     return {std::move(builder_).finish(std::move(values)), std::move(captured_)};
@@ -141,6 +146,8 @@ Tensor apply(ir::Op op, const Leaves& operands, ir::Attributes attributes, Locat
 Tensor literal(const Array& scalar, DType dtype) {
   return make_tensor({.type = {dtype, {}}, .elements = scalar.astype(dtype), .literal = is_recording()});
 }
+
+passes::IntegerRange known_range(const Tensor& integers) { return Recording::range_of(*integers.state()); }
 
 std::vector<ir::Type> types_of(const Leaves& tensors) {
   std::vector<ir::Type> types;

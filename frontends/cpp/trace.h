@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "passes/integer_range.h"
 #include "passes/shard/partition.h"
 
 // How tensors become graphs. Each thread has a stack of the graphs that it is recording, one for the function being
@@ -50,6 +51,9 @@ Leaves apply_regions(ir::Op op, Leaves leading, const Leaves& inputs, const std:
 
 [[nodiscard]] Tensor literal(const Array& scalar, DType dtype);
 [[nodiscard]] inline Tensor literal(double value, DType dtype) { return literal(Array::scalar(value), dtype); }
+
+/// As far as the ops that were recorded for it show.
+[[nodiscard]] passes::IntegerRange known_range(const Tensor& integers);
 
 [[nodiscard]] std::vector<ir::Type> types_of(const Leaves& tensors);
 

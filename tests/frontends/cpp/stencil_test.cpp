@@ -105,6 +105,18 @@ TEST_CASE("a negative index counts from the end, and one out of range is an erro
   CHECK_THROWS_AS(compile([&](const Tensor& i) { return dynamic_slice(x, 0, i, 2); })(2), ModelError);
 }
 
+TEST_CASE("indices that cannot be out of range are not checked, and those that just can are") {
+  const Tensor x = vector_of({10, 20, 30});
+  const auto is_checked = [&](const std::function<Tensor(const Tensor&)>& index) {
+    return mentions(compile([&](const Tensor& i) { return take(x, index(i)); }).dump("graph", arange(4)), "verdict");
+  };
+  CHECK_FALSE(is_checked([](const Tensor& i) { return reshape(i % 2 + 1, {2, 2}); }));
+  CHECK_FALSE(is_checked([](const Tensor& i) { return minimum(maximum(i, 0), 2); }));
+  CHECK(is_checked([](const Tensor& i) { return i % 3 + 1; }));
+  CHECK(is_checked([](const Tensor& i) { return i % -3; }));
+  CHECK(is_checked([](const Tensor& i) { return minimum(i, 2); }));
+}
+
 TEST_CASE("under vmap, a case that has left its loop does not have its indices checked") {
   const Tensor x = vector_of({10, 20, 30});
   using Progress = std::pair<Tensor, Tensor>;
