@@ -164,7 +164,7 @@ bool InstabilityWatch::finds(const Tensors& fields, const std::function<Tensors(
 std::string advice_on_blow_up(const Case& setup, const Simulation& simulation, const Snapshot& sound,
                               std::int64_t failed) {
   const std::string dt = to_toml(setup.dt_key);
-  const std::string elsewhere =
+  std::string elsewhere =
       fmt::format("the cause is not {}: look at the parameters, the sources and the initial fields", dt);
   if (setup.equations->is_always_stable()) return elsewhere;
   const std::int64_t window = failed - sound.step;

@@ -14,13 +14,13 @@ namespace {
 constexpr double trial_change = 0.01;
 /// An input that is zero shows no scale, so it is moved by little.
 constexpr double size_of_zero = 1e-6;
-/// The foreseen change of the objective, over its value, from which a trial is made and from which nothing is left.
+/// The foreseen change of the objective, over its value, from which a trial is made.
 constexpr double suspicious_response = 1;
-constexpr double meaningless_response = 1e4;
 /// A derivative of so many times the objective raises the question, even by an input that is too small to show it.
 constexpr double suspicious_slope = 1e3;
-/// The share of the foreseen change that must come about.
+/// The share of the foreseen change that must come about, and that below which the gradient holds only near rounding.
 constexpr double least_fulfilment = 1.0 / 3;
+constexpr double meaningless_fulfilment = 1e-5;
 
 struct Trial {
   Tensor change;
@@ -70,11 +70,12 @@ bool check_for_chaos(Study& study, const Response& response, const Question& que
   if (!std::isfinite(actual + foreseen) || actual >= least_fulfilment * foreseen) return false;
 
   const std::string finding = fmt::format(
-      "the run is chaotic: by its derivatives, a change of 1% in the {} would move {} by {:.2g}, but it moves it "
+      "the run is chaotic or rough: by its derivatives, a change of 1% in the {} would move {} by {:.2g}, but it moves "
+      "it "
       "by "
       "{:.2g}",
       by_inputs ? "inputs" : "initial fields", question.objective, foreseen, actual);
-  if (question.averages() || foreseen > meaningless_response * std::max(std::abs(value), actual)) {
+  if (question.averages() || actual < meaningless_fulfilment * foreseen) {
     throw Error(fmt::format("{}\nsuch derivatives mean nothing; take fewer {}, or compare the averages of long runs",
                             finding, to_toml(study.setup().steps_key)));
   }

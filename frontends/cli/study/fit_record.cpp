@@ -18,15 +18,15 @@ namespace wholestep::cli {
 FitRecord::FitRecord(Study& study, const SearchSpace& space, const Influence& influence)
     : study_(study), space_(space), influence_(influence), start_(space.start()) {
   const bool has_values = from_lead(study.folder().has(Output::fit_values));
-  if (study.standing() == Standing::unfinished && has_values) {
-    on_each_rank([&] { take_up_earlier(); });
-    if (earlier_iterations_ <= plan().iterations) return;
-    throw InputError(fmt::format("{} is {}, but the fit to resume has taken {}", iterations_key, plan().iterations,
-                                 earlier_iterations_));
-  } else if (study.options().resume) {
+  if (study.standing() != Standing::unfinished || !has_values) {
+    if (!study.options().resume) return;
     throw InputError(fmt::format("--resume: {} holds no fit of this case, with these keys in [fit], to continue",
                                  study.folder().path(Output::fit_record).string()));
   }
+  on_each_rank([&] { take_up_earlier(); });
+  if (earlier_iterations_ <= plan().iterations) return;
+  throw InputError(fmt::format("{} is {}, but the fit to resume has taken {}", iterations_key, plan().iterations,
+                               earlier_iterations_));
 }
 
 void FitRecord::take_up_earlier() try {

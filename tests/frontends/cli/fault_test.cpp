@@ -40,12 +40,12 @@ TEST_CASE("a state that stops being finite is reported at its exact step") {
 TEST_CASE("a run that blows up keeps its last good frame and can go on from it") {
   const Workspace workspace(unstable_deck());
   const Arguments sparse = unstable + Arguments{"--set", "output.every=50", "--set", "output.restart_seconds=1e6"};
-  workspace.run(sparse + steps(1));
+  workspace.run(sparse + steps(0));
   const Outcome outcome = workspace.try_run(sparse + Arguments{"--resume"});
   CHECK(outcome.status == 1);
   check_mentions(outcome.err,
-                 {"unstable by step 50", "density has reached", "continue from step 1", "smaller time.dt"});
-  CHECK(workspace.history().steps().back() == 1);
+                 {"unstable by step 50", "density has reached", "continue from step 0", "smaller time.dt"});
+  CHECK(workspace.history().steps().back() == 0);
   CHECK(all(isfinite(workspace.history().frame("density", -1))).item<bool>());
   CHECK_FALSE(exists(workspace.output("final.npz")));
 

@@ -25,7 +25,10 @@ class Counter final : public Equations {
 };
 
 TEST_CASE("a solve that fails within a chunk names its step in the run, and the steps before it are kept") {
-  const Case setup{.model = {.fields = {{"count"}}}, .dt = 1, .equations = std::make_shared<const Counter>()};
+  const Case setup{.model = {.fields = {{"count"}}},
+                   .dt = 1,
+                   .steps = 2 * failing_step,
+                   .equations = std::make_shared<const Counter>()};
   const Simulation simulation(setup, {});
   Stepper stepper(setup, simulation);
   Snapshot now{0, {zeros({3})}};
