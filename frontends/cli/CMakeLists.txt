@@ -12,15 +12,14 @@ wholestep_library(cli
   drbx/format.cpp drbx/restart.cpp drbx/results.cpp drbx/run_keys.cpp
   models/fci_domain.cpp models/fci_pictures.cpp models/four_field.cpp models/hasegawa_wakatani.cpp
   models/initial_field.cpp models/kinds.cpp models/model.cpp models/two_field.cpp
-  run/checksum.cpp run/claim.cpp run/folder_lock.cpp run/illustrator.cpp run/interrupt.cpp run/journal.cpp
-  run/output_folder.cpp
-  run/ownership.cpp run/pictures.cpp run/profile.cpp run/progress.cpp run/provenance.cpp run/record.cpp run/recorder.cpp
-  run/read_back.cpp run/restart.cpp run/run.cpp run/stability.cpp run/start.cpp run/stepper.cpp run/summary.cpp
+  run/beginning.cpp run/checksum.cpp run/claim.cpp run/folder_lock.cpp run/illustrator.cpp run/interrupt.cpp
+  run/journal.cpp run/output_folder.cpp run/ownership.cpp run/pictures.cpp run/profile.cpp run/progress.cpp
+  run/provenance.cpp run/read_back.cpp run/record.cpp run/recorder.cpp run/restart.cpp run/run.cpp run/stability.cpp
+  run/start.cpp run/stepper.cpp run/summary.cpp
   study/catalogue.cpp study/chaos.cpp study/conditions.cpp study/failure.cpp study/fit.cpp study/fit_record.cpp
-  study/grad.cpp
-  study/influence.cpp study/jacobian.cpp study/linearisation.cpp study/minimise.cpp study/misfit.cpp study/pictures.cpp
-  study/plans.cpp study/quantities.cpp study/question.cpp study/reversal.cpp study/rollout.cpp study/sampling.cpp
-  study/search_space.cpp study/study.cpp study/targets.cpp study/uq.cpp)
+  study/grad.cpp study/influence.cpp study/jacobian.cpp study/linearisation.cpp study/minimise.cpp study/misfit.cpp
+  study/pictures.cpp study/plans.cpp study/quantities.cpp study/question.cpp study/reversal.cpp study/rollout.cpp
+  study/sampling.cpp study/search_space.cpp study/study.cpp study/targets.cpp study/uq.cpp)
 target_link_libraries(wholestep_cli
   PUBLIC wholestep::wholestep wholestep::io
   PRIVATE wholestep::fci wholestep::plasma nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::xxhash)

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "frontends/cli/console.h"
 
@@ -22,14 +23,21 @@ constexpr double suspicious_slope = 1e3;
 constexpr double least_fulfilment = 1.0 / 3;
 constexpr double meaningless_fulfilment = 1e-5;
 
-struct Trial {
+struct Step {
   Tensor change;
   double foreseen = 0;
 };
 
+/// By how much a small change of something should move the objective, and by how much it does.
+struct Trial {
+  std::string_view subject;
+  double foreseen = 0;
+  double actual = 0;
+};
+
 /// Each input moves by a share of its size, and a field by that in the 2-norm, as much as noise in each cell would
 /// count. All move so as to take the objective away from zero, since a loss near its minimum has no room the other way.
-Trial trial_for(const Tensors& values, const Tensors& derivatives, double objective) {
+Step step_for(const Tensors& values, const Tensors& derivatives, double objective) {
   Tensors changes;
   double foreseen = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -42,17 +50,16 @@ Trial trial_for(const Tensors& values, const Tensors& derivatives, double object
   return {pack(changes), foreseen};
 }
 
-}  // namespace
-
-bool check_for_chaos(Study& study, const Response& response, const Question& question, const Tensor& point,
-                     const Linearisation& found) try {
+/// Nothing, if the gradient gives no cause for one.
+std::optional<Trial> make_trial(Study& study, const Response& response, const Question& question, const Tensor& point,
+                                const Linearisation& found) try {
   const double value = found.evaluation.values.item();
-  auto [change, foreseen] =
-      trial_for(unpack(point, question.inputs), unpack(reshape(found.derivatives, {-1}), question.inputs), value);
-  const bool by_inputs = foreseen > suspicious_response * std::abs(value);
-  if (!by_inputs && norm_of(found.derivatives.array().values<double>()) <= suspicious_slope * std::abs(value))
-    return false;
-  if (!by_inputs && std::ranges::any_of(question.inputs, &Input::is_field)) return false;
+  const Step step =
+      step_for(unpack(point, question.inputs), unpack(reshape(found.derivatives, {-1}), question.inputs), value);
+  const bool by_inputs = step.foreseen > suspicious_response * std::abs(value);
+  const bool by_fields = norm_of(found.derivatives.array().values<double>()) > suspicious_slope * std::abs(value) &&
+                         std::ranges::none_of(question.inputs, &Input::is_field);
+  if (!by_inputs && !by_fields) return std::nullopt;
 
   const auto program = study.compile("Trial of the gradient", response, point, study.conditions());
   const auto response_to = [&](const Tensor& moved, double factor) {
@@ -60,21 +67,30 @@ bool check_for_chaos(Study& study, const Response& response, const Question& que
     for (Tensor& field : conditions.fields) field = factor * field;
     return std::abs(program(moved, conditions).values.item() - value);
   };
-  if (!by_inputs) {
-    // Chaos belongs to the run, so the initial fields show it as well, and they have a scale.
-    const double slight = study.setup().precision == DType::float32 ? 1e-4 : 1e-7;
-    foreseen = response_to(point, 1 + slight) * trial_change / slight;
-    if (foreseen <= suspicious_response * std::abs(value)) return false;
-  }
-  const double actual = by_inputs ? response_to(point + change, 1) : response_to(point, 1 + trial_change);
+  if (by_inputs) return Trial{"inputs", step.foreseen, response_to(point + step.change, 1)};
+  // Chaos belongs to the run, so the initial fields show it as well, and they have a scale.
+  const double slight = study.setup().precision == DType::float32 ? 1e-4 : 1e-7;
+  const double foreseen = response_to(point, 1 + slight) * trial_change / slight;
+  if (foreseen <= suspicious_response * std::abs(value)) return std::nullopt;
+  return Trial{"initial fields", foreseen, response_to(point, 1 + trial_change)};
+} catch (const SolveError&) {
+  // The trial has left the range in which the model can be solved, which says nothing of the gradient.
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool check_for_chaos(Study& study, const Response& response, const Question& question, const Tensor& point,
+                     const Linearisation& found) {
+  const std::optional<Trial> trial = make_trial(study, response, question, point, found);
+  if (!trial) return false;
+  const auto& [subject, foreseen, actual] = *trial;
   if (!std::isfinite(actual + foreseen) || actual >= least_fulfilment * foreseen) return false;
 
   const std::string finding = fmt::format(
-      "the run is chaotic or rough: by its derivatives, a change of 1% in the {} would move {} by {:.2g}, but it moves "
-      "it "
-      "by "
-      "{:.2g}",
-      by_inputs ? "inputs" : "initial fields", question.objective, foreseen, actual);
+      "the run is chaotic or rough: by its derivatives, a change of 1% in the {} would move {} by {:.2g}, "
+      "but it moves it by {:.2g}",
+      subject, question.objective, foreseen, actual);
   if (question.averages() || actual < meaningless_fulfilment * foreseen) {
     throw Error(fmt::format("{}\nsuch derivatives mean nothing; take fewer {}, or compare the averages of long runs",
                             finding, to_toml(study.setup().steps_key)));
@@ -82,9 +98,6 @@ bool check_for_chaos(Study& study, const Response& response, const Question& que
   warn(fmt::format("{}\nthe derivatives hold for this one trajectory, and for changes well below {:.1g} of those",
                    finding, trial_change * actual / foreseen));
   return true;
-} catch (const SolveError&) {
-  // The trial has left the range in which the model can be solved, which says nothing of the gradient.
-  return false;
 }
 
 }  // namespace wholestep::cli
