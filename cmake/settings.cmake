@@ -13,6 +13,8 @@ if(PROJECT_IS_TOP_LEVEL)
     # Without this leave it caches nothing that uses a precompiled header.
     set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${WHOLESTEP_CCACHE})
   endif()
+  # No object then depends on where the checkout lies, so that several can share a cache.
+  add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
   find_program(WHOLESTEP_MOLD mold)
   if(WHOLESTEP_MOLD)
     add_link_options(-fuse-ld=mold)
@@ -32,6 +34,8 @@ add_compile_options($<$<CONFIG:>:-O2> $<$<CONFIG:Debug>:-Og>)
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off)
 # g++ 12 reports impossible overlaps inside std::string at -O2.
 add_compile_options(-Wno-restrict)
+# g++ takes a source that a unit includes for a header, in which a member of a private type would be a fault.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(WHOLESTEP_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -43,8 +47,8 @@ find_package(Threads REQUIRED)
 # The standard library and fmt are most of what the compiler reads for any source, so they are precompiled.
 # wholestep_headers(<target> <headers>...) does that with the flags of a target, which others with those flags reuse.
 function(wholestep_headers target)
-  set(headers algorithm array cmath complex filesystem functional map memory numeric optional ranges set span string
-    variant vector fmt/format.h ${ARGN})
+  set(headers algorithm array chrono cmath complex filesystem fstream functional map memory mutex numeric optional random
+    ranges set span sstream string thread unordered_map variant vector fmt/format.h ${ARGN})
   list(TRANSFORM headers REPLACE ".+" "<\\0>")
   target_precompile_headers(${target} PRIVATE ${headers})
   target_link_libraries(${target} PRIVATE fmt::fmt)
@@ -55,6 +59,23 @@ endfunction()
 add_library(wholestep_library_headers OBJECT)
 wholestep_headers(wholestep_library_headers)
 
+# wholestep_unity(<target>) compiles those of a target's sources that lie in one folder as one unit, so that headers and
+# templates are paid for once. Private names must therefore differ within a folder. A source with flags of its own is
+# still compiled alone.
+function(wholestep_unity target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  get_target_property(sources ${target} SOURCES)
+  # What is generated changes more often than its neighbours.
+  list(FILTER sources EXCLUDE REGEX "^/")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE OUTPUT_VARIABLE path)
+    cmake_path(GET path PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # wholestep_library(<name> <sources>...) defines the target wholestep_<name> of one folder.
 function(wholestep_library name)
   add_library(wholestep_${name} STATIC ${ARGN})
@@ -63,4 +84,5 @@ function(wholestep_library name)
   target_compile_features(wholestep_${name} PUBLIC cxx_std_20)
   target_link_libraries(wholestep_${name} PRIVATE fmt::fmt)
   target_precompile_headers(wholestep_${name} REUSE_FROM wholestep_library_headers)
+  wholestep_unity(wholestep_${name})
 endfunction()

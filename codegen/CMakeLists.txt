@@ -1,8 +1,9 @@
 wholestep_library(codegen
-  bounds_checks.cpp evaluator.cpp group_memory.cpp index_arithmetic.cpp kernel_builder.cpp kernel_ir.cpp lane_runs.cpp
-  library_call.cpp line_tile.cpp loop_nest.cpp lower.cpp lower_lines.cpp lower_map.cpp lower_product.cpp
-  lower_reduce.cpp lower_sweep.cpp lower_wavefront.cpp prefetches.cpp routine_builder.cpp tiling.cpp
-  fft/algebra.cpp fft/butterfly.cpp fft/dft.cpp fft/radices.cpp fft/storage.cpp fft/transform.cpp)
+  draft_passes.cpp index_arithmetic.cpp kernel_builder.cpp kernel_ir.cpp lane_runs.cpp lower.cpp routine_builder.cpp
+  fft/algebra.cpp fft/butterfly.cpp fft/dft.cpp fft/storage.cpp fft/transform.cpp
+  groups/evaluator.cpp groups/group_memory.cpp groups/library_call.cpp groups/line_sweep.cpp groups/line_tile.cpp
+  groups/lines.cpp groups/loop_nest.cpp groups/map.cpp groups/product.cpp groups/reduce.cpp groups/tiling.cpp
+  groups/wavefront.cpp)
 target_link_libraries(wholestep_codegen PUBLIC wholestep::ir)
 
 add_subdirectory(cuda)

@@ -4,8 +4,7 @@
 #include <ranges>
 #include <set>
 
-#include "codegen/bounds_checks.h"
-#include "codegen/prefetches.h"
+#include "codegen/draft_passes.h"
 #include "ir/packing.h"
 
 namespace wholestep::codegen {

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "codegen/library_call.h"
-#include "codegen/lower_group.h"
+#include "codegen/groups/groups.h"
 #include "ir/cost.h"
 
 namespace wholestep::codegen {
@@ -17,7 +16,7 @@ int lower_group(const GroupContext& context) {
     case Group::Kind::lines: return lower_lines(context);
     case Group::Kind::product: return lower_product(context);
     case Group::Kind::reduce: return lower_reduce(context);
-    case Group::Kind::sweep: return lower_sweep(context);
+    case Group::Kind::line_sweep: return lower_line_sweep(context);
     case Group::Kind::wavefront: return lower_wavefront(context);
     default: return lower_map(context);
   }

@@ -172,7 +172,7 @@ struct Segments {
 
 /// recurrence(a, x) is y[i] = a[i] y[i - 1] + x[i] along one axis, from y[0] = x[0]; or the same from the other end.
 /// The two are real, have one rank, and broadcast against each other.
-struct Sweep {
+struct Recurrence {
   int axis = 0;
   bool backwards = false;
   [[nodiscard]] auto fields() const { return std::tie(axis, backwards); }
@@ -257,7 +257,7 @@ bool operator==(const A& a, const A& b) {
 }
 
 using Attributes = std::variant<NoAttributes, Position, Target, Literal, Permute, Slice, Pad, Along, Shift, Reduce,
-                                Segments, Sweep, Fft, Library, Linear, Roles, Messages>;
+                                Segments, Recurrence, Fft, Library, Linear, Roles, Messages>;
 
 [[nodiscard]] std::string_view name(Op op);
 [[nodiscard]] Family family(Op op);

@@ -30,9 +30,7 @@ void as_step(std::int64_t step, const Body& body) {
   try {
     body();
   } catch (const SolveError& error) {
-    SolveError::Status status = error.status();
-    status.step = step + 1;
-    throw SolveError(status);
+    throw error.in_step(step + 1);
   }
 }
 

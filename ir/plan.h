@@ -76,14 +76,14 @@ struct Stage {
 /// Operations fused into one kernel.
 struct Group {
   enum class Kind : std::uint8_t {
-    map,        ///< One stage, over the elements of `shape`.
-    reduce,     ///< One stage of reductions of `shape` along `axis`.
-    update,     ///< One dynamic_update in place, with a part of `shape`. Its first operand is already in the output.
-    lines,      ///< Maps and FFTs that relate only elements on one line along `axis`, for a few lines at a time.
-    product,    ///< A stage for each matmul of `shape`, and perhaps a map of that shape after them.
-    library,    ///< One library call, on whole row-major buffers.
-    sweep,      ///< One recurrence or segment sum, which takes the elements of `shape` in order along `axis`.
-    wavefront,  ///< Maps that advance together, a row at a time. The last, of `shape`, stores all the results.
+    map,         ///< One stage, over the elements of `shape`.
+    reduce,      ///< One stage of reductions of `shape` along `axis`.
+    update,      ///< One dynamic_update in place, with a part of `shape`. Its first operand is already in the output.
+    lines,       ///< Maps and FFTs that relate only elements on one line along `axis`, for a few lines at a time.
+    product,     ///< A stage for each matmul of `shape`, and perhaps a map of that shape after them.
+    library,     ///< One library call, on whole row-major buffers.
+    line_sweep,  ///< One recurrence or segment sum, which takes the elements of `shape` in order along `axis`.
+    wavefront,   ///< Maps that advance together, a row at a time. The last, of `shape`, stores all the results.
   };
 
   Kind kind = Kind::map;
@@ -98,7 +98,7 @@ struct Group {
   std::string name;
 
   [[nodiscard]] bool has_axis() const {
-    return kind == Kind::reduce || kind == Kind::update || kind == Kind::lines || kind == Kind::sweep;
+    return kind == Kind::reduce || kind == Kind::update || kind == Kind::lines || kind == Kind::line_sweep;
   }
   [[nodiscard]] bool is_copy() const { return graph.nodes.size() == 1 && graph.results == graph.parameters; }
   /// The elements to a vector: as many as fit, of the widest floating-point type in the group.

@@ -44,7 +44,9 @@ std::string attribute_text(const Attributes& attributes) {
             return fmt::format(" to=[{}] from=[{}]", fmt::join(a.destinations, ", "), fmt::join(a.sources, ", "));
           },
           [](const Segments& a) { return fmt::format(" axis={}", a.axis); },
-          [](const Sweep& a) { return fmt::format(" axis={} {}", a.axis, a.backwards ? "backwards" : "forwards"); },
+          [](const Recurrence& a) {
+            return fmt::format(" axis={} {}", a.axis, a.backwards ? "backwards" : "forwards");
+          },
           [](const Fft& a) {
             return fmt::format(" axis={} length={} {} {} modes={}+{}{}", a.axis, a.length, a.real ? "real" : "complex",
                                a.inverse ? "inverse" : "forward", a.head, a.tail, a.folded ? " folded" : "");

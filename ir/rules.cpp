@@ -23,7 +23,7 @@ const Entry& entry(Op op) {
     enter(Family::view, view_rules());
     enter(Family::array, array_rules());
     enter(Family::view, gather_rules());
-    enter(Family::array, sweep_rules());
+    enter(Family::array, line_sweep_rules());
     enter(Family::array, matrix_rules());
     enter(Family::control, control_rules());
     for (const Entry& each : entries) check(each.rules != nullptr, "an op has no rules");

@@ -63,7 +63,7 @@ struct OpRules {
 [[nodiscard]] std::span<const OpRules> view_rules();
 [[nodiscard]] std::span<const OpRules> array_rules();
 [[nodiscard]] std::span<const OpRules> gather_rules();
-[[nodiscard]] std::span<const OpRules> sweep_rules();
+[[nodiscard]] std::span<const OpRules> line_sweep_rules();
 [[nodiscard]] std::span<const OpRules> matrix_rules();
 [[nodiscard]] std::span<const OpRules> control_rules();
 

@@ -1,10 +1,16 @@
 wholestep_library(passes
-  access.cpp batch.cpp batch_control.cpp choose_products.cpp choose_residuals.cpp clusters.cpp common_subexpressions.cpp
-  contract.cpp cotangent_sum.cpp count_iterations.cpp dead_code.cpp dependence.cpp expand_derivatives.cpp fuse.cpp
-  guards.cpp halos.cpp hoist.cpp integer_range.cpp join_sweeps.cpp kernel_names.cpp layout.cpp linearise.cpp memory.cpp
-  min_cut.cpp node_traits.cpp overwrite_inputs.cpp pipeline.cpp prune_transforms.cpp simplify.cpp
-  small_stencils.cpp split_complex.cpp split_reductions.cpp tape_contents.cpp tile_stencils.cpp transpose.cpp
-  transpose_control.cpp update_in_place.cpp
+  pipeline.cpp
+  analysis/access.cpp analysis/dependence.cpp analysis/integer_range.cpp
+  batching/batch.cpp batching/batch_control.cpp
+  checkpointing/choose_residuals.cpp checkpointing/join_sweeps.cpp checkpointing/min_cut.cpp
+  derivatives/cotangent_sum.cpp derivatives/expand_derivatives.cpp derivatives/guards.cpp derivatives/linearise.cpp
+  derivatives/transpose.cpp derivatives/transpose_control.cpp
+  fusion/clusters.cpp fusion/fuse.cpp fusion/halos.cpp fusion/kernel_names.cpp fusion/node_traits.cpp
+  fusion/tile_stencils.cpp
+  lowering/choose_products.cpp lowering/contract.cpp lowering/split_complex.cpp lowering/split_reductions.cpp
+  memory/arena.cpp memory/layout.cpp memory/overwrite_inputs.cpp memory/update_in_place.cpp
   shard/box.cpp shard/demands.cpp shard/overlap.cpp shard/partition.cpp shard/patchwork.cpp shard/recipes.cpp
-  shard/shard.cpp shard/splits.cpp)
+  shard/shard.cpp shard/splits.cpp
+  simplification/common_subexpressions.cpp simplification/dead_code.cpp simplification/hoist.cpp
+  simplification/prune_transforms.cpp simplification/simplify.cpp)
 target_link_libraries(wholestep_passes PUBLIC wholestep::ir)

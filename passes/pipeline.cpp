@@ -2,23 +2,12 @@
 
 #include "ir/printer.h"
 #include "ir/verifier.h"
-#include "passes/choose_products.h"
-#include "passes/choose_residuals.h"
-#include "passes/common_subexpressions.h"
-#include "passes/contract.h"
-#include "passes/dead_code.h"
-#include "passes/expand_derivatives.h"
-#include "passes/fuse.h"
-#include "passes/hoist.h"
-#include "passes/join_sweeps.h"
-#include "passes/layout.h"
-#include "passes/memory.h"
-#include "passes/overwrite_inputs.h"
-#include "passes/prune_transforms.h"
-#include "passes/simplify.h"
-#include "passes/split_complex.h"
-#include "passes/split_reductions.h"
-#include "passes/update_in_place.h"
+#include "passes/checkpointing/checkpointing.h"
+#include "passes/derivatives/derivatives.h"
+#include "passes/fusion/fuse.h"
+#include "passes/lowering/lowering.h"
+#include "passes/memory/memory.h"
+#include "passes/simplification/simplification.h"
 
 namespace wholestep::passes {
 
@@ -27,7 +16,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
     pass();
     if (observer) observer(name, [&] { return to_text(program); });
   };
-  // Passes may leave dead nodes behind, and those after them count uses, so each is followed by a sweep.
+  // Passes may leave dead nodes behind, and those after them count uses, so dead code is removed after each.
   const auto on_graph = [&](std::string_view name, const auto& pass) {
     run(name, graph, [&] {
       graph = remove_dead_code(pass(graph));
@@ -49,7 +38,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   on_graph("hoist", hoist_invariants);
   on_graph("common-subexpressions", merge_common_subexpressions);
   if (options.machine.fma) on_graph("contract", contract_products);
-  // No sweep follows this one: what is dead on one rank may be what another waits for.
+  // Dead code stays after this one: what is dead on one rank may be what another waits for.
   if (options.shard)
     run("shard", graph, [&] { ir::verify(graph = shard(graph, interface, *options.shard, options.machine)); });
 

@@ -1,4 +1,4 @@
-#include "runtime/control_groups.h"
+#include "runtime/host.h"
 
 #include <algorithm>
 #include <fstream>

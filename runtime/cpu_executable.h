@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "runtime/executable.h"
-#include "runtime/governor.h"
 #include "runtime/pages.h"
 #include "runtime/team.h"
 

@@ -12,8 +12,7 @@
 #include <fstream>
 #include <limits>
 
-#include "runtime/control_groups.h"
-#include "runtime/process.h"
+#include "runtime/world.h"
 
 namespace wholestep::runtime {
 namespace {

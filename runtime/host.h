@@ -1,11 +1,22 @@
 #pragma once
 
 #include <sched.h>
-
 #include <cstdint>
+#include <filesystem>
+#include <optional>
 #include <span>
 
 namespace wholestep::runtime {
+
+/// The tightest limits of this process's control groups and of their ancestors, in version 1 or 2.
+struct GroupLimits {
+  /// Processor time for each unit of time that passes.
+  std::optional<double> cores;
+  std::optional<std::int64_t> bytes;
+};
+
+/// `root` holds `proc` and `sys`.
+[[nodiscard]] GroupLimits read_group_limits(const std::filesystem::path& root = "/");
 
 /// The cores that the calling thread may run on.
 [[nodiscard]] cpu_set_t allowed_cores();

@@ -20,7 +20,7 @@
 #include <random>
 #include <sstream>
 
-#include "runtime/process.h"
+#include "runtime/world.h"
 
 namespace wholestep::runtime {
 namespace {

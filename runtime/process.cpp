@@ -1,4 +1,4 @@
-#include "runtime/process.h"
+#include "runtime/world.h"
 
 #include <unistd.h>
 

@@ -55,7 +55,7 @@ Reversal plan_reversal(const SlotSizes& sizes, std::int64_t budget, std::int64_t
   return best;
 }
 
-void sweep(const Reversal& plan, Sweeper& sweeper, std::vector<std::int64_t>& stack) {
+void reverse_loop(const Reversal& plan, ReversibleLoop& loop, std::vector<std::int64_t>& stack) {
   const std::int64_t runs = plan.steps == 0 ? 1 : ir::ceil_div(plan.steps, plan.taped_steps);
   const auto first_step = [&](std::int64_t run) {
     return std::max<std::int64_t>(0, plan.steps - (runs - run) * plan.taped_steps);
@@ -69,16 +69,16 @@ void sweep(const Reversal& plan, Sweeper& sweeper, std::vector<std::int64_t>& st
       // The state goes to and fro between two free slots, and ends in the lower.
       std::int64_t from = free - 1;
       for (std::int64_t left = first_step(target) - first_step(stack.back()); left-- > 0; from = free + (left & 1)) {
-        sweeper.advance(first_step(target) - 1 - left, from, free + (left & 1), 0);
+        loop.advance(first_step(target) - 1 - left, from, free + (left & 1), 0);
       }
       stack.push_back(target);
     }
     const std::int64_t base = std::ssize(stack) - 1;
     const std::int64_t first = first_step(end - 1);
     const std::int64_t length = first_step(end) - first;
-    for (std::int64_t i = 0; i < length; ++i) sweeper.advance(first + i, base + i, base + i + 1, i);
-    if (end == runs) sweeper.turn(base + length);
-    for (std::int64_t i = length; i-- > 0;) sweeper.retreat(first + i, base + i, i);
+    for (std::int64_t i = 0; i < length; ++i) loop.advance(first + i, base + i, base + i + 1, i);
+    if (end == runs) loop.turn(base + length);
+    for (std::int64_t i = length; i-- > 0;) loop.retreat(first + i, base + i, i);
   }
 }
 

@@ -36,17 +36,17 @@ struct Reversal {
 [[nodiscard]] Reversal plan_reversal(const SlotSizes& sizes, std::int64_t budget, std::int64_t steps);
 
 /// What a schedule is carried out on. States and residuals are in numbered slots, and steps count from 0.
-class Sweeper {
+class ReversibleLoop {
  public:
   virtual void advance(std::int64_t step, std::int64_t from, std::int64_t to, std::int64_t residuals) = 0;
   virtual void turn(std::int64_t state) = 0;
   virtual void retreat(std::int64_t step, std::int64_t state, std::int64_t residuals) = 0;
 
  protected:
-  ~Sweeper() = default;
+  ~ReversibleLoop() = default;
 };
 
 /// Carries out a plan, with the first state in slot 0. `stack` is working space, which grows to `checkpoints` entries.
-void sweep(const Reversal& plan, Sweeper& sweeper, std::vector<std::int64_t>& stack);
+void reverse_loop(const Reversal& plan, ReversibleLoop& loop, std::vector<std::int64_t>& stack);
 
 }  // namespace wholestep::runtime

@@ -27,7 +27,7 @@ std::int64_t Tape::plan_for(std::int64_t steps) {
 void Tape::reverse(const RunBlock& run_block) {
   run_block_ = &run_block;
   run(0, 0, 0, 0);
-  sweep(plan_, *this, stack_);
+  reverse_loop(plan_, *this, stack_);
 }
 
 void Tape::advance(std::int64_t step, std::int64_t from, std::int64_t to, std::int64_t residuals) {

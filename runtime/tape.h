@@ -16,7 +16,7 @@ using Slots = std::array<std::int64_t, 3>;
 [[nodiscard]] int slot_of(const ir::Tape& tape, int buffer);
 
 /// The order in which one reversed loop runs its blocks, and on which slots.
-class Tape final : private Sweeper {
+class Tape final : private ReversibleLoop {
  public:
   Tape(const SlotSizes& sizes, std::int64_t budget)
       : sizes_(sizes), budget_(budget), plan_(plan_reversal(sizes, budget, 0)) {}

@@ -11,7 +11,6 @@
 #include <tuple>
 
 #include "runtime/host.h"
-#include "runtime/process.h"
 #include "runtime/profile.h"
 #include "runtime/world.h"
 

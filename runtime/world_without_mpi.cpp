@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <wholestep/error.h>
 
-#include "runtime/process.h"
 #include "runtime/world.h"
 
 namespace wholestep::runtime {

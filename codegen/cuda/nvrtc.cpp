@@ -6,32 +6,14 @@
 #include <array>
 #include <climits>
 #include <cstdio>
-#include <cstdlib>
 #include <sstream>
 
 #include "codegen/side_by_side.h"
 #include "ir/check.h"
+#include "ir/cuda_toolkit.h"
 
 namespace wholestep::codegen::cuda {
 namespace {
-
-void* open_first(std::initializer_list<std::string> paths) {
-  for (const std::string& path : paths) {
-    if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
-  }
-  return nullptr;
-}
-
-void* open_library() {
-  const std::string name = "libnvrtc.so.13";
-  const char* home = std::getenv("CUDA_HOME");
-  const std::string in_toolkit = fmt::format("{}/lib64/{}", home != nullptr ? home : "/usr/local/cuda", name);
-  if (void* library = open_first({name, in_toolkit})) return library;
-  throw InputError(
-      fmt::format("there is no NVRTC: {} is neither on the library path nor at {}; install the CUDA 13 "
-                  "toolkit, or set CUDA_HOME",
-                  name, in_toolkit));
-}
 
 class Nvrtc {
  public:
@@ -75,12 +57,14 @@ class Nvrtc {
     const std::string name = "libnvrtc-builtins.so." + version();
     std::array<char, PATH_MAX> folder{};
     dlinfo(library_, RTLD_DI_ORIGIN, folder.data());
-    if (open_first({fmt::format("{}/{}", folder.data(), name), name}) != nullptr) return;
+    for (const std::string& path : {fmt::format("{}/{}", folder.data(), name), name}) {
+      if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return;
+    }
     throw InputError(
         fmt::format("NVRTC is incomplete: {} is neither in {} nor on the library path", name, folder.data()));
   }
 
-  void* library_ = open_library();
+  void* library_ = ir::open_toolkit_library<InputError>("libnvrtc.so.13", "there is no NVRTC: libnvrtc.so.13");
 };
 
 const Nvrtc& nvrtc() {

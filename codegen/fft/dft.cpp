@@ -4,7 +4,6 @@
 #include <set>
 
 #include "codegen/fft/butterfly.h"
-#include "codegen/fft/radices.h"
 #include "ir/check.h"
 
 namespace wholestep::codegen::fft {

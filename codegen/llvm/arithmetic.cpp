@@ -1,6 +1,5 @@
-#include "codegen/llvm/arithmetic.h"
+#include "codegen/llvm/render_routine.h"
 
-#include "codegen/llvm/logarithm.h"
 #include "ir/check.h"
 
 namespace wholestep::codegen::llvm {

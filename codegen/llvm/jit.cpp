@@ -1,4 +1,4 @@
-#include "codegen/llvm/jit.h"
+#include "codegen/llvm/objects.h"
 
 // LLVM's C interface does all that is needed here, and its headers compile hundreds of times faster.
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-#include "codegen/llvm/link.h"
+#include "codegen/llvm/objects.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

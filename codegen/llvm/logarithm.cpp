@@ -1,4 +1,4 @@
-#include "codegen/llvm/logarithm.h"
+#include "codegen/llvm/render_routine.h"
 
 #include <bit>
 #include <cmath>

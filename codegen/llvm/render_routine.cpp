@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "codegen/llvm/arithmetic.h"
-
 namespace wholestep::codegen::llvm {
 namespace {
 

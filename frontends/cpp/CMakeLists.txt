@@ -1,3 +1,4 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS
@@ -13,10 +14,17 @@ add_custom_command(
   VERBATIM)
 
 wholestep_library(api
-  backend.cpp check_gradient.cpp compiled_graph.cpp control.cpp derivatives.cpp dormand_prince.cpp elementwise.cpp
-  fourier.cpp indexing.cpp integrate.cpp jacobian.cpp program.cpp promotion.cpp ranks.cpp reductions.cpp save.cpp shapes.cpp
-  spectral.cpp stencil.cpp system.cpp trace.cpp trace_json.cpp vmap.cpp
+  backend.cpp compiled_graph.cpp program.cpp promotion.cpp ranks.cpp save.cpp system.cpp trace.cpp trace_json.cpp
   linalg/expm.cpp linalg/expm_multiply.cpp linalg/faber.cpp linalg/hermitian.cpp linalg/matrices.cpp
+  methods/integrate.cpp methods/spectral.cpp methods/stencil.cpp
+  ops/elementwise.cpp ops/fourier.cpp ops/indexing.cpp ops/reductions.cpp ops/shapes.cpp
+  optimise/adam.cpp optimise/curvature.cpp optimise/damped_step.cpp optimise/domain.cpp optimise/layout.cpp
+  optimise/lbfgs.cpp optimise/levenberg_marquardt.cpp optimise/line_search.cpp optimise/linear_model.cpp
+  optimise/monitor.cpp optimise/objectives.cpp optimise/units.cpp
+  solve/banded.cpp solve/block_lu.cpp solve/coarsening.cpp solve/grid_matrix.cpp solve/helmholtz.cpp solve/implicit.cpp
+  solve/krylov.cpp solve/linear_solve.cpp solve/multigrid.cpp solve/probe.cpp
+  transforms/check_gradient.cpp transforms/control.cpp transforms/derivatives.cpp transforms/jacobian.cpp
+  transforms/vmap.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
 add_library(wholestep::wholestep ALIAS wholestep_api)
 target_include_directories(wholestep_api PUBLIC include)
@@ -24,7 +32,4 @@ set_source_files_properties(system.cpp PROPERTIES COMPILE_DEFINITIONS WHOLESTEP_
 target_link_libraries(wholestep_api
   PUBLIC wholestep::ir wholestep::exported
   PRIVATE wholestep::passes wholestep::cuda wholestep::llvm wholestep::runtime wholestep::world
-          nlohmann_json::nlohmann_json)
-
-add_subdirectory(optimise)
-add_subdirectory(solve)
+          Eigen3::Eigen nlohmann_json::nlohmann_json)

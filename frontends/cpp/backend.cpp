@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "codegen/cuda/nvrtc.h"
-#include "codegen/llvm/jit.h"
+#include "codegen/llvm/objects.h"
 #include "codegen/llvm/render.h"
 #include "runtime/cpu_executable.h"
 #include "runtime/cuda/gpu_executable.h"

@@ -7,7 +7,6 @@
 #include <list>
 
 #include "frontends/cpp/trace.h"
-#include "runtime/process.h"
 #include "runtime/world.h"
 
 namespace wholestep {

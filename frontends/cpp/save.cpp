@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "codegen/llvm/link.h"
+#include "codegen/llvm/objects.h"
 #include "codegen/llvm/target.h"
-#include "frontends/exported/file.h"
+#include "frontends/exported/format.h"
 #include "runtime/cuda/device.h"
 
 namespace wholestep::detail {

@@ -9,7 +9,7 @@
 #include "ir/interpreter.h"
 #include "ir/rewrite.h"
 #include "ir/rules.h"
-#include "passes/expand_derivatives.h"
+#include "passes/derivatives/derivatives.h"
 
 namespace wholestep {
 namespace detail {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ir/graph.h"
-#include "passes/integer_range.h"
+#include "passes/analysis/integer_range.h"
 #include "passes/shard/partition.h"
 
 // How tensors become graphs. Each thread has a stack of the graphs that it is recording, one for the function being

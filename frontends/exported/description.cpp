@@ -1,4 +1,4 @@
-#include "frontends/exported/description.h"
+#include "frontends/exported/format.h"
 
 #include <fmt/core.h>
 

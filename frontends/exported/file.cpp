@@ -1,4 +1,4 @@
-#include "frontends/exported/file.h"
+#include "frontends/exported/format.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -8,7 +8,6 @@
 #include <cstdio>
 #include <random>
 
-#include "frontends/exported/description.h"
 #include "runtime/kernel_cache.h"
 
 namespace wholestep::exported {

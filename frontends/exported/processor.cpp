@@ -1,4 +1,4 @@
-#include "frontends/exported/processor.h"
+#include "frontends/exported/cpu_code.h"
 
 #include <algorithm>
 #include <array>
@@ -6,6 +6,7 @@
 // The header is written for C, and strict C++ has no such word.
 #define _Bool bool
 #include <sys/platform/x86.h>
+#undef _Bool
 
 namespace wholestep::exported {
 namespace {

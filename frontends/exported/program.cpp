@@ -3,9 +3,8 @@
 
 #include <mutex>
 
-#include "frontends/exported/file.h"
-#include "frontends/exported/processor.h"
-#include "frontends/exported/shared_object.h"
+#include "frontends/exported/cpu_code.h"
+#include "frontends/exported/format.h"
 #include "ir/fork.h"
 #include "runtime/cpu_executable.h"
 #include "runtime/cuda/gpu_executable.h"

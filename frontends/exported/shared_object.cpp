@@ -1,4 +1,4 @@
-#include "frontends/exported/shared_object.h"
+#include "frontends/exported/cpu_code.h"
 
 #include <dlfcn.h>
 #include <fmt/core.h>

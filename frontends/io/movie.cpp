@@ -11,10 +11,8 @@
 
 #include "frontends/io/failure.h"
 #include "frontends/io/file.h"
-#include "frontends/io/picture/field_figure.h"
-#include "frontends/io/picture/palette.h"
-#include "frontends/io/picture/section_figure.h"
-#include "frontends/io/picture/trace_figure.h"
+#include "frontends/io/picture/colour.h"
+#include "frontends/io/picture/figures.h"
 
 namespace wholestep::io {
 namespace {

@@ -20,9 +20,9 @@ using Archive = std::shared_ptr<zip_t>;
 constexpr std::size_t most_open_entries = 1000;
 
 /// The bytes of an entry. They may be compressed, so it reaches any of them by reading those before.
-class Member {
+class MemberReader {
  public:
-  Member(Archive archive, zip_int64_t index, std::string source)
+  MemberReader(Archive archive, zip_int64_t index, std::string source)
       : archive_(std::move(archive)), index_(index), source_(std::move(source)) {
     zip_stat_t status{};
     if (zip_stat_index(archive_.get(), index, 0, &status) != 0) fail_to_read(source_, zip_strerror(archive_.get()));
@@ -92,8 +92,8 @@ class NpzReader {
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
   [[nodiscard]] LazyNpyValue open(const std::string& name) const {
-    const std::shared_ptr<Member> member = find(name);
-    return open_npy({member->size(), std::bind_front(&Member::read, member)}, member->source());
+    const std::shared_ptr<MemberReader> member = find(name);
+    return open_npy({member->size(), std::bind_front(&MemberReader::read, member)}, member->source());
   }
 
  private:
@@ -104,10 +104,11 @@ class NpzReader {
     return {archive, zip_discard};
   }
 
-  [[nodiscard]] std::shared_ptr<Member> find(const std::string& name) const {
+  [[nodiscard]] std::shared_ptr<MemberReader> find(const std::string& name) const {
     const auto found = std::ranges::find(names_, name);
     if (found == names_.end()) fail_to_find(path_, name, names_);
-    return std::make_shared<Member>(archive_, found - names_.begin(), fmt::format("'{}' in {}", name, path_.string()));
+    return std::make_shared<MemberReader>(archive_, found - names_.begin(),
+                                          fmt::format("'{}' in {}", name, path_.string()));
   }
 
   std::filesystem::path path_;

@@ -55,9 +55,9 @@ class Stream {
 };
 
 /// The bytes of one entry: a head, and then the layers of any stack.
-class Member final : public Stream {
+class MemberStream final : public Stream {
  public:
-  Member(std::exception_ptr& failure, std::string head, const Stack* stack)
+  MemberStream(std::exception_ptr& failure, std::string head, const Stack* stack)
       : Stream(failure), head_(std::move(head)), stack_(stack), unread_(std::as_bytes(std::span(head_))) {}
 
  private:
@@ -173,7 +173,7 @@ class NpzWriter {
   zip_int32_t method_;
   std::exception_ptr failure_;
   Destination destination_;
-  std::list<Member> members_;
+  std::list<MemberStream> members_;
   std::unique_ptr<zip_t, decltype(&zip_discard)> archive_;  // Last, because it refers to the streams.
 };
 

@@ -1,10 +1,7 @@
 #include "frontends/io/plot.h"
 
 #include "frontends/io/file.h"
-#include "frontends/io/picture/field_figure.h"
-#include "frontends/io/picture/scatter_figure.h"
-#include "frontends/io/picture/section_figure.h"
-#include "frontends/io/picture/trace_figure.h"
+#include "frontends/io/picture/figures.h"
 
 namespace wholestep::io {
 

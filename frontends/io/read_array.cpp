@@ -8,9 +8,8 @@
 #include "frontends/io/failure.h"
 #include "frontends/io/file.h"
 #include "frontends/io/netcdf/classic.h"
+#include "frontends/io/netcdf/conventions.h"
 #include "frontends/io/netcdf/dataset.h"
-#include "frontends/io/netcdf/decode.h"
-#include "frontends/io/netcdf/orient.h"
 #include "frontends/io/npy.h"
 #include "frontends/io/npz.h"
 

@@ -73,7 +73,7 @@ struct Series {
   }
 };
 
-/// (1 - dt G)^-1 as two sweeps, in each of which a cell takes a weighted mean of itself and the cell before.
+/// (1 - dt G)^-1 as two recurrences, in each of which a cell takes a weighted mean of itself and the cell before.
 ///
 /// Eliminating a cell passes a share of its capacity on to the next. Written so, nothing is subtracted, whereas the
 /// usual pivots lose a cell's volume among its conductances once dt G is large.

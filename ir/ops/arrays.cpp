@@ -163,7 +163,7 @@ Tangent transpose_fft(const Transposition& at, int /*operand*/) {
   return at.builder.add(Op::fft, {at.cotangent}, adjoint);
 }
 
-constexpr std::array all_rules{
+constexpr std::array array_ops{
     OpRules{Op::dynamic_update, "dynamic_update", infer_update, evaluate_update, same_op_on_tangents, transpose_update},
     OpRules{Op::reduce, "reduce", infer_reduce, evaluate_reduce, tangent_of_reduce, transpose_reduce},
     OpRules{Op::fft, "fft", infer_fft, evaluate_fft, same_op_on_tangents, transpose_fft},
@@ -172,6 +172,6 @@ constexpr std::array all_rules{
 
 }  // namespace
 
-std::span<const OpRules> array_rules() { return all_rules; }
+std::span<const OpRules> array_rules() { return array_ops; }
 
 }  // namespace wholestep::ir

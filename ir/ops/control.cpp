@@ -202,7 +202,7 @@ std::vector<Array> evaluate_transposed(const Node& /*node*/, const Inputs& /*ope
   internal_error("a transpose must be expanded before it is evaluated");
 }
 
-constexpr std::array all_rules{
+constexpr std::array control_ops{
     OpRules{Op::scan, "scan", infer_scan, evaluate_scan},
     OpRules{Op::while_loop, "while_loop", infer_while, evaluate_while},
     OpRules{Op::cond, "cond", infer_cond, evaluate_cond},
@@ -219,6 +219,6 @@ constexpr std::array all_rules{
 
 }  // namespace
 
-std::span<const OpRules> control_rules() { return all_rules; }
+std::span<const OpRules> control_rules() { return control_ops; }
 
 }  // namespace wholestep::ir

@@ -138,7 +138,7 @@ constexpr OpRules convert_rules{
     .transpose = elementwise_transpose};
 
 // Elementary functions are real. Their complex forms are compositions of these, in the frontend.
-constexpr std::array all_rules{
+constexpr std::array elementwise_ops{
     pointwise<numbers, 2>(Op::add, "add", Wrapping<std::plus<>>()),
     pointwise<numbers, 2>(Op::subtract, "subtract", Wrapping<std::minus<>>()),
     pointwise<numbers, 2>(Op::multiply, "multiply", Wrapping<std::multiplies<>>()),
@@ -179,7 +179,7 @@ constexpr std::array all_rules{
 
 }  // namespace
 
-std::span<const OpRules> elementwise_rules() { return all_rules; }
+std::span<const OpRules> elementwise_rules() { return elementwise_ops; }
 
 Array identity_of(Op combine, DType dtype) {
   if (combine == Op::add) return {dtype, {}};

@@ -104,7 +104,7 @@ Tangent transpose_segment_sum(const Transposition& at, int /*operand*/) {
 
 Types infer_recurrence(const Node& node, const Types& operands) {
   expect_operands(node, 2);
-  shape_of_lines(node, operands, node.get<Sweep>().axis, 1);
+  shape_of_lines(node, operands, node.get<Recurrence>().axis, 1);
   if (!is_float(operands[0].dtype) || operands[1].dtype != operands[0].dtype) {
     reject(node, "takes real values of one type, not {} and {}", to_string(operands[0]), to_string(operands[1]));
   }
@@ -112,12 +112,12 @@ Types infer_recurrence(const Node& node, const Types& operands) {
 }
 
 template <class T>
-void recur(const Array& factors, const Sweep& sweep, Array& y) {
-  const std::int64_t extent = y.shape()[sweep.axis];
-  const std::int64_t stride = strides_of(y.shape())[sweep.axis] * (sweep.backwards ? -1 : 1);
+void recur(const Array& factors, const Recurrence& order, Array& y) {
+  const std::int64_t extent = y.shape()[order.axis];
+  const std::int64_t stride = strides_of(y.shape())[order.axis] * (order.backwards ? -1 : 1);
   for_each_element(y.shape(), [&](Coordinates at, std::int64_t /*offset*/) {
-    if (at[sweep.axis] == 0) return;
-    if (sweep.backwards) at[sweep.axis] = extent - 1 - at[sweep.axis];
+    if (at[order.axis] == 0) return;
+    if (order.backwards) at[order.axis] = extent - 1 - at[order.axis];
     const std::int64_t here = offset_of(y.shape(), at);
     y.values<T>()[here] += factors.values<T>()[offset_of(factors.shape(), at)] * y.values<T>()[here - stride];
   });
@@ -125,40 +125,40 @@ void recur(const Array& factors, const Sweep& sweep, Array& y) {
 
 std::vector<Array> evaluate_recurrence(const Node& node, const Inputs& operands) {
   Array y = broadcast_elements(*operands[1], node.type().shape);
-  (y.dtype() == DType::float32 ? recur<float> : recur<double>)(*operands[0], node.get<Sweep>(), y);
+  (y.dtype() == DType::float32 ? recur<float> : recur<double>)(*operands[0], node.get<Recurrence>(), y);
   return only(std::move(y));
 }
 
-/// At each entry of a line, the value of the entry that a sweep takes just before it.
-Value previous(Builder& builder, Value x, const Sweep& sweep) {
-  if (builder.type(x).shape[sweep.axis] == 0) return x;
-  return builder.add(Op::shift, {x}, Shift{sweep.axis, sweep.backwards ? 1 : -1});
+/// At each entry of a line, the value of the entry that a recurrence takes just before it.
+Value previous(Builder& builder, Value x, const Recurrence& order) {
+  if (builder.type(x).shape[order.axis] == 0) return x;
+  return builder.add(Op::shift, {x}, Shift{order.axis, order.backwards ? 1 : -1});
 }
 
 Tangent tangent_of_recurrence(const Linearisation& at) {
   Builder& b = at.builder;
-  const auto& sweep = at.node.get<Sweep>();
+  const auto& order = at.node.get<Recurrence>();
   Value source = at.or_zeros(1);
   if (const Tangent& of_factor = at.tangents[0]) {
-    source = b.add(Op::add, {source, b.add(Op::scale, {previous(b, at.result, sweep), *of_factor})});
+    source = b.add(Op::add, {source, b.add(Op::scale, {previous(b, at.result, order), *of_factor})});
   }
-  return b.add(Op::recurrence, {at.node.operands[0], source}, sweep);
+  return b.add(Op::recurrence, {at.node.operands[0], source}, order);
 }
 
 Tangent transpose_recurrence(const Transposition& at, int /*operand*/) {
   if (at.linear[0]) return std::nullopt;
   Builder& b = at.builder;
-  const Sweep opposite{at.node.get<Sweep>().axis, !at.node.get<Sweep>().backwards};
+  const Recurrence opposite{at.node.get<Recurrence>().axis, !at.node.get<Recurrence>().backwards};
   const Value factors = at.node.operands[0];
   const bool constant = b.type(factors).shape[opposite.axis] == 1;
   return b.add(Op::recurrence, {constant ? factors : previous(b, factors, opposite), at.cotangent}, opposite);
 }
 
-constexpr std::array gathers{
+constexpr std::array gather_ops{
     OpRules{Op::gather, "gather", infer_gather, evaluate_gather, same_op_on_tangents, transpose_gather},
 };
 
-constexpr std::array sweeps{
+constexpr std::array line_sweep_ops{
     OpRules{Op::segment_sum, "segment_sum", infer_segment_sum, evaluate_segment_sum, same_op_on_tangents,
             transpose_segment_sum},
     OpRules{Op::recurrence, "recurrence", infer_recurrence, evaluate_recurrence, tangent_of_recurrence,
@@ -167,7 +167,7 @@ constexpr std::array sweeps{
 
 }  // namespace
 
-std::span<const OpRules> gather_rules() { return gathers; }
-std::span<const OpRules> sweep_rules() { return sweeps; }
+std::span<const OpRules> gather_rules() { return gather_ops; }
+std::span<const OpRules> line_sweep_rules() { return line_sweep_ops; }
 
 }  // namespace wholestep::ir

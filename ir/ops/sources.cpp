@@ -51,10 +51,10 @@ constexpr OpRules blank_rules{
     .infer = [](const Node& node, const Types&) { return Types{node.get<Target>().type}; },
     .evaluate = [](const Node& node, const Inputs&) { return only(Array(node.type().dtype, node.type().shape)); }};
 
-constexpr std::array all_rules{parameter_rules, constant_rules, iota_rules, blank_rules};
+constexpr std::array source_ops{parameter_rules, constant_rules, iota_rules, blank_rules};
 
 }  // namespace
 
-std::span<const OpRules> source_rules() { return all_rules; }
+std::span<const OpRules> source_rules() { return source_ops; }
 
 }  // namespace wholestep::ir

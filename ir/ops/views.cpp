@@ -217,7 +217,7 @@ Tangent transpose_shift(const Transposition& at, int /*operand*/) {
 
 constexpr auto linear = same_op_on_tangents;
 
-constexpr std::array all_rules{
+constexpr std::array view_ops{
     OpRules{Op::broadcast, "broadcast", infer_broadcast, evaluate_broadcast, linear, transpose_broadcast},
     OpRules{Op::reshape, "reshape", infer_reshape, evaluate_reshape, linear, transpose_reshape},
     OpRules{Op::permute, "permute", infer_permute, evaluate_permute, linear, transpose_permute},
@@ -230,6 +230,6 @@ constexpr std::array all_rules{
 
 }  // namespace
 
-std::span<const OpRules> view_rules() { return all_rules; }
+std::span<const OpRules> view_rules() { return view_ops; }
 
 }  // namespace wholestep::ir

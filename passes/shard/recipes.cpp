@@ -66,7 +66,7 @@ class Restriction {
       case Op::gather: return same_op({lines(0, box, node_.get<Along>().axis), aligned(1, box)});
       case Op::dynamic_update: return on_lines(box, node_.get<Along>().axis);
       case Op::segment_sum: return on_lines(box, node_.get<Segments>().axis);
-      case Op::recurrence: return on_lines(box, node_.get<Sweep>().axis);
+      case Op::recurrence: return on_lines(box, node_.get<Recurrence>().axis);
       case Op::planar_fft: return on_lines(box, node_.get<Fft>().axis);
       case Op::reduce: {
         Reduce reduce = node_.get<Reduce>();

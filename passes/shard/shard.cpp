@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "ir/check.h"
+#include "passes/checkpointing/checkpointing.h"
 #include "passes/shard/demands.h"
 #include "passes/shard/overlap.h"
 #include "passes/shard/patchwork.h"
 #include "passes/shard/recipes.h"
-#include "passes/tape_contents.h"
 
 namespace wholestep::passes {
 namespace {

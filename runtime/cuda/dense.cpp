@@ -5,8 +5,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <limits>
+
+#include "ir/cuda_toolkit.h"
 
 namespace wholestep::runtime::cuda {
 namespace {
@@ -15,16 +16,8 @@ using ir::LibraryCall;
 
 class ToolkitLibrary {
  public:
-  explicit ToolkitLibrary(const std::string& name) : library_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-    const char* home = std::getenv("CUDA_HOME");
-    const std::string in_toolkit = fmt::format("{}/lib64/{}", home != nullptr ? home : "/usr/local/cuda", name);
-    if (library_ == nullptr) library_ = dlopen(in_toolkit.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library_ != nullptr) return;
-    throw DeviceError(
-        fmt::format("the program needs {}, which is neither on the library path nor at {}; install the CUDA 13 "
-                    "toolkit, or set CUDA_HOME",
-                    name, in_toolkit));
-  }
+  explicit ToolkitLibrary(const std::string& name)
+      : library_(ir::open_toolkit_library<DeviceError>(name, fmt::format("the program needs {}, which", name))) {}
 
  protected:
   template <class... Parameters>

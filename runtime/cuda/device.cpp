@@ -7,7 +7,7 @@
 #include <array>
 
 #include "ir/type.h"
-#include "runtime/process.h"
+#include "runtime/world.h"
 
 namespace wholestep::runtime::cuda {
 namespace {

@@ -17,7 +17,8 @@ endif()
 # stand_in_suite(<name> <test target> <filter>) runs those cases again through the stand-ins.
 function(stand_in_suite name target filter)
   add_test(NAME cuda/${name} COMMAND ${target} ${filter})
-  set_tests_properties(cuda/${name} PROPERTIES
+  wholestep_test_label(label . ${target})
+  set_tests_properties(cuda/${name} PROPERTIES LABELS ${label}
     ENVIRONMENT "WHOLESTEP_TEST_BACK_END=cuda;WHOLESTEP_SEEDS=15;${stand_in_path}"
     SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900)
 endfunction()
@@ -26,7 +27,7 @@ endfunction()
 function(back_end_suite name target filter)
   stand_in_suite(${name} ${target} "${filter}")
   add_test(NAME nvrtc/${name} COMMAND ${target} ${filter})
-  set_tests_properties(nvrtc/${name} PROPERTIES
+  set_tests_properties(nvrtc/${name} PROPERTIES LABELS cuda
     ENVIRONMENT "WHOLESTEP_TEST_BACK_END=nvrtc;WHOLESTEP_SEEDS=4" SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900)
 endfunction()
 
@@ -39,7 +40,7 @@ back_end_suite(derivatives test_derivatives "--test-case=loops and branches*,ran
 stand_in_suite(references test_plasma "--test-case=the reference*")
 back_end_suite(nine_field test_plasma "--test-case=the nine-field reference*")
 back_end_suite(field_lines test_fci "--test-case=DRBX's operators*,DRBX's maps*,DRBX's small*")
-back_end_suite(linalg test_linalg "--test-case=large products*,a loop of large*,eigh*,*(G3\\, G4),*(G5),expm gives*")
-back_end_suite(solves test_solve "--test-case=*(G8),*(G9),a failure names*,lines cope*,the transpose of a cycle*,lines share*")
+back_end_suite(linalg test_api "--test-case=large products*,a loop of large*,eigh*,*(G3\\, G4),*(G5),expm gives*")
+back_end_suite(solves test_api "--test-case=*(G8),*(G9),a failure names*,lines cope*,the transpose of a cycle*,lines share*")
 back_end_suite(quartz test_bloch "--test-case=quartz matches diffBloch")
-back_end_suite(shards test_shard "--test-case=halos pass from card*,long sums*")
+back_end_suite(shards test_passes "--test-case=halos pass from card*,long sums*")

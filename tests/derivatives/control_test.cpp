@@ -78,7 +78,7 @@ const std::map<std::string, std::function<Leaves(const Tensor& x, const Tensor& 
   return all;
 }
 
-Leaves arguments(std::uint64_t seed) { return random_like({zeros({5}), zeros({}), zeros({7, 5})}, seed); }
+Leaves program_arguments(std::uint64_t seed) { return random_like({zeros({5}), zeros({}), zeros({7, 5})}, seed); }
 
 void for_each_program(const std::function<void(const Function&)>& check) {
   for (const auto& entry : programs()) {
@@ -98,17 +98,18 @@ Function gradient_of(const Function& f) {
 
 TEST_CASE("loops and branches differentiate in both modes") {
   for_each_program([](const Function& f) {
-    check_derivatives(f, arguments(1));
-    check_derivatives(f, arguments(2), {.fuse = false, .checkpoint_bytes = 3000});
+    check_derivatives(f, program_arguments(1));
+    check_derivatives(f, program_arguments(2), {.fuse = false, .checkpoint_bytes = 3000});
   });
 }
 
 TEST_CASE("their gradients differentiate again in both modes") {
-  for_each_program([](const Function& f) { check_derivatives(gradient_of(f), arguments(1)); });
+  for_each_program([](const Function& f) { check_derivatives(gradient_of(f), program_arguments(1)); });
 }
 
 TEST_CASE("they can be batched, and so can their gradients") {
-  const std::vector<Leaves> cases{arguments(1), arguments(2), arguments(3), arguments(4)};
+  const std::vector<Leaves> cases{program_arguments(1), program_arguments(2), program_arguments(3),
+                                  program_arguments(4)};
   for_each_program([&](const Function& f) {
     check_batch(f, cases, {true, false, false});
     check_batch(f, cases, {false, true, true});

@@ -26,6 +26,8 @@ target_link_libraries(wholestep_fuzzed_parsers
 add_executable(fuzz EXCLUDE_FROM_ALL main.cpp stored_formats.cpp texts.cpp)
 target_compile_definitions(fuzz PRIVATE WHOLESTEP_SOURCES="${PROJECT_SOURCE_DIR}")
 target_link_libraries(fuzz PRIVATE wholestep_fuzzed_parsers wholestep_test_support ZLIB::ZLIB)
+# A plain version comes along with the other sources of its unit. The first definition counts.
+target_link_options(fuzz PRIVATE LINKER:--allow-multiple-definition)
 
 set_target_properties(wholestep_fuzzed_parsers fuzz PROPERTIES
   CXX_COMPILER_LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/clang CXX_LINKER_LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/clang)

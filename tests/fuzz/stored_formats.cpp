@@ -8,8 +8,7 @@
 
 #include "frontends/cli/run/checksum.h"
 #include "frontends/cli/run/restart.h"
-#include "frontends/exported/description.h"
-#include "frontends/exported/file.h"
+#include "frontends/exported/format.h"
 #include "frontends/io/netcdf/classic.h"
 #include "runtime/kernel_cache.h"
 #include "tests/fuzz/target.h"

@@ -1,4 +1,6 @@
 if(PROJECT_IS_TOP_LEVEL)
-  add_test(NAME "install/the command and the libraries work from a folder of their own"
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${PROJECT_BINARY_DIR})
+  set(name "install/the command and the libraries work from a folder of their own")
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${PROJECT_BINARY_DIR})
+  wholestep_test_label(label . installed)
+  set_tests_properties(${name} PROPERTIES LABELS ${label})
 endif()

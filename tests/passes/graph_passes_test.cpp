@@ -2,14 +2,8 @@
 
 #include "ir/printer.h"
 #include "ir/verifier.h"
-#include "passes/common_subexpressions.h"
-#include "passes/contract.h"
-#include "passes/dead_code.h"
-#include "passes/hoist.h"
-#include "passes/prune_transforms.h"
-#include "passes/simplify.h"
-#include "passes/split_complex.h"
-#include "passes/split_reductions.h"
+#include "passes/lowering/lowering.h"
+#include "passes/simplification/simplification.h"
 #include "tests/support/graphs.h"
 
 namespace wholestep::testing {

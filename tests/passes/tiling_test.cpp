@@ -29,7 +29,7 @@ TEST_CASE("tiled stencils give the bits of untiled ones, for any number of threa
   CHECK(2 * tiled > seed_count(30));
 }
 
-TEST_CASE("the four stages of a large RK4 step are one sweep that keeps a few rows of each") {
+TEST_CASE("the four stages of a large RK4 step are one wavefront that keeps a few rows of each") {
   const auto step_on = [](const Shape& shape) {
     const GridAxis x{0, 1.0, {Boundary::Kind::dirichlet}, {Boundary::Kind::dirichlet}};
     const auto rate = [&](const Tensor& f) { return centred_difference(f, x) * centred_difference(f, {1}); };

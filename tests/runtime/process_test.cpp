@@ -6,7 +6,6 @@
 #include <map>
 #include <thread>
 
-#include "runtime/control_groups.h"
 #include "runtime/host.h"
 #include "tests/support/child.h"
 #include "tests/support/numbers.h"

@@ -9,7 +9,7 @@ namespace wholestep::runtime {
 namespace {
 
 /// Keeps, in place of each state and residual, the number of its step.
-struct Bookkeeper final : Sweeper {
+struct Bookkeeper final : ReversibleLoop {
   std::vector<std::int64_t> states;
   std::vector<std::int64_t> residuals;
   std::int64_t advances = 0;
@@ -20,7 +20,7 @@ struct Bookkeeper final : Sweeper {
   explicit Bookkeeper(const Reversal& plan) : states(plan.state_slots(), -100), residuals(plan.taped_steps) {
     states.at(0) = 0;
     std::vector<std::int64_t> stack;
-    sweep(plan, *this, stack);
+    reverse_loop(plan, *this, stack);
   }
 
   void advance(std::int64_t step, std::int64_t from, std::int64_t to, std::int64_t slot) override {

@@ -6,3 +6,4 @@ wholestep_library(diffraction_cli
 target_link_libraries(wholestep_diffraction_cli
   PUBLIC wholestep::cli wholestep::crystal_io
   PRIVATE nlohmann_json::nlohmann_json)
+set_target_properties(wholestep_diffraction_cli PROPERTIES UNITY_BUILD OFF)

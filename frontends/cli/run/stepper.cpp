@@ -36,11 +36,9 @@ std::string largest_field(const Tensors& fields, const Model& model) {
 }
 
 [[noreturn]] void rethrow_at(const SolveError& error, std::int64_t step) {
-  SolveError::Status status = error.status();
-  if (!std::isfinite(status.residual))
+  if (!std::isfinite(error.status().residual))
     throw BlowUp(fmt::format("a solve met values that are not finite at step {}", step), step);
-  status.step = step;
-  throw SolveError(status);
+  throw error.in_step(step);
 }
 
 }  // namespace

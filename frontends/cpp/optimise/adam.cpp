@@ -1,7 +1,7 @@
 // Adam, by Kingma and Ba, with the decoupled weight decay of Loshchilov and Hutter.
 
-#include "frontends/cpp/optimise/loss.h"
 #include "frontends/cpp/optimise/monitor.h"
+#include "frontends/cpp/optimise/objectives.h"
 
 namespace wholestep::optimise {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "frontends/cpp/optimise/damped_step.h"
 #include "frontends/cpp/optimise/monitor.h"
-#include "frontends/cpp/optimise/residuals.h"
+#include "frontends/cpp/optimise/objectives.h"
 
 namespace wholestep::optimise {
 namespace {
@@ -13,7 +13,7 @@ constexpr double epsilon = std::numeric_limits<double>::epsilon();
 /// A step is taken if it gains this much of what the model foresees.
 constexpr double least_agreement = 1e-4;
 /// These raise the damping by 2^210, which is enough to take it from its floor to where no step shows in the loss.
-constexpr int max_trials = 20;
+constexpr int max_dampings = 20;
 constexpr double max_overestimate = 100;
 
 double loss_of(const Vector& residuals) { return dot(residuals, residuals) / 2; }
@@ -54,7 +54,7 @@ class LevenbergMarquardt {
     update_sensitivities();
     Proposal proposal = propose();
     const Promise promise{norm(difference(proposal.x, here_.point.x)), std::abs(proposal.gain)};
-    for (int trial = 1; trial <= max_trials && can_show(proposal); ++trial) {
+    for (int trial = 1; trial <= max_dampings && can_show(proposal); ++trial) {
       if (proposal.gain > 0 && try_step(proposal)) return monitor_.record(here_.point);
       damping_ = std::ldexp(damping_, trial);
       proposal = propose();

@@ -11,7 +11,7 @@ constexpr double least_decrease = 1e-4;
 constexpr double greatest_slope = 0.9;
 
 constexpr double growth = 4;
-constexpr int max_trials = 40;
+constexpr int max_lengths = 40;
 
 struct Trial {
   double length = 0;
@@ -44,7 +44,7 @@ class Bracket {
 
   LineSearch search() {
     double length = 1;
-    for (int count = 0; count < max_trials && !is_acceptable(low_) && !is_exhausted(); ++count) {
+    for (int count = 0; count < max_lengths && !is_acceptable(low_) && !is_exhausted(); ++count) {
       Vector x = domain_.project(add_scaled(origin_.x, length, direction_));
       if (x != low_.point.x) {
         narrow(evaluate(length, std::move(x)));

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "frontends/cpp/optimise/loss.h"
 #include "frontends/cpp/optimise/monitor.h"
+#include "frontends/cpp/optimise/objectives.h"
 
 namespace wholestep::optimise {
 

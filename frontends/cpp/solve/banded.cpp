@@ -61,7 +61,7 @@ Row row_by_row(const Row& blank_row, int reach, int axis, std::int64_t rows, boo
 }
 
 // Crout's elimination. A pivot that has lost half its digits, to the terms that made it, is NaN.
-Factors factorise(const Band& band) {
+Factors factorise_band(const Band& band) {
   const int reach = band.reach();
   const Tensor& middle = band.diagonals[reach];
   const double most_growth = 1 / std::sqrt(detail::epsilon_of(middle.dtype()));
@@ -102,17 +102,18 @@ Tensor substitute(const Diagonals& entries, const Tensor& x, int axis, bool back
   return row_by_row(zero, static_cast<int>(entries.size()), axis, x.shape()[axis], backwards, solve_row);
 }
 
-detail::Leaves invert(const Band& band, const Tensor& b) {
+detail::Leaves invert_band(const Band& band, const Tensor& b) {
   const Label label("banded solve");
-  const Factors factors = factorise(band);
+  const Factors factors = factorise_band(band);
   const Diagonals lower = ir::mapped(factors.lower, [&](const Tensor& entry) { return entry * factors.inverse_pivot; });
   return {substitute(factors.upper, substitute(lower, b * factors.inverse_pivot, band.axis, false), band.axis, true)};
 }
 
 Tensor solve_real(const Band& band, const Tensor& b) {
-  return detail::solve_implicitly(
-      [&](const Tensor& x) { return band.times(x); }, [&](const Tensor& x, const Tensor&) { return invert(band, x); },
-      [&](const Tensor& x, const Tensor&) { return invert(band.transposed(), x); }, b, zeros_like(b))[0];
+  return detail::solve_implicitly([&](const Tensor& x) { return band.times(x); },
+                                  [&](const Tensor& x, const Tensor&) { return invert_band(band, x); },
+                                  [&](const Tensor& x, const Tensor&) { return invert_band(band.transposed(), x); }, b,
+                                  zeros_like(b))[0];
 }
 
 }  // namespace
@@ -124,8 +125,8 @@ Tensor linear_recurrence(const Operand& factors, const Operand& x, int axis, boo
     const Shape& shape = operand.tensor.shape();
     return reshape(detail::as(operand, dtype), ir::joined(Shape(rank - shape.size(), 1), shape));
   };
-  const ir::Sweep sweep{detail::resolve_axis(axis, rank, "linear_recurrence", x.where), backwards};
-  return detail::apply(ir::Op::recurrence, {aligned(factors), aligned(x)}, sweep, x.where);
+  const ir::Recurrence order{detail::resolve_axis(axis, rank, "linear_recurrence", x.where), backwards};
+  return detail::apply(ir::Op::recurrence, {aligned(factors), aligned(x)}, order, x.where);
 }
 
 Tensor solve_banded(const std::vector<Tensor>& diagonals, const Operand& b, int axis) {

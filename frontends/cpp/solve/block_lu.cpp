@@ -168,7 +168,7 @@ Tensor times_blocks(const Tensor& x, const Tensor& blocks) {
 }
 
 /// Solves with a unit triangular factor, section by section and in place.
-Tensor sweep_sections(const Leaves& links, const Tensor& b, bool backwards) {
+Tensor substitute_sections(const Leaves& links, const Tensor& b, bool backwards) {
   if (links.empty()) return b;
   const std::int64_t count = b.shape()[0];
   return wholestep::scan(count - 1, b, [&](const Tensor& x, const Tensor& step) {
@@ -214,7 +214,7 @@ Sections Sections::coalesced() const {
   return wider;
 }
 
-// As a solve, so that its transpose is these sweeps over other factors and not their reversal, which would need a tape.
+// As a solve, so that its transpose is substitution with other factors and not a reversal, which would need a tape.
 LinearMap block_inverse(const GridMatrix& matrix, const Sections& sections, DType precision) {
   const Shape shape = matrix.whole_shape(matrix.shape);
   Sections of_all_ranks = sections;
@@ -225,8 +225,8 @@ LinearMap block_inverse(const GridMatrix& matrix, const Sections& sections, DTyp
     const Label label("coarsest level");
     const BlockFactors<Tensor> factors = get_factors();
     const auto solve_with = [&](const BlockFactors<Tensor>& by, const Tensor& right_side) {
-      const Tensor y = sweep_sections(by.lower, arrangement.by_section(right_side), false);
-      return Leaves{arrangement.on_grid(sweep_sections(by.upper, times_blocks(y, by.inverse_pivots), true))};
+      const Tensor y = substitute_sections(by.lower, arrangement.by_section(right_side), false);
+      return Leaves{arrangement.on_grid(substitute_sections(by.upper, times_blocks(y, by.inverse_pivots), true))};
     };
     const Inverse inverse = [&](const Tensor& x, const Tensor& /*guess*/) { return solve_with(factors, x); };
     const Inverse transposed_inverse = [&](const Tensor& x, const Tensor& /*guess*/) {

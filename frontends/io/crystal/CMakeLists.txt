@@ -13,3 +13,4 @@ wholestep_library(crystal_io
   atom_loops.cpp items.cpp refined_cif.cpp synthetic_data.cpp)
 target_include_directories(wholestep_crystal_io SYSTEM PRIVATE ${GEMMI_INCLUDE_DIR})
 target_link_libraries(wholestep_crystal_io PUBLIC wholestep::bloch wholestep::io PRIVATE wholestep_cif_lexer yaml-cpp)
+set_target_properties(wholestep_crystal_io PROPERTIES UNITY_BUILD OFF)

@@ -1,4 +1,4 @@
-#include "frontends/io/netcdf/decode.h"
+#include "frontends/io/netcdf/conventions.h"
 
 #include <netcdf.h>
 

@@ -1,4 +1,4 @@
-#include "frontends/io/netcdf/orient.h"
+#include "frontends/io/netcdf/conventions.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,6 @@
 #include <fmt/format.h>
 
 #include "frontends/io/failure.h"
-#include "frontends/io/netcdf/decode.h"
 #include "frontends/io/spelling.h"
 
 namespace wholestep::io::netcdf {

@@ -1,11 +1,11 @@
 #pragma once
 
+// The furniture around the box in which data are drawn. All of it lies outside that box, except the grid.
+
 #include <string>
 
 #include "frontends/io/picture/canvas.h"
 #include "frontends/io/picture/scale.h"
-
-// The furniture around the box in which data are drawn. All of it lies outside that box, except the grid.
 
 namespace wholestep::io::picture {
 
@@ -32,5 +32,21 @@ void draw_bottom_axis(Canvas& canvas, Box box, const Ticks& ticks, const std::st
 /// The note of a vertical axis goes above the box.
 void draw_left_axis(Canvas& canvas, Box box, const Ticks& ticks, const std::string& label);
 void draw_right_axis(Canvas& canvas, Box box, const Ticks& ticks);
+
+inline constexpr int colour_bar_gap = 16;
+inline constexpr int colour_bar_width = 16;
+inline constexpr int colour_bar_room = colour_bar_gap + colour_bar_width + right_axis_room;
+
+/// How the values of a field become colours.
+struct Colouring {
+  ColourMap map;
+  Scale scale;
+};
+
+/// A diverging map centred on zero for a range of both signs, and a sequential map for any other.
+[[nodiscard]] Colouring choose_colouring(Interval range);
+
+/// To the right of the box in which the field is drawn.
+void draw_colour_bar(Canvas& canvas, Box box, const Colouring& colouring);
 
 }  // namespace wholestep::io::picture

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <unordered_map>
+#include <vector>
 
 namespace wholestep::io::picture {
 
@@ -29,5 +31,20 @@ enum class ColourMap { sequential, diverging };
 
 /// The colour at a fraction of a map. Fractions beyond 0 and 1 take the colour of the end, and NaN that of no number.
 [[nodiscard]] Colour colour_at(ColourMap map, double fraction);
+
+/// 256 colours that serve every picture of fields: both colour maps, and the greys of text. A palette that is fixed
+/// keeps a movie from flickering, as it would if each frame chose its own.
+class Palette {
+ public:
+  Palette();
+
+  [[nodiscard]] const std::vector<Colour>& colours() const { return colours_; }
+  [[nodiscard]] std::uint8_t nearest(Colour colour);
+
+ private:
+  std::vector<Colour> colours_;
+  /// A picture has only a few thousand different colours.
+  std::unordered_map<Colour, std::uint8_t> known_;
+};
 
 }  // namespace wholestep::io::picture

@@ -1,11 +1,11 @@
-#include "frontends/io/picture/field_figure.h"
+#include "frontends/io/picture/figures.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>
 
-#include "frontends/io/picture/colouring.h"
+#include "frontends/io/picture/axes.h"
 
 namespace wholestep::io::picture {
 namespace {
@@ -74,7 +74,7 @@ std::string heading(const std::string& title, std::span<const double> values) {
   return count == 0 ? title : fmt::format("{} ({} not finite)", title, count);
 }
 
-void draw_panel(Canvas& canvas, Box box, const FieldPanel& panel) {
+void draw_field(Canvas& canvas, Box box, const FieldPanel& panel) {
   const Array values = panel.values.astype(DType::float64);
   const Interval own_range = finite_range(values.values<double>()).value_or(Interval{});
   const Colouring colouring = choose_colouring(panel.colour_range.value_or(own_range));
@@ -109,7 +109,7 @@ Canvas draw_fields(const std::string& title, const std::vector<FieldPanel>& pane
     Box box = image_size(panels[index]);
     box.left = index % columns * cell_width + left_axis_room;
     box.top = title_room + index / columns * cell_height + heading_room;
-    draw_panel(canvas, box, panels[index]);
+    draw_field(canvas, box, panels[index]);
   }
   return canvas;
 }

@@ -1,4 +1,4 @@
-#include "frontends/io/picture/scatter_figure.h"
+#include "frontends/io/picture/figures.h"
 
 #include <fmt/core.h>
 

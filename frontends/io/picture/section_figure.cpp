@@ -1,4 +1,4 @@
-#include "frontends/io/picture/section_figure.h"
+#include "frontends/io/picture/figures.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "frontends/io/picture/colouring.h"
+#include "frontends/io/picture/axes.h"
 
 namespace wholestep::io::picture {
 namespace {

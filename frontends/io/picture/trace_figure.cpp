@@ -1,4 +1,4 @@
-#include "frontends/io/picture/trace_figure.h"
+#include "frontends/io/picture/figures.h"
 
 #include <algorithm>
 #include <cmath>
@@ -61,7 +61,7 @@ void draw_curve(Canvas& canvas, std::span<const Point> points) {
   }
 }
 
-void draw_panel(Canvas& canvas, Box box, const Scale& time_scale, const std::vector<double>& times,
+void draw_trace(Canvas& canvas, Box box, const Scale& time_scale, const std::vector<double>& times,
                 const Trace& trace) {
   const Scale scale = choose_scale(trace);
   const Ticks time_ticks = horizontal_ticks(time_scale, box);
@@ -91,7 +91,7 @@ Canvas draw_traces(const std::string& title, const std::string& time_label, cons
   Canvas canvas(lowest.right() + right_room, lowest.bottom() + bottom_axis_room);
   draw_title(canvas, title);
   const Scale time_scale = Scale::linear(finite_range(times).value_or(Interval{}), 0.015);
-  for (int index = 0; index < count; ++index) draw_panel(canvas, panel_box(index), time_scale, times, traces[index]);
+  for (int index = 0; index < count; ++index) draw_trace(canvas, panel_box(index), time_scale, times, traces[index]);
   draw_bottom_axis(canvas, lowest, horizontal_ticks(time_scale, lowest), time_label);
   return canvas;
 }

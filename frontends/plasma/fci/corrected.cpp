@@ -1,6 +1,6 @@
 // Scheme::corrected.
 
-#include "frontends/plasma/fci/differences.h"
+#include "frontends/plasma/fci/calculus.h"
 #include "frontends/plasma/fci/rules.h"
 
 namespace wholestep::plasma::fci {

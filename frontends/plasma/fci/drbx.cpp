@@ -6,7 +6,7 @@
 
 #include <numbers>
 
-#include "frontends/plasma/fci/differences.h"
+#include "frontends/plasma/fci/calculus.h"
 #include "frontends/plasma/fci/interpolation.h"
 #include "frontends/plasma/fci/rules.h"
 

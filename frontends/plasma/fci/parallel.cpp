@@ -1,6 +1,6 @@
 #include "frontends/plasma/fci/parallel.h"
 
-#include "frontends/plasma/fci/differences.h"
+#include "frontends/plasma/fci/calculus.h"
 #include "frontends/plasma/fci/interpolation.h"
 #include "frontends/plasma/fci/rules.h"
 

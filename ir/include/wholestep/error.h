@@ -54,6 +54,12 @@ class SolveError : public Error {
 
   explicit SolveError(const Status& status);
   [[nodiscard]] const Status& status() const { return status_; }
+  /// The same error, as having come in another step.
+  [[nodiscard]] SolveError in_step(std::int64_t step) const {
+    Status placed = status_;
+    placed.step = step;
+    return SolveError(placed);
+  }
 
  private:
   Status status_;

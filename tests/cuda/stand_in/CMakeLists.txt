@@ -20,6 +20,7 @@ add_custom_command(TARGET stand_in_nvrtc POST_BUILD COMMAND ${CMAKE_COMMAND} -E 
   libnvrtc.so.13 $<TARGET_FILE_DIR:stand_in_nvrtc>/libnvrtc-builtins.so.13.0)
 
 stand_in_library(driver cuda 1 block.cpp calls.cpp driver.cpp launch.cpp memory.cpp module.cpp)
+wholestep_unity(stand_in_driver)
 target_link_libraries(stand_in_driver PRIVATE Boost::context fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 # A fortified longjmp refuses to leave a fiber's stack, which is how a faulting kernel is abandoned.
 set_source_files_properties(launch.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE)

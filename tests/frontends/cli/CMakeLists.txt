@@ -34,3 +34,4 @@ target_compile_definitions(test_diffraction PRIVATE
   WHOLESTEP_COMMAND="$<TARGET_FILE:wholestep>" WHOLESTEP_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 set_source_files_properties(released_test.cpp diffraction/released_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "WHOLESTEP_RELEASED=\"${CMAKE_CURRENT_SOURCE_DIR}/released\"")
+set_target_properties(test_cli test_diffraction PROPERTIES UNITY_BUILD OFF)

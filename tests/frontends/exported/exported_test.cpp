@@ -4,8 +4,7 @@
 
 #include <cstdlib>
 
-#include "frontends/exported/description.h"
-#include "frontends/exported/file.h"
+#include "frontends/exported/format.h"
 #include "frontends/plasma/hasegawa_wakatani.h"
 #include "tests/support/numbers.h"
 #include "tests/support/scratch.h"

@@ -1,10 +1,9 @@
 wholestep_test(io
-  SOURCES support.cpp file_test.cpp lazy_array_test.cpp npy_test.cpp npz_test.cpp read_array_test.cpp history_test.cpp
-  LIBRARIES wholestep::io Threads::Threads)
-
-wholestep_test(pictures
-  SOURCES support.cpp image.cpp scale_test.cpp plot_test.cpp section_test.cpp movie_test.cpp
-  LIBRARIES wholestep::io GIF::GIF PkgConfig::cairo)
+  SOURCES
+    image.cpp support.cpp
+    file_test.cpp history_test.cpp lazy_array_test.cpp movie_test.cpp npy_test.cpp npz_test.cpp plot_test.cpp
+    read_array_test.cpp scale_test.cpp section_test.cpp
+  LIBRARIES wholestep::io GIF::GIF PkgConfig::cairo Threads::Threads)
 
 # clang cannot compile gemmi's parser as C++20.
 add_library(wholestep_gemmi_oracle STATIC crystal/gemmi_oracle.cpp)
@@ -18,3 +17,4 @@ wholestep_test(crystal_files
     crystal/cif_test.cpp crystal/data_test.cpp crystal/experiment_test.cpp crystal/structure_test.cpp
     crystal/writer_test.cpp
   LIBRARIES wholestep::crystal_io wholestep_gemmi_oracle)
+set_target_properties(test_crystal_files PROPERTIES UNITY_BUILD OFF)

@@ -1,0 +1,102 @@
+#include "codegen/groups/loop_nest.h"
+
+#include <bit>
+#include <utility>
+
+namespace wholestep::codegen {
+namespace {
+
+using namespace ir;
+
+/// Enough vectors to repay a tile's set-up, and few enough for threads to share a small array.
+constexpr std::int64_t least_tile_vectors = 64;
+constexpr std::int64_t max_row_vectors = 256;
+
+}  // namespace
+
+LoopNest::LoopNest(const Group& group, const Machine& machine, Shape shape)
+    : shape_(std::move(shape)), flat_(machine.gpu.has_value()), tile_(shape_.size(), 1) {
+  if (flat_) {
+    const auto lanes = std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(element_count(shape_), gpu_block_threads));
+    tiling_ = {crew_of(group, machine, static_cast<int>(lanes))};
+    return;
+  }
+  tiling_ = vector_tiling(group, machine, shape_);
+  const int lane_axis = tiling_.lane_axis;
+  if (lane_axis >= 0) tile_[lane_axis] = std::min(iterations(lane_axis), max_row_vectors);
+  for (int axis = static_cast<int>(shape_.size()); axis-- > 0;) {
+    if (axis == lane_axis) continue;
+    const std::int64_t wanted = ceil_div(least_tile_vectors, element_count(tile_));
+    tile_[axis] = ceil_div(shape_[axis], std::max<std::int64_t>(1, shape_[axis] / wanted));
+  }
+}
+
+LoopNest::LoopNest(const Crew& crew, Shape shape)
+    : shape_(std::move(shape)), tiling_{crew, lane_axis_of(shape_, crew.lanes)}, tile_(shape_) {}
+
+std::int64_t LoopNest::iterations(int axis) const {
+  return axis == tiling_.lane_axis ? ceil_div(shape_[axis], crew().lanes) : shape_[axis];
+}
+
+Shape LoopNest::grid() const {
+  if (flat_) return {ceil_div(element_count(shape_), crew().lanes)};
+  Shape grid;
+  for (int axis = 0; axis < shape_.size(); ++axis) grid.push_back(ceil_div(iterations(axis), tile_[axis]));
+  return grid;
+}
+
+void LoopNest::emit(RoutineBuilder& builder, const Body& body) const {
+  if (!flat_) return nest(builder, 0, Indices(shape_.size()), body);
+  const auto [at, strip] = flat(builder);
+  body(at, strip);
+}
+
+std::vector<LoopNest::Position> LoopNest::unrolled(RoutineBuilder& builder, int most) const {
+  if (flat_) return {flat(builder)};
+  const int axis = tiling_.lane_axis;
+  if (axis < 0) return {{Indices(shape_.size()), {}}};
+  if (element_count(shape_) != shape_[axis] || iterations(axis) > most) return {};
+  std::vector<Position> positions;
+  for (std::int64_t first = 0; first < shape_[axis]; first += builder.lanes()) {
+    positions.push_back({Indices(shape_.size()), {first, shape_[axis]}});
+    positions.back().at[axis] = Index(first) + builder.lane();
+  }
+  return positions;
+}
+
+// The loop is over the whole axis, of which the tile takes a window, so that it can be split at boundaries.
+void LoopNest::loop_over(RoutineBuilder& builder, int axis, const RoutineBuilder::Body& body) const {
+  std::optional<RoutineBuilder::Window> window;
+  if (tile_[axis] < iterations(axis)) window = {builder.tile(axis) * tile_[axis], tile_[axis]};
+  builder.loop(0, iterations(axis), body, window);
+}
+
+void LoopNest::nest(RoutineBuilder& builder, int axis, Indices at, const Body& body) const {
+  const int lane_axis = tiling_.lane_axis;
+  if (axis == lane_axis) return nest(builder, axis + 1, std::move(at), body);
+  if (axis < at.size()) {
+    return loop_over(builder, axis, [&](const Index& i) {
+      at[axis] = i;
+      nest(builder, axis + 1, at, body);
+    });
+  }
+  if (lane_axis < 0) return body(at, {});
+  loop_over(builder, lane_axis, [&](const Index& vector) {
+    const Strip strip{vector * builder.lanes(), shape_[lane_axis]};
+    at[lane_axis] = strip.first + builder.lane();
+    body(at, strip);
+  });
+}
+
+LoopNest::Position LoopNest::flat(RoutineBuilder& builder) const {
+  const Strip strip{builder.tile(0) * builder.lanes(), element_count(shape_)};
+  Indices at(shape_.size());
+  Index rest = strip.first + builder.lane();
+  for (std::size_t axis = at.size(); axis-- > 1; rest = quotient(builder, rest, shape_[axis])) {
+    at[axis] = remainder(builder, rest, shape_[axis]);
+  }
+  if (!at.empty()) at[0] = rest;
+  return {at, strip};
+}
+
+}  // namespace wholestep::codegen

@@ -1,0 +1,42 @@
+#include "codegen/groups/groups.h"
+#include "codegen/groups/loop_nest.h"
+
+namespace wholestep::codegen {
+namespace {
+
+using namespace ir;
+
+void update_elements(const GroupContext& context, RoutineBuilder& builder, const Indices& at, const Strip& strip) {
+  const Group& group = context.group;
+  const Value result = group.graph.results[0];
+  const Node& update = group.graph.node(result);
+  Evaluator evaluate = context.memory.evaluator(builder, strip);
+  const std::int64_t last_start = update.type().shape[group.axis] - group.shape[group.axis];
+  Indices to = at;
+  to[group.axis] = to[group.axis] + evaluate.position(update.operands[1], {}, last_start);
+  context.memory.output(result)->store(builder, to, strip, evaluate(update.operands[2], at));
+}
+
+// All loads come before any store, since an output may share its buffer with an input.
+void map_elements(const GroupContext& context, RoutineBuilder& builder, const Indices& at, const Strip& strip) {
+  const Values& results = context.group.graph.results;
+  Evaluator evaluate = context.memory.evaluator(builder, strip);
+  const std::vector<Id> values = mapped(results, [&](Value result) { return evaluate(result, at); });
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    context.memory.output(results[i])->store(builder, at, strip, values[i]);
+  }
+}
+
+}  // namespace
+
+int lower_map(const GroupContext& context) {
+  const auto elements = context.group.kind == Group::Kind::update ? update_elements : map_elements;
+  const LoopNest nest(context.group, context.machine, context.group.shape);
+  KernelBuilder kernel(context.module, context.machine, nest.crew(), nest.grid());
+  kernel.routine([&](RoutineBuilder& builder) {
+    nest.emit(builder, [&](const Indices& at, const Strip& strip) { elements(context, builder, at, strip); });
+  });
+  return std::move(kernel).finish();
+}
+
+}  // namespace wholestep::codegen

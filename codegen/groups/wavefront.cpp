@@ -1,0 +1,114 @@
+#include <algorithm>
+#include <map>
+
+#include "codegen/groups/groups.h"
+#include "codegen/groups/loop_nest.h"
+
+namespace wholestep::codegen {
+namespace {
+
+using namespace ir;
+
+/// The latest rows of a value, in scratch memory.
+class Ring {
+ public:
+  Ring(KernelBuilder& kernel, const Type& type, std::int64_t rows)
+      : rows_(rows), view_(make_view(kernel, {type.dtype, with_extent(type.shape, 0, rows)})) {}
+
+  Id load(RoutineBuilder& builder, const Indices& at, const Strip& strip) const {
+    return view_.load(builder, place(builder, at), strip);
+  }
+  void store(RoutineBuilder& builder, const Indices& at, const Strip& strip, Id value) const {
+    view_.store(builder, place(builder, at), strip, value);
+  }
+
+ private:
+  static BufferView make_view(KernelBuilder& kernel, const Type& type) {
+    return {{type}, kernel.scratch(type.dtype, ceil_div(type.size(), kernel.lanes()))};
+  }
+
+  Indices place(RoutineBuilder& builder, Indices at) const {
+    at[0] = remainder(builder, at[0], rows_);
+    return at;
+  }
+
+  std::int64_t rows_;
+  BufferView view_;
+};
+
+class WavefrontLowering {
+ public:
+  explicit WavefrontLowering(const GroupContext& context)
+      : group_(context.group),
+        memory_(context.memory),
+        crew_(vector_tiling(group_, context.machine, with_extent(group_.shape, 0, 1)).crew),
+        kernel_(context.module, context.machine, crew_, {group_.shape[0]}) {}
+
+  int run() && {
+    // An elementary function is a long chain of operations. In a loop of its own, the processor overlaps several.
+    const auto is_plain = [&](Value root) { return !is_elementary_function(group_.graph.node(root).op); };
+    for (const auto& [roots, schedule] : group_.stages) {
+      const auto functions =
+          schedule.kept > 0 ? std::find_if(roots.rbegin(), roots.rend(), is_plain).base() : roots.end();
+      if (functions != roots.begin()) add_stage({{roots.begin(), functions}, schedule});
+      if (functions != roots.end()) add_stage({{functions, roots.end()}, schedule});
+    }
+    return std::move(kernel_).finish();
+  }
+
+ private:
+  void add_stage(const Stage& stage) {
+    std::map<Value, Ring> own;
+    for (const Value root : stage.schedule.kept > 0 ? stage.roots : Values()) {
+      own.try_emplace(root, kernel_, group_.graph.type(root), stage.schedule.kept);
+    }
+    kernel_.routine([&](RoutineBuilder& builder) { compute_row(builder, stage, own); }, stage.schedule.warm_up);
+    rings_.merge(own);
+  }
+
+  void compute_row(RoutineBuilder& builder, const Stage& stage, const std::map<Value, Ring>& own) const {
+    const auto& [lead, warm_up, kept, wraps] = stage.schedule;
+    const Shape& shape = group_.graph.type(stage.roots[0]).shape;
+    const Index wanted = wraps ? remainder(builder, builder.tile(0) + floor_mod(lead - warm_up, shape[0]), shape[0])
+                               : builder.tile(0) + (lead - warm_up);
+    const LoopNest nest(crew_, with_extent(shape, 0, 1));
+    const auto one_row = [&](const Index& row) {
+      nest.emit(builder, [&](Indices at, const Strip& strip) {
+        at[0] = row;
+        compute_elements(builder, own.empty() ? group_.graph.results : stage.roots, own, at, strip);
+      });
+    };
+    builder.loop(0, shape[0], one_row, RoutineBuilder::Window{wanted, 1});
+  }
+
+  // The last stage has no rings of its own. All loads come before any store, since an output may share its buffer with
+  // an input.
+  void compute_elements(RoutineBuilder& builder, const Values& roots, const std::map<Value, Ring>& own,
+                        const Indices& at, const Strip& strip) const {
+    Evaluator evaluate(builder, group_.graph, [&](RoutineBuilder&, Value value, const Indices& where) {
+      if (rings_.contains(value)) return std::optional(rings_.at(value).load(builder, where, strip));
+      return memory_.load(builder, value, where, strip);
+    });
+    const std::vector<Id> values = mapped(roots, [&](Value root) { return evaluate(root, at); });
+    for (std::size_t i = 0; i < roots.size(); ++i) {
+      if (own.empty()) {
+        memory_.output(roots[i])->store(builder, at, strip, values[i]);
+      } else {
+        own.at(roots[i]).store(builder, at, strip, values[i]);
+      }
+    }
+  }
+
+  const Group& group_;
+  const GroupMemory& memory_;
+  Crew crew_;
+  KernelBuilder kernel_;
+  /// Of the stages so far.
+  std::map<Value, Ring> rings_;
+};
+
+}  // namespace
+
+int lower_wavefront(const GroupContext& context) { return WavefrontLowering(context).run(); }
+
+}  // namespace wholestep::codegen

@@ -1,0 +1,75 @@
+#include "passes/batching/batch.h"
+
+#include "ir/check.h"
+#include "ir/rewrite.h"
+#include "passes/analysis/dependence.h"
+#include "passes/batching/batch_control.h"
+
+namespace wholestep::passes {
+namespace {
+
+using namespace ir;
+
+Attributes shifted_attributes(const Node& node, std::int64_t size) {
+  Attributes attributes = node.attributes;
+  std::visit(Overloaded{[&](Target& target) { target.type.shape = with_batch(target.type.shape, size); },
+                        [](Permute& permute) {
+                          for (int& axis : permute.axes) ++axis;
+                          permute.axes.insert(permute.axes.begin(), 0);
+                        },
+                        [](auto& other) {
+                          if constexpr (requires { other.axis; }) ++other.axis;
+                        }},
+             attributes);
+  return attributes;
+}
+
+Values batch_node(Builder& builder, Node node, const Mask& batched, std::int64_t size) {
+  if (!node.regions.empty()) return batch_control(builder, node, batched, size);
+  if (family(node.op) == Family::elementwise || node.op == Op::broadcast || node.op == Op::matmul) {
+    for (std::size_t i = 0; i < batched.size(); ++i) {
+      if (batched[i]) node.operands[i] = aligned(builder, node.operands[i], node.type().rank() + 1);
+    }
+  } else if (node.op == Op::gather || node.op == Op::segment_sum || node.op == Op::recurrence) {
+    for (std::size_t i = 0; i < batched.size(); ++i) {
+      Value& x = node.operands[i];
+      if (!batched[i]) x = builder.reshape(x, with_batch(builder.type(x).shape, 1));
+    }
+  } else {
+    const bool has_start = node.op == Op::dynamic_slice || node.op == Op::dynamic_update;
+    if (has_start && batched[1]) return one_case_at_a_time(builder, node, batched, size);
+    Mask arrays(batched.size(), true);
+    if (has_start) arrays[1] = false;
+    node.operands = lifted(builder, node.operands, batched, arrays, size);
+  }
+  if (node.op != Op::convert) node.attributes = shifted_attributes(node, size);
+  return builder.insert(std::move(node));
+}
+
+}  // namespace
+
+Graph batch(const Graph& graph, const Mask& batched, std::int64_t size) {
+  return batch(graph, batched, Mask(graph.results.size(), true), size);
+}
+
+Graph batch(const Graph& graph, const Mask& batched, const Mask& results, std::int64_t size) {
+  const Dependence is_batched(graph, batched, Through::everything);
+  std::vector<Type> types = graph.types(graph.parameters);
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (batched[i]) types[i].shape = with_batch(types[i].shape, size);
+  }
+  return build(types, [&](Builder& builder, const Values& in) {
+    ValueMap map(graph);
+    for (int id = 0; id < graph.size(); ++id) {
+      const Node& node = graph.nodes[id];
+      const Mask operands = is_batched.of(node.operands);
+      builder.origin = node.origin;
+      map.set(id, node.op == Op::parameter ? Values{in[node.get<Position>().index]}
+                  : any(operands)          ? batch_node(builder, map(node), operands, size)
+                                           : builder.insert(map(node)));
+    }
+    return lifted(builder, map(graph.results), is_batched.of(graph.results), results, size);
+  });
+}
+
+}  // namespace wholestep::passes

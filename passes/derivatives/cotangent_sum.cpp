@@ -1,0 +1,60 @@
+#include "passes/derivatives/cotangent_sum.h"
+
+#include <numeric>
+
+namespace wholestep::passes {
+namespace {
+
+using namespace ir;
+
+Value add_all(Builder& builder, const Values& terms) {
+  return std::accumulate(terms.begin() + 1, terms.end(), terms[0],
+                         [&](Value total, Value term) { return add_term(builder, total, term); });
+}
+
+/// The terms, sorted into lists of equal shape.
+std::vector<Values> by_shape(const Builder& builder, const Values& terms) {
+  std::vector<Values> lists;
+  for (const Value term : terms) {
+    const auto same =
+        std::ranges::find(lists, builder.type(term), [&](const Values& list) { return builder.type(list[0]); });
+    (same == lists.end() ? lists.emplace_back() : *same).push_back(term);
+  }
+  return lists;
+}
+
+}  // namespace
+
+Value add_term(Builder& builder, Value total, Value term) {
+  const Node node = builder.node(term);
+  if (node.op != Op::dynamic_update || builder.uniform_value(node.operands[0]) != Array(node.type().dtype, {})) {
+    return builder.add(Op::add, {total, term});
+  }
+  const int axis = node.get<Along>().axis;
+  const Value start = node.operands[1];
+  const Value part = node.operands[2];
+  const Value old = builder.add(Op::dynamic_slice, {total, start}, Slice{axis, 0, builder.type(part).shape[axis]});
+  return builder.add(Op::dynamic_update, {total, start, builder.add(Op::add, {old, part})}, Along{axis});
+}
+
+Value sum_terms(Builder& builder, const Values& terms, const Type& type) {
+  if (terms.empty()) return builder.zeros(type);
+  const auto reduced = [&](const Values& alike) { return builder.sum_to(add_all(builder, alike), type.shape); };
+  return add_all(builder, mapped(by_shape(builder, terms), reduced));
+}
+
+Values sum_each(Builder& builder, const Cotangents& terms, const Types& types) {
+  Values sums;
+  for (std::size_t i = 0; i < terms.size(); ++i) sums.push_back(sum_terms(builder, terms[i], types[i]));
+  return sums;
+}
+
+Cotangents one_each(const Values& terms) {
+  return mapped(terms, [](Value term) { return Values{term}; });
+}
+
+Values or_zeros(Builder& builder, const Tangents& cotangents, const Types& types) {
+  return sum_each(builder, mapped(cotangents, [](const Tangent& x) { return x ? Values{*x} : Values(); }), types);
+}
+
+}  // namespace wholestep::passes

@@ -1,0 +1,31 @@
+#pragma once
+
+// Passes that put ops into the forms that the machine computes.
+
+#include "ir/graph.h"
+#include "ir/plan.h"
+
+namespace wholestep::passes {
+
+/// Decides how each matrix product is computed. A large one becomes a `gemm`, for OpenBLAS or cuBLAS. One that could
+/// not fill a tile of registers becomes a sum of products, as does any other on a GPU. The rest stay, and are generated
+/// with the elementwise work that follows them: a library would spend as long copying a thin product's factors.
+[[nodiscard]] ir::Graph choose_products(const ir::Graph& graph, const ir::Machine& machine);
+
+/// Turns a long reduction into a tree of short ones, fixed by the index alone. The branches can run on any threads
+/// with the same result, and rounding errors grow with the depth of the tree rather than with the length.
+/// A very short one, such as a dot product in space, is written out as elementwise work, which fuses with its users.
+[[nodiscard]] ir::Graph split_reductions(const ir::Graph& graph, const ir::Machine& machine);
+
+/// Replaces each complex value by its real and imaginary planes, so that vector code needs no shuffles.
+///
+/// A real number made complex has no imaginary part, and an imaginary literal has no real part, as in Annex G of C.
+/// No arithmetic is spent on such a part: i k z takes two products, and an infinity in z does not spread as NaN.
+/// Complex parameters and results of the graph itself become real, with a last axis of 2 and the same bytes.
+[[nodiscard]] ir::Graph split_complex(const ir::Graph& graph);
+
+/// Turns a * b + c into one fma where the product has no other use. This is the one pass that changes rounding, so it
+/// comes before any that copies work: every copy then rounds alike.
+[[nodiscard]] ir::Graph contract_products(const ir::Graph& graph);
+
+}  // namespace wholestep::passes

@@ -1,0 +1,34 @@
+#pragma once
+
+// Passes that leave less to compute.
+
+#include "ir/graph.h"
+
+namespace wholestep::passes {
+
+/// Removes what no result depends on, including unused state, inputs and results of loops and branches.
+/// The parameters of the graph itself stay.
+[[nodiscard]] ir::Graph remove_dead_code(const ir::Graph& graph);
+
+/// The same, for a graph that is to return only some of its results.
+[[nodiscard]] ir::Graph keep_results(const ir::Graph& graph, const ir::Mask& results);
+
+/// The parameters on which some of the results depend.
+[[nodiscard]] ir::Mask needed_parameters(const ir::Graph& graph, const ir::Mask& results);
+
+/// Folds constants, drops ops that do nothing, merges chains of views and moves broadcasts past elementwise work.
+/// Every rewrite is exact under IEEE arithmetic: x * 1 goes, while x * 0, x - x and x + 0 stay.
+[[nodiscard]] ir::Graph simplify(const ir::Graph& graph);
+
+/// Folds zero padding before an inverse FFT, and truncation after a forward one, into the band of the transform, so
+/// that modes known to be zero or unwanted are never stored or computed. Run it before split_complex.
+[[nodiscard]] ir::Graph prune_transforms(const ir::Graph& graph);
+
+/// Moves work that is the same on every iteration, such as 1 / (kx * kx + ky * ky), out of loop bodies.
+/// Run it before fusion, which would bury that work inside kernels. Results keep every bit.
+[[nodiscard]] ir::Graph hoist_invariants(const ir::Graph& graph);
+
+/// Merges the repeats that the builder cannot see: b * a with a * b, and one value passed to a region twice.
+[[nodiscard]] ir::Graph merge_common_subexpressions(const ir::Graph& graph);
+
+}  // namespace wholestep::passes

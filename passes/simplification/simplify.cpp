@@ -1,0 +1,247 @@
+#include "passes/simplification/simplification.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "ir/interpreter.h"
+#include "ir/rewrite.h"
+#include "ir/verifier.h"
+
+namespace wholestep::passes {
+namespace {
+
+using namespace ir;
+using Rewritten = std::optional<Value>;
+
+/// Rewrites one node. New nodes go through `make`, so they are simplified in their turn.
+class Simplifier {
+ public:
+  explicit Simplifier(Builder& builder) : b_(builder) {}
+
+  Rewritten operator()(const Node& node) {
+    if (family(node.op) == Family::source || node.types.size() != 1) return std::nullopt;
+    if (node.type().size() == 0) return b_.zeros(node.type());
+    if (family(node.op) == Family::elementwise) return elementwise(node);
+    return family(node.op) == Family::view ? view(node) : empty_operand(node);
+  }
+
+ private:
+  Value make(Op op, Values operands, Attributes attributes = {}) {
+    Node node{.op = op, .operands = std::move(operands), .attributes = std::move(attributes), .origin = b_.origin};
+    std::vector<Type> types;
+    for (const Value operand : node.operands) types.push_back(b_.type(operand));
+    node.types = infer_types(node, types);
+    if (const Rewritten simpler = (*this)(node)) return *simpler;
+    return b_.insert(std::move(node))[0];
+  }
+
+  Value stretch(Value x, const Type& type) { return make(Op::broadcast, {x}, Target{type}); }
+
+  /// The operand of `value`, if that comes from `op`.
+  [[nodiscard]] Rewritten under(Op op, Value value) const {
+    return b_.node(value).op == op ? Rewritten(b_.node(value).operands[0]) : std::nullopt;
+  }
+
+  /// Compares bits, so 0.0 is not -0.0.
+  [[nodiscard]] bool is(Value value, double number) const {
+    return b_.uniform_value(value) == Array::scalar(number).astype(b_.type(value).dtype);
+  }
+
+  /// A constant that is finite and not zero. Guarding a product with it would change only the sign of a zero.
+  [[nodiscard]] bool is_ordinary(Value value) const {
+    const std::optional<Array> scalar = b_.uniform_value(value);
+    return scalar && std::isnormal(scalar->item());
+  }
+
+  Rewritten elementwise(const Node& node) {
+    if (const Rewritten narrower = sink_broadcasts(node)) return narrower;
+    if (const Rewritten in_order = sink_permutes(node)) return in_order;
+    if (const Rewritten folded = fold_constants(node)) return folded;
+    if (is_complex(node.type().dtype)) return std::nullopt;
+    const Rewritten simpler = algebra(node);
+    return simpler ? Rewritten(stretch(*simpler, node.type())) : std::nullopt;
+  }
+
+  // f(broadcast(x), y) -> broadcast(f(x, y))
+  Rewritten sink_broadcasts(const Node& node) {
+    Values operands = node.operands;
+    for (Value& operand : operands) operand = under(Op::broadcast, operand).value_or(operand);
+    if (operands == node.operands) return std::nullopt;
+    return stretch(make(node.op, operands, node.attributes), node.type());
+  }
+
+  // f(permute(x), permute(y)) -> permute(f(x, y)), which reads both in the order of their memory.
+  Rewritten sink_permutes(const Node& node) {
+    const Attributes order = b_.node(node.operands[0]).attributes;
+    const auto is_alike = [&](Value x) { return under(Op::permute, x) && b_.node(x).attributes == order; };
+    if (!std::ranges::all_of(node.operands, is_alike)) return std::nullopt;
+    const Values sources = mapped(node.operands, [&](Value x) { return *under(Op::permute, x); });
+    return make(Op::permute, {make(node.op, sources, node.attributes)}, order);
+  }
+
+  Rewritten fold_constants(const Node& node) {
+    std::vector<const Array*> scalars;
+    for (const Value operand : node.operands) {
+      if (b_.node(operand).op != Op::constant) return std::nullopt;
+      scalars.push_back(&b_.node(operand).get<Literal>().value);
+    }
+    return b_.constant(evaluate(node, scalars)[0]);
+  }
+
+  Rewritten algebra(const Node& node) {
+    const Value x = node.operands.front();
+    const Value y = node.operands.back();
+    switch (node.op) {
+      case Op::add:
+        if (const Rewritten sum = add_to(x, y)) return sum;
+        return add_to(y, x);
+      case Op::subtract:
+        if (const Rewritten negated = under(Op::negate, y)) return make(Op::add, {x, *negated});
+        return is(y, 0.0) ? Rewritten(x) : std::nullopt;
+      case Op::multiply:
+        if (const Rewritten product = scale(x, y)) return product;
+        return scale(y, x);
+      case Op::scale:
+        if (is(x, 0.0) || is(y, 0.0)) return b_.zeros(node.type());
+        return is_ordinary(x) || is_ordinary(y) ? Rewritten(make(Op::multiply, {x, y})) : std::nullopt;
+      case Op::divide: return divide_by_power_of_two(x, y);
+      case Op::negate:
+      case Op::logical_not: return under(node.op, x);
+      case Op::convert: return b_.type(x) == node.type() ? Rewritten(x) : std::nullopt;
+      case Op::select:
+        if (is(x, 1) || node.operands[1] == y) return node.operands[1];
+        return is(x, 0) ? Rewritten(y) : std::nullopt;
+      default: return std::nullopt;
+    }
+  }
+
+  Rewritten add_to(Value x, Value term) {
+    if (const Rewritten negated = under(Op::negate, term)) return make(Op::subtract, {x, *negated});
+    return is(term, -0.0) ? Rewritten(x) : std::nullopt;
+  }
+
+  Rewritten scale(Value x, Value factor) {
+    if (is(factor, 1)) return x;
+    return is(factor, -1) ? Rewritten(make(Op::negate, {x})) : std::nullopt;
+  }
+
+  Rewritten divide_by_power_of_two(Value x, Value divisor) {
+    const std::optional<Array> scalar = b_.uniform_value(divisor);
+    int exponent = 0;
+    // Within this range the reciprocal is a normal number in either precision.
+    if (!scalar || std::abs(std::frexp(scalar->item(), &exponent)) != 0.5 || std::abs(exponent) > 100) return {};
+    return make(Op::multiply, {x, b_.constant(1 / scalar->item(), scalar->dtype())});
+  }
+
+  Rewritten view(const Node& node) {
+    if (node.op == Op::concatenate) return concatenation(node);
+    const Value x = node.operands[0];
+    if (is_identity(node)) return x;
+    const bool adds_zeros = node.op == Op::pad || (node.op == Op::shift && !node.get<Shift>().wrap);
+    if (b_.type(x).size() == 0) return b_.zeros(node.type());
+    if (const std::optional<Array> scalar = b_.uniform_value(x); scalar && (!adds_zeros || is(x, 0.0))) {
+      return b_.broadcast(b_.constant(*scalar), node.type().shape);
+    }
+    return b_.node(x).op == node.op ? merge_views(node, Node(b_.node(x))) : std::nullopt;
+  }
+
+  [[nodiscard]] bool is_identity(const Node& node) const {
+    if (b_.type(node.operands[0]) != node.type()) return false;
+    switch (node.op) {
+      case Op::permute: return std::ranges::is_sorted(node.get<Permute>().axes);
+      case Op::slice: return node.get<Slice>().step == 1;
+      case Op::shift: return node.get<Shift>().offset == 0;
+      case Op::gather: return false;
+      default: return true;
+    }
+  }
+
+  /// Two views of one kind, one after the other.
+  Rewritten merge_views(const Node& outer, const Node& inner) {
+    const Value x = inner.operands[0];
+    if (outer.op == Op::broadcast || outer.op == Op::reshape) return make(outer.op, {x}, outer.attributes);
+    if (outer.op == Op::permute) {
+      Permute both = outer.get<Permute>();
+      for (int& axis : both.axes) axis = inner.get<Permute>().axes[axis];
+      return make(Op::permute, {x}, both);
+    }
+    if (outer.op == Op::slice && outer.get<Slice>().axis == inner.get<Slice>().axis) {
+      const auto& [axis, start, length, step] = outer.get<Slice>();
+      const auto& first = inner.get<Slice>();
+      return make(Op::slice, {x}, Slice{axis, first.start + start * first.step, length, step * first.step});
+    }
+    if (outer.op == Op::shift) {
+      const auto& [axis, offset, wrap] = outer.get<Shift>();
+      const auto& first = inner.get<Shift>();
+      if (!wrap || !first.wrap || axis != first.axis) return std::nullopt;
+      return make(Op::shift, {x}, Shift{axis, (offset + first.offset) % outer.type().shape[axis], true});
+    }
+    return std::nullopt;
+  }
+
+  /// Drops empty parts, and joins neighbouring slices of one value.
+  Rewritten concatenation(const Node& node) {
+    const int axis = node.get<Along>().axis;
+    Values parts;
+    for (const Value part : node.operands) {
+      if (b_.type(part).size() == 0) continue;
+      const Rewritten joined = parts.empty() ? std::nullopt : join_slices(parts.back(), part, axis);
+      if (joined) parts.pop_back();
+      parts.push_back(joined.value_or(part));
+    }
+    if (parts.size() == 1) return parts[0];
+    return parts == node.operands ? std::nullopt : Rewritten(make(Op::concatenate, parts, node.attributes));
+  }
+
+  Rewritten join_slices(Value left, Value right, int axis) {
+    const Rewritten x = under(Op::slice, left);
+    if (!x || x != under(Op::slice, right)) return std::nullopt;
+    const Slice a = b_.node(left).get<Slice>();
+    const Slice b = b_.node(right).get<Slice>();
+    if (a != Slice{axis, a.start, a.length} || b != Slice{axis, a.start + a.length, b.length}) return std::nullopt;
+    return make(Op::slice, {*x}, Slice{axis, a.start, a.length + b.length});
+  }
+
+  /// No kernel has to deal with an operand that has no elements.
+  Rewritten empty_operand(const Node& node) {
+    if (node.op == Op::dynamic_update && b_.type(node.operands[2]).size() == 0) return node.operands[0];
+    const bool sums = node.op == Op::matmul || node.op == Op::segment_sum;
+    if (sums && b_.type(node.operands[0]).size() == 0) return b_.zeros(node.type());
+    if (node.op != Op::reduce) return std::nullopt;
+    const auto& [axis, combine, whole] = node.get<Reduce>();
+    const std::int64_t extent = b_.type(node.operands[0]).shape[axis];
+    if (extent == 0) return stretch(b_.constant(identity_of(combine, node.type().dtype)), node.type());
+    return extent == 1 ? Rewritten(node.operands[0]) : std::nullopt;
+  }
+
+  Builder& b_;
+};
+
+/// A branch whose condition is known, and a scan of one step or none.
+std::optional<Values> fold_control(Builder& builder, const Node& node) {
+  const std::optional<Array> known =
+      node.op == Op::scan || node.op == Op::cond ? builder.uniform_value(node.operands[0]) : std::nullopt;
+  if (!known) return std::nullopt;
+  const Values inputs(node.operands.begin() + 1, node.operands.end());
+  if (node.op == Op::cond) return inline_graph(builder, *node.regions[known->item<bool>() ? 0 : 1], inputs);
+  if (known->item<std::int64_t>() == 1) return inline_graph(builder, *node.regions[0], inputs);
+  if (known->item<std::int64_t>() > 0) return std::nullopt;
+  return Values(inputs.begin(), inputs.begin() + node.state_size());
+}
+
+std::optional<Values> simplify_node(Builder& builder, const Node& node, int /*id*/) {
+  if (family(node.op) == Family::control) return fold_control(builder, node);
+  if (node.types.size() > 1 && node.type().size() == 0)
+    return mapped(node.types, [&](const Type& type) { return builder.zeros(type); });
+  const Rewritten simpler = Simplifier(builder)(node);
+  return simpler ? std::optional(Values{*simpler}) : std::nullopt;
+}
+
+}  // namespace
+
+Graph simplify(const Graph& graph) {
+  return inside_out(graph, [](const Graph& region) { return rewrite(region, simplify_node); });
+}
+
+}  // namespace wholestep::passes
