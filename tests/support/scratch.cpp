@@ -33,9 +33,14 @@ void write_text(const std::filesystem::path& file, std::string_view text) {
 }
 
 std::optional<std::filesystem::path> shared_file(std::string_view name) {
-  if (const char* folder = std::getenv("WHOLESTEP_SHARED")) return std::filesystem::path(folder) / name;
-  std::puts("SKIPPED: WHOLESTEP_SHARED does not name the folder of reference data");
-  return std::nullopt;
+  const char* folder = std::getenv("WHOLESTEP_SHARED");
+  if (folder == nullptr || *folder == '\0') {
+    std::puts("SKIPPED: WHOLESTEP_SHARED does not name the folder of reference data");
+    return std::nullopt;
+  }
+  std::filesystem::path file = std::filesystem::path(folder) / name;
+  if (!exists(file)) throw std::runtime_error("WHOLESTEP_SHARED is set, but there is no " + file.string());
+  return file;
 }
 
 }  // namespace wholestep::testing

@@ -25,7 +25,8 @@ class ScratchFolder {
 [[nodiscard]] std::string read_text(const std::filesystem::path& file);
 void write_text(const std::filesystem::path& file, std::string_view text);
 
-/// A file under $WHOLESTEP_SHARED. Without that folder, the test is reported as skipped and should return.
+/// A file under $WHOLESTEP_SHARED. Without that variable, the test is reported as skipped and should return.
+/// With it, a file that is missing fails the test.
 [[nodiscard]] std::optional<std::filesystem::path> shared_file(std::string_view name);
 
 }  // namespace wholestep::testing
