@@ -1,41 +1,50 @@
-"""Runs clang-tidy on the given sources, several to a translation unit.
+"""Runs clang-tidy on each unit of the build that holds or includes a file that has changed since a revision.
 
-Most of its time on a source goes on parsing headers, and a batch pays for those once. Sources go in one batch only if
-they have the same flags and no private name in common, and if all or none see the names of the diffraction model. A
-batch that is not clean, for whatever reason, is checked again file by file, and only that verdict counts.
+Unless one is named, that is the revision in .ci/tidy-base, which is the last at which every unit was found clean.
 """
 
-import dataclasses
+import argparse
+import functools
 import json
 import os
-import re
 import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
+from check_includes import INCLUDE, ROOT, resolve
+
+BASE = ROOT / ".ci/tidy-base"
 # Earlier versions also run every check over the system's headers, which doubles the time.
-TIDY = ["clang-tidy-22", "--quiet", "--config-file=.clang-tidy"]
+TIDY = ["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
 EXTRA_FLAGS = ["-Wno-unknown-warning-option", "-fno-caret-diagnostics"]
-BATCH_SIZE = 24
-# At the left margin: the name of a type or an alias, or the last word before a bracket, an equals sign or a semicolon.
-DECLARATION = re.compile(
-    r"^(?:(?:class|struct|enum class|using) (\w+)|(?!TEST_CASE|namespace)[\w\[][^(={;\n]*?[ *&](\w+) ?[(={;])", re.M
-)
 
 
-@dataclasses.dataclass
-class Batch:
-    flags: list[str]
-    sources: list[Path]
-    names: set[str]
+def git(*arguments: str) -> list[str]:
+    return subprocess.check_output(["git", "-C", ROOT, *arguments], text=True).splitlines()
 
 
-def flags_by_source() -> dict[Path, list[str]]:
+def files_to_check(base: str | None) -> set[Path]:
+    """All of them if there is no base, if this clone lacks it, or if the checks have changed since."""
+    names = git("ls-files")
+    if base and git("rev-list", "--ignore-missing", "--max-count=1", base, "--"):
+        changed = git("diff", "--name-only", base, "--")
+        names = names if ".clang-tidy" in changed else changed
+    return {ROOT / name for name in names + git("ls-files", "--others", "--exclude-standard")}
+
+
+@functools.cache
+def files_in(source: Path) -> set[Path]:
+    """The source, and the files of the project that it includes at any depth."""
+    lines = source.read_text(encoding="utf-8").splitlines() if source.exists() else []
+    included = [resolve(match[1]) for match in map(INCLUDE.match, lines) if match]
+    return {source}.union(*(files_in((ROOT / name).resolve()) for name in included if name))
+
+
+def flags_by_unit() -> dict[Path, list[str]]:
     flags = {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+    for entry in json.loads((ROOT / "build/compile_commands.json").read_text(encoding="utf-8")):
         words = shlex.split(entry["command"])
         own = words[1 : words.index("-o")]
         # Only the compiler that made a precompiled header can read it.
@@ -45,41 +54,28 @@ def flags_by_source() -> dict[Path, list[str]]:
     return flags
 
 
-def make_batches(sources: list[Path]) -> list[Batch]:
-    flags = flags_by_source()
-    batches: list[Batch] = []
-    for source in sources:
-        names = {kind or other for kind, other in DECLARATION.findall(source.read_text())} - {"namespace"}
-        # Those tests use the whole namespace, and one flag of their own keeps them together.
-        own = flags[source] + (["-DBLOCH_TESTS"] if source.match("tests/frontends/bloch/*") else [])
-        fitting = (b for b in batches if b.flags == own and len(b.sources) < BATCH_SIZE and not b.names & names)
-        if (batch := next(fitting, None)) is None:
-            batches.append(batch := Batch(own, [], set()))
-        batch.sources.append(source)
-        batch.names |= names
-    return sorted(batches, key=lambda batch: -len(batch.sources))
+def findings(unit: Path, flags: list[str]) -> str:
+    result = subprocess.run([*TIDY, unit, "--", *flags, *EXTRA_FLAGS], capture_output=True, text=True, check=False)
+    return "" if result.returncode == 0 else f"{unit}:\n{result.stdout}{result.stderr}"
 
 
-def findings(source: Path, flags: list[str]) -> str:
-    result = subprocess.run([*TIDY, source, "--", *flags, *EXTRA_FLAGS], capture_output=True, text=True, check=False)
-    return "" if result.returncode == 0 else f"{source}:\n{result.stdout}{result.stderr}"
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("revision", nargs="?", default=BASE.read_text(encoding="utf-8").strip())
+    parser.add_argument("--all", action="store_true", help="check every unit, and record the revision if it is clean")
+    options = parser.parse_args()
 
-
-def check(number: int, batch: Batch) -> str:
-    if len(batch.sources) > 1:
-        unit = BUILD / f"tidy_batch_{number}.cpp"
-        unit.write_text(
-            "".join(f'#include "{path}"  // NOLINT(bugprone-suspicious-include)\n' for path in batch.sources)
-        )
-        if not (text := findings(unit, batch.flags)):
-            return ""
-        print(f"tidy: checking {len(batch.sources)} files one by one, after {text.splitlines()[1]}", file=sys.stderr)
-    return "".join(findings(source, batch.flags) for source in batch.sources)
+    flags = flags_by_unit()
+    wanted = files_to_check(None if options.all else options.revision)
+    units = sorted((unit for unit in flags if files_in(unit) & wanted), key=lambda unit: -len(files_in(unit)))
+    print(f"tidy: checking {len(units)} units", file=sys.stderr)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        report = "".join(pool.map(lambda unit: findings(unit, flags[unit]), units))
+    print(report, end="", file=sys.stderr)
+    if options.all and not report and not git("status", "--porcelain"):
+        BASE.write_text(git("rev-parse", "HEAD")[0] + "\n", encoding="utf-8")
+    return 1 if report else 0
 
 
 if __name__ == "__main__":
-    work = make_batches([Path(name).resolve() for name in sys.argv[1:]])
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        report = "".join(pool.map(check, range(len(work)), work))
-    print(report, end="", file=sys.stderr)
-    sys.exit(1 if report else 0)
+    sys.exit(main())
