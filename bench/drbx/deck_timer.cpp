@@ -22,7 +22,7 @@ int main(int argc, char** argv) try {
 
   const Tensors fields = setup.initial_fields();
   for (int calls = 0; std::cin >> calls;) {
-    const ws::cli::Stopwatch stopwatch;
+    const ws::Stopwatch stopwatch;
     for (int call = 0; call < calls; ++call) frames(fields, setup.dt);
     std::cout << stopwatch.seconds() / calls << '\n' << std::flush;
   }

@@ -1,6 +1,6 @@
 #include "frontends/bloch/parallel.h"
 
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include <algorithm>
 #include <condition_variable>

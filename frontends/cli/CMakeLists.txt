@@ -1,13 +1,11 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(tomlplusplus REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 wholestep_library(cli
   agreement.cpp byte_count.cpp cache.cpp case.cpp console.cpp devices.cpp init.cpp inspect.cpp memory.cpp
-  placement.cpp process_grid.cpp random.cpp scattered.cpp simulation.cpp tables.cpp
+  placement.cpp process_grid.cpp scattered.cpp simulation.cpp tables.cpp
   compile/compile.cpp compile/export.cpp
-  deck/deck.cpp deck/document.cpp deck/expression.cpp deck/formula.cpp deck/functions.cpp deck/key.cpp
   drbx/diffusion.cpp drbx/fluid.cpp drbx/lane.cpp drbx/mesh.cpp drbx/reader.cpp drbx/vorticity.cpp
   drbx/format.cpp drbx/restart.cpp drbx/results.cpp drbx/run_keys.cpp
   models/fci_domain.cpp models/fci_pictures.cpp models/four_field.cpp models/hasegawa_wakatani.cpp
@@ -21,8 +19,8 @@ wholestep_library(cli
   study/pictures.cpp study/plans.cpp study/quantities.cpp study/question.cpp study/reversal.cpp study/rollout.cpp
   study/sampling.cpp study/search_space.cpp study/study.cpp study/targets.cpp study/uq.cpp)
 target_link_libraries(wholestep_cli
-  PUBLIC wholestep::wholestep wholestep::io
-  PRIVATE wholestep::fci wholestep::plasma nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::xxhash)
+  PUBLIC wholestep::wholestep wholestep::config wholestep::io
+  PRIVATE wholestep::fci wholestep::plasma nlohmann_json::nlohmann_json PkgConfig::xxhash)
 
 add_subdirectory(diffraction)
 

@@ -1,7 +1,7 @@
 #include "frontends/cli/cache.h"
 
 #include <fmt/core.h>
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include "frontends/cli/console.h"
 

@@ -1,7 +1,7 @@
 #include "frontends/cli/case.h"
 
 #include <fmt/format.h>
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include <cmath>
 
@@ -15,7 +15,7 @@
 namespace wholestep::cli {
 namespace {
 
-Case read_own_keys(Deck& deck, const DeckOptions& options) {
+Case read_own_keys(Config& deck, const DeckOptions& options) {
   Case setup{.model = read_model(deck)};
   if (!options.drbx_flags.empty()) {
     throw InputError(fmt::format("{} is for decks in DRBX's format, and {} has a model.kind",
@@ -34,7 +34,7 @@ Case read_own_keys(Deck& deck, const DeckOptions& options) {
 }
 
 /// Those that both formats have.
-void read_shared_keys(Deck& deck, Case& setup) {
+void read_shared_keys(Config& deck, Case& setup) {
   const std::string precision = deck["runtime"]["precision"].defaults_to("float64").one_of({"float32", "float64"});
   setup.precision = precision == "float32" ? DType::float32 : DType::float64;
   setup.structure[precision_key] = to_toml(Value(precision));
@@ -94,7 +94,7 @@ void read_schedule(const Key& dt, const Key& steps, Case& setup) {
 }
 
 Case describe_case(const DeckOptions& options, Sharing sharing) {
-  Deck deck(options.deck, options.overrides);
+  Config deck(options.deck, options.overrides);
   const std::optional lane = drbx::is_in_format(deck) ? std::optional(drbx::read_lane(deck)) : std::nullopt;
   Case setup = lane ? drbx::read_run_keys(deck, *lane) : read_own_keys(deck, options);
   read_shared_keys(deck, setup);

@@ -9,13 +9,13 @@
 #include <string>
 #include <vector>
 
-#include "frontends/cli/deck/deck.h"
 #include "frontends/cli/drbx/format.h"
 #include "frontends/cli/models/initial_field.h"
 #include "frontends/cli/models/model.h"
 #include "frontends/cli/options.h"
 #include "frontends/cli/run/output_folder.h"
 #include "frontends/cli/study/plans.h"
+#include "frontends/io/config/config.h"
 
 namespace wholestep::cli {
 

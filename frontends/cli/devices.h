@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include <string>
 

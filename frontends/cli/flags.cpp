@@ -1,6 +1,6 @@
 #include "frontends/cli/flags.h"
 
-#include "frontends/cli/deck/document.h"
+#include "frontends/io/config/document.h"
 
 namespace wholestep::cli {
 
@@ -30,7 +30,7 @@ void add_drbx_flags(CLI::App& command, DeckOptions& options) {
   const auto add = [&]<class T>(const std::string& flag, const std::string& key, const std::string& help, const T&) {
     const auto set = [&options, flag, key](const T& value) {
       options.drbx_flags.push_back(flag);
-      options.overrides.push_back(key + "=" + to_toml(Value(value)));
+      options.overrides.push_back(key + "=" + config::to_toml(config::Value(value)));
     };
     return command.add_option_function<T>(flag, set, help)->group("For decks in DRBX's format");
   };

@@ -1,5 +1,5 @@
 #include <wholestep/error.h>
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 #include <malloc.h>
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include <algorithm>
 #include <cstdio>

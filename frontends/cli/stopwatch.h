@@ -1,19 +1,9 @@
 #pragma once
 
+#include <wholestep/stopwatch.h>
 #include <algorithm>
-#include <chrono>
 
 namespace wholestep::cli {
-
-/// Wall-clock time since construction.
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 /// Spaces out the saving of progress, so that it takes a small share of the time however slow the disk is.
 class SavePace {

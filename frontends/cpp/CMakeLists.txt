@@ -14,9 +14,10 @@ add_custom_command(
   VERBATIM)
 
 wholestep_library(api
-  backend.cpp compiled_graph.cpp program.cpp promotion.cpp ranks.cpp save.cpp system.cpp trace.cpp trace_json.cpp
+  backend.cpp compiled_graph.cpp machine.cpp program.cpp promotion.cpp random.cpp ranks.cpp save.cpp trace.cpp
+  trace_json.cpp
   linalg/expm.cpp linalg/expm_multiply.cpp linalg/faber.cpp linalg/hermitian.cpp linalg/matrices.cpp
-  methods/integrate.cpp methods/spectral.cpp methods/stencil.cpp
+  methods/integrate.cpp methods/integrators.cpp methods/spectral.cpp methods/stencil.cpp methods/system.cpp
   ops/elementwise.cpp ops/fourier.cpp ops/indexing.cpp ops/reductions.cpp ops/shapes.cpp
   optimise/adam.cpp optimise/curvature.cpp optimise/damped_step.cpp optimise/domain.cpp optimise/layout.cpp
   optimise/lbfgs.cpp optimise/levenberg_marquardt.cpp optimise/line_search.cpp optimise/linear_model.cpp
@@ -28,7 +29,7 @@ wholestep_library(api
   ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
 add_library(wholestep::wholestep ALIAS wholestep_api)
 target_include_directories(wholestep_api PUBLIC include)
-set_source_files_properties(system.cpp PROPERTIES COMPILE_DEFINITIONS WHOLESTEP_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(machine.cpp PROPERTIES COMPILE_DEFINITIONS WHOLESTEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(wholestep_api
   PUBLIC wholestep::ir wholestep::exported
   PRIVATE wholestep::passes wholestep::cuda wholestep::llvm wholestep::runtime wholestep::world

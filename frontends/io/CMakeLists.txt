@@ -14,4 +14,5 @@ target_link_libraries(wholestep_io
   PUBLIC wholestep::ir
   PRIVATE GIF::GIF PkgConfig::cairo PkgConfig::libzip PkgConfig::netcdf)
 
+add_subdirectory(config)
 add_subdirectory(crystal)

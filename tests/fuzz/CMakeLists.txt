@@ -7,7 +7,7 @@ find_package(ZLIB REQUIRED)
 file(GLOB parsers RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/frontends/io/crystal/*.cpp)
 list(APPEND parsers
   frontends/bloch/crystal/symmetry.cpp
-  frontends/cli/deck/document.cpp frontends/cli/deck/expression.cpp frontends/cli/deck/formula.cpp
+  frontends/io/config/document.cpp frontends/io/config/expression.cpp frontends/io/config/formula.cpp
   frontends/cli/run/read_back.cpp frontends/cli/run/restart.cpp
   frontends/exported/description.cpp frontends/exported/file.cpp
   frontends/io/lazy_array.cpp frontends/io/netcdf/classic.cpp frontends/io/npy.cpp frontends/io/npy_header.cpp

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "frontends/cli/deck/formula.h"
+#include "frontends/io/config/formula.h"
 #include "frontends/io/crystal/refined_cif.h"
 #include "frontends/io/crystal/synthetic_data.h"
 #include "tests/fuzz/target.h"
@@ -11,12 +11,12 @@ namespace wholestep::fuzz {
 namespace {
 
 void parse_expression(std::string_view text) {
-  const cli::Expression terms = cli::parse_expression(text, "key");
-  cli::Variables variables;
-  for (const cli::Term& term : terms) {
+  const config::Expression terms = config::parse_expression(text, "key");
+  config::Variables variables;
+  for (const config::Term& term : terms) {
     if (const auto* name = std::get_if<std::string>(&term)) variables.emplace(*name, 0.5);
   }
-  require(cli::evaluate(terms, variables).size() == 1);
+  require(config::evaluate(terms, variables).size() == 1);
 }
 
 Seeds expression_seeds() {
@@ -25,17 +25,18 @@ Seeds expression_seeds() {
 
 /// What is printed must read back as the same, and what links must evaluate.
 void parse_deck(std::string_view text) {
-  const cli::Document document = cli::parse_document(text, "deck");
+  const config::Document document = config::parse_document(text, "deck");
   for (const auto& [key, entry] : document) {
-    if (std::holds_alternative<cli::Table>(entry.value) || std::holds_alternative<cli::Unusable>(entry.value)) continue;
-    cli::Document again;
-    cli::apply_override(again, "key=" + cli::to_toml(entry.value));
-    require(cli::to_toml(again.at({"key"}).value) == cli::to_toml(entry.value));
-    require(cli::parse_document(cli::to_toml(key) + " = 0", "deck").contains(key));
+    if (std::holds_alternative<config::Table>(entry.value) || std::holds_alternative<config::Unusable>(entry.value))
+      continue;
+    config::Document again;
+    config::apply_override(again, "key=" + config::to_toml(entry.value));
+    require(config::to_toml(again.at({"key"}).value) == config::to_toml(entry.value));
+    require(config::parse_document(config::to_toml(key) + " = 0", "deck").contains(key));
   }
   for (const auto& [key, entry] : document) {
-    if (!std::holds_alternative<cli::ExpressionText>(entry.value)) continue;
-    const cli::Formula formula(document, key, {"x", "y", "z", "t"});
+    if (!std::holds_alternative<config::ExpressionText>(entry.value)) continue;
+    const config::Formula formula(document, key, {"x", "y", "z", "t"});
     require(formula.evaluate({{"x", 0.1}, {"y", 0.2}, {"z", 0.3}, {"t", 0.0}}).size() == 1);
   }
 }

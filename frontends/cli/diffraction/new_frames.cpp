@@ -5,10 +5,10 @@
 #include <cmath>
 #include <numbers>
 
+#include <wholestep/random.h>
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/electron.h"
 #include "frontends/bloch/goniometer.h"
-#include "frontends/cli/random.h"
 
 namespace wholestep::cli::diffraction {
 namespace {

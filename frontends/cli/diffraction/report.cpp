@@ -1,7 +1,7 @@
 #include "frontends/cli/diffraction/report.h"
 
 #include <fmt/format.h>
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"

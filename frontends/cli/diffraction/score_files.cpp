@@ -1,7 +1,7 @@
 #include "frontends/cli/diffraction/score_files.h"
 
 #include <fmt/format.h>
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include "frontends/cli/diffraction/saved_work.h"
 #include "frontends/io/file.h"

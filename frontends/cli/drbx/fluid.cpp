@@ -113,7 +113,7 @@ class FluidEquations final : public Equations {
 };
 
 Problem read_problem(Reader& reader, const Key& species) {
-  Deck& deck = reader.deck;
+  Config& deck = reader.deck;
   const Key solver = deck["solver"];
   Problem problem{.mesh = Mesh(reader, {"dy", "J", "g22", "g_22"}),
                   .atomic_mass = {species["AA"], uniform, Sign::positive}};

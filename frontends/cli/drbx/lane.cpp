@@ -17,7 +17,7 @@ const Names diffusion_equations{"evolve_density", "evolve_pressure", "anomalous_
 const Names fluid_equations{"evolve_density", "evolve_pressure", "evolve_momentum"};
 
 /// Which other keys are valid depends on this one, so it cannot wait for the check of the whole deck.
-void expect_given(const Deck& deck, const Key& key, const std::string& dotted) {
+void expect_given(const Config& deck, const Key& key, const std::string& dotted) {
   if (key.given()) return;
   const std::string slip = deck.misspelling_of(dotted);
   if (!slip.empty()) throw InputError(fmt::format("{} is unknown; did you mean '{}'?", slip, dotted));
@@ -66,7 +66,7 @@ Lane read_components(Reader& reader) {
 
 }  // namespace
 
-Lane read_lane(Deck& deck) {
+Lane read_lane(Config& deck) {
   Reader reader(deck);
   const bool names_scheme = deck["model"]["scheme"].given();
   Lane lane = read_components(reader);

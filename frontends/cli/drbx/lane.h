@@ -50,6 +50,6 @@ struct Lane {
 };
 
 /// Reads MXG and MYG, [mesh], [model], [solver], and the tables of the components and their fields.
-[[nodiscard]] Lane read_lane(Deck& deck);
+[[nodiscard]] Lane read_lane(Config& deck);
 
 }  // namespace wholestep::cli::drbx

@@ -41,7 +41,7 @@ Mesh::Mesh(Reader& reader, const std::set<std::string>& uniform_keys) {
 }
 
 void Mesh::read_grid(Reader& reader) {
-  Deck& deck = reader.deck;
+  Config& deck = reader.deck;
   const Key mesh = deck["mesh"];
   x_guards_ = deck.root_key("MXG", {}).defaults_to(2).integer(0, most_guards);
   y_guards_ = deck.root_key("MYG", {}).defaults_to(2).integer(0, most_guards);

@@ -35,7 +35,7 @@ struct Coefficient {
 /// Reads keys that DRBX knows, whether or not they mean anything here, so that none is passed over in silence.
 class Reader {
  public:
-  explicit Reader(Deck& source) : deck(source) {}
+  explicit Reader(Config& source) : deck(source) {}
 
   /// For a key that cannot matter. If it is given and no expression uses it, it draws a warning.
   void ignore(const Key& key) { ignored_.push_back(key); }
@@ -54,7 +54,7 @@ class Reader {
   /// Call when all else is read. Returns the warnings.
   [[nodiscard]] std::vector<std::string> finish();
 
-  Deck& deck;
+  Config& deck;
 
  private:
   std::vector<Key> ignored_;

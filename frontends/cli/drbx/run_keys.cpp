@@ -53,11 +53,11 @@ void merge_restart_copy(OutputPlan& plan, const std::string& case_name) {
 
 }  // namespace
 
-bool is_in_format(Deck& deck) {
+bool is_in_format(Config& deck) {
   return !deck["model"]["kind"].given() && !deck.misspelling_of("model.components").empty();
 }
 
-Case read_run_keys(Deck& deck, const Lane& lane) {
+Case read_run_keys(Config& deck, const Lane& lane) {
   Case setup{.model = lane.model, .fields = lane.fields};
   Format format{lane.x_guards, lane.y_guards, lane.guards, lane.component_labels, lane.normalisation};
   const Key nout = deck.root_key("nout", {"time"});

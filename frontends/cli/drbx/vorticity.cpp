@@ -110,7 +110,7 @@ void read_switches(const Key& table) {
 }  // namespace
 
 Lane read_vorticity(Reader& reader) {
-  Deck& deck = reader.deck;
+  Config& deck = reader.deck;
   const Key table = deck["vorticity"];
   Problem problem{.mesh = Mesh(reader, {"dx", "dz", "J", "g11", "g33", "Bxy"}),
                   .atomic_mass = {table["average_atomic_mass"].defaults_to(2.0), uniform, Sign::positive}};

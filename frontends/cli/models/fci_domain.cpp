@@ -176,7 +176,7 @@ Tensors FciDomain::own_parameters(const Tensors& all) const {
   return {all.begin() + std::ssize(shape_parameters), all.end()};
 }
 
-FciDomain read_fci_domain(Deck& deck) {
+FciDomain read_fci_domain(Config& deck) {
   FciDomain domain{.context = deck["geometry"].context()};
   const Key model = deck["model"];
   if (model["scheme"].defaults_to("corrected").one_of({"corrected", "drbx"}) == "drbx")

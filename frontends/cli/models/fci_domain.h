@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "frontends/cli/deck/deck.h"
 #include "frontends/cli/models/model.h"
+#include "frontends/io/config/config.h"
 #include "frontends/plasma/fci/parallel.h"
 
 namespace wholestep::cli {
@@ -37,7 +37,7 @@ struct FciDomain {
   [[nodiscard]] Tensors own_parameters(const Tensors& all) const;
 };
 
-[[nodiscard]] FciDomain read_fci_domain(Deck& deck);
+[[nodiscard]] FciDomain read_fci_domain(Config& deck);
 
 /// What field lines end on, for a model that has a sheath.
 [[nodiscard]] fci::Targets read_sheath_targets(const Key& geometry, const FciDomain& domain);

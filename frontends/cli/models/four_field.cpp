@@ -105,7 +105,7 @@ std::shared_ptr<const Equations> fold_four_field(const FciDomain& domain, FourFi
 
 }  // namespace
 
-Model read_four_field(Deck& deck) {
+Model read_four_field(Config& deck) {
   const FciDomain domain = read_fci_domain(deck);
   if (const Key precision = deck["runtime"]["precision"]; precision.given() && precision.text() == "float32") {
     precision.refuse("cannot be float32; the four-field model is in float64");

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "frontends/cli/deck/deck.h"
 #include "frontends/cli/models/model.h"
+#include "frontends/io/config/config.h"
 
 namespace wholestep::cli {
 
-[[nodiscard]] Model read_four_field(Deck& deck);
+[[nodiscard]] Model read_four_field(Config& deck);
 
 }  // namespace wholestep::cli

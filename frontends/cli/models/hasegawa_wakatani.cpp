@@ -54,7 +54,7 @@ std::vector<Parameter> parameters() {
 
 }  // namespace
 
-Model read_hasegawa_wakatani(Deck& deck) {
+Model read_hasegawa_wakatani(Config& deck) {
   const bool modified = deck["model"]["modified"].defaults_to(false).boolean();
   const int order = deck["model"]["viscosity_order"].defaults_to(2).integer(1, max_viscosity_order);
   const Key mesh = deck["mesh"];

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "frontends/cli/random.h"
+#include <wholestep/random.h>
 #include "frontends/cli/scattered.h"
 #include "frontends/io/read_array.h"
 
@@ -93,7 +93,7 @@ InitialField read_stored_field(const Key& table, const std::string& name) {
   return {name, table["file"].context(), StoredArray{table["file"].file(), table["array"].defaults_to(name).text()}};
 }
 
-InitialField read_initial_field(Deck& deck, const Field& field, const Model& model) {
+InitialField read_initial_field(Config& deck, const Field& field, const Model& model) {
   const Key table = deck["fields"][field.name];
   const Key function = table["function"];
   const Key noise = table["noise"];

@@ -5,8 +5,8 @@
 #include <string>
 #include <variant>
 
-#include "frontends/cli/deck/deck.h"
 #include "frontends/cli/models/model.h"
+#include "frontends/io/config/config.h"
 
 namespace wholestep::cli {
 
@@ -36,7 +36,7 @@ struct InitialField {
 };
 
 /// Reads [fields.<name>]. A field that the deck leaves out has its default value everywhere.
-[[nodiscard]] InitialField read_initial_field(Deck& deck, const Field& field, const Model& model);
+[[nodiscard]] InitialField read_initial_field(Config& deck, const Field& field, const Model& model);
 
 /// Reads the keys `file` and `array` of a table.
 [[nodiscard]] InitialField read_stored_field(const Key& table, const std::string& name);

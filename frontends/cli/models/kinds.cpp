@@ -14,12 +14,12 @@ namespace {
 
 struct Kind {
   std::string name;
-  Model (*read)(Deck&);
+  Model (*read)(Config&);
 };
 
 }  // namespace
 
-Model read_model(Deck& deck) {
+Model read_model(Config& deck) {
   const std::vector<Kind> kinds{
       {"hasegawa-wakatani", read_hasegawa_wakatani}, {"two-field", read_two_field}, {"four-field", read_four_field}};
 

@@ -23,7 +23,7 @@ std::vector<double> Axis::points() const {
   return positions;
 }
 
-std::vector<double> read_parameters(Deck& deck, const std::vector<Parameter>& parameters) {
+std::vector<double> read_parameters(Config& deck, const std::vector<Parameter>& parameters) {
   const auto key_of = [&](const Parameter& parameter) { return deck[parameter.table()][parameter.name]; };
   // The defaults go in first, so that one parameter's expression may use another that the deck leaves out.
   for (const Parameter& parameter : parameters) key_of(parameter).defaults_to(parameter.default_value);

@@ -8,12 +8,14 @@
 #include <string>
 #include <vector>
 
-#include "frontends/cli/deck/deck.h"
+#include "frontends/io/config/config.h"
 #include "frontends/io/plot.h"
 
 // All that the commands know of a model. A new kind of deck supplies these and adds a line to kinds.cpp.
 
 namespace wholestep::cli {
+
+using namespace config;
 
 /// One tensor for each of a model's axes, fields, parameters or diagnostics, in the order that it lists them.
 using Tensors = std::vector<Tensor>;
@@ -106,7 +108,7 @@ struct Parameter {
   [[nodiscard]] std::string key() const { return table() + "." + name; }
 };
 
-[[nodiscard]] std::vector<double> read_parameters(Deck& deck, const std::vector<Parameter>& parameters);
+[[nodiscard]] std::vector<double> read_parameters(Config& deck, const std::vector<Parameter>& parameters);
 
 /// How a grid of three axes is cut for pictures. The sections come without fields.
 struct Cuts {
@@ -165,14 +167,6 @@ struct Model {
   [[nodiscard]] std::vector<Field> all_fields() const;
   [[nodiscard]] std::vector<std::string> state_names() const;
 };
-
-template <class Named>
-[[nodiscard]] std::vector<std::string> names_of(const std::vector<Named>& items) {
-  std::vector<std::string> names;
-  names.reserve(items.size());
-  for (const Named& item : items) names.push_back(item.name);
-  return names;
-}
 
 template <class Item>
 [[nodiscard]] std::vector<Item> joined(std::vector<Item> first, const std::vector<Item>& second) {

@@ -68,7 +68,7 @@ class TwoFieldEquations final : public Equations {
 
 }  // namespace
 
-Model read_two_field(Deck& deck) {
+Model read_two_field(Config& deck) {
   const FciDomain domain = read_fci_domain(deck);
   if (const Key limiter = deck["geometry"]["x_lim"]; limiter.given()) {
     limiter.refuse("would have no effect, since only the four-field model has a sheath");

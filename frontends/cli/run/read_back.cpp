@@ -1,8 +1,8 @@
 #include "frontends/cli/run/read_back.h"
 
 #include <fmt/core.h>
+#include <wholestep/machine.h>
 #include <wholestep/ranks.h>
-#include <wholestep/system.h>
 
 #include <algorithm>
 #include <numeric>

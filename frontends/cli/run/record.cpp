@@ -1,7 +1,7 @@
 #include "frontends/cli/run/record.h"
 
 #include <fmt/core.h>
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include "frontends/cli/console.h"
 #include "frontends/cli/run/read_back.h"

@@ -1,7 +1,7 @@
 #include "frontends/cli/run/recorder.h"
 
 #include <fmt/format.h>
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include <algorithm>
 #include <utility>

@@ -37,7 +37,7 @@ struct Mention {
 
 enum class Fields { allowed, refused };
 
-/// The keys of a table that name inputs, in the order of those. Any others are left for Deck::finish to report.
+/// The keys of a table that name inputs, in the order of those. Any others are left for Config::finish to report.
 std::vector<Mention> mentions_in(const Key& table, const Catalogue& catalogue, Fields fields) {
   const auto is_allowed = [&](const Input& input) { return fields == Fields::allowed || !input.is_field(); };
   // One spelling of each is enough for advice.
@@ -161,7 +161,7 @@ std::vector<Observable> FitPlan::observables() const {
   return all;
 }
 
-void read_studies(Deck& deck, Case& setup) {
+void read_studies(Config& deck, Case& setup) {
   setup.numbers = deck.named_numbers();
   if (deck["fit"].given()) setup.fit = read_fit_plan(deck["fit"], setup.model, Catalogue(setup));
   if (deck["uq"].given()) setup.uq = read_uq_plan(deck["uq"], setup.model, Catalogue(setup));

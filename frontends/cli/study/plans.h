@@ -6,9 +6,9 @@
 #include <variant>
 #include <vector>
 
-#include "frontends/cli/deck/deck.h"
 #include "frontends/cli/models/initial_field.h"
 #include "frontends/cli/study/quantities.h"
+#include "frontends/io/config/config.h"
 
 // The tables [fit] and [uq]. Files that they name are not opened here, since a run of the same deck may be what makes
 // them.
@@ -69,6 +69,6 @@ struct UqPlan {
 };
 
 /// Adds the deck's named numbers and its plans to a case. All the other keys must have been read by then.
-void read_studies(Deck& deck, Case& setup);
+void read_studies(Config& deck, Case& setup);
 
 }  // namespace wholestep::cli

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <numeric>
 
+#include <wholestep/random.h>
 #include "frontends/cli/console.h"
-#include "frontends/cli/random.h"
 #include "frontends/cli/run/ownership.h"
 #include "frontends/cli/run/progress.h"
 #include "frontends/cli/study/failure.h"

@@ -1,7 +1,7 @@
 #include "frontends/io/crystal/items.h"
 
 #include <fmt/core.h>
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include <algorithm>
 #include <cmath>

@@ -9,9 +9,6 @@
 
 namespace wholestep::plasma::fci {
 
-/// Classical RK4 is stable while dt |eigenvalue| is below 2.79 on the real axis and 2.83 on the imaginary.
-inline constexpr double rk4_reach = 2.78;
-
 /// A density that is safe to divide by.
 [[nodiscard]] inline Tensor floored(const Tensor& n) { return maximum(n, 1e-30); }
 

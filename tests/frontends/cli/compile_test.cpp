@@ -1,4 +1,4 @@
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include "tests/frontends/cli/machines.h"
 

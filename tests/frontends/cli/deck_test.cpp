@@ -1,4 +1,4 @@
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include <numbers>
 
@@ -129,8 +129,8 @@ TEST_CASE("names and paths stay text, and change no result") {
   const Workspace odd;
   std::filesystem::create_directory(odd.path(name));
   std::filesystem::copy(clean.output("final.npz"), odd.path(name) / name);
-  write_text(odd.path(name) / (name + ".toml"),
-             small_deck_with("noise = { amplitude = 0.1, seed = 3 }", "file = " + cli::to_toml(cli::Value(name))));
+  write_text(odd.path(name) / (name + ".toml"), small_deck_with("noise = { amplitude = 0.1, seed = 3 }",
+                                                                "file = " + config::to_toml(config::Value(name))));
   const Arguments deck{"./" + name + "/" + name + ".toml"};
   REQUIRE(odd.command(deck + steps(0) + Arguments{"--output-dir", "output/" + name}).status == 0);
   const io::Npz fields = io::read_npz(odd.path("output") / name / (name + "_final.npz"));
@@ -206,14 +206,14 @@ TEST_CASE("an override may spell its numbers as C or Fortran does") {
   CHECK(resolved("fields.density={noise={amplitude=.5,seed=03}}") ==
         resolved("fields.density={noise={amplitude=0.5,seed=3}}"));
 
-  cli::Document document;
+  config::Document document;
   for (const char* assignment : {"a=[[.5, 1.], [-.25,2]]", "b={x=.5, y='.5'}", "c=1.2.3", "d=."}) {
-    cli::apply_override(document, assignment);
+    config::apply_override(document, assignment);
   }
-  CHECK(cli::to_toml(document.at({"a"}).value) == "[[0.5, 1], [-0.25, 2]]");
-  CHECK(cli::to_toml(document.at({"b", "y"}).value) == R"(".5")");
-  CHECK(cli::to_toml(document.at({"c"}).value) == R"("1.2.3")");
-  CHECK(cli::to_toml(document.at({"d"}).value) == R"(".")");
+  CHECK(config::to_toml(document.at({"a"}).value) == "[[0.5, 1], [-0.25, 2]]");
+  CHECK(config::to_toml(document.at({"b", "y"}).value) == R"(".5")");
+  CHECK(config::to_toml(document.at({"c"}).value) == R"("1.2.3")");
+  CHECK(config::to_toml(document.at({"d"}).value) == R"(".")");
   // Where a string is wanted, such a word stays as it was spelt.
   check_mentions(read(small_deck, {"fields.density={file='a.npz'}", "fields.density.array=007"}).resolved_deck,
                  {R"(array = "007")"});

@@ -51,11 +51,11 @@ void check_frames(const Reference& reference, const std::vector<std::string>& fi
 }
 
 void check_metric(const Reference& reference) {
-  cli::Deck deck(reference.deck, {});
+  config::Config deck(reference.deck, {});
   cli::drbx::Reader reader(deck);
   const cli::drbx::Mesh mesh(reader, {});
   const cli::drbx::Lane lane = mesh.outline("");
-  const cli::Variables points = mesh.points(lane.x_guards);
+  const config::Variables points = mesh.points(lane.x_guards);
   const cli::drbx::Metric metric = mesh.metric(points, {});
   const Tensor y = slice(reference.arrays.at("y"), 0, lane.y_guards, -lane.y_guards);
   CHECK(relative_error(reshape(points.at("y"), {-1}).array(), y.array()) < 1e-15);

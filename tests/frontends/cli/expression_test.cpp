@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "frontends/cli/deck/formula.h"
+#include "frontends/io/config/formula.h"
 #include "tests/frontends/cli/workspace.h"
 
 namespace wholestep::testing {
@@ -14,9 +14,10 @@ using doctest::Approx;
 using std::numbers::pi;
 
 /// The key `here.result`, which is on line 2, followed by the rest of a deck.
-cli::Formula formula(const std::string& expression, const std::string& rest = "", const Arguments& coordinates = {}) {
+config::Formula formula(const std::string& expression, const std::string& rest = "",
+                        const Arguments& coordinates = {}) {
   const std::string deck = fmt::format("[here]\nresult = {{ expr = '{}' }}\n{}", expression, rest);
-  return {cli::parse_document(deck, "deck"), {"here", "result"}, coordinates};
+  return {config::parse_document(deck, "deck"), {"here", "result"}, coordinates};
 }
 
 double value(const std::string& expression, const std::string& rest = "") {
@@ -140,7 +141,7 @@ TEST_CASE("a key that is used many times is evaluated once") {
 }
 
 TEST_CASE("a formula can be recorded into a compiled function") {
-  const cli::Formula ridge = formula("height*H(x)*x^2", "height = 3", {"x"});
+  const config::Formula ridge = formula("height*H(x)*x^2", "height = 3", {"x"});
   const auto evaluate = [&](const Tensor& x) { return ridge.evaluate({{"x", x}}); };
   const Array x({3}, std::vector{-1.0, 1.0, 2.0});
   const Array expected({3}, std::vector{0.0, 3.0, 12.0});

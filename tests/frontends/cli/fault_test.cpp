@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <wholestep/machine.h>
 #include <wholestep/ops.h>
-#include <wholestep/system.h>
 
 #include <csignal>
 

@@ -1,5 +1,5 @@
 #include <sched.h>
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include <csignal>
 

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "frontends/cli/random.h"
+#include <wholestep/random.h>
 #include "frontends/cli/study/sampling.h"
 #include "tests/frontends/cli/mpirun.h"
 
@@ -58,8 +58,8 @@ TEST_CASE("ranks: samples are those of a serial study, though the last batches l
 TEST_CASE("each sample is the run with its parameters, whatever its place in a batch") {
   const Workspace workspace(damped_mode);
   workspace.study("uq", set({"uq.samples=11", "uq.seed=5"}));
-  cli::RandomStream nu(5, "nu");
-  cli::RandomStream mu(5, "mu");
+  RandomStream nu(5, "nu");
+  RandomStream mu(5, "mu");
   std::vector<double> samples(11);
   for (double& sample : samples) {
     sample = std::exp(-2 * (16 * (0.01 + 0.005 * nu.normal()) + 0.3 + 0.06 * mu.normal())) / 2;
@@ -84,7 +84,7 @@ TEST_CASE("the estimate depends on the seed, and not on the threads or the mode"
 }
 
 TEST_CASE("normal numbers have the moments of a Gaussian, and the same bits everywhere") {
-  cli::RandomStream stream(1, "kappa");
+  RandomStream stream(1, "kappa");
   std::vector<double> samples(200'000);
   for (double& sample : samples) sample = stream.normal();
   CHECK(samples[0] == -0.16916978274407793);
@@ -96,7 +96,7 @@ TEST_CASE("normal numbers have the moments of a Gaussian, and the same bits ever
 
 TEST_CASE("the sampling error follows the distribution") {
   // A uniform variable has a kurtosis of 9/5, so the error of its sigma is sqrt(1/5n) of that, and not sqrt(1/2n).
-  cli::RandomStream stream(1, "kappa");
+  RandomStream stream(1, "kappa");
   std::vector<double> samples(100'000);
   for (double& sample : samples) sample = 1e200 * stream.uniform();
   const cli::Estimate estimate = cli::estimate_from(samples);

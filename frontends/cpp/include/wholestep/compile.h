@@ -12,8 +12,8 @@
 #include <vector>
 
 #include <wholestep/control.h>
+#include <wholestep/machine.h>
 #include <wholestep/ranks.h>
-#include <wholestep/system.h>
 
 namespace wholestep {
 

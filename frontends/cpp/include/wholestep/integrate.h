@@ -3,8 +3,12 @@
 #include <functional>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <wholestep/control.h>
+#include <wholestep/derivatives.h>
+#include <wholestep/ops.h>
+#include <wholestep/solve.h>
 
 namespace wholestep {
 namespace detail {
@@ -32,6 +36,40 @@ template <class Rhs, class State, class... Arguments>
     return start + (1.0 / 3) * ((a - start) + 2 * (b - start) + (c - start));
   };
   return stage("RK4 last stage", tree_map(combine, state, first, second, third), 1.0 / 6, third);
+}
+
+/// It is stable while dt |eigenvalue| is below 2.79 on the real axis and 2.83 on the imaginary.
+inline constexpr double rk4_reach = 2.78;
+
+/// A state, and what the solves of the step that led to it left. That has no derivative.
+template <class State>
+struct SolvedStep {
+  State state;
+  /// Of the last stage, which is close to that of `state`. The next step's first solve should start from it.
+  Tensor solution;
+  /// Their sum and their largest, in float64.
+  Tensor iterations = 0.0;
+  Tensor residual = 0.0;
+};
+
+/// `rk4` for d(state)/dt = rhs(state, x), where solve(state, guess) is the Solution for x. Each solve starts from those
+/// before it: the stages lie at 0, 1/2, 1/2 and 1 of a step, so the last can extrapolate.
+template <class Solve, class Rhs, class State>
+[[nodiscard]] SolvedStep<State> rk4_with_solve(const Solve& solve, const Rhs& rhs, const State& state,
+                                               const Tensor& guess, const Operand& dt) {
+  std::vector<Solution> stages;
+  const auto solved_rhs = [&](const State& at) {
+    const Tensor latest = stages.empty() ? guess : stages.back().x;
+    stages.push_back(solve(at, stages.size() == 3 ? 2 * latest - stages[0].x : latest));
+    return rhs(at, stages.back().x);
+  };
+  SolvedStep<State> next{rk4(solved_rhs, state, dt)};
+  next.solution = stop_gradient(stages.back().x);
+  for (const Solution& stage : stages) {
+    next.iterations = next.iterations + stage.iterations;
+    next.residual = maximum(next.residual, stop_gradient(stage.residual));
+  }
+  return next;
 }
 
 /// A step is accepted if the rms of error / (absolute_tolerance + relative_tolerance |state|) is at most 1.

@@ -10,12 +10,15 @@
 #include <wholestep/error.h>
 #include <wholestep/integrate.h>
 #include <wholestep/linalg.h>
+#include <wholestep/machine.h>
 #include <wholestep/ops.h>
 #include <wholestep/optimise.h>
+#include <wholestep/random.h>
 #include <wholestep/ranks.h>
 #include <wholestep/solve.h>
 #include <wholestep/spectral.h>
 #include <wholestep/stencil.h>
+#include <wholestep/stopwatch.h>
 #include <wholestep/system.h>
 #include <wholestep/tensor.h>
 #include <wholestep/tree.h>

@@ -9,21 +9,33 @@
 #include <string_view>
 #include <vector>
 
-#include "frontends/cli/deck/document.h"
-#include "frontends/cli/deck/formula.h"
-#include "frontends/cli/deck/named_number.h"
+#include <wholestep/system.h>
+#include "frontends/io/config/document.h"
+#include "frontends/io/config/formula.h"
 
-namespace wholestep::cli {
+namespace wholestep::config {
 
 /// Values by dotted key, as TOML and with expressions evaluated. Equal values have equal text.
 using Settings = std::map<std::string, std::string>;
 
-class Deck;
+/// A key that holds one number, be that a literal, an expression or a default.
+struct NamedNumber {
+  Path key;
+  Formula formula;
+  /// What its readers asked of it.
+  Sign sign = Sign::any;
+  /// A key that is read only once, and that is this one or uses it. A study can vary the number if there is none.
+  std::optional<Path> fixed_by;
+  /// A key whose value has a step, at a place or a time that depends on this number.
+  std::optional<Path> moves_step_in;
+};
+
+class Config;
 
 /// A place in a deck, whether or not anything is written there. Naming a key makes it valid; reading it uses it.
 ///
 /// A value of the wrong type or range is an InputError at once. A key that is missing reads as a harmless value and
-/// is reported by Deck::finish, because only when all valid names are known can a misspelling be recognised.
+/// is reported by Config::finish, because only when all valid names are known can a misspelling be recognised.
 class Key {
  public:
   [[nodiscard]] Key operator[](std::string_view name) const;
@@ -60,12 +72,12 @@ class Key {
   /// Such as "deck.toml:12: mesh.nx", to start a message with.
   [[nodiscard]] std::string context() const;
   [[noreturn]] void refuse(const std::string& problem) const;
-  /// Has Deck::finish report the problem, after any unknown key that may be its cause.
+  /// Has Config::finish report the problem, after any unknown key that may be its cause.
   void refuse_later(const std::string& problem) const;
 
  private:
-  friend class Deck;
-  Key(Deck& deck, Path path) : deck_(&deck), path_(std::move(path)) {}
+  friend class Config;
+  Key(Config& config, Path path) : config_(&config), path_(std::move(path)) {}
 
   /// Null if the key is missing.
   [[nodiscard]] Value* use() const;
@@ -75,15 +87,15 @@ class Key {
   T recorded(T value) const;
   void expect_choice(const std::string& value, const std::vector<std::string>& choices) const;
 
-  Deck* deck_;
+  Config* config_;
   Path path_;
 };
 
 /// A deck that remembers what was asked of it, so that nothing in it is silently ignored.
-class Deck {
+class Config {
  public:
   /// Reads the file and applies each "table.key=value" in turn.
-  Deck(const std::filesystem::path& file, const std::vector<std::string>& overrides);
+  Config(const std::filesystem::path& file, const std::vector<std::string>& overrides);
 
   [[nodiscard]] Key operator[](std::string_view name) { return Key(*this, {})[name]; }
 
@@ -129,4 +141,4 @@ class Deck {
   Settings settings_;
 };
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::config

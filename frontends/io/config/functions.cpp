@@ -1,11 +1,11 @@
-#include "frontends/cli/deck/functions.h"
+#include "frontends/io/config/functions.h"
 
 #include <wholestep/ops.h>
 
 #include <algorithm>
 #include <array>
 
-namespace wholestep::cli {
+namespace wholestep::config {
 namespace {
 
 using Arguments = std::span<const Tensor>;
@@ -61,4 +61,4 @@ std::vector<std::string> function_names() {
   return names;
 }
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::config

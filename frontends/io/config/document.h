@@ -9,7 +9,7 @@
 
 // The text of a deck as a flat list of entries. Nothing else in the command knows the syntax of TOML.
 
-namespace wholestep::cli {
+namespace wholestep::config {
 
 /// A table. What it holds are entries of their own.
 struct Table {};
@@ -60,4 +60,4 @@ void apply_override(Document& document, const std::string& assignment);
 [[nodiscard]] std::string to_toml(const Path& path);
 [[nodiscard]] std::string to_toml(const Value& value);
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::config

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace wholestep::cli {
+namespace wholestep::config {
 
 /// An operator or a named function of deck expressions.
 struct Function {
@@ -26,4 +26,4 @@ struct Function {
 [[nodiscard]] const Function* find_function(std::string_view name);
 [[nodiscard]] std::vector<std::string> function_names();
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::config

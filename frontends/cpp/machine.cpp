@@ -1,5 +1,5 @@
 #include <fmt/core.h>
-#include <wholestep/system.h>
+#include <wholestep/machine.h>
 
 #include "codegen/cuda/nvrtc.h"
 #include "codegen/llvm/target.h"

@@ -1,4 +1,4 @@
-#include "frontends/cli/deck/expression.h"
+#include "frontends/io/config/expression.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 #include "frontends/io/spelling.h"
 
-namespace wholestep::cli {
+namespace wholestep::config {
 namespace {
 
 constexpr std::string_view greek_pi = "π";
@@ -198,4 +198,4 @@ Tensor evaluate(const Expression& expression, const Variables& variables) {
   return stack.back();
 }
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::config

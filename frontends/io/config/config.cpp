@@ -1,4 +1,4 @@
-#include "frontends/cli/deck/deck.h"
+#include "frontends/io/config/config.h"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@
 
 #include "frontends/io/spelling.h"
 
-namespace wholestep::cli {
+namespace wholestep::config {
 namespace {
 
 /// Far more than any deck needs. It stops a data file that is given by mistake from being read whole.
@@ -75,7 +75,7 @@ bool any_is_within(const std::set<Path>& keys, const Path& path) {
 
 }  // namespace
 
-Deck::Deck(const std::filesystem::path& file, const std::vector<std::string>& overrides)
+Config::Config(const std::filesystem::path& file, const std::vector<std::string>& overrides)
     : file_(file), document_(parse_document(read_text(file), file.string())) {
   if (overrides.empty()) return;
   const Document written = document_;
@@ -83,7 +83,7 @@ Deck::Deck(const std::filesystem::path& file, const std::vector<std::string>& ov
   left_behind_ = keys_left_behind(written, document_);
 }
 
-Key Deck::section(std::string_view group, std::string_view name) {
+Key Config::section(std::string_view group, std::string_view name) {
   Key grouped = (*this)[group][name];
   const Key plain(*this, {std::string(name)});
   if (!plain.given() || !is_table(document_.at(plain.path_))) return grouped;
@@ -91,7 +91,7 @@ Key Deck::section(std::string_view group, std::string_view name) {
   return (*this)[name];
 }
 
-Key Deck::root_key(std::string_view name, const Path& home) {
+Key Config::root_key(std::string_view name, const Path& home) {
   std::optional<Path> found;
   for (const Path& table : {Path{}, Path{"time"}, Path{"root"}}) {
     const Key key(*this, child_of(table, name));
@@ -103,12 +103,12 @@ Key Deck::root_key(std::string_view name, const Path& home) {
   return table.empty() ? (*this)[name] : (*this)[table.front()][name];
 }
 
-bool Deck::is_accounted_for(const Path& path) const {
+bool Config::is_accounted_for(const Path& path) const {
   if (path.empty() || any_is_within(used_, path) || any_is_within(left_behind_, path)) return true;
   return is_table(document_.at(path)) && valid_.contains(path);
 }
 
-void Deck::finish() const {
+void Config::finish() const {
   std::vector<std::string> problems;
   for (const auto& [path, entry] : document_) {
     // One line for an unknown table says more than a line for each of its keys.
@@ -121,14 +121,14 @@ void Deck::finish() const {
   if (!problems.empty()) throw InputError(fmt::format("{}", fmt::join(problems, "\n")));
 }
 
-std::string Deck::misspelling_of(std::string_view key) const {
+std::string Config::misspelling_of(std::string_view key) const {
   for (const auto& [path, entry] : document_) {
     if (io::typing_distance(to_toml(path), key) <= 2) return entry.origin + ": " + to_toml(path);
   }
   return {};
 }
 
-std::vector<NamedNumber> Deck::named_numbers() const {
+std::vector<NamedNumber> Config::named_numbers() const {
   std::map<Path, NamedNumber> found;
   for (const auto& [reader, formula] : formulas_) {
     if (is_within(reader, {"output"})) continue;
@@ -148,7 +148,7 @@ std::vector<NamedNumber> Deck::named_numbers() const {
   return {numbers.begin(), numbers.end()};
 }
 
-std::string Deck::resolved_line(const Path& key) const {
+std::string Config::resolved_line(const Path& key) const {
   const Value& value = document_.at(key).value;
   // An empty table can mean something, so it is kept. The others have headers of their own.
   if (std::holds_alternative<Table>(value)) {
@@ -161,7 +161,7 @@ std::string Deck::resolved_line(const Path& key) const {
                      evaluated ? "  # " + setting->second : "");
 }
 
-std::string Deck::resolved() const {
+std::string Config::resolved() const {
   std::vector<Path> keys = valid_in_order_;
   std::ranges::set_difference(used_, valid_, std::back_inserter(keys));
   std::erase_if(keys, [&](const Path& key) { return !document_.contains(key); });
@@ -181,4 +181,4 @@ std::string Deck::resolved() const {
   return fmt::format("{}", fmt::join(blocks, "\n"));
 }
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::config

@@ -1,4 +1,4 @@
-#include "frontends/cli/deck/document.h"
+#include "frontends/io/config/document.h"
 
 #include <fmt/format.h>
 #include <toml++/toml.h>
@@ -11,7 +11,7 @@
 #include <regex>
 #include <sstream>
 
-namespace wholestep::cli {
+namespace wholestep::config {
 namespace {
 
 constexpr std::size_t max_table_depth = 16;
@@ -261,4 +261,4 @@ std::string to_toml(const Path& path) {
 
 std::string to_toml(const Value& value) { return std::visit(TomlWriter{}, value); }
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::config

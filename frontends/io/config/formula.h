@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "frontends/cli/deck/document.h"
-#include "frontends/cli/deck/expression.h"
+#include "frontends/io/config/document.h"
+#include "frontends/io/config/expression.h"
 
-namespace wholestep::cli {
+namespace wholestep::config {
 
 /// Values that take the place of what the deck says at their keys. They may be under differentiation.
 using Numbers = std::map<Path, Tensor>;
@@ -58,4 +58,4 @@ class Formula {
   std::size_t place_ = 0;
 };
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::config

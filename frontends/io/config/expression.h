@@ -9,9 +9,9 @@
 #include <variant>
 #include <vector>
 
-#include "frontends/cli/deck/functions.h"
+#include "frontends/io/config/functions.h"
 
-namespace wholestep::cli {
+namespace wholestep::config {
 
 inline constexpr std::size_t max_expression_length = 10'000;
 /// Bounds both the nesting within an expression and a chain of keys that refer to one another.
@@ -36,4 +36,4 @@ using Variables = std::map<std::string, Tensor>;
 /// Every name must be among the variables. Like any use of tensors, this is recorded inside a compiled function.
 [[nodiscard]] Tensor evaluate(const Expression& expression, const Variables& variables);
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::config

@@ -1,4 +1,4 @@
-#include "frontends/cli/deck/formula.h"
+#include "frontends/io/config/formula.h"
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 
 #include "frontends/io/spelling.h"
 
-namespace wholestep::cli {
+namespace wholestep::config {
 namespace {
 
 constexpr std::string_view root_section = "root";
@@ -204,7 +204,7 @@ Tensor Formula::evaluate(Variables coordinates, const Numbers& numbers) const {
   Tensor value = 0.0;
   for (const Formula& part : parts()) {
     const Path& key = part.key();
-    value = numbers.contains(key) ? numbers.at(key) : cli::evaluate(part.definition().expression, variables);
+    value = numbers.contains(key) ? numbers.at(key) : config::evaluate(part.definition().expression, variables);
     variables.emplace(variable_for(key), value);
   }
   return value;
@@ -258,4 +258,4 @@ const Path& Formula::source(const Numbers& numbers) const {
   return last->key;
 }
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::config

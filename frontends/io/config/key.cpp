@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "frontends/cli/deck/deck.h"
+#include "frontends/io/config/config.h"
 #include "frontends/io/spelling.h"
 
-namespace wholestep::cli {
+namespace wholestep::config {
 namespace {
 
 /// Up to here, a float64 holds every whole number.
@@ -18,31 +18,31 @@ constexpr double rounding_tolerance = 1e-14;
 
 Key Key::operator[](std::string_view name) const {
   if (given()) {
-    const Value& value = deck_->document_.at(path_).value;
+    const Value& value = config_->document_.at(path_).value;
     if (!std::holds_alternative<Table>(value)) refuse("must be a table, not " + to_toml(value));
   }
   Path child = child_of(path_, name);
-  if (deck_->valid_.insert(child).second) deck_->valid_in_order_.push_back(child);
-  return {*deck_, std::move(child)};
+  if (config_->valid_.insert(child).second) config_->valid_in_order_.push_back(child);
+  return {*config_, std::move(child)};
 }
 
-bool Key::given() const { return deck_->document_.contains(path_); }
+bool Key::given() const { return config_->document_.contains(path_); }
 
 std::vector<Path> Key::contents() const {
   std::vector<Path> paths;
-  for (const auto& [path, entry] : deck_->document_) {
+  for (const auto& [path, entry] : config_->document_) {
     if (path != path_ && is_within(path, path_)) paths.emplace_back(path.begin() + std::ssize(path_), path.end());
   }
   return paths;
 }
 
 Key Key::live() const {
-  deck_->live_.insert(path_);
+  config_->live_.insert(path_);
   return *this;
 }
 
 Key Key::defaults_to(Value value) const {
-  deck_->document_.try_emplace(path_, Entry{std::move(value), deck_->file_.string()});
+  config_->document_.try_emplace(path_, Entry{std::move(value), config_->file_.string()});
   return *this;
 }
 
@@ -51,13 +51,13 @@ Value* Key::use() const {
     refuse_later("is missing");
     return nullptr;
   }
-  deck_->used_.insert(path_);
-  return &deck_->document_.at(path_).value;
+  config_->used_.insert(path_);
+  return &config_->document_.at(path_).value;
 }
 
 template <class T>
 T Key::recorded(T value) const {
-  deck_->settings_[to_toml(path_)] = to_toml(Value(value));
+  config_->settings_[to_toml(path_)] = to_toml(Value(value));
   return value;
 }
 
@@ -71,9 +71,9 @@ T Key::read(std::string_view wanted) const {
 
 Formula Key::formula(const std::vector<std::string>& coordinates) const {
   if (use() == nullptr) return {};
-  Formula formula(deck_->document_, path_, coordinates);
-  for (const Formula& part : formula.parts()) deck_->used_.insert(part.key());
-  return deck_->formulas_[path_] = std::move(formula);
+  Formula formula(config_->document_, path_, coordinates);
+  for (const Formula& part : formula.parts()) config_->used_.insert(part.key());
+  return config_->formulas_[path_] = std::move(formula);
 }
 
 double Key::real() const {
@@ -86,14 +86,14 @@ double Key::positive_real() const {
   const double value = real();
   if (!given()) return 1;
   if (value <= 0) refuse(fmt::format("must be positive, not {}", value));
-  deck_->signs_[path_] = Sign::positive;
+  config_->signs_[path_] = Sign::positive;
   return value;
 }
 
 double Key::non_negative_real() const {
   const double value = real();
   if (value < 0) refuse(fmt::format("cannot be negative, as {} is", value));
-  deck_->signs_.try_emplace(path_, Sign::not_negative);
+  config_->signs_.try_emplace(path_, Sign::not_negative);
   return value;
 }
 
@@ -125,7 +125,7 @@ bool Key::boolean() const { return read<bool>("true or false"); }
 
 std::string Key::text() const {
   if (given()) {
-    Entry& entry = deck_->document_.at(path_);
+    Entry& entry = config_->document_.at(path_);
     if (!entry.word.empty()) entry.value = entry.word;
   }
   return read<std::string>("a string");
@@ -167,25 +167,25 @@ std::filesystem::path Key::file() const {
   if (!given()) return {};
   if (name.empty()) refuse("is empty");
   if (name.find('\0') != std::string::npos) refuse("must be a path, not " + to_toml(Value(name)));
-  std::filesystem::path path = std::filesystem::absolute(deck_->file_).parent_path() / name;
+  std::filesystem::path path = std::filesystem::absolute(config_->file_).parent_path() / name;
   *use() = recorded(path.string());
   return path;
 }
 
-bool Key::set_aside() const { return given() && deck_->used_.insert(path_).second; }
+bool Key::set_aside() const { return given() && config_->used_.insert(path_).second; }
 
 std::string Key::context() const {
   // A key that is missing is best looked for in the table that should hold it.
   Path written = path_;
-  while (!written.empty() && !deck_->document_.contains(written)) written.pop_back();
-  const std::string origin = written.empty() ? deck_->file_.string() : deck_->document_.at(written).origin;
+  while (!written.empty() && !config_->document_.contains(written)) written.pop_back();
+  const std::string origin = written.empty() ? config_->file_.string() : config_->document_.at(written).origin;
   return origin + ": " + to_toml(path_);
 }
 
 void Key::refuse(const std::string& problem) const { throw InputError(context() + " " + problem); }
 
 void Key::refuse_later(const std::string& problem) const {
-  deck_->postponed_problems_.push_back(context() + " " + problem);
+  config_->postponed_problems_.push_back(context() + " " + problem);
 }
 
-}  // namespace wholestep::cli
+}  // namespace wholestep::config

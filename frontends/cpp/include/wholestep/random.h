@@ -4,7 +4,7 @@
 #include <random>
 #include <string_view>
 
-namespace wholestep::cli {
+namespace wholestep {
 
 /// Random numbers that are the same on every platform. The standard fixes every bit of seed_seq and of the engine but
 /// not of its distributions, so none of those is used.
@@ -12,6 +12,8 @@ class RandomStream {
  public:
   /// Streams that share a seed are independent if their names differ.
   RandomStream(std::int64_t seed, std::string_view name);
+  /// Likewise, for streams that are numbered.
+  RandomStream(std::int64_t seed, std::int64_t stream);
 
   /// In [0, 1).
   [[nodiscard]] double uniform();
@@ -24,4 +26,4 @@ class RandomStream {
   std::mt19937_64 engine_;
 };
 
-}  // namespace wholestep::cli
+}  // namespace wholestep

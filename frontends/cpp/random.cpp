@@ -1,15 +1,20 @@
-#include "frontends/cli/random.h"
+#include <wholestep/random.h>
 
 #include <cmath>
 #include <numbers>
 #include <vector>
 
-namespace wholestep::cli {
+namespace wholestep {
 
 RandomStream::RandomStream(std::int64_t seed, std::string_view name) {
   std::vector<std::int64_t> words{seed, seed >> 32};
   words.insert(words.end(), name.begin(), name.end());
   std::seed_seq sequence(words.begin(), words.end());
+  engine_.seed(sequence);
+}
+
+RandomStream::RandomStream(std::int64_t seed, std::int64_t stream) {
+  std::seed_seq sequence{seed, seed >> 32, stream};
   engine_.seed(sequence);
 }
 
@@ -26,4 +31,4 @@ double RandomStream::normal() {
   }
 }
 
-}  // namespace wholestep::cli
+}  // namespace wholestep

@@ -1,0 +1,269 @@
+#include "frontends/cpp/methods/system.h"
+
+#include <fmt/ranges.h>
+#include <wholestep/ops.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+#include <set>
+
+namespace wholestep {
+namespace {
+
+void append_names(std::vector<std::string>& names, const std::vector<std::string>& more) {
+  names.insert(names.end(), more.begin(), more.end());
+}
+
+void expect_distinct(const std::string& title, const std::vector<std::string>& names) {
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    if (name.empty()) throw ModelError(fmt::format("the system '{}' has something with no name", title));
+    if (!seen.insert(name).second)
+      throw ModelError(fmt::format("in the system '{}', '{}' has two meanings", title, name));
+  }
+}
+
+bool carries_time(const System& system, const Integrator& integrator) {
+  return system.depends_on_time || integrator.is_adaptive;
+}
+
+}  // namespace
+
+NamedTensors::NamedTensors(const std::vector<std::string>& names, const Tensors& tensors) {
+  if (names.size() != tensors.size()) {
+    throw ModelError(fmt::format("{} tensors are given for the {} names {}", tensors.size(), names.size(), names));
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) entries_[names[i]] = tensors[i];
+}
+
+const Tensor& NamedTensors::operator[](const std::string& name) const {
+  if (const auto found = entries_.find(name); found != entries_.end()) return found->second;
+  throw ModelError(fmt::format("there is no '{}' among {}{}", name, std::views::keys(entries_),
+                               name == detail::time_name ? "; a System has it if it depends_on_time" : ""));
+}
+
+Tensors NamedTensors::in_order(const std::vector<std::string>& names) const {
+  Tensors tensors;
+  for (const std::string& name : names) tensors.push_back((*this)[name]);
+  return tensors;
+}
+
+NamedTensors NamedTensors::with(NamedTensors others) const {
+  others.entries_.insert(entries_.begin(), entries_.end());
+  return others;
+}
+
+std::vector<double> Axis::points() const {
+  std::vector<double> positions(size);
+  for (std::int64_t i = 0; i < size; ++i) positions[i] = origin + (i + shift) * length / size;
+  return positions;
+}
+
+Shape Domain::shape() const {
+  Shape extents;
+  for (const Axis& axis : axes) extents.push_back(axis.size);
+  return extents;
+}
+
+NamedTensors Domain::coordinates() const {
+  Tensors points;
+  for (const Axis& axis : axes) {
+    Shape along_axis(axes.size(), 1);
+    along_axis[points.size()] = axis.size;
+    points.emplace_back(Array(along_axis, axis.points()));
+  }
+  return {names_of(axes), points};
+}
+
+SpectralGrid Domain::spectral_grid(DType precision) const {
+  std::vector<double> lengths;
+  for (const Axis& axis : axes) lengths.push_back(axis.length);
+  return {shape(), lengths, precision};
+}
+
+std::vector<Quantity> System::all_fields() const {
+  std::vector<Quantity> all;
+  for (const Field& field : fields) all.push_back({field.name, field.long_name});
+  all.insert(all.end(), derived_fields.begin(), derived_fields.end());
+  return all;
+}
+
+void System::validate() const {
+  const auto expect = [&](bool holds, std::string_view otherwise) {
+    if (!holds) throw ModelError(fmt::format("the system '{}' {}", title, otherwise));
+  };
+  expect(!domain.axes.empty(), "has no axes");
+  expect(std::ranges::all_of(domain.axes, [](const Axis& axis) { return axis.size > 0 && axis.length > 0; }),
+         "has an axis whose size or length is not positive");
+  expect(std::ranges::any_of(fields, &Field::evolves), "has no field that evolves");
+  expect(equations != nullptr, "has no equations");
+  expect(constrained_field.empty() || std::ranges::count(derived_fields, constrained_field, &Quantity::name) > 0,
+         "does not list its constrained field among those that are derived");
+  // The equations are given the first of these lists, and a history holds the second.
+  std::vector<std::string> arguments = names_of(all_fields());
+  arguments.push_back(detail::time_name);
+  std::vector<std::string> results = arguments;
+  append_names(arguments, names_of(parameters));
+  append_names(results, names_of(diagnostics));
+  append_names(results, names_of(domain.axes));
+  expect_distinct(title, arguments);
+  expect_distinct(title, results);
+}
+
+std::vector<std::string> state_names(const System& system, const Integrator& integrator) {
+  std::vector<std::string> names = names_of(system.fields);
+  if (carries_time(system, integrator)) names.push_back(detail::time_name);
+  if (integrator.carried) append_names(names, names_of(integrator.carried(system)));
+  return names;
+}
+
+std::vector<Quantity> all_diagnostics(const System& system, const Integrator& integrator) {
+  std::vector<Quantity> all = system.diagnostics;
+  if (!integrator.carried) return all;
+  std::ranges::copy_if(integrator.carried(system), std::back_inserter(all),
+                       [](const Quantity& part) { return !part.long_name.empty(); });
+  return all;
+}
+
+std::vector<std::string> detail::evolving_fields(const System& system) {
+  std::vector<std::string> names;
+  for (const Field& field : system.fields) {
+    if (field.evolves) names.push_back(field.name);
+  }
+  return names;
+}
+
+Tensors detail::exactly(const NamedTensors& given, const std::vector<std::string>& names, const char* what) {
+  const auto given_names = std::views::keys(given.entries());
+  if (std::ranges::is_permutation(given_names, names)) return given.in_order(names);
+  throw ModelError(fmt::format("Equations::{} gives {}, but the system has {}", what, given_names, names));
+}
+
+NamedTensors detail::constrained(const System& system, const Equations& equations, const NamedTensors& now) {
+  const std::string& name = system.constrained_field;
+  if (name.empty()) return now;
+  const Tensor guess = now.entries().contains(name) ? now[name] : zeros_like(now[system.fields.front().name]);
+  return now.with({{name, equations.constraint(now, guess).x}});
+}
+
+struct Evolution::Description {
+  System system;
+  Integrator integrator;
+  DType precision;
+  double start_time;
+  std::vector<std::string> state = state_names(system, integrator);
+};
+
+Evolution::Evolution(System system, Integrator integrator, const RunConstants& constants) {
+  system.validate();
+  equations_ = std::make_shared<const Equations>(system.equations(constants));
+  if (!equations_->rates && !equations_->exact_step) {
+    throw ModelError(fmt::format("the system '{}' has no Equations::rates", system.title));
+  }
+  if (system.constrained_field.empty() != (equations_->constraint == nullptr)) {
+    throw ModelError(fmt::format("the system '{}' needs both a constrained_field and a constraint", system.title));
+  }
+  description_ = std::make_shared<const Description>(
+      Description{std::move(system), std::move(integrator), constants.precision, constants.start_time});
+  std::vector<std::string> arguments = description_->state;
+  append_names(arguments, names_of(description_->system.parameters));
+  expect_distinct(description_->system.title, arguments);
+}
+
+NamedTensors Evolution::named(const Tensors& state, const Tensors& parameters) const {
+  const auto rounded = [&](const Tensor& value) { return astype(value, description_->precision); };
+  const std::vector<std::string>& names = description_->state;
+  return NamedTensors({names.begin(), names.begin() + std::min(state.size(), names.size())}, state)
+      .with({names_of(description_->system.parameters), tree_map(rounded, parameters)});
+}
+
+Tensors Evolution::begun(const NamedTensors& now) const {
+  const auto& [system, integrator, precision, start_time, names] = *description_;
+  return (integrator.begin ? now.with(integrator.begin(system, *equations_, now)) : now).in_order(names);
+}
+
+Tensors Evolution::start(const Tensors& fields, const Tensors& parameters) const {
+  const std::vector<std::string> names = names_of(description_->system.fields);
+  if (fields.size() != names.size()) throw ModelError(fmt::format("{} fields are given for {}", fields.size(), names));
+  const Tensors held = equations_->from_grid ? tree_map(equations_->from_grid, fields) : fields;
+  return restart(held, parameters, description_->start_time);
+}
+
+Tensors Evolution::restart(const Tensors& state, const Tensors& parameters, const Tensor& time) const {
+  const NamedTensors now = named(state, parameters);
+  return begun(carries_time(description_->system, description_->integrator) ? now.with({{detail::time_name, time}})
+                                                                            : now);
+}
+
+Tensors Evolution::step(const Tensors& state, const Tensors& parameters, const Tensor& dt) const {
+  const auto& [system, integrator, precision, start_time, names] = *description_;
+  const NamedTensors now = named(state, parameters);
+  NamedTensors next = now.with(integrator.step(system, *equations_, now, dt));
+  if (carries_time(system, integrator)) next = next.with({{detail::time_name, now[detail::time_name] + dt}});
+  if (equations_->after_step) next = next.with(equations_->after_step(next, dt));
+  return next.in_order(names);
+}
+
+Tensors Evolution::advance(const Tensors& state, const Tensors& parameters, const Tensor& dt,
+                           const Tensor& steps) const {
+  const auto next = [&](const Tensors& now) { return step(with_fixed_fields(now, state), parameters, dt); };
+  return with_fixed_fields(scan(steps, state, next), state);
+}
+
+Tensors Evolution::with_fixed_fields(Tensors state, const Tensors& start) const {
+  for (std::size_t i = 0; const Field& field : description_->system.fields) {
+    if (!field.evolves) state.at(i) = start.at(i);
+    ++i;
+  }
+  return state;
+}
+
+Tensors Evolution::fields(const Tensors& state, const Tensors& parameters) const {
+  const System& system = description_->system;
+  const NamedTensors at = detail::constrained(system, *equations_, named(state, parameters));
+  std::vector<std::string> derived = names_of(system.derived_fields);
+  std::erase(derived, system.constrained_field);
+  const NamedTensors given = equations_->derived_fields ? equations_->derived_fields(at) : NamedTensors();
+  const Tensors all =
+      at.with({derived, detail::exactly(given, derived, "derived_fields")}).in_order(names_of(system.all_fields()));
+  return equations_->to_grid ? tree_map(equations_->to_grid, all) : all;
+}
+
+Tensors Evolution::diagnostics(const Tensors& state, const Tensors& parameters) const {
+  const System& system = description_->system;
+  const NamedTensors now = named(state, parameters);
+  const NamedTensors given =
+      equations_->diagnostics ? equations_->diagnostics(detail::constrained(system, *equations_, now)) : NamedTensors();
+  Tensors values = detail::exactly(given, names_of(system.diagnostics), "diagnostics");
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i].ndim() == 0) continue;
+    throw ModelError(fmt::format("the diagnostic '{}' has the shape {}, but must be a scalar",
+                                 system.diagnostics[i].name, to_string(values[i].shape())));
+  }
+  const std::vector<Quantity> all = all_diagnostics(system, description_->integrator);
+  for (std::size_t i = values.size(); i < all.size(); ++i) values.push_back(astype(now[all[i].name], DType::float64));
+  return values;
+}
+
+std::optional<Tensor> Evolution::stable_step(const Tensors& state, const Tensors& parameters) const {
+  if (!equations_->time_scale || is_always_stable()) return std::nullopt;
+  const NamedTensors at = detail::constrained(description_->system, *equations_, named(state, parameters));
+  return description_->integrator.reach * equations_->time_scale(at);
+}
+
+bool Evolution::is_always_stable() const { return std::isinf(description_->integrator.reach); }
+
+bool Evolution::iterates() const {
+  return equations_->iterates || equations_->constraint || description_->integrator.is_adaptive;
+}
+
+Evolution Evolution::varied(const Variation& variation) const {
+  Evolution other = *this;
+  if (std::optional<Equations> refolded = equations_->refolded ? equations_->refolded(variation) : std::nullopt) {
+    other.equations_ = std::make_shared<const Equations>(std::move(*refolded));
+  }
+  return other;
+}
+
+}  // namespace wholestep

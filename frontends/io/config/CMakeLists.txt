@@ -1,0 +1,5 @@
+# The configuration tree, and the expressions in it.
+find_package(tomlplusplus REQUIRED)
+
+wholestep_library(config config.cpp document.cpp expression.cpp formula.cpp functions.cpp key.cpp)
+target_link_libraries(wholestep_config PUBLIC wholestep::wholestep PRIVATE wholestep::io tomlplusplus::tomlplusplus)
