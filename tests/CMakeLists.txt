@@ -33,10 +33,13 @@ function(wholestep_test_label variable folder)
   set(${variable} ${label} PARENT_SCOPE)
 endfunction()
 
-# wholestep_test(<name> SOURCES ... LIBRARIES ...) builds bin/test_<name>, and lists its cases with ctest under the
-# label of the folder of its first *_test.cpp.
+# wholestep_test(<name> [KEEP_KERNELS] [COST <seconds>] SOURCES ... LIBRARIES ...) builds bin/test_<name>, and lists its
+# cases with ctest under the label of the folder of its first *_test.cpp.
+#
+# With KEEP_KERNELS the cases share one kernel cache, which outlasts the run; one that looks at the cache then needs a
+# FreshCache. COST is the time of the longest case, so that ctest does not leave it until last.
 function(wholestep_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 test KEEP_KERNELS COST "SOURCES;LIBRARIES")
   add_executable(test_${name} ${test_SOURCES})
   target_compile_options(test_${name} PRIVATE ${test_optimisation})
   target_precompile_headers(test_${name} REUSE_FROM wholestep_test_headers)
@@ -45,8 +48,16 @@ function(wholestep_test name)
 
   string(REGEX MATCH "[^;]*_test\\.cpp" first "${test_SOURCES}")
   wholestep_test_label(label ${first}/.. test_${name})
-  doctest_discover_tests(test_${name} TEST_PREFIX ${name}/
-    PROPERTIES LABELS ${label} SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)
+  set(properties LABELS ${label} SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600)
+  if(test_KEEP_KERNELS)
+    set(cache WHOLESTEP_TEST_CACHE=${PROJECT_BINARY_DIR}/kernels/${name})
+    set_target_properties(test_${name} PROPERTIES KERNEL_CACHE ${cache})
+    list(APPEND properties ENVIRONMENT ${cache})
+  endif()
+  if(test_COST)
+    list(APPEND properties COST ${test_COST})
+  endif()
+  doctest_discover_tests(test_${name} TEST_PREFIX ${name}/ PROPERTIES ${properties})
 endfunction()
 
 add_library(wholestep_test_back_end OBJECT support/back_end.cpp)
@@ -58,13 +69,13 @@ target_link_libraries(wholestep_test_numbers PUBLIC wholestep_test_support whole
 target_sources(wholestep_test_numbers INTERFACE $<TARGET_OBJECTS:wholestep_test_back_end>)
 
 wholestep_test(ir LIBRARIES wholestep_test_numbers SOURCES ir/graph_test.cpp ir/interpreter_test.cpp)
-wholestep_test(passes LIBRARIES wholestep_test_numbers SOURCES
+wholestep_test(passes COST 20 LIBRARIES wholestep_test_numbers SOURCES
   passes/graph_passes_test.cpp passes/plan_test.cpp passes/tiling_test.cpp
   passes/shard/partition_test.cpp passes/shard/shard_test.cpp)
-wholestep_test(codegen LIBRARIES wholestep_test_numbers SOURCES
+wholestep_test(codegen COST 35 LIBRARIES wholestep_test_numbers SOURCES
   codegen/arithmetic_test.cpp codegen/bounds_checks_test.cpp codegen/code_size_test.cpp codegen/fft_test.cpp
   codegen/random_graphs_test.cpp)
-wholestep_test(derivatives LIBRARIES wholestep_test_numbers SOURCES
+wholestep_test(derivatives KEEP_KERNELS COST 20 LIBRARIES wholestep_test_numbers SOURCES
   derivatives/api_test.cpp derivatives/budget_test.cpp derivatives/control_test.cpp
   derivatives/kinks_test.cpp derivatives/ops_test.cpp derivatives/random_graphs_test.cpp)
 wholestep_test(runtime LIBRARIES wholestep_test_numbers SOURCES

@@ -8,7 +8,7 @@ target_compile_definitions(test_cuda PRIVATE
   CUBLAS="$<TARGET_FILE:stand_in_cublas>" CUSOLVER="$<TARGET_FILE:stand_in_cusolver>")
 add_dependencies(test_cuda stand_in_driver stand_in_nvrtc stand_in_cublas stand_in_cusolver)
 
-wholestep_test(nvrtc LIBRARIES wholestep_test_numbers wholestep::plasma SOURCES nvrtc_test.cpp)
+wholestep_test(nvrtc COST 25 LIBRARIES wholestep_test_numbers wholestep::plasma SOURCES nvrtc_test.cpp)
 find_path(WHOLESTEP_CUDA_HEADERS cudaTypedefs.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 if(WHOLESTEP_CUDA_HEADERS)
   target_include_directories(test_nvrtc SYSTEM PRIVATE ${WHOLESTEP_CUDA_HEADERS})
@@ -18,7 +18,7 @@ endif()
 function(stand_in_suite name target filter)
   add_test(NAME cuda/${name} COMMAND ${target} ${filter})
   wholestep_test_label(label . ${target})
-  set_tests_properties(cuda/${name} PROPERTIES LABELS ${label}
+  set_tests_properties(cuda/${name} PROPERTIES LABELS ${label} COST 30
     ENVIRONMENT "WHOLESTEP_TEST_BACK_END=cuda;WHOLESTEP_SEEDS=15;${stand_in_path}"
     SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900)
 endfunction()
@@ -26,9 +26,11 @@ endfunction()
 # back_end_suite(<name> <test target> <filter>) also runs them through NVRTC.
 function(back_end_suite name target filter)
   stand_in_suite(${name} ${target} "${filter}")
+  # Each program also runs on the CPU, for which the case itself may have compiled it already.
+  get_property(cache TARGET ${target} PROPERTY KERNEL_CACHE)
   add_test(NAME nvrtc/${name} COMMAND ${target} ${filter})
-  set_tests_properties(nvrtc/${name} PROPERTIES LABELS cuda
-    ENVIRONMENT "WHOLESTEP_TEST_BACK_END=nvrtc;WHOLESTEP_SEEDS=4" SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900)
+  set_tests_properties(nvrtc/${name} PROPERTIES LABELS cuda COST 80
+    ENVIRONMENT "WHOLESTEP_TEST_BACK_END=nvrtc;WHOLESTEP_SEEDS=4;${cache}" SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900)
 endfunction()
 
 back_end_suite(arithmetic test_codegen --source-file=*arithmetic_test.cpp)

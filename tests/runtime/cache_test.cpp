@@ -20,15 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// An empty cache, for this process and its children.
-struct FreshCache {
-  ScratchFolder folder;
-  std::string before = std::getenv("WHOLESTEP_CACHE_DIR");
-
-  FreshCache() { setenv("WHOLESTEP_CACHE_DIR", (folder / "cache").c_str(), 1); }
-  ~FreshCache() { setenv("WHOLESTEP_CACHE_DIR", before.c_str(), 1); }
-};
-
 /// Compiles and runs a program. Returns how many kernels it compiled, or -1 for a wrong answer.
 int compilations(double factor = 3) {
   const auto filter = [factor](const Tensor& x) { return irfft(factor * rfft(x), 60); };

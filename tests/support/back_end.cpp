@@ -1,6 +1,6 @@
 // WHOLESTEP_TEST_BACK_END sends every program that a test compiles elsewhere:
 //   cuda    to the CUDA driver, real or a stand-in;
-//   nvrtc   through the real NVRTC for sm_90 and sm_80 in turn, and then to the CPU as usual.
+//   nvrtc   through the real NVRTC, some for sm_90 and some for sm_80, and then to the CPU as usual.
 
 #include <fmt/core.h>
 
@@ -18,9 +18,8 @@ CompileOptions to_cuda(const ir::Graph& /*graph*/, CompileOptions options) {
 }
 
 CompileOptions through_nvrtc(const ir::Graph& graph, CompileOptions options) {
-  thread_local int programs = 0;
   CompileOptions ahead = to_cuda(graph, options);
-  ahead.architecture = programs++ % 2 == 0 ? "sm_90" : "sm_80";
+  ahead.architecture = graph.size() % 2 == 0 ? "sm_90" : "sm_80";
   const detail::CompiledGraph compiled(graph, ahead, {detail::make_backend(ahead)});
   return options;
 }

@@ -19,6 +19,14 @@ ScratchFolder::~ScratchFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
+FreshCache::FreshCache() {
+  if (const char* before = std::getenv("WHOLESTEP_CACHE_DIR")) before_ = before;
+  create_directory(folder / "cache");
+  setenv("WHOLESTEP_CACHE_DIR", (folder / "cache").c_str(), 1);
+}
+
+FreshCache::~FreshCache() { setenv("WHOLESTEP_CACHE_DIR", before_.c_str(), 1); }
+
 std::string read_text(const std::filesystem::path& file) {
   const std::ifstream stream(file, std::ios::binary);
   if (!stream) throw std::runtime_error("cannot read " + file.string());

@@ -22,6 +22,19 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
+/// An empty kernel cache, for this process and its children, until the end of the scope.
+class FreshCache {
+ public:
+  FreshCache();
+  ~FreshCache();
+
+  /// Holds the cache, as its folder `cache`.
+  ScratchFolder folder;
+
+ private:
+  std::string before_;
+};
+
 [[nodiscard]] std::string read_text(const std::filesystem::path& file);
 void write_text(const std::filesystem::path& file, std::string_view text);
 
