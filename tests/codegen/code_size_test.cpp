@@ -70,11 +70,16 @@ TEST_CASE("code grows no faster than a chain of views that each read their opera
 
 TEST_CASE("a chain of 100000 operations compiles, in kernels of bounded size (C3)") {
   const auto chain = repeated(50'000, [](const Tensor& x) { return 0.999 * x + 1; });
-  const auto program = compile(chain);
+  const auto program = compile(chain, {.profile = true});
   double expected = 2;
   for (int i = 0; i < 50'000; ++i) expected = 0.999 * expected + 1;
   CHECK(relative_error(program(full({8}, 2.0)), full({8}, expected)) < 1e-12);
-  for (const Report::Kernel& kernel : program.report().kernels) CHECK(kernel.flops <= 8 * 2000);
+  double flops = 0;
+  for (const Report::Kernel& kernel : program.report().kernels) {
+    CHECK(kernel.flops <= 8 * 2000);
+    flops += kernel.flops * static_cast<double>(kernel.launches);
+  }
+  CHECK(flops == 8 * 100'000);
 }
 
 TEST_CASE("the interior of a stencil has no boundary tests") {

@@ -95,6 +95,7 @@ void check_model(const Model& model, const std::string& architecture) {
   program.prepare(Model::Parameters{}, Model::State{field, field}, 1);
   fmt::print("{} {} for {}\nregisters  shared  spilled  kernel\n", to_string(field.dtype()), to_string(field.shape()),
              architecture);
+  REQUIRE(program.report().kernels.size() > 9);
   for (const Report::Kernel& kernel : program.report().kernels) {
     fmt::print("{:9} {:7} {:8}  {}\n", kernel.registers, kernel.shared_bytes, kernel.spilled_bytes, kernel.name);
     CHECK(kernel.registers > 0);

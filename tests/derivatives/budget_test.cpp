@@ -84,7 +84,9 @@ TEST_CASE("a linear loop needs no tape") {
   const auto diffuse = [](const Tensor& x) { return 0.5 * (x + roll(x, 1, 0)); };
   const auto program =
       compile(grad([&](const Tensor& x) { return sum(square(scan(100, x, diffuse))); }), {.checkpoint_bytes = 1});
-  CHECK(elements(program(ones({cells}))) == elements(full({cells}, 2.0)));
+  const auto adjoint = [](const Tensor& x) { return 0.5 * (x + roll(x, -1, 0)); };
+  const Tensor x = random_array(DType::float64, {cells}, 1);
+  CHECK(relative_error(program(x), scan(100, 2 * scan(100, x, diffuse), adjoint)) < 1e-14);
 }
 
 TEST_CASE("no step touches the whole of a stacked output or of a table") {
@@ -99,6 +101,7 @@ TEST_CASE("no step touches the whole of a stacked output or of a table") {
   (void)program(zeros({steps, cells}));
   std::int64_t bytes = 0;
   for (const Report::Kernel& kernel : program.report().kernels) bytes += kernel.launches * kernel.bytes;
+  CHECK(bytes > steps * state_bytes);
   CHECK(bytes < 50 * steps * state_bytes);
   CHECK(program.report().reversals.at(0).step_bytes < 2 * state_bytes);
 }

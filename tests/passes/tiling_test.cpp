@@ -46,6 +46,9 @@ TEST_CASE("a vector that wraps around a row is not gathered") {
   const auto program = compile([](const Tensor& f) { return roll(f, 1, 1) + roll(f, -2, 1) * shift(f, 1, 1); });
   for (const int length : {6, 8, 19, 32})
     CHECK(!mentions(program.dump("llvm", Array(DType::float64, {40, length})), "gather"));
+
+  const auto lookup = compile([](const Tensor& f, const Tensor& i) { return take(f, i, 0, Indices::clip); });
+  CHECK(mentions(lookup.dump("llvm", zeros({40}), arange(32)), "gather"));
 }
 
 }  // namespace

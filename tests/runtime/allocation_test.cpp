@@ -74,6 +74,7 @@ TEST_CASE("a long gradient on a few scalars has no allocation, compilation or ot
   const Report first = program.report();
   CHECK(allocations_in(100'000) == allocations_in(10'000));
   CHECK(program.report().kernels_compiled == first.kernels_compiled);
+  CHECK(std::ranges::count(first.events, first.kernels.at(0).name, &Report::Event::name) > 0);
   CHECK(std::ranges::none_of(first.events, [](const Report::Event& event) { return event.thread != 0; }));
 }
 

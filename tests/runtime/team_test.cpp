@@ -69,13 +69,13 @@ TEST_CASE("borrowers on different threads do not share a team") {
 
 TEST_CASE("callers on different threads share a program that has a team and a profile") {
   const auto step = [](const Tensor& x) { return irfft(rfft(roll(x, 1, 0)), 64); };
-  const auto program = compile([&](const Tensor& x) { return scan(128, x, step); }, {.threads = 2, .profile = true});
-  const auto round_trip_error = [&](int seed) {
+  const auto program = compile([&](const Tensor& x) { return scan(100, x, step); }, {.threads = 2, .profile = true});
+  const auto error_with = [&](int seed) {
     const Tensor x = testing::random_array(DType::float64, {128, 64}, seed);
-    return testing::relative_error(program(x), x);
+    return testing::relative_error(program(x), roll(x, 100, 0));
   };
-  auto other = std::async(std::launch::async, round_trip_error, 1);
-  CHECK(round_trip_error(2) < 1e-12);
+  auto other = std::async(std::launch::async, error_with, 1);
+  CHECK(error_with(2) < 1e-12);
   CHECK(other.get() < 1e-12);
 }
 

@@ -28,7 +28,7 @@ double relative_error(const Tensor& actual, const Tensor& expected, double floor
   for (std::int64_t i = 0; i < a.size(); ++i) {
     const std::complex<double> wanted = b.values<std::complex<double>>()[i];
     const double gap = std::abs(a.values<std::complex<double>>()[i] - wanted);
-    if (std::isnan(gap)) return HUGE_VAL;
+    if (!std::isfinite(gap)) return HUGE_VAL;
     difference = std::max(difference, gap);
     floor = std::max(floor, std::abs(wanted));
   }

@@ -17,7 +17,7 @@ namespace wholestep::testing {
 /// The elements in row-major order, as float64.
 [[nodiscard]] std::vector<double> elements(const Tensor& tensor);
 
-/// max |actual - expected| / max(|expected|, floor). Infinite if the shapes differ or an element is not a number.
+/// max |actual - expected| / max(|expected|, floor). Infinite if the shapes differ or an element is not finite.
 [[nodiscard]] double relative_error(const Tensor& actual, const Tensor& expected, double floor = 1e-300);
 
 /// The message of the error that `action` throws, or "no error".

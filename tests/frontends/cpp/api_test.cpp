@@ -183,7 +183,8 @@ TEST_CASE("every pass can be dumped and is timed") {
   int passes = 0;
   for (const Report::Phase& phase : program.report().phases) {
     if (phase.name == "kernels") break;
-    if (!mentions(stages, " " + phase.name + ",")) continue;
+    if (phase.name == "record" || phase.name == "look in the cache") continue;
+    CHECK(mentions(stages, " " + phase.name + ","));
     CHECK(mentions(program.dump(phase.name, x), "fft("));
     ++passes;
   }

@@ -109,7 +109,8 @@ TEST_CASE("elementary functions, branches and loops are exported for every level
   for (const char* level : {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}) {
     const auto program = compile(function, {.architecture = level});
     program.save(folder / level, {}, x);
-    if (mentions(refusal(folder / level), "this processor lacks")) continue;
+    const bool is_baseline = std::string_view(level) == "x86-64";
+    if (!is_baseline && mentions(refusal(folder / level), "this processor lacks")) continue;
     CHECK(ExportedProgram(folder / level)({x}) == arrays_of(program(x)));
   }
 }
