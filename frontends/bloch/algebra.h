@@ -2,49 +2,46 @@
 
 #include <algorithm>
 #include <cmath>
+#include <gemmi/math.hpp>
 
-#include "frontends/bloch/vectors.h"
+#include "frontends/bloch/structure.h"
 
-// More arithmetic of three-dimensional vectors and matrices.
+// gemmi's arithmetic in three dimensions, on the plain arrays that public headers show. It sums from left to right on
+// every machine, whereas the order of Eigen's sums depends on the vector instructions.
 
 namespace wholestep::bloch {
 
-[[nodiscard]] constexpr Vector3 plus(const Vector3& a, const Vector3& b) {
-  return {a[0] + b[0], a[1] + b[1], a[2] + b[2]};
+[[nodiscard]] inline gemmi::Vec3 to_gemmi(const Miller& h) { return gemmi::Vec3(h); }
+[[nodiscard]] inline gemmi::Vec3 to_gemmi(const Vector3& v) { return {v[0], v[1], v[2]}; }
+[[nodiscard]] inline gemmi::Mat33 to_gemmi(const Matrix3& m) {
+  return {m[0][0], m[0][1], m[0][2], m[1][0], m[1][1], m[1][2], m[2][0], m[2][1], m[2][2]};
+}
+[[nodiscard]] inline Vector3 plain(const gemmi::Vec3& v) { return {v.x, v.y, v.z}; }
+[[nodiscard]] inline Matrix3 plain(const gemmi::Mat33& m) {
+  return {plain(m.row_copy(0)), plain(m.row_copy(1)), plain(m.row_copy(2))};
 }
 
-[[nodiscard]] constexpr Matrix3 plus(const Matrix3& a, const Matrix3& b) {
-  return {plus(a[0], b[0]), plus(a[1], b[1]), plus(a[2], b[2])};
+[[nodiscard]] inline Vector3 plus(const Vector3& a, const Vector3& b) { return plain(to_gemmi(a) + to_gemmi(b)); }
+[[nodiscard]] inline Vector3 minus(const Vector3& a, const Vector3& b) { return plain(to_gemmi(a) - to_gemmi(b)); }
+[[nodiscard]] inline Vector3 scaled(double factor, const Vector3& v) { return plain(factor * to_gemmi(v)); }
+[[nodiscard]] inline double length(const Vector3& v) { return to_gemmi(v).length(); }
+[[nodiscard]] double dot(const auto& a, const auto& b) { return to_gemmi(a).dot(to_gemmi(b)); }
+
+[[nodiscard]] inline Matrix3 plus(const Matrix3& a, const Matrix3& b) { return plain(to_gemmi(a) + to_gemmi(b)); }
+[[nodiscard]] inline Matrix3 transposed(const Matrix3& m) { return plain(to_gemmi(m).transpose()); }
+[[nodiscard]] inline Matrix3 inverse(const Matrix3& m) { return plain(to_gemmi(m).inverse()); }
+[[nodiscard]] inline double determinant(const Matrix3& m) { return to_gemmi(m).determinant(); }
+[[nodiscard]] inline double trace(const Matrix3& m) { return to_gemmi(m).trace(); }
+
+[[nodiscard]] inline Matrix3 scaled(double factor, const Matrix3& m) {
+  return plain(to_gemmi(m).multiply_by_diagonal({factor, factor, factor}));
 }
 
-[[nodiscard]] constexpr Vector3 minus(const Vector3& a, const Vector3& b) {
-  return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-}
-
-[[nodiscard]] constexpr Vector3 scaled(double factor, const Vector3& v) {
-  return {factor * v[0], factor * v[1], factor * v[2]};
-}
-
-[[nodiscard]] constexpr Matrix3 scaled(double factor, const Matrix3& m) {
-  return {scaled(factor, m[0]), scaled(factor, m[1]), scaled(factor, m[2])};
-}
-
-[[nodiscard]] constexpr Vector3 cross(const Vector3& a, const Vector3& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-}
-
-[[nodiscard]] inline double length(const Vector3& v) { return std::sqrt(dot(v, v)); }
-
-[[nodiscard]] constexpr double determinant(const Matrix3& m) { return dot(m[0], cross(m[1], m[2])); }
-
-[[nodiscard]] constexpr Matrix3 inverse(const Matrix3& m) {
-  return scaled(1 / determinant(m), transposed({cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1])}));
-}
+/// With a vector, a Miller triple or another matrix.
+[[nodiscard]] auto times(const Matrix3& m, const auto& other) { return plain(to_gemmi(m).multiply(to_gemmi(other))); }
 
 /// a m a'.
-[[nodiscard]] constexpr Matrix3 congruent(const Matrix3& a, const Matrix3& m) {
-  return times(times(a, m), transposed(a));
-}
+[[nodiscard]] inline Matrix3 congruent(const Matrix3& a, const Matrix3& m) { return times(times(a, m), transposed(a)); }
 
 /// A bound on |m v| / |v|, by Gershgorin's circles. It is tight where m is nearly a rotation.
 [[nodiscard]] inline double greatest_stretch(const Matrix3& m) {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "frontends/bloch/vectors.h"
+#include "frontends/bloch/structure.h"
 
 // To and from float64 arrays.
 

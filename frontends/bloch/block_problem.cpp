@@ -4,6 +4,7 @@
 #include <bit>
 #include <numbers>
 
+#include "frontends/bloch/algebra.h"
 #include "frontends/bloch/arrays.h"
 
 namespace wholestep::bloch {

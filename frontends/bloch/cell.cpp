@@ -68,8 +68,7 @@ Displacements from_u_star(const Cell& cell, const Matrix3& u_star) {
 }
 
 double u_equivalent(const Cell& cell, const Displacements& u) {
-  const Matrix3 cartesian = congruent(direct_basis(cell), u_star(cell, u));
-  return (cartesian[0][0] + cartesian[1][1] + cartesian[2][2]) / 3;
+  return trace(congruent(direct_basis(cell), u_star(cell, u))) / 3;
 }
 
 Displacements isotropic_displacements(const Cell& cell, double u_iso) {

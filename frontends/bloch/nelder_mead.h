@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "frontends/bloch/settings.h"
-#include "frontends/bloch/vectors.h"
+#include "frontends/bloch/structure.h"
 
 namespace wholestep::bloch {
 

@@ -8,6 +8,7 @@
 
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/blocks.h"
+#include "frontends/bloch/crystal/symmetry.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -50,7 +51,7 @@ ReflectionTable::ReflectionTable(const Matrix3& basis, double limit, std::vector
     : centrings_(std::move(centrings)) {
   Miller reach{};
   std::ranges::transform(inverse(basis), reach.begin(), [&](const Vector3& edge) {
-    return static_cast<int>(std::min(limit * std::sqrt(dot(edge, edge)) + 1, max_table_box));
+    return static_cast<int>(std::min(limit * length(edge) + 1, max_table_box));
   });
   reserve(reach);
   for (int h = 0; h <= reach[0]; ++h) {
@@ -63,10 +64,7 @@ ReflectionTable::ReflectionTable(const Matrix3& basis, double limit, std::vector
   }
 }
 
-bool ReflectionTable::allows(const Miller& h) const {
-  return std::ranges::all_of(centrings_,
-                             [&](const Vector3& shift) { return std::abs(std::remainder(dot(h, shift), 1)) < 0.1; });
-}
+bool ReflectionTable::allows(const Miller& h) const { return centring_allows(centrings_, h); }
 
 bool ReflectionTable::spans(std::span<const Miller> beams) const {
   return std::ranges::equal(span_of(beams), extents_,

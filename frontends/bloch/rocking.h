@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "frontends/bloch/vectors.h"
+#include "frontends/bloch/structure.h"
 
 namespace wholestep::bloch {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "frontends/bloch/vectors.h"
+#include "frontends/bloch/structure.h"
 
 // How well a model fits the data. A figure that the data do not define is absent, and never 0 or NaN.
 

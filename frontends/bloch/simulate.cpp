@@ -14,10 +14,6 @@
 namespace wholestep::bloch {
 namespace {
 
-bool suits_lattice(const Miller& h, std::span<const Vector3> translations) {
-  return std::ranges::all_of(translations, [&](const Vector3& t) { return same_place({dot(h, t), 0, 0}, {}); });
-}
-
 std::vector<Miller> recorded_reflections(const Experiment& experiment, const View& view) {
   const Measurement& measurement = experiment.measurements()[experiment.dataset(view.rotation)];
   const std::vector<Vector3> translations = centrings(experiment.structure().operators);
@@ -27,7 +23,7 @@ std::vector<Miller> recorded_reflections(const Experiment& experiment, const Vie
   std::vector<Miller> result;
   std::ranges::copy_if(beams, std::back_inserter(result), [&](const Miller& h) {
     const bool resolved = resolution <= 0 || length(times(view.rocking.orientation, h)) <= resolution;
-    return resolved && suits_lattice(h, translations) &&
+    return resolved && centring_allows(translations, h) &&
            is_scored(h, view.rocking, measurement, experiment.settings().blochwave);
   });
   return result;

@@ -1,14 +1,20 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "frontends/bloch/vectors.h"
-
 // A crystal as its file states it. Lengths are in Å, and angles in degrees.
 
 namespace wholestep::bloch {
+
+using Vector3 = std::array<double, 3>;
+/// By rows.
+using Matrix3 = std::array<Vector3, 3>;
+using Miller = std::array<int, 3>;
+
+inline constexpr Matrix3 identity3{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
 struct Cell {
   Vector3 lengths{};

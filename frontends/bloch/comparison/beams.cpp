@@ -18,6 +18,9 @@ struct Candidate {
   Vector3 g{};
 };
 
+/// S(g), for the wavenumber K.
+double excitation_error(const Vector3& g, double wavenumber) { return g[2] - dot(g, g) / (2 * wavenumber); }
+
 /// How far any tilt can move the z component of a unit vector.
 double greatest_swing(const std::vector<Matrix3>& tilts) {
   double swing = 0;

@@ -8,11 +8,6 @@
 
 namespace wholestep::bloch {
 
-/// S(g), for the wavenumber K.
-[[nodiscard]] inline double excitation_error(const Vector3& g, double wavenumber) {
-  return g[2] - dot(g, g) / (2 * wavenumber);
-}
-
 /// Cuts the tilts of a rocking into segments, and lists the beams of each. Only its geometry is read.
 [[nodiscard]] std::vector<Segment> find_segments(const Rocking& rocking, const BlochwaveSettings& settings);
 

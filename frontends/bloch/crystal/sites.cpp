@@ -41,10 +41,6 @@ void settle_position(const Structure& structure, Site& site, const Warn& warn) {
   site.position = *implied;
 }
 
-bool are_equivalent(Operators group, const Site& a, const Site& b) {
-  return std::ranges::any_of(group, [&](const auto& op) { return same_place(image(op, a.position), b.position); });
-}
-
 /// Two entries for one element are distinct only if there is room for both, and they are in different places or are
 /// shares of one stated place, as for two oxidation states.
 bool repeats(const Structure& structure, const Site& site, const Site& earlier) {
@@ -52,7 +48,8 @@ bool repeats(const Structure& structure, const Site& site, const Site& earlier) 
   constexpr double rounding = 0.03;
   if (site.atomic_number != earlier.atomic_number) return false;
   if (site.occupancy + earlier.occupancy <= full_occupancy) {
-    return !same_place(site.position, earlier.position) && are_equivalent(structure.operators, earlier, site);
+    return !same_place(site.position, earlier.position) &&
+           operator_between(structure.operators, earlier.position, site.position) != nullptr;
   }
   return std::ranges::any_of(structure.operators, [&, basis = direct_basis(structure.cell)](const auto& op) {
     const Vector3 gap = shortest_way(image(op, earlier.position), site.position);
@@ -64,7 +61,7 @@ void check_room(const Structure& structure, const Site& site) {
   double total = std::min(site.occupancy, 1.0);
   std::string others;
   for (const Site& other : structure.sites) {
-    if (!are_equivalent(structure.operators, other, site)) continue;
+    if (operator_between(structure.operators, other.position, site.position) == nullptr) continue;
     total += std::min(other.occupancy, 1.0);
     others += (others.empty() ? "" : ", ") + other.label;
   }

@@ -11,17 +11,10 @@
 namespace wholestep::bloch {
 namespace {
 
-constexpr Matrix3 inversion = scaled(-1, identity3);
+constexpr Matrix3 inversion{{{-1, 0, 0}, {0, -1, 0}, {0, 0, -1}}};
 
-SymmetryOperator product(const SymmetryOperator& second, const SymmetryOperator& first) {
-  return {times(second.rotation, first.rotation), image(second, first.translation)};
-}
-
-bool is_listed(Operators operators, const SymmetryOperator& op) {
-  return std::ranges::any_of(operators, [&](const SymmetryOperator& listed) {
-    return listed.rotation == op.rotation && same_place(listed.translation, op.translation);
-  });
-}
+gemmi::Transform as_transform(const SymmetryOperator& op) { return {to_gemmi(op.rotation), to_gemmi(op.translation)}; }
+SymmetryOperator as_operator(const gemmi::Transform& transform) { return {plain(transform.mat), plain(transform.vec)}; }
 
 bool are_copies(Operators group, const Vector3& x, const Vector3& y) {
   return std::ranges::any_of(group, [&](const SymmetryOperator& op) {
@@ -31,12 +24,9 @@ bool are_copies(Operators group, const Vector3& x, const Vector3& y) {
 
 }  // namespace
 
-Vector3 image(const SymmetryOperator& op, const Vector3& x) { return plus(times(op.rotation, x), op.translation); }
+Vector3 image(const SymmetryOperator& op, const Vector3& x) { return plain(as_transform(op).apply(to_gemmi(x))); }
 
-SymmetryOperator inverse(const SymmetryOperator& op) {
-  const Matrix3 back = inverse(op.rotation);
-  return {back, scaled(-1, times(back, op.translation))};
-}
+SymmetryOperator inverse(const SymmetryOperator& op) { return as_operator(as_transform(op).inverse()); }
 
 Vector3 shortest_way(const Vector3& x, const Vector3& y) {
   Vector3 way = minus(y, x);
@@ -48,6 +38,17 @@ bool same_place(const Vector3& x, const Vector3& y) {
   return std::ranges::all_of(shortest_way(x, y), [](double gap) { return std::abs(gap) < 1e-3; });
 }
 
+bool is_listed(Operators operators, const SymmetryOperator& op) {
+  return std::ranges::any_of(operators, [&](const SymmetryOperator& listed) {
+    return listed.rotation == op.rotation && same_place(listed.translation, op.translation);
+  });
+}
+
+const SymmetryOperator* operator_between(Operators group, const Vector3& x, const Vector3& y) {
+  const auto found = std::ranges::find_if(group, [&](const auto& op) { return same_place(image(op, x), y); });
+  return found != group.end() ? &*found : nullptr;
+}
+
 std::vector<SymmetryOperator> space_group(Operators operators) {
   if (!is_listed(operators, {})) throw InputError("the symmetry operators do not include x,y,z");
   std::vector<SymmetryOperator> group;
@@ -56,7 +57,7 @@ std::vector<SymmetryOperator> space_group(Operators operators) {
       throw InputError(fmt::format("symmetry operator {} does not preserve volume", i + 1));
     }
     for (std::size_t j = 0; j < operators.size(); ++j) {
-      if (is_listed(operators, product(operators[i], operators[j]))) continue;
+      if (is_listed(operators, as_operator(as_transform(operators[i]).combine(as_transform(operators[j]))))) continue;
       throw InputError(fmt::format(
           "the symmetry operators do not form a group: the product of numbers {} and {} is not listed", i + 1, j + 1));
     }
@@ -87,6 +88,11 @@ std::vector<Vector3> centrings(Operators group) {
     for (double& part : translation) part = std::round(part * order) / order;
   }
   return result;
+}
+
+bool centring_allows(std::span<const Vector3> centrings, const Miller& h) {
+  return std::ranges::all_of(centrings,
+                             [&](const Vector3& t) { return std::abs(std::remainder(dot(h, t), 1)) < 1e-3; });
 }
 
 std::optional<Vector3> inversion_centre(Operators group) {

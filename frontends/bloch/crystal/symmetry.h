@@ -6,7 +6,8 @@
 
 #include "frontends/bloch/structure.h"
 
-// A space group, as the list of its operators modulo the lattice.
+// A space group, as the list of its operators modulo the lattice. A file may put the origin anywhere, so they are
+// gemmi's Transforms, and not its Ops, whose translations are whole twenty-fourths.
 
 namespace wholestep::bloch {
 
@@ -20,6 +21,11 @@ using Operators = std::span<const SymmetryOperator>;
 /// Whether all three coordinates are within 0.001, modulo 1.
 [[nodiscard]] bool same_place(const Vector3& x, const Vector3& y);
 
+/// Modulo the lattice.
+[[nodiscard]] bool is_listed(Operators operators, const SymmetryOperator& op);
+/// The first that takes x to the place of y. Null if the two are not equivalent.
+[[nodiscard]] const SymmetryOperator* operator_between(Operators group, const Vector3& x, const Vector3& y);
+
 /// The operators less any repeats. It is an InputError if they do not form a group.
 [[nodiscard]] std::vector<SymmetryOperator> space_group(Operators operators);
 
@@ -29,6 +35,8 @@ using Operators = std::span<const SymmetryOperator>;
 
 /// The pure translations, other than zero.
 [[nodiscard]] std::vector<Vector3> centrings(Operators group);
+/// Whether none of them makes a reflection vanish.
+[[nodiscard]] bool centring_allows(std::span<const Vector3> centrings, const Miller& h);
 /// The origin if it is one.
 [[nodiscard]] std::optional<Vector3> inversion_centre(Operators group);
 

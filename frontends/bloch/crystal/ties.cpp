@@ -41,11 +41,9 @@ bool have_same_u(const Structure& structure, const Tie& tie) {
 
 std::optional<Tie> shared_site(const Structure& structure, int site) {
   for (int parent = 0; parent < site; ++parent) {
-    for (const SymmetryOperator& op : structure.operators) {
-      if (same_place(image(op, structure.sites[parent].position), structure.sites[site].position)) {
-        return Tie{Tie::Kind::shared_site, site, parent, op.rotation};
-      }
-    }
+    const SymmetryOperator* op =
+        operator_between(structure.operators, structure.sites[parent].position, structure.sites[site].position);
+    if (op != nullptr) return Tie{Tie::Kind::shared_site, site, parent, op->rotation};
   }
   return std::nullopt;
 }

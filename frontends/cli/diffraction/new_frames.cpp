@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include <wholestep/random.h>
+#include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/electron.h"
 #include "frontends/bloch/goniometer.h"

@@ -11,6 +11,5 @@ wholestep_library(crystal_io
   cell.cpp chemistry.cpp data_file.cpp group_tables.cpp operators.cpp sites.cpp space_group.cpp structure_file.cpp
   experiment_file.cpp experiment_folder.cpp keys.cpp settings_keys.cpp yaml.cpp
   atom_loops.cpp items.cpp refined_cif.cpp synthetic_data.cpp)
-target_include_directories(wholestep_crystal_io SYSTEM PRIVATE ${GEMMI_INCLUDE_DIR})
 target_link_libraries(wholestep_crystal_io PUBLIC wholestep::bloch wholestep::io PRIVATE wholestep_cif_lexer yaml-cpp)
 set_target_properties(wholestep_crystal_io PROPERTIES UNITY_BUILD OFF)

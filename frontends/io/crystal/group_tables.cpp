@@ -104,10 +104,7 @@ const Entry* on_axes(const Entry* usual, std::string_view axes) {
 /// Whether b is a, seen from an origin that is so far away.
 bool is_shifted(bloch::Operators a, bloch::Operators b, const bloch::Vector3& shift) {
   return std::ranges::all_of(a, [&](const SymmetryOperator& op) {
-    const bloch::Vector3 translation = bloch::minus(bloch::image(op, shift), shift);
-    return std::ranges::any_of(b, [&](const SymmetryOperator& other) {
-      return other.rotation == op.rotation && bloch::same_place(other.translation, translation);
-    });
+    return bloch::is_listed(b, {op.rotation, bloch::minus(bloch::image(op, shift), shift)});
   });
 }
 
@@ -120,8 +117,7 @@ std::set<bloch::Matrix3> rotations_of(bloch::Operators operators) {
 /// The determinant and the trace tell the kind of a rotation.
 std::multiset<std::pair<double, double>> kinds_of_rotation(bloch::Operators operators) {
   std::multiset<std::pair<double, double>> kinds;
-  for (const bloch::Matrix3& r : rotations_of(operators))
-    kinds.emplace(bloch::determinant(r), r[0][0] + r[1][1] + r[2][2]);
+  for (const bloch::Matrix3& r : rotations_of(operators)) kinds.emplace(bloch::determinant(r), bloch::trace(r));
   return kinds;
 }
 

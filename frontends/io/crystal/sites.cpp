@@ -177,17 +177,11 @@ class Atoms {
     return {stated_text(assemblies_, row), group == "0" ? "" : group};
   }
 
-  [[nodiscard]] bool in_equivalent_places(std::size_t row, std::size_t other) const {
-    return std::ranges::any_of(lattice_.operators, [x = position(row), y = position(other)](const auto& op) {
-      return bloch::same_place(bloch::image(op, x), y);
-    });
-  }
-
   /// Only its label ties an ellipsoid to an atom.
   void check_sole_owner(std::size_t row) const {
     const std::vector<std::size_t>& namesakes = rows_.at(labels_[row].text());
     const std::size_t first = *std::ranges::find_if_not(namesakes, [&](std::size_t other) { return is_dummy(other); });
-    if (in_equivalent_places(first, row)) return;
+    if (bloch::operator_between(lattice_.operators, position(first), position(row)) != nullptr) return;
     labels_[row].refuse(fmt::format("as on line {}, so its anisotropic displacements could be those of either atom",
                                     labels_[first].line()));
   }
