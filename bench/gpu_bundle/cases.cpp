@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "frontends/bloch/propagation.h"
+#include "frontends/bloch/solver/propagation.h"
 #include "frontends/plasma/fci/configurations.h"
 #include "frontends/plasma/fci/four_field.h"
 #include "frontends/plasma/fci/two_field.h"

@@ -11,65 +11,17 @@ list(JOIN lobato_rows "\n" lobato_rows)
 file(CONFIGURE OUTPUT lobato_2014.inc CONTENT "${lobato_rows}\n")
 
 wholestep_library(bloch
-  block_problem.cpp
-  block_programs.cpp
-  blocks.cpp
-  cell.cpp
-  converge.cpp
-  data_checks.cpp
-  electron.cpp
-  elements.cpp
-  experiment.cpp
-  goniometer.cpp
-  infer.cpp
-  nelder_mead.cpp
-  pairwise_sum.cpp
-  parallel.cpp
-  preprocess.cpp
-  propagation.cpp
-  refine.cpp
-  reflection_table.cpp
-  settings.cpp
-  share.cpp
-  simulate.cpp
-  solver.cpp
-  tasks.cpp
-  comparison/beams.cpp
-  comparison/pool.cpp
-  comparison/residuals.cpp
-  comparison/scoring.cpp
-  comparison/simulator.cpp
-  comparison/view.cpp
-  crystal/atoms.cpp
-  crystal/bonds.cpp
-  crystal/constraints.cpp
-  crystal/crystal.cpp
-  crystal/overlaps.cpp
-  crystal/site_symmetry.cpp
-  crystal/sites.cpp
-  crystal/special_positions.cpp
-  crystal/symmetry.cpp
-  crystal/ties.cpp
-  potential/absorption.cpp
-  potential/cell_layout.cpp
-  potential/scattering.cpp
-  potential/structure_factors.cpp
-  refinement/course.cpp
-  refinement/descent.cpp
-  refinement/least_squares.cpp
-  refinement/loss.cpp
-  refinement/normal_equations.cpp
-  refinement/parametrisation.cpp
-  refinement/raw_parameters.cpp
-  refinement/realignment.cpp
-  refinement/restraints.cpp
-  refinement/secant_search.cpp
-  refinement/site_parameters.cpp
-  refinement/thickness_parameters.cpp
-  refinement/thickness_profile.cpp
-  refinement/unknowns.cpp
-  refinement/weighted_residuals.cpp
-)
+  cell.cpp converge.cpp electron.cpp elements.cpp experiment.cpp goniometer.cpp refine.cpp settings.cpp simulate.cpp
+  comparison/beams.cpp comparison/nelder_mead.cpp comparison/residuals.cpp comparison/scoring.cpp
+  comparison/searches.cpp comparison/simulator.cpp comparison/view.cpp
+  crystal/atoms.cpp crystal/bonds.cpp crystal/crystal.cpp crystal/site_symmetry.cpp crystal/sites.cpp
+  crystal/symmetry.cpp crystal/ties.cpp
+  potential/absorption.cpp potential/scattering.cpp potential/structure_factors.cpp
+  refinement/descent.cpp refinement/least_squares.cpp refinement/loss.cpp refinement/normal_equations.cpp
+  refinement/parametrisation.cpp refinement/restraints.cpp refinement/secant_search.cpp refinement/site_parameters.cpp
+  refinement/thickness_models.cpp refinement/trajectory.cpp refinement/unknowns.cpp refinement/weighted_residuals.cpp
+  solver/blocks.cpp solver/parallel.cpp solver/propagation.cpp solver/reflection_table.cpp solver/share.cpp
+  solver/solver.cpp)
 target_include_directories(wholestep_bloch PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(wholestep_bloch SYSTEM PUBLIC $<BUILD_INTERFACE:${GEMMI_INCLUDE_DIR}>)
 target_link_libraries(wholestep_bloch PUBLIC wholestep::wholestep PRIVATE Eigen3::Eigen Threads::Threads)

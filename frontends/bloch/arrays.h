@@ -2,11 +2,14 @@
 
 #include <wholestep/array.h>
 
+#include <cmath>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "frontends/bloch/structure.h"
 
-// To and from float64 arrays.
+// Vectors of parameters and of residuals on the host, and their float64 arrays.
 
 namespace wholestep::bloch {
 
@@ -26,6 +29,18 @@ namespace wholestep::bloch {
   Matrix3 matrix{};
   for (std::size_t i = 0; i < 9; ++i) matrix[i / 3][i % 3] = array.values<double>()[i];
   return matrix;
+}
+
+[[nodiscard]] inline double inner_product(std::span<const double> a, std::span<const double> b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+[[nodiscard]] inline double norm(std::span<const double> a) { return std::sqrt(inner_product(a, a)); }
+
+/// a + factor b.
+[[nodiscard]] inline std::vector<double> plus(std::vector<double> a, double factor, std::span<const double> b) {
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] += factor * b[i];
+  return a;
 }
 
 }  // namespace wholestep::bloch

@@ -14,15 +14,16 @@ namespace {
 /// Decimal steps then give the numbers that one would write.
 double add_decimals(double value, double step) { return std::round((value + step) * 1e9) / 1e9; }
 
-struct Knob {
+struct Cutoff {
   std::string_view key;
   void (*raise)(Truncation&);
 };
 
-constexpr Knob g_max_knob{"g_max", [](Truncation& t) { t.g_max = add_decimals(t.g_max, 0.1); }};
-constexpr Knob sg_max_knob{"sg_max", [](Truncation& t) { t.sg_max = add_decimals(t.sg_max, 0.005); }};
-constexpr Knob sampling_knob{"rocking_curve_sampling", [](Truncation& t) { t.rocking_curve_sampling += 2; }};
-constexpr std::array two_passes{g_max_knob, sampling_knob, sg_max_knob, sampling_knob, g_max_knob, sg_max_knob};
+constexpr Cutoff g_max_cutoff{"g_max", [](Truncation& t) { t.g_max = add_decimals(t.g_max, 0.1); }};
+constexpr Cutoff sg_max_cutoff{"sg_max", [](Truncation& t) { t.sg_max = add_decimals(t.sg_max, 0.005); }};
+constexpr Cutoff sampling_cutoff{"rocking_curve_sampling", [](Truncation& t) { t.rocking_curve_sampling += 2; }};
+constexpr std::array two_passes{g_max_cutoff,    sampling_cutoff, sg_max_cutoff,
+                                sampling_cutoff, g_max_cutoff,    sg_max_cutoff};
 
 using Intensities = std::vector<std::vector<double>>;
 
@@ -72,7 +73,7 @@ class ConvergenceTest {
 
   std::optional<Truncation> run() {
     intensities_ = simulate(truncation_);
-    const bool finished = std::ranges::all_of(two_passes, [&](const Knob& knob) { return settle(knob); });
+    const bool finished = std::ranges::all_of(two_passes, [&](const Cutoff& cutoff) { return settle(cutoff); });
     return finished ? std::optional(truncation_) : std::nullopt;
   }
 
@@ -92,19 +93,19 @@ class ConvergenceTest {
   }
 
   /// Raises one setting for as long as that matters. Returns false if it is cancelled.
-  bool settle(const Knob& knob) {
+  bool settle(const Cutoff& cutoff) {
     for (int step = 0; step < options_.max_steps; ++step) {
       Truncation raised = truncation_;
-      knob.raise(raised);
+      cutoff.raise(raised);
       Intensities next = simulate(raised);
       const double change = change_between(intensities_, next);
-      if (options_.progress && !options_.progress({dataset_, knob.key, raised, change})) return false;
+      if (options_.progress && !options_.progress({dataset_, cutoff.key, raised, change})) return false;
       if (change < options_.tolerance) return true;
       truncation_ = raised;
       intensities_ = std::move(next);
     }
     throw Error(fmt::format("the intensities of {} still change after raising blochwave.{} {} times",
-                            experiment_.measurements()[dataset_].name, knob.key, options_.max_steps));
+                            experiment_.measurements()[dataset_].name, cutoff.key, options_.max_steps));
   }
 
   const Experiment& experiment_;

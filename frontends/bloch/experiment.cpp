@@ -1,14 +1,120 @@
 #include "frontends/bloch/experiment.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
-#include "frontends/bloch/data_checks.h"
+#include "frontends/bloch/algebra.h"
+#include "frontends/bloch/cell.h"
 #include "frontends/bloch/goniometer.h"
 #include "frontends/bloch/potential/scattering.h"
+#include "frontends/bloch/solver/solver.h"
 
 namespace wholestep::bloch {
 namespace {
+
+/// Beyond this many structure factors, g_max is surely a slip, and the tables would not fit in memory.
+constexpr double most_structure_factors = 1e8;
+
+/// The parameters that differ by more than a fraction, with their values.
+std::string cell_differences(const Cell& cell, const Cell& used, double fraction) {
+  constexpr std::array names{"a", "b", "c", "alpha", "beta", "gamma"};
+  std::string text;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const double value = i < 3 ? cell.lengths[i] : cell.angles[i - 3];
+    const double reference = i < 3 ? used.lengths[i] : used.angles[i - 3];
+    if (std::abs(value - reference) <= fraction * reference) continue;
+    text += fmt::format("{}{} is {:.6g} against {:.6g}", text.empty() ? "" : ", ", names[i], value, reference);
+  }
+  return text;
+}
+
+void compare_cells(std::string_view owner, const Cell& cell, const Measurement& first, const Warn& warn) {
+  if (const std::string large = cell_differences(cell, first.cell, 0.05); !large.empty()) {
+    throw InputError(fmt::format("the cell of {} differs from that of {} by over 5 %: {}", owner, first.name, large));
+  }
+  if (const std::string small = cell_differences(cell, first.cell, 0.01); !small.empty()) {
+    warn(fmt::format("the cell of {} differs from that of {}, which is used, by over 1 %: {}", owner, first.name,
+                     small));
+  }
+}
+
+void check_geometry(const Measurement& measurement) {
+  const auto require = [&](bool holds, std::string_view fault) {
+    if (!holds) throw InputError(fmt::format("{}: {}", measurement.name, fault));
+  };
+  require(is_valid(measurement.cell), "the cell has no volume");
+  require(measurement.wavelength > 0 && measurement.wavelength < 0.5,
+          fmt::format("a wavelength of {} Å is not that of fast electrons", measurement.wavelength));
+  require(measurement.half_range > 0 && measurement.half_range < 45,
+          fmt::format("the precession angle must be between 0 and 45 degrees, but is {}", measurement.half_range));
+  require(!measurement.frames.empty(), "there are no frames");
+  for (const Frame& frame : measurement.frames) {
+    require(std::isfinite(frame.alpha + frame.beta + frame.omega + measurement.axis_azimuth), "an angle is not finite");
+  }
+  const Matrix3 turn = times(measurement.ub, inverse(reciprocal_basis(measurement.cell)));
+  require(std::isnormal(determinant(turn)) && std::max(greatest_stretch(turn), greatest_stretch(inverse(turn))) < 1.2,
+          "the orientation matrix UB is not that of the cell");
+}
+
+void check_against_settings(const Measurement& measurement, const Settings& settings) {
+  const BlochwaveSettings& blochwave = settings.blochwave;
+  if (blochwave.mosaicity) (void)mosaic_weights(measurement, blochwave.rocking_curve_sampling);
+  const double count = 4 * std::numbers::pi / 3 * std::pow(2 * blochwave.g_max, 3) * volume(measurement.cell);
+  if (count > most_structure_factors || blochwave.g_max * measurement.wavelength > 0.5) {
+    throw InputError(fmt::format("blochwave.g_max is in 1/Å, and {} is too large: it spans {:.2g} structure factors",
+                                 blochwave.g_max, count));
+  }
+  const auto& by_dataset = settings.sample.mean_thickness_by_dataset;
+  if (!by_dataset.empty() && !by_dataset.contains(measurement.name)) {
+    throw InputError(fmt::format("sample.mean_thickness_by_dataset does not name {}", measurement.name));
+  }
+}
+
+void check_references_to_data(const std::vector<Measurement>& measurements, const Settings& settings) {
+  for (const auto& [name, thickness] : settings.sample.mean_thickness_by_dataset) {
+    if (std::ranges::find(measurements, name, &Measurement::name) != measurements.end()) continue;
+    throw InputError(fmt::format("sample.mean_thickness_by_dataset names {}, which is not a data file", name));
+  }
+  std::int64_t rotations = 0;
+  for (const Measurement& measurement : measurements) rotations += std::ssize(measurement.frames);
+  for (const int ignored : settings.blochwave.ignore_orientations) {
+    if (ignored >= 0 && ignored < rotations) continue;
+    throw InputError(fmt::format("blochwave.ignore_orientations holds {}, but the rotations run from 0 to {}", ignored,
+                                 rotations - 1));
+  }
+}
+
+void drop_unweighted(Measurement& measurement, const Warn& warn) {
+  std::size_t dropped = 0;
+  for (Frame& frame : measurement.frames) {
+    dropped += std::erase_if(frame.observations, [](const Observation& observation) {
+      return observation.sigma <= 0 || !std::isfinite(observation.intensity + observation.sigma);
+    });
+  }
+  if (dropped > 0) {
+    warn(fmt::format("{}: reflections without a positive sigma have no weight, and are left out: {} of them",
+                     measurement.name, dropped));
+  }
+}
+
+/// The measurements less the observations that cannot be weighted. It is an InputError if one of them makes no sense,
+/// or does not suit the others, the settings or the structure's cell.
+std::vector<Measurement> usable_data(std::vector<Measurement> measurements, const Cell& structure_cell,
+                                     const Settings& settings, const Warn& warn) {
+  if (measurements.empty()) throw InputError("there is no data file");
+  for (Measurement& measurement : measurements) {
+    check_geometry(measurement);
+    compare_cells(measurement.name, measurement.cell, measurements.front(), warn);
+    check_against_settings(measurement, settings);
+    drop_unweighted(measurement, warn);
+  }
+  compare_cells("the structure", structure_cell, measurements.front(), warn);
+  check_references_to_data(measurements, settings);
+  return measurements;
+}
 
 Settings checked(Settings settings) {
   check(settings);
@@ -32,7 +138,7 @@ Experiment::Experiment(Settings settings, Structure structure, std::vector<Measu
     : settings_(checked(std::move(settings))),
       options_(with_method(options, settings_.blochwave.solver)),
       measurements_(usable_data(std::move(measurements), structure.cell, settings_, or_silence(warn))),
-      solver_(options_) {
+      solver_(std::make_shared<const Solver>(options_)) {
   structure.cell = constrained_cell(space_group(structure.operators), measurements_.front().cell);
   crystal_ = std::make_shared<const Crystal>(structure, settings_, or_silence(warn));
   scattering_ = std::make_shared<const Scattering>(*crystal_, settings_.blochwave, host_options());
@@ -89,7 +195,7 @@ CompileOptions Experiment::host_options() const {
 
 std::vector<Report> Experiment::reports() const {
   std::vector<Report> all = scattering_->reports();
-  std::ranges::copy(solver_.reports(), std::back_inserter(all));
+  std::ranges::copy(solver_->reports(), std::back_inserter(all));
   return all;
 }
 

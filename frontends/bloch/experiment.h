@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wholestep/compile.h>
+
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -8,13 +10,23 @@
 #include "frontends/bloch/electron.h"
 #include "frontends/bloch/measurement.h"
 #include "frontends/bloch/settings.h"
-#include "frontends/bloch/solver.h"
 #include "frontends/bloch/warn.h"
 
 namespace wholestep::bloch {
 
 class Crystal;
 class Scattering;
+class Solver;
+
+struct SolverOptions {
+  Method method = Method::automatic;
+  /// Of the propagation alone.
+  DType precision = DType::float32;
+  CompileOptions compile;
+  /// Whether the ranks of an MPI job share the work. All must then make the same calls, each from one thread, and all
+  /// get the whole results, with the bits that one rank would give.
+  bool among_ranks = false;
+};
 
 /// Called as work is done, by one thread at a time but not always the caller's. It returns false to cancel.
 using Progress = std::function<bool(std::size_t done, std::size_t total)>;
@@ -70,7 +82,7 @@ class Experiment {
 
   [[nodiscard]] const Crystal& crystal() const { return *crystal_; }
   [[nodiscard]] const Scattering& scattering() const { return *scattering_; }
-  [[nodiscard]] const Solver& solver() const { return solver_; }
+  [[nodiscard]] const Solver& solver() const { return *solver_; }
   [[nodiscard]] int threads() const { return options_.compile.threads; }
   /// For the programs around the solver, which are too small to gain from a GPU or from a team of their own.
   [[nodiscard]] CompileOptions host_options() const;
@@ -93,7 +105,7 @@ class Experiment {
   std::shared_ptr<const Scattering> scattering_;
   std::vector<Electron> electrons_;
   std::vector<Illumination> illuminations_;
-  Solver solver_;
+  std::shared_ptr<const Solver> solver_;
 };
 
 }  // namespace wholestep::bloch

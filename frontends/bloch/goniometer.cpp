@@ -44,23 +44,23 @@ int mosaic_window(const Measurement& measurement, int count) {
 }
 
 /// A reflection's excitation error as an angle, and the sine of its angle from the rotation axis.
-struct Reach {
+struct Excitation {
   double sine = 0;
   double angle = 0;
 };
 
-std::vector<Reach> reaches_of(const Measurement& measurement) {
-  std::vector<Reach> reaches;
+std::vector<Excitation> excitations_of(const Measurement& measurement) {
+  std::vector<Excitation> excitations;
   for (const Frame& frame : measurement.frames) {
     const Matrix3 w = orientation(measurement, frame);
     for (const Observation& observation : frame.observations) {
       const Vector3 g = times(w, observation.index);
       const double radius = std::hypot(g[0], g[1]);
       const double error = g[2] - dot(g, g) * measurement.wavelength / 2;
-      if (radius > 0) reaches.push_back({std::abs(g[1]) / radius, std::abs(error) / radius});
+      if (radius > 0) excitations.push_back({std::abs(g[1]) / radius, std::abs(error) / radius});
     }
   }
-  return reaches;
+  return excitations;
 }
 
 struct Estimate {
@@ -69,14 +69,14 @@ struct Estimate {
 };
 
 /// The slope of the straight line through the angles, over its height at a sine of 1.
-Estimate relative_slope(const std::vector<Reach>& reaches) {
-  const double count = reaches.size();
-  Reach mean;
-  for (const auto& [sine, angle] : reaches) mean = {mean.sine + sine / count, mean.angle + angle / count};
+Estimate relative_slope(const std::vector<Excitation>& excitations) {
+  const double count = excitations.size();
+  Excitation mean;
+  for (const auto& [sine, angle] : excitations) mean = {mean.sine + sine / count, mean.angle + angle / count};
   double sines = 0;
   double angles = 0;
   double products = 0;
-  for (const auto& [sine, angle] : reaches) {
+  for (const auto& [sine, angle] : excitations) {
     sines += (sine - mean.sine) * (sine - mean.sine);
     angles += (angle - mean.angle) * (angle - mean.angle);
     products += (sine - mean.sine) * (angle - mean.angle);
@@ -104,16 +104,18 @@ Vector3 zone_axis(const Measurement& measurement, const Frame& frame) {
 
 std::optional<Geometry> evident_geometry(const Measurement& measurement) {
   constexpr std::size_t fewest = 25;
-  const std::vector<Reach> reaches = reaches_of(measurement);
-  if (reaches.size() < fewest) return std::nullopt;
+  const std::vector<Excitation> excitations = excitations_of(measurement);
+  if (excitations.size() < fewest) return std::nullopt;
   // The slope is 0 for precession and 1 for rotation, though the mosaic spread of a real crystal can halve that.
-  const auto [slope, uncertainty] = relative_slope(reaches);
+  const auto [slope, uncertainty] = relative_slope(excitations);
   if (slope > 0.3 && slope > 3 * uncertainty) return Geometry::continuous_rotation;
   if (slope < 0.15 && 1 - slope > 3 * uncertainty) return Geometry::precession;
   // Precession lists a fifth or more of its reflections where rotation would not reach them.
   const double half_range = measurement.half_range * std::numbers::pi / 180;
-  const auto is_swept = [&](const Reach& reach) { return reach.angle < 1.05 * half_range * reach.sine; };
-  return std::ranges::all_of(reaches, is_swept) ? std::optional(Geometry::continuous_rotation) : std::nullopt;
+  const auto is_swept = [&](const Excitation& excitation) {
+    return excitation.angle < 1.05 * half_range * excitation.sine;
+  };
+  return std::ranges::all_of(excitations, is_swept) ? std::optional(Geometry::continuous_rotation) : std::nullopt;
 }
 
 std::vector<Matrix3> tilts(const Measurement& measurement, int count) {

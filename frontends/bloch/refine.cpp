@@ -3,16 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
 #include "frontends/bloch/cell.h"
+#include "frontends/bloch/comparison/residuals.h"
 #include "frontends/bloch/comparison/scoring.h"
+#include "frontends/bloch/comparison/searches.h"
 #include "frontends/bloch/comparison/timed_scope.h"
-#include "frontends/bloch/refinement/course.h"
-#include "frontends/bloch/refinement/descent.h"
-#include "frontends/bloch/refinement/least_squares.h"
-#include "frontends/bloch/refinement/realignment.h"
+#include "frontends/bloch/refinement/minimiser.h"
+#include "frontends/bloch/refinement/trajectory.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -75,25 +76,26 @@ struct Problem {
 };
 
 /// Assesses the iterate and steps from it, or else says why not.
-std::optional<Ending> run_epoch(Minimiser& minimiser, Course& course, int step_limit) {
-  const auto [loss, converged] = minimiser.assess(course.iterate);
+std::optional<Ending> run_epoch(Minimiser& minimiser, Trajectory& trajectory, int step_limit) {
+  const auto [loss, converged] = minimiser.assess(trajectory.iterate);
   if (!std::isfinite(loss.fitted + loss.held_out.value_or(0))) {
-    if (course.losses.empty()) throw Error("the intensities of the starting model are not finite");
+    if (trajectory.losses.empty()) throw Error("the intensities of the starting model are not finite");
     return Ending::not_finite;
   }
-  course.record(loss, minimiser.ends_at_its_best());
+  trajectory.record(loss, minimiser.ends_at_its_best());
   if (converged) return Ending::converged;
-  if (course.iterate.steps >= step_limit) return Ending::step_limit;
-  if (!minimiser.advance(course.iterate)) return Ending::stalled;
-  ++course.iterate.steps;
+  if (trajectory.iterate.steps >= step_limit) return Ending::step_limit;
+  if (!minimiser.advance(trajectory.iterate)) return Ending::stalled;
+  ++trajectory.iterate.steps;
   return std::nullopt;
 }
 
-RefinementProgress progress_of(const Course& course) {
-  return {.steps = course.iterate.steps,
-          .loss = course.losses.back(),
-          .held_out_loss = course.held_out_losses.empty() ? std::nullopt : std::optional(course.held_out_losses.back()),
-          .state = [&course] { return to_state(course); }};
+RefinementProgress progress_of(const Trajectory& trajectory) {
+  return {.steps = trajectory.iterate.steps,
+          .loss = trajectory.losses.back(),
+          .held_out_loss =
+              trajectory.held_out_losses.empty() ? std::nullopt : std::optional(trajectory.held_out_losses.back()),
+          .state = [&trajectory] { return to_state(trajectory); }};
 }
 
 std::vector<std::string> unphysical_values(const Refinement& result) {
@@ -115,6 +117,42 @@ std::vector<std::string> unphysical_values(const Refinement& result) {
   return found;
 }
 
+/// Whether to consider searching after so many steps. A step of Adam costs far less than a search, and gains less.
+bool is_time_to_search(const RefinementSettings& settings, int steps) {
+  constexpr unsigned first = 10;
+  const Optimiser name = settings.optimizer.name;
+  if (name == Optimiser::lm || name == Optimiser::lbfgs) return steps > 0;
+  return steps % first == 0 && std::has_single_bit(steps / first);
+}
+
+/// How well a model fits at the simulator's alignments.
+double misfit(Simulator& simulator, const Model& model) {
+  const Residual residual = later_searches(simulator.experiment().settings()).residual;
+  const Simulation simulation = simulator.simulate(model);
+  double total = 0;
+  for (std::size_t i = 0; i < simulator.fitted().size(); ++i) {
+    if (const auto best = best_fit(residual, simulator.views()[i].scored, simulation.intensities[i]))
+      total += best->residual;
+  }
+  return total;
+}
+
+/// The simulator's alignments, fitted to the atoms of a model at its thicknesses.
+std::vector<Alignment> realigned(const Simulator& simulator, std::vector<Alignment> alignments, const Model& model) {
+  const Searches searches = later_searches(simulator.experiment().settings());
+  std::vector<Alignment> start;
+  for (const View& view : simulator.views()) {
+    start.push_back({view.rotation, view.rocking.orientation, model.thicknesses[start.size()]});
+  }
+  const Preprocessing found = align(simulator.experiment(), model.atoms, std::move(start), searches).value();
+  for (const Alignment& fitted : found.alignments) {
+    Alignment& kept = *std::ranges::find(alignments, fitted.rotation, &Alignment::rotation);
+    kept.orientation = fitted.orientation;
+    if (searches.thickness) std::ranges::fill(kept.thicknesses, fitted.thicknesses.front());
+  }
+  return alignments;
+}
+
 /// Takes steps, with searches between them.
 class Refiner {
  public:
@@ -123,17 +161,17 @@ class Refiner {
         options_(options),
         searches_(later_searches(experiment.settings())),
         restraints_(experiment.crystal(), settings().restraints.bonds),
-        course_{.alignments = {alignments.begin(), alignments.end()}} {}
+        trajectory_{.alignments = {alignments.begin(), alignments.end()}} {}
 
   Refinement run() && {
     Refinement result;
     pose_problem();
     warn_of_rotations_left_out(problem_->simulator, or_silence(options_.warn));
-    course_.iterate = problem_->minimiser->start();
-    result.start = scores_at(course_.iterate.x, 0);
+    trajectory_.iterate = problem_->minimiser->start();
+    result.start = scores_at(trajectory_.iterate.x, 0);
     if (options_.resume) {
-      course_ = from_state(*options_.resume, course_);
-      if (course_.misfit_when_aligned) pose_problem();
+      trajectory_ = from_state(*options_.resume, trajectory_);
+      if (trajectory_.misfit_when_aligned) pose_problem();
     }
     take_steps(result);
     if (result.ending != Ending::cancelled) describe_best(result);
@@ -143,38 +181,39 @@ class Refiner {
  private:
   [[nodiscard]] const RefinementSettings& settings() const { return experiment_.settings().refinement; }
 
-  void pose_problem() { problem_.emplace(experiment_, course_.alignments, restraints_); }
+  void pose_problem() { problem_.emplace(experiment_, trajectory_.alignments, restraints_); }
 
   /// Unless the model has gained too little since the last search to change what that found.
   void search_at(const std::vector<double>& x) {
     constexpr double least_gain = 0.005;
     if (searches_.parameters() == 0) return;
     const auto misfit_now = [&] { return misfit(problem_->simulator, problem_->minimiser->model(x)); };
-    const double limit = (1 - least_gain) * course_.misfit_when_aligned.value_or(std::numeric_limits<double>::max());
+    const double limit =
+        (1 - least_gain) * trajectory_.misfit_when_aligned.value_or(std::numeric_limits<double>::max());
     if (const double now = misfit_now(); now == 0 || !(now < limit)) return;
-    course_.alignments = realigned(problem_->simulator, course_.alignments, problem_->minimiser->model(x));
+    trajectory_.alignments = realigned(problem_->simulator, trajectory_.alignments, problem_->minimiser->model(x));
     pose_problem();
-    course_.misfit_when_aligned = misfit_now();
+    trajectory_.misfit_when_aligned = misfit_now();
   }
 
   void take_steps(Refinement& result) {
     EpochMeter meter;
     std::optional<Ending> ending;
     while (!ending) {
-      if (is_time_to_search(settings(), course_.iterate.steps)) search_at(course_.iterate.x);
+      if (is_time_to_search(settings(), trajectory_.iterate.steps)) search_at(trajectory_.iterate.x);
       const EpochSeconds before = problem_->simulator.seconds();
       double seconds = 0;
       {
         const TimedScope timed(seconds);
-        ending = run_epoch(*problem_->minimiser, course_, settings().steps);
+        ending = run_epoch(*problem_->minimiser, trajectory_, settings().steps);
       }
       if (ending) break;
       meter.add(seconds, before, problem_->simulator.seconds());
-      if (options_.progress && !options_.progress(progress_of(course_))) ending = Ending::cancelled;
+      if (options_.progress && !options_.progress(progress_of(trajectory_))) ending = Ending::cancelled;
     }
-    result.losses = course_.losses;
-    result.held_out_losses = course_.held_out_losses;
-    result.best_step = course_.best_step;
+    result.losses = trajectory_.losses;
+    result.held_out_losses = trajectory_.held_out_losses;
+    result.best_step = trajectory_.best_step;
     result.ending = *ending;
     result.seconds_per_epoch = meter.mean();
   }
@@ -186,11 +225,11 @@ class Refiner {
 
   void describe_best(Refinement& result) {
     // Descent may end between two searches, or at an earlier step.
-    if (course_.best_step > 0 && !problem_->minimiser->ends_at_its_best()) search_at(course_.best_x);
+    if (trajectory_.best_step > 0 && !problem_->minimiser->ends_at_its_best()) search_at(trajectory_.best_x);
     const Minimiser& minimiser = *problem_->minimiser;
-    result.structure = with_atoms(experiment_.structure(), minimiser.model(course_.best_x).atoms);
-    result.scores = scores_at(course_.best_x, minimiser.describe(course_.best_x, result));
-    result.alignments = course_.alignments;
+    result.structure = with_atoms(experiment_.structure(), minimiser.model(trajectory_.best_x).atoms);
+    result.scores = scores_at(trajectory_.best_x, minimiser.describe(trajectory_.best_x, result));
+    result.alignments = trajectory_.alignments;
     result.restraints = restraints_.size();
     for (int site = 0; site < result.structure.sites.size(); ++site) {
       if (rides(experiment_.crystal().ties(), site)) result.riding_sites.push_back(site);
@@ -202,7 +241,7 @@ class Refiner {
   const RefinementOptions& options_;
   Searches searches_;
   BondRestraints restraints_;
-  Course course_;
+  Trajectory trajectory_;
   std::optional<Problem> problem_;
 };
 

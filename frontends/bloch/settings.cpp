@@ -1,6 +1,7 @@
 #include "frontends/bloch/settings.h"
 
 #include <fmt/core.h>
+#include <wholestep/error.h>
 
 #include <cmath>
 

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "frontends/bloch/solver.h"
-
 // The keys of experiment.yaml, less its paths, under their own names. Lengths are in Å, and angles in degrees.
 
 namespace wholestep::bloch {
 
+/// In the file: auto, matrix_exp and bloch_eigen.
+enum class Method : std::uint8_t { automatic, exponential, eigenvectors };
 enum class AbsorptionModel : std::uint8_t { integral, clamped };
 /// In the file: union and per_tilt.
 enum class Coupling : std::uint8_t { segments, per_tilt };

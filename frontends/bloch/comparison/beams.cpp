@@ -1,6 +1,7 @@
 #include "frontends/bloch/comparison/beams.h"
 
 #include <fmt/core.h>
+#include <wholestep/error.h>
 
 #include <algorithm>
 #include <numbers>

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "frontends/bloch/measurement.h"
-#include "frontends/bloch/rocking.h"
 #include "frontends/bloch/settings.h"
+#include "frontends/bloch/solver/reflection_table.h"
 
 namespace wholestep::bloch {
 

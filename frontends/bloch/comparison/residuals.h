@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wholestep/array.h>
+
 #include <optional>
 #include <span>
 #include <vector>

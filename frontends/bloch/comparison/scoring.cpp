@@ -1,9 +1,11 @@
 #include "frontends/bloch/comparison/scoring.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "frontends/bloch/comparison/pool.h"
 #include "frontends/bloch/comparison/residuals.h"
+#include "frontends/bloch/comparison/searches.h"
+#include "frontends/bloch/infer.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -57,6 +59,36 @@ std::optional<double> mean_of(const std::vector<RotationScore>& rotations,
 
 }  // namespace
 
+void Pool::add(const Observation& observation, double scaled_intensity) {
+  const double fo = amplitude(observation);
+  const double difference = std::abs(fo - std::sqrt(scaled_intensity));
+  ++counts_.reflections;
+  all_.add(difference, fo);
+  weighted_.add(weight(observation) * difference * difference, weight(observation) * fo * fo);
+  if (!is_observed(observation)) return;
+  ++counts_.observed;
+  observed_.add(difference, fo);
+}
+
+PooledScore Pool::result() const {
+  PooledScore pooled = counts_;
+  pooled.r_obs = observed_.value();
+  pooled.r_all = all_.value();
+  if (const std::optional<double> square = weighted_.value()) pooled.wr_all = std::sqrt(*square);
+  const int surplus = pooled.reflections - pooled.parameters;
+  if (surplus > 0) pooled.goodness_of_fit = std::sqrt(weighted_.differences / surplus);
+  return pooled;
+}
+
+void Pool::Ratio::add(double difference, double size) {
+  differences += difference;
+  sizes += size;
+}
+
+std::optional<double> Pool::Ratio::value() const {
+  return sizes > 0 ? std::optional(differences / sizes) : std::nullopt;
+}
+
 Scores score(const Simulator& simulator, const Simulation& simulation, int refined_parameters,
              int searched_parameters) {
   const Settings& settings = simulator.experiment().settings();
@@ -86,6 +118,11 @@ Scores score(const Simulator& simulator, const Simulation& simulation, int refin
   scores.pooled = all.result();
   if (held_out.result().reflections > 0) scores.pooled_held_out = held_out.result();
   return scores;
+}
+
+Scores infer(const Experiment& experiment, std::span<const Alignment> alignments) {
+  Simulator simulator(experiment, alignments);
+  return score(simulator, simulator.simulate(simulator.start()), 0, first_searches(experiment.settings()).parameters());
 }
 
 }  // namespace wholestep::bloch

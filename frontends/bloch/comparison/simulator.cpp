@@ -7,7 +7,7 @@
 
 #include "frontends/bloch/comparison/residuals.h"
 #include "frontends/bloch/comparison/timed_scope.h"
-#include "frontends/bloch/parallel.h"
+#include "frontends/bloch/solver/parallel.h"
 
 namespace wholestep::bloch {
 namespace {

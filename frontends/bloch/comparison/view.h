@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "frontends/bloch/experiment.h"
+#include "frontends/bloch/solver/solver.h"
 
 namespace wholestep::bloch {
 

@@ -3,10 +3,24 @@
 #include <span>
 #include <vector>
 
-#include "frontends/bloch/crystal/constraints.h"
+#include "frontends/bloch/crystal/atoms.h"
 #include "frontends/bloch/crystal/symmetry.h"
+#include "frontends/bloch/crystal/ties.h"
+#include "frontends/bloch/settings.h"
 
 namespace wholestep::bloch {
+
+/// A number of the structure that may change. The atoms are linear in these.
+struct Freedom {
+  int site = 0;
+  /// As in an Atom, but U_iso has the place of U11.
+  int slot = 0;
+  double start = 0;
+  /// The change of the atoms for a change of 1.
+  SparseAtoms effect;
+  /// Whether it adds nothing to the others, or only moves the origin. Descent can live with that; least squares cannot.
+  bool redundant = false;
+};
 
 /// A starting model, and the ways in which it may change.
 class Crystal {

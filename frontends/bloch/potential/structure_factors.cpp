@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "frontends/bloch/parallel.h"
+#include "frontends/bloch/solver/parallel.h"
 
 namespace wholestep::bloch {
 namespace {

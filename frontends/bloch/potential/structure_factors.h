@@ -6,6 +6,7 @@
 
 #include "frontends/bloch/experiment.h"
 #include "frontends/bloch/potential/scattering.h"
+#include "frontends/bloch/solver/solver.h"
 
 namespace wholestep::bloch {
 

@@ -1,5 +1,3 @@
-#include "frontends/bloch/refinement/descent.h"
-
 #include <wholestep/optimise.h>
 
 #include <algorithm>
@@ -7,8 +5,9 @@
 #include <limits>
 
 #include "frontends/bloch/refinement/loss.h"
+#include "frontends/bloch/refinement/minimiser.h"
 #include "frontends/bloch/refinement/parametrisation.h"
-#include "frontends/bloch/refinement/thickness_parameters.h"
+#include "frontends/bloch/refinement/thickness_models.h"
 
 namespace wholestep::bloch {
 namespace {

@@ -1,13 +1,12 @@
-#include "frontends/bloch/refinement/least_squares.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "frontends/bloch/refinement/long_vectors.h"
+#include "frontends/bloch/arrays.h"
+#include "frontends/bloch/comparison/searches.h"
+#include "frontends/bloch/refinement/minimiser.h"
 #include "frontends/bloch/refinement/normal_equations.h"
-#include "frontends/bloch/refinement/realignment.h"
 #include "frontends/bloch/refinement/secant_search.h"
 #include "frontends/bloch/refinement/weighted_residuals.h"
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "frontends/bloch/comparison/simulator.h"
+#include "frontends/bloch/refinement/restraints.h"
 
 namespace wholestep::bloch {
 
@@ -41,5 +43,12 @@ class Minimiser {
   /// Fills in what only the method knows of the result, and returns the number of parameters that it refined.
   virtual int describe(const std::vector<double>& x, Refinement& result) const = 0;
 };
+
+/// Adam, AdamW or L-BFGS, as the settings say, on the sum of the rotations' residuals. The arguments must outlive it.
+[[nodiscard]] std::unique_ptr<Minimiser> make_descent(Simulator& simulator, const BondRestraints& restraints);
+
+/// Levenberg-Marquardt on the pooled wR, until no shift is a hundredth of its standard uncertainty. It is an InputError
+/// if the data do not determine the parameters. The arguments must outlive it.
+[[nodiscard]] std::unique_ptr<Minimiser> make_least_squares(Simulator& simulator, const BondRestraints& restraints);
 
 }  // namespace wholestep::bloch

@@ -3,7 +3,7 @@
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 
-#include "frontends/bloch/refinement/long_vectors.h"
+#include "frontends/bloch/arrays.h"
 
 namespace wholestep::bloch {
 namespace {

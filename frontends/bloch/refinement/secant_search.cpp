@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "frontends/bloch/refinement/long_vectors.h"
+#include "frontends/bloch/arrays.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -29,13 +29,13 @@ std::vector<double> times_inverse_hessian(std::span<const Secant> secants, std::
 
 }  // namespace
 
-std::optional<Sample> secant_search(const Landscape& landscape, const Sample& start, double tolerance, int max_trials) {
+std::optional<Sample> secant_search(const Objective& objective, const Sample& start, double tolerance, int max_trials) {
   Sample here = start;
   std::vector<Secant> secants;
   for (int trial = 0; trial < max_trials; ++trial) {
     const std::vector<double> ascent = times_inverse_hessian(secants, here.gradient);
     const std::optional<Sample> next =
-        landscape.sample(plus(here.point, -1 / std::max(landscape.overreach(ascent), 1.0), ascent));
+        objective.sample(plus(here.point, -1 / std::max(objective.overreach(ascent), 1.0), ascent));
     if (!next) break;
     const Secant secant{plus(next->point, -1, here.point), plus(next->gradient, -1, here.gradient)};
     const bool informative = secant.curvature() > 0;

@@ -12,7 +12,7 @@ struct Sample {
   std::vector<double> gradient;
 };
 
-struct Landscape {
+struct Objective {
   /// There is no sample at a point that may not be tried.
   std::function<std::optional<Sample>(const std::vector<double>& point)> sample;
   /// The length of a step, as a multiple of the longest that is allowed.
@@ -24,7 +24,7 @@ struct Landscape {
 ///
 /// Unlike wholestep::lbfgs it has no line search. Near the minimum, propagation in float32 hides the gain in the loss
 /// long before it hides the gradient, and a search would spend its trials there.
-[[nodiscard]] std::optional<Sample> secant_search(const Landscape& landscape, const Sample& start, double tolerance,
+[[nodiscard]] std::optional<Sample> secant_search(const Objective& objective, const Sample& start, double tolerance,
                                                   int max_trials);
 
 }  // namespace wholestep::bloch

@@ -1,9 +1,9 @@
-#include "frontends/bloch/refinement/site_parameters.h"
-
 #include <wholestep/ops.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "frontends/bloch/refinement/parametrisation.h"
 
 namespace wholestep::bloch {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "frontends/bloch/comparison/simulator.h"
-#include "frontends/bloch/refinement/thickness_profile.h"
+#include "frontends/bloch/refinement/thickness_models.h"
 
 namespace wholestep::bloch {
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "frontends/bloch/arrays.h"
 #include "frontends/bloch/comparison/residuals.h"
-#include "frontends/bloch/refinement/long_vectors.h"
 
 namespace wholestep::bloch {
 namespace {

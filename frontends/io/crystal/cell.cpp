@@ -3,8 +3,16 @@
 #include <fmt/format.h>
 
 #include "frontends/bloch/cell.h"
+#include "frontends/io/crystal/block_reader.h"
+#include "frontends/io/crystal/cif_writer.h"
 
 namespace wholestep::io {
+namespace {
+
+constexpr std::array cell_length_tags{"_cell_length_a", "_cell_length_b", "_cell_length_c"};
+constexpr std::array cell_angle_tags{"_cell_angle_alpha", "_cell_angle_beta", "_cell_angle_gamma"};
+
+}  // namespace
 
 StatedCell read_cell(const cif::BlockReader& block) {
   bloch::Cell cell;
@@ -19,6 +27,12 @@ StatedCell read_cell(const cif::BlockReader& block) {
     block.fail(line, fmt::format("no cell can have the angles {:g}", fmt::join(cell.angles, ", ")));
   }
   return {cell, block.origin(line)};
+}
+
+void add_cell(cif::Block& block, const bloch::Cell& cell) {
+  for (int i = 0; i < 3; ++i) cif::add_pair(block, cell_length_tags[i], fmt::format("{}", cell.lengths[i]));
+  for (int i = 0; i < 3; ++i) cif::add_pair(block, cell_angle_tags[i], fmt::format("{}", cell.angles[i]));
+  cif::add_pair(block, "_cell_volume", fmt::format("{:.3f}", bloch::volume(cell)));
 }
 
 }  // namespace wholestep::io

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <array>
 #include <string>
 
 #include "frontends/bloch/structure.h"
-#include "frontends/io/crystal/block_reader.h"
+#include "frontends/io/crystal/cif.h"
 
 namespace wholestep::io {
-
-inline constexpr std::array cell_length_tags{"_cell_length_a", "_cell_length_b", "_cell_length_c"};
-inline constexpr std::array cell_angle_tags{"_cell_angle_alpha", "_cell_angle_beta", "_cell_angle_gamma"};
 
 struct StatedCell {
   bloch::Cell cell;
@@ -18,5 +14,7 @@ struct StatedCell {
 };
 
 [[nodiscard]] StatedCell read_cell(const cif::BlockReader& block);
+/// With its volume.
+void add_cell(cif::Block& block, const bloch::Cell& cell);
 
 }  // namespace wholestep::io

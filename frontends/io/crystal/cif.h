@@ -36,14 +36,13 @@ struct Block {
   int line = 0;
 };
 
+class BlockReader;
+
 /// Tags match in any case, and with the dot of the newer dictionaries or without.
 [[nodiscard]] std::string canonical(std::string_view tag);
 
 /// A mistake of syntax is an InputError with the file and the line. Quotes that are left open, or left off a
 /// value with spaces, draw only a warning.
 [[nodiscard]] std::vector<Block> read_blocks(const std::filesystem::path& path, const Warn& warn);
-
-/// Each name and value is written so that it reads back as one, whatever it holds.
-[[nodiscard]] std::string to_text(const Block& block);
 
 }  // namespace wholestep::io::cif

@@ -1,10 +1,12 @@
+#include "frontends/io/crystal/cif_writer.h"
+
 #include <fmt/core.h>
+#include <wholestep/machine.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
-
-#include "frontends/io/crystal/cif.h"
+#include <cmath>
 
 namespace wholestep::io::cif {
 namespace {
@@ -84,6 +86,32 @@ std::string loop_text(const Item& loop) {
 }
 
 }  // namespace
+
+void add_pair(Block& block, std::string tag, std::string value) {
+  block.items.push_back({.tags = {std::move(tag)}, .values = {{std::move(value)}}});
+}
+
+void add_loop(Block& block, const std::string& prefix, const std::vector<std::string>& names,
+              const std::vector<std::vector<std::string>>& rows) {
+  Item& loop = block.items.emplace_back(Item{.is_loop = true});
+  for (const std::string& name : names) loop.tags.push_back(prefix + name);
+  for (const std::vector<std::string>& row : rows) {
+    for (const std::string& text : row) loop.values.push_back({text});
+  }
+}
+
+std::string program_name() { return fmt::format("wholestep {}", version()); }
+
+int decimals_for(double uncertainty) {
+  return static_cast<int>(std::clamp(std::floor(std::log10(19.5 / uncertainty)), 0.0, 12.0));
+}
+
+std::string measured_text(double value, double uncertainty, int decimals) {
+  const double unit = std::pow(10.0, -decimals);
+  // What rounds to zero would otherwise keep its sign.
+  const std::string digits = fmt::format("{:.{}f}", std::abs(value) < unit / 2 ? 0.0 : value, decimals);
+  return uncertainty > 0 ? fmt::format("{}({:.0f})", digits, std::max(1.0, uncertainty / unit)) : digits;
+}
 
 std::string to_text(const Block& block) {
   std::string name = block.name.empty() ? "unnamed" : block.name;

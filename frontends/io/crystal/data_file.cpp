@@ -11,6 +11,7 @@
 
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/goniometer.h"
+#include "frontends/io/crystal/block_reader.h"
 
 namespace wholestep::io {
 namespace {

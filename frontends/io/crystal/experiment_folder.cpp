@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "frontends/io/crystal/block_reader.h"
+
 namespace wholestep::io {
 namespace {
 

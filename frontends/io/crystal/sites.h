@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "frontends/bloch/structure.h"
@@ -7,6 +8,12 @@
 #include "frontends/io/crystal/structure_file.h"
 
 namespace wholestep::io {
+
+/// Amounts by atomic number.
+using Composition = std::map<int, double>;
+
+/// From _chemical_formula_sum. It is empty if that is absent, or is no formula.
+[[nodiscard]] Composition read_formula(const cif::BlockReader& block);
 
 /// The atoms of a block, with every B and beta turned into a U. Dummy sites are left out, and so are hydrogens unless
 /// wanted. Of `lattice`, only the cell and the operators are used.

@@ -9,7 +9,7 @@
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/crystal/symmetry.h"
-#include "frontends/io/crystal/operators.h"
+#include "frontends/io/crystal/symmetry_notation.h"
 
 namespace wholestep::io {
 namespace {

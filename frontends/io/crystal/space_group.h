@@ -4,7 +4,7 @@
 
 #include "frontends/bloch/structure.h"
 #include "frontends/io/crystal/block_reader.h"
-#include "frontends/io/crystal/group_tables.h"
+#include "frontends/io/crystal/symmetry_notation.h"
 
 namespace wholestep::io {
 

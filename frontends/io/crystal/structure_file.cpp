@@ -8,7 +8,6 @@
 
 #include "frontends/bloch/crystal/sites.h"
 #include "frontends/bloch/elements.h"
-#include "frontends/io/crystal/chemistry.h"
 #include "frontends/io/crystal/sites.h"
 #include "frontends/io/crystal/space_group.h"
 #include "frontends/io/spelling.h"
@@ -37,9 +36,9 @@ cif::Block take_block(std::vector<cif::Block>& blocks, const std::string& name, 
 }
 
 /// Less hydrogen, which a model often lacks. There are none if its atoms overlap.
-std::optional<Formula> cell_contents(const bloch::Structure& stated) {
+std::optional<Composition> cell_contents(const bloch::Structure& stated) {
   try {
-    Formula contents;
+    Composition contents;
     for (const bloch::Site& site :
          bloch::select_sites(stated, {.load_hydrogens = false}, bloch::or_silence({})).sites) {
       contents[site.atomic_number] += bloch::atoms_in_cell(stated.operators, site);
@@ -51,8 +50,8 @@ std::optional<Formula> cell_contents(const bloch::Structure& stated) {
 }
 
 /// Whether the cell holds the elements in the ratios of the formula, and as many units of it as the block says.
-bool matches_formula(const Formula& contents, const cif::BlockReader& block) {
-  Formula formula = read_formula(block);
+bool matches_formula(const Composition& contents, const cif::BlockReader& block) {
+  Composition formula = read_formula(block);
   formula.erase(bloch::hydrogen);
   if (formula.empty()) return true;
   const auto amount = [&](int element) { return contents.contains(element) ? contents.at(element) : 0; };
@@ -69,7 +68,7 @@ const Setting& evident_origin(const StatedSymmetry& symmetry, bloch::Structure s
   std::vector<const Setting*> possible;
   for (const Setting& setting : symmetry.settings) {
     structure.operators = setting.operators;
-    const std::optional<Formula> contents = cell_contents(structure);
+    const std::optional<Composition> contents = cell_contents(structure);
     if (contents && matches_formula(*contents, block)) possible.push_back(&setting);
   }
   if (possible.size() != 1) {

@@ -8,7 +8,7 @@
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/elements.h"
 #include "frontends/bloch/refinement/restraints.h"
-#include "frontends/io/crystal/group_tables.h"
+#include "frontends/io/crystal/symmetry_notation.h"
 #include "tests/frontends/bloch/inputs.h"
 #include "tests/support/numbers.h"
 

@@ -4,7 +4,6 @@
 
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"
-#include "frontends/bloch/comparison/pool.h"
 #include "frontends/bloch/comparison/residuals.h"
 #include "frontends/bloch/comparison/scoring.h"
 #include "frontends/bloch/draws.h"

@@ -2,7 +2,7 @@
 
 #include <complex>
 
-#include "frontends/bloch/solver.h"
+#include "frontends/bloch/solver/solver.h"
 
 namespace wholestep::testing {
 

@@ -1,9 +1,9 @@
 #include <doctest/doctest.h>
 
 #include "frontends/bloch/algebra.h"
+#include "frontends/bloch/comparison/nelder_mead.h"
 #include "frontends/bloch/converge.h"
 #include "frontends/bloch/infer.h"
-#include "frontends/bloch/nelder_mead.h"
 #include "frontends/bloch/preprocess.h"
 #include "frontends/bloch/refine.h"
 #include "tests/frontends/bloch/inputs.h"

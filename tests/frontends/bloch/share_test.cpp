@@ -1,4 +1,4 @@
-#include "frontends/bloch/share.h"
+#include "frontends/bloch/solver/share.h"
 
 #include <doctest/doctest.h>
 

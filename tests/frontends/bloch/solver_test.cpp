@@ -1,4 +1,4 @@
-#include "frontends/bloch/solver.h"
+#include "frontends/bloch/solver/solver.h"
 
 #include <doctest/doctest.h>
 
@@ -7,7 +7,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "frontends/bloch/parallel.h"
+#include "frontends/bloch/solver/parallel.h"
 #include "tests/derivatives/checks.h"
 
 namespace wholestep::testing {

@@ -1,5 +1,6 @@
 #include "frontends/io/crystal/cif.h"
 
+#include "frontends/io/crystal/cif_writer.h"
 #include "tests/frontends/io/crystal/gemmi_oracle.h"
 #include "tests/frontends/io/crystal/samples.h"
 

@@ -5,8 +5,7 @@
 #include <numbers>
 
 #include "frontends/bloch/crystal/symmetry.h"
-#include "frontends/io/crystal/group_tables.h"
-#include "frontends/io/crystal/operators.h"
+#include "frontends/io/crystal/symmetry_notation.h"
 #include "tests/frontends/io/crystal/samples.h"
 
 namespace wholestep::testing {
@@ -158,8 +157,8 @@ TEST_CASE("X7: listed operators win, and failing those the group's name is used"
 std::string bare_structure(const bloch::Cell& cell, const std::string& items, const std::string& atoms) {
   std::string text = "data_bare\n" + items + "\n";
   for (int i = 0; i < 3; ++i) {
-    text +=
-        fmt::format("{} {}\n{} {}\n", io::cell_length_tags[i], cell.lengths[i], io::cell_angle_tags[i], cell.angles[i]);
+    text += fmt::format("_cell_length_{} {}\n_cell_angle_{} {}\n", "abc"[i], cell.lengths[i],
+                        std::array{"alpha", "beta", "gamma"}[i], cell.angles[i]);
   }
   return text + "loop_ _atom_site_label _atom_site_fract_x _atom_site_fract_y _atom_site_fract_z\n" + atoms;
 }

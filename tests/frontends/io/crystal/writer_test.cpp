@@ -1,4 +1,4 @@
-#include "frontends/io/crystal/items.h"
+#include "frontends/io/crystal/cif_writer.h"
 #include "frontends/io/crystal/refined_cif.h"
 #include "frontends/io/crystal/synthetic_data.h"
 #include "tests/frontends/io/crystal/gemmi_oracle.h"
