@@ -7,6 +7,7 @@
 #include <exception>
 #include <map>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -89,7 +90,10 @@ void share_out(std::size_t count, int threads, bool holds_results,
   WorkList list(count, holds_results ? 4 * team : count, work);
   {
     std::vector<std::jthread> others;
-    while (others.size() + 1 < team) others.emplace_back(&WorkList::serve, &list);
+    try {
+      while (others.size() + 1 < team) others.emplace_back(&WorkList::serve, &list);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads give the same result.
+    }
     list.serve();
   }
   list.rethrow();

@@ -5,8 +5,9 @@
 
 namespace wholestep::bloch {
 
-/// Calls `work` for each number below `count`, on so many threads; 0 is one for each core. A call from inside `work`
-/// runs on that thread alone. If any throws, the rest are not started, and the exception of the lowest is rethrown.
+/// Calls `work` for each number below `count`, on as many of these threads as the system grants; 0 is one for each
+/// core. A call from inside `work` runs on that thread alone. If any throws, the rest are not started, and the
+/// exception of the lowest is rethrown.
 void in_parallel(std::size_t count, int threads, const std::function<void(std::size_t)>& work);
 
 /// The same, but each call returns a function. Those run one at a time, in order, so sums have the same bits for any

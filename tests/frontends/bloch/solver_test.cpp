@@ -1,12 +1,15 @@
 #include "frontends/bloch/solver/solver.h"
 
 #include <doctest/doctest.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
 #include <numbers>
 #include <numeric>
+#include <thread>
 
+#include "frontends/bloch/algebra.h"
 #include "frontends/bloch/solver/parallel.h"
 #include "tests/derivatives/checks.h"
 
@@ -195,6 +198,30 @@ TEST_CASE("parallel work ends in order, and the first failure is the one that is
     if (i >= 7) throw InputError(std::to_string(i));
   };
   CHECK(error_from([&] { in_parallel(100, 4, fail_from_7); }) == "7");
+}
+
+/// While it lives, the system refuses every new thread, since the stack of one would not fit in memory.
+class NoMoreThreads {
+ public:
+  NoMoreThreads() {
+    pthread_getattr_default_np(&usual_);
+    pthread_attr_t vast;
+    pthread_attr_init(&vast);
+    pthread_attr_setstacksize(&vast, std::size_t{1} << 60);
+    pthread_setattr_default_np(&vast);
+  }
+  ~NoMoreThreads() { pthread_setattr_default_np(&usual_); }
+
+ private:
+  pthread_attr_t usual_{};
+};
+
+TEST_CASE("parallel work is done even if the system refuses every thread") {
+  const NoMoreThreads refusal;
+  REQUIRE_THROWS_AS(std::jthread([] {}), std::system_error);
+  std::vector<std::size_t> order;
+  in_parallel_then_in_order(100, 4, [&](std::size_t i) { return [&, i] { order.push_back(i); }; });
+  CHECK((order.size() == 100 && std::ranges::is_sorted(order)));
 }
 
 }  // namespace
