@@ -25,4 +25,3 @@ wholestep_library(bloch
 target_include_directories(wholestep_bloch PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(wholestep_bloch SYSTEM PUBLIC $<BUILD_INTERFACE:${GEMMI_INCLUDE_DIR}>)
 target_link_libraries(wholestep_bloch PUBLIC wholestep::wholestep PRIVATE Eigen3::Eigen Threads::Threads)
-set_target_properties(wholestep_bloch PROPERTIES UNITY_BUILD OFF)

@@ -11,4 +11,3 @@ wholestep_library(crystal_io
   keys.cpp refined_cif.cpp settings_keys.cpp sites.cpp space_group.cpp structure_file.cpp symmetry_notation.cpp
   synthetic_data.cpp text.cpp yaml.cpp)
 target_link_libraries(wholestep_crystal_io PUBLIC wholestep::bloch wholestep::io PRIVATE wholestep_cif_lexer yaml-cpp)
-set_target_properties(wholestep_crystal_io PROPERTIES UNITY_BUILD OFF)

@@ -13,4 +13,3 @@ wholestep_test(bloch
     searches_test.cpp
     share_test.cpp
     structure_factors_test.cpp)
-set_target_properties(test_bloch PROPERTIES UNITY_BUILD OFF)

@@ -17,4 +17,3 @@ wholestep_test(crystal_files
     crystal/cif_test.cpp crystal/data_test.cpp crystal/experiment_test.cpp crystal/structure_test.cpp
     crystal/writer_test.cpp
   LIBRARIES wholestep::crystal_io wholestep_gemmi_oracle)
-set_target_properties(test_crystal_files PROPERTIES UNITY_BUILD OFF)
