@@ -7,7 +7,6 @@
 
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"
-#include "frontends/bloch/comparison/beams.h"
 #include "frontends/bloch/comparison/scoring.h"
 #include "frontends/bloch/elements.h"
 #include "frontends/bloch/refinement/loss.h"
@@ -98,7 +97,7 @@ Array structure_matrix(const Rocking& rocking, const Potential& potential, int t
   for (const Miller& p : beams) {
     for (const Miller& q : beams) {
       const std::complex<double> u = potential_at(potential, {q[0] - p[0], q[1] - p[1], q[2] - p[2]});
-      a.push_back(p == q ? m(p) * std::complex(2 * k * excitation_error(g(p), k), u.imag()) : m(p) * m(q) * u);
+      a.push_back(p == q ? m(p) * std::complex(2 * k * g(p)[2] - dot(g(p), g(p)), u.imag()) : m(p) * m(q) * u);
     }
   }
   return {{std::ssize(beams), std::ssize(beams)}, a};

@@ -208,12 +208,22 @@ TEST_CASE("least squares brings disturbed albite to Jana's R factor, with standa
 
 TEST_CASE("preprocessing and refinement improve glycine") {
   if (!bloch_reference("glycine_all")) return;
-  const Experiment experiment = shared_inputs("glycine", {"preprocess.orientation.nelder_mead.max_iterations=5",
-                                                          "refinement.steps=5", "blochwave.solver=auto"})
-                                    .experiment(DType::float32);
-  const PooledScore pooled = refine(experiment, preprocess(experiment).value().alignments).scores.pooled;
-  CHECK(pooled.r_obs.value() < 0.1076);
-  CHECK(pooled.wr_all.value() < 0.1321);
+  Inputs inputs = shared_inputs("glycine", {"preprocess.orientation.nelder_mead.max_iterations=5", "refinement.steps=5",
+                                            "blochwave.solver=auto"});
+  const Experiment experiment = inputs.experiment(DType::float32);
+  const PooledScore nominal = infer(experiment, experiment.nominal_alignments()).pooled;
+  const std::vector<Alignment> alignments = preprocess(experiment).value().alignments;
+  const PooledScore aligned = infer(experiment, alignments).pooled;
+  const Refinement result = refine(experiment, alignments);
+  // Each stage must gain by itself, since either alone would beat the start.
+  for (const auto& [before, after] : {std::pair{nominal, aligned}, {aligned, result.scores.pooled}}) {
+    CHECK(after.r_obs.value() < before.r_obs.value() - 0.003);
+    CHECK(after.wr_all.value() < before.wr_all.value() - 0.003);
+  }
+  // The structure that is handed back is the one that has those scores.
+  inputs.structure = result.structure;
+  const PooledScore afresh = infer(inputs.experiment(DType::float32), result.alignments).pooled;
+  CHECK(gap(r_factors(afresh), vector_of(r_factors(result.scores.pooled))) < 1e-4);
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <bit>
+#include <gemmi/unitcell.hpp>
 #include <numbers>
 
 #include "frontends/bloch/algebra.h"
@@ -24,21 +26,28 @@ StructureFactors factors_to(const Experiment& experiment, double limit) {
   return {experiment, {reciprocal_basis(structure.cell), limit, centrings(structure.operators)}};
 }
 
-/// Over every operator, with no merging of images.
+/// Over every operator, with no merging of images, and with gemmi's geometry of the cell.
 std::complex<double> direct_sum(const Structure& structure, const Miller& h, const Vector3& origin) {
-  const Vector3 g = times(reciprocal_basis(structure.cell), h);
+  const auto& [lengths, angles] = structure.cell;
+  const gemmi::UnitCell cell(lengths[0], lengths[1], lengths[2], angles[0], angles[1], angles[2]);
+  const double g_squared = cell.calculate_1_d2(h);
   std::complex<double> total;
   for (const Site& site : structure.sites) {
-    const double share = site.occupancy / stabiliser(structure.operators, site.position).size();
+    const gemmi::Fractional x(to_gemmi(site.position));
+    std::complex<double> sum;
+    int coincident = 0;
     for (const SymmetryOperator& op : structure.operators) {
-      const Vector3 turned = times(transposed(op.rotation), h);
+      const gemmi::Fractional y(to_gemmi(op.rotation).multiply(x) + to_gemmi(op.translation));
+      if ((y - x).wrap_to_zero().length() < 1e-9) ++coincident;
+      const gemmi::Vec3 k = to_gemmi(op.rotation).left_multiply(to_gemmi(h));
+      const auto u = std::bit_cast<gemmi::SMat33<double>>(site.u_aniso.value_or(Displacements{}));
       const double square =
-          site.u_aniso ? dot(turned, times(u_star(structure.cell, *site.u_aniso), turned)) : site.u_iso * dot(g, g);
-      total += std::polar(share * scattering_factor(site.atomic_number, dot(g, g)) * std::exp(-2 * pi * pi * square),
-                          2 * pi * dot(h, minus(image(op, site.position), origin)));
+          site.u_aniso ? u.r_u_r(gemmi::Vec3(k.x * cell.ar, k.y * cell.br, k.z * cell.cr)) : site.u_iso * g_squared;
+      sum += std::polar(std::exp(-2 * pi * pi * square), 2 * pi * (dot(h, plain(y)) - dot(h, origin)));
     }
+    total += site.occupancy / coincident * scattering_factor(site.atomic_number, g_squared) * sum;
   }
-  return total / volume(structure.cell);
+  return total / cell.volume;
 }
 
 /// beta f', by the midpoint rule in Cartesian coordinates that are stretched to cover the plane.
@@ -64,14 +73,19 @@ void check_against_direct_sum(const Structure& structure, const Vector3& origin)
   CHECK(potential.real == (origin != Vector3{}));
   CHECK(potential.table->reflections().size() > Scattering::chunk_size);
   CHECK(experiment.illumination(0).mean_potential ==
-        doctest::Approx(potential_at(potential, {}).real()).epsilon(1e-12));
-  double worst = 0;
-  for (const Miller& listed : potential.table->reflections()) {
+        doctest::Approx(factor * direct_sum(structure, {}, origin).real()).epsilon(1e-12).scale(0));
+  // What the table leaves out must vanish, so the lowest reflections are added to those that it lists.
+  std::vector<Miller> reflections = potential.table->reflections();
+  for (int i = 0; i < 27; ++i) reflections.push_back({i / 9, i / 3 % 3, i % 3});
+  std::vector<std::complex<double>> actual;
+  std::vector<std::complex<double>> expected;
+  for (const Miller& listed : reflections) {
     for (const Miller& h : {listed, Miller{-listed[0], -listed[1], -listed[2]}}) {
-      worst = std::max(worst, std::abs(potential_at(potential, h) - factor * direct_sum(structure, h, origin)));
+      actual.push_back(potential_at(potential, h));
+      expected.push_back(factor * direct_sum(structure, h, origin));
     }
   }
-  CHECK(worst < 1e-14);
+  CHECK(relative_error(Array({std::ssize(actual)}, actual), Array({std::ssize(expected)}, expected)) < 1e-13);
 }
 
 TEST_CASE("structure factors are the direct sum, measured from any inversion centre") {
@@ -116,6 +130,12 @@ TEST_CASE("images merge correctly in Fd-3m, whose inversion centre is off the or
       scaled(0.5,
              std::ranges::find(spinel.operators, scaled(-1, identity3), &SymmetryOperator::rotation)->translation));
   check_against_direct_sum(trigonal, {});
+}
+
+TEST_CASE("a cell of twelve repeats has only every twelfth reflection") {
+  const std::vector<Vector3> repeats = centrings(closure({{identity3, {1.0 / 12, 0, 0}}}));
+  const ReflectionTable table(identity3, 1, repeats);
+  for (int h = 0; h <= 24; ++h) CHECK(table.allows({h, 1, 0}) == (h % 12 == 0));
 }
 
 TEST_CASE("an atom at a quarter has a phase of +90 degrees, and the table reaches every difference of beams (X12)") {
