@@ -1,8 +1,10 @@
 #pragma once
 
 #include <wholestep/array.h>
+#include <wholestep/random.h>
 
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -41,6 +43,16 @@ namespace wholestep::bloch {
 [[nodiscard]] inline std::vector<double> plus(std::vector<double> a, double factor, std::span<const double> b) {
   for (std::size_t i = 0; i < a.size(); ++i) a[i] += factor * b[i];
   return a;
+}
+
+/// By the method of Box and Muller. RandomStream::normal has another, and would change what a seed gives.
+[[nodiscard]] inline std::vector<double> gaussian_noise(RandomStream& random, std::size_t count) {
+  std::vector<double> noise(count);
+  for (double& value : noise) {
+    const double radius = std::sqrt(-2 * std::log(1 - random.uniform()));
+    value = radius * std::cos(2 * std::numbers::pi * random.uniform());
+  }
+  return noise;
 }
 
 }  // namespace wholestep::bloch

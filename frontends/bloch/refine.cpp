@@ -1,6 +1,7 @@
 #include "frontends/bloch/refine.h"
 
 #include <fmt/core.h>
+#include <wholestep/stopwatch.h>
 
 #include <algorithm>
 #include <bit>
@@ -11,7 +12,6 @@
 #include "frontends/bloch/comparison/residuals.h"
 #include "frontends/bloch/comparison/scoring.h"
 #include "frontends/bloch/comparison/searches.h"
-#include "frontends/bloch/comparison/timed_scope.h"
 #include "frontends/bloch/refinement/minimiser.h"
 #include "frontends/bloch/refinement/trajectory.h"
 
@@ -202,13 +202,10 @@ class Refiner {
     while (!ending) {
       if (is_time_to_search(settings(), trajectory_.iterate.steps)) search_at(trajectory_.iterate.x);
       const EpochSeconds before = problem_->simulator.seconds();
-      double seconds = 0;
-      {
-        const TimedScope timed(seconds);
-        ending = run_epoch(*problem_->minimiser, trajectory_, settings().steps);
-      }
+      const Stopwatch stopwatch;
+      ending = run_epoch(*problem_->minimiser, trajectory_, settings().steps);
       if (ending) break;
-      meter.add(seconds, before, problem_->simulator.seconds());
+      meter.add(stopwatch.seconds(), before, problem_->simulator.seconds());
       if (options_.progress && !options_.progress(progress_of(trajectory_))) ending = Ending::cancelled;
     }
     result.losses = trajectory_.losses;

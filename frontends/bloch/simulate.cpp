@@ -6,10 +6,10 @@
 #include <set>
 
 #include "frontends/bloch/algebra.h"
+#include "frontends/bloch/arrays.h"
 #include "frontends/bloch/comparison/beams.h"
 #include "frontends/bloch/comparison/view.h"
 #include "frontends/bloch/crystal/symmetry.h"
-#include "frontends/bloch/draws.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -36,16 +36,18 @@ void check_detector(const Detector& detector) {
 }
 
 /// Turns intensities into counts.
-void expose(Measurement& measurement, const Detector& detector, Draws draws) {
+void expose(Measurement& measurement, const Detector& detector, RandomStream random) {
   double strongest = 0;
   for (const Frame& frame : measurement.frames) {
     for (const Observation& observation : frame.observations) strongest = std::max(strongest, observation.intensity);
   }
   for (Frame& frame : measurement.frames) {
-    for (auto& [index, intensity, sigma] : frame.observations) {
+    const std::vector<double> noise = gaussian_noise(random, frame.observations.size());
+    for (std::size_t i = 0; i < noise.size(); ++i) {
+      auto& [index, intensity, sigma] = frame.observations[i];
       if (strongest > 0) intensity *= detector.peak_counts / strongest;
       sigma = std::sqrt(intensity + detector.background);
-      if (detector.noise_seed) intensity += sigma * draws.normal();
+      if (detector.noise_seed) intensity += sigma * noise[i];
     }
   }
 }

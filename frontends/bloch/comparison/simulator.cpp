@@ -1,12 +1,12 @@
 #include "frontends/bloch/comparison/simulator.h"
 
 #include <fmt/core.h>
+#include <wholestep/stopwatch.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "frontends/bloch/comparison/residuals.h"
-#include "frontends/bloch/comparison/timed_scope.h"
 #include "frontends/bloch/solver/parallel.h"
 
 namespace wholestep::bloch {
@@ -38,6 +38,14 @@ std::vector<View> ordered_views(const Experiment& experiment, std::span<const Al
   return views;
 }
 
+/// Adds the wall time of some work to a total.
+auto timed(double& seconds, const auto& work) {
+  const Stopwatch stopwatch;
+  auto result = work();
+  seconds += stopwatch.seconds();
+  return result;
+}
+
 /// [directions, thicknesses].
 Array thickness_changes(std::span<const Model> directions, std::size_t view) {
   std::vector<double> values;
@@ -62,32 +70,32 @@ Model Simulator::start() const {
 
 Simulation Simulator::simulate(Model model) {
   Simulation result{.model = std::move(model)};
-  {
-    const TimedScope timed(seconds_.structure_factors);
-    result.potentials = factors_.potentials(result.model.atoms);
-  }
-  const TimedScope timed(seconds_.solves);
+  result.potentials = timed(seconds_.structure_factors, [&] { return factors_.potentials(result.model.atoms); });
   for (std::size_t i = 0; i < scorable_; ++i) {
     result.exposures.push_back({&views_[i].rocking, views_[i].potential, result.model.thicknesses[i]});
   }
-  result.intensities = experiment_.solver().intensities(result.potentials, result.exposures);
+  result.intensities =
+      timed(seconds_.solves, [&] { return experiment_.solver().intensities(result.potentials, result.exposures); });
   return result;
 }
 
 Model Simulator::pull_back(const Simulation& at, std::span<const Array> cotangents) {
-  const TimedScope timed(seconds_.gradient);
-  Sensitivities by = experiment_.solver().pull_back(at.potentials, std::span(at.exposures).first(fitted_), cotangents);
-  for (std::size_t i = fitted_; i < scorable_; ++i) by.thicknesses.emplace_back(at.model.thicknesses[i].size());
-  return {factors_.pull_back(at.model.atoms, by.potentials), std::move(by.thicknesses)};
+  return timed(seconds_.gradient, [&] {
+    Sensitivities by =
+        experiment_.solver().pull_back(at.potentials, std::span(at.exposures).first(fitted_), cotangents);
+    for (std::size_t i = fitted_; i < scorable_; ++i) by.thicknesses.emplace_back(at.model.thicknesses[i].size());
+    return Model{factors_.pull_back(at.model.atoms, by.potentials), std::move(by.thicknesses)};
+  });
 }
 
 std::vector<Array> Simulator::push_forward(const Simulation& at, std::span<const Model> directions) {
-  const TimedScope timed(seconds_.gradient);
-  std::vector<Atoms> of_atoms;
-  for (const Model& direction : directions) of_atoms.push_back(direction.atoms);
-  Variations variations{.potentials = factors_.push_forward(at.model.atoms, of_atoms)};
-  for (std::size_t i = 0; i < fitted_; ++i) variations.thicknesses.push_back(thickness_changes(directions, i));
-  return experiment_.solver().push_forward(at.potentials, std::span(at.exposures).first(fitted_), variations);
+  return timed(seconds_.gradient, [&] {
+    std::vector<Atoms> of_atoms;
+    for (const Model& direction : directions) of_atoms.push_back(direction.atoms);
+    Variations variations{.potentials = factors_.push_forward(at.model.atoms, of_atoms)};
+    for (std::size_t i = 0; i < fitted_; ++i) variations.thicknesses.push_back(thickness_changes(directions, i));
+    return experiment_.solver().push_forward(at.potentials, std::span(at.exposures).first(fitted_), variations);
+  });
 }
 
 bool is_held_out(const SplitSettings& split, int rotation) {

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "frontends/bloch/draws.h"
+#include "frontends/bloch/arrays.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -60,10 +60,10 @@ struct Layer {
   }
 };
 
-Layer add_layer(RawParameters& raw, const std::string& name, const Shape& shape, Draws& draws) {
+Layer add_layer(RawParameters& raw, const std::string& name, const Shape& shape, RandomStream& random) {
   const auto initial = [&](std::int64_t count) {
     std::vector<double> values(count);
-    for (double& value : values) value = (2 * draws.uniform() - 1) / std::sqrt(shape[1]);
+    for (double& value : values) value = (2 * random.uniform() - 1) / std::sqrt(shape[1]);
     return values;
   };
   return {raw.add(name + "_weights", shape, initial(shape[0] * shape[1] * shape[2])),
@@ -99,17 +99,17 @@ Tensor network_inputs(const Simulator& simulator) {
 Tensor normal_draws(const Simulator& simulator, const NetworkSettings& settings) {
   std::vector<double> values;
   for (const View& view : simulator.views()) {
-    Draws draws(settings.init_seed, 1 + view.rotation);
-    for (int i = 0; i < settings.num_samples; ++i) values.push_back(draws.normal());
+    RandomStream random(settings.init_seed, 1 + view.rotation);
+    std::ranges::copy(gaussian_noise(random, settings.num_samples), std::back_inserter(values));
   }
   return Array({std::ssize(simulator.views()), settings.num_samples}, values);
 }
 
 Decoder network_decoder(RawParameters& raw, const Simulator& simulator, const NetworkSettings& settings) {
   const std::int64_t datasets = std::ssize(simulator.experiment().measurements());
-  Draws draws(settings.init_seed, 0);
-  const Layer first = add_layer(raw, "network_1", {datasets, 1, hidden_width}, draws);
-  const Layer second = add_layer(raw, "network_2", {datasets, hidden_width, hidden_width}, draws);
+  RandomStream random(settings.init_seed, 0);
+  const Layer first = add_layer(raw, "network_1", {datasets, 1, hidden_width}, random);
+  const Layer second = add_layer(raw, "network_2", {datasets, hidden_width, hidden_width}, random);
   const Layer third = add_output_layer(raw, simulator, settings);
   return [=, member = membership(simulator), alpha = network_inputs(simulator),
           noise = normal_draws(simulator, settings)](const Tensor& x) {

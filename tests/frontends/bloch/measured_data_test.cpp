@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "frontends/bloch/algebra.h"
+#include "frontends/bloch/arrays.h"
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/comparison/residuals.h"
 #include "frontends/bloch/comparison/scoring.h"
-#include "frontends/bloch/draws.h"
 #include "frontends/bloch/infer.h"
 #include "frontends/bloch/preprocess.h"
 #include "frontends/bloch/refinement/parametrisation.h"
@@ -180,9 +180,10 @@ TEST_CASE("least squares brings disturbed albite to Jana's R factor, with standa
       "albite", {"refinement.optimizer.name=lm", "blochwave.solver=auto", "preprocess.optimize_orientation=false"});
   const Structure published = inputs.structure;
   const Matrix3 basis = direct_basis(inputs.measurements[0].cell);
-  Draws draws(1, 0);
+  RandomStream random(1, 0);
   for (Site& site : inputs.structure.sites) {
-    const Vector3 direction{draws.normal(), draws.normal(), draws.normal()};
+    Vector3 direction{};
+    std::ranges::copy(gaussian_noise(random, 3), direction.begin());
     site.position = plus(site.position, times(inverse(basis), scaled(0.05 / length(direction), direction)));
   }
   const Experiment experiment = inputs.experiment(DType::float32);
