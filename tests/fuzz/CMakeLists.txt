@@ -8,10 +8,11 @@ file(GLOB parsers RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/frontends
 list(APPEND parsers
   frontends/bloch/crystal/symmetry.cpp
   frontends/io/config/document.cpp frontends/io/config/expression.cpp frontends/io/config/formula.cpp
+  frontends/io/config/yaml.cpp
   frontends/cli/run/read_back.cpp frontends/cli/run/restart.cpp
   frontends/exported/description.cpp frontends/exported/file.cpp
   frontends/io/lazy_array.cpp frontends/io/netcdf/classic.cpp frontends/io/npy.cpp frontends/io/npy_header.cpp
-  frontends/io/npz_reader.cpp frontends/io/spelling.cpp frontends/io/unicode.cpp
+  frontends/io/npz_reader.cpp frontends/io/spelling.cpp frontends/io/text.cpp frontends/io/unicode.cpp
   runtime/image.cpp runtime/kernel_cache.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(wholestep_fuzzed_parsers OBJECT EXCLUDE_FROM_ALL ${parsers})

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "frontends/io/config/formula.h"
+#include "frontends/io/crystal/block_reader.h"
 #include "frontends/io/crystal/refined_cif.h"
 #include "frontends/io/crystal/synthetic_data.h"
 #include "tests/fuzz/target.h"

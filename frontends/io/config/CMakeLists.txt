@@ -1,5 +1,6 @@
 # The configuration tree, and the expressions in it.
 find_package(tomlplusplus REQUIRED)
+find_package(yaml-cpp REQUIRED)
 
-wholestep_library(config config.cpp document.cpp expression.cpp formula.cpp functions.cpp key.cpp)
-target_link_libraries(wholestep_config PUBLIC wholestep::wholestep PRIVATE wholestep::io tomlplusplus::tomlplusplus)
+wholestep_library(config config.cpp document.cpp expression.cpp formula.cpp functions.cpp key.cpp yaml.cpp)
+target_link_libraries(wholestep_config PUBLIC wholestep::wholestep PRIVATE wholestep::io tomlplusplus::tomlplusplus yaml-cpp)

@@ -3,32 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <optional>
 #include <ranges>
 
 #include "frontends/io/spelling.h"
+#include "frontends/io/text.h"
 
 namespace wholestep::config {
 namespace {
 
 /// Far more than any deck needs. It stops a data file that is given by mistake from being read whole.
-constexpr std::size_t max_deck_bytes = std::size_t{1} << 20;
+constexpr int max_mebibytes = 1;
 constexpr std::size_t max_problems_shown = 10;
-
-std::string read_text(const std::filesystem::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string text(max_deck_bytes + 1, '\0');
-  stream.read(text.data(), text.size());
-  if (!stream.is_open() || stream.bad()) {
-    throw InputError(fmt::format("cannot read the deck {}: {}", file.string(), std::strerror(errno)));
-  }
-  if (!stream.eof()) throw InputError(file.string() + " is larger than a deck may be, which is 1 MiB");
-  text.resize(stream.gcount());
-  return text;
-}
 
 std::vector<std::string> names_in(const Path& table, const std::vector<Path>& paths) {
   std::vector<std::string> names;
@@ -39,7 +25,13 @@ std::vector<std::string> names_in(const Path& table, const std::vector<Path>& pa
 }
 
 /// What was probably meant: the same name in another table, or else the nearest name in this one.
-std::string advice(const Path& unknown, const std::vector<Path>& valid) {
+std::string advice(const Path& unknown, const std::vector<Path>& valid, Syntax syntax) {
+  const auto is_spelt_out = [&](const Path& path) {
+    return fmt::to_string(fmt::join(path, ".")) == fmt::to_string(fmt::join(unknown, "."));
+  };
+  if (syntax == Syntax::yaml && std::ranges::any_of(valid, is_spelt_out)) {
+    return "write each part of it on a line of its own, indented under the last";
+  }
   const std::vector<std::string> siblings = names_in(parent_of(unknown), valid);
   const std::string sibling = io::nearest(unknown.back(), siblings);
   const auto misplaced = std::ranges::find_if(valid, [&](const Path& path) { return path.back() == unknown.back(); });
@@ -75,11 +67,19 @@ bool any_is_within(const std::set<Path>& keys, const Path& path) {
 
 }  // namespace
 
-Config::Config(const std::filesystem::path& file, const std::vector<std::string>& overrides)
-    : file_(file), document_(parse_document(read_text(file), file.string())) {
+Config::Config(const std::filesystem::path& file, const std::vector<std::string>& overrides, Syntax syntax)
+    : Config(io::read_text(file, max_mebibytes), file, overrides, syntax) {}
+
+Config Config::from_toml(std::string_view text, const std::vector<std::string>& overrides) {
+  return {text, "<text>", overrides, Syntax::toml};
+}
+
+Config::Config(std::string_view text, std::filesystem::path file, const std::vector<std::string>& overrides,
+               Syntax syntax)
+    : file_(std::move(file)), syntax_(syntax), document_(parse_document(text, file_.string(), syntax)) {
   if (overrides.empty()) return;
   const Document written = document_;
-  for (const std::string& assignment : overrides) apply_override(document_, assignment);
+  for (const std::string& assignment : overrides) apply_override(document_, assignment, syntax);
   left_behind_ = keys_left_behind(written, document_);
 }
 
@@ -114,7 +114,7 @@ void Config::finish() const {
     // One line for an unknown table says more than a line for each of its keys.
     if (is_accounted_for(path) || !is_accounted_for(parent_of(path))) continue;
     problems.push_back(fmt::format("{}: unknown {} '{}'; {}", entry.origin, is_table(entry) ? "table" : "key",
-                                   to_toml(path), advice(path, valid_in_order_)));
+                                   to_toml(path), advice(path, valid_in_order_, syntax_)));
     if (problems.size() == max_problems_shown) break;
   }
   problems.insert(problems.end(), postponed_problems_.begin(), postponed_problems_.end());

@@ -1,15 +1,17 @@
 #pragma once
 
+#include <wholestep/system.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <limits>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <wholestep/system.h>
 #include "frontends/io/config/document.h"
 #include "frontends/io/config/formula.h"
 
@@ -43,6 +45,8 @@ class Key {
   [[nodiscard]] bool given() const;
   /// All that is written below this key, relative to it, without making any of it valid.
   [[nodiscard]] std::vector<Path> contents() const;
+  /// Those in this table.
+  [[nodiscard]] std::vector<std::string> names() const;
   /// Writes the value into the deck unless it has one.
   Key defaults_to(Value value) const;
   /// Promises that the key is evaluated again when a study varies it, or any number that it uses.
@@ -53,9 +57,12 @@ class Key {
   double non_negative_real() const;
   double real(Sign sign) const;
   std::int64_t integer(std::int64_t least, std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
+  std::vector<double> reals() const;
+  std::vector<std::int64_t> integers(std::int64_t least, std::int64_t most) const;
   bool boolean() const;
   std::string text() const;
   std::vector<std::string> texts() const;
+  /// In YAML, the choices must be in lower case, and may be written in any.
   std::string one_of(const std::vector<std::string>& choices) const;
   std::vector<std::string> some_of(const std::vector<std::string>& choices) const;
   /// Finite numbers, one for each of the named columns in every row.
@@ -69,6 +76,11 @@ class Key {
   /// Counts the key as used without reading it. False if it is absent, or was used already.
   bool set_aside() const;
 
+  /// Refuses text from this key that cannot name a file.
+  void expect_path(const std::string& text) const;
+
+  /// Where it is written, or else the table that should hold it: "deck.toml:12" or "--set mesh.nx=64".
+  [[nodiscard]] std::string origin() const;
   /// Such as "deck.toml:12: mesh.nx", to start a message with.
   [[nodiscard]] std::string context() const;
   [[noreturn]] void refuse(const std::string& problem) const;
@@ -85,17 +97,22 @@ class Key {
   T read(std::string_view wanted) const;
   template <class T>
   T recorded(T value) const;
+  void expect_table() const;
+  [[nodiscard]] std::int64_t whole_number(double number) const;
+  [[nodiscard]] std::int64_t within(std::int64_t value, std::int64_t least, std::int64_t most) const;
   void expect_choice(const std::string& value, const std::vector<std::string>& choices) const;
 
   Config* config_;
   Path path_;
 };
 
-/// A deck that remembers what was asked of it, so that nothing in it is silently ignored.
+/// A deck or an experiment that remembers what was asked of it, so that nothing in it is silently ignored.
 class Config {
  public:
   /// Reads the file and applies each "table.key=value" in turn.
-  Config(const std::filesystem::path& file, const std::vector<std::string>& overrides);
+  Config(const std::filesystem::path& file, const std::vector<std::string>& overrides, Syntax syntax = Syntax::toml);
+  /// The same for text in memory. Its relative paths start at the working folder.
+  [[nodiscard]] static Config from_toml(std::string_view text, const std::vector<std::string>& overrides = {});
 
   [[nodiscard]] Key operator[](std::string_view name) { return Key(*this, {})[name]; }
 
@@ -122,10 +139,13 @@ class Config {
  private:
   friend class Key;
 
+  Config(std::string_view text, std::filesystem::path file, const std::vector<std::string>& overrides, Syntax syntax);
+
   [[nodiscard]] bool is_accounted_for(const Path& path) const;
   [[nodiscard]] std::string resolved_line(const Path& key) const;
 
   std::filesystem::path file_;
+  Syntax syntax_;
   Document document_;
   /// The tables and keys that have been named, and the order in which they first were.
   std::set<Path> valid_;

@@ -11,6 +11,9 @@
 #include <regex>
 #include <sstream>
 
+#include "frontends/io/config/yaml.h"
+#include "frontends/io/text.h"
+
 namespace wholestep::config {
 namespace {
 
@@ -34,15 +37,22 @@ Value list_of_strings(const toml::array& array) {
   return strings;
 }
 
+std::optional<std::vector<double>> numbers_in(const toml::array& array) {
+  std::vector<double> numbers;
+  for (const toml::node& element : array) {
+    const std::optional<double> number = element.value<double>();
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
 Value list_of_rows(const toml::array& array) {
   Rows rows;
   for (const toml::node& row : array) {
-    rows.emplace_back();
-    for (const toml::node& element : *row.as_array()) {
-      const std::optional<double> number = element.value<double>();
-      if (!number) return Unusable{"an array of arrays that hold more than numbers"};
-      rows.back().push_back(*number);
-    }
+    std::optional<std::vector<double>> numbers = numbers_in(*row.as_array());
+    if (!numbers) return Unusable{"an array of arrays that hold more than numbers"};
+    rows.push_back(std::move(*numbers));
   }
   return rows;
 }
@@ -53,6 +63,7 @@ Value plain_value(const toml::node& node) {
   if (const auto* real = node.as_floating_point()) return real->get();
   if (const auto* string = node.as_string()) return string->get();
   if (const auto* array = node.as_array()) {
+    if (const auto numbers = numbers_in(*array); numbers && !numbers->empty()) return *numbers;
     return array->is_homogeneous(toml::node_type::array) ? list_of_rows(*array) : list_of_strings(*array);
   }
   return Unusable{"a date or time"};
@@ -162,11 +173,6 @@ std::string quoted(const std::string& text) {
   return stream.str();
 }
 
-std::string trimmed(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(' ');
-  return first == std::string_view::npos ? "" : std::string(text.substr(first, text.find_last_not_of(' ') + 1 - first));
-}
-
 struct TomlWriter {
   std::string operator()(Table) const { return "a table"; }
   std::string operator()(bool value) const { return value ? "true" : "false"; }
@@ -180,21 +186,25 @@ struct TomlWriter {
     std::ranges::transform(texts, texts.begin(), quoted);
     return fmt::format("[{}]", fmt::join(texts, ", "));
   }
+  std::string operator()(const std::vector<double>& numbers) const {
+    std::vector<std::string> texts;
+    std::ranges::transform(numbers, std::back_inserter(texts), *this);
+    return fmt::format("[{}]", fmt::join(texts, ", "));
+  }
   std::string operator()(const Rows& rows) const {
     std::vector<std::string> texts;
     for (const std::vector<double>& row : rows) texts.push_back(fmt::format("[{}]", fmt::join(row, ", ")));
     return fmt::format("[{}]", fmt::join(texts, ", "));
   }
   std::string operator()(const ExpressionText& value) const { return "{ expr = " + quoted(value.text) + " }"; }
+  std::string operator()(const Untyped& value) const {
+    if (value.is_list) return "the list " + io::excerpt(fmt::format("[{}]", fmt::join(value.scalars, ", ")));
+    return value.scalars.empty() ? "an empty value" : io::excerpt(value.scalars.front());
+  }
   std::string operator()(const Unusable& value) const { return value.description; }
 };
 
-}  // namespace
-
-Document parse_document(std::string_view text, const std::string& file_name) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    throw InputError(file_name + ": the deck is in UTF-16; save it as UTF-8");
-  }
+Document parse_toml(std::string_view text, const std::string& file_name) {
   const Locate locate = [&](std::size_t line) { return fmt::format("{}:{}", file_name, line); };
   expect_shallow_keys(text, locate);
   try {
@@ -210,24 +220,48 @@ Document parse_document(std::string_view text, const std::string& file_name) {
   }
 }
 
-void apply_override(Document& document, const std::string& assignment) {
-  const std::string origin = "--set " + assignment;
-  const std::size_t equals = assignment.find('=');
-  const Path path = parse_path(assignment.substr(0, equals));
-  if (equals == std::string::npos || path.empty()) throw InputError(origin + ": write it as table.key=value");
-
+/// The entries that "path = text" makes.
+Document parse_toml_value(const Path& path, std::string_view text, const std::string& origin) {
   // The shell takes the quotes off a string, so a bare word has to count as one.
   const std::string start = to_toml(path) + " = ";
-  const std::string value = trimmed(assignment.substr(equals + 1));
+  const std::string value(io::trimmed(text));
   std::optional<toml::table> table = try_to_parse(start + value);
   const bool is_toml = table.has_value();
   if (!table) table = try_to_parse(start + with_toml_numbers(value));
   if (!table) table = try_to_parse(start + quoted(value));
   if (!table) throw InputError(origin + ": the value is not valid UTF-8");
-  Document additions;
-  add_entries(*table, {}, [&](std::size_t) -> const std::string& { return origin; }, additions);
-  if (!is_toml && as_toml_number(value) != value) additions.at(path).word = value;
+  Document entries;
+  add_entries(*table, {}, [&](std::size_t) -> const std::string& { return origin; }, entries);
+  if (!is_toml && as_toml_number(value) != value) entries.at(path).word = value;
+  return entries;
+}
 
+/// A slip of YAML, such as a colon with no space after it, turns a table into a value. No override may hide that.
+void expect_tables_above(const Path& path, const Document& document, const std::string& origin) {
+  for (Path above = parent_of(path); !above.empty(); above.pop_back()) {
+    const auto found = document.find(above);
+    if (found == document.end() || std::holds_alternative<Table>(typed_like(Table{}, found->second.value))) continue;
+    throw InputError(fmt::format("{}: {} must be a table for {}, not {}", found->second.origin, to_toml(above), origin,
+                                 to_toml(found->second.value)));
+  }
+}
+
+}  // namespace
+
+Document parse_document(std::string_view text, const std::string& file_name, Syntax syntax) {
+  return (syntax == Syntax::yaml ? parse_yaml : parse_toml)(text, file_name);
+}
+
+void apply_override(Document& document, const std::string& assignment, Syntax syntax) {
+  const std::string origin = "--set " + assignment;
+  const std::size_t equals = assignment.find('=');
+  const std::string key = assignment.substr(0, equals);
+  Path path = parse_path(key);
+  if (path.empty() && syntax == Syntax::yaml) path = parse_yaml_path(key);
+  if (equals == std::string::npos || path.empty()) throw InputError(origin + ": write it as table.key=value");
+  if (syntax == Syntax::yaml) expect_tables_above(path, document, origin);
+  Document additions =
+      (syntax == Syntax::yaml ? parse_yaml_value : parse_toml_value)(path, assignment.substr(equals + 1), origin);
   std::erase_if(document, [&](const auto& item) {
     const bool in_the_way = is_within(path, item.first) && !std::holds_alternative<Table>(item.second.value);
     return in_the_way || is_within(item.first, path);

@@ -7,9 +7,11 @@
 #include <variant>
 #include <vector>
 
-// The text of a deck as a flat list of entries. Nothing else in the command knows the syntax of TOML.
+// A deck or an experiment as a flat list of entries, whatever its syntax.
 
 namespace wholestep::config {
+
+enum class Syntax : std::uint8_t { toml, yaml };
 
 /// A table. What it holds are entries of their own.
 struct Table {};
@@ -19,7 +21,14 @@ struct ExpressionText {
   std::string text;
 };
 
-/// Valid TOML that no key takes, such as a date.
+/// A value of YAML, whose type is the one that is asked of it: 1 may be a number, a name, true or a list of one.
+struct Untyped {
+  /// None for an empty value, and one for a scalar.
+  std::vector<std::string> scalars;
+  bool is_list = false;
+};
+
+/// What is valid, but no key takes, such as a date.
 struct Unusable {
   std::string description;
 };
@@ -27,8 +36,8 @@ struct Unusable {
 /// An array of arrays of numbers.
 using Rows = std::vector<std::vector<double>>;
 
-using Value = std::variant<Table, bool, std::int64_t, double, std::string, std::vector<std::string>, Rows,
-                           ExpressionText, Unusable>;
+using Value = std::variant<Table, bool, std::int64_t, double, std::string, std::vector<std::string>,
+                           std::vector<double>, Rows, ExpressionText, Untyped, Unusable>;
 
 /// The names that lead to an entry, such as {"mesh", "nx"}. The top level has the empty path.
 using Path = std::vector<std::string>;
@@ -44,19 +53,20 @@ struct Entry {
 /// Every table and key. A table comes directly before all that it holds.
 using Document = std::map<Path, Entry>;
 
-/// Throws an InputError, which names `file_name` and the line, if the text is not TOML.
-[[nodiscard]] Document parse_document(std::string_view text, const std::string& file_name);
+/// Throws an InputError, which names `file_name` and the line, if the text is not in this syntax.
+[[nodiscard]] Document parse_document(std::string_view text, const std::string& file_name,
+                                      Syntax syntax = Syntax::toml);
 
-/// Applies "table.key=value", replacing whatever was there. Numbers may also be spelt as in C or Fortran. Any
-/// other value that is not TOML is taken as a string.
-void apply_override(Document& document, const std::string& assignment);
+/// Applies "table.key=value", replacing whatever was there. A value that is not in this syntax is taken as a string.
+/// In TOML, numbers may also be spelt as in C or Fortran.
+void apply_override(Document& document, const std::string& assignment, Syntax syntax = Syntax::toml);
 
 [[nodiscard]] Path parent_of(Path path);
 [[nodiscard]] Path child_of(Path path, std::string_view name);
 /// True if `path` is `table` or lies anywhere below it.
 [[nodiscard]] bool is_within(const Path& path, const Path& table);
 
-/// TOML that reads back as the same path, or as the same value to the last bit.
+/// TOML that reads back as the same path, or as the same value to the last bit. What TOML cannot hold is described.
 [[nodiscard]] std::string to_toml(const Path& path);
 [[nodiscard]] std::string to_toml(const Value& value);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "frontends/io/config/config.h"
+#include "frontends/io/config/yaml.h"
 #include "frontends/io/spelling.h"
 
 namespace wholestep::config {
@@ -16,11 +17,15 @@ constexpr double rounding_tolerance = 1e-14;
 
 }  // namespace
 
+void Key::expect_table() const {
+  if (!given()) return;
+  Value& value = config_->document_.at(path_).value;
+  value = typed_like(Table{}, value);
+  if (!std::holds_alternative<Table>(value)) refuse("must be a table, not " + to_toml(value));
+}
+
 Key Key::operator[](std::string_view name) const {
-  if (given()) {
-    const Value& value = config_->document_.at(path_).value;
-    if (!std::holds_alternative<Table>(value)) refuse("must be a table, not " + to_toml(value));
-  }
+  expect_table();
   Path child = child_of(path_, name);
   if (config_->valid_.insert(child).second) config_->valid_in_order_.push_back(child);
   return {*config_, std::move(child)};
@@ -34,6 +39,15 @@ std::vector<Path> Key::contents() const {
     if (path != path_ && is_within(path, path_)) paths.emplace_back(path.begin() + std::ssize(path_), path.end());
   }
   return paths;
+}
+
+std::vector<std::string> Key::names() const {
+  expect_table();
+  std::vector<std::string> names;
+  for (const Path& path : contents()) {
+    if (path.size() == 1) names.push_back(path.front());
+  }
+  return names;
 }
 
 Key Key::live() const {
@@ -63,14 +77,17 @@ T Key::recorded(T value) const {
 
 template <class T>
 T Key::read(std::string_view wanted) const {
-  const Value* value = use();
+  Value* value = use();
   if (value == nullptr) return {};
+  *value = typed_like(T{}, *value);
   if (!std::holds_alternative<T>(*value)) refuse(fmt::format("must be {}, not {}", wanted, to_toml(*value)));
   return recorded(std::get<T>(*value));
 }
 
 Formula Key::formula(const std::vector<std::string>& coordinates) const {
   if (use() == nullptr) return {};
+  // YAML has no expressions, so all but an integer that a default has put there must read as a plain number.
+  if (config_->syntax_ == Syntax::yaml && !std::holds_alternative<std::int64_t>(*use())) read<double>("a number");
   Formula formula(config_->document_, path_, coordinates);
   for (const Formula& part : formula.parts()) config_->used_.insert(part.key());
   return config_->formulas_[path_] = std::move(formula);
@@ -102,23 +119,40 @@ double Key::real(Sign sign) const {
   return sign == Sign::positive ? positive_real() : non_negative_real();
 }
 
+std::int64_t Key::whole_number(double number) const {
+  if (std::abs(number - std::round(number)) > rounding_tolerance * std::abs(number)) {
+    refuse(fmt::format("must be a whole number, not {}", number));
+  }
+  if (std::abs(number) > largest_exact_integer) refuse(fmt::format("is out of range: {}", number));
+  return std::llround(number);
+}
+
+std::int64_t Key::within(std::int64_t value, std::int64_t least, std::int64_t most) const {
+  if (value < least) refuse(fmt::format("must be at least {}, not {}", least, value));
+  if (value > most) refuse(fmt::format("must be at most {}, not {}", most, value));
+  return value;
+}
+
 std::int64_t Key::integer(std::int64_t least, std::int64_t most) const {
   const Value* written = use();
   if (written == nullptr) return least;
   const double number = real();
-  std::int64_t value = 0;
-  if (const auto* exact = std::get_if<std::int64_t>(written)) {
-    value = *exact;
-  } else {
-    if (std::abs(number - std::round(number)) > rounding_tolerance * std::abs(number)) {
-      refuse(fmt::format("must be a whole number, not {}", number));
-    }
-    if (std::abs(number) > largest_exact_integer) refuse(fmt::format("is out of range: {}", number));
-    value = std::llround(number);
+  const auto* exact = std::get_if<std::int64_t>(written);
+  return recorded(within(exact != nullptr ? *exact : whole_number(number), least, most));
+}
+
+std::vector<double> Key::reals() const {
+  std::vector<double> numbers = read<std::vector<double>>("an array of numbers");
+  if (!std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); })) {
+    refuse("must hold finite numbers, not " + to_toml(Value(numbers)));
   }
-  if (value < least) refuse(fmt::format("must be at least {}, not {}", least, value));
-  if (value > most) refuse(fmt::format("must be at most {}, not {}", most, value));
-  return recorded(value);
+  return numbers;
+}
+
+std::vector<std::int64_t> Key::integers(std::int64_t least, std::int64_t most) const {
+  std::vector<std::int64_t> values;
+  for (const double number : reals()) values.push_back(within(whole_number(number), least, most));
+  return values;
 }
 
 bool Key::boolean() const { return read<bool>("true or false"); }
@@ -139,7 +173,7 @@ void Key::expect_choice(const std::string& value, const std::vector<std::string>
 }
 
 std::string Key::one_of(const std::vector<std::string>& choices) const {
-  std::string value = text();
+  std::string value = config_->syntax_ == Syntax::yaml ? io::lower_case(text()) : text();
   if (!given()) return choices.front();
   expect_choice(value, choices);
   return value;
@@ -162,11 +196,15 @@ Rows Key::rows(const std::vector<std::string>& columns) const {
   return rows;
 }
 
+void Key::expect_path(const std::string& text) const {
+  if (text.empty()) refuse("is empty");
+  if (text.find('\0') != std::string::npos) refuse("must be a path, not " + to_toml(Value(text)));
+}
+
 std::filesystem::path Key::file() const {
   const std::string name = text();
   if (!given()) return {};
-  if (name.empty()) refuse("is empty");
-  if (name.find('\0') != std::string::npos) refuse("must be a path, not " + to_toml(Value(name)));
+  expect_path(name);
   std::filesystem::path path = std::filesystem::absolute(config_->file_).parent_path() / name;
   *use() = recorded(path.string());
   return path;
@@ -174,13 +212,13 @@ std::filesystem::path Key::file() const {
 
 bool Key::set_aside() const { return given() && config_->used_.insert(path_).second; }
 
-std::string Key::context() const {
-  // A key that is missing is best looked for in the table that should hold it.
+std::string Key::origin() const {
   Path written = path_;
   while (!written.empty() && !config_->document_.contains(written)) written.pop_back();
-  const std::string origin = written.empty() ? config_->file_.string() : config_->document_.at(written).origin;
-  return origin + ": " + to_toml(path_);
+  return written.empty() ? config_->file_.string() : config_->document_.at(written).origin;
 }
+
+std::string Key::context() const { return origin() + ": " + to_toml(path_); }
 
 void Key::refuse(const std::string& problem) const { throw InputError(context() + " " + problem); }
 

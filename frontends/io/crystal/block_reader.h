@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "frontends/io/crystal/cif.h"
+#include "frontends/io/spelling.h"
+#include "frontends/io/text.h"
 
 namespace wholestep::io::cif {
 

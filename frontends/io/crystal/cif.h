@@ -1,15 +1,20 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "frontends/io/crystal/text.h"
-
 // The syntax of CIF 1.1, with no word about what the tags mean.
 
-namespace wholestep::io::cif {
+namespace wholestep::io {
+
+/// Takes a message about something that was read all the same.
+using Warn = std::function<void(std::string_view)>;
+inline void ignore_warning(std::string_view /*message*/) {}
+
+namespace cif {
 
 struct Value {
   /// Without its quotes or semicolons.
@@ -45,4 +50,5 @@ class BlockReader;
 /// value with spaces, draw only a warning.
 [[nodiscard]] std::vector<Block> read_blocks(const std::filesystem::path& path, const Warn& warn);
 
-}  // namespace wholestep::io::cif
+}  // namespace cif
+}  // namespace wholestep::io

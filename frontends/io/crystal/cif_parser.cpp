@@ -6,6 +6,8 @@
 
 #include "frontends/io/crystal/cif.h"
 #include "frontends/io/crystal/cif_lexer.h"
+#include "frontends/io/spelling.h"
+#include "frontends/io/text.h"
 
 // The words are gemmi's, but not the way that they are put together: it refuses published files for slips in tags that
 // we never read, and keeps no line for a value.
@@ -62,7 +64,7 @@ constexpr int most_mebibytes = 256;
 class Parser {
  public:
   Parser(const std::filesystem::path& path, const Warn& warn)
-      : file_(path.string()), warn_(warn), tokens_(tokenise(read_lines(path, most_mebibytes), file_, warn)) {}
+      : file_(path.string()), warn_(warn), tokens_(tokenise(read_text(path, most_mebibytes), file_, warn)) {}
 
   std::vector<Block> blocks() {
     if (at(Token::Kind::end)) fail(1, "the file holds no data");

@@ -7,6 +7,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include "frontends/io/spelling.h"
 
 namespace wholestep::io::cif {
 namespace {

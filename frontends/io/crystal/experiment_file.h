@@ -1,13 +1,16 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "frontends/bloch/settings.h"
-#include "frontends/io/crystal/keys.h"
 
 namespace wholestep::io {
+
+/// Text by dotted key.
+using KeyValues = std::map<std::string, std::string>;
 
 /// What experiment.yaml says.
 struct ExperimentFile {
@@ -17,7 +20,8 @@ struct ExperimentFile {
   std::string structure_block;
   std::vector<std::string> data;
   bloch::Settings settings;
-  /// The value of every key, and the place of each that is stated.
+  /// The value of every key, and the place of each that is stated. Saved work holds the values, so their spelling is
+  /// fixed.
   KeyValues values;
   KeyValues origins;
 

@@ -10,7 +10,8 @@
 #include <set>
 
 #include "frontends/bloch/algebra.h"
-#include "frontends/io/crystal/text.h"
+#include "frontends/io/spelling.h"
+#include "frontends/io/text.h"
 
 namespace wholestep::io {
 namespace {

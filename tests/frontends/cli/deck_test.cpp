@@ -57,7 +57,7 @@ TEST_CASE("a deck must name a model that exists") {
 TEST_CASE("a value of the wrong type is refused") {
   check_edit_refused("dt = 0.01", "dt = true", {"case.toml:12: time.dt must be a number", "not true"});
   check_edit_refused("dt = 0.01", "dt = '1/100'", {"time.dt", "{ expr = \"1/100\" }"});
-  check_edit_refused("dt = 0.01", "dt = [0.01]", {"time.dt", "an array"});
+  check_edit_refused("dt = 0.01", "dt = [0.01]", {"time.dt must be a number", "not [0.01]"});
   check_edit_refused("dt = 0.01", "dt = { exp = '1' }", {"time.dt", "not a table"});
   check_edit_refused("{ amplitude = 0.1, seed = 3 }", "0.1", {"fields.density.noise must be a table"});
   check_addition_refused("plots = 'false'", {"case.toml:20: output.plots must be true or false"});
@@ -88,11 +88,11 @@ TEST_CASE("a file that is not a deck is refused") {
   check_edit_refused("ny", "nx", {"case.toml:5", "nx"});
   check_refused("\xFF\xFE[", {}, {"UTF-16"});
   check_refusal(Workspace().command({"run", "absent.toml"}), {"absent.toml", "No such file"});
-  check_refusal(Workspace().command({"run", "."}), {"cannot read the deck"});
+  check_refusal(Workspace().command({"run", "."}), {"cannot read .: Is a directory"});
 }
 
 TEST_CASE("a deck beyond a limit is refused") {
-  check_refused(std::string(2'000'000, ' '), {}, {"larger than a deck may be"});
+  check_refused(std::string(2'000'000, ' '), {}, {"larger than such a file may be, which is 1 MiB"});
   check_refused(repeated("a", 256) + " = 1", {}, {"case.toml:1: this name is longer than 255 bytes"});
   for (const std::string& deep : {repeated("a.", 16) + "a = 1", "[" + repeated("'='.", 100'000) + "a]",
                                   repeated(repeated("a.", 4000) + "a = [\n{", 100) + repeated("}]", 100),

@@ -55,15 +55,43 @@ refinement:
   CHECK(settings.blochwave.dsg == 0.001);
   CHECK(settings.refinement.thickness_nn.min_thickness == 200);
   CHECK(settings.refinement.thickness_nn.max_thickness == 1200);
-  CHECK_FAILS(folder.experiment(sample_experiment + "  <<: 3"), InputError,
-              "experiment.yaml:7: << must give a section");
+  CHECK_FAILS(folder.experiment(sample_experiment + "  <<: 3"), InputError, "experiment.yaml:7: << must give a table");
+}
+
+TEST_CASE("a value has the type of its key, and is recorded as saved work spells it") {
+  SampleFolder folder;
+  const std::string lines = R"yaml(  rocking_curve_sampling: 4.2e1
+  ignore_orientations:
+  solver: Matrix_Exp
+sample:
+  thicknesses: "300"
+  mean_thickness_by_dataset: {b.cif_pets: 2e2, a: 1.5}
+)yaml";
+  const io::KeyValues values =
+      folder
+          .experiment(sample_experiment + lines, {"name=007", "sample.mean_thickness_by_dataset.c d=3",
+                                                  R"(sample.mean_thickness_by_dataset."e.f"=4)"})
+          .description.values;
+  for (const auto& [key, value] :
+       io::KeyValues{{"name", "007"},
+                     {"inputs.exp_data", "data.cif_pets"},
+                     {"inputs.multi_dataset", "false"},
+                     {"blochwave.rocking_curve_sampling", "42"},
+                     {"blochwave.ignore_orientations", "[]"},
+                     {"blochwave.solver", "matrix_exp"},
+                     {"sample.thicknesses", "[300]"},
+                     {"sample.mean_thickness_by_dataset", "{a: 1.5, b.cif_pets: 200, c d: 3, e.f: 4}"},
+                     {"refinement.thickness_model", ""},
+                     {"refinement.trainable.occupancy", "none"}}) {
+    CHECK(values.at(key) == value);
+  }
 }
 
 TEST_CASE("--set hides no malformed section") {
   SampleFolder folder;
   for (const char* section : {"refinement:\n  steps:7", "refinement:\n- steps: 7"}) {
     CHECK_FAILS(folder.experiment(sample_experiment + section, {"refinement.optimizer.lr=1"}), InputError,
-                "experiment.yaml:7: refinement is ");
+                "experiment.yaml:7: refinement must be a table for --set refinement.optimizer.lr=1, not ");
   }
   CHECK(folder.experiment(sample_experiment + "refinement:", {"refinement.steps=7"}).settings().refinement.steps == 7);
 }
@@ -73,8 +101,8 @@ TEST_CASE("an unknown key is refused by line, with what was probably meant") {
   const auto read_with = [&](const std::string& lines) { return folder.experiment(sample_experiment + lines); };
   CHECK_FAILS(read_with("  sgmax: 0.1"), InputError,
               "experiment.yaml:7: unknown key 'blochwave.sgmax'; the nearest valid name is 'sg_max'");
-  CHECK_FAILS(read_with("sg_max: 0.1"), InputError, "did you mean blochwave.sg_max?");
-  CHECK_FAILS(read_with("optimizer:\n  lr: 1"), InputError, "did you mean refinement.optimizer?");
+  CHECK_FAILS(read_with("sg_max: 0.1"), InputError, "did you mean 'blochwave.sg_max'?");
+  CHECK_FAILS(read_with("optimizer:\n  lr: 1"), InputError, "did you mean 'refinement.optimizer'?");
   CHECK_FAILS(read_with("refinement.steps: 3"), InputError, "on a line of its own");
   CHECK_FAILS(folder.experiment(with(sample_experiment, "inputs", "input")), InputError, "name is 'inputs'");
   CHECK_FAILS(folder.experiment(sample_experiment, {"blochwave.gmax=1"}), InputError, "--set blochwave.gmax=1: unkn");
@@ -85,19 +113,26 @@ TEST_CASE("a value of the wrong kind or size is refused by line") {
   const auto read_with = [&](const std::string& lines) { return folder.experiment(sample_experiment + lines); };
   CHECK_FAILS(read_with("  sg_max: true"), InputError, "experiment.yaml:7: blochwave.sg_max must be a number");
   CHECK_FAILS(read_with("  sg_max: .nan"), InputError, "must be a number");
-  CHECK_FAILS(read_with("  sg_max:"), InputError, "experiment.yaml:7: blochwave.sg_max must be a number, but is empty");
+  CHECK_FAILS(read_with("  sg_max:"), InputError,
+              "experiment.yaml:7: blochwave.sg_max must be a number, not an empty value");
   CHECK_FAILS(read_with("  sg_max: -1"), InputError, "experiment.yaml:7: blochwave.sg_max must be positive");
   CHECK_FAILS(read_with("  sg_max: 50"), InputError, "must be at most 1");
   CHECK_FAILS(read_with("  fixed_n_segments: 2.5"), InputError, "must be a whole number");
+  CHECK_FAILS(read_with("  sg_max: {expr: 1}"), InputError, "yaml:7: blochwave.sg_max must be a number, not a table");
+  CHECK_FAILS(read_with("  ignore_orientations: [1, a]"), InputError, "array of numbers, not the list '[1, a]'");
+  CHECK_FAILS(read_with("  ignore_orientations: [1.5]"), InputError, "must be a whole number");
+  CHECK_FAILS(read_with("  ignore_orientations: [[1]]"), InputError, "yaml:7: blochwave.ignore_orientations must be");
+  CHECK_FAILS(read_with("sample: {mean_thickness_by_dataset: 3}"), InputError, "by_dataset must be a table");
   CHECK_FAILS(read_with("  absorption: 2"), InputError, "must be true or false");
-  CHECK_FAILS(read_with("  solver: eigen"), InputError, "must be auto, matrix_exp or bloch_eigen, but is 'eigen'");
+  CHECK_FAILS(read_with("  solver: eigen"), InputError,
+              "yaml:7: blochwave.solver cannot be \"eigen\"; it takes auto, matrix_exp or bloch_eigen");
   CHECK_FAILS(read_with("  absorption: true\n  solver: bloch_eigen"), InputError, "experiment.yaml:8: ");
-  CHECK_FAILS(read_with("refinement: 3"), InputError, "experiment.yaml:7: refinement must be a section");
+  CHECK_FAILS(read_with("refinement: 3"), InputError, "experiment.yaml:7: refinement must be a table");
   CHECK_FAILS(read_with("  g_max: 2"), InputError, "experiment.yaml:7: 'g_max' is given already");
   CHECK_FAILS(read_with("\tsg_max: 2"), InputError, "not tabs");
   CHECK_FAILS(read_with("---\nname: b"), InputError, "experiment.yaml:8: a second document");
   CHECK_FAILS(read_with("sample: &a [*a]"), InputError, "nested or repeated too much");
-  CHECK_FAILS(folder.experiment(sample_experiment, {"blochwave.g_max"}), InputError, "section.key=value");
+  CHECK_FAILS(folder.experiment(sample_experiment, {"blochwave.g_max"}), InputError, "table.key=value");
 }
 
 TEST_CASE("the thickness network gives way to least squares and to a thickness model, unless it is asked for") {
@@ -118,7 +153,7 @@ TEST_CASE("files must be named, present and inside the folder") {
   CHECK_FAILS(read_with("model.cif", "a/../../model.cif"), InputError,
               "yaml:3: inputs.structure must be a path inside");
   CHECK_FAILS(read_with("data.cif", "/data.cif"), InputError, "yaml:4: inputs.exp_data must be a path inside");
-  CHECK_FAILS(read_with("model.cif", R"("model.cif\0")"), InputError, "yaml:3: inputs.structure must name a file");
+  CHECK_FAILS(read_with("model.cif", R"("model.cif\0")"), InputError, "yaml:3: inputs.structure must be a path, not");
   CHECK_FAILS(read_with("data.cif", "lost.cif"), InputError, "yaml:4: inputs.exp_data names");
   CHECK_FAILS(read_with("name: sample", ""), InputError, "name is missing");
   CHECK_FAILS(read_with("exp_data: data.cif_pets", ""), InputError, "inputs.exp_data is missing");

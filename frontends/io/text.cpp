@@ -1,4 +1,4 @@
-#include "frontends/io/crystal/text.h"
+#include "frontends/io/text.h"
 
 #include <fmt/core.h>
 #include <wholestep/error.h>
@@ -24,14 +24,17 @@ void expect_text(const std::filesystem::path& path, std::string_view content) {
 
 }  // namespace
 
-std::string read_lines(const std::filesystem::path& path, int most_mebibytes) {
+std::string read_text(const std::filesystem::path& path, int most_mebibytes) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  const ByteSource file = open_file(path);
-  if (file.size > std::int64_t{most_mebibytes} << 20) {
+  const std::size_t most_bytes = static_cast<std::size_t>(most_mebibytes) << 20;
+  // The size of a file tells without a read, but a pipe has none.
+  std::error_code has_no_size;
+  const bool too_large = std::filesystem::file_size(path, has_no_size) > most_bytes && !has_no_size;
+  const std::string content = too_large ? "" : read_start(path, most_bytes + 1);
+  if (too_large || content.size() > most_bytes) {
     throw InputError(
         fmt::format("{} is larger than such a file may be, which is {} MiB", path.string(), most_mebibytes));
   }
-  const std::string content = file.read(0, file.size);
   expect_text(path, content);
   std::string text;
   for (std::size_t i = content.starts_with(byte_order_mark) ? byte_order_mark.size() : 0; i < content.size(); ++i) {
