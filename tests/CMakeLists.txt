@@ -88,7 +88,8 @@ add_dependencies(test_examples kuramoto_sivashinsky nine_field)
 
 add_subdirectory(frontends/cpp)
 add_subdirectory(frontends/plasma)
-wholestep_test(solver LIBRARIES wholestep_test_numbers wholestep::bloch SOURCES frontends/bloch/solver_test.cpp)
+wholestep_test(solver KEEP_KERNELS LIBRARIES wholestep_test_numbers wholestep::bloch
+  SOURCES frontends/bloch/solver_test.cpp)
 add_subdirectory(frontends/bloch)
 add_subdirectory(frontends/io)
 add_subdirectory(frontends/cli)

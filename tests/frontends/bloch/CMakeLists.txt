@@ -1,4 +1,4 @@
-wholestep_test(bloch
+wholestep_test(bloch KEEP_KERNELS COST 35
   LIBRARIES wholestep_test_numbers wholestep::crystal_io
   SOURCES
     conformance_test.cpp
