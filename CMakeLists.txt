@@ -22,6 +22,7 @@ add_subdirectory(frontends/cpp)
 add_subdirectory(frontends/plasma)
 add_subdirectory(frontends/bloch)
 add_subdirectory(frontends/io)
+add_subdirectory(frontends/workflows)
 add_subdirectory(frontends/cli)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -4,8 +4,8 @@
 
 #include <iostream>
 
-#include "frontends/cli/case.h"
-#include "frontends/cli/stopwatch.h"
+#include "frontends/workflows/case/setup.h"
+#include "frontends/workflows/common/storage.h"
 
 using ws::cli::Tensors;
 

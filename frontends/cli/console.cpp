@@ -1,21 +1,48 @@
 #include "frontends/cli/console.h"
 
-#include <fmt/core.h>
-#include <wholestep/error.h>
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
-#include <array>
-#include <cerrno>
+#include <algorithm>
+#include <atomic>
 #include <cmath>
-#include <cstdio>
 #include <cstring>
 #include <sstream>
 
-#include "frontends/cli/agreement.h"
+#include "frontends/cli/process.h"
+#include "frontends/workflows/common/ranks.h"
+#include "frontends/workflows/common/text.h"
 
 namespace wholestep::cli {
 namespace {
 
-bool write(std::FILE* stream, std::string_view text) {
+constexpr double seconds_between_bars = 0.1;
+constexpr double seconds_between_lines = 2;
+constexpr int widest_bar = 30;
+constexpr std::string_view erase_line = "\r\x1b[K";
+
+bool can_redraw() {
+  const char* terminal = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+int terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+/// A line that wrapped could not be redrawn, so the bar gives way to the text, and the text to the edge.
+std::string bar_line(double fraction, const std::string& status) {
+  const int columns = terminal_columns() - 1;
+  const int width = std::clamp(columns - static_cast<int>(status.size()) - 3, 0, widest_bar);
+  const std::string filled(static_cast<std::size_t>(fraction * width), '#');
+  return fmt::format("[{:-<{}}] {}", filled, width, status).substr(0, columns);
+}
+
+std::atomic<bool> shows_bar = false;
+
+bool write_to(std::FILE* stream, std::string_view text) {
   return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
 }
 
@@ -26,39 +53,83 @@ std::string marked(std::string_view mark, std::string_view message) {
   return text;
 }
 
+double fraction_of(const Progress& progress, std::int64_t done) {
+  return static_cast<double>(done) / static_cast<double>(progress.last);
+}
+
+std::string status_of(const Progress& progress) {
+  const auto& [unit, first, done, last, seconds, remark, is_over] = progress;
+  const double rate = (done - first) / seconds;
+  return fmt::format("{:3.0f}%  {} {}/{}  {:.{}f} {}s/s  {} left{}{}", std::floor(100 * fraction_of(progress, done)),
+                     unit, done, last, rate, rate < 10 ? 2 : 0, unit, workflows::format_duration((last - done) / rate),
+                     remark.empty() ? "" : "  ", remark);
+}
+
+std::string frame_text(const Frame& frame) {
+  std::string text = fmt::format("step {}, t = {:g}", frame.step, frame.time);
+  for (const auto& [name, value] : frame.diagnostics) text += fmt::format(", {} = {:.8g}", name, value);
+  return text;
+}
+
 }  // namespace
 
 void tell(std::string_view text) {
-  if (is_lead()) write(stderr, text);
+  if (!workflows::is_lead()) return;
+  write_to(stderr, fmt::format("{}{}", shows_bar.exchange(false) ? erase_line : "", text));
 }
 
-void warn(std::string_view message) { tell(marked("warning", message)); }
-void report_error(std::string_view message) { write(stderr, error_text(message)); }
-std::string error_text(std::string_view message) { return marked("error", message); }
-
 void print(std::string_view text) {
-  if (!is_lead() || write(stdout, text)) return;
+  if (!workflows::is_lead() || write_to(stdout, text)) return;
   throw Error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
 }
 
-std::string format_bytes(double bytes) {
-  constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB"};
-  std::size_t unit = 0;
-  for (; bytes >= 1000 && unit + 1 < units.size(); ++unit) bytes /= 1024;
-  return fmt::format("{:.3g} {}", bytes, units[unit]);
+std::string error_text(std::string_view message) { return marked("error", message); }
+
+void report_error(std::string_view message) { write_to(stderr, error_text(message)); }
+
+Observer Console::observer() {
+  Observer observer{.warning = [](const std::string& message) { tell(marked("warning", message)); },
+                    // A workflow that can be rescued is left to that, which is the prompter way.
+                    .wants_stop = [this] { return !rescuer_.joinable() && is_interrupted(); },
+                    .offer_rescue = [this](const Observer::Rescue& rescue) { rescuer_ = defer_interrupts(rescue); }};
+  if (verbosity_ != Verbosity::quiet) observer.note = [](const std::string& line) { tell(line + "\n"); };
+  if (verbosity_ == Verbosity::summary) observer.progress = std::bind_front(&Console::show_progress, this);
+  if (verbosity_ == Verbosity::detailed) {
+    observer.stage = std::bind_front(&Console::show_detail, this);
+    observer.frame = [this](const Frame& frame) { show_detail("frame", frame_text(frame)); };
+  }
+  return observer;
 }
 
-std::string format_duration(double seconds) {
-  if (seconds < 10) return fmt::format("{:.2f} s", seconds);
-  const double whole = std::round(seconds);
-  if (whole < 60) return fmt::format("{:.0f} s", whole);
-  const double minutes = std::floor(whole / 60);
-  if (minutes < 60) return fmt::format("{:.0f} min {:02.0f} s", minutes, std::fmod(whole, 60));
-  return fmt::format("{:.0f} h {:02.0f} min", std::floor(minutes / 60), std::fmod(minutes, 60));
+void Console::show(const Result& result) const {
+  print(result.profile);
+  if (verbosity_ != Verbosity::quiet) print(result.summary);
 }
 
-std::string counted(long long count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+void Console::show_progress(const Progress& progress) {
+  if (progress.is_over) {
+    shown_.reset();
+    return tell("");
+  }
+
+  const double fraction = fraction_of(progress, progress.done);
+  if (can_redraw()) {
+    if (shown_ && since_shown_.seconds() < seconds_between_bars) return;
+    tell(bar_line(fraction, status_of(progress)));
+    shows_bar = true;
+  } else {
+    const bool another_tenth =
+        std::floor(10 * fraction) > std::floor(10 * fraction_of(progress, shown_.value_or(progress.first)));
+    const double waited = shown_ ? since_shown_.seconds() : progress.seconds;
+    if (!another_tenth || progress.done == progress.last || waited < seconds_between_lines) return;
+    tell(status_of(progress) + "\n");
+  }
+  shown_ = progress.done;
+  since_shown_ = {};
+}
+
+void Console::show_detail(const std::string& stage, const std::string& message) const {
+  tell(fmt::format("[{:8.3f} s] {}: {}\n", since_start_.seconds(), stage, message));
 }
 
 }  // namespace wholestep::cli

@@ -1,29 +1,43 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include <wholestep/case.h>
+#include <wholestep/stopwatch.h>
 
-// Of the ranks of an MPI job only the lead is heard, except through `report_error`.
+#include <string_view>
+#include <thread>
+
+// Of the ranks of an MPI job only the first is heard, except through `report_error`.
 
 namespace wholestep::cli {
 
-/// Writes to standard error. Failure is ignored: a run matters more than its commentary.
+/// Writes to standard error, in place of any progress bar. Failure is ignored: a run matters more than its commentary.
 void tell(std::string_view text);
-
-/// These mark each line of the message, so that any of them can be found in a log.
-void warn(std::string_view message);
-void report_error(std::string_view message);
-/// What `report_error` writes.
-[[nodiscard]] std::string error_text(std::string_view message);
-
 /// Writes to standard output. Failure is an Error, since this may be all that was asked for.
 void print(std::string_view text);
+/// Each line is marked, so that any of them can be found in a log.
+[[nodiscard]] std::string error_text(std::string_view message);
+void report_error(std::string_view message);
 
-/// Such as "1.5 MiB".
-[[nodiscard]] std::string format_bytes(double bytes);
-/// Such as "0.25 s", "42 s", "3 min 05 s" or "2 h 30 min".
-[[nodiscard]] std::string format_duration(double seconds);
-/// Such as "1 thread" or "2 threads".
-[[nodiscard]] std::string counted(long long count, std::string_view noun);
+/// The terminal as a workflow's observer. Progress is a bar that redraws itself, or at most nine plain lines.
+class Console {
+ public:
+  explicit Console(Verbosity verbosity) : verbosity_(verbosity) {}
+
+  /// It must not outlive this.
+  [[nodiscard]] Observer observer();
+  /// Prints any profile, and the summary unless it is to be quiet.
+  void show(const Result& result) const;
+
+ private:
+  void show_progress(const Progress& progress);
+  void show_detail(const std::string& stage, const std::string& message) const;
+
+  Verbosity verbosity_;
+  Stopwatch since_start_;
+  std::optional<std::int64_t> shown_;
+  Stopwatch since_shown_;
+  /// While a workflow offers a rescue.
+  std::jthread rescuer_;
+};
 
 }  // namespace wholestep::cli

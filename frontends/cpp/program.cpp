@@ -139,6 +139,8 @@ std::string Variants::dump(std::string_view stage, const Call& call) const {
   return dump_stage(recorded.closure.graph, stage, state_->options, recorded.traits(call, state_->options.sharding));
 }
 
+Leaves Variants::captured(const Call& call) { return Recorded(call).closure.captured; }
+
 Report Variants::report() const {
   const std::scoped_lock lock(state_->mutex);
   Report report{.threads = state_->options.threads};

@@ -1,13 +1,31 @@
 #include "frontends/io/spelling.h"
 
+#include <fmt/core.h>
+#include <wholestep/error.h>
+
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <numeric>
+#include <optional>
 
 namespace wholestep::io {
 namespace {
 
 bool same_letter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
+
+constexpr double most_bytes = 0x1p62;
+
+std::optional<double> bytes_in(std::string unit) {
+  std::erase(unit, ' ');
+  if (unit.empty() || unit == "b" || unit == "bytes") return 1;
+  double bytes = 1;
+  for (const std::string prefix : {"k", "m", "g", "t", "p"}) {
+    bytes *= 1024;
+    if (unit == prefix || unit == prefix + "b" || unit == prefix + "i" || unit == prefix + "ib") return bytes;
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -52,6 +70,15 @@ std::string listed(const std::vector<std::string>& names, std::string_view conju
     text += names[i];
   }
   return text;
+}
+
+std::int64_t parse_byte_count(std::string_view flag, const std::string& text) {
+  const char* end = text.data() + text.size();
+  double number = 0;
+  const char* unit = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, number).ptr;
+  const double bytes = number * bytes_in(lower_case({unit, end})).value_or(0);
+  if (bytes >= 1 && bytes <= most_bytes) return static_cast<std::int64_t>(bytes);
+  throw InputError(fmt::format("{} cannot be '{}'; it takes a positive size such as 500K, 256M or 1.5G", flag, text));
 }
 
 }  // namespace wholestep::io

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,5 +18,9 @@ namespace wholestep::io {
 
 /// Such as "a, b and c".
 [[nodiscard]] std::string listed(const std::vector<std::string>& names, std::string_view conjunction = "and");
+
+/// The bytes in "4096", "256M" or "1.5GiB". K, M, G, T and P are powers of 1024, in either case. Anything else, or less
+/// than one byte, is an InputError that names the flag.
+[[nodiscard]] std::int64_t parse_byte_count(std::string_view flag, const std::string& text);
 
 }  // namespace wholestep::io

@@ -23,7 +23,55 @@ HasegawaWakatani::Parameters rounded(const HasegawaWakatani::Parameters& paramet
   return tree_map([&](const Tensor& value) { return astype(value, dtype); }, parameters);
 }
 
+Equations equations_of(const HasegawaWakatani& model) {
+  using State = HasegawaWakatani::State;
+  using Parameters = HasegawaWakatani::Parameters;
+  const auto state = [](const NamedTensors& at) { return State{at["vorticity"], at["density"]}; };
+  const auto given = [](const NamedTensors& at) { return Parameters{at["alpha"], at["kappa"], at["nu"], at["mu"]}; };
+  const auto from_grid = [=](const Tensor& field) {
+    const Label label("fields to modes");
+    return model.grid.to_spectral(field);
+  };
+  const auto to_grid = [=](const Tensor& modes) {
+    const Label label("modes to fields");
+    return model.grid.to_real(modes);
+  };
+  const auto rates = [=](const NamedTensors& at) -> NamedTensors {
+    const auto [vorticity, density] = model.rates(state(at), given(at));
+    return {{"vorticity", vorticity}, {"density", density}};
+  };
+  const auto diagnostics = [=](const NamedTensors& at) -> NamedTensors {
+    const auto [flux, resistive_loss, energy, enstrophy, mean_square] = model.diagnostics(state(at), given(at));
+    return {{"flux", flux},
+            {"resistive_loss", resistive_loss},
+            {"energy", energy},
+            {"enstrophy", enstrophy},
+            {"mean_square", mean_square}};
+  };
+  return {.from_grid = from_grid, .to_grid = to_grid, .rates = rates, .diagnostics = diagnostics};
+}
+
 }  // namespace
+
+System HasegawaWakatani::system(Domain domain, bool modified, int viscosity_order) {
+  domain.whole_axes = {domain.axes.at(1).name};
+  domain.why_whole = "each rank transforms whole rows along " + domain.axes[1].name;
+  const auto [alpha, kappa, nu, mu] = Parameters();
+  return {.title = modified ? "Modified Hasegawa-Wakatani" : "Hasegawa-Wakatani",
+          .domain = domain,
+          .fields = {{"vorticity"}, {"density"}},
+          .parameters = {{"alpha", alpha.item()}, {"kappa", kappa.item()}, {"nu", nu.item()}, {"mu", mu.item()}},
+          .diagnostics = {{"flux", "particle flux"},
+                          {"resistive_loss", "resistive loss"},
+                          {"energy"},
+                          {"enstrophy"},
+                          {"mean_square", "mean square"}},
+          // The peak resident memory of a run at 2048 x 2048 is 29 reals a cell, in either precision.
+          .reals_per_cell = 30,
+          .equations = [=](const RunConstants& run) {
+            return equations_of({domain.spectral_grid(run.precision), modified, viscosity_order});
+          }};
+}
 
 HasegawaWakatani::State HasegawaWakatani::to_spectral(const State& fields) const {
   const Label label("fields to modes");

@@ -37,6 +37,9 @@ struct HasegawaWakatani {
   /// p.
   int viscosity_order = 2;
 
+  /// These equations on a domain of two axes, with the names that decks use.
+  [[nodiscard]] static System system(Domain domain, bool modified = false, int viscosity_order = 2);
+
   /// Projects fields on the grid on to the band.
   [[nodiscard]] State to_spectral(const State& fields) const;
   /// The fields on the grid.

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <sstream>
 
-#include "frontends/cli/run/checksum.h"
-#include "frontends/cli/run/restart.h"
+#include "frontends/workflows/common/storage.h"
+#include "frontends/workflows/output/restart.h"
 #include "frontends/exported/format.h"
 #include "frontends/io/netcdf/classic.h"
 #include "runtime/kernel_cache.h"

@@ -127,6 +127,9 @@ class Config {
   /// The entry whose dotted key is a slip or two away from `key`, as Key::context gives it; empty if there is none.
   [[nodiscard]] std::string misspelling_of(std::string_view key) const;
 
+  /// There is none for text in memory.
+  [[nodiscard]] std::optional<std::filesystem::path> file() const;
+
   /// What has been read so far.
   [[nodiscard]] const Settings& settings() const { return settings_; }
 

@@ -10,12 +10,6 @@
 namespace wholestep::plasma::fci {
 namespace {
 
-/// Where the next stage's solve starts. Stages lie at 0, 1/2, 1/2 and 1 of a step, so the last can extrapolate.
-Tensor stage_guess(const Tensor& previous_step, const std::vector<Solution>& stages) {
-  if (stages.empty()) return previous_step;
-  return stages.size() == 3 ? 2 * stages[2].x - stages[0].x : stages.back().x;
-}
-
 /// The inverse square of a cell's perpendicular width along one axis.
 Tensor inverse_width_squared(const Laplacian& laplacian, int axis) {
   const Tensor& on_faces = laplacian.weights[axis][axis];
@@ -23,6 +17,72 @@ Tensor inverse_width_squared(const Laplacian& laplacian, int axis) {
 }
 
 }  // namespace
+
+System FourField::system(const GeometryFamily& family) const {
+  const auto [rho, temperature, mass_ratio, diffusivity] = Parameters();
+  System system = family.outline("Four-field",
+                                 {{"rho", rho.item(), Sign::positive},
+                                  {"Te", temperature.item(), Sign::not_negative},
+                                  {"mu", mass_ratio.item(), Sign::not_negative},
+                                  {"D_n", diffusivity.density.item(), Sign::not_negative},
+                                  {"D_w", diffusivity.vorticity.item(), Sign::not_negative},
+                                  {"D_vi", diffusivity.ion_velocity.item(), Sign::not_negative},
+                                  {"D_ve", diffusivity.electron_velocity.item(), Sign::not_negative}},
+                                 parallel, targets);
+  system.domain.whole_axes = {"x", "y"};
+  system.domain.why_whole = "the potential is preconditioned on whole planes";
+  system.fields = {{.name = "n", .long_name = "density", .default_value = 1, .positive = true},
+                   {"w", "vorticity"},
+                   {"vi", "ion parallel velocity"},
+                   {"ve", "electron parallel velocity"}};
+  system.diagnostics = {{"loss"}, {"content", "particle content"}, {"target_flux", "target flux"}};
+  system.derived_fields = {{"phi", "potential"}};
+  system.constrained_field = "phi";
+  // The fields, their stages, the Krylov vectors and the preconditioner. It is more for the wide stencil of DRBX.
+  system.reals_per_cell += 160;
+  system.equations = [model = *this, family](const RunConstants& run) {
+    validate(family.chosen, run.options);
+    const Coefficients coefficients = compile([&] { return model.fold(family.chosen); }, run.options)();
+    // Other shapes keep this preconditioner. It changes how soon a solve ends, and not where.
+    FourField preconditioned = model;
+    preconditioned.solve.preconditioner = model.preconditioner(coefficients, run.options.sharding);
+    Equations equations = preconditioned.equations(coefficients);
+    equations.refolded = [=](const Variation& variation) -> std::optional<Equations> {
+      if (!variation.reshapes) return std::nullopt;
+      return preconditioned.equations(model.fold(family.member(variation.parameters)));
+    };
+    return equations;
+  };
+  return system;
+}
+
+Equations FourField::equations(const Coefficients& coefficients) const {
+  const FourField model = *this;
+  const auto fields = [](const NamedTensors& at) { return Fields{at["n"], at["w"], at["vi"], at["ve"]}; };
+  const auto given = [](const NamedTensors& at) {
+    return Parameters{at["rho"], at["Te"], at["mu"], {at["D_n"], at["D_w"], at["D_vi"], at["D_ve"]}};
+  };
+  Equations result;
+  result.constraint = [=](const NamedTensors& at, const Tensor& guess) {
+    return model.potential(at["w"], guess, coefficients);
+  };
+  result.rates = [=](const NamedTensors& at) -> NamedTensors {
+    const auto [n, w, v_i, v_e] = model.rates(fields(at), at["phi"], coefficients, given(at));
+    return {{"n", n}, {"w", w}, {"vi", v_i}, {"ve", v_e}};
+  };
+  result.diagnostics = [=](const NamedTensors& at) -> NamedTensors {
+    const Diagnostics found = model.diagnostics({fields(at)}, coefficients, given(at));
+    return {{"loss", found.loss}, {"content", found.content}, {"target_flux", found.target_flux}};
+  };
+  result.time_scale = [=](const NamedTensors& at) {
+    return model.time_scale(fields(at), at["phi"], coefficients, given(at));
+  };
+  if (!targets.any()) return result;
+  result.after_step = [=](const NamedTensors& at, const Tensor& dt) -> NamedTensors {
+    return {{"n", model.after_sheath(at["n"], coefficients, given(at), dt)}};
+  };
+  return result;
+}
 
 FourField::Coefficients FourField::fold(const Geometry& geometry) const {
   const Label label("coefficients");
@@ -77,21 +137,17 @@ FourField::Fields FourField::rates(const Fields& fields, const Tensor& potential
 
 FourField::State FourField::step(const State& state, const Coefficients& coefficients, const Parameters& parameters,
                                  const Tensor& dt) const {
-  std::vector<Solution> stages;
-  const auto rhs = [&](const Fields& at) {
-    stages.push_back(potential(at.vorticity, stage_guess(state.potential, stages), coefficients));
-    return rates(at, stages.back().x, coefficients, parameters);
-  };
-  State next{rk4(rhs, state.fields, dt)};
-  if (targets.any()) {
-    next.fields.density = rules_of(scheme).after_sheath(next.fields.density, sheath_rate(coefficients, parameters), dt);
-  }
-  next.potential = stop_gradient(stages.back().x);
-  for (const Solution& stage : stages) {
-    next.iterations = next.iterations + stage.iterations;
-    next.residual = maximum(next.residual, stop_gradient(stage.residual));
-  }
-  return next;
+  auto [fields, phi, iterations, residual] = rk4_with_solve(
+      [&](const Fields& at, const Tensor& guess) { return potential(at.vorticity, guess, coefficients); },
+      [&](const Fields& at, const Tensor& solved) { return rates(at, solved, coefficients, parameters); }, state.fields,
+      state.potential, dt);
+  if (targets.any()) fields.density = after_sheath(fields.density, coefficients, parameters, dt);
+  return {fields, phi, iterations, residual};
+}
+
+Tensor FourField::after_sheath(const Tensor& density, const Coefficients& coefficients, const Parameters& parameters,
+                               const Tensor& dt) const {
+  return rules_of(scheme).after_sheath(density, sheath_rate(coefficients, parameters), dt);
 }
 
 Tensor FourField::sheath_rate(const Coefficients& coefficients, const Parameters& parameters) const {
@@ -111,25 +167,29 @@ FourField::Diagnostics FourField::diagnostics(const State& state, const Coeffici
           .residual = state.residual};
 }
 
-// The fastest wave runs along the field, with frequency^2 = mu k_par^2 (T_e + B^2 / (n k_perp^2)), at the longest
-// radial wavelength. Drifts shift its frequency, and diffusion damps the shortest wavelengths.
 Tensor FourField::stable_step(const State& state, const Coefficients& coefficients,
                               const Parameters& parameters) const {
+  const Tensor phi = potential(state.fields.vorticity, state.potential, coefficients).x;
+  return rk4_reach * time_scale(state.fields, phi, coefficients, parameters);
+}
+
+// The fastest wave runs along the field, with frequency^2 = mu k_par^2 (T_e + B^2 / (n k_perp^2)), at the longest
+// radial wavelength. Drifts shift its frequency, and diffusion damps the shortest wavelengths.
+Tensor FourField::time_scale(const Fields& fields, const Tensor& phi, const Coefficients& coefficients,
+                             const Parameters& parameters) const {
   const Laplacian& laplacian = coefficients.laplacian;
   const Tensor& temperature = parameters.electron_temperature;
   const Tensor least_k_squared = square(std::numbers::pi / grid.cells[0]) * mean(inverse_width_squared(laplacian, 0));
-  const Tensor inertia = floored(state.fields.density) * least_k_squared / coefficients.strength_squared;
+  const Tensor inertia = floored(fields.density) * least_k_squared / coefficients.strength_squared;
   const Tensor wave_speed = sqrt(parameters.mass_ratio * (temperature + 1 / inertia));
-  const Tensor phi = potential(state.fields.vorticity, state.potential, coefficients).x;
-  const Tensor frequency =
-      (wave_speed + abs(state.fields.electron_velocity)) * coefficients.parallel.largest_wavenumber() +
-      coefficients.drift.with(phi / parameters.rho).largest_wavenumber() +
-      temperature * coefficients.curvature.largest_wavenumber();
+  const Tensor frequency = (wave_speed + abs(fields.electron_velocity)) * coefficients.parallel.largest_wavenumber() +
+                           coefficients.drift.with(phi / parameters.rho).largest_wavenumber() +
+                           temperature * coefficients.curvature.largest_wavenumber();
 
   const auto& [a, b, c, d] = parameters.diffusivity;
   const Tensor greatest_k_squared = 4 * (inverse_width_squared(laplacian, 0) + inverse_width_squared(laplacian, 1) +
                                          inverse_width_squared(laplacian, 2));
-  return rk4_reach / max(hypot(frequency, maximum(maximum(a, b), maximum(c, d)) * greatest_k_squared));
+  return 1 / max(hypot(frequency, maximum(maximum(a, b), maximum(c, d)) * greatest_k_squared));
 }
 
 }  // namespace wholestep::plasma::fci

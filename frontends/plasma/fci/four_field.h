@@ -1,5 +1,6 @@
 #pragma once
 
+#include "frontends/plasma/fci/family.h"
 #include "frontends/plasma/fci/laplacian.h"
 #include "frontends/plasma/fci/operators.h"
 #include "frontends/plasma/fci/parallel.h"
@@ -68,6 +69,9 @@ struct FourField {
   /// For the potential. Set its preconditioner to `preconditioner(coefficients)`; the guess is the model's own.
   SolveOptions solve;
 
+  /// These equations in geometries on this model's grid, with the names that decks use.
+  [[nodiscard]] System system(const GeometryFamily& family) const;
+
   /// For a geometry on this model's grid. Compile it, and pass the result to every step; or to differentiate by shape,
   /// record it ahead of the loop.
   [[nodiscard]] Coefficients fold(const Geometry& geometry) const;
@@ -90,6 +94,11 @@ struct FourField {
                                    const Parameters& parameters) const;
 
  private:
+  [[nodiscard]] Equations equations(const Coefficients& coefficients) const;
+  [[nodiscard]] Tensor after_sheath(const Tensor& density, const Coefficients& coefficients,
+                                    const Parameters& parameters, const Tensor& dt) const;
+  [[nodiscard]] Tensor time_scale(const Fields& fields, const Tensor& phi, const Coefficients& coefficients,
+                                  const Parameters& parameters) const;
   [[nodiscard]] Tensor sheath_rate(const Coefficients& coefficients, const Parameters& parameters) const;
 };
 

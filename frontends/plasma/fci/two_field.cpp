@@ -12,7 +12,52 @@ Tensor adiabatic_potential(const Tensor& n, const Tensor& background) {
   return log(floored(n) * (1 / floored(background)));
 }
 
+/// Folded in float64, and then rounded.
+TwoField::Coefficients fold_in(DType precision, const TwoField& model, const Geometry& geometry) {
+  const auto rounded = [&](const Tensor& x) { return x.dtype() == DType::float64 ? astype(x, precision) : x; };
+  return tree_map(rounded, model.fold(geometry));
+}
+
+Equations equations_of(const TwoField& model, const TwoField::Coefficients& coefficients) {
+  const auto state = [](const NamedTensors& at) { return TwoField::State{at["n"], at["v"]}; };
+  const auto given = [](const NamedTensors& at) { return TwoField::Parameters{at["rho"], at["nb"]}; };
+  const auto rates = [=](const NamedTensors& at) -> NamedTensors {
+    const auto [n, v] = model.rates(state(at), coefficients, given(at));
+    return {{"n", n}, {"v", v}};
+  };
+  const auto diagnostics = [=](const NamedTensors& at) -> NamedTensors {
+    const auto [loss, content, checksum] = model.diagnostics(state(at), coefficients, given(at));
+    return {{"loss", loss}, {"content", content}, {"checksum", checksum}};
+  };
+  const auto time_scale = [=](const NamedTensors& at) {
+    return model.stable_step(state(at), coefficients, given(at)) / rk4_reach;
+  };
+  return {.rates = rates, .diagnostics = diagnostics, .time_scale = time_scale};
+}
+
 }  // namespace
+
+System TwoField::system(const GeometryFamily& family) const {
+  System system = family.outline("Two-field", {{"rho", Parameters().rho.item(), Sign::positive}}, parallel);
+  system.fields = {
+      {.name = "n", .long_name = "density", .default_value = 1, .positive = true},
+      {.name = "v", .long_name = "parallel velocity"},
+      {.name = "nb", .long_name = "background density", .default_value = 1, .positive = true, .evolves = false}};
+  system.diagnostics = {{"loss"}, {"content", "particle content"}, {"checksum"}};
+  // The peak resident memory of a run at 256 x 128 x 32 grows by 22 reals a cell.
+  system.reals_per_cell += 24;
+  system.equations = [model = *this, family](const RunConstants& run) {
+    validate(family.chosen, run.options);
+    const auto fold_chosen = [&] { return fold_in(run.precision, model, family.chosen); };
+    Equations equations = equations_of(model, compile(fold_chosen, run.options)());
+    equations.refolded = [=, precision = run.precision](const Variation& variation) -> std::optional<Equations> {
+      if (!variation.reshapes) return std::nullopt;
+      return equations_of(model, fold_in(precision, model, family.member(variation.parameters)));
+    };
+    return equations;
+  };
+  return system;
+}
 
 TwoField::Coefficients TwoField::fold(const Geometry& geometry) const {
   const Label label("coefficients");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "frontends/plasma/fci/family.h"
 #include "frontends/plasma/fci/operators.h"
 #include "frontends/plasma/fci/parallel.h"
 
@@ -39,6 +40,9 @@ struct TwoField {
   Grid grid;
   Scheme scheme = Scheme::corrected;
   Parallel parallel = Parallel::centred;
+
+  /// These equations in geometries on this model's grid, with the names that decks use.
+  [[nodiscard]] System system(const GeometryFamily& family) const;
 
   /// For a geometry on this model's grid. Compile it, and pass the result to every step; or to differentiate by shape,
   /// record it ahead of the loop.

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "frontends/cli/case.h"
+#include "frontends/workflows/case/setup.h"
 #include "tests/frontends/cli/workspace.h"
 
 namespace wholestep::testing {

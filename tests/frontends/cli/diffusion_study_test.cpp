@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 #include <wholestep/ops.h>
 
-#include "frontends/cli/study/catalogue.h"
-#include "frontends/cli/study/question.h"
-#include "frontends/cli/study/sampling.h"
+#include "frontends/workflows/study/catalogue.h"
+#include "frontends/workflows/study/objective.h"
+#include "frontends/workflows/study/sampling.h"
 #include "tests/frontends/cli/workspace.h"
 
 // The three example studies of diffusion, against DRBX's.

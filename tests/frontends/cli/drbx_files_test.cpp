@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 
-#include "frontends/cli/drbx/format.h"
+#include "frontends/workflows/drbx/layout.h"
 #include "tests/frontends/cli/workspace.h"
 
 namespace wholestep::testing {

@@ -2,7 +2,7 @@
 #include <numbers>
 #include <valarray>
 
-#include "frontends/cli/drbx/mesh.h"
+#include "frontends/workflows/drbx/mesh.h"
 #include "tests/frontends/cli/machines.h"
 
 namespace wholestep::testing {

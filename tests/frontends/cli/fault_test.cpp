@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "frontends/cli/simulation.h"
+#include "frontends/workflows/run/simulation.h"
 #include "frontends/io/descriptor.h"
 #include "tests/frontends/cli/workspace.h"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "frontends/cli/case.h"
+#include "frontends/workflows/case/setup.h"
 #include "tests/frontends/cli/workspace.h"
 
 namespace wholestep::testing {

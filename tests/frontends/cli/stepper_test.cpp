@@ -1,4 +1,4 @@
-#include "frontends/cli/run/stepper.h"
+#include "frontends/workflows/run/stepper.h"
 
 #include <doctest/doctest.h>
 #include <wholestep/solve.h>

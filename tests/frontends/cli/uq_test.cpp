@@ -2,7 +2,7 @@
 #include <numbers>
 
 #include <wholestep/random.h>
-#include "frontends/cli/study/sampling.h"
+#include "frontends/workflows/study/sampling.h"
 #include "tests/frontends/cli/mpirun.h"
 
 namespace wholestep::testing {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "frontends/cli/run/restart.h"
+#include "frontends/workflows/output/restart.h"
 
 namespace wholestep::testing {
 namespace {

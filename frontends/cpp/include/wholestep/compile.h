@@ -133,6 +133,7 @@ class Variants {
   void save(const std::filesystem::path& file, const ExportNames& names, const Call& call) const;
   [[nodiscard]] std::shared_ptr<void> run(const Call& call) const;
   [[nodiscard]] std::string dump(std::string_view stage, const Call& call) const;
+  [[nodiscard]] static Leaves captured(const Call& call);
   [[nodiscard]] Report report() const;
 
  private:
@@ -180,6 +181,12 @@ class Program {
   template <class... Arguments>
   [[nodiscard]] std::string dump(std::string_view stage, const Arguments&... arguments) const {
     return variants_.dump(stage, call(arguments...));
+  }
+
+  /// The tensors that the function uses besides such arguments. They are the last parameters of its graph.
+  template <class... Arguments>
+  [[nodiscard]] std::vector<Tensor> captured(const Arguments&... arguments) const {
+    return detail::Variants::captured(call(arguments...));
   }
 
   [[nodiscard]] Report report() const { return variants_.report(); }

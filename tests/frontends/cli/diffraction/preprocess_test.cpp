@@ -1,4 +1,4 @@
-#include "frontends/cli/diffraction/saved_work.h"
+#include "frontends/workflows/diffraction/saved_work.h"
 #include "tests/frontends/cli/diffraction/laboratory.h"
 
 namespace wholestep::testing {

@@ -1,4 +1,4 @@
-#include "frontends/cli/diffraction/saved_work.h"
+#include "frontends/workflows/diffraction/saved_work.h"
 #include "tests/frontends/cli/diffraction/laboratory.h"
 
 // The first release left these files, with the arguments that each test gives. They must never be made again.

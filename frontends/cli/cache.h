@@ -1,8 +1,0 @@
-#pragma once
-
-namespace wholestep::cli {
-
-void show_cache();
-void empty_cache();
-
-}  // namespace wholestep::cli

@@ -1,0 +1,25 @@
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+wholestep_library(workflows
+  case/initial_field.cpp case/load.cpp case/setup.cpp
+  common/claim.cpp common/placement.cpp common/ranks.cpp common/reporter.cpp common/storage.cpp common/text.cpp
+  diffraction/checkpoint.cpp diffraction/converge.cpp diffraction/figures.cpp diffraction/infer.cpp diffraction/job.cpp
+  diffraction/preprocess.cpp diffraction/refine.cpp diffraction/report.cpp diffraction/saved_work.cpp
+  diffraction/score_files.cpp diffraction/simulate.cpp diffraction/validate.cpp
+  drbx/diffusion.cpp drbx/fluid.cpp drbx/layout.cpp drbx/legs.cpp drbx/mesh.cpp drbx/reader.cpp drbx/translate.cpp
+  drbx/vorticity.cpp drbx/writer.cpp
+  models/field_lines.cpp models/model.cpp models/sections.cpp
+  output/folder.cpp output/illustrator.cpp output/ownership.cpp output/provenance.cpp output/record.cpp
+  output/restart.cpp output/writer.cpp
+  run/inspect.cpp run/pictures.cpp run/recorder.cpp run/run.cpp run/simulation.cpp run/stability.cpp run/start.cpp
+  run/stepper.cpp
+  study/catalogue.cpp study/chaos.cpp study/compile.cpp study/export.cpp study/failure.cpp study/fit.cpp
+  study/fit_record.cpp study/grad.cpp study/jacobian.cpp study/linearisation.cpp study/objective.cpp study/pictures.cpp
+  study/plans.cpp study/quantities.cpp study/rollout.cpp study/sampling.cpp study/search.cpp study/search_space.cpp
+  study/study.cpp study/substitution.cpp study/uq.cpp)
+# The headers of the physics and of the configuration tree are named from the root.
+target_include_directories(wholestep_workflows PUBLIC include ${PROJECT_SOURCE_DIR})
+target_link_libraries(wholestep_workflows
+  PUBLIC wholestep::wholestep wholestep::config wholestep::crystal_io wholestep::fci wholestep::plasma
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::xxhash ${CMAKE_DL_LIBS})

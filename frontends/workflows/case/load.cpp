@@ -1,0 +1,136 @@
+#include <fmt/format.h>
+#include <wholestep/case.h>
+
+#include "frontends/io/spelling.h"
+#include "frontends/workflows/case/setup.h"
+#include "frontends/workflows/drbx/translate.h"
+
+namespace wholestep {
+namespace workflows {
+namespace {
+
+/// Pictures are drawn of no more.
+constexpr std::size_t most_axes = 3;
+
+Model own_model(const System& system, Settings& structure) {
+  system.validate();
+  if (system.domain.axes.size() > most_axes) {
+    throw InputError(fmt::format("the system '{}' has more than {} axes", system.title, most_axes));
+  }
+  structure["the list of fields"] = to_toml(names_of(system.all_fields()));
+  structure["the list of diagnostics"] = to_toml(names_of(system.diagnostics));
+  for (const auto& [name, size, length, origin, shift] : system.domain.axes) {
+    structure["the axis " + name] = fmt::format("{} points over {} from {} + {} cells", size, length, origin, shift);
+  }
+  return {system};
+}
+
+InitialField supplied_field(Config& deck, const Field& field, const Tensor& values, const Shape& shape) {
+  if (const Key table = deck["fields"][field.name]; table.given()) table.refuse("is supplied by the program as well");
+  const std::string context = "the supplied field " + field.name;
+  if (values.shape() != shape) {
+    throw InputError(
+        fmt::format("{} has the shape {}, but the mesh is {}", context, to_string(values.shape()), to_string(shape)));
+  }
+  if (values.dtype() == DType::complex64 || values.dtype() == DType::complex128) {
+    throw InputError(context + " is complex, but a field is real");
+  }
+  return {field.name, context, ArrayInHand{values}, field.positive};
+}
+
+Setup read_own_format(Config& deck, const Supplied& supplied) {
+  Setup setup{.has_own_system = supplied.system.has_value()};
+  setup.model = supplied.system ? own_model(*supplied.system, setup.structure) : read_model(deck);
+  for (const auto& entry : deck.settings()) {
+    (entry.first.starts_with("solver.") ? setup.solver : setup.structure).insert(entry);
+  }
+  const System& system = setup.model.system;
+  setup.parameters = read_parameters(deck, system.parameters);
+  // Named first, since keys are listed in that order and the order of arguments is the compiler's choice.
+  const Key dt = deck["time"]["dt"];
+  read_schedule(dt, deck["time"]["steps"], setup);
+  for (const Field& field : system.fields) {
+    setup.fields.push_back(supplied.fields.entries().contains(field.name)
+                               ? supplied_field(deck, field, supplied.fields[field.name], system.domain.shape())
+                               : read_initial_field(deck, field, setup.model));
+  }
+  setup.output.every = deck["output"]["every"].defaults_to(0).integer(0, max_steps);
+  return setup;
+}
+
+void expect_supplied_fields_used(const NamedTensors& supplied, const Setup& setup) {
+  for (const auto& [name, values] : supplied.entries()) {
+    const auto field = std::ranges::find(setup.fields, name, &InitialField::name);
+    if (field == setup.fields.end()) {
+      throw InputError(
+          fmt::format("the supplied field {} is not one of {}", name, io::listed(names_of(setup.fields), "or")));
+    }
+    if (!std::holds_alternative<ArrayInHand>(field->source)) {
+      throw InputError(fmt::format("the field {} cannot be supplied, since a deck in this format gives it", name));
+    }
+  }
+}
+
+/// Those that every format has.
+void read_shared_keys(Config& deck, Setup& setup) {
+  const std::string precision = deck["runtime"]["precision"].defaults_to("float64").one_of({"float32", "float64"});
+  setup.precision = precision == "float32" ? DType::float32 : DType::float64;
+  setup.structure[precision_key] = to_toml(Value(precision));
+  setup.average_after = deck["time"]["average_after"].defaults_to(0).integer(0, max_steps);
+  const Key output = deck["output"];
+  setup.output.plots = output["plots"].defaults_to(false).boolean();
+  setup.output.movie = output["movie"].defaults_to(false).boolean();
+  setup.output.restart_seconds = output["restart_seconds"].defaults_to(5.0).positive_real();
+  read_studies(deck, setup);
+}
+
+Setup read_setup(Config& deck, const Supplied& supplied) {
+  const bool is_drbxs = !supplied.system && drbx::is_in_format(deck);
+  auto [setup, check] = is_drbxs ? drbx::translate(deck) : drbx::TranslatedCase{read_own_format(deck, supplied)};
+  expect_supplied_fields_used(supplied.fields, setup);
+  if (supplied.integrator) {
+    setup.model.integrator = *supplied.integrator;
+    setup.structure[integrator_key] = supplied.integrator->name;
+  }
+  read_shared_keys(deck, setup);
+  deck.finish();
+
+  const std::optional<std::filesystem::path> file = deck.file();
+  setup.deck_name = file.value_or("the deck");
+  if (file) setup.inputs.push_back({*file, "the deck"});
+  if (setup.name().empty()) setup.output.case_name = file.value_or("case").stem();
+  setup.mesh_context = supplied.system ? "the domain" : deck["mesh"].context();
+  setup.resolved_deck = deck.resolved();
+  expect_to_fit_in_memory(setup, setup.estimated_bytes() / ranks::count());
+  const Stopwatch stopwatch;
+  if (check) check(setup);
+  setup.folding_seconds = stopwatch.seconds();
+  return std::move(setup);
+}
+
+}  // namespace
+}  // namespace workflows
+
+Case load(const std::filesystem::path& deck, const std::vector<std::string>& overrides, const Supplied& supplied) {
+  return load(Config(deck, overrides), supplied);
+}
+
+Case load(Config deck, const Supplied& supplied) {
+  return Case(std::make_shared<const workflows::Setup>(workflows::read_setup(deck, supplied)));
+}
+
+const std::string& Case::name() const { return setup_->name(); }
+const System& Case::system() const { return setup_->model.system; }
+const Integrator& Case::integrator() const { return setup_->model.integrator; }
+double Case::dt() const { return setup_->dt; }
+std::int64_t Case::steps() const { return setup_->steps; }
+const std::string& Case::deck() const { return setup_->resolved_deck; }
+Verbosity Case::verbosity() const { return setup_->output.verbosity; }
+
+std::map<std::string, double> Case::parameters() const {
+  std::map<std::string, double> values;
+  for (std::size_t i = 0; const Parameter& each : system().parameters) values[each.name] = setup_->parameters[i++];
+  return values;
+}
+
+}  // namespace wholestep

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+
+#include "frontends/bloch/preprocess.h"
+#include "frontends/bloch/refine.h"
+#include "frontends/workflows/diffraction/job.h"
+
+namespace wholestep::workflows::diffraction {
+
+/// Observed against calculated, on square-root scales so that the weak majority can be seen.
+void plot_intensities(const std::filesystem::path& file, const Job& job, const bloch::Scores& scores);
+
+void plot_loss(const std::filesystem::path& file, const Job& job, const bloch::Refinement& refinement);
+
+/// Of each rotation against its angle, before and after refinement.
+void plot_thickness(const std::filesystem::path& file, const Job& job, const bloch::Scores& start,
+                    const bloch::Scores& refined);
+
+/// For each thickness that was tried: the mean residual, and how many rotations fit best there.
+void plot_thickness_scan(const std::filesystem::path& file, const Job& job, const bloch::Preprocessing& preprocessing);
+
+}  // namespace wholestep::workflows::diffraction

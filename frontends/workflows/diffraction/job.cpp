@@ -1,0 +1,160 @@
+#include "frontends/workflows/diffraction/job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+
+#include "frontends/bloch/cell.h"
+#include "frontends/io/file.h"
+#include "frontends/io/spelling.h"
+#include "frontends/workflows/common/ranks.h"
+#include "frontends/workflows/common/text.h"
+#include "frontends/workflows/diffraction/report.h"
+
+namespace wholestep::workflows::diffraction {
+namespace {
+
+void warn_of_other_blocks(const io::ExperimentFolder& inputs, Reporter& reporter) {
+  const io::StructureFile& model = inputs.model;
+  if (model.other_blocks.empty() || !inputs.description.structure_block.empty()) return;
+  reporter.warn(
+      fmt::format("{}:{}: the first block with atoms, {}, is used; inputs.structure_block can choose it or {}",
+                  model.path.string(), model.block.line, model.block.name, io::listed(model.other_blocks, "or")));
+}
+
+/// The beams of a tilt are the lattice points within sg_max of the Ewald sphere, which is nearly flat out to g_max.
+Workload workload_of(const io::ExperimentFolder& inputs) {
+  const auto limits = inputs.settings().blochwave;
+  const double slab = std::numbers::pi * limits.g_max * limits.g_max * 2 * limits.sg_max;
+  const double beams = std::round(slab * bloch::volume(inputs.structure().cell));
+  return {.size = fmt::format("about {} beams", beams), .elements = beams * beams};
+}
+
+bloch::Experiment make_experiment(Experiment& source, const bloch::SolverOptions& options, Reporter& reporter) {
+  std::ranges::for_each(source.warnings, reporter.warner());
+  io::ExperimentFolder& inputs = source.inputs;
+  if (inputs.data.empty()) io::load_data(inputs, reporter.warner());
+  warn_of_other_blocks(inputs, reporter);
+  try {
+    return {inputs.settings(), inputs.structure(), inputs.measurements(), options,
+            [&](const std::string& message) { reporter.warn(inputs.located(message)); }};
+  } catch (const InputError& error) {
+    throw InputError(inputs.located(error.what()));
+  }
+}
+
+constexpr const char* trace_file = "trace.json";
+
+std::vector<InputFile> files_of(const io::ExperimentFile& description) {
+  std::vector<InputFile> files{{description.path, "the experiment"},
+                               {description.path_of(description.structure), "the structure"}};
+  for (const std::string& name : description.data) files.push_back({description.path_of(name), "a data file"});
+  return files;
+}
+
+/// A program is compiled for many sizes of block, so its kernels of one name count as one, of their mean size.
+Report kernels_by_name(const std::vector<Report>& reports) {
+  std::map<std::string, Report::Kernel> totals;
+  for (const Report& report : reports) {
+    for (const Report::Kernel& kernel : report.kernels) {
+      Report::Kernel& total = totals[kernel.name];
+      total = {kernel.name, total.bytes + kernel.bytes * kernel.launches, total.flops + kernel.flops * kernel.launches,
+               total.launches + kernel.launches, total.seconds + kernel.seconds};
+    }
+  }
+  Report merged;
+  for (const auto& [name, total] : totals) {
+    if (total.launches == 0) continue;
+    merged.kernels.push_back(
+        {name, total.bytes / total.launches, total.flops / total.launches, total.launches, total.seconds});
+  }
+  return merged;
+}
+
+std::string write_merged_profile(const Job& job, const std::filesystem::path& trace) {
+  const std::vector<Report> reports = job.experiment().reports();
+  io::write_file(trace, trace_json(reports));
+  return phase_table(job.costs().programs) + "\n" +
+         profile_table({.purpose = "Kernels", .report = kernels_by_name(reports)});
+}
+
+}  // namespace
+
+Job::Job(Experiment source, const Options& options, Reporter& reporter)
+    : source_(std::move(source)),
+      options_(options),
+      reporter_(reporter),
+      placement_(place_to_run(options, workload_of(source_.inputs), reporter)),
+      experiment_(make_experiment(
+          source_, {.precision = precision(), .compile = placement_.compile, .among_ranks = true}, reporter)) {}
+
+std::filesystem::path Job::output_dir() const { return output_folder(source_, options_); }
+
+Costs Job::costs() const {
+  Costs costs{.device = placement_.compile.device, .threads = experiment_.threads()};
+  for (const Report& report : experiment_.reports()) costs.programs.push_back({.report = report});
+  return costs;
+}
+
+std::filesystem::path output_folder(const Experiment& source, const Options& options) {
+  if (options.output_dir) return *options.output_dir;
+  std::filesystem::path folder = std::filesystem::canonical(source.folder);
+  if (!std::filesystem::is_directory(folder)) folder = folder.parent_path();
+  return "output" / folder.filename();
+}
+
+FileGroup kept_unless(bool is_free, Paths files) {
+  return {std::move(files), [is_free] { return Assessment{is_free ? Standing::free : Standing::superseded}; }};
+}
+
+JobFolder::JobFolder(const Job& job, const Survey& survey, const std::function<std::string(Standing)>& keep)
+    : job_(job),
+      folder_(job.output_dir()),
+      lock_(folder_, "experiment"),
+      groups_(survey(folder_)),
+      claim_({.inputs = files_of(job.inputs().description),
+              .groups = groups_,
+              .overwrite = job.options().overwrite,
+              .shelf = folder_ / "earlier_"}),
+      stoppable_(job.reporter(), lock_, std::bind_front(keep, standing())) {
+  job.reporter().note(headline(job));
+  on_lead([&] { claim_.make_way(job.reporter().observer()); });
+}
+
+Result JobFolder::conclude(const std::string& findings) const {
+  std::string profile;
+  on_lead([&] {
+    if (job_.options().profile) profile = write_merged_profile(job_, folder_ / trace_file);
+  });
+  Paths files = groups_.front().files;
+  std::erase_if(files, [](const std::filesystem::path& file) { return !exists(file); });
+  const Reporter& reporter = job_.reporter();
+  return reporter.result(fmt::format("{}{} in all; the results are in {}\n", findings,
+                                     format_duration(reporter.seconds()), folder_.string()),
+                         job_.costs(), files, profile);
+}
+
+}  // namespace wholestep::workflows::diffraction
+
+namespace wholestep {
+
+Experiment load_experiment(const std::filesystem::path& folder, const std::vector<std::string>& overrides,
+                           DType precision) {
+  Experiment source{folder, overrides, precision};
+  source.inputs =
+      io::load_experiment(folder, overrides, [&](std::string_view each) { source.warnings.emplace_back(each); });
+  return source;
+}
+
+Experiment load_crystal(const std::filesystem::path& folder, const std::vector<std::string>& overrides,
+                        DType precision) {
+  Experiment source{folder, overrides, precision};
+  source.inputs = io::load_model(io::read_experiment_file(folder, overrides),
+                                 [&](std::string_view each) { source.warnings.emplace_back(each); });
+  return source;
+}
+
+}  // namespace wholestep

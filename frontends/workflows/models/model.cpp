@@ -1,0 +1,66 @@
+#include "frontends/workflows/models/model.h"
+
+#include <fmt/core.h>
+#include <wholestep/control.h>
+
+#include <algorithm>
+
+#include "frontends/io/spelling.h"
+#include "frontends/plasma/hasegawa_wakatani.h"
+
+namespace wholestep::workflows {
+namespace {
+
+std::string table_of(const Parameter& parameter) { return parameter.shapes_geometry ? "geometry" : "parameters"; }
+
+struct ModelKind {
+  std::string name;
+  Model (*read)(Config&);
+};
+
+}  // namespace
+
+Model read_model(Config& deck) {
+  const std::vector<ModelKind> kinds{
+      {"hasegawa-wakatani", read_hasegawa_wakatani}, {"two-field", read_two_field}, {"four-field", read_four_field}};
+
+  // Which keys are valid depends on the kind, so this one cannot wait for the check of the whole deck.
+  const Key kind = deck["model"]["kind"];
+  if (!kind.given()) {
+    if (const std::string slip = deck.misspelling_of("model.kind"); !slip.empty()) {
+      throw InputError(slip + " is unknown; did you mean 'model.kind'?");
+    }
+    kind.refuse(
+        fmt::format("is missing; a deck names its model, which may be {}, or lists model.components as DRBX's do",
+                    io::listed(names_of(kinds), "or")));
+  }
+  return std::ranges::find(kinds, kind.one_of(names_of(kinds)), &ModelKind::name)->read(deck);
+}
+
+Model read_hasegawa_wakatani(Config& deck) {
+  // Far beyond what is used, and low enough for k^2p to stay within float64 on any sensible grid.
+  constexpr int max_viscosity_order = 16;
+  const bool modified = deck["model"]["modified"].defaults_to(false).boolean();
+  const int order = deck["model"]["viscosity_order"].defaults_to(2).integer(1, max_viscosity_order);
+  const Key mesh = deck["mesh"];
+  const Shape shape{mesh["nx"].integer(1), mesh["ny"].integer(1)};
+  const Domain domain{{{"x", shape[0], mesh["lx"].positive_real()}, {"y", shape[1], mesh["ly"].positive_real()}}};
+  return {.system = plasma::HasegawaWakatani::system(domain, modified, order),
+          .was_corrected = [modified](const NamedTensors& /*parameters*/) { return modified; }};
+}
+
+std::string key_of(const Parameter& parameter) { return table_of(parameter) + "." + parameter.name; }
+
+std::vector<double> read_parameters(Config& deck, const std::vector<Parameter>& parameters) {
+  const auto place = [&](const Parameter& parameter) { return deck[table_of(parameter)][parameter.name]; };
+  // The defaults go in first, so that one parameter's expression may use another that the deck leaves out.
+  for (const Parameter& parameter : parameters) place(parameter).defaults_to(parameter.default_value);
+  std::vector<double> values;
+  values.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) values.push_back(place(parameter).live().real(parameter.sign));
+  return values;
+}
+
+Variables coordinates_of(const Domain& domain) { return domain.coordinates().with({{"t", 0.0}}).entries(); }
+
+}  // namespace wholestep::workflows

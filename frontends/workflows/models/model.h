@@ -1,0 +1,56 @@
+#pragma once
+
+#include <wholestep/wholestep.h>
+
+#include "frontends/io/config/config.h"
+#include "frontends/io/plot.h"
+
+// The models that a deck can name. A new one is a function like these, and a line of the table in model.cpp.
+
+namespace wholestep::workflows {
+
+using namespace config;
+
+/// How a grid of three axes is cut for pictures. The sections come without fields.
+struct Cuts {
+  /// For each section, its index along the last axis.
+  std::vector<std::int64_t> planes;
+  io::SectionPlot plot;
+};
+
+/// A system, with the way to step it and to draw it.
+struct Model {
+  System system;
+  Integrator integrator = rk4_steps();
+  /// Whether the first release gave other results for these parameters. Empty if it never did.
+  std::function<bool(const NamedTensors& parameters)> was_corrected;
+  /// Both are empty unless the grid follows a magnetic field. The second is also empty if that has no lines to follow.
+  std::function<Cuts()> make_cuts;
+  std::function<io::SectionPlot()> make_poincare_plot;
+
+  [[nodiscard]] const std::vector<Axis>& axes() const { return system.domain.axes; }
+  [[nodiscard]] Shape shape() const { return system.domain.shape(); }
+  [[nodiscard]] std::vector<Quantity> diagnostics() const { return all_diagnostics(system, integrator); }
+  [[nodiscard]] std::vector<std::string> state_names() const { return wholestep::state_names(system, integrator); }
+};
+
+/// Reads `model.kind`, and through one of the following the keys that fix that model's equations and mesh.
+[[nodiscard]] Model read_model(Config& deck);
+[[nodiscard]] Model read_hasegawa_wakatani(Config& deck);
+[[nodiscard]] Model read_two_field(Config& deck);
+[[nodiscard]] Model read_four_field(Config& deck);
+
+/// Such as "parameters.alpha" or "geometry.R0".
+[[nodiscard]] std::string key_of(const Parameter& parameter);
+[[nodiscard]] std::vector<double> read_parameters(Config& deck, const std::vector<Parameter>& parameters);
+
+/// For expressions: the domain's, and t = 0.
+[[nodiscard]] Variables coordinates_of(const Domain& domain);
+
+template <class Item>
+[[nodiscard]] std::vector<Item> joined(std::vector<Item> first, const std::vector<Item>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace wholestep::workflows

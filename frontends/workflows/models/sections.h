@@ -1,0 +1,15 @@
+#pragma once
+
+#include "frontends/plasma/fci/field_lines.h"
+#include "frontends/workflows/models/model.h"
+
+namespace wholestep::workflows {
+
+/// A few planes of the grid in real space, spread over the angles at which its shape differs.
+[[nodiscard]] Cuts cuts_through(const plasma::fci::Geometry& geometry, int field_periods);
+
+/// Where field lines pierce two planes of a torus, and their connection lengths if any is open.
+[[nodiscard]] io::SectionPlot poincare_plot(const plasma::fci::Geometry& geometry, int field_periods,
+                                            const plasma::fci::Targets& targets);
+
+}  // namespace wholestep::workflows

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <wholestep/compile.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontends/workflows/case/setup.h"
+
+namespace wholestep::workflows {
+
+/// A state as the outside world sees it.
+struct Observation {
+  /// With those that are derived.
+  Tensors fields;
+  Tensors diagnostics;
+  /// Empty unless the model can tell.
+  Tensors stable_step;
+};
+
+/// A case's equations as three compiled programs. Parameters, dt and step counts are their arguments, so the compiled
+/// code serves every case of the same structure.
+class Simulation {
+ public:
+  /// The programs are sharded as the case is, and all that compiles or runs one is then collective.
+  Simulation(const Setup& setup, const CompileOptions& options);
+
+  [[nodiscard]] Tensors to_state(const Tensors& fields);
+  /// As Evolution::restart.
+  [[nodiscard]] Tensors restart(const Tensors& state, double time) const;
+  /// Compiles the rest for states like this one, so that stepping can be timed apart.
+  void prepare(const Tensors& state);
+  /// Compiles all three for fields like these, and runs nothing.
+  void prepare_all(const Tensors& fields);
+  /// Each step is this fraction of the case's.
+  [[nodiscard]] Tensors advance(const Tensors& state, std::int64_t steps, double fraction = 1) const;
+  [[nodiscard]] Observation observe(const Tensors& state) const;
+
+  /// The time-stepping program at a stage of compilation, for a run from fields like these. Nothing runs.
+  [[nodiscard]] std::string dump(std::string_view stage, const Tensors& fields) const;
+  /// Of the programs that were used.
+  [[nodiscard]] std::vector<ProgramReport> reports() const;
+  [[nodiscard]] int threads() const { return advance_.report().threads; }
+  /// Including the time to load what was cached.
+  [[nodiscard]] double compile_seconds() const { return compile_seconds_; }
+
+ private:
+  template <class Signature>
+  using Compiled = Program<std::function<Signature>>;
+
+  Evolution evolution_;
+  CompileOptions options_;
+  Tensors parameters_;
+  Tensor dt_;
+  Compiled<Tensors(const Tensors&, const Tensors&)> to_state_;
+  Compiled<Tensors(const Tensors&, const Tensors&, const Tensor&, const Tensor&)> advance_;
+  Compiled<Observation(const Tensors&, const Tensors&)> observe_;
+  double compile_seconds_ = 0;
+};
+
+/// What can be told of a start without stepping, as a function of the initial fields and the parameters.
+[[nodiscard]] std::function<Observation(const Tensors&, const Tensors&)> first_observation(const Setup& setup);
+inline constexpr const char* first_observation_purpose = "Check of the initial fields";
+
+/// Collective. Warns of each function or stored array that the model's state cannot represent, given the fields as they
+/// were supplied and as the state holds them.
+void warn_of_lost_detail(const Setup& setup, const Tensors& supplied, const Tensors& kept, Reporter& reporter);
+
+/// Warns if time.dt is far beyond what is stable.
+void warn_of_long_step(const Setup& setup, const Tensors& stable_step, Reporter& reporter);
+
+}  // namespace wholestep::workflows

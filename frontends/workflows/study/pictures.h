@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "frontends/workflows/study/sampling.h"
+#include "frontends/workflows/study/study.h"
+
+// What studies draw when output.plots is true. Numbers and fields go in separate files.
+
+namespace wholestep::workflows {
+
+/// Takes a derivative for each input.
+void draw_gradient(const Study& study, const std::string& objective, const std::vector<Input>& inputs,
+                   const Tensors& derivatives);
+
+/// Takes the value of each target, and what the fit has made of it.
+void draw_targets(const Study& study, const std::vector<Array>& targets, const Tensors& results);
+
+void draw_uncertainties(const Study& study, const std::vector<Uncertainty>& uncertainties);
+
+}  // namespace wholestep::workflows

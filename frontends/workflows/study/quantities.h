@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "frontends/workflows/models/model.h"
+
+// What a study may vary and what it may observe, by the names that decks and flags use.
+
+namespace wholestep::workflows {
+
+struct Input {
+  /// A model takes its parameters and the time step as arguments. Any other number acts through expressions.
+  enum class Kind { parameter, time_step, number, initial_field };
+
+  std::string name;
+  Kind kind = Kind::parameter;
+  /// Among the model's parameters, the case's numbers, or the fields.
+  std::size_t index = 0;
+  Shape shape;
+  /// Empty for a field.
+  NamedNumber number;
+
+  [[nodiscard]] bool is_field() const { return kind == Kind::initial_field; }
+  [[nodiscard]] bool can_be_negative() const { return number.sign == Sign::any; }
+  /// Identifies and orders inputs, whatever they are called.
+  [[nodiscard]] std::pair<Kind, std::size_t> place() const { return {kind, index}; }
+};
+
+struct Observable {
+  enum class Kind { last_value, time_average, last_field, profile };
+
+  std::string name;
+  Kind kind = Kind::last_value;
+  /// Among the model's diagnostics, or its fields.
+  std::size_t index = 0;
+  Shape shape;
+};
+
+/// Each diagnostic at the last step, and then each as "average_<name>".
+[[nodiscard]] std::vector<Observable> objectives_of(const Model& model);
+/// The objectives, and then the last fields.
+[[nodiscard]] std::vector<Observable> observables_of(const Model& model);
+/// Each last field as "profile_<name>", which is its mean over all axes but one.
+[[nodiscard]] std::vector<Observable> profiles_of(const Model& model);
+/// That one: the first with more than one point.
+[[nodiscard]] const Axis& profile_axis(const Model& model);
+
+[[nodiscard]] bool shapes_geometry(const Input& input, const Model& model);
+
+[[nodiscard]] std::int64_t count_of(const Shape& shape);
+
+/// How many real numbers some inputs or observables hold.
+template <class Item>
+[[nodiscard]] std::int64_t count_of(const std::vector<Item>& items) {
+  std::int64_t count = 0;
+  for (const Item& item : items) count += count_of(item.shape);
+  return count;
+}
+
+/// The elements of all the tensors as one float64 vector, which is the form that Jacobians and searches work on.
+[[nodiscard]] Tensor pack(const Tensors& tensors);
+/// The float64 tensors of some inputs or observables, from such a vector.
+[[nodiscard]] Tensors unpack(const Tensor& packed, const std::vector<Input>& inputs);
+[[nodiscard]] Tensors unpack(const Tensor& packed, const std::vector<Observable>& observables);
+
+/// The name of the observable that each element of such a vector belongs to.
+[[nodiscard]] std::vector<std::string> element_names(const std::vector<Observable>& observables);
+
+[[nodiscard]] bool all_finite(const Tensor& values);
+
+/// The 2-norm. It overflows only if the result does.
+[[nodiscard]] double norm_of(std::span<const double> values);
+
+}  // namespace wholestep::workflows
