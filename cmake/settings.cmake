@@ -32,6 +32,8 @@ add_compile_options($<$<CONFIG:>:-O2> $<$<CONFIG:Debug>:-Og>)
 
 # Host arithmetic must round as written: the interpreter is the oracle for generated code.
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off)
+# A switch with no default is how a pass says that it needs a rule for every case.
+add_compile_options(-Werror=switch)
 # g++ 12 reports impossible overlaps inside std::string at -O2.
 add_compile_options(-Wno-restrict)
 # g++ takes a source that a unit includes for a header, in which a member of a private type would be a fault.

@@ -18,8 +18,11 @@ int lower_group(const GroupContext& context) {
     case Group::Kind::reduce: return lower_reduce(context);
     case Group::Kind::line_sweep: return lower_line_sweep(context);
     case Group::Kind::wavefront: return lower_wavefront(context);
-    default: return lower_map(context);
+    case Group::Kind::map:
+    case Group::Kind::update: return lower_map(context);
+    case Group::Kind::library: break;
   }
+  internal_error("a library call has no routine");
 }
 
 std::int64_t flops_of(const Group& group) {

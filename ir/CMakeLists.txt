@@ -1,6 +1,6 @@
 wholestep_library(ir
   allocation.cpp array.cpp builder.cpp cost.cpp fork.cpp graph.cpp interpreter.cpp outcome.cpp packing.cpp plan.cpp
   printer.cpp rewrite.cpp rules.cpp type.cpp verifier.cpp ops/arrays.cpp ops/control.cpp ops/elementwise.cpp
-  ops/elementwise_derivatives.cpp ops/jacobi.cpp ops/lines.cpp ops/matrices.cpp ops/sources.cpp ops/views.cpp)
+  ops/jacobi.cpp ops/lines.cpp ops/matrices.cpp ops/sources.cpp ops/views.cpp)
 # The vocabulary that the public API shares with the compiler: arrays, element types and errors.
 target_include_directories(wholestep_ir PUBLIC include)

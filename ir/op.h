@@ -67,10 +67,10 @@ enum class Op : std::uint8_t {
   dynamic_slice,
   gather,  ///< out[i] = x[indices[i]] along one axis, with the indices clamped. The other axes broadcast.
   // Whole-array operations.
-  dynamic_update,
-  reduce,
   segment_sum,  ///< The transpose of a gather. Terms are added in order.
   recurrence,
+  dynamic_update,
+  reduce,
   fft,
   planar_fft,
   matmul,       ///< Over the last two axes; the others broadcast.
@@ -94,8 +94,38 @@ enum class Op : std::uint8_t {
   probed,
   solve,
   transposed,
+  end,  ///< Not an op. Each run of those above has its rules in one file of ops/, in the same order.
 };
 
+/// How the elements of a result depend on those of the operands. That is all that batching, sharding and fusion need to
+/// know of an op. Each switches over these with no default, so a new one does not compile until it has its rules.
+enum class Access : std::uint8_t {
+  source,
+  elementwise,
+  // Views.
+  broadcast,
+  reshape,
+  permute,
+  slice,
+  pad,
+  concatenate,
+  shift,
+  dynamic_slice,
+  gather,
+  // Along the axis that the attributes name.
+  segments,
+  recurrence,
+  update,
+  reduction,
+  transform,
+  // Over the last two axes.
+  product,
+  library_product,
+  whole_matrices,
+  control,
+};
+
+/// Those in broad groups.
 enum class Family : std::uint8_t { source, elementwise, view, array, control };
 
 // Attributes. Each has `fields()`, from which its equality, hash and text follow.
@@ -260,13 +290,14 @@ using Attributes = std::variant<NoAttributes, Position, Target, Literal, Permute
                                 Segments, Recurrence, Fft, Library, Linear, Roles, Messages>;
 
 [[nodiscard]] std::string_view name(Op op);
+[[nodiscard]] Access access_of(Op op);
 [[nodiscard]] Family family(Op op);
 
 /// Exp, log and the like, which back ends take from a library. Each counts as this many additions.
-[[nodiscard]] constexpr bool is_elementary_function(Op op) { return op >= Op::exp && op <= Op::hypot; }
+[[nodiscard]] bool is_elementary_function(Op op);
 inline constexpr int elementary_function_cost = 20;
 
-[[nodiscard]] constexpr bool is_library_call(Op op) { return op >= Op::gemm && op <= Op::paired_eigh; }
+[[nodiscard]] bool is_library_call(Op op);
 
 /// The value that leaves any other unchanged under add, minimum or maximum.
 [[nodiscard]] Array identity_of(Op combine, DType dtype);

@@ -1,42 +1,51 @@
 #include "ir/rules.h"
 
-#include <array>
-
 #include "ir/check.h"
 
 namespace wholestep::ir {
-namespace {
 
-struct Entry {
-  const OpRules* rules = nullptr;
-  Family family = Family::source;
-};
-
-const Entry& entry(Op op) {
-  static const auto table = [] {
-    std::array<Entry, static_cast<std::size_t>(Op::transposed) + 1> entries;
-    const auto enter = [&](Family family, std::span<const OpRules> members) {
-      for (const OpRules& member : members) entries.at(static_cast<std::size_t>(member.op)) = {&member, family};
-    };
-    enter(Family::source, source_rules());
-    enter(Family::elementwise, elementwise_rules());
-    enter(Family::view, view_rules());
-    enter(Family::array, array_rules());
-    enter(Family::view, gather_rules());
-    enter(Family::array, line_sweep_rules());
-    enter(Family::array, matrix_rules());
-    enter(Family::control, control_rules());
-    for (const Entry& each : entries) check(each.rules != nullptr, "an op has no rules");
-    return entries;
-  }();
-  return table[static_cast<std::size_t>(op)];
+const OpRules& rules(Op op) {
+  static const std::vector<OpRules> all = [](const auto&... tables) {
+    std::vector<OpRules> joined;
+    (joined.insert(joined.end(), tables.entries.begin(), tables.entries.end()), ...);
+    return joined;
+  }(source_rules, elementwise_rules, view_rules, line_rules, array_rules, matrix_rules, control_rules);
+  return all[static_cast<std::size_t>(op)];
 }
 
-}  // namespace
-
-const OpRules& rules(Op op) { return *entry(op).rules; }
 std::string_view name(Op op) { return rules(op).name; }
-Family family(Op op) { return entry(op).family; }
+Access access_of(Op op) { return rules(op).access; }
+bool is_elementary_function(Op op) { return rules(op).arithmetic == Arithmetic::elementary; }
+bool is_library_call(Op op) { return access_of(op) == Access::library_product || access_of(op) == Access::whole_matrices; }
+
+Family family(Op op) {
+  using enum Access;
+  switch (access_of(op)) {
+    case source: return Family::source;
+    case elementwise: return Family::elementwise;
+    case broadcast:
+    case reshape:
+    case permute:
+    case slice:
+    case pad:
+    case concatenate:
+    case shift:
+    case dynamic_slice:
+    case gather: return Family::view;
+    case segments:
+    case recurrence:
+    case update:
+    case reduction:
+    case transform:
+    case product:
+    case library_product:
+    case whole_matrices: return Family::array;
+    case control: break;
+  }
+  return Family::control;
+}
+
+Tangent no_tangent(const Linearisation& /*at*/) { internal_error("an op that has no derivative is asked for one"); }
 
 Tangent same_op_on_tangents(const Linearisation& at) {
   Values operands = at.node.operands;

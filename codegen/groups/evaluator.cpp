@@ -85,34 +85,45 @@ Id Evaluator::compute(const Node& node, const Indices& at) {
 Id Evaluator::view(const Node& node, Indices at) {
   const Value x = node.operands[0];
   const Shape& from = graph_.type(x).shape;
-  switch (node.op) {
-    case Op::broadcast: return (*this)(x, at);
-    case Op::reshape: return (*this)(x, reshaped_indices(b_, from, node.type().shape, at));
-    case Op::permute: {
+  switch (access_of(node.op)) {
+    case Access::broadcast: return (*this)(x, at);
+    case Access::reshape: return (*this)(x, reshaped_indices(b_, from, node.type().shape, at));
+    case Access::permute: {
       Indices source(at.size());
       for (std::size_t i = 0; i < at.size(); ++i) source[node.get<Permute>().axes[i]] = at[i];
       return (*this)(x, source);
     }
-    case Op::slice:
-    case Op::dynamic_slice: {
+    case Access::slice:
+    case Access::dynamic_slice: {
       const auto& [axis, start, length, step] = node.get<Slice>();
       at[axis] = at[axis] * step + (node.op == Op::slice ? start : position(node.operands[1], {}, from[axis] - length));
       return (*this)(x, at);
     }
-    case Op::gather: {
+    case Access::gather: {
       const int axis = node.get<Along>().axis;
       at[axis] = position(node.operands[1], at, from[axis] - 1);
       return (*this)(x, at);
     }
-    case Op::pad: {
+    case Access::pad: {
       const auto& pad = node.get<Pad>();
       at[pad.axis] = at[pad.axis] - pad.before;
       return or_zero(x, at, pad.axis);
     }
-    case Op::shift: return shifted(node, std::move(at));
-    case Op::concatenate: return concatenated(node, at);
-    default: internal_error("not a view");
+    case Access::shift: return shifted(node, std::move(at));
+    case Access::concatenate: return concatenated(node, at);
+    case Access::source:
+    case Access::elementwise:
+    case Access::segments:
+    case Access::recurrence:
+    case Access::update:
+    case Access::reduction:
+    case Access::transform:
+    case Access::product:
+    case Access::library_product:
+    case Access::whole_matrices:
+    case Access::control: break;
   }
+  internal_error("not a view");
 }
 
 // Each view with a boundary asks whether it is near. Inside a split loop the answer is known and costs nothing.

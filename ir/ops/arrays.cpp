@@ -1,4 +1,3 @@
-#include <array>
 #include <numbers>
 #include <utility>
 
@@ -163,15 +162,24 @@ Tangent transpose_fft(const Transposition& at, int /*operand*/) {
   return at.builder.add(Op::fft, {at.cotangent}, adjoint);
 }
 
-constexpr std::array array_ops{
-    OpRules{Op::dynamic_update, "dynamic_update", infer_update, evaluate_update, same_op_on_tangents, transpose_update},
-    OpRules{Op::reduce, "reduce", infer_reduce, evaluate_reduce, tangent_of_reduce, transpose_reduce},
-    OpRules{Op::fft, "fft", infer_fft, evaluate_fft, same_op_on_tangents, transpose_fft},
-    OpRules{Op::planar_fft, "planar_fft", infer_fft, evaluate_fft},
-};
+bool is_sum(const Node& node) { return node.get<Reduce>().combine == Op::add; }
 
 }  // namespace
 
-std::span<const OpRules> array_rules() { return array_ops; }
+constinit decltype(array_rules) array_rules{
+    OpRules{Op::dynamic_update, "dynamic_update", Access::update, infer_update, evaluate_update,
+            linear_op(transpose_update, hides_faults), Planes::separate},
+    OpRules{Op::reduce,
+            "reduce",
+            Access::reduction,
+            infer_reduce,
+            evaluate_reduce,
+            {Slope::bounded, tangent_of_reduce, transpose_reduce, is_sum},
+            Planes::separate},
+    OpRules{Op::fft, "fft", Access::transform, infer_fft, evaluate_fft, linear_op(transpose_fft, shows_faults),
+            Planes::mixed},
+    OpRules{Op::planar_fft, "planar_fft", Access::transform, infer_fft, evaluate_fft, never_differentiated,
+            Planes::none},
+};
 
 }  // namespace wholestep::ir

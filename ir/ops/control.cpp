@@ -1,4 +1,3 @@
-#include <array>
 
 #include "ir/check.h"
 #include "ir/interpreter.h"
@@ -202,23 +201,26 @@ std::vector<Array> evaluate_transposed(const Node& /*node*/, const Inputs& /*ope
   internal_error("a transpose must be expanded before it is evaluated");
 }
 
-constexpr std::array control_ops{
-    OpRules{Op::scan, "scan", infer_scan, evaluate_scan},
-    OpRules{Op::while_loop, "while_loop", infer_while, evaluate_while},
-    OpRules{Op::cond, "cond", infer_cond, evaluate_cond},
-    OpRules{Op::isolated, "isolated", infer_call, evaluate_call},
-    OpRules{Op::reverse_scan, "reverse_scan", infer_reverse_scan, evaluate_reverse_scan},
-    OpRules{Op::verdict, "verdict", infer_verdict, evaluate_verdict},
-    OpRules{Op::exchange, "exchange", infer_exchange, evaluate_exchange},
-    OpRules{Op::checkpoint, "checkpoint", infer_call, evaluate_call},
-    OpRules{Op::custom, "custom", infer_custom, evaluate_call},
-    OpRules{Op::probed, "probed", infer_call, evaluate_call},
-    OpRules{Op::solve, "solve", infer_solve, evaluate_solve},
-    OpRules{Op::transposed, "transposed", infer_transposed, evaluate_transposed},
-};
+/// The passes differentiate these themselves, and the slope is that beyond what their regions show.
+constexpr OpRules control(Op op, std::string_view name, OpRules::Infer infer, OpRules::Evaluate evaluate, Slope slope) {
+  return {op, name, Access::control, infer, evaluate, {slope, no_tangent, not_linear, hides_faults}, Planes::separate};
+}
 
 }  // namespace
 
-std::span<const OpRules> control_rules() { return control_ops; }
+constinit decltype(control_rules) control_rules{
+    control(Op::scan, "scan", infer_scan, evaluate_scan, Slope::bounded),
+    control(Op::while_loop, "while_loop", infer_while, evaluate_while, Slope::bounded),
+    control(Op::cond, "cond", infer_cond, evaluate_cond, Slope::bounded),
+    control(Op::isolated, "isolated", infer_call, evaluate_call, Slope::bounded),
+    control(Op::reverse_scan, "reverse_scan", infer_reverse_scan, evaluate_reverse_scan, Slope::bounded),
+    control(Op::verdict, "verdict", infer_verdict, evaluate_verdict, Slope::bounded),
+    control(Op::exchange, "exchange", infer_exchange, evaluate_exchange, Slope::bounded),
+    control(Op::checkpoint, "checkpoint", infer_call, evaluate_call, Slope::bounded),
+    control(Op::custom, "custom", infer_custom, evaluate_call, Slope::steep),
+    control(Op::probed, "probed", infer_call, evaluate_call, Slope::bounded),
+    control(Op::solve, "solve", infer_solve, evaluate_solve, Slope::bounded),
+    control(Op::transposed, "transposed", infer_transposed, evaluate_transposed, Slope::bounded),
+};
 
 }  // namespace wholestep::ir

@@ -1,4 +1,3 @@
-#include <array>
 
 #include "ir/ops/elements.h"
 
@@ -154,20 +153,20 @@ Tangent transpose_recurrence(const Transposition& at, int /*operand*/) {
   return b.add(Op::recurrence, {constant ? factors : previous(b, factors, opposite), at.cotangent}, opposite);
 }
 
-constexpr std::array gather_ops{
-    OpRules{Op::gather, "gather", infer_gather, evaluate_gather, same_op_on_tangents, transpose_gather},
-};
-
-constexpr std::array line_sweep_ops{
-    OpRules{Op::segment_sum, "segment_sum", infer_segment_sum, evaluate_segment_sum, same_op_on_tangents,
-            transpose_segment_sum},
-    OpRules{Op::recurrence, "recurrence", infer_recurrence, evaluate_recurrence, tangent_of_recurrence,
-            transpose_recurrence},
-};
-
 }  // namespace
 
-std::span<const OpRules> gather_rules() { return gather_ops; }
-std::span<const OpRules> line_sweep_rules() { return line_sweep_ops; }
+constinit decltype(line_rules) line_rules{
+    OpRules{Op::gather, "gather", Access::gather, infer_gather, evaluate_gather,
+            linear_op(transpose_gather, hides_faults), Planes::separate},
+    OpRules{Op::segment_sum, "segment_sum", Access::segments, infer_segment_sum, evaluate_segment_sum,
+            linear_op(transpose_segment_sum, hides_faults), Planes::separate},
+    OpRules{Op::recurrence,
+            "recurrence",
+            Access::recurrence,
+            infer_recurrence,
+            evaluate_recurrence,
+            {Slope::bounded, tangent_of_recurrence, transpose_recurrence, hides_faults},
+            Planes::none},
+};
 
 }  // namespace wholestep::ir

@@ -1,4 +1,3 @@
-#include <array>
 
 #include "ir/ops/elements.h"
 #include "ir/ops/jacobi.h"
@@ -121,15 +120,23 @@ std::vector<Array> evaluate_eigensystem(const Node& node, const Inputs& operands
 }
 
 // The eigensolver's derivative is a custom rule of the library that calls it.
-constexpr std::array matrix_table{
-    OpRules{Op::matmul, "matmul", infer_product, evaluate_product, tangent_of_product, transpose_product},
-    OpRules{Op::gemm, "gemm", infer_product, evaluate_product},
-    OpRules{Op::eigh, "eigh", infer_eigensystem, evaluate_eigensystem},
-    OpRules{Op::paired_eigh, "paired_eigh", infer_eigensystem, evaluate_eigensystem},
-};
 
 }  // namespace
 
-std::span<const OpRules> matrix_rules() { return matrix_table; }
+constinit decltype(matrix_rules) matrix_rules{
+    OpRules{Op::matmul,
+            "matmul",
+            Access::product,
+            infer_product,
+            evaluate_product,
+            {Slope::bounded, tangent_of_product, transpose_product, shows_faults},
+            Planes::mixed},
+    OpRules{Op::gemm, "gemm", Access::library_product, infer_product, evaluate_product, never_differentiated,
+            Planes::mixed},
+    OpRules{Op::eigh, "eigh", Access::whole_matrices, infer_eigensystem, evaluate_eigensystem, never_differentiated,
+            Planes::mixed},
+    OpRules{Op::paired_eigh, "paired_eigh", Access::whole_matrices, infer_eigensystem, evaluate_eigensystem,
+            never_differentiated, Planes::none},
+};
 
 }  // namespace wholestep::ir

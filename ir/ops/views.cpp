@@ -1,4 +1,3 @@
-#include <array>
 #include <numeric>
 
 #include "ir/ops/elements.h"
@@ -215,21 +214,27 @@ Tangent transpose_shift(const Transposition& at, int /*operand*/) {
   return at.builder.add(Op::shift, {at.cotangent}, Shift{axis, -offset, wrap});
 }
 
-constexpr auto linear = same_op_on_tangents;
-
-constexpr std::array view_ops{
-    OpRules{Op::broadcast, "broadcast", infer_broadcast, evaluate_broadcast, linear, transpose_broadcast},
-    OpRules{Op::reshape, "reshape", infer_reshape, evaluate_reshape, linear, transpose_reshape},
-    OpRules{Op::permute, "permute", infer_permute, evaluate_permute, linear, transpose_permute},
-    OpRules{Op::slice, "slice", infer_slice, evaluate_slice, linear, transpose_slice},
-    OpRules{Op::dynamic_slice, "dynamic_slice", infer_slice, evaluate_slice, linear, transpose_dynamic_slice},
-    OpRules{Op::pad, "pad", infer_pad, evaluate_pad, linear, transpose_pad},
-    OpRules{Op::concatenate, "concatenate", infer_concatenate, evaluate_concatenate, linear, transpose_concatenate},
-    OpRules{Op::shift, "shift", infer_shift, evaluate_shift, linear, transpose_shift},
-};
+bool wraps(const Node& node) { return node.get<Shift>().wrap; }
 
 }  // namespace
 
-std::span<const OpRules> view_rules() { return view_ops; }
+constinit decltype(view_rules) view_rules{
+    OpRules{Op::broadcast, "broadcast", Access::broadcast, infer_broadcast, evaluate_broadcast,
+            linear_op(transpose_broadcast, shows_faults), Planes::separate},
+    OpRules{Op::reshape, "reshape", Access::reshape, infer_reshape, evaluate_reshape,
+            linear_op(transpose_reshape, shows_faults), Planes::separate},
+    OpRules{Op::permute, "permute", Access::permute, infer_permute, evaluate_permute,
+            linear_op(transpose_permute, shows_faults), Planes::separate},
+    OpRules{Op::slice, "slice", Access::slice, infer_slice, evaluate_slice, linear_op(transpose_slice, hides_faults),
+            Planes::separate},
+    OpRules{Op::pad, "pad", Access::pad, infer_pad, evaluate_pad, linear_op(transpose_pad, shows_faults),
+            Planes::separate},
+    OpRules{Op::concatenate, "concatenate", Access::concatenate, infer_concatenate, evaluate_concatenate,
+            linear_op(transpose_concatenate, shows_faults), Planes::separate},
+    OpRules{Op::shift, "shift", Access::shift, infer_shift, evaluate_shift, linear_op(transpose_shift, wraps),
+            Planes::separate},
+    OpRules{Op::dynamic_slice, "dynamic_slice", Access::dynamic_slice, infer_slice, evaluate_slice,
+            linear_op(transpose_dynamic_slice, hides_faults), Planes::separate},
+};
 
 }  // namespace wholestep::ir

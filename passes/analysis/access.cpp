@@ -21,8 +21,9 @@ Axes stretched_axes(const Shape& from, const Shape& to) {
 }  // namespace
 
 bool reads_by_broadcasting(const Node& node, int operand) {
-  return family(node.op) == Family::elementwise || node.op == Op::broadcast || node.op == Op::recurrence ||
-         (node.op == Op::gather && operand == 1);
+  const Access how = access_of(node.op);
+  return how == Access::elementwise || how == Access::broadcast || how == Access::recurrence ||
+         (how == Access::gather && operand == 1);
 }
 
 Axes moved_axes(const Graph& graph, const Node& node, int operand) {

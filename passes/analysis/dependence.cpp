@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "ir/rules.h"
+
 namespace wholestep::passes {
 namespace {
 
@@ -15,7 +17,7 @@ Mask dependent_results(const Node& node, const Mask& operands, Through through) 
   if (!any(operands)) return Mask(node.types.size());
   if (node.is_control_flow()) return spread_in(node, operands, through).results;
   if (through == Through::everything) return Mask(node.types.size(), true);
-  const bool flat = node.op == Op::floor || node.op == Op::stop_gradient || node.op == Op::probe;
+  const bool flat = rules(node.op).derivatives.slope == Slope::flat;
   return mapped(node.types, [&](const Type& type) { return !flat && is_inexact(type.dtype); });
 }
 

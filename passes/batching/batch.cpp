@@ -26,21 +26,44 @@ Attributes shifted_attributes(const Node& node, std::int64_t size) {
 
 Values batch_node(Builder& builder, Node node, const Mask& batched, std::int64_t size) {
   if (!node.regions.empty()) return batch_control(builder, node, batched, size);
-  if (family(node.op) == Family::elementwise || node.op == Op::broadcast || node.op == Op::matmul) {
-    for (std::size_t i = 0; i < batched.size(); ++i) {
-      if (batched[i]) node.operands[i] = aligned(builder, node.operands[i], node.type().rank() + 1);
-    }
-  } else if (node.op == Op::gather || node.op == Op::segment_sum || node.op == Op::recurrence) {
-    for (std::size_t i = 0; i < batched.size(); ++i) {
-      Value& x = node.operands[i];
-      if (!batched[i]) x = builder.reshape(x, with_batch(builder.type(x).shape, 1));
-    }
-  } else {
-    const bool has_start = node.op == Op::dynamic_slice || node.op == Op::dynamic_update;
-    if (has_start && batched[1]) return one_case_at_a_time(builder, node, batched, size);
-    Mask arrays(batched.size(), true);
-    if (has_start) arrays[1] = false;
-    node.operands = lifted(builder, node.operands, batched, arrays, size);
+  using enum Access;
+  Mask arrays(batched.size(), true);
+  switch (access_of(node.op)) {
+    // The operands broadcast, whatever their ranks.
+    case elementwise:
+    case broadcast:
+    case product:
+      for (std::size_t i = 0; i < batched.size(); ++i) {
+        if (batched[i]) node.operands[i] = aligned(builder, node.operands[i], node.type().rank() + 1);
+      }
+      break;
+    // They have one rank, and broadcast.
+    case gather:
+    case segments:
+    case recurrence:
+      for (std::size_t i = 0; i < batched.size(); ++i) {
+        Value& x = node.operands[i];
+        if (!batched[i]) x = builder.reshape(x, with_batch(builder.type(x).shape, 1));
+      }
+      break;
+    // The start is one scalar.
+    case dynamic_slice:
+    case update:
+      if (batched[1]) return one_case_at_a_time(builder, node, batched, size);
+      arrays[1] = false;
+      [[fallthrough]];
+    case source:
+    case reshape:
+    case permute:
+    case slice:
+    case pad:
+    case concatenate:
+    case shift:
+    case reduction:
+    case transform:
+    case library_product:
+    case whole_matrices:
+    case control: node.operands = lifted(builder, node.operands, batched, arrays, size);
   }
   if (node.op != Op::convert) node.attributes = shifted_attributes(node, size);
   return builder.insert(std::move(node));

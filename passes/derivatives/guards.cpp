@@ -1,34 +1,11 @@
 #include "passes/derivatives/guards.h"
 
+#include "ir/rules.h"
+
 namespace wholestep::passes {
 namespace {
 
 using namespace ir;
-
-/// Whether any element of an operand that is not finite shows in the result.
-bool passes_on_faults(const Node& node) {
-  switch (node.op) {
-    case Op::add:
-    case Op::subtract:
-    case Op::multiply:
-    case Op::negate:
-    case Op::complex:
-    case Op::conjugate:
-    case Op::sin:
-    case Op::cos:
-    case Op::broadcast:
-    case Op::reshape:
-    case Op::permute:
-    case Op::pad:
-    case Op::concatenate:
-    case Op::matmul:
-    case Op::fft: return true;
-    case Op::convert: return is_complex(node.type().dtype);
-    case Op::shift: return node.get<Shift>().wrap;
-    case Op::reduce: return node.get<Reduce>().combine == Op::add;
-    default: return false;
-  }
-}
 
 std::vector<Mask> find_exposed(const Graph& graph, const Mask& results);
 
@@ -47,7 +24,7 @@ Values exposed_operands(const Node& node, const Mask& results) {
   // A loop of no steps reads only its state.
   if (node.is_loop()) return selected(after(node.operands, node.first_region_operand()), exposed_state(node, results));
   if (node.op == Op::divide || (node.op == Op::solve && results[0])) return first(node.operands, 1);
-  return passes_on_faults(node) ? node.operands : Values();
+  return rules(node.op).derivatives.shows_faults(node) ? node.operands : Values();
 }
 
 std::vector<Mask> find_exposed(const Graph& graph, const Mask& results) {
@@ -77,9 +54,8 @@ bool is_steep(const Node& node, const Mask& active) {
   if (node.op == Op::transposed) {
     return contains(*node.regions[0], [](const Node& each) { return each.op == Op::scale || each.op == Op::custom; });
   }
-  if (node.op == Op::divide) return active[1];
-  return node.op == Op::sqrt || node.op == Op::log || node.op == Op::pow || node.op == Op::scale ||
-         node.op == Op::custom;
+  const Slope slope = rules(node.op).derivatives.slope;
+  return slope == Slope::steep || (slope == Slope::steep_in_last && active.back());
 }
 
 }  // namespace

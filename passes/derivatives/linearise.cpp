@@ -102,7 +102,7 @@ class Lineariser {
     if (node.is_control_flow()) return control_flow(node, operands, surroundings);
 
     const Value result = b_.insert(node)[0];
-    const Tangent tangent = rules(node.op).tangent(
+    const Tangent tangent = rules(node.op).derivatives.tangent(
         {b_, node, result, mapped(operands, std::mem_fn(&Dual::tangent)), needs_guard(node, surroundings)});
     return {{result, b_.broadcast(*tangent, node.type().shape)}};
   }

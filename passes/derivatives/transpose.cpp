@@ -17,8 +17,9 @@ Cotangents transpose_op(Builder& builder, const Node& node, const Mask& linear, 
   // From the last, so that the part of an update is read before it is cleared, which can then be done in place.
   for (int i = static_cast<int>(linear.size()); i-- > 0;) {
     if (!linear[i]) continue;
-    const auto rule = is_inexact(builder.type(node.operands[i]).dtype) ? rules(node.op).transpose : nullptr;
-    const Tangent term = rule == nullptr ? Tangent() : rule({builder, node, linear, cotangent}, i);
+    const auto rule =
+        is_inexact(builder.type(node.operands[i]).dtype) ? rules(node.op).derivatives.transpose : not_linear;
+    const Tangent term = rule({builder, node, linear, cotangent}, i);
     if (!term) reject_nonlinear(node);
     terms[i] = {*term};
   }

@@ -237,18 +237,33 @@ class Clusterer {
   /// The kernel that the node would have to itself.
   [[nodiscard]] Cluster own_cluster(const Node& node) const {
     const Shape& shape = node.type().shape;
-    switch (node.op) {
-      case Op::planar_fft: return {Kind::lines, with_extent(shape, node.get<Fft>().axis, 1), node.get<Fft>().axis};
-      case Op::reduce: return {Kind::reduce, graph_.type(node.operands[0]).shape, node.get<Reduce>().axis};
-      case Op::dynamic_update: return {Kind::update, graph_.type(node.operands[2]).shape, node.get<Along>().axis};
-      case Op::matmul: return {Kind::product, shape};
-      case Op::recurrence: return {Kind::line_sweep, shape, node.get<Recurrence>().axis};
-      case Op::segment_sum: {
+    using enum Access;
+    switch (access_of(node.op)) {
+      case transform: return {Kind::lines, with_extent(shape, node.get<Fft>().axis, 1), node.get<Fft>().axis};
+      case reduction: return {Kind::reduce, graph_.type(node.operands[0]).shape, node.get<Reduce>().axis};
+      case update: return {Kind::update, graph_.type(node.operands[2]).shape, node.get<Along>().axis};
+      case product: return {Kind::product, shape};
+      case recurrence: return {Kind::line_sweep, shape, node.get<Recurrence>().axis};
+      case segments: {
         const int axis = node.get<Segments>().axis;
         return {Kind::line_sweep, with_extent(shape, axis, graph_.type(node.operands[0]).shape[axis]), axis};
       }
-      default: return {is_library_call(node.op) ? Kind::library : Kind::map, shape};
+      case library_product:
+      case whole_matrices: return {Kind::library, shape};
+      case source:
+      case elementwise:
+      case broadcast:
+      case reshape:
+      case permute:
+      case slice:
+      case pad:
+      case concatenate:
+      case shift:
+      case dynamic_slice:
+      case gather:
+      case control: break;
     }
+    return {Kind::map, shape};
   }
 
   Slot place(int id, const Node& node) {

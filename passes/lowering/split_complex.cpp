@@ -1,9 +1,10 @@
-#include "passes/lowering/lowering.h"
-
 #include <algorithm>
 #include <optional>
 
 #include "ir/builder.h"
+#include "ir/check.h"
+#include "ir/rules.h"
+#include "passes/lowering/lowering.h"
 
 namespace wholestep::passes {
 namespace {
@@ -138,6 +139,7 @@ class Splitter {
   }
 
   Parts complex_op(const Node& node, const std::vector<Type>& types, const std::vector<Parts>& in) {
+    if (rules(node.op).planes == Planes::separate) return linear(node, types, in);
     switch (node.op) {
       case Op::constant: return constant(node.get<Literal>().value);
       case Op::add: return {add(in[0].re, in[1].re), add(in[0].im, in[1].im)};
@@ -156,7 +158,7 @@ class Splitter {
       case Op::equal:
         return {
             b_.add(Op::logical_and, {on_plane(node, types, in, &Parts::re), on_plane(node, types, in, &Parts::im)})};
-      default: return linear(node, types, in);
+      default: internal_error("an op that mixes planes has no formula");
     }
   }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "ir/check.h"
 #include "passes/shard/runs.h"
 
 namespace wholestep::passes {
@@ -49,36 +50,38 @@ class Restriction {
 
   [[nodiscard]] Recipe to(const Box& box) const {
     const Target target{{node_.type().dtype, shape_of(box)}};
-    switch (node_.op) {
-      case Op::iota: return widened(same_op({}), whole(shape_), box);
-      case Op::blank: return same_op({}, target);
-      case Op::broadcast: return same_op({aligned(0, box)}, target);
-      case Op::reshape: return of_reshape(box);
-      case Op::permute: return of_permute(box);
-      case Op::slice: return of_slice(box, node_.get<Slice>());
-      case Op::pad: return of_pad(box, node_.get<Pad>());
-      case Op::shift: return of_shift(box, node_.get<Shift>());
-      case Op::concatenate: return of_concatenate(box, node_.get<Along>().axis);
-      case Op::dynamic_slice: {
+    switch (access_of(node_.op)) {
+      case Access::source:
+        if (node_.op == Op::iota) return widened(same_op({}), whole(shape_), box);
+        return node_.op == Op::blank ? same_op({}, target) : same_op({});
+      case Access::broadcast: return same_op({aligned(0, box)}, target);
+      case Access::reshape: return of_reshape(box);
+      case Access::permute: return of_permute(box);
+      case Access::slice: return of_slice(box, node_.get<Slice>());
+      case Access::pad: return of_pad(box, node_.get<Pad>());
+      case Access::shift: return of_shift(box, node_.get<Shift>());
+      case Access::concatenate: return of_concatenate(box, node_.get<Along>().axis);
+      case Access::dynamic_slice: {
         const int axis = node_.get<Slice>().axis;
         return widened(on_lines(box, axis), with_interval(box, axis, {0, shape_[axis]}), box);
       }
-      case Op::gather: return same_op({lines(0, box, node_.get<Along>().axis), aligned(1, box)});
-      case Op::dynamic_update: return on_lines(box, node_.get<Along>().axis);
-      case Op::segment_sum: return on_lines(box, node_.get<Segments>().axis);
-      case Op::recurrence: return on_lines(box, node_.get<Recurrence>().axis);
-      case Op::planar_fft: return on_lines(box, node_.get<Fft>().axis);
-      case Op::reduce: {
+      case Access::gather: return same_op({lines(0, box, node_.get<Along>().axis), aligned(1, box)});
+      case Access::update: return on_lines(box, node_.get<Along>().axis);
+      case Access::segments: return on_lines(box, node_.get<Segments>().axis);
+      case Access::recurrence: return on_lines(box, node_.get<Recurrence>().axis);
+      case Access::transform: return on_lines(box, node_.get<Fft>().axis);
+      case Access::reduction: {
         Reduce reduce = node_.get<Reduce>();
         reduce.whole = operand_shape(0);
         return same_op({lines(0, box, reduce.axis)}, reduce);
       }
-      case Op::matmul: return same_op({factor(0, box, {1}), factor(1, box, {2})});
-      case Op::gemm: return same_op({factor(0, box, {1, 2}), factor(1, box, {1, 2})});
-      case Op::eigh:
-      case Op::paired_eigh: return same_op({{node_.operands[0], whole(operand_shape(0))}});
-      default: return same_op(each_operand([&](int i) { return aligned(i, box); }));
+      case Access::product: return same_op({factor(0, box, {1}), factor(1, box, {2})});
+      case Access::library_product: return same_op({factor(0, box, {1, 2}), factor(1, box, {1, 2})});
+      case Access::whole_matrices: return same_op({{node_.operands[0], whole(operand_shape(0))}});
+      case Access::elementwise: return same_op(each_operand([&](int i) { return aligned(i, box); }));
+      case Access::control: break;
     }
+    internal_error("control flow has no recipe");
   }
 
  private:

@@ -1,18 +1,15 @@
-#include "passes/simplification/simplification.h"
-
 #include <algorithm>
 
 #include "ir/rewrite.h"
+#include "ir/rules.h"
+#include "passes/simplification/simplification.h"
 
 namespace wholestep::passes {
 namespace {
 
 using namespace ir;
 
-// Minimum and maximum are left out: with zeros of both signs, their order shows in the result.
-bool commutes(Op op) {
-  return op == Op::add || op == Op::multiply || op == Op::equal || op == Op::logical_and || op == Op::logical_or;
-}
+bool commutes(Op op) { return rules(op).arithmetic == Arithmetic::commutative; }
 
 /// `region`, reading each parameter that does not change from the first one that has the same operand.
 Graph with_shared_inputs(const Graph& region, const Node& owner) {
