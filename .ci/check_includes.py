@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PUBLIC = "public"
+WORKFLOWS = "frontends/workflows/include"
 
 # Each folder may include itself and these. The longest folder that matches a file decides.
 MAY_USE: dict[str, set[str]] = {
@@ -33,8 +34,10 @@ MAY_USE: dict[str, set[str]] = {
     "frontends/plasma": {PUBLIC},
     "frontends/bloch": {PUBLIC},
     "frontends/io": {PUBLIC, "frontends/plasma", "frontends/bloch"},
-    "frontends/cli": {PUBLIC, "frontends/plasma", "frontends/bloch", "frontends/io"},
-    "examples": {PUBLIC, "frontends/plasma"},
+    "frontends/workflows/include": {PUBLIC, "frontends/bloch", "frontends/io"},
+    "frontends/workflows": {PUBLIC, WORKFLOWS, "frontends/plasma", "frontends/bloch", "frontends/io"},
+    "frontends/cli": {PUBLIC, WORKFLOWS, "frontends/workflows", "frontends/io"},
+    "examples": {PUBLIC, WORKFLOWS, "frontends/plasma"},
 }
 PUBLIC_FOLDERS = ("ir/include", "frontends/exported/include", "frontends/cpp/include")
 # The runtime executes schedules. It knows nothing of graphs.
@@ -48,7 +51,7 @@ def folder_of(path: str) -> str | None:
 
 def resolve(header: str) -> str | None:
     """The project file that an include names, if it names one."""
-    candidates = [header, *(f"{folder}/{header}" for folder in PUBLIC_FOLDERS)]
+    candidates = [header, *(f"{folder}/{header}" for folder in (*PUBLIC_FOLDERS, WORKFLOWS))]
     return next((path for path in candidates if (ROOT / path).is_file()), None)
 
 
@@ -62,7 +65,7 @@ def objection(source: str, header: str) -> str | None:
     target = resolve(header)
     if target is None:
         standard = "." not in header and "/" not in header
-        return "public headers show no other library" if own in PUBLIC_FOLDERS and not standard else None
+        return "public headers show no other library" if own in (*PUBLIC_FOLDERS, WORKFLOWS) and not standard else None
     used = folder_of(target)
     if own in ("runtime", "frontends/exported") and used == "ir" and target not in RUNTIME_VIEW_OF_IR:
         return f"{own} may use only the types of ir"

@@ -8,7 +8,7 @@ target_link_libraries(fci_gradient_timer PRIVATE wholestep::fci wholestep::io)
 
 add_executable(deck_timer drbx/deck_timer.cpp)
 target_include_directories(deck_timer PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(deck_timer PRIVATE wholestep::cli)
+target_link_libraries(deck_timer PRIVATE wholestep::workflows)
 
 add_custom_target(benchmarks DEPENDS deck_timer fci_gradient_timer gradient_timer)
 

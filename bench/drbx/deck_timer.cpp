@@ -5,19 +5,21 @@
 #include <iostream>
 
 #include "frontends/workflows/case/setup.h"
-#include "frontends/workflows/common/storage.h"
 
-using ws::cli::Tensors;
+using ws::Tensors;
 
 int main(int argc, char** argv) try {
-  const ws::cli::Case setup = ws::cli::read_case(std::vector<std::string>(argv, argv + argc).at(1), {});
+  const ws::Observer nobody;
+  ws::workflows::Reporter reporter(nobody);
+  const ws::Case deck = ws::load(std::vector<std::string>(argv, argv + argc).at(1));
+  const ws::workflows::Setup setup = prepare(deck, {}, ws::workflows::Use::ensemble, reporter);
   const auto frames = ws::compile([&](const Tensors& fields, const ws::Tensor& dt) {
-    const auto equations = setup.equations->refolded({.dt = dt});
+    const ws::Evolution evolution = setup.evolution->varied({.dt = dt});
     const auto next_frame = [&](const Tensors& state) {
-      const Tensors next = equations->step(state, {}, dt);
-      return std::pair{next, equations->all_fields(next)};
+      const Tensors next = evolution.step(state, {}, dt);
+      return std::pair{next, evolution.fields(next, {})};
     };
-    return ws::scan(setup.steps, equations->to_state(fields), next_frame).second;
+    return ws::scan(setup.steps, evolution.start(fields, {}), next_frame).second;
   });
 
   const Tensors fields = setup.initial_fields();

@@ -15,8 +15,6 @@
 namespace wholestep::io {
 namespace {
 
-bool another_writes = false;
-
 template <class Call>
 auto retry_if_interrupted(Call call) {
   auto result = call();
@@ -88,11 +86,7 @@ ByteSource open_file(const std::filesystem::path& path) {
   return {status.st_size, read};
 }
 
-void leave_writing_to_another() { another_writes = true; }
-bool writes_files() { return !another_writes; }
-
 void write_file(const std::filesystem::path& path, std::string_view content) {
-  if (!writes_files()) return;
   AtomicFile file(path);
   file.append(content);
   file.commit();

@@ -26,11 +26,6 @@ struct ByteSource {
 /// It fails as `read_file` does. The source keeps the file open.
 [[nodiscard]] ByteSource open_file(const std::filesystem::path& path);
 
-/// For all but one of several processes that reach the same results: from now on, `write_file` and `write_npz` do
-/// nothing, and nor does any plot.
-void leave_writing_to_another();
-[[nodiscard]] bool writes_files();
-
 /// Creates or replaces a file in one step, as AtomicFile does. Its folder must exist.
 void write_file(const std::filesystem::path& path, std::string_view content);
 

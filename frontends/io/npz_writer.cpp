@@ -181,7 +181,6 @@ class NpzWriter {
 
 void write_npz(const std::filesystem::path& path, const Npz& content, Compression compression,
                const std::map<std::string, Stack>& stacks) {
-  if (!writes_files()) return;
   std::map<std::string, std::string> heads;
   const auto add = [&](const std::string& name, std::string head) {
     if (heads.insert({name, std::move(head)}).second) return;

@@ -9,7 +9,7 @@ list(APPEND parsers
   frontends/bloch/crystal/symmetry.cpp
   frontends/io/config/document.cpp frontends/io/config/expression.cpp frontends/io/config/formula.cpp
   frontends/io/config/yaml.cpp
-  frontends/cli/run/read_back.cpp frontends/cli/run/restart.cpp
+  frontends/workflows/common/storage.cpp frontends/workflows/output/restart.cpp
   frontends/exported/description.cpp frontends/exported/file.cpp
   frontends/io/lazy_array.cpp frontends/io/netcdf/classic.cpp frontends/io/npy.cpp frontends/io/npy_header.cpp
   frontends/io/npz_reader.cpp frontends/io/spelling.cpp frontends/io/text.cpp frontends/io/unicode.cpp
@@ -21,7 +21,7 @@ set_source_files_properties(${PROJECT_SOURCE_DIR}/frontends/io/crystal/cif_lexer
 target_include_directories(wholestep_fuzzed_parsers PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(wholestep_fuzzed_parsers SYSTEM PRIVATE ${GEMMI_INCLUDE_DIR})
 target_link_libraries(wholestep_fuzzed_parsers
-  PUBLIC wholestep::cli wholestep::crystal_io nlohmann_json::nlohmann_json fmt::fmt
+  PUBLIC wholestep::workflows wholestep::crystal_io nlohmann_json::nlohmann_json fmt::fmt
   PRIVATE tomlplusplus::tomlplusplus)
 
 add_executable(fuzz EXCLUDE_FROM_ALL main.cpp stored_formats.cpp texts.cpp)

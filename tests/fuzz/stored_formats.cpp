@@ -6,10 +6,10 @@
 #include <cstring>
 #include <sstream>
 
-#include "frontends/workflows/common/storage.h"
-#include "frontends/workflows/output/restart.h"
 #include "frontends/exported/format.h"
 #include "frontends/io/netcdf/classic.h"
+#include "frontends/workflows/common/storage.h"
+#include "frontends/workflows/output/restart.h"
 #include "runtime/kernel_cache.h"
 #include "tests/fuzz/target.h"
 
@@ -75,17 +75,17 @@ Seeds npz_seeds() {
 void parse_restart(std::string_view metadata) {
   io::Npz content{.arrays = {{"state:n", Array::scalar(1.0)}}, .texts = {{"__metadata__", std::string(metadata)}}};
   if (metadata.find("format_version") != std::string_view::npos) {
-    content.texts["checksum"] = cli::Checksum().add(metadata).add(content.arrays).text();
+    content.texts["checksum"] = workflows::Checksum().add(metadata).add(content.arrays).text();
   }
   io::write_npz(scratch_file("input"), content);
-  const cli::Restart restart = cli::read_any_restart(scratch_file("input"));
-  require(restart.step >= 0 && restart.step <= cli::max_steps);
+  const workflows::Restart restart = workflows::read_any_restart(scratch_file("input"));
+  require(restart.step >= 0 && restart.step <= workflows::max_steps);
   std::ignore = restart.provenance.timeline.time_at(restart.step);
 }
 
 Seeds restart_seeds() {
-  cli::write_restart(scratch_file("seed"), {.provenance = {{{"a", "1"}}, {"b"}}, .state = {{"n", Array()}}},
-                     io::Compression::none);
+  workflows::write_restart(scratch_file("seed"), {.provenance = {{{"a", "1"}}, {"b"}}, .state = {{"n", Array()}}},
+                           io::Compression::none);
   return {io::read_npz_text(scratch_file("seed"), "__metadata__").value(),
           R"({"state_variables": ["n"], "completed_steps": 2, "current_time": 0.5})"};
 }

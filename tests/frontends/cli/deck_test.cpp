@@ -25,8 +25,8 @@ void check_addition_refused(const std::string& addition, const std::vector<std::
   check_refused(std::string(small_deck) + addition, {}, phrases);
 }
 
-cli::Case read(std::string_view deck, const Arguments& overrides = {}) {
-  return cli::read_case(Workspace(deck).path("case.toml"), overrides);
+workflows::Setup read(std::string_view deck, const Arguments& overrides = {}) {
+  return prepared(Workspace(deck).path("case.toml"), overrides);
 }
 
 TEST_CASE("an unknown key is refused with its line and the nearest valid name (R5)") {
@@ -107,8 +107,8 @@ TEST_CASE("a deck beyond a limit is refused") {
 
 TEST_CASE("dots in comments, strings and numbers are not nesting") {
   const std::string halves = repeated("0.5 + ", 20) + "0";
-  CHECK(read(small_deck_with("2pi", halves) + "# it's" + repeated(".", 6000)).model.axes[0].length == 10);
-  CHECK(read(small_deck_with("\"2pi\"", "'''\n" + halves + "'''")).model.axes[0].length == 10);
+  CHECK(read(small_deck_with("2pi", halves) + "# it's" + repeated(".", 6000)).model.axes()[0].length == 10);
+  CHECK(read(small_deck_with("\"2pi\"", "'''\n" + halves + "'''")).model.axes()[0].length == 10);
 }
 
 TEST_CASE("harmless differences in a deck change nothing") {
@@ -136,7 +136,7 @@ TEST_CASE("names and paths stay text, and change no result") {
   const io::Npz fields = io::read_npz(odd.path("output") / name / (name + "_final.npz"));
   CHECK(relative_error(fields.arrays.at("density"), clean.final_fields().arrays.at("density")) < 1e-14);
   CHECK(read(odd.command(Arguments{"inspect"} + deck).out).resolved_deck ==
-        cli::read_case(odd.path(deck[0]), {}).resolved_deck);
+        prepared(odd.path(deck[0]), {}).resolved_deck);
 }
 
 TEST_CASE("a link in the output folder does not lead a run out of it") {
@@ -154,27 +154,27 @@ TEST_CASE("a count may be off a whole number by rounding alone") {
 
 TEST_CASE("extra keys are allowed only if an expression uses them") {
   const std::string deck = small_deck_with("2pi", "box:width") + "[box]\nwidth = { expr = '2*half' }\nhalf = 4\n";
-  CHECK(read(deck).model.axes[0].length == 8);
+  CHECK(read(deck).model.axes()[0].length == 8);
   check_refused(deck + "depth = 1", {}, {"case.toml:23: unknown key 'box.depth'", "no expression uses it"});
 }
 
 TEST_CASE("an override may replace the only expression that uses a key, unless that key is set too") {
   const std::string deck = small_deck_with("2pi", "box:width") + "[box]\nwidth = { expr = '2*half' }\nhalf = 4\n";
-  CHECK(read(deck, {"mesh.lx=3"}).model.axes[0].length == 3);
+  CHECK(read(deck, {"mesh.lx=3"}).model.axes()[0].length == 3);
   check_refused(deck, {"--set", "mesh.lx=3", "--set", "box.half=5"}, {"unknown key 'box.half'"});
   check_refused(deck + "depth = 1", {"--set", "mesh.lx=3"}, {"unknown key 'box.depth'"});
 }
 
 TEST_CASE("overrides apply in order and replace what was there") {
-  const cli::Case setup = read(
+  const workflows::Setup setup = read(
       small_deck, {"mesh.nx=4", "mesh.nx = 6", "mesh.lx=3", "mesh.ly.expr='pi'", "parameters.mu={ expr = '2*alpha' }",
                    "runtime.precision=float32", "fields.density={ file = 'a.npy' }", "fields.density.array=n 0"});
   CHECK(setup.model.shape() == Shape{6, 8});
-  CHECK(setup.model.axes[0].length == 3);
-  CHECK(setup.model.axes[1].length == std::numbers::pi);
+  CHECK(setup.model.axes()[0].length == 3);
+  CHECK(setup.model.axes()[1].length == std::numbers::pi);
   CHECK(setup.parameters == std::vector{1.0, 0.0, 0.0, 2.0});
   CHECK(setup.precision == DType::float32);
-  CHECK(std::get<cli::StoredArray>(setup.fields[1].source).array == "n 0");
+  CHECK(std::get<workflows::StoredArray>(setup.fields[1].source).array == "n 0");
   check_refused(small_deck, {"--set", "mesh.nx"}, {"--set mesh.nx: write it as table.key=value"});
   check_refused(small_deck, {"--set", "=3"}, {"write it as table.key=value"});
   check_refused(small_deck, {"--set", "mesh.nx=many"}, {"--set mesh.nx=many: mesh.nx must be a number"});

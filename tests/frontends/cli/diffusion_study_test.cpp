@@ -56,13 +56,14 @@ std::string check_misfit(const Workspace& workspace, const Arguments& names, con
 
 /// The last density, its variance or its profile, for any values of the ridge's numbers.
 auto observer_of(const std::string& study, const Arguments& overrides, const Arguments& names) {
-  const cli::Case setup = cli::read_case(example(study), overrides);
-  std::vector<cli::Input> inputs;
-  for (const std::string& name : ridge) inputs.push_back(cli::Catalogue(setup).find(name, name).value());
-  auto observables = cli::joined(cli::observables_of(setup.model), cli::profiles_of(setup.model));
-  std::erase_if(observables, [&](const cli::Observable& each) { return std::ranges::count(names, each.name) == 0; });
-  return [program = compile(cli::Response(cli::Rollout(setup, inputs, observables))),
-          conditions = cli::conditions_of(setup, inputs)](const Tensor& point) {
+  const workflows::Setup setup = prepared(example(study), overrides);
+  std::vector<workflows::Input> inputs;
+  for (const std::string& name : ridge) inputs.push_back(workflows::Catalogue(setup).find(name, name).value());
+  auto observables = workflows::joined(workflows::observables_of(setup.model), workflows::profiles_of(setup.model));
+  std::erase_if(observables,
+                [&](const workflows::Observable& each) { return std::ranges::count(names, each.name) == 0; });
+  return [program = compile(workflows::Response(workflows::Rollout(setup, inputs, observables))),
+          conditions = workflows::conditions_of(setup, inputs)](const Tensor& point) {
     return program(point, conditions).values;
   };
 }
@@ -139,13 +140,13 @@ TEST_CASE("the uncertainty example gives DRBX's linear estimate, and its results
     for (std::size_t j = 0; j < samples.size(); ++j) samples[j].push_back(values.values<double>()[j]);
   }
   check_entries(samples.front(), reference->at("Q_samples"));
-  check_number(cli::estimate_from(samples.front()).mean, "Q_mean_mc");
-  check_number(cli::estimate_from(samples.front()).sigma, "Q_sigma_mc");
+  check_number(workflows::estimate_from(samples.front()).mean, "Q_mean_mc");
+  check_number(workflows::estimate_from(samples.front()).sigma, "Q_sigma_mc");
   std::vector<double> means;
   std::vector<double> sigmas;
   for (const std::vector<double>& at_one_point : std::span(samples).subspan(1)) {
-    means.push_back(cli::estimate_from(at_one_point).mean);
-    sigmas.push_back(cli::estimate_from(at_one_point).sigma);
+    means.push_back(workflows::estimate_from(at_one_point).mean);
+    sigmas.push_back(workflows::estimate_from(at_one_point).sigma);
   }
   check_field(as_array(means), reference->at("profile_mean_mc"));
   check_field(as_array(sigmas), reference->at("profile_sigma_mc"));

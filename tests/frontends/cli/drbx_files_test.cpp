@@ -92,10 +92,10 @@ io::Npz drbx_restart(const json& changes = json::object()) {
 }
 
 TEST_CASE("drbx: guards follow their rule, even where they outnumber the cells") {
-  using cli::drbx::Guards;
+  using workflows::drbx::Guards;
   const auto check = [](Guards rule, const std::vector<double>& expected) {
-    const cli::drbx::Format along_x{.x_guards = 3, .guards = {{.x = rule}}};
-    const cli::drbx::Format along_y{.y_guards = 3, .guards = {{.y = rule}}};
+    const workflows::drbx::Layout along_x{.x_guards = 3, .guards = {{.x = rule}}};
+    const workflows::drbx::Layout along_y{.y_guards = 3, .guards = {{.y = rule}}};
     const Array column({2, 1, 1}, std::vector{1.0, 2.0});
     const Array row({1, 2, 1}, std::vector{1.0, 2.0});
     CHECK((along_x.with_guards(column, 0).whole() == Array({8, 1, 1}, expected)));

@@ -52,12 +52,12 @@ void check_frames(const Reference& reference, const std::vector<std::string>& fi
 
 void check_metric(const Reference& reference) {
   config::Config deck(reference.deck, {});
-  cli::drbx::Reader reader(deck);
-  const cli::drbx::Mesh mesh(reader, {});
-  const cli::drbx::Lane lane = mesh.outline("");
-  const config::Variables points = mesh.points(lane.x_guards);
-  const cli::drbx::Metric metric = mesh.metric(points, {});
-  const Tensor y = slice(reference.arrays.at("y"), 0, lane.y_guards, -lane.y_guards);
+  workflows::drbx::Reader reader(deck);
+  const workflows::drbx::Mesh mesh(reader, {});
+  const workflows::drbx::Layout layout = mesh.outline("").layout;
+  const config::Variables points = mesh.points(layout.x_guards);
+  const workflows::drbx::Metric metric = mesh.metric(points, {});
+  const Tensor y = slice(reference.arrays.at("y"), 0, layout.y_guards, -layout.y_guards);
   CHECK(relative_error(reshape(points.at("y"), {-1}).array(), y.array()) < 1e-15);
   for (const auto& [name, values] :
        {std::pair{"x", points.at("x")}, {"dx_hat", metric.dx}, {"J_hat", metric.jacobian}, {"g11_hat", metric.g11}}) {

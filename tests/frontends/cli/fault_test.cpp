@@ -5,8 +5,8 @@
 
 #include <csignal>
 
-#include "frontends/workflows/run/simulation.h"
 #include "frontends/io/descriptor.h"
+#include "frontends/workflows/run/simulation.h"
 #include "tests/frontends/cli/workspace.h"
 
 namespace wholestep::testing {
@@ -19,9 +19,9 @@ const Arguments unstable{"--set", "fields.vorticity={}", "--set", "time.steps=50
 
 /// The slow way, one step at a time.
 std::int64_t first_bad_step(const Workspace& workspace) {
-  const cli::Case setup = cli::read_case(workspace.path("case.toml"), {"fields.vorticity={}"});
-  cli::Simulation simulation(setup, {});
-  cli::Tensors state = simulation.to_state(setup.initial_fields());
+  const workflows::Setup setup = prepared(workspace.path("case.toml"), {"fields.vorticity={}"});
+  workflows::Simulation simulation(setup, {});
+  Tensors state = simulation.to_state(setup.initial_fields());
   std::int64_t step = 0;
   for (; (all(isfinite(state[0])) & all(isfinite(state[1]))).item<bool>(); ++step) state = simulation.advance(state, 1);
   return step;
@@ -76,6 +76,15 @@ TEST_CASE("an instability is found while it is small, or hidden behind a large f
       {"fields.vorticity.noise.amplitude=1e-2", "fields.density.noise.amplitude=1e-2", "time={ dt = 0.3, steps = 7 }"});
   check_failure(workspace.try_study("grad", faint + Arguments{"--of", "energy", "--wrt", "kappa"}), {"unstable"});
   check_failure(workspace.try_run(faint + set({"fields.density={function=10}", "time.steps=8"})), {"unstable"});
+}
+
+TEST_CASE("an unstable mode is found even if it is uniform in space, and still finite at the end") {
+  const Workspace workspace(unstable_deck());
+  for (const std::int64_t count : {2, 20}) {
+    const Outcome outcome = workspace.try_run(set({"fields={density.function=1}", "output.every=0"}) + steps(count) +
+                                              Arguments{"--overwrite"});
+    check_failure(outcome, {"unstable by step " + std::to_string(count)});
+  }
 }
 
 TEST_CASE("growth that the equations call for is no instability, and is not blamed on the time step") {

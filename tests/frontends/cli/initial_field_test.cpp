@@ -13,7 +13,7 @@ constexpr std::size_t vorticity = 0;
 constexpr std::size_t density = 1;
 
 Array field(const Workspace& workspace, std::size_t which, const Arguments& overrides = {}) {
-  return cli::read_case(workspace.path("case.toml"), overrides).initial_fields()[which].array();
+  return prepared(workspace.path("case.toml"), overrides).initial_fields()[which].array();
 }
 
 Array ramp(const Shape& shape) { return reshape(arange(shape[0] * shape[1], DType::float64), shape).array(); }

@@ -2,7 +2,9 @@
 #include <unistd.h>
 #include <wholestep/ops.h>
 
+#include <array>
 #include <cmath>
+#include <complex>
 #include <cstdlib>
 #include <numbers>
 
@@ -59,14 +61,35 @@ TEST_CASE("by default only the first and last states are frames") {
   CHECK((workspace.final_fields().arrays.at("density") == workspace.history().frame("density", 0)));
 }
 
+/// The mean square at t = 0.1 from a vorticity of cos(2 x + k_y y), which has no bracket with itself. It sums the
+/// series of the exponential.
+double mean_square_of_one_mode(double k_y, double alpha, double kappa, double nu, int order, double mu) {
+  const double k_squared = 4 + k_y * k_y;
+  const double damping = nu * std::pow(k_squared, order) + mu;
+  std::array<std::complex<double>, 2> term{1, 0};
+  std::array<std::complex<double>, 2> total = term;
+  for (int power = 1; power < 30; ++power) {
+    const auto [zeta, n] = term;
+    const std::complex<double> phi = -zeta / k_squared;
+    term = {0.1 / power * (alpha * (phi - n) - damping * zeta),
+            0.1 / power * (alpha * (phi - n) - damping * n - kappa * std::complex(0.0, k_y) * phi)};
+    total = {total[0] + term[0], total[1] + term[1]};
+  }
+  return (std::norm(total[0]) + std::norm(total[1])) / 2;
+}
+
 TEST_CASE("each parameter and switch of the deck reaches the equations") {
-  // A mode that is constant along y has no bracket and no drive, and the modified model has no coupling for it either.
-  const Workspace workspace(small_deck_with("sin(x)*cos(y) + 0.5*cos(2*x + y/2)", "cos(2*x)"));
-  workspace.run({"--set", "fields.density={}", "--set", "model.modified=true", "--set", "model.viscosity_order=3",
-                 "--set", "parameters={ alpha = 5, kappa = 7, nu = 0.01, mu = 0.36 }"});
-  const double amplitude = std::exp(-(0.01 * std::pow(2, 6) + 0.36) * 0.1);
-  CHECK(workspace.summary_number("/diagnostics/mean_square") ==
-        doctest::Approx(amplitude * amplitude / 2).epsilon(1e-9));
+  const Workspace workspace;
+  const auto mean_square = [&](const std::string& wave, const std::string& modified) {
+    workspace.run(set({"fields={ vorticity.function.expr = '" + wave + "' }", "model.modified=" + modified,
+                       "model.viscosity_order=3", "parameters={ alpha = 5, kappa = 7, nu = 0.01, mu = 0.36 }"}) +
+                  Arguments{"--overwrite"});
+    return workspace.summary_number("/diagnostics/mean_square");
+  };
+  CHECK(relative_error(mean_square("cos(2*x + y)", "true"), mean_square_of_one_mode(1, 5, 7, 0.01, 3, 0.36)) < 1e-7);
+  // The modified model has no coupling for a mode that is constant along y.
+  CHECK(relative_error(mean_square("cos(2*x)", "true"), mean_square_of_one_mode(0, 0, 7, 0.01, 3, 0.36)) < 1e-9);
+  CHECK(relative_error(mean_square("cos(2*x)", "false"), mean_square_of_one_mode(0, 5, 7, 0.01, 3, 0.36)) < 1e-7);
 }
 
 TEST_CASE("a second process in another folder compiles nothing and gives the same bits") {

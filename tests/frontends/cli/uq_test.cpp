@@ -64,8 +64,8 @@ TEST_CASE("each sample is the run with its parameters, whatever its place in a b
   for (double& sample : samples) {
     sample = std::exp(-2 * (16 * (0.01 + 0.005 * nu.normal()) + 0.3 + 0.06 * mu.normal())) / 2;
   }
-  CHECK(relative_error(entry(workspace, "mean_sampled"), cli::estimate_from(samples).mean) < 1e-9);
-  CHECK(relative_error(entry(workspace, "sigma_sampled"), cli::estimate_from(samples).sigma) < 1e-9);
+  CHECK(relative_error(entry(workspace, "mean_sampled"), workflows::estimate_from(samples).mean) < 1e-9);
+  CHECK(relative_error(entry(workspace, "sigma_sampled"), workflows::estimate_from(samples).sigma) < 1e-9);
 }
 
 TEST_CASE("the estimate depends on the seed, and not on the threads or the mode") {
@@ -88,7 +88,7 @@ TEST_CASE("normal numbers have the moments of a Gaussian, and the same bits ever
   std::vector<double> samples(200'000);
   for (double& sample : samples) sample = stream.normal();
   CHECK(samples[0] == -0.16916978274407793);
-  const cli::Estimate estimate = cli::estimate_from(samples);
+  const Estimate estimate = workflows::estimate_from(samples);
   CHECK(std::abs(estimate.mean) < 3 * estimate.mean_error);
   CHECK(std::abs(estimate.sigma - 1) < 3 * estimate.sigma_error);
   CHECK(relative_error(estimate.sigma_error, 1 / std::sqrt(2.0 * samples.size())) < 0.02);
@@ -99,7 +99,7 @@ TEST_CASE("the sampling error follows the distribution") {
   RandomStream stream(1, "kappa");
   std::vector<double> samples(100'000);
   for (double& sample : samples) sample = 1e200 * stream.uniform();
-  const cli::Estimate estimate = cli::estimate_from(samples);
+  const Estimate estimate = workflows::estimate_from(samples);
   CHECK(relative_error(estimate.sigma, 1e200 / (2 * std::numbers::sqrt3)) < 0.01);
   CHECK(relative_error(estimate.sigma_error, estimate.sigma / std::sqrt(5.0 * samples.size())) < 0.02);
 }

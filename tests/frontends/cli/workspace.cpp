@@ -53,7 +53,7 @@ Outcome Workspace::study(const std::string& name, const Arguments& flags) const 
 }
 
 std::int64_t Workspace::restart_step() const {
-  return std::filesystem::exists(output("restart.npz")) ? cli::read_restart(output("restart.npz")).step : -1;
+  return std::filesystem::exists(output("restart.npz")) ? workflows::read_restart(output("restart.npz")).step : -1;
 }
 
 double Workspace::number(const std::string& suffix, const std::string& pointer) const {
@@ -74,6 +74,12 @@ std::map<std::string, std::string> Workspace::all_output() const {
     if (entry.is_regular_file()) files[entry.path().filename()] = read_text(entry.path());
   }
   return files;
+}
+
+workflows::Setup prepared(const std::filesystem::path& deck, const Arguments& overrides) {
+  const Observer nobody;
+  workflows::Reporter reporter(nobody);
+  return prepare(load(deck, overrides), {}, workflows::Use::ensemble, reporter);
 }
 
 void check_mentions(const std::string& text, const std::vector<std::string>& phrases) {

@@ -12,6 +12,7 @@
 
 #include "frontends/io/history.h"
 #include "frontends/io/npz.h"
+#include "frontends/workflows/case/setup.h"
 #include "tests/frontends/cli/process.h"
 #include "tests/support/scratch.h"
 
@@ -102,6 +103,9 @@ class Workspace {
   Environment environment_;
   Arguments launcher_;
 };
+
+/// A deck as a run would take it up, in this process.
+[[nodiscard]] workflows::Setup prepared(const std::filesystem::path& deck, const Arguments& overrides = {});
 
 void check_mentions(const std::string& text, const std::vector<std::string>& phrases);
 /// Exit status 2, with an error that has each of the phrases.

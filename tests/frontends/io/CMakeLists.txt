@@ -1,8 +1,8 @@
 wholestep_test(io
   SOURCES
     image.cpp support.cpp
-    config_test.cpp file_test.cpp history_test.cpp lazy_array_test.cpp movie_test.cpp npy_test.cpp npz_test.cpp
-    plot_test.cpp read_array_test.cpp scale_test.cpp section_test.cpp
+    byte_count_test.cpp config_test.cpp file_test.cpp history_test.cpp lazy_array_test.cpp movie_test.cpp npy_test.cpp
+    npz_test.cpp plot_test.cpp read_array_test.cpp scale_test.cpp section_test.cpp
   LIBRARIES wholestep::config wholestep::io GIF::GIF PkgConfig::cairo Threads::Threads)
 
 # clang cannot compile gemmi's parser as C++20.

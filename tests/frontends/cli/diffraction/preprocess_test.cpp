@@ -6,7 +6,7 @@ namespace {
 
 const Arguments thickness_search =
     few_rotations + set({"inputs.structure=quartz.cif", "preprocess.optimize_thickness=true",
-                         "preprocess.thickness={min_thickness: 300, max_thickness: 900, n_steps: 7}"});
+                         "preprocess.thickness={min_thickness: 400, max_thickness: 1000, n_steps: 7}"});
 
 bool reuses(const Laboratory& laboratory, const Arguments& flags = {}) {
   const std::string said = laboratory.run("preprocess", thickness_search + flags).err;
@@ -21,7 +21,9 @@ TEST_CASE("preprocessing finds the thickness of the simulated crystal, and infer
   const Outcome outcome = laboratory.run("infer", thickness_search + set({"preprocess.thickness.plot=true"}));
   check_mentions(outcome.err, {"using the preprocessing"});
   const nlohmann::json scores = laboratory.scores();
-  for (const nlohmann::json& rotation : scores["rotations"]) CHECK(rotation["thickness"] == 600);
+  // That is neither the start nor the middle of the scan.
+  REQUIRE(scores.at("rotations").size() == 3);
+  for (const nlohmann::json& rotation : scores.at("rotations")) CHECK(rotation.at("thickness") == 600);
   CHECK(scores["pooled"]["goodness_of_fit"].get<double>() == doctest::Approx(1).epsilon(0.15));
   CHECK(std::filesystem::exists(laboratory.output("thickness_scan.png")));
   CHECK(std::filesystem::exists(laboratory.output("starting_intensities.png")));
@@ -39,9 +41,9 @@ TEST_CASE("X11: saved preprocessing serves only the inputs, settings and build t
   laboratory.edit("quartz_synthetic.cif_pets", "mosaicity: 0.000", "mosaicity: 0.001");
   CHECK_FALSE(reuses(laboratory));
 
-  cli::diffraction::SavedWork work = cli::diffraction::load_work(file);
+  workflows::diffraction::SavedWork work = workflows::diffraction::load_work(file);
   work.basis.at("the build") = "another";
-  cli::diffraction::save_work(file, work);
+  workflows::diffraction::save_work(file, work);
   CHECK_FALSE(reuses(laboratory));
   std::filesystem::resize_file(file, 100);
   CHECK_FALSE(reuses(laboratory));

@@ -62,11 +62,11 @@ TEST_CASE("preprocessing in format 1 still opens, and is what this build finds")
   const Laboratory laboratory;
   take_up(laboratory, "preprocessing.npz");
   const std::filesystem::path file = laboratory.output("preprocessing.npz");
-  const bloch::NamedArrays saved = cli::diffraction::load_work(file).arrays;
+  const bloch::NamedArrays saved = workflows::diffraction::load_work(file).arrays;
   const Arguments search =
       set({"preprocess.optimize_thickness=true", "preprocess.thickness.n_steps=7", "inputs.load_hydrogens=false"});
   check_mentions(laboratory.run("preprocess", in_float64 + search).err, {"not used: the build is"});
-  check_agreement(cli::diffraction::load_work(file).arrays, saved);
+  check_agreement(workflows::diffraction::load_work(file).arrays, saved);
 }
 
 }  // namespace

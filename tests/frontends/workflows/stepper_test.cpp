@@ -3,32 +3,27 @@
 #include <doctest/doctest.h>
 #include <wholestep/solve.h>
 
-namespace wholestep::cli {
+namespace wholestep::workflows {
 namespace {
 
 constexpr std::int64_t failing_step = 700;
 
 /// Counts its steps. Its solve has one iteration, which is enough for as long as the matrix is the identity.
-class Counter final : public Equations {
- public:
-  [[nodiscard]] Tensors to_state(const Tensors& fields) const override { return fields; }
-  [[nodiscard]] Tensors to_fields(const Tensors& state) const override { return state; }
-  [[nodiscard]] Tensors diagnostics(const Tensors& /*state*/, const Tensors& /*parameters*/) const override {
-    return {};
-  }
-
-  [[nodiscard]] Tensors step(const Tensors& state, const Tensors& /*parameters*/, const Tensor& /*dt*/) const override {
-    const Tensor next = state[0] + 1;
+Model counter() {
+  const auto count = [](const NamedTensors& at, const Tensor& /*dt*/) -> NamedTensors {
+    const Tensor next = at["count"] + 1;
     const Tensor diagonal = where(next > failing_step - 0.5, 1 + arange(3, DType::float64), 1);
-    return {linear_solve([&](const Tensor& x) { return diagonal * x; }, next, {.max_iterations = 1}).x};
-  }
-};
+    return {{"count", linear_solve([&](const Tensor& x) { return diagonal * x; }, next, {.max_iterations = 1}).x}};
+  };
+  const auto equations = [=](const RunConstants&) { return Equations{.exact_step = count}; };
+  return {{.domain = {{{"x", 3}}}, .fields = {{"count"}}, .equations = equations}, exact_steps()};
+}
 
 TEST_CASE("a solve that fails within a chunk names its step in the run, and the steps before it are kept") {
-  const Case setup{.model = {.fields = {{"count"}}},
-                   .dt = 1,
-                   .steps = 2 * failing_step,
-                   .equations = std::make_shared<const Counter>()};
+  const Setup setup{.model = counter(),
+                    .dt = 1,
+                    .steps = 2 * failing_step,
+                    .evolution = Evolution(counter().system, counter().integrator)};
   const Simulation simulation(setup, {});
   Stepper stepper(setup, simulation);
   Snapshot now{0, {zeros({3})}};
@@ -45,4 +40,4 @@ TEST_CASE("a solve that fails within a chunk names its step in the run, and the 
 }
 
 }  // namespace
-}  // namespace wholestep::cli
+}  // namespace wholestep::workflows

@@ -1,0 +1,82 @@
+#include <doctest/doctest.h>
+#include <fcntl.h>
+#include <unistd.h>
+#include <wholestep/case.h>
+#include <wholestep/experiment.h>
+
+#include <csignal>
+
+#include "frontends/io/descriptor.h"
+#include "tests/support/scratch.h"
+
+namespace wholestep::testing {
+namespace {
+
+const std::filesystem::path examples = WHOLESTEP_EXAMPLES;
+
+/// All that an action writes to standard output and standard error.
+std::string printed_by(const std::function<void()>& action) {
+  const ScratchFolder folder;
+  const io::Descriptor file(open((folder / "printed").c_str(), O_WRONLY | O_CREAT, 0600));
+  const io::Descriptor out(dup(STDOUT_FILENO));
+  const io::Descriptor err(dup(STDERR_FILENO));
+  const auto redirect = [](const io::Descriptor& to_out, const io::Descriptor& to_err) {
+    std::fflush(nullptr);
+    dup2(to_out.number(), STDOUT_FILENO);
+    dup2(to_err.number(), STDERR_FILENO);
+  };
+  redirect(file, file);
+  const std::shared_ptr<void> restorer(nullptr, [&](void*) { redirect(out, err); });
+  action();
+  std::fflush(nullptr);
+  return read_text(folder / "printed");
+}
+
+Experiment few_frames_of_quartz(const std::string& more) {
+  return load_experiment(examples / "quartz",
+                         {"blochwave.ignore_orientations=[3,4,5,6,7,8,9,10,11,12,13,14,15]", more});
+}
+
+TEST_CASE("workflows print nothing and leave the signals alone, and their warnings are in their results") {
+  const ScratchFolder folder;
+  std::vector<std::string> warnings;
+  CHECK(printed_by([&] {
+          const Case subject = load(examples / "ridge.toml", {"time.nout=2", "solver.type='cvode'"});
+          warnings = run(subject, {.output_dir = folder.path(), .profile = true}).warnings;
+          refine(few_frames_of_quartz("refinement.steps=1"), {.output_dir = folder / "quartz"});
+        }) == "");
+  REQUIRE(warnings.size() == 1);
+  CHECK(warnings[0].ends_with("solver.type has no effect on this model"));
+  for (const int signal : {SIGINT, SIGPIPE}) CHECK(std::signal(signal, SIG_DFL) == SIG_DFL);
+}
+
+TEST_CASE("a shipped model takes another integrator") {
+  const ScratchFolder folder;
+  const auto last_density = [&](const std::string& name, const Supplied& supplied) {
+    const Case subject = load(examples / "ridge.toml", {"time.nout=2"}, supplied);
+    return run(subject, {.output_dir = folder / name}).last.fields[subject.system().fields.front().name];
+  };
+  const Tensor exact = last_density("exact", {});
+  const double difference =
+      max(abs(last_density("adaptive", {.integrator = adaptive_steps({1e-9, 1e-11})}) - exact)).item();
+  CHECK(difference > 0);
+  CHECK(difference < 1e-7 * max(abs(exact)).item());
+}
+
+TEST_CASE("a refinement that its observer stops goes on to the result of one that was not") {
+  const ScratchFolder folder;
+  const Experiment quartz = few_frames_of_quartz("refinement.steps=3");
+  std::int64_t done = 0;
+  const Observer stopper{.progress = [&](const Progress& progress) { done = progress.done; },
+                         .wants_stop = [&] { return done == 1; }};
+  CHECK_THROWS_WITH_AS(refine(quartz, {.output_dir = folder / "broken"}, stopper),
+                       "interrupted after 1 step; continue with --resume", Interrupted);
+  const RefineResult continued = refine(quartz, {.output_dir = folder / "broken"});
+  const RefineResult whole = refine(quartz, {.output_dir = folder / "whole"});
+  CHECK(continued.refinement.losses == whole.refinement.losses);
+  CHECK(whole.refinement.losses.back() < whole.refinement.losses.front() / 2);
+  CHECK(std::ranges::count(whole.files, folder / "whole/refined_structure.cif") == 1);
+}
+
+}  // namespace
+}  // namespace wholestep::testing
