@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "codegen/groups/groups.h"
+#include "ir/check.h"
 #include "ir/cost.h"
 
 namespace wholestep::codegen {

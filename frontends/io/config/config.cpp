@@ -65,13 +65,15 @@ bool any_is_within(const std::set<Path>& keys, const Path& path) {
   return next != keys.end() && is_within(*next, path);
 }
 
+constexpr const char* text_origin = "<text>";
+
 }  // namespace
 
 Config::Config(const std::filesystem::path& file, const std::vector<std::string>& overrides, Syntax syntax)
     : Config(io::read_text(file, max_mebibytes), file, overrides, syntax) {}
 
 Config Config::from_toml(std::string_view text, const std::vector<std::string>& overrides) {
-  return {text, "<text>", overrides, Syntax::toml};
+  return {text, text_origin, overrides, Syntax::toml};
 }
 
 Config::Config(std::string_view text, std::filesystem::path file, const std::vector<std::string>& overrides,
@@ -81,6 +83,10 @@ Config::Config(std::string_view text, std::filesystem::path file, const std::vec
   const Document written = document_;
   for (const std::string& assignment : overrides) apply_override(document_, assignment, syntax);
   left_behind_ = keys_left_behind(written, document_);
+}
+
+std::optional<std::filesystem::path> Config::file() const {
+  return file_ == text_origin ? std::nullopt : std::optional(file_);
 }
 
 Key Config::section(std::string_view group, std::string_view name) {

@@ -30,7 +30,7 @@ Path split_at_colons(const std::string& name) {
 /// A name for the value of a key that no coordinate can have.
 std::string variable_for(const Path& key) { return ":" + to_toml(key); }
 
-bool is_coordinate(std::string_view name) { return name == "x" || name == "y" || name == "z" || name == "t"; }
+bool is_usual_coordinate(std::string_view name) { return name == "x" || name == "y" || name == "z" || name == "t"; }
 
 }  // namespace
 
@@ -97,8 +97,10 @@ class Formula::Linker {
   }
 
   Term resolve(const std::string& name, Definition& user) {
-    user.uses_coordinates |= is_coordinate(name);
-    if (is_coordinate(name)) return coordinate(name);
+    if (is_usual_coordinate(name) || std::ranges::count(coordinates_, name) > 0) {
+      user.uses_coordinates = true;
+      return coordinate(name);
+    }
     if (name == "pi") return std::numbers::pi;
     if (name == "e") return std::numbers::e;
     const std::optional<Path> key = find_key(name);
@@ -226,7 +228,7 @@ std::set<Path> Formula::keys_in_steps() const {
   auto next_use = definition().uses.begin();
   for (const Term& term : definition().expression) {
     Dependence result;
-    if (const auto* name = std::get_if<std::string>(&term); name != nullptr && is_coordinate(*name)) {
+    if (const auto* name = std::get_if<std::string>(&term); name != nullptr && !name->starts_with(':')) {
       result.on_coordinates = true;
     } else if (name != nullptr) {
       Formula used = *this;

@@ -71,7 +71,7 @@ Translation read_components(Reader& reader) {
 std::optional<std::filesystem::path> read_path(const Key& key) {
   if (!key.given()) return std::nullopt;
   std::string path = key.text();
-  if (path.empty() || path.find('\0') != std::string::npos) key.refuse("must be a path, not " + to_toml(Value(path)));
+  key.expect_path(path);
   return path;
 }
 

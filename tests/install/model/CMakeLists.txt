@@ -15,3 +15,9 @@ target_link_libraries(model PRIVATE wholestep::wholestep)
 
 add_executable(run_exported ${EXAMPLES}/run_exported.cpp)
 target_link_libraries(run_exported PRIVATE wholestep::exported)
+
+add_executable(gray_scott ${EXAMPLES}/gray_scott.cpp)
+target_link_libraries(gray_scott PRIVATE wholestep::workflows)
+
+add_executable(library_calls ${EXAMPLES}/library_calls.cpp)
+target_link_libraries(library_calls PRIVATE wholestep::workflows)
