@@ -6,7 +6,6 @@ namespace wholestep::workflows {
 
 void Reporter::warn(std::string_view message) { observer_.warning(warnings_.emplace_back(message)); }
 
-
 void Reporter::stage(const std::string& name, const std::string& message) {
   events_.push_back({seconds(), name, message});
   observer_.stage(name, message);

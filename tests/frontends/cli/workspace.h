@@ -48,6 +48,8 @@ every = 2
 /// Arguments that keep a run going until it is stopped, writing restart files as often as it can.
 inline const Arguments endless{"--set", "time.steps=1e15", "--set", "output.restart_seconds=1e-6"};
 
+inline const Arguments resume{"--resume"};
+
 [[nodiscard]] Arguments operator+(Arguments first, const Arguments& second);
 [[nodiscard]] Arguments steps(std::int64_t count);
 /// "--set" before each assignment.

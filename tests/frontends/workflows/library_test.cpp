@@ -47,7 +47,7 @@ TEST_CASE("workflows print nothing and leave the signals alone, and their warnin
         }) == "");
   REQUIRE(warnings.size() == 1);
   CHECK(warnings[0].ends_with("solver.type has no effect on this model"));
-  for (const int signal : {SIGINT, SIGPIPE}) CHECK(std::signal(signal, SIG_DFL) == SIG_DFL);
+  for (const int signal : {SIGINT, SIGPIPE}) CHECK((std::signal(signal, SIG_DFL) == SIG_DFL));
 }
 
 TEST_CASE("a shipped model takes another integrator") {

@@ -12,6 +12,7 @@ std::string output_of(const Workspace& workspace, const Arguments& arguments) {
 }
 
 TEST_CASE("help and the version go to standard output") {
+  const FreshCache fresh;
   const Workspace workspace;
   CHECK(output_of(workspace, {"--version"}) == "wholestep " + std::string(version()) + "\n");
   check_mentions(output_of(workspace, {"--help"}),
@@ -20,6 +21,7 @@ TEST_CASE("help and the version go to standard output") {
 }
 
 TEST_CASE("a mistake on the command line is named") {
+  const FreshCache fresh;
   const Workspace workspace;
   check_refusal(workspace.command({}), {"wholestep --help"});
   check_refusal(workspace.command({"rnu", "case.toml"}), {"'rnu'"});
@@ -40,6 +42,7 @@ TEST_CASE("flags may come before the deck") {
 }
 
 TEST_CASE("inspect prints a deck that runs and writes nothing") {
+  const FreshCache fresh;
   const Workspace workspace;
   const std::string text = output_of(workspace, {"inspect", "case.toml", "--set", "parameters.mu=0.25"});
   check_mentions(text, {"mu = 0.25", "alpha = 1.0", "# Memory", "6 frames", "Poisson bracket"});
@@ -65,6 +68,7 @@ TEST_CASE("inspect dumps the stages of compilation") {
 }
 
 TEST_CASE("the cache can be shown and cleared") {
+  const FreshCache fresh;
   const Workspace workspace;
   workspace.run();
   const std::string entries = std::to_string(cache_info().entries);

@@ -86,6 +86,7 @@ TEST_CASE("a time average can be a target") {
 }
 
 TEST_CASE("the loss is the documented one, for every method and any targets") {
+  const FreshCache fresh;
   const Twin twin;
   twin.run(set({"parameters.kappa=0.6"}));
   const Tensor target = io::read_npz(twin.path("truth/case_final.npz")).arrays.at("density");

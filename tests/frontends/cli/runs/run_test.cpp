@@ -93,6 +93,7 @@ TEST_CASE("each parameter and switch of the deck reaches the equations") {
 }
 
 TEST_CASE("a second process in another folder compiles nothing and gives the same bits") {
+  const FreshCache fresh;
   const Workspace first(small_deck_with("nx = 16", "nx = 10"));
   const Workspace second(small_deck_with("nx = 16", "nx = 10"));
   first.run();

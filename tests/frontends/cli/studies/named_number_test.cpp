@@ -46,7 +46,7 @@ fields.Pi = { solution = { expr = "1.2 + 0.1*sin(y + 0.5)" }, source = 0 }
 fields.NVi = { solution = { expr = "0.2*i:AA*sin(2*y + 0.3)" }, source = 0 }
 )toml";
 
-Arrays gradient(const Workspace& workspace, const Arguments& flags) {
+Arrays fresh_gradient(const Workspace& workspace, const Arguments& flags) {
   workspace.study("grad", flags + Arguments{"--overwrite"});
   return io::read_npz(workspace.output("gradient.npz")).arrays;
 }
@@ -63,10 +63,10 @@ void check_derivatives(std::string_view deck, const std::string& objective, cons
   const Workspace workspace(deck);
   Arguments question = flags + Arguments{"--of", objective};
   for (const Number& number : numbers) question = question + Arguments{"--wrt", number.name};
-  const Arrays ours = gradient(workspace, question);
+  const Arrays ours = fresh_gradient(workspace, question);
   for (const Number& number : numbers) {
     const auto value_at = [&](double value) {
-      return gradient(workspace, question + set({fmt::format("{}={}", number.key, value)})).at("value").item();
+      return fresh_gradient(workspace, question + set({fmt::format("{}={}", number.key, value)})).at("value").item();
     };
     const double step = 1e-5 * number.value;
     const double expected = (value_at(number.value + step) - value_at(number.value - step)) / (2 * step);
@@ -82,7 +82,7 @@ TEST_CASE("a number carries into every parameter, step and field that uses it") 
 
 TEST_CASE("an input no longer follows its own expression") {
   check_derivatives(shaped_deck, "flux", {{"kappa", "parameters.kappa", 1.2}, {"time.dt", "time.dt", 0.02}});
-  const Arrays ours = gradient(Workspace(shaped_deck), {"--of", "flux", "--wrt", "kappa,dt,drive"});
+  const Arrays ours = fresh_gradient(Workspace(shaped_deck), {"--of", "flux", "--wrt", "kappa,dt,drive"});
   CHECK(ours.at("d_drive").item() == 0);
 }
 

@@ -48,7 +48,6 @@ vorticity.phi_dissipation = false
 Vort.function = { expr = "sin(pi*x)*cos(z) + x*sin(2*z)" }
 )toml";
 
-const Arguments resume{"--resume"};
 const Arguments from_own_restart{"--restart-in", "output/case_restart.npz"};
 
 std::string edited(std::string deck, std::string_view old_text, std::string_view new_text) {

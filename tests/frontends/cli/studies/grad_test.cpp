@@ -92,6 +92,7 @@ TEST_CASE("a last batch of directions need not be full") {
 }
 
 TEST_CASE("neither memory nor threads change a bit of the gradient") {
+  const FreshCache fresh;
   const Workspace workspace;
   const Arrays roomy = gradient(workspace, flux_by_everything);
   CHECK(workspace.summary_number("/gradient/reversal/repeated_steps") == 0);
@@ -138,6 +139,7 @@ TEST_CASE("the mode and its costs are reported, and put in the summary") {
 }
 
 TEST_CASE("new values do not compile a gradient again") {
+  const FreshCache fresh;
   const Workspace workspace;
   const Arguments question = by_everything + Arguments{"--of", "average_resistive_loss", "--overwrite"};
   workspace.study("grad", question);

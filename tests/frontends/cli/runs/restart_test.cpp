@@ -7,7 +7,6 @@ namespace wholestep::testing {
 namespace {
 
 using Steps = std::vector<std::int64_t>;
-const Arguments resume{"--resume"};
 
 /// Resumes for a few more steps, and compares with a run that was never stopped.
 void check_resumes_exactly(const Workspace& stopped) {

@@ -6,10 +6,11 @@ namespace wholestep::testing {
 namespace {
 
 using Arrays = std::map<std::string, Array>;
+
+constexpr double export_rounding = 1e-12;
 using Names = std::vector<std::string>;
 
 /// An export is one program where `run` has three, and may be for a plainer processor.
-constexpr double rounding = 1e-12;
 
 const Arguments to_file{"--export", "case.wsx"};
 
@@ -54,7 +55,7 @@ void check_exported_gradient(const Arguments& question, const Names& result_name
   const Arrays results = call(program, changed_arguments(workspace));
   workspace.study("grad", question + changes);
   for (const auto& [name, expected] : io::read_npz(workspace.output("gradient.npz")).arrays) {
-    CHECK_MESSAGE(relative_error(results.at(name), expected) < rounding, name);
+    CHECK_MESSAGE(relative_error(results.at(name), expected) < export_rounding, name);
   }
 }
 
@@ -65,10 +66,9 @@ TEST_CASE("an exported run agrees with the command") {
   CHECK(names_of(program.arguments()) == Names{"vorticity", "density", "alpha", "kappa", "nu", "mu", "dt", "steps"});
   const Arrays results = call(program, changed_arguments(workspace));
   for (const auto& [name, expected] : workspace.final_fields().arrays) {
-    CHECK_MESSAGE(relative_error(results.at(name), expected) < rounding, name);
+    CHECK_MESSAGE(relative_error(results.at(name), expected) < export_rounding, name);
   }
-  CHECK(relative_error(results.at("energy").item<double>(), workspace.summary_number("/diagnostics/energy")) <
-        rounding);
+  CHECK(relative_error(results.at("energy").item<double>(), workspace.summary_number("/diagnostics/energy")) < 1e-12);
 }
 
 TEST_CASE("an exported gradient in reverse mode agrees with the command") {
@@ -81,6 +81,7 @@ TEST_CASE("an exported gradient of a time average in forward mode agrees with th
 }
 
 TEST_CASE("a node with no GPU exports for one that has") {
+  const FreshCache fresh;
   Workspace workspace;
   workspace.set_environment(login_node());
   check_mentions(workspace.study("compile", to_file + Arguments{"--arch", "sm_80"}).out,

@@ -76,7 +76,7 @@ TEST_CASE("inspect shows the resources of kernels on a GPU only") {
 }
 
 TEST_CASE("damaged CUDA code in the cache is rebuilt") {
-  clear_cache();
+  const FreshCache fresh;
   const GpuWorkspace sound;
   sound.run(on_cuda);
   const std::vector<std::filesystem::path> entries(std::filesystem::directory_iterator(*cache_info().folder), {});
@@ -96,7 +96,7 @@ TEST_CASE("damaged CUDA code in the cache is rebuilt") {
 }
 
 TEST_CASE("a run killed while it compiles for cuda needs no cleaning up") {
-  clear_cache();
+  const FreshCache fresh;
   const GpuWorkspace killed;
   // Endless, so that it is there to be killed however fast the compiler is.
   Process process = killed.start(on_cuda + endless);

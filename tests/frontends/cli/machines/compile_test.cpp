@@ -13,7 +13,7 @@ void check_nothing_compiled(const Workspace& workspace) {
 }
 
 TEST_CASE("compile leaves a run nothing to compile, and writes no output") {
-  clear_cache();
+  const FreshCache fresh;
   const Workspace workspace;
   check_mentions(workspace.study("compile").out, {"Time stepping", "Poisson bracket", ", 0 found in the cache"});
   CHECK_FALSE(exists(workspace.path("output")));
@@ -23,7 +23,7 @@ TEST_CASE("compile leaves a run nothing to compile, and writes no output") {
 }
 
 TEST_CASE("a node with no GPU compiles for one that has") {
-  clear_cache();
+  const FreshCache fresh;
   Workspace workspace;
   workspace.set_environment(login_node());
   const Arguments question{"--of", "energy", "--wrt", "kappa,density"};
@@ -38,7 +38,7 @@ TEST_CASE("a node with no GPU compiles for one that has") {
 }
 
 TEST_CASE("compile takes the mode that grad will") {
-  clear_cache();
+  const FreshCache fresh;
   const Workspace workspace;
   const Arguments question{"--of", "average_flux", "--wrt", "kappa,alpha", "--mode", "forward"};
   check_mentions(workspace.study("compile", question).out, {"Derivatives in forward mode"});
@@ -47,7 +47,7 @@ TEST_CASE("compile takes the mode that grad will") {
 }
 
 TEST_CASE("code for a level of x86-64 serves commands that name that level") {
-  clear_cache();
+  const FreshCache fresh;
   const GpuWorkspace workspace;
   const Arguments question{"--arch", "x86-64-v2", "--of", "energy", "--wrt", "density"};
   workspace.study("compile", question);

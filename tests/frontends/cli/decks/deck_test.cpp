@@ -10,10 +10,10 @@ namespace {
 
 /// A deck is refused cheaply, and before anything is compiled or written.
 void check_refused(std::string_view deck, const Arguments& flags, const std::vector<std::string>& phrases) {
-  const std::int64_t entries = cache_info().entries;
+  const FreshCache fresh;
   const Workspace workspace(deck);
   check_refusal(workspace.start(flags, tight_limits()).wait(), phrases);
-  CHECK(cache_info().entries == entries);
+  CHECK(cache_info().entries == 0);
   CHECK_FALSE(std::filesystem::exists(workspace.path("output")));
 }
 

@@ -60,6 +60,7 @@ TEST_CASE("auto warns of a card that it passes over, but not of having none") {
 const Arguments large_grid = set({"mesh.nx=256", "mesh.ny=128", "time.steps=0"});
 
 TEST_CASE("auto takes a GPU for a large grid, and cpu leaves it alone") {
+  const FreshCache fresh;
   const GpuWorkspace workspace;
   check_mentions(workspace.run(large_grid).err, {"device: cuda (", "sm_90", "chosen automatically\n"});
   CHECK(workspace.summary_text("/device") == "cuda");
@@ -95,6 +96,7 @@ TEST_CASE("auto takes the CPU for a case that does not fit in the GPU") {
 }
 
 TEST_CASE("devices lists every card") {
+  const FreshCache fresh;
   const GpuWorkspace workspace({{"STAND_IN_DEVICES", "2"}, {"STAND_IN_CAPABILITY", "80"}});
   const std::string text = workspace.command({"devices"}).out;
   check_mentions(text, {"cpu: ", "sm_80", "--device auto takes cuda"});
@@ -103,6 +105,7 @@ TEST_CASE("devices lists every card") {
 }
 
 TEST_CASE("an architecture must be known, and suit the device") {
+  const FreshCache fresh;
   GpuWorkspace workspace;
   check_refusal(workspace.try_run({"--arch", "hopper"}), {"--arch", "'hopper'", "sm_90", "x86-64-v3"});
   check_refusal(workspace.try_study("compile", {"--arch", "sm_52"}), {"sm_52", "sm_80"});
@@ -114,6 +117,7 @@ TEST_CASE("an architecture must be known, and suit the device") {
 }
 
 TEST_CASE("the real NVRTC works from CUDA_HOME alone") {
+  const FreshCache fresh;
   const char* named = std::getenv("CUDA_HOME");
   const std::filesystem::path toolkit = named != nullptr ? named : "/usr/local/cuda";
   if (!exists(toolkit / "lib64/libnvrtc.so.13")) {
@@ -132,6 +136,7 @@ time = { dt = 1e-2, steps = 1 }
 }
 
 TEST_CASE("CUDA text can be dumped with no driver or toolkit") {
+  const FreshCache fresh;
   Workspace workspace;
   workspace.set_environment(plain_machine());
   check_mentions(workspace.study("inspect", {"--dump", "cuda"}).out, {"__global__"});

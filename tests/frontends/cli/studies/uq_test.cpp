@@ -69,6 +69,7 @@ TEST_CASE("each sample is the run with its parameters, whatever its place in a b
 }
 
 TEST_CASE("the estimate depends on the seed, and not on the threads or the mode") {
+  const FreshCache fresh;
   const Workspace workspace(damped_mode);
   const auto sigmas = [&](const Arguments& flags) {
     workspace.study("uq", set({"uq.samples=20"}) + flags);

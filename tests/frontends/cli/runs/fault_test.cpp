@@ -234,7 +234,7 @@ TEST_CASE("a budget beyond the memory is cut to what fits") {
 #endif
 
 TEST_CASE("a run killed while it compiles needs no cleaning up") {
-  clear_cache();
+  const FreshCache fresh;
   const Workspace killed;
   Process process = killed.start();
   // The first of three programs is then in the cache, and the largest is being compiled.

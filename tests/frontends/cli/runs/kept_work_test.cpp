@@ -10,7 +10,6 @@
 namespace wholestep::testing {
 namespace {
 
-const Arguments resume{"--resume"};
 const Arguments overwrite{"--overwrite"};
 
 const std::string study_deck = std::string(small_deck) + R"toml(
