@@ -1,4 +1,4 @@
-"""Rejects any #include that the layering in docs/architecture.md does not allow."""
+"""Rejects any #include that the layering in docs/internals/architecture.md does not allow."""
 
 import re
 import sys
