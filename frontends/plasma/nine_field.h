@@ -11,7 +11,7 @@ namespace wholestep::plasma {
 
 /// Ions, electrons and neutrals that exchange particles, momentum and heat, with recycling at a sheath and advection
 /// by E x B. It has no curvature, parallel flow or current, so it exercises closures and is no model of turbulence.
-/// docs/reference/fci.md has the equations.
+/// docs/internals/fci-methods.md has the equations.
 struct NineField {
   /// Densities, pressures and parallel momenta of ions, electrons and neutrals, and the vorticity.
   struct State {
