@@ -1,6 +1,6 @@
 // A model of your own, with the restarts, histories, pictures, studies and MPI of those that are shipped: the
 // Gray-Scott reaction, in which v feeds on u and grows spots.
-// Usage: gray_scott [--resume] [table.key=value ...]
+// Usage: gray_scott [--resume | --overwrite] [table.key=value ...]
 
 #include <wholestep/case.h>
 #include <wholestep/wholestep.h>
@@ -49,8 +49,9 @@ ws::System gray_scott() {
 int main(int argc, char** argv) try {
   std::vector<std::string> overrides(argv + 1, argv + argc);
   const bool resume = std::erase(overrides, "--resume") > 0;
+  const bool overwrite = std::erase(overrides, "--overwrite") > 0;
   const ws::Case spots = ws::load(ws::Config::from_toml(deck, overrides), {.system = gray_scott()});
-  const ws::RunResult result = ws::run(spots, {.case_name = "gray_scott", .resume = resume});
+  const ws::RunResult result = ws::run(spots, {.case_name = "gray_scott", .overwrite = overwrite, .resume = resume});
   if (ws::ranks::index() > 0) return 0;
   for (const std::string& warning : result.warnings) std::fprintf(stderr, "warning: %s\n", warning.c_str());
   std::fputs(result.summary.c_str(), stdout);

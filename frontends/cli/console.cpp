@@ -65,9 +65,10 @@ std::string status_of(const Progress& progress) {
                      remark.empty() ? "" : "  ", remark);
 }
 
-std::string frame_text(const Frame& frame) {
+std::string frame_text(const Frame& frame, const std::vector<Quantity>& diagnostics) {
   std::string text = fmt::format("step {}, t = {:g}", frame.step, frame.time);
-  for (const auto& [name, value] : frame.diagnostics) text += fmt::format(", {} = {:.8g}", name, value);
+  for (const Quantity& each : diagnostics)
+    text += fmt::format(", {} = {:.8g}", each.name, frame.diagnostics.at(each.name));
   return text;
 }
 
@@ -96,7 +97,7 @@ Observer Console::observer() {
   if (verbosity_ == Verbosity::summary) observer.progress = std::bind_front(&Console::show_progress, this);
   if (verbosity_ == Verbosity::detailed) {
     observer.stage = std::bind_front(&Console::show_detail, this);
-    observer.frame = [this](const Frame& frame) { show_detail("frame", frame_text(frame)); };
+    observer.frame = [this](const Frame& frame) { show_detail("frame", frame_text(frame, diagnostics_)); };
   }
   return observer;
 }

@@ -21,7 +21,9 @@ void report_error(std::string_view message);
 /// The terminal as a workflow's observer. Progress is a bar that redraws itself, or at most nine plain lines.
 class Console {
  public:
-  explicit Console(Verbosity verbosity) : verbosity_(verbosity) {}
+  /// In detail it shows these diagnostics of each frame.
+  explicit Console(Verbosity verbosity, std::vector<Quantity> diagnostics = {})
+      : verbosity_(verbosity), diagnostics_(std::move(diagnostics)) {}
 
   /// It must not outlive this.
   [[nodiscard]] Observer observer();
@@ -33,6 +35,7 @@ class Console {
   void show_detail(const std::string& stage, const std::string& message) const;
 
   Verbosity verbosity_;
+  std::vector<Quantity> diagnostics_;
   Stopwatch since_start_;
   std::optional<std::int64_t> shown_;
   Stopwatch since_shown_;

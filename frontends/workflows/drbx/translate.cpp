@@ -162,7 +162,9 @@ TranslatedCase translate(Config& deck) {
   Reader reader(deck);
   const bool names_scheme = deck["model"]["scheme"].given();
   Translation translation = read_components(reader);
-  Setup setup{.model = translation.model, .fields = translation.fields, .warnings = warnings_of(reader, names_scheme)};
+  Setup setup{.model = translation.model, .fields = translation.fields};
+  // Not among the initialisers: if it throws there, g++ 12 destroys a member of a nested aggregate twice.
+  setup.warnings = warnings_of(reader, names_scheme);
   setup.structure["model.components"] = to_toml(translation.layout.component_labels);
   setup.solver["model.scheme"] = deck["model"]["scheme"].text();
   read_run_keys(deck, setup, translation.layout);

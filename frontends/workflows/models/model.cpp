@@ -4,6 +4,7 @@
 #include <wholestep/control.h>
 
 #include <algorithm>
+#include <array>
 
 #include "frontends/io/spelling.h"
 #include "frontends/plasma/hasegawa_wakatani.h"
@@ -44,7 +45,8 @@ Model read_hasegawa_wakatani(Config& deck) {
   const int order = deck["model"]["viscosity_order"].defaults_to(2).integer(1, max_viscosity_order);
   const Key mesh = deck["mesh"];
   const Shape shape{mesh["nx"].integer(1), mesh["ny"].integer(1)};
-  const Domain domain{{{"x", shape[0], mesh["lx"].positive_real()}, {"y", shape[1], mesh["ly"].positive_real()}}};
+  const std::array lengths{mesh["lx"].positive_real(), mesh["ly"].positive_real()};
+  const Domain domain{{{"x", shape[0], lengths[0]}, {"y", shape[1], lengths[1]}}};
   return {.system = plasma::HasegawaWakatani::system(domain, modified, order),
           .was_corrected = [modified](const NamedTensors& /*parameters*/) { return modified; }};
 }

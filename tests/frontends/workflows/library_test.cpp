@@ -33,8 +33,7 @@ std::string printed_by(const std::function<void()>& action) {
 }
 
 Experiment few_frames_of_quartz(const std::string& more) {
-  return load_experiment(examples / "quartz",
-                         {"blochwave.ignore_orientations=[3,4,5,6,7,8,9,10,11,12,13,14,15]", more});
+  return load_experiment(examples / "quartz", {"blochwave.ignore_orientations=[1,2,3,5,6,7,9,10,11,13,14]", more});
 }
 
 TEST_CASE("workflows print nothing and leave the signals alone, and their warnings are in their results") {

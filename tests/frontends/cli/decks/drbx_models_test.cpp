@@ -107,7 +107,7 @@ TEST_CASE("DRBX's fluid deck matches, and so do its errors on three meshes") {
   }
 }
 
-TEST_CASE("a deck of each of DRBX's lanes matches on cuda") {
+TEST_CASE("a deck of each of DRBX's models matches on cuda") {
   const auto diffusion = reference_case("diffusion_basic");
   if (!diffusion) return;
   check_frames(*diffusion, {"Nd", "Pd"}, 1e-12, on_cuda);
@@ -233,7 +233,7 @@ TEST_CASE("the fluid converges, and takes more steps where twenty would not be s
                 {"stability limit", "not finite"});
 }
 
-TEST_CASE("what DRBX's lanes cannot do is refused, and what does not matter to them is reported") {
+TEST_CASE("what DRBX's models cannot do is refused, and what does not matter to them is reported") {
   const auto refused = [](const std::string& name, const std::vector<std::pair<std::string, std::string>>& cases) {
     const Workspace workspace(example(name));
     for (const auto& [assignment, phrase] : cases) check_refusal(workspace.try_run(set({assignment})), {phrase});
