@@ -16,7 +16,9 @@ const OpRules& rules(Op op) {
 std::string_view name(Op op) { return rules(op).name; }
 Access access_of(Op op) { return rules(op).access; }
 bool is_elementary_function(Op op) { return rules(op).arithmetic == Arithmetic::elementary; }
-bool is_library_call(Op op) { return access_of(op) == Access::library_product || access_of(op) == Access::whole_matrices; }
+bool is_library_call(Op op) {
+  return access_of(op) == Access::library_product || access_of(op) == Access::whole_matrices;
+}
 
 Family family(Op op) {
   using enum Access;

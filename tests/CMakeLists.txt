@@ -68,7 +68,7 @@ set_source_files_properties(codegen/random_model.cpp derivatives/checks.cpp PROP
 target_link_libraries(wholestep_test_numbers PUBLIC wholestep_test_support wholestep::wholestep)
 target_sources(wholestep_test_numbers INTERFACE $<TARGET_OBJECTS:wholestep_test_back_end>)
 
-wholestep_test(ir LIBRARIES wholestep_test_numbers SOURCES ir/graph_test.cpp ir/interpreter_test.cpp)
+wholestep_test(ir LIBRARIES wholestep_test_numbers SOURCES ir/graph_test.cpp ir/interpreter_test.cpp ir/parallel_test.cpp)
 wholestep_test(passes COST 20 LIBRARIES wholestep_test_numbers SOURCES
   passes/graph_passes_test.cpp passes/plan_test.cpp passes/tiling_test.cpp
   passes/shard/partition_test.cpp passes/shard/shard_test.cpp)

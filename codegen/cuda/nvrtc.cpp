@@ -2,13 +2,13 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <wholestep/parallel.h>
 
 #include <array>
 #include <climits>
 #include <cstdio>
 #include <sstream>
 
-#include "codegen/side_by_side.h"
 #include "ir/check.h"
 #include "ir/cuda_toolkit.h"
 
@@ -116,7 +116,7 @@ std::string nvrtc_version() { return "NVRTC " + nvrtc().version(); }
 
 std::vector<std::string> compile_units(Source& source, const Target& target, int threads) {
   std::vector<Compiled> units(source.units.size());
-  side_by_side(units.size(), threads, [&](std::size_t i) { units[i] = compile_unit(source.units[i], target); });
+  in_parallel(units.size(), threads, [&](std::size_t i) { units[i] = compile_unit(source.units[i], target); });
   for (const Compiled& unit : units) read_resources(unit.log, source.kernels);
   return ir::mapped(units, std::mem_fn(&Compiled::cubin));
 }

@@ -9,12 +9,12 @@
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Support/ErrorHandling.h>
+#include <wholestep/parallel.h>
 
 #include <bit>
 #include <mutex>
 #include <new>
 
-#include "codegen/side_by_side.h"
 #include "ir/check.h"
 #include "ir/fork.h"
 
@@ -108,8 +108,8 @@ std::string compile_unit(const std::string& text, LLVMTargetMachineRef machine) 
 std::vector<std::string> compile_units(const std::vector<std::string>& units, const Target& target, int threads) {
   initialise();
   std::vector<std::string> objects(units.size());
-  side_by_side(units.size(), threads,
-               [&](std::size_t i) { objects[i] = compile_unit(units[i], make_machine(target).get()); });
+  in_parallel(units.size(), threads,
+              [&](std::size_t i) { objects[i] = compile_unit(units[i], make_machine(target).get()); });
   return objects;
 }
 

@@ -20,7 +20,7 @@ wholestep_library(bloch
   refinement/descent.cpp refinement/least_squares.cpp refinement/loss.cpp refinement/normal_equations.cpp
   refinement/parametrisation.cpp refinement/restraints.cpp refinement/secant_search.cpp refinement/site_parameters.cpp
   refinement/thickness_models.cpp refinement/trajectory.cpp refinement/unknowns.cpp refinement/weighted_residuals.cpp
-  solver/blocks.cpp solver/parallel.cpp solver/propagation.cpp solver/reflection_table.cpp solver/share.cpp
+  solver/blocks.cpp solver/propagation.cpp solver/reflection_table.cpp solver/share.cpp
   solver/solver.cpp)
 target_include_directories(wholestep_bloch PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(wholestep_bloch SYSTEM PUBLIC $<BUILD_INTERFACE:${GEMMI_INCLUDE_DIR}>)

@@ -199,4 +199,6 @@ std::vector<Report> Experiment::reports() const {
   return all;
 }
 
+int Experiment::threads() const { return team_size(options_.compile); }
+
 }  // namespace wholestep::bloch

@@ -83,7 +83,7 @@ class Experiment {
   [[nodiscard]] const Crystal& crystal() const { return *crystal_; }
   [[nodiscard]] const Scattering& scattering() const { return *scattering_; }
   [[nodiscard]] const Solver& solver() const { return *solver_; }
-  [[nodiscard]] int threads() const { return options_.compile.threads; }
+  [[nodiscard]] int threads() const;
   /// For the programs around the solver, which are too small to gain from a GPU or from a team of their own.
   [[nodiscard]] CompileOptions host_options() const;
   /// Of the programs for structure factors and propagation that have run so far.

@@ -1,5 +1,7 @@
 #include "frontends/bloch/comparison/searches.h"
 
+#include <wholestep/parallel.h>
+
 #include <algorithm>
 #include <atomic>
 #include <limits>
@@ -14,7 +16,6 @@
 #include "frontends/bloch/comparison/view.h"
 #include "frontends/bloch/goniometer.h"
 #include "frontends/bloch/potential/structure_factors.h"
-#include "frontends/bloch/solver/parallel.h"
 
 namespace wholestep::bloch {
 namespace {

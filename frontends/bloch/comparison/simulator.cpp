@@ -1,13 +1,13 @@
 #include "frontends/bloch/comparison/simulator.h"
 
 #include <fmt/core.h>
+#include <wholestep/parallel.h>
 #include <wholestep/stopwatch.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "frontends/bloch/comparison/residuals.h"
-#include "frontends/bloch/solver/parallel.h"
 
 namespace wholestep::bloch {
 namespace {

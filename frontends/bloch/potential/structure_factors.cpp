@@ -1,8 +1,8 @@
 #include "frontends/bloch/potential/structure_factors.h"
 
-#include <algorithm>
+#include <wholestep/parallel.h>
 
-#include "frontends/bloch/solver/parallel.h"
+#include <algorithm>
 
 namespace wholestep::bloch {
 namespace {

@@ -1,6 +1,7 @@
 #include "frontends/bloch/solver/solver.h"
 
 #include <fmt/core.h>
+#include <wholestep/parallel.h>
 
 #include <algorithm>
 #include <bit>
@@ -11,7 +12,6 @@
 
 #include "frontends/bloch/arrays.h"
 #include "frontends/bloch/solver/blocks.h"
-#include "frontends/bloch/solver/parallel.h"
 #include "frontends/bloch/solver/propagation.h"
 
 namespace wholestep::bloch {
@@ -164,7 +164,7 @@ struct Solver::Programs {
   void for_each_block(std::span<const Potential> potentials, std::span<const Exposure> exposures, const Share& share,
                       const Visit& visit) const {
     const std::vector<Task> tasks = tasks_for(potentials, exposures, share, options.method);
-    in_parallel_then_in_order(tasks.size(), options.compile.threads, [&](std::size_t i) -> std::function<void()> {
+    in_parallel_then_in_order(tasks.size(), team_size(options.compile), [&](std::size_t i) -> std::function<void()> {
       const Task& task = tasks[i];
       const Exposure& exposure = exposures[task.exposure];
       const Potential& potential = potentials[exposure.potential];
@@ -237,6 +237,11 @@ std::vector<Report> Solver::reports() const {
                                    each.pullback_with_orientation.report(), each.pushforward.report()});
   }
   return reports;
+}
+
+int team_size(const CompileOptions& options) {
+  static const int cores = available_cores();
+  return options.threads > 0 ? options.threads : cores;
 }
 
 }  // namespace wholestep::bloch

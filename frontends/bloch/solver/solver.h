@@ -79,4 +79,7 @@ class Solver {
   bool among_ranks_;
 };
 
+/// The threads that the options ask for.
+[[nodiscard]] int team_size(const CompileOptions& options);
+
 }  // namespace wholestep::bloch

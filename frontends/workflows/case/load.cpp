@@ -3,7 +3,7 @@
 
 #include "frontends/io/spelling.h"
 #include "frontends/workflows/case/setup.h"
-#include "frontends/workflows/drbx/translate.h"
+#include "frontends/workflows/drbx/drbx.h"
 
 namespace wholestep {
 namespace workflows {

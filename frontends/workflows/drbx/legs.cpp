@@ -1,9 +1,8 @@
-#include "frontends/workflows/drbx/legs.h"
-
 #include <fmt/format.h>
 
 #include "frontends/io/spelling.h"
 #include "frontends/workflows/common/ranks.h"
+#include "frontends/workflows/drbx/drbx.h"
 #include "frontends/workflows/run/start.h"
 
 namespace wholestep::workflows::drbx {

@@ -1,14 +1,11 @@
-#include "frontends/workflows/drbx/translate.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
 #include <set>
 
-#include "frontends/workflows/drbx/legs.h"
+#include "frontends/workflows/drbx/drbx.h"
 #include "frontends/workflows/drbx/reader.h"
-#include "frontends/workflows/drbx/writer.h"
 
 namespace wholestep::workflows::drbx {
 namespace {

@@ -1,5 +1,3 @@
-#include "frontends/workflows/drbx/writer.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -7,7 +5,7 @@
 #include "frontends/io/history.h"
 #include "frontends/io/npz.h"
 #include "frontends/workflows/common/ranks.h"
-#include "frontends/workflows/drbx/legs.h"
+#include "frontends/workflows/drbx/drbx.h"
 #include "frontends/workflows/output/ownership.h"
 #include "frontends/workflows/output/record.h"
 #include "frontends/workflows/run/simulation.h"

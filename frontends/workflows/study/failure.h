@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "frontends/workflows/study/jacobian.h"
+#include "frontends/workflows/study/objective.h"
+#include "frontends/workflows/study/study.h"
 
 // Numbers that are not finite, or not to be trusted. Each failure is an Error that names the cause.
 
@@ -30,5 +32,14 @@ void expect_sound(const Study& study, const Linearisation& found, const std::vec
 
 /// Throws an InputError if an input moves a step function across the grid, which has no slope to show it.
 void expect_no_moving_step(const std::vector<Input>& inputs);
+
+/// In a chaotic run a derivative grows without bound, while the response to any finite change stays bounded. So where
+/// a gradient foresees an enormous response to a change of 1%, this makes that change, and compares.
+///
+/// If the run responds far less, the gradient of a time average says nothing of the average, and one that would hold
+/// only for changes near rounding says nothing at all: those are Errors. Any other still describes this one trajectory,
+/// so it draws a warning, and the result is true.
+[[nodiscard]] bool check_for_chaos(Study& study, const Response& response, const GradientPlan& plan,
+                                   const Tensor& point, const Linearisation& found);
 
 }  // namespace wholestep::workflows

@@ -7,7 +7,6 @@
 #include "frontends/workflows/common/reporter.h"
 #include "frontends/workflows/output/ownership.h"
 #include "frontends/workflows/output/record.h"
-#include "frontends/workflows/study/chaos.h"
 #include "frontends/workflows/study/failure.h"
 #include "frontends/workflows/study/objective.h"
 #include "frontends/workflows/study/pictures.h"

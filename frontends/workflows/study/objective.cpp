@@ -8,8 +8,8 @@
 
 #include "frontends/io/spelling.h"
 #include "frontends/workflows/output/provenance.h"
-#include "frontends/workflows/study/catalogue.h"
 #include "frontends/workflows/study/failure.h"
+#include "frontends/workflows/study/quantities.h"
 
 namespace wholestep::workflows {
 namespace {

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "frontends/workflows/case/setup.h"
-#include "frontends/workflows/study/catalogue.h"
+#include "frontends/workflows/study/quantities.h"
 
 namespace wholestep::workflows {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <wholestep/ops.h>
 
-#include "frontends/workflows/study/catalogue.h"
+#include "frontends/workflows/study/quantities.h"
 
 namespace wholestep::workflows {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <wholestep/ops.h>
 
-#include "frontends/workflows/study/catalogue.h"
 #include "frontends/workflows/study/objective.h"
+#include "frontends/workflows/study/quantities.h"
 #include "frontends/workflows/study/sampling.h"
 #include "tests/frontends/cli/workspace.h"
 

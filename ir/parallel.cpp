@@ -1,6 +1,4 @@
-#include "frontends/bloch/solver/parallel.h"
-
-#include <wholestep/machine.h>
+#include <wholestep/parallel.h>
 
 #include <algorithm>
 #include <condition_variable>
@@ -12,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace wholestep::bloch {
+namespace wholestep {
 namespace {
 
 using Continuation = std::function<void()>;
@@ -79,8 +77,7 @@ class WorkList {
 
 void share_out(std::size_t count, int threads, bool holds_results,
                const std::function<Continuation(std::size_t)>& work) {
-  static const int cores = available_cores();
-  const std::size_t team = is_worker ? 1 : std::min<std::size_t>(count, threads > 0 ? threads : cores);
+  const std::size_t team = is_worker ? 1 : std::min<std::size_t>(count, std::max(threads, 1));
   if (team <= 1) {
     for (std::size_t number = 0; number < count; ++number) {
       if (const Continuation continuation = work(number)) continuation();
@@ -112,4 +109,4 @@ void in_parallel_then_in_order(std::size_t count, int threads, const std::functi
   share_out(count, threads, true, work);
 }
 
-}  // namespace wholestep::bloch
+}  // namespace wholestep

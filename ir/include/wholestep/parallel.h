@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <functional>
 
-namespace wholestep::bloch {
+// For set-up work on the host. Compiled programs have a team of their own.
 
-/// Calls `work` for each number below `count`, on as many of these threads as the system grants; 0 is one for each
-/// core. A call from inside `work` runs on that thread alone. If any throws, the rest are not started, and the
+namespace wholestep {
+
+/// Calls `work` for each number below `count`, on as many of these threads as the system grants.
+/// A call from inside `work` runs on that thread alone. If any throws, the rest are not started, and the
 /// exception of the lowest is rethrown.
 void in_parallel(std::size_t count, int threads, const std::function<void(std::size_t)>& work);
 
@@ -15,4 +17,4 @@ void in_parallel(std::size_t count, int threads, const std::function<void(std::s
 void in_parallel_then_in_order(std::size_t count, int threads,
                                const std::function<std::function<void()>(std::size_t)>& work);
 
-}  // namespace wholestep::bloch
+}  // namespace wholestep
