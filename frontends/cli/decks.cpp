@@ -41,7 +41,7 @@ void add_ranks(CLI::App& command, DeckFlags& flags) {
   command.add_option("--ranks", flags.options.ranks, "Under mpirun, the ranks along each axis (default: least halo)")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::Range(1, std::numeric_limits<int>::max()))
+
       ->option_text("X,Y,Z");
 }
 

@@ -6,20 +6,10 @@
 namespace wholestep::cli {
 namespace {
 
-/// Unlike CLI::Range, this refuses NaN.
-CLI::Validator between(double lowest, double highest) {
-  const auto objection = [=](const std::string& text) -> std::string {
-    double value = 0;
-    if (CLI::detail::lexical_cast(text, value) && value >= lowest && value <= highest) return "";
-    return "'" + text + "' is not from " + CLI::detail::to_string(lowest) + " to " + CLI::detail::to_string(highest);
-  };
-  return {objection, ""};
-}
-
 template <class T>
-CLI::Option* add_number(CLI::App& command, const std::string& flag, T& target, const std::string& unit,
-                        const CLI::Validator& range, const std::string& help) {
-  return command.add_option(flag, target, help)->check(range)->option_text(unit);
+void add_number(CLI::App& command, const std::string& flag, T& target, const std::string& unit,
+                const std::string& help) {
+  command.add_option(flag, target, help)->option_text(unit);
 }
 
 /// Each command offers those that it has a use for.
@@ -52,7 +42,7 @@ void add_converge_flags(CLI::App& command, ExperimentFlags& flags) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->option_text("A,B");
-  add_number(command, "--tolerance", flags.convergence.tolerance, "R", between(1e-6, 1),
+  add_number(command, "--tolerance", flags.convergence.tolerance, "R",
              "The R_obs between two simulations that counts as no change (default: 0.005)");
   add_experiment_flags(command, flags);
 }
@@ -63,27 +53,22 @@ void add_refine_flags(CLI::App& command, ExperimentFlags& flags) {
 }
 
 void add_series_flags(CLI::App& command, FrameSeries& series) {
-  add_number(command, "--frames", series.frames, "N", between(1, 10000),
+  add_number(command, "--frames", series.frames, "N",
              "Make a new series of so many frames (default: the data's frames, or else 20)");
-  add_number(command, "--step", series.step, "DEGREES", between(0.001, 90),
-             "From one new frame to the next (default: 2)");
-  CLI::Option* range = add_number(command, "--range", series.range, "DEGREES", between(0.01, 20),
-                                  "What a new frame sweeps (default: 2)");
-  add_number(command, "--precession", series.precession, "DEGREES", between(0.01, 10),
-             "Precess the beam of new frames on a cone of this half-angle")
-      ->excludes(range);
-  CLI::Option* voltage =
-      add_number(command, "--voltage", series.voltage, "KV", between(10, 1500), "For new frames (default: 200)");
-  add_number(command, "--wavelength", series.wavelength, "ANGSTROMS", between(0.005, 0.125), "In place of --voltage")
-      ->excludes(voltage);
+  add_number(command, "--step", series.step, "DEGREES", "From one new frame to the next (default: 2)");
+  add_number(command, "--range", series.range, "DEGREES", "What a new frame sweeps (default: 2)");
+  add_number(command, "--precession", series.precession, "DEGREES",
+             "Precess the beam of new frames on a cone of this half-angle");
+  add_number(command, "--voltage", series.voltage, "KV", "For new frames (default: 200)");
+  add_number(command, "--wavelength", series.wavelength, "ANGSTROMS", "In place of --voltage");
 }
 
 void add_simulate_flags(CLI::App& command, ExperimentFlags& flags) {
   SimulationRequest& request = flags.simulation;
   add_series_flags(command, request.series);
-  add_number(command, "--dstar-max", request.dstar_max, "1/ANGSTROM", between(0.01, 12),
+  add_number(command, "--dstar-max", request.dstar_max, "1/ANGSTROM",
              "List reflections out to this (default: the data's limit, or else 0.8 g_max)");
-  add_number(command, "--peak-counts", request.peak_counts, "N", between(1, 1e12),
+  add_number(command, "--peak-counts", request.peak_counts, "N",
              "The strongest intensity, which sets the noise (default: 10000)");
   command.add_flag_callback("--no-noise", [&] { request.noise = false; }, "Leave out the counting noise");
   command.add_option("--seed", request.seed, "For the noise, and the crystal's orientation in new frames (default: 1)")

@@ -15,7 +15,6 @@ void add_precision(CLI::App& command, const std::function<void(const std::string
 }
 
 void add_machine_flags(CLI::App& command, Flags& flags) {
-  constexpr int max_threads = 1024;
   Options& options = flags.options;
   const auto set_device = [&options](const std::string& name) {
     if (name != "auto") options.device = name == "cuda" ? Device::cuda : Device::cpu;
@@ -26,7 +25,7 @@ void add_machine_flags(CLI::App& command, Flags& flags) {
   command.add_option("--arch", options.arch, "What to compile for, such as sm_90 or x86-64-v3 (default: the device)")
       ->option_text("NAME");
   command.add_option("--threads", options.threads, "How many threads to use (default: one per core)")
-      ->check(CLI::Range(1, max_threads))
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()))
       ->option_text("N");
   command.add_flag("--profile", options.profile, "Report where the time goes");
   command.add_flag("--quiet", flags.quiet, "Print only warnings and errors");

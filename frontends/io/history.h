@@ -12,7 +12,6 @@
 // A history is a netCDF file that grows by one record per output time. It has the variables `time` and `step` and those
 // of its layout. It is of the kind that every reader opens, CDF-2, unless one frame of a field exceeds the 4 GiB of
 // that kind and needs CDF-5. CDF-2 has no 64-bit integer, so steps are stored in float64, which is exact up to 2^53.
-// The netCDF library is not thread-safe, so one thread must make all of these calls.
 
 namespace wholestep::io {
 

@@ -8,7 +8,7 @@
 
 #include "frontends/exported/format.h"
 #include "frontends/io/netcdf/classic.h"
-#include "frontends/workflows/common/storage.h"
+#include "frontends/workflows/case/setup.h"
 #include "frontends/workflows/output/restart.h"
 #include "runtime/kernel_cache.h"
 #include "tests/fuzz/target.h"

@@ -73,7 +73,8 @@ std::vector<Quantity> carried_by_adaptive(const System& system) {
     for (const std::string& field : fields) parts.push_back({place + field, ""});
   }
   for (const std::string place : {"step_start_rate", "step_end_rate"}) {
-    for (const std::string& field : fields) parts.push_back({fields.size() == 1 ? place : place + "_" + field, ""});
+    for (const std::string& field : fields)
+      parts.push_back({fields.size() == 1 ? place : fmt::format("{}_{}", place, field), ""});
   }
   return parts;
 }
@@ -111,7 +112,7 @@ NamedTensors step_adaptively(const AdaptiveOptions& options, const System& syste
 NamedTensors step_exactly(const System& system, const Equations& equations, const NamedTensors& now, const Tensor& dt) {
   expect_of(system, equations.exact_step != nullptr, "exact_steps", "needs Equations::exact_step");
   const std::vector<std::string> fields = detail::evolving_fields(system);
-  return {fields, detail::exactly(equations.exact_step(now, dt), fields, "exact_step")};
+  return detail::like(now, {fields, detail::exactly(equations.exact_step(now, dt), fields, "exact_step")});
 }
 
 }  // namespace

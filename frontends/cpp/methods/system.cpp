@@ -4,9 +4,12 @@
 #include <wholestep/ops.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <ranges>
 #include <set>
+
+#include "ir/type.h"
 
 namespace wholestep {
 namespace {
@@ -15,10 +18,27 @@ void append_names(std::vector<std::string>& names, const std::vector<std::string
   names.insert(names.end(), more.begin(), more.end());
 }
 
+/// It becomes a name in files and in expressions.
+bool is_plain(const std::string& name) {
+  const auto is_allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '+' || c == '-'; };
+  return !name.empty() && std::isalpha(static_cast<unsigned char>(name.front())) != 0 &&
+         std::ranges::all_of(name, is_allowed);
+}
+
+/// As a history can hold it.
+void expect_result(const Tensor& value, std::string_view kind, const std::string& name, const Shape& shape) {
+  if (value.shape() == shape && !ir::is_complex(value.dtype())) return;
+  throw ModelError(fmt::format("the {} '{}' is {}{}, but must be real and of the shape {}", kind, name,
+                               to_string(value.dtype()), to_string(value.shape()), to_string(shape)));
+}
+
 void expect_distinct(const std::string& title, const std::vector<std::string>& names) {
   std::set<std::string> seen;
   for (const std::string& name : names) {
-    if (name.empty()) throw ModelError(fmt::format("the system '{}' has something with no name", title));
+    if (!is_plain(name)) {
+      throw ModelError(
+          fmt::format("in the system '{}', '{}' must be a letter and then letters, digits, _, + or -", title, name));
+    }
     if (!seen.insert(name).second)
       throw ModelError(fmt::format("in the system '{}', '{}' has two meanings", title, name));
   }
@@ -107,6 +127,12 @@ void System::validate() const {
   append_names(arguments, names_of(parameters));
   append_names(results, names_of(diagnostics));
   append_names(results, names_of(domain.axes));
+  results.emplace_back("step");
+  expect(std::ranges::count(domain.axes, "t", &Axis::name) == 0,
+         "has an axis called t, which is the time in expressions");
+  for (const std::string& name : domain.whole_axes) {
+    expect(std::ranges::count(domain.axes, name, &Axis::name) > 0, fmt::format("has no axis '{}' to keep whole", name));
+  }
   expect_distinct(title, arguments);
   expect_distinct(title, results);
 }
@@ -140,6 +166,13 @@ Tensors detail::exactly(const NamedTensors& given, const std::vector<std::string
   throw ModelError(fmt::format("Equations::{} gives {}, but the system has {}", what, given_names, names));
 }
 
+NamedTensors detail::like(const NamedTensors& now, const NamedTensors& values) {
+  NamedTensors converted;
+  for (const auto& [name, value] : values.entries())
+    converted = converted.with({{name, astype(value, now[name].dtype())}});
+  return converted;
+}
+
 NamedTensors detail::constrained(const System& system, const Equations& equations, const NamedTensors& now) {
   const std::string& name = system.constrained_field;
   if (name.empty()) return now;
@@ -157,6 +190,7 @@ struct Evolution::Description {
 
 Evolution::Evolution(System system, Integrator integrator, const RunConstants& constants) {
   system.validate();
+  if (!integrator.step) throw ModelError(fmt::format("the integrator '{}' has no step", integrator.name));
   equations_ = std::make_shared<const Equations>(system.equations(constants));
   if (!equations_->rates && !equations_->exact_step) {
     throw ModelError(fmt::format("the system '{}' has no Equations::rates", system.title));
@@ -201,8 +235,15 @@ Tensors Evolution::step(const Tensors& state, const Tensors& parameters, const T
   const NamedTensors now = named(state, parameters);
   NamedTensors next = now.with(integrator.step(system, *equations_, now, dt));
   if (carries_time(system, integrator)) next = next.with({{detail::time_name, now[detail::time_name] + dt}});
-  if (equations_->after_step) next = next.with(equations_->after_step(next, dt));
-  return next.in_order(names);
+  if (!equations_->after_step) return next.in_order(names);
+  const NamedTensors changed = equations_->after_step(next, dt);
+  const std::vector<std::string> evolving = detail::evolving_fields(system);
+  for (const std::string& name : std::views::keys(changed.entries())) {
+    if (std::ranges::count(evolving, name) > 0) continue;
+    throw ModelError(
+        fmt::format("Equations::after_step gives '{}', but the fields that evolve are {}", name, evolving));
+  }
+  return next.with(detail::like(now, changed)).in_order(names);
 }
 
 Tensors Evolution::advance(const Tensors& state, const Tensors& parameters, const Tensor& dt,
@@ -225,9 +266,14 @@ Tensors Evolution::fields(const Tensors& state, const Tensors& parameters) const
   std::vector<std::string> derived = names_of(system.derived_fields);
   std::erase(derived, system.constrained_field);
   const NamedTensors given = equations_->derived_fields ? equations_->derived_fields(at) : NamedTensors();
-  const Tensors all =
-      at.with({derived, detail::exactly(given, derived, "derived_fields")}).in_order(names_of(system.all_fields()));
-  return equations_->to_grid ? tree_map(equations_->to_grid, all) : all;
+  const NamedTensors held = at.with({derived, detail::exactly(given, derived, "derived_fields")});
+  Tensors all;
+  for (const Quantity& field : system.all_fields()) {
+    const Tensor on_grid = equations_->to_grid ? equations_->to_grid(held[field.name]) : held[field.name];
+    expect_result(on_grid, "field", field.name, system.domain.shape());
+    all.push_back(astype(on_grid, description_->precision));
+  }
+  return all;
 }
 
 Tensors Evolution::diagnostics(const Tensors& state, const Tensors& parameters) const {
@@ -236,11 +282,8 @@ Tensors Evolution::diagnostics(const Tensors& state, const Tensors& parameters) 
   const NamedTensors given =
       equations_->diagnostics ? equations_->diagnostics(detail::constrained(system, *equations_, now)) : NamedTensors();
   Tensors values = detail::exactly(given, names_of(system.diagnostics), "diagnostics");
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i].ndim() == 0) continue;
-    throw ModelError(fmt::format("the diagnostic '{}' has the shape {}, but must be a scalar",
-                                 system.diagnostics[i].name, to_string(values[i].shape())));
-  }
+  for (std::size_t i = 0; i < values.size(); ++i)
+    expect_result(values[i], "diagnostic", system.diagnostics[i].name, {});
   const std::vector<Quantity> all = all_diagnostics(system, description_->integrator);
   for (std::size_t i = values.size(); i < all.size(); ++i) values.push_back(astype(now[all[i].name], DType::float64));
   return values;

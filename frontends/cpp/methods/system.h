@@ -14,6 +14,9 @@ inline const std::string time_name = "time";
 /// `what`.
 [[nodiscard]] Tensors exactly(const NamedTensors& given, const std::vector<std::string>& names, const char* what);
 
+/// `values` in the element types of their namesakes in `now`. A time step in float64 must not widen a state.
+[[nodiscard]] NamedTensors like(const NamedTensors& now, const NamedTensors& values);
+
 /// `now` with the constrained field solved for, from the value that it holds or else from zero.
 [[nodiscard]] NamedTensors constrained(const System& system, const Equations& equations, const NamedTensors& now);
 

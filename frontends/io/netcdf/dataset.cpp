@@ -71,19 +71,19 @@ Dataset::Dataset(std::filesystem::path path, Access access) : path_(std::move(pa
   const std::filesystem::path local = std::filesystem::canonical(path_, error);
   if (error) fail_to_read(path_, error.message());
   rule_out_lack_of_memory();
-  if (access == Access::read) check_read(nc_open(local.c_str(), NC_NOWRITE, &id_));
-  if (access == Access::update) check_write(nc_open(local.c_str(), NC_WRITE, &id_));
+  if (access == Access::read) check_read(in_turn(nc_open, local.c_str(), NC_NOWRITE, &id_));
+  if (access == Access::update) check_write(in_turn(nc_open, local.c_str(), NC_WRITE, &id_));
   try {
     // Filling a new record before it is written would double the traffic.
-    if (access == Access::update) check_write(nc_set_fill(id_, NC_NOFILL, nullptr));
+    if (access == Access::update) check_write(in_turn(nc_set_fill, id_, NC_NOFILL, nullptr));
     variables_ = describe_variables();
   } catch (...) {
-    nc_close(id_);
+    in_turn(nc_close, id_);
     throw;
   }
 }
 
-Dataset::~Dataset() { nc_close(id_); }
+Dataset::~Dataset() { in_turn(nc_close, id_); }
 
 const Variable& Dataset::variable(const std::string& name) const {
   const auto found = std::ranges::find(variables_, name, &Variable::name);
@@ -95,18 +95,18 @@ const Variable& Dataset::variable(const std::string& name) const {
 
 std::map<std::string, std::string> Dataset::text_attributes() const {
   int count = 0;
-  check_read(nc_inq_natts(id_, &count));
+  check_read(in_turn(nc_inq_natts, id_, &count));
   std::map<std::string, std::string> attributes;
   for (int index = 0; index < count; ++index) {
     Name name{};
     nc_type type = NC_NAT;
     std::size_t length = 0;
-    check_read(nc_inq_attname(id_, NC_GLOBAL, index, name.data()));
-    check_read(nc_inq_att(id_, NC_GLOBAL, name.data(), &type, &length));
+    check_read(in_turn(nc_inq_attname, id_, NC_GLOBAL, index, name.data()));
+    check_read(in_turn(nc_inq_att, id_, NC_GLOBAL, name.data(), &type, &length));
     if (type != NC_CHAR) continue;
     std::string& text = attributes[name.data()];
     text.resize(length);
-    check_read(nc_get_att_text(id_, NC_GLOBAL, name.data(), text.data()));
+    check_read(in_turn(nc_get_att_text, id_, NC_GLOBAL, name.data(), text.data()));
   }
   return attributes;
 }
@@ -114,17 +114,17 @@ std::map<std::string, std::string> Dataset::text_attributes() const {
 std::string Dataset::text_attribute(const Variable& variable, const char* name) const {
   nc_type type = NC_NAT;
   std::size_t length = 0;
-  if (nc_inq_att(id_, variable.id, name, &type, &length) != NC_NOERR) return {};
+  if (in_turn(nc_inq_att, id_, variable.id, name, &type, &length) != NC_NOERR) return {};
   std::string text;
   if (type == NC_CHAR) {
     text.resize(length);
-    check_read(nc_get_att_text(id_, variable.id, name, text.data()));
+    check_read(in_turn(nc_get_att_text, id_, variable.id, name, text.data()));
     text.erase(text.find_last_not_of('\0') + 1);
   } else if (type == NC_STRING && length == 1) {
     char* held = nullptr;
-    check_read(nc_get_att_string(id_, variable.id, name, &held));
+    check_read(in_turn(nc_get_att_string, id_, variable.id, name, &held));
     if (held) text = held;
-    nc_free_string(1, &held);
+    in_turn(nc_free_string, 1, &held);
   }
   return text;
 }
@@ -132,10 +132,10 @@ std::string Dataset::text_attribute(const Variable& variable, const char* name) 
 NumberAttribute Dataset::number_attribute(const Variable& variable, const char* name) const {
   nc_type type = NC_NAT;
   std::size_t length = 0;
-  if (nc_inq_att(id_, variable.id, name, &type, &length) != NC_NOERR) return {};
+  if (in_turn(nc_inq_att, id_, variable.id, name, &type, &length) != NC_NOERR) return {};
   if (!dtype_for(type)) fail_to_read(path_, fmt::format("the {} of '{}' is not a number", name, variable.name));
   NumberAttribute attribute{std::vector<double>(length), type != NC_FLOAT && type != NC_DOUBLE};
-  check_read(nc_get_att_double(id_, variable.id, name, attribute.values.data()));
+  check_read(in_turn(nc_get_att_double, id_, variable.id, name, attribute.values.data()));
   return attribute;
 }
 
@@ -163,22 +163,22 @@ LazyArray Dataset::open_record(const Variable& variable, std::int64_t index, std
 void Dataset::write_record(const Variable& variable, std::int64_t index, const LazyArray& values) {
   values.astype(*variable.dtype).for_each_slab([&](std::int64_t first, const Array& slab) {
     const Box box(variable, index, first, row_count(slab));
-    check_write(nc_put_vara(id_, variable.id, box.start.data(), box.count.data(), slab.bytes().data()));
+    check_write(in_turn(nc_put_vara, id_, variable.id, box.start.data(), box.count.data(), slab.bytes().data()));
   });
 }
 
 void Dataset::write_text_attribute(const std::string& name, const std::string& text) {
-  check_write(nc_put_att_text(id_, NC_GLOBAL, name.c_str(), text.size(), text.data()));
+  check_write(in_turn(nc_put_att_text, id_, NC_GLOBAL, name.c_str(), text.size(), text.data()));
 }
 
-void Dataset::sync() { check_write(nc_sync(id_)); }
+void Dataset::sync() { check_write(in_turn(nc_sync, id_)); }
 
 std::vector<Variable> Dataset::describe_variables() const {
   int count = 0;
-  check_read(nc_inq_unlimdims(id_, &count, nullptr));
+  check_read(in_turn(nc_inq_unlimdims, id_, &count, nullptr));
   std::vector<int> unlimited(count);
-  check_read(nc_inq_unlimdims(id_, &count, unlimited.data()));
-  check_read(nc_inq_nvars(id_, &count));
+  check_read(in_turn(nc_inq_unlimdims, id_, &count, unlimited.data()));
+  check_read(in_turn(nc_inq_nvars, id_, &count));
   std::vector<Variable> variables(count);
   for (int id = 0; id < count; ++id) variables[id] = describe_variable(id, unlimited);
   return variables;
@@ -186,16 +186,16 @@ std::vector<Variable> Dataset::describe_variables() const {
 
 Variable Dataset::describe_variable(int id, const std::vector<int>& unlimited) const {
   int rank = 0;
-  check_read(nc_inq_varndims(id_, id, &rank));
+  check_read(in_turn(nc_inq_varndims, id_, id, &rank));
   Name name{};
   nc_type type = NC_NAT;
   std::vector<int> dimensions(rank);
-  check_read(nc_inq_var(id_, id, name.data(), &type, nullptr, dimensions.data(), nullptr));
+  check_read(in_turn(nc_inq_var, id_, id, name.data(), &type, nullptr, dimensions.data(), nullptr));
   Variable variable{.id = id, .name = name.data(), .dtype = dtype_for(type), .type = type};
   variable.has_records = rank > 0 && std::ranges::count(unlimited, dimensions.front()) > 0;
   for (const int dimension : dimensions) {
     std::size_t length = 0;
-    check_read(nc_inq_dim(id_, dimension, name.data(), &length));
+    check_read(in_turn(nc_inq_dim, id_, dimension, name.data(), &length));
     variable.axes.emplace_back(name.data());
     variable.shape.push_back(static_cast<std::int64_t>(length));
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -79,5 +80,14 @@ class Dataset {
   int id_ = 0;
   std::vector<Variable> variables_;
 };
+
+inline std::mutex library_mutex;
+
+/// Calls a function of the netCDF library, which is not thread-safe even for different files.
+template <class... Parameters>
+int in_turn(int (*function)(Parameters...), std::type_identity_t<Parameters>... arguments) {
+  const std::scoped_lock lock(library_mutex);
+  return function(arguments...);
+}
 
 }  // namespace wholestep::io::netcdf

@@ -79,11 +79,11 @@ class Draft {
   Draft(std::filesystem::path path, int format) : path_(std::move(path)) {
     rule_out_lack_of_memory();
     int id = 0;
-    check(nc_create_mem("history", format, 0, &id), "the header");
+    check(in_turn(nc_create_mem, "history", format, 0, &id), "the header");
     id_ = id;
   }
   ~Draft() {
-    if (id_) nc_abort(*id_);
+    if (id_) in_turn(nc_abort, *id_);
   }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
@@ -96,23 +96,23 @@ class Draft {
     const nc_type type = variable.dtype == DType::float32 ? NC_FLOAT : NC_DOUBLE;
     const int rank = static_cast<int>(dimensions.size());
     int id = 0;
-    check(nc_def_var(*id_, variable.name.c_str(), type, rank, dimensions.data(), &id), variable.name);
+    check(in_turn(nc_def_var, *id_, variable.name.c_str(), type, rank, dimensions.data(), &id), variable.name);
     if (!definition.long_name.empty()) add_attribute(id, "long_name", definition.long_name);
   }
 
   void add_attribute(int variable, const std::string& name, const std::string& text) {
-    check(nc_put_att_text(*id_, variable, name.c_str(), text.size(), text.data()), name);
+    check(in_turn(nc_put_att_text, *id_, variable, name.c_str(), text.size(), text.data()), name);
   }
 
   std::string finish(const std::vector<Coordinate>& coordinates) {
-    check(nc_enddef(*id_), "the header");
+    check(in_turn(nc_enddef, *id_), "the header");
     for (const Coordinate& coordinate : coordinates) {
       int id = 0;
-      check(nc_inq_varid(*id_, coordinate.name.c_str(), &id), coordinate.name);
-      check(nc_put_var_double(*id_, id, coordinate.values.data()), coordinate.name);
+      check(in_turn(nc_inq_varid, *id_, coordinate.name.c_str(), &id), coordinate.name);
+      check(in_turn(nc_put_var_double, *id_, id, coordinate.values.data()), coordinate.name);
     }
     NC_memio image{};
-    check(nc_close_memio(*std::exchange(id_, std::nullopt), &image), "the header");
+    check(in_turn(nc_close_memio, *std::exchange(id_, std::nullopt), &image), "the header");
     const std::unique_ptr<char, decltype(&std::free)> memory(static_cast<char*>(image.memory), std::free);
     return {memory.get(), image.size};
   }
@@ -121,7 +121,8 @@ class Draft {
   /// Defines a dimension on its first use. A length of zero makes it the unlimited one.
   int dimension(const std::string& name, std::int64_t length) {
     int id = 0;
-    if (nc_inq_dimid(*id_, name.c_str(), &id) != NC_NOERR) check(nc_def_dim(*id_, name.c_str(), length, &id), name);
+    if (in_turn(nc_inq_dimid, *id_, name.c_str(), &id) != NC_NOERR)
+      check(in_turn(nc_def_dim, *id_, name.c_str(), length, &id), name);
     return id;
   }
 

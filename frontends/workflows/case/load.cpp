@@ -39,7 +39,7 @@ InitialField supplied_field(Config& deck, const Field& field, const Tensor& valu
 }
 
 Setup read_own_format(Config& deck, const Supplied& supplied) {
-  Setup setup{.has_own_system = supplied.system.has_value()};
+  Setup setup{.has_own_equations = supplied.system.has_value()};
   setup.model = supplied.system ? own_model(*supplied.system, setup.structure) : read_model(deck);
   for (const auto& entry : deck.settings()) {
     (entry.first.starts_with("solver.") ? setup.solver : setup.structure).insert(entry);
@@ -88,10 +88,13 @@ Setup read_setup(Config& deck, const Supplied& supplied) {
   const bool is_drbxs = !supplied.system && drbx::is_in_format(deck);
   auto [setup, check] = is_drbxs ? drbx::translate(deck) : drbx::TranslatedCase{read_own_format(deck, supplied)};
   expect_supplied_fields_used(supplied.fields, setup);
-  if (supplied.integrator) {
-    setup.model.integrator = *supplied.integrator;
-    setup.structure[integrator_key] = supplied.integrator->name;
+  // An adaptive one has tolerances that its name does not show.
+  const std::optional<Integrator>& given = supplied.integrator;
+  if (given && (given->is_adaptive || given->name != setup.model.integrator.name)) {
+    setup.structure[integrator_key] = given->name;
+    setup.has_own_equations = true;
   }
+  if (given) setup.model.integrator = *given;
   read_shared_keys(deck, setup);
   deck.finish();
 

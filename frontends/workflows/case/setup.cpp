@@ -149,7 +149,7 @@ Setup prepare(const Case& subject, const Options& options, Use use, Reporter& re
                                        .start_time = setup.start_time,
                                        .initial_fields = [&] { return setup.initial_fields(); },
                                        .options = setup.sharded({.threads = options.threads})});
-  if (setup.has_own_system) setup.solver["the system of equations"] = checksum_of_equations(setup);
+  if (setup.has_own_equations) setup.solver["the system of equations"] = checksum_of_equations(setup);
   setup.folding_seconds += stopwatch.seconds();
   return setup;
 }

@@ -59,8 +59,8 @@ struct Setup {
   Settings structure;
   /// The other settings of the steps, such as those of [solver], which may change in the course of a run.
   Settings solver;
-  /// Whether the system is a program's own, so that no setting identifies its equations.
-  bool has_own_system = false;
+  /// Whether the system or the integrator is a program's own, so that no setting identifies the steps.
+  bool has_own_equations = false;
   /// In the system's order, as are the fields.
   std::vector<double> parameters;
   std::vector<InitialField> fields;

@@ -93,4 +93,17 @@ Placement place_to_compile(const Options& options, const Workload& work, Reporte
   return place_on({device_of_architecture(options)}, options);
 }
 
+void expect_between(std::string_view flag, std::optional<double> value, double lowest, double highest) {
+  if (!value || (*value >= lowest && *value <= highest)) return;
+  throw InputError(fmt::format("{}: {:g} is not from {:g} to {:g}", flag, *value, lowest, highest));
+}
+
+void expect_valid(const Options& options) {
+  constexpr int max_threads = 1024;
+  if (options.overwrite && options.resume) throw InputError("--resume excludes --overwrite");
+  expect_between("--threads", options.threads, 0, max_threads);
+  if (options.memory < 0) throw InputError("--memory cannot be negative");
+  for (const std::int64_t count : options.ranks) expect_between("--ranks", count, 1, std::numeric_limits<int>::max());
+}
+
 }  // namespace wholestep::workflows

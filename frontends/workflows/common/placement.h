@@ -36,11 +36,15 @@ struct Placement {
 /// The same, except that what --arch names need not be in this machine.
 [[nodiscard]] Placement place_to_compile(const Options& options, const Workload& work, Reporter& reporter);
 
+/// Throws an InputError that names the flag, unless its value is absent or within these bounds.
+void expect_between(std::string_view flag, std::optional<double> value, double lowest, double highest);
+void expect_valid(const Options& options);
+
 /// Calls `workflow(options, reporter)`. Only loading its programs shows for certain that a GPU can take it, so if one
 /// that was chosen automatically cannot, it starts again on the CPU.
 template <class Workflow>
 auto on_a_device_that_works(Options options, const Observer& observer, const Workflow& workflow) {
-  if (options.overwrite && options.resume) throw InputError("--resume excludes --overwrite");
+  expect_valid(options);
   Reporter reporter(observer);
   try {
     return workflow(options, reporter);

@@ -4,6 +4,15 @@
 
 namespace wholestep::workflows {
 
+Reporter::Reporter(Observer observer) : observer_(std::move(observer)) {
+  const Observer silent;
+  const auto complete = [&](auto... members) {
+    ((observer_.*members = observer_.*members ? observer_.*members : silent.*members), ...);
+  };
+  complete(&Observer::note, &Observer::warning, &Observer::stage, &Observer::progress, &Observer::frame,
+           &Observer::wants_stop, &Observer::offer_rescue);
+}
+
 void Reporter::warn(std::string_view message) { observer_.warning(warnings_.emplace_back(message)); }
 
 void Reporter::stage(const std::string& name, const std::string& message) {
@@ -11,11 +20,15 @@ void Reporter::stage(const std::string& name, const std::string& message) {
   observer_.stage(name, message);
 }
 
-bool Reporter::should_stop() const { return on_any_rank(observer_.wants_stop()); }
+bool Reporter::should_stop() const {
+  bool wants = false;
+  on_each_rank([&] { wants = observer_.wants_stop(); });
+  return on_any_rank(wants);
+}
 
-Result Reporter::result(std::string summary, Costs costs, Paths files, std::string profile) const {
+Result Reporter::result(std::string summary, Costs costs, Paths files, const std::string& profile) const {
   costs.total_seconds = seconds();
-  return {std::move(summary), std::move(profile), std::move(files), warnings_, std::move(costs)};
+  return {std::move(summary), from_lead(profile), std::move(files), warnings_, std::move(costs)};
 }
 
 ProgressMeter::~ProgressMeter() {

@@ -17,7 +17,8 @@ class Reporter {
     std::string message;
   };
 
-  explicit Reporter(const Observer& observer) : observer_(observer) {}
+  /// A function that is empty does what it would by default.
+  explicit Reporter(Observer observer);
 
   [[nodiscard]] const Observer& observer() const { return observer_; }
   [[nodiscard]] double seconds() const { return stopwatch_.seconds(); }
@@ -32,11 +33,12 @@ class Reporter {
   /// Collective: whether the observer of any rank wants that.
   [[nodiscard]] bool should_stop() const;
 
-  /// With the warnings, and the time in all.
-  [[nodiscard]] Result result(std::string summary, Costs costs, Paths files = {}, std::string profile = {}) const;
+  /// Collective. With the warnings, the time in all, and the lead's profile.
+  [[nodiscard]] Result result(std::string summary, Costs costs, Paths files = {},
+                              const std::string& profile = {}) const;
 
  private:
-  const Observer& observer_;
+  Observer observer_;
   Stopwatch stopwatch_;
   std::vector<std::string> warnings_;
   std::vector<Event> events_;

@@ -72,7 +72,7 @@ void Checkpoint::record(int steps, const std::vector<bloch::Alignment>& alignmen
   work_.arrays[steps_entry] = Array::scalar<std::int32_t>(steps);
   for (const auto& [name, array] : state) work_.arrays[std::string(state_prefix) + name] = array;
   unsaved_ = true;
-  if (!keeps_file_ && pace_.is_due()) save();
+  if (!keeps_file_ && from_lead(pace_.is_due())) on_lead([&] { save(); });
 }
 
 void Checkpoint::flush() {

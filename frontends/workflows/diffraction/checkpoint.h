@@ -25,11 +25,11 @@ class Checkpoint {
   [[nodiscard]] std::optional<bloch::RefinementState> state() const;
   [[nodiscard]] int steps() const;
 
-  /// Saves too, if that is due.
+  /// Collective. Saves too, if that is due.
   void record(int steps, const std::vector<bloch::Alignment>& alignments, const bloch::RefinementState& state);
   /// From now on, only `flush` saves.
   void keep_file() { keeps_file_ = true; }
-  /// Saves what is not yet saved. Before the first step that is a start, which replaces no earlier file.
+  /// On the lead: saves what is not yet saved. Before the first step that is a start, which replaces no earlier file.
   void flush();
 
  private:

@@ -37,6 +37,7 @@ void expect_rotations(const std::vector<int>& rotations, int count) {
 
 ConvergeResult converge_experiment(const Experiment& source, const ConvergenceRequest& request, const Options& options,
                                    Reporter& reporter) {
+  expect_between("--tolerance", request.tolerance, 1e-6, 1);
   const Job job(source, options, reporter);
   expect_rotations(request.rotations, job.experiment().rotation_count());
   Settings basis = basis_of(job);

@@ -34,6 +34,9 @@ Workload workload_of(const io::ExperimentFolder& inputs) {
 }
 
 bloch::Experiment make_experiment(Experiment& source, const bloch::SolverOptions& options, Reporter& reporter) {
+  if (source.precision != DType::float32 && source.precision != DType::float64) {
+    throw InputError(fmt::format("--precision cannot be {}; it takes float32 or float64", to_string(source.precision)));
+  }
   std::ranges::for_each(source.warnings, reporter.warner());
   io::ExperimentFolder& inputs = source.inputs;
   if (inputs.data.empty()) io::load_data(inputs, reporter.warner());

@@ -121,7 +121,7 @@ std::vector<bloch::Alignment> align(const Job& job, const JobFolder& folder) {
     job.reporter().note("using the preprocessing in " + (folder / cache_file).string());
   } else {
     found = search(job, folder.stoppable());
-    save_work(folder / cache_file, {basis, to_arrays(*found)});
+    on_lead([&] { save_work(folder / cache_file, {basis, to_arrays(*found)}); });
   }
   if (settings.thickness.plot && settings.optimize_thickness)
     on_lead([&] { plot_thickness_scan(folder / scan_plot, job, *found); });

@@ -113,7 +113,6 @@ Json read_record(const std::filesystem::path& file) try {
 }
 
 void save_work(const std::filesystem::path& file, SavedWork work) {
-  if (!is_lead()) return;
   const json metadata{{"format_version", work_format_version}, {"basis", work.basis}};
   io::Npz content{.arrays = std::move(work.arrays)};
   content.texts[metadata_name] = metadata.dump(-1, ' ', false, json::error_handler_t::replace);

@@ -34,7 +34,7 @@ inline const Assessment another_crystal{Standing::foreign, "they belong to anoth
 /// An empty object if the file is absent, or is not one.
 [[nodiscard]] Json read_record(const std::filesystem::path& file);
 
-/// The lead writes it atomically, with a format version and a checksum.
+/// Atomically, with a format version and a checksum.
 void save_work(const std::filesystem::path& file, SavedWork work);
 
 /// A file that is damaged, or of another format, is an InputError.

@@ -58,6 +58,20 @@ bool has_data(const io::ExperimentFile& description, Reporter& reporter) {
   return false;
 }
 
+void expect_possible(const SimulationRequest& request) {
+  const auto& [frames, step, range, precession, voltage, wavelength] = request.series;
+  expect_between("--frames", frames, 1, 10000);
+  expect_between("--step", step, 0.001, 90);
+  expect_between("--range", range, 0.01, 20);
+  expect_between("--precession", precession, 0.01, 10);
+  expect_between("--voltage", voltage, 10, 1500);
+  expect_between("--wavelength", wavelength, 0.005, 0.125);
+  expect_between("--dstar-max", request.dstar_max, 0.01, 12);
+  expect_between("--peak-counts", request.peak_counts, 1, 1e12);
+  if (range && precession) throw InputError("--precession excludes --range");
+  if (voltage && wavelength) throw InputError("--wavelength excludes --voltage");
+}
+
 Experiment with_frames(Experiment source, const SimulationRequest& request, Reporter& reporter) {
   io::ExperimentFolder& inputs = source.inputs;
   if (!request.series.any() && has_data(inputs.description, reporter)) {
@@ -96,6 +110,7 @@ std::string recipe(const Job& job, const SimulationRequest& request) {
 
 SimulateResult simulate_experiment(const Experiment& source, const SimulationRequest& request, const Options& options,
                                    Reporter& reporter) {
+  expect_possible(request);
   const Job job(with_frames(source, request, reporter), options, reporter);
   const std::vector<std::string> names = synthetic_names(job.inputs().data);
   const bloch::Detector detector{.peak_counts = request.peak_counts,

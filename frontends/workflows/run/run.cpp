@@ -135,7 +135,7 @@ class Run {
 
   void add_frame() {
     recorder_->add_frame(now_.step, last_good_.seen);
-    reporter_.observer().frame(frame_of(now_.step, last_good_.seen));
+    on_each_rank([&] { reporter_.observer().frame(frame_of(now_.step, last_good_.seen)); });
   }
 
   [[nodiscard]] Frame frame_of(std::int64_t step, const Observation& seen) const {

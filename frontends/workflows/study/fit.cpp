@@ -145,7 +145,9 @@ StopReason search(Study& study, const Misfit& misfit, const SearchSpace& space, 
   if (reason != StopReason::not_finite || record.evaluations() > 1) return reason;
   fail_with_derivative(study, "the loss at the start", io::listed(names_of(study.setup().fit->inputs()), "or"));
 } catch (const SolveError& error) {
-  throw Error(fmt::format("{}\n{}", error.what(), keep_best_point(study, record, "solve failed")));
+  std::string kept;
+  on_lead([&] { kept = keep_best_point(study, record, "solve failed"); });
+  throw Error(fmt::format("{}\n{}", error.what(), from_lead(kept)));
 }
 
 /// An outcome that looks like an answer, but may not be one.

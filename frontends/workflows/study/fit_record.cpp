@@ -68,8 +68,8 @@ void FitRecord::add_iteration(std::int64_t iteration, double loss) {
   for (std::size_t i = 0; i < inputs.size() && !inputs[i].is_field(); ++i) {
     paths_[inputs[i].name].push_back(best_.coordinates.array().values<double>()[i] * space_.scale(i));
   }
-  if (is_lead() && study_.standing() != Standing::finished && pace_.is_due())
-    pace_.time([&] { save(still_running, Json::object()); });
+  if (study_.standing() == Standing::finished || !from_lead(pace_.is_due())) return;
+  on_lead([&] { pace_.time([&] { save(still_running, Json::object()); }); });
 }
 
 bool FitRecord::has_result() const {
@@ -98,7 +98,6 @@ std::int64_t FitRecord::evaluations() const {
 }
 
 void FitRecord::write(std::string_view stopped_because, const Json& more) {
-  if (!is_lead()) return;
   const std::scoped_lock lock(mutex_);
   save(stopped_because, more);
   write_plot();

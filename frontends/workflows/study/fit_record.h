@@ -23,7 +23,7 @@ class FitRecord {
   [[nodiscard]] std::int64_t earlier_iterations() const { return earlier_iterations_; }
 
   void add_evaluation(const Tensor& coordinates, double loss, const Tensors& diagnostics);
-  /// Counted from the start of this search. It saves the record too, as often as that is cheap.
+  /// Collective. Counted from the start of this search. It saves the record too, as often as that is cheap.
   void add_iteration(std::int64_t iteration, double loss);
 
   /// Whether the search has begun from a finite loss, so that there is something to write.
@@ -34,7 +34,7 @@ class FitRecord {
   [[nodiscard]] Tensors best_diagnostics() const;
   [[nodiscard]] std::int64_t evaluations() const;
 
-  /// The lead writes the record, the fitted values and the plot of the course. `more` is added to the record.
+  /// On the lead: writes the record, the fitted values and the plot of the course. `more` is added to the record.
   void write(std::string_view stopped_because, const Json& more = Json::object());
   /// Its members beyond those of every result.
   [[nodiscard]] FitResult completed(Result result, std::string_view stopped_because) const;

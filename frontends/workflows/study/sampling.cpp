@@ -159,7 +159,8 @@ std::vector<std::vector<double>> draw_samples(Study& study, const Rollout& rollo
   for (ProgressMeter progress(study.reporter(), "sample", done, plan.samples); done < plan.samples;
        progress.update(done)) {
     const bool stops = study.reporter().should_stop();
-    if (is_lead() && done > 0 && (stops || pace.is_due())) pace.time([&] { save_samples(study, samples); });
+    if (done > 0 && (stops || from_lead(pace.is_due())))
+      on_lead([&] { pace.time([&] { save_samples(study, samples); }); });
     if (stops) stoppable.stop();
     // Each rank runs one of the next batches. All draw every one, so the samples are those of a single process.
     std::vector<Array> points;

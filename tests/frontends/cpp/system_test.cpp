@@ -86,11 +86,20 @@ TEST_CASE("a constrained field is solved for at every stage, and a field that do
   CHECK(names_of(all_diagnostics(system, rk4_steps())) == std::vector<std::string>{"iterations", "residual"});
 }
 
+TEST_CASE("an exact step leaves a state in its precision") {
+  const auto decay = [](const NamedTensors& at, const Tensor& dt) { return NamedTensors{{"u", at["u"] * exp(-dt)}}; };
+  const Evolution evolution(two_cells({{"u"}}, {.exact_step = decay}), exact_steps(), {DType::float32});
+  const Tensor last = compile([&] { return fields_after(evolution, {ones({2}, DType::float32)}, 1.0, 0.5, 2)[0]; })();
+  CHECK(last.dtype() == DType::float32);
+  CHECK(max(abs(last - std::exp(-1.0))).item() < 1e-6);
+}
+
 TEST_CASE("a mistake in a system names what is wrong") {
   const auto error_of = [](const System& system, const Integrator& integrator = rk4_steps()) -> std::string {
     try {
       const Evolution evolution(system, integrator);
-      std::ignore = evolution.diagnostics(evolution.step(evolution.start({ones({2})}, {1.0}), {1.0}, 0.1), {1.0});
+      const Tensors state = evolution.step(evolution.start({ones({2})}, {1.0}), {1.0}, 0.1);
+      std::ignore = std::pair{evolution.fields(state, {1.0}), evolution.diagnostics(state, {1.0})};
     } catch (const ModelError& error) {
       return error.what();
     }
@@ -110,7 +119,17 @@ TEST_CASE("a mistake in a system names what is wrong") {
   unreduced.diagnostics = [](const NamedTensors& at) { return NamedTensors{{"size", at["u"]}}; };
   System system = two_cells({{"u"}}, unreduced);
   system.diagnostics = {{"size"}};
-  CHECK(error_of(system) == "the diagnostic 'size' has the shape [2], but must be a scalar");
+  CHECK(error_of(system) == "the diagnostic 'size' is float64[2], but must be real and of the shape []");
+  CHECK(error_of(two_cells({{"step"}}, rate_of("step", "k"))).ends_with("'step' has two meanings"));
+  CHECK(error_of(two_cells({{"a/b"}}, rate_of("a/b", "k"))).ends_with("letters, digits, _, + or -"));
+  CHECK(error_of(two_cells({{"u"}}, rate_of("u", "u")), {"mine"}) == "the integrator 'mine' has no step");
+  Equations careless = rate_of("u", "u");
+  careless.to_grid = [](const Tensor& u) { return astype(u, DType::complex128); };
+  CHECK(error_of(two_cells({{"u"}}, careless)).starts_with("the field 'u' is complex128[2]"));
+  careless.after_step = [](const NamedTensors& at, const Tensor&) { return NamedTensors{{"U", at["u"]}}; };
+  CHECK(error_of(two_cells({{"u"}}, careless)).starts_with("Equations::after_step gives 'U'"));
+  system.domain.whole_axes = {"X"};
+  CHECK(error_of(system).ends_with("has no axis 'X' to keep whole"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <wholestep/case.h>
 #include <wholestep/experiment.h>
 
+#include <cmath>
 #include <csignal>
 
 #include "frontends/io/descriptor.h"
@@ -60,6 +61,15 @@ TEST_CASE("a shipped model takes another integrator") {
       max(abs(last_density("adaptive", {.integrator = adaptive_steps({1e-9, 1e-11})}) - exact)).item();
   CHECK(difference > 0);
   CHECK(difference < 1e-7 * max(abs(exact)).item());
+  CHECK_THROWS_AS(last_density("adaptive", {.integrator = adaptive_steps({1e-2, 1e-11})}), InputError);
+}
+
+TEST_CASE("a request that the command would refuse is refused by the library") {
+  const Experiment quartz = load_crystal(examples / "quartz");
+  CHECK_THROWS_WITH(simulate(quartz, {{.voltage = 2e5}}), "--voltage: 200000 is not from 10 to 1500");
+  CHECK_THROWS_WITH(simulate(quartz, {{.range = 1, .precession = 1}}), "--precession excludes --range");
+  CHECK_THROWS_WITH(converge(quartz, {.tolerance = std::nan("")}), "--tolerance: nan is not from 1e-06 to 1");
+  CHECK_THROWS_WITH(infer(quartz, {.threads = -1}), "--threads: -1 is not from 0 to 1024");
 }
 
 TEST_CASE("a refinement that its observer stops goes on to the result of one that was not") {

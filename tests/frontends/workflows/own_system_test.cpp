@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 #include <wholestep/case.h>
+#include <wholestep/parallel.h>
 #include <wholestep/wholestep.h>
 
 #include <cmath>
@@ -104,7 +105,7 @@ TEST_CASE("results of other equations are not replaced or continued unawares, ev
   const ScratchFolder folder;
   const Options options{.output_dir = folder.path()};
   run(heat_case(), options);
-  CHECK(run(heat_case(), options).warnings.empty());
+  CHECK(run(heat_case({}, {heat(), rk4_steps()}), options).warnings.empty());
   const Case doubled = heat_case({"time.steps=200"}, {heat(2.0)});
   CHECK(mentions(message_of<InputError>([&] { run(heat_case({}, {heat(2.0)}), options); }), "the system of equations"));
   CHECK(mentions(message_of<InputError>([&] { run(heat_case({}, {heat(), adaptive_steps()}), options); }),
@@ -114,6 +115,19 @@ TEST_CASE("results of other equations are not replaced or continued unawares, ev
   REQUIRE(resumed.warnings.size() == 1);
   CHECK(mentions(resumed.warnings[0], "resuming changes the system of equations"));
   CHECK(std::abs(resumed.last.diagnostics.at("power") - heat_power(0.5, 3)) < 1e-10);
+}
+
+TEST_CASE("runs in several threads at once keep their own histories") {
+  const ScratchFolder folder;
+  const Case subject = heat_case({"output.every=1", "time.steps=300"});
+  in_parallel(4, 4, [&](std::size_t i) {
+    run(subject, {.output_dir = folder / std::to_string(i), .threads = 1}, {.progress = nullptr});
+  });
+  for (const std::string name : {"0", "1", "2", "3"}) {
+    const std::vector<double> power = io::HistoryReader(folder / name / "case_history.nc").trace("power");
+    REQUIRE(power.size() == 301);
+    CHECK(std::abs(power.back() - heat_power(0.5, 3)) < 1e-10);
+  }
 }
 
 TEST_CASE("the studies of such a system agree with its closed form") {

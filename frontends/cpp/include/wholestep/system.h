@@ -59,6 +59,10 @@ struct Axis {
 };
 
 struct Domain {
+  // Were it an aggregate, g++ 12 would destroy the axes twice if a later initialiser of a System threw.
+  Domain(std::vector<Axis> axes = {}, std::vector<std::string> whole_axes = {}, std::string why_whole = {})
+      : axes(std::move(axes)), whole_axes(std::move(whole_axes)), why_whole(std::move(why_whole)) {}
+
   std::vector<Axis> axes;
   /// The axes that the ranks of an MPI job may not cut, and the reason, in words that follow "since".
   std::vector<std::string> whole_axes;
@@ -174,12 +178,14 @@ struct System {
 
   /// The fields, and then those that are derived.
   [[nodiscard]] std::vector<Quantity> all_fields() const;
-  /// Throws a ModelError if something that every system needs is missing, or if a name has two meanings.
+  /// Throws a ModelError if something that every system needs is missing, or if a name has two meanings or is not
+  /// plain. "time", "t" and "step" are reserved.
   void validate() const;
 };
 
 /// Turns a system into a step. Its functions are given the state and the parameters by name.
 struct Integrator {
+  /// Saved results know it by this.
   std::string name;
   /// The longest stable step, in units of Equations::time_scale. It is infinite if no length is unstable.
   double reach = 0;

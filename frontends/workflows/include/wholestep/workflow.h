@@ -66,7 +66,9 @@ struct Progress {
   bool is_over = false;
 };
 
-/// Hears of a workflow as it goes. It is called from one thread at a time, which is not always the caller's.
+/// Hears of a workflow as it goes. It is called from one thread at a time, which is not always the caller's. An
+/// exception from it ends the workflow. Under MPI, only `frame` and `wants_stop` may throw on some ranks and not on
+/// all.
 struct Observer {
   /// Saves what can be saved and unlocks the folder, for a process that is about to end without unwinding. It may be
   /// called from any thread, on rank 0, and returns what to tell the user.
