@@ -80,7 +80,9 @@ void dispose(LLVMOrcLLJITRef jit) {
 }
 
 LLVMMemoryBufferRef buffer_of(const std::string& bytes) {
-  return LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "wholestep");
+  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "wholestep");
+  if (buffer == nullptr) run_out_of_memory(nullptr, nullptr, false);
+  return buffer;
 }
 
 std::string compile_unit(const std::string& text, LLVMTargetMachineRef machine) {

@@ -33,6 +33,16 @@ std::string printed_by(const std::function<void()>& action) {
   return read_text(folder / "printed");
 }
 
+auto signal_handlers() {
+  std::vector<void (*)(int)> handlers;
+  for (const int signal : {SIGINT, SIGTERM, SIGPIPE}) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    handlers.push_back(action.sa_handler);
+  }
+  return handlers;
+}
+
 Experiment few_frames_of_quartz(const std::string& more) {
   return load_experiment(examples / "quartz", {"blochwave.ignore_orientations=[1,2,3,5,6,7,9,10,11,13,14]", more});
 }
@@ -40,6 +50,7 @@ Experiment few_frames_of_quartz(const std::string& more) {
 TEST_CASE("workflows print nothing and leave the signals alone, and their warnings are in their results") {
   const ScratchFolder folder;
   std::vector<std::string> warnings;
+  const auto handlers = signal_handlers();
   CHECK(printed_by([&] {
           const Case subject = load(examples / "ridge.toml", {"time.nout=2", "solver.type='cvode'"});
           warnings = run(subject, {.output_dir = folder.path(), .profile = true}).warnings;
@@ -47,7 +58,7 @@ TEST_CASE("workflows print nothing and leave the signals alone, and their warnin
         }) == "");
   REQUIRE(warnings.size() == 1);
   CHECK(warnings[0].ends_with("solver.type has no effect on this model"));
-  for (const int signal : {SIGINT, SIGPIPE}) CHECK((std::signal(signal, SIG_DFL) == SIG_DFL));
+  CHECK((signal_handlers() == handlers));
 }
 
 TEST_CASE("a shipped model takes another integrator") {
