@@ -26,6 +26,7 @@ enum class Op : std::uint8_t {
   scale,  ///< A product in which zero wins over infinity and NaN. The sign of a zero result is not defined.
   divide,
   modulo,
+  floor_divide,
   negate,
   fma,
   minimum,
@@ -33,15 +34,37 @@ enum class Op : std::uint8_t {
   abs,
   sqrt,
   floor,
+  copysign,
   exp,
+  expm1,
   log,
+  log1p,
+  log2,
+  log10,
   sin,
   cos,
   tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
   tanh,
+  asinh,
+  acosh,
+  atanh,
+  erf,
+  erfc,
   pow,
   atan2,
   hypot,
+  nextafter,
+  bitwise_and,
+  bitwise_or,
+  bitwise_xor,
+  shift_left,   ///< A count that is negative, or not below the width, shifts every bit out.
+  shift_right,  ///< Likewise. It keeps the sign.
+
   less,
   less_equal,
   equal,
@@ -197,11 +220,13 @@ struct Reduce {
 struct Segments {
   int axis = 0;
   std::int64_t count = 0;
-  [[nodiscard]] auto fields() const { return std::tie(axis, count); }
+  /// Add, minimum or maximum. An empty segment is its identity.
+  Op combine = Op::add;
+  [[nodiscard]] auto fields() const { return std::tie(axis, count, combine); }
 };
 
 /// recurrence(a, x) is y[i] = a[i] y[i - 1] + x[i] along one axis, from y[0] = x[0]; or the same from the other end.
-/// The two are real, have one rank, and broadcast against each other.
+/// The two are not complex, have one rank, and broadcast against each other.
 struct Recurrence {
   int axis = 0;
   bool backwards = false;

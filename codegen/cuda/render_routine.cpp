@@ -12,6 +12,22 @@ const std::string_view arithmetic_prelude = R"(template <class T> __device__ __f
   const T rest = b == 0 || b == -1 ? 0 : a % b;
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
+template <class T>
+__device__ __forceinline__ T floor_divide(T a, T b) {
+  if (b == 0 || b == -1) return (T)((unsigned long long)a * (unsigned long long)b);
+  return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+template <class T>
+__device__ __forceinline__ T shift_left(T a, T count) {
+  return (unsigned long long)count < 8 * sizeof(T) ? (T)((unsigned long long)a << count) : 0;
+}
+
+template <class T>
+__device__ __forceinline__ T shift_right(T a, T count) {
+  return a >> ((unsigned long long)count < 8 * sizeof(T) ? count : (T)(8 * sizeof(T) - 1));
+}
+
 template <class To, class From> __device__ __forceinline__ To saturated(From x) {
   const To most = (To)(~0ULL >> (65 - 8 * sizeof(To)));
   return x != x ? 0 : x >= (From)most ? most : x <= (From)(-most - 1) ? -most - 1 : (To)x;
@@ -33,6 +49,9 @@ std::string_view symbol_of(Op op) {
     case Op::less: return "<";
     case Op::less_equal: return "<=";
     case Op::equal: return "==";
+    case Op::bitwise_and: return "&";
+    case Op::bitwise_or: return "|";
+    case Op::bitwise_xor: return "^";
     case Op::logical_and: return "&&";
     case Op::logical_or: return "||";
     default: return {};

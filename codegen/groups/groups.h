@@ -17,8 +17,9 @@ struct GroupContext {
 
 /// x y + z, rounded once if the machine can.
 inline Id multiply_add(RoutineBuilder& builder, const ir::Machine& machine, Id x, Id y, Id z) {
-  return machine.fma ? builder.compute(ir::Op::fma, {x, y, z})
-                     : builder.compute(ir::Op::add, {builder.compute(ir::Op::multiply, {x, y}), z});
+  return machine.fma && ir::is_float(builder[z].dtype)
+             ? builder.compute(ir::Op::fma, {x, y, z})
+             : builder.compute(ir::Op::add, {builder.compute(ir::Op::multiply, {x, y}), z});
 }
 
 /// Maps and updates.

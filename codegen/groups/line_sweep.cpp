@@ -80,14 +80,16 @@ class LineSweepLowering {
   }
 
   // NOLINTNEXTLINE(performance-unnecessary-value-param): it is an Entry.
-  void clear(Indices at, const Strip& strip) { output_.store(b_, at, strip, b_.constant(0, node_.type().dtype)); }
+  void clear(Indices at, const Strip& strip) {
+    output_.store(b_, at, strip, b_.constant(identity_of(node_.get<Segments>().combine, node_.type().dtype)));
+  }
 
   // No two lanes have the same line, so none adds to another's total.
   void add_term(Indices at, const Strip& strip) {
     Evaluator evaluate = context_.memory.evaluator(b_, strip);
     const Id term = evaluate(node_.operands[0], at);
     at[axis_] = evaluate.position(node_.operands[1], at, node_.get<Segments>().count - 1);
-    output_.store(b_, at, strip, b_.compute(Op::add, {output_.load(b_, at, strip), term}));
+    output_.store(b_, at, strip, b_.compute(node_.get<Segments>().combine, {output_.load(b_, at, strip), term}));
   }
 
   const GroupContext& context_;

@@ -12,8 +12,9 @@ using ir::Op;
 std::string sleef_name(const Target& target, Op op, const ValueType& type) {
   const int bytes = target.register_bytes();
   const std::string_view extension = bytes == 64 ? "avx512f" : bytes == 32 ? "avx2" : "sse2";
+  const std::string_view accuracy = op == Op::hypot ? "u05" : op == Op::erfc ? "u15" : op == Op::nextafter ? "" : "u10";
   return fmt::format("Sleef_{}_{}{}{}_{}{}", bytes == 16 ? "cinz" : "finz", ir::name(op),
-                     type.dtype == DType::float64 ? 'd' : 'f', type.lanes, op == Op::hypot ? "u05" : "u10", extension);
+                     type.dtype == DType::float64 ? 'd' : 'f', type.lanes, accuracy, extension);
 }
 
 /// Always calls the routine of the register's width, filling or cutting the operands to fit.
@@ -54,8 +55,26 @@ Operand modulo(Writer& w, const Operand& a, const Operand& b) {
   return w.select(w.binary("and", w.compare("icmp ne", rest, zero), signs_differ), w.binary("add", rest, b), rest);
 }
 
+Operand floor_quotient(Writer& w, const Operand& a, const Operand& b) {
+  const Operand zero = literal(0, a.type);
+  const Operand one = literal(1, a.type);
+  const Operand would_trap = w.compare("icmp ule", w.binary("add", b, one), one);
+  const Operand divisor = w.select(would_trap, one, b);
+  const Operand quotient = w.binary("sdiv", a, divisor);
+  const Operand is_inexact = w.compare("icmp ne", w.binary("srem", a, divisor), zero);
+  const Operand was_rounded_up = w.binary("and", is_inexact, w.compare("icmp slt", w.binary("xor", a, b), zero));
+  return w.select(would_trap, w.binary("mul", a, b),
+                  w.select(was_rounded_up, w.binary("sub", quotient, one), quotient));
+}
+
 Operand intrinsic(Writer& w, std::string_view name, const std::vector<Operand>& x) {
   return w.call(x[0].type, fmt::format("llvm.{}.{}", name, x[0].type.suffix()), x);
+}
+
+Operand shifted(Writer& w, Op op, const Operand& a, const Operand& count) {
+  const Operand most = literal(8.0 * static_cast<double>(itemsize(a.type.dtype)) - 1, a.type);
+  if (op == Op::shift_right) return w.binary("ashr", a, intrinsic(w, "umin", {count, most}));
+  return w.select(w.compare("icmp ule", count, most), w.binary("shl", a, count), literal(0, a.type));
 }
 
 Operand on_floats(Writer& w, Op op, const std::vector<Operand>& x) {
@@ -72,6 +91,7 @@ Operand on_floats(Writer& w, Op op, const std::vector<Operand>& x) {
     case Op::maximum: return first_if("fcmp ogt");
     case Op::abs: return intrinsic(w, "fabs", x);
     case Op::fma:
+    case Op::copysign:
     case Op::sqrt:
     case Op::floor: return intrinsic(w, ir::name(op), x);
     case Op::less: return w.compare("fcmp olt", x[0], x[1]);
@@ -94,7 +114,13 @@ Operand on_integers(Writer& w, Op op, const std::vector<Operand>& x) {
     case Op::less: return w.compare("icmp slt", x[0], x[1]);
     case Op::less_equal: return w.compare("icmp sle", x[0], x[1]);
     case Op::equal: return w.compare("icmp eq", x[0], x[1]);
+    case Op::floor_divide: return floor_quotient(w, x[0], x[1]);
+    case Op::shift_left:
+    case Op::shift_right: return shifted(w, op, x[0], x[1]);
+    case Op::bitwise_xor: return w.binary("xor", x[0], x[1]);
+    case Op::bitwise_and:
     case Op::logical_and: return w.binary("and", x[0], x[1]);
+    case Op::bitwise_or:
     case Op::logical_or: return w.binary("or", x[0], x[1]);
     case Op::logical_not: return w.binary("xor", x[0], literal(1, x[0].type));
     default: ir::internal_error("not an op on integers");

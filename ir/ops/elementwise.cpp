@@ -1,6 +1,8 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <limits>
+#include <numbers>
 
 #include "ir/check.h"
 #include "ir/ops/elements.h"
@@ -114,6 +116,17 @@ constexpr auto modulo = []<class T>(T a, T b) -> T {
   const T rest = a % b;
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 };
+
+// It is 0 for b = 0.
+constexpr auto floor_quotient = []<class T>(T a, T b) -> T {
+  if (b == 0 || b == -1) return Wrapping<std::multiplies<>>()(a, b);
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+};
+
+template <class T>
+bool is_within_width(T count) {
+  return count >= 0 && count <= std::numeric_limits<T>::digits;
+}
 
 Types infer_select(const Node& node, const Types& operands) {
   expect_operands(node, 3);
@@ -232,6 +245,16 @@ Formula sech_squared(const Formula& x) {
   return x.number(4) * decay / (sum * sum);
 }
 
+/// With no cancellation near either root.
+Formula one_less_square(const Formula& x) { return (x.number(1) - x) * (x.number(1) + x); }
+
+Formula slope_of_erf(const Formula& x) { return x.number(2 * std::numbers::inv_sqrtpi) * apply(Op::exp, -(x * x)); }
+
+Formula partial_of_copysign(const Point& p) {
+  const auto sign = [&](const Formula& x) { return apply(Op::copysign, p.y.number(1), x); };
+  return p.which == 0 ? sign(p.a) * sign(p.b) : p.y.number(0);
+}
+
 Formula partial_of_power(const Point& p) {
   if (p.which == 1) return apply(Op::scale, p.y, apply(Op::log, p.a));
   return apply(Op::scale, p.b, apply(Op::pow, p.a, p.b - p.y.number(1)));
@@ -256,6 +279,7 @@ constinit decltype(elementwise_rules) elementwise_rules{
         of_product(Slope::steep, hides_faults), Planes::mixed),
     pointwise<inexact, 2>(Op::divide, "divide", ordinary, std::divides<>(), of_quotient, Planes::mixed),
     pointwise<integers, 2>(Op::modulo, "modulo", ordinary, modulo, zero_derivative),
+    pointwise<integers, 2>(Op::floor_divide, "floor_divide", ordinary, floor_quotient, zero_derivative),
     pointwise<numbers, 1>(Op::negate, "negate", ordinary, Wrapping<std::negate<>>(),
                           linear_op(same_op_on_cotangent, shows_faults), Planes::separate),
     pointwise<floats, 3>(
@@ -277,12 +301,27 @@ constinit decltype(elementwise_rules) elementwise_rules{
         partials(Slope::steep, hides_faults, [](const Point& p) { return p.y.number(0.5) / p.y; })),
     pointwise<floats, 1>(
         Op::floor, "floor", ordinary, [](auto x) { return std::floor(x); }, zero_derivative),
+    pointwise<floats, 2>(
+        Op::copysign, "copysign", ordinary, [](auto a, auto b) { return std::copysign(a, b); },
+        partials(Slope::bounded, hides_faults, [](const Point& p) { return partial_of_copysign(p); })),
     elementary<1>(
         Op::exp, "exp", [](auto x) { return std::exp(x); },
         partials(Slope::bounded, hides_faults, [](const Point& p) { return p.y; })),
     elementary<1>(
+        Op::expm1, "expm1", [](auto x) { return std::expm1(x); },
+        partials(Slope::bounded, hides_faults, [](const Point& p) { return apply(Op::exp, p.a); })),
+    elementary<1>(
         Op::log, "log", [](auto x) { return std::log(x); },
         partials(Slope::steep, hides_faults, [](const Point& p) { return p.y.number(1) / p.a; })),
+    elementary<1>(
+        Op::log1p, "log1p", [](auto x) { return std::log1p(x); },
+        partials(Slope::steep, hides_faults, [](const Point& p) { return p.y.number(1) / (p.y.number(1) + p.a); })),
+    elementary<1>(
+        Op::log2, "log2", [](auto x) { return std::log2(x); },
+        partials(Slope::steep, hides_faults, [](const Point& p) { return p.y.number(std::numbers::log2e) / p.a; })),
+    elementary<1>(
+        Op::log10, "log10", [](auto x) { return std::log10(x); },
+        partials(Slope::steep, hides_faults, [](const Point& p) { return p.y.number(std::numbers::log10e) / p.a; })),
     elementary<1>(
         Op::sin, "sin", [](auto x) { return std::sin(x); },
         partials(Slope::bounded, shows_faults, [](const Point& p) { return apply(Op::cos, p.a); })),
@@ -293,8 +332,45 @@ constinit decltype(elementwise_rules) elementwise_rules{
         Op::tan, "tan", [](auto x) { return std::tan(x); },
         partials(Slope::bounded, hides_faults, [](const Point& p) { return p.y.number(1) + p.y * p.y; })),
     elementary<1>(
+        Op::asin, "asin", [](auto x) { return std::asin(x); },
+        partials(Slope::steep, hides_faults,
+                 [](const Point& p) { return p.y.number(1) / apply(Op::sqrt, one_less_square(p.a)); })),
+    elementary<1>(
+        Op::acos, "acos", [](auto x) { return std::acos(x); },
+        partials(Slope::steep, hides_faults,
+                 [](const Point& p) { return p.y.number(-1) / apply(Op::sqrt, one_less_square(p.a)); })),
+    elementary<1>(
+        Op::atan, "atan", [](auto x) { return std::atan(x); },
+        partials(Slope::bounded, hides_faults,
+                 [](const Point& p) { return p.y.number(1) / (p.y.number(1) + p.a * p.a); })),
+    elementary<1>(
+        Op::sinh, "sinh", [](auto x) { return std::sinh(x); },
+        partials(Slope::bounded, hides_faults, [](const Point& p) { return apply(Op::cosh, p.a); })),
+    elementary<1>(
+        Op::cosh, "cosh", [](auto x) { return std::cosh(x); },
+        partials(Slope::bounded, hides_faults, [](const Point& p) { return apply(Op::sinh, p.a); })),
+    elementary<1>(
         Op::tanh, "tanh", [](auto x) { return std::tanh(x); },
         partials(Slope::bounded, hides_faults, [](const Point& p) { return sech_squared(p.a); })),
+    elementary<1>(
+        Op::asinh, "asinh", [](auto x) { return std::asinh(x); },
+        partials(Slope::bounded, hides_faults,
+                 [](const Point& p) { return p.y.number(1) / apply(Op::hypot, p.a, p.y.number(1)); })),
+    elementary<1>(
+        Op::acosh, "acosh", [](auto x) { return std::acosh(x); },
+        partials(Slope::steep, hides_faults,
+                 [](const Point& p) {
+                   return p.y.number(1) / (apply(Op::sqrt, p.a - p.y.number(1)) * apply(Op::sqrt, p.a + p.y.number(1)));
+                 })),
+    elementary<1>(
+        Op::atanh, "atanh", [](auto x) { return std::atanh(x); },
+        partials(Slope::steep, hides_faults, [](const Point& p) { return p.y.number(1) / one_less_square(p.a); })),
+    elementary<1>(
+        Op::erf, "erf", [](auto x) { return std::erf(x); },
+        partials(Slope::bounded, hides_faults, [](const Point& p) { return slope_of_erf(p.a); })),
+    elementary<1>(
+        Op::erfc, "erfc", [](auto x) { return std::erfc(x); },
+        partials(Slope::bounded, hides_faults, [](const Point& p) { return -slope_of_erf(p.a); })),
     elementary<2>(
         Op::pow, "pow", [](auto a, auto b) { return std::pow(a, b); },
         partials(Slope::steep, hides_faults, [](const Point& p) { return partial_of_power(p); })),
@@ -304,6 +380,22 @@ constinit decltype(elementwise_rules) elementwise_rules{
     elementary<2>(
         Op::hypot, "hypot", [](auto a, auto b) { return std::hypot(a, b); },
         partials(Slope::bounded, hides_faults, [](const Point& p) { return ratio(p.own(), p.y); })),
+    elementary<2>(
+        Op::nextafter, "nextafter", [](auto a, auto b) { return std::nextafter(a, b); },
+        partials(Slope::bounded, hides_faults, [](const Point& p) { return p.y.number(p.which == 0 ? 1 : 0); })),
+    pointwise<integers, 2>(Op::bitwise_and, "bitwise_and", commutative, std::bit_and<>(), zero_derivative),
+    pointwise<integers, 2>(Op::bitwise_or, "bitwise_or", commutative, std::bit_or<>(), zero_derivative),
+    pointwise<integers, 2>(Op::bitwise_xor, "bitwise_xor", commutative, std::bit_xor<>(), zero_derivative),
+    pointwise<integers, 2>(
+        Op::shift_left, "shift_left", ordinary,
+        []<class T>(T a, T count) { return is_within_width(count) ? static_cast<T>(a << count) : T{}; },
+        zero_derivative),
+    pointwise<integers, 2>(
+        Op::shift_right, "shift_right", ordinary,
+        []<class T>(T a, T count) {
+          return static_cast<T>(a >> (is_within_width(count) ? count : std::numeric_limits<T>::digits));
+        },
+        zero_derivative),
     pointwise<ordered, 2>(Op::less, "less", ordinary, std::less<>(), zero_derivative),
     pointwise<ordered, 2>(Op::less_equal, "less_equal", ordinary, std::less_equal<>(), zero_derivative),
     pointwise<anything, 2>(Op::equal, "equal", commutative, std::equal_to<>(), zero_derivative, Planes::mixed),

@@ -63,10 +63,11 @@ Tangent transpose_gather(const Transposition& at, int /*operand*/) {
 
 Types infer_segment_sum(const Node& node, const Types& operands) {
   expect_operands(node, 2);
-  const auto& [axis, count] = node.get<Segments>();
+  const auto& [axis, count, combine] = node.get<Segments>();
   const Shape shape = shape_of_lines(node, operands, axis, count);
   expect_indices(node, operands, count);
   if (operands[0].dtype == DType::boolean) reject(node, "does not take bool");
+  if (combine != Op::add && is_complex(operands[0].dtype)) reject(node, "complex numbers have no {}", name(combine));
   if (operands[0].shape[axis] != operands[1].shape[axis]) {
     reject(node, "there are {} terms along axis {}, but {} indices", operands[0].shape[axis], axis,
            operands[1].shape[axis]);
@@ -74,37 +75,67 @@ Types infer_segment_sum(const Node& node, const Types& operands) {
   return {{operands[0].dtype, shape}};
 }
 
+/// a x + b, which wraps around for integers.
 template <class T>
-T wrapping_sum(T a, T b) {
+T multiply_add(T a, T x, T b) {
   if constexpr (std::is_integral_v<T>) {
-    return static_cast<T>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+    return static_cast<T>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(x) +
+                          static_cast<std::uint64_t>(b));
   } else {
-    return a + b;
+    return a * x + b;
   }
+}
+
+template <class T>
+T combined(Op combine, T total, T term) {
+  if constexpr (std::is_integral_v<T>) {
+    if (combine == Op::add) return multiply_add(T{1}, total, term);
+  }
+  if constexpr (std::is_arithmetic_v<T>) {
+    if (combine != Op::add)
+      return (combine == Op::minimum ? total < term : total > term) || std::isnan(total) ? total : term;
+  }
+  return total + term;
 }
 
 std::vector<Array> evaluate_segment_sum(const Node& node, const Inputs& operands) {
   const auto& segments = node.get<Segments>();
   const Array& x = *operands[0];
-  Array result(x.dtype(), node.type().shape);
+  Array result = broadcast_elements(identity_of(segments.combine, x.dtype()), node.type().shape);
   const Shape terms = with_extent(result.shape(), segments.axis, x.shape()[segments.axis]);
   dispatch(x.dtype(), [&]<class T>(T) {
     for_each_index(terms, *operands[1], segments.axis, segments.count, [&](const auto& at, const auto& chosen) {
       T& total = result.values<T>()[offset_of(result.shape(), chosen)];
-      total = wrapping_sum(total, x.values<T>()[offset_of(x.shape(), at)]);
+      total = combined(segments.combine, total, x.values<T>()[offset_of(x.shape(), at)]);
     });
   });
   return only(std::move(result));
 }
 
+// Entries that tie for the extreme share equally in its tangent.
+Tangent tangent_of_segment_sum(const Linearisation& at) {
+  const auto& segments = at.node.get<Segments>();
+  if (segments.combine == Op::add) return same_op_on_tangents(at);
+  Builder& b = at.builder;
+  const Value indices = at.node.operands[1];
+  const auto sum = [&](Value x) {
+    return b.add(Op::segment_sum, {x, indices}, Segments{segments.axis, segments.count});
+  };
+  const auto spread = [&](Value x) { return b.add(Op::gather, {x, indices}, Along{segments.axis}); };
+  const Value chosen = b.convert(b.add(Op::equal, {at.node.operands[0], spread(at.result)}), at.node.type().dtype);
+  return sum(b.add(Op::scale, {b.add(Op::divide, {chosen, spread(sum(chosen))}), *at.tangents[0]}));
+}
+
 Tangent transpose_segment_sum(const Transposition& at, int /*operand*/) {
-  return at.builder.add(Op::gather, {at.cotangent, at.node.operands[1]}, Along{at.node.get<Segments>().axis});
+  const auto& [axis, count, combine] = at.node.get<Segments>();
+  if (combine != Op::add) return std::nullopt;
+  return at.builder.add(Op::gather, {at.cotangent, at.node.operands[1]}, Along{axis});
 }
 
 Types infer_recurrence(const Node& node, const Types& operands) {
   expect_operands(node, 2);
   shape_of_lines(node, operands, node.get<Recurrence>().axis, 1);
-  if (!is_float(operands[0].dtype) || operands[1].dtype != operands[0].dtype) {
+  if (!(is_float(operands[0].dtype) || is_integer(operands[0].dtype)) || operands[1].dtype != operands[0].dtype) {
     reject(node, "takes real values of one type, not {} and {}", to_string(operands[0]), to_string(operands[1]));
   }
   return {{operands[0].dtype, broadcast_shape(node, {operands[0].shape, operands[1].shape})}};
@@ -118,13 +149,15 @@ void recur(const Array& factors, const Recurrence& order, Array& y) {
     if (at[order.axis] == 0) return;
     if (order.backwards) at[order.axis] = extent - 1 - at[order.axis];
     const std::int64_t here = offset_of(y.shape(), at);
-    y.values<T>()[here] += factors.values<T>()[offset_of(factors.shape(), at)] * y.values<T>()[here - stride];
+    const std::span entries = y.values<T>();
+    entries[here] =
+        multiply_add(factors.values<T>()[offset_of(factors.shape(), at)], entries[here - stride], entries[here]);
   });
 }
 
 std::vector<Array> evaluate_recurrence(const Node& node, const Inputs& operands) {
   Array y = broadcast_elements(*operands[1], node.type().shape);
-  (y.dtype() == DType::float32 ? recur<float> : recur<double>)(*operands[0], node.get<Recurrence>(), y);
+  dispatch(y.dtype(), [&]<class T>(T) { recur<T>(*operands[0], node.get<Recurrence>(), y); });
   return only(std::move(y));
 }
 
@@ -158,8 +191,13 @@ Tangent transpose_recurrence(const Transposition& at, int /*operand*/) {
 constinit decltype(line_rules) line_rules{
     OpRules{Op::gather, "gather", Access::gather, infer_gather, evaluate_gather,
             linear_op(transpose_gather, hides_faults), Planes::separate},
-    OpRules{Op::segment_sum, "segment_sum", Access::segments, infer_segment_sum, evaluate_segment_sum,
-            linear_op(transpose_segment_sum, hides_faults), Planes::separate},
+    OpRules{Op::segment_sum,
+            "segment_sum",
+            Access::segments,
+            infer_segment_sum,
+            evaluate_segment_sum,
+            {Slope::bounded, tangent_of_segment_sum, transpose_segment_sum, hides_faults},
+            Planes::separate},
     OpRules{Op::recurrence,
             "recurrence",
             Access::recurrence,

@@ -206,8 +206,10 @@ class Simplifier {
   /// No kernel has to deal with an operand that has no elements.
   Rewritten empty_operand(const Node& node) {
     if (node.op == Op::dynamic_update && b_.type(node.operands[2]).size() == 0) return node.operands[0];
-    const bool sums = node.op == Op::matmul || node.op == Op::segment_sum;
-    if (sums && b_.type(node.operands[0]).size() == 0) return b_.zeros(node.type());
+    if (node.op == Op::matmul && b_.type(node.operands[0]).size() == 0) return b_.zeros(node.type());
+    if (node.op == Op::segment_sum && b_.type(node.operands[0]).size() == 0) {
+      return stretch(b_.constant(identity_of(node.get<Segments>().combine, node.type().dtype)), node.type());
+    }
     if (node.op != Op::reduce) return std::nullopt;
     const auto& [axis, combine, whole] = node.get<Reduce>();
     const std::int64_t extent = b_.type(node.operands[0]).shape[axis];
