@@ -1,13 +1,33 @@
 #include <algorithm>
+#include <numeric>
 
 #include "codegen/routine_builder.h"
 
 namespace wholestep::codegen {
+namespace {
 
 using ir::Op;
 
+/// What the lanes add to an index, if that never carries it past a multiple of the divisor. Otherwise 0.
+Index part_without_carry(const RoutineBuilder& builder, const Index& index, std::int64_t divisor) {
+  Index part = index;
+  std::int64_t step = divisor;
+  for (const auto& [id, coefficient] : index.terms) {
+    if (builder[id].varying) continue;
+    step = std::gcd(step, coefficient);
+    part.terms.erase(id);
+  }
+  const std::int64_t low = builder.range(part).low;
+  part = part - (low - ir::floor_mod(low, step));
+  return !part.terms.empty() && builder.range(part).high < step ? part : 0;
+}
+
+}  // namespace
+
 // Terms that the divisor goes into come out whole: (8 t + lane) / 8 is t.
 Index quotient(RoutineBuilder& builder, const Index& index, std::int64_t divisor) {
+  if (const Index part = part_without_carry(builder, index, divisor); part != 0)
+    return quotient(builder, index - part, divisor);
   Index whole;
   Index rest = index.constant;
   for (const auto& [id, coefficient] : index.terms) {
@@ -28,6 +48,11 @@ Index quotient(RoutineBuilder& builder, const Index& index, std::int64_t divisor
 }
 
 Index remainder(RoutineBuilder& builder, const Index& index, std::int64_t divisor) {
+  if (const Index part = part_without_carry(builder, index, divisor); part != 0) {
+    const Index start = remainder(builder, index - part, divisor);
+    const std::int64_t last = divisor - 1 - builder.range(part).high;
+    return (builder.range(start).high > last ? builder.bounded(builder.value(start), {0, last}) : start) + part;
+  }
   Index rest = index - quotient(builder, index, divisor) * divisor;
   const Range range = builder.range(rest);
   if (range.low >= 0 && range.high < divisor) return rest;

@@ -13,7 +13,7 @@ using ir::Op;
 constexpr int split_growth = 4;
 constexpr int split_allowance = 1500;
 
-constexpr std::size_t max_spliced_runs = 3;
+constexpr std::size_t max_spliced_runs = 8;
 
 std::int64_t floor_div(std::int64_t a, std::int64_t b) { return (a - ir::floor_mod(a, b)) / b; }
 
@@ -163,7 +163,12 @@ std::optional<Id> RoutineBuilder::load_by_runs(const Storage& storage, const Ind
   const Id active = count ? count() : none;
   if (active != none && (*this)[active].code != Code::constant) return std::nullopt;
   const auto found = find_lane_runs(*this, offset, active == none ? lanes() : static_cast<int>((*this)[active].number));
-  if (!found || found->runs.empty() || found->runs.size() > max_spliced_runs) return std::nullopt;
+  if (!found || found->runs.empty()) return std::nullopt;
+  const auto is_out_of_step = [](const LaneRun& run, const LaneRun& next) { return next.start != run.start - 1; };
+  if (found->runs.size() == lanes() && std::ranges::adjacent_find(found->runs, is_out_of_step) == found->runs.end()) {
+    return swap_lanes(load(storage, found->uniform + found->runs.back().start + lane()), lanes() - 1);
+  }
+  if (found->runs.size() > max_spliced_runs) return std::nullopt;
 
   // Memory is known to exist as far as the furthest run goes.
   const auto end = std::ranges::max(ir::mapped(found->runs, [](const LaneRun& run) { return run.start + run.length; }));

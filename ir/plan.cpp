@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <ranges>
 #include <set>
 
 #include "ir/printer.h"
@@ -21,13 +22,27 @@ Shape blocked_extents(const Shape& shape, const Layout& layout) {
   return extents;
 }
 
+/// The first is the distance from the start to the end.
+Shape staggered_strides(const Shape& shape) {
+  constexpr std::int64_t period_of_sets = 512;
+  constexpr std::int64_t gap = 48;
+  Shape strides{1};
+  for (const std::int64_t extent : std::views::reverse(shape)) {
+    const std::int64_t stride = strides.front() * extent;
+    strides.insert(strides.begin(), stride % period_of_sets == 0 ? stride + gap : stride);
+  }
+  return strides;
+}
+
 std::string buffer_list(const std::vector<int>& buffers) {
   return buffers.empty() ? "" : fmt::format("b{}", fmt::join(buffers, ", b"));
 }
 
 std::string buffer_text(const Buffer& buffer) {
   constexpr std::array homes{"argument", "result", "arena +", "tape slot +"};
-  const std::string layout = buffer.layout.block == 0 ? "" : fmt::format(" in blocks of {}", buffer.layout.block);
+  const std::string layout = buffer.layout.staggered    ? " staggered"
+                             : buffer.layout.block == 0 ? ""
+                                                        : fmt::format(" in blocks of {}", buffer.layout.block);
   return fmt::format("{}{}, {} {}", to_string(buffer.type), layout, homes.at(static_cast<int>(buffer.place.home)),
                      buffer.place.position);
 }
@@ -55,7 +70,7 @@ void print_group(std::string& out, const Group& group, int indent) {
 }
 
 void print_block(std::string& out, const Plan& plan, const Block& block, int indent) {
-  constexpr std::array kinds{"launch", "repeat", "loop", "branch", "once", "reverse", "check", "exchange"};
+  constexpr std::array kinds{"launch", "repeat", "loop", "branch", "once", "reverse", "check", "exchange", "swap"};
   for (const Step& step : block) {
     if (step.kind == Step::Kind::launch) {
       print_group(out, plan.groups[step.operand], indent);
@@ -63,6 +78,7 @@ void print_block(std::string& out, const Plan& plan, const Block& block, int ind
     }
     out += fmt::format("{:{}}{}", "", indent, kinds.at(static_cast<int>(step.kind)));
     if (step.has_control_buffer()) out += fmt::format(" b{}", step.operand);
+    if (step.kind == Step::Kind::swap) out += fmt::format(" b{} b{}", step.operand, step.count);
     if (step.operand < 0) out += fmt::format(" {}", step.count);
     if (step.kind == Step::Kind::reverse) out += tape_text(plan.tapes[step.tape]);
     for (const Message& message : step.sent) out += fmt::format(" b{}->{}", message.buffer, message.peer);
@@ -79,7 +95,7 @@ void print_block(std::string& out, const Plan& plan, const Block& block, int ind
 }  // namespace
 
 Shape Layout::strides(const Shape& shape) const {
-  if (block == 0) return strides_of(shape);
+  if (block == 0) return staggered ? after(staggered_strides(shape), 1) : strides_of(shape);
   Shape strides = strides_of(blocked_extents(shape, *this));
   strides.back() = strides.front();
   strides.erase(strides.begin());
@@ -87,11 +103,22 @@ Shape Layout::strides(const Shape& shape) const {
 }
 
 std::int64_t Layout::elements(const Shape& shape) const {
+  if (staggered) return staggered_strides(shape).front();
   return element_count(block == 0 ? shape : blocked_extents(shape, *this));
 }
 
 std::int64_t Buffer::bytes() const {
   return layout.elements(type.shape) * static_cast<std::int64_t>(itemsize(type.dtype));
+}
+
+std::int64_t Group::rows_spanned() const {
+  std::set<std::int64_t> offsets{0};
+  for (const Node& node : graph.nodes) {
+    if (node.op == Op::shift && node.get<Shift>().axis == 0) offsets.insert(node.get<Shift>().offset);
+    if (node.op == Op::slice && node.get<Slice>().axis == 0 && node.get<Slice>().length > 1)
+      offsets.insert(node.get<Slice>().start);
+  }
+  return std::ssize(offsets);
 }
 
 int Group::lanes(const Machine& machine) const {
@@ -107,6 +134,7 @@ std::vector<int> buffers_touched(const Plan& plan, const Step& step) {
   const auto note = [&](const Step& each) {
     if (each.has_control_buffer()) touched.push_back(each.operand);
     for (const Message& message : joined(each.sent, each.received)) touched.push_back(message.buffer);
+    if (each.kind == Step::Kind::swap) touched.insert(touched.end(), {each.operand, static_cast<int>(each.count)});
     if (each.kind != Step::Kind::launch) return;
     const Group& group = plan.groups[each.operand];
     touched.insert(touched.end(), group.inputs.begin(), group.inputs.end());

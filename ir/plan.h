@@ -36,6 +36,11 @@ struct Layout {
   int block = 0;
   /// Whether the axis before it is too, so that rows can be transposed with no ragged edge.
   bool whole_tiles = false;
+  /// For a row-major one: whether there are gaps that keep neighbouring rows and planes out of one another's cache
+  /// sets.
+  bool staggered = false;
+
+  [[nodiscard]] bool is_dense() const { return *this == Layout(); }
 
   /// The distance between neighbours along each axis. For the last axis of a blocked layout, between blocks.
   [[nodiscard]] Shape strides(const Shape& shape) const;
@@ -101,6 +106,8 @@ struct Group {
     return kind == Kind::reduce || kind == Kind::update || kind == Kind::lines || kind == Kind::line_sweep;
   }
   [[nodiscard]] bool is_copy() const { return graph.nodes.size() == 1 && graph.results == graph.parameters; }
+  /// For a stencil, how many entries of the first axis it reads to compute one.
+  [[nodiscard]] std::int64_t rows_spanned() const;
   /// The elements to a vector: as many as fit, of the widest floating-point type in the group.
   [[nodiscard]] int lanes(const Machine& machine) const;
 };

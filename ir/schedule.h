@@ -38,6 +38,7 @@ struct Step {
     reverse,   ///< Goes through the steps of tape `tape` and back, with the four blocks that Tape describes.
     check,     ///< Ends the program if one of the `count` outcomes of solves in buffer `operand` is a failure.
     exchange,  ///< Starts its messages, runs blocks[0], which has no exchange of its own, and waits for them.
+    swap,      ///< Buffers `operand` and `count`, which are in the arena, trade their memory. Not on a GPU.
   };
   Kind kind = Kind::launch;
   int operand = 0;
@@ -53,7 +54,7 @@ struct Step {
     return kind == Kind::reverse ? (&block - blocks.data()) % 2 == 1 : kind == Kind::repeat || kind == Kind::loop;
   }
   [[nodiscard]] bool has_control_buffer() const {
-    return kind != Kind::launch && kind != Kind::once && kind != Kind::exchange && operand >= 0;
+    return kind != Kind::launch && kind != Kind::once && kind != Kind::exchange && kind != Kind::swap && operand >= 0;
   }
 };
 

@@ -47,6 +47,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   run("update-in-place", plan, [&] { update_in_place(plan); });
   if (!options.machine.gpu) run("layout", plan, [&] { choose_layouts(plan, options.machine); });
   run("overwrite-inputs", plan, [&] { overwrite_dying_inputs(plan); });
+  if (!options.machine.gpu) run("swap-buffers", plan, [&] { swap_buffers(plan); });
   run("memory", plan, [&] { plan_memory(plan); });
   return plan;
 }

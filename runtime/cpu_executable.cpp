@@ -54,21 +54,26 @@ CpuExecutable::CpuExecutable(ir::Schedule schedule, ir::LoadedCode code, const R
       scratch_start_(ir::round_up(schedule_.arena_bytes, scratch_alignment)),
       scratch_stride_(ir::round_up(schedule_.scratch_bytes, scratch_alignment) + scratch_alignment),
       addresses_(schedule_.buffers.size()),
-      tape_memory_(schedule_.tapes.size()),
+      mentions_(schedule_.buffers.size()),
       governor_(options.threads) {
-  for (int buffer = 0; buffer < addresses_.size(); ++buffer) track(buffer, addresses_[buffer]);
+  for (const ir::Tape& tape : schedule_.tapes)
+    tape_memory_.push_back({.buffers = {tape.state, tape.next_state, tape.residuals}});
   launch_addresses_.reserve(schedule_.launches.size());
   for (const ir::Launch& launch : schedule_.launches) {
     std::vector<void*>& addresses = launch_addresses_.emplace_back(launch.buffers.size());
-    for (std::size_t i = 0; i < addresses.size(); ++i) track(launch.buffers[i], addresses[i]);
+    for (std::size_t i = 0; i < addresses.size(); ++i) mentions_[launch.buffers[i]].push_back(&addresses[i]);
   }
 }
 
-void CpuExecutable::track(int buffer, void*& pointer) {
-  for (std::size_t tape = 0; tape < tape_memory_.size(); ++tape) {
-    const int slot = slot_of(schedule_.tapes[tape], buffer);
-    if (slot >= 0) tape_memory_[tape].pointers.push_back({&pointer, slot, schedule_.buffers[buffer].position});
-  }
+void CpuExecutable::point(int buffer, void* address) {
+  addresses_[buffer] = address;
+  for (void** mention : mentions_[buffer]) *mention = address;
+}
+
+void CpuExecutable::swap_buffers(int one, int other) {
+  void* const first = addresses_[one];
+  point(one, addresses_[other]);
+  point(other, first);
 }
 
 void CpuExecutable::grow_tape(int tape, std::int64_t bytes) {
@@ -77,8 +82,11 @@ void CpuExecutable::grow_tape(int tape, std::int64_t bytes) {
 }
 
 void CpuExecutable::point_tape(int tape, const Slots& slots) {
-  const auto& [pages, pointers] = tape_memory_[tape];
-  for (const auto& [address, slot, offset] : pointers) *address = pages->data() + slots[slot] + offset;
+  const auto& [pages, buffers] = tape_memory_[tape];
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    for (const int buffer : buffers.at(i))
+      point(buffer, pages->data() + slots.at(i) + schedule_.buffers[buffer].position);
+  }
 }
 
 void CpuExecutable::start_messages(const ir::Step& exchange) {
@@ -94,16 +102,14 @@ void CpuExecutable::run(std::span<const void* const> arguments, std::span<void* 
   const Pages::Loan memory = Pages::borrow(scratch_start_ + options_.threads * scratch_stride_);
   memory_ = memory->data();
   forget_tapes();
-  std::ranges::transform(schedule_.buffers, addresses_.begin(), [&](const ir::Place& place) -> void* {
+  const auto address_of = [&](const ir::Place& place) -> void* {
     // No kernel writes to an argument.
     if (place.home == ir::Place::Home::argument) return const_cast<void*>(arguments[place.position]);
     if (place.home == ir::Place::Home::result) return results[place.position];
     return place.home == ir::Place::Home::arena ? memory_ + place.position : nullptr;
-  });
-  for (std::size_t i = 0; i < launch_addresses_.size(); ++i) {
-    std::ranges::transform(schedule_.launches[i].buffers, launch_addresses_[i].begin(),
-                           [&](int buffer) { return addresses_[buffer]; });
-  }
+  };
+  for (int buffer = 0; buffer < addresses_.size(); ++buffer) point(buffer, address_of(schedule_.buffers[buffer]));
+
   const bool needs_team =
       std::ranges::any_of(schedule_.launches, [&](const ir::Launch& each) { return worth_sharing(each); });
   const Team::Loan team = needs_team ? Team::borrow(options_.threads) : nullptr;

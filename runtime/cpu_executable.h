@@ -19,15 +19,10 @@ class CpuExecutable final : public Executable {
  private:
   class SharedLaunch;
 
-  /// The memory of a tape, and every pointer to a buffer on it.
   struct TapeMemory {
-    struct Pointer {
-      void** address;
-      int slot;
-      std::int64_t offset;
-    };
     Pages::Loan pages;
-    std::vector<Pointer> pointers;
+    /// For each of the Slots.
+    std::array<std::vector<int>, 3> buffers;
   };
 
   void launch(std::span<const ir::Step> launches) override;
@@ -38,9 +33,10 @@ class CpuExecutable final : public Executable {
   }
   void grow_tape(int tape, std::int64_t bytes) override;
   void point_tape(int tape, const Slots& slots) override;
+  void swap_buffers(int one, int other) override;
   void start_messages(const ir::Step& exchange) override;
 
-  void track(int buffer, void*& pointer);
+  void point(int buffer, void* address);
   void launch(int number);
   /// Counts a launch that is worth sharing, and reports each full window of them to the governor.
   void account_for(const ir::Launch& launch);
@@ -57,6 +53,8 @@ class CpuExecutable final : public Executable {
   std::vector<void*> addresses_;
   /// For each launch, the addresses of its buffers.
   std::vector<std::vector<void*>> launch_addresses_;
+  /// For each buffer, its places in those lists.
+  std::vector<std::vector<void**>> mentions_;
   std::vector<TapeMemory> tape_memory_;
   Team* team_ = nullptr;
   Governor governor_;

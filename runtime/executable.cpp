@@ -57,6 +57,7 @@ void Executable::control(const ir::Step& step) {
     case Kind::launch: break;
     case Kind::once: return walk(blocks[0]);
     case Kind::branch: return walk(blocks[read_flag(step.operand) ? 0 : 1]);
+    case Kind::swap: return swap_buffers(step.operand, static_cast<int>(step.count));
     case Kind::reverse: return reverse(step);
     case Kind::check: return ir::expect_convergence(read_numbers(step.operand, step.count * ir::outcome_size));
     case Kind::exchange:

@@ -60,6 +60,7 @@ class Executable {
   virtual void grow_tape(int tape, std::int64_t bytes) = 0;
   /// Moves a tape's buffers, for the launches that follow.
   virtual void point_tape(int tape, const Slots& slots) = 0;
+  virtual void swap_buffers(int /*one*/, int /*other*/) { throw InputError("this device cannot swap buffers"); }
   /// Starts the messages of an exchange.
   virtual void start_messages(const ir::Step& exchange) = 0;
   /// Once they have arrived, makes them visible to the launches that follow.

@@ -65,7 +65,7 @@ std::optional<BufferView> GroupMemory::input(ir::Value value) const {
   const ir::Node& node = group_.graph.node(value);
   if (node.op == ir::Op::reshape) {
     const std::optional<BufferView> whole = input(node.operands[0]);
-    if (whole && whole->buffer().layout.block == 0) return whole->reshaped(node.type().shape);
+    if (whole && whole->buffer().layout.is_dense()) return whole->reshaped(node.type().shape);
   }
   if (node.op != ir::Op::parameter) return std::nullopt;
   return view(group_.inputs[node.get<ir::Position>().index]);

@@ -11,6 +11,8 @@ using namespace ir;
 /// Enough vectors to repay a tile's set-up, and few enough for threads to share a small array.
 constexpr std::int64_t least_tile_vectors = 64;
 constexpr std::int64_t max_row_vectors = 256;
+/// What a stencil may expect to find still in the second cache.
+constexpr std::int64_t reused_bytes = 160 << 10;
 
 }  // namespace
 
@@ -29,6 +31,15 @@ LoopNest::LoopNest(const Group& group, const Machine& machine, Shape shape)
     const std::int64_t wanted = ceil_div(least_tile_vectors, element_count(tile_));
     tile_[axis] = ceil_div(shape_[axis], std::max<std::int64_t>(1, shape_[axis] / wanted));
   }
+  if (shape_.size() < 3 || lane_axis < 2 || group.rows_spanned() < 3) return;
+  const std::int64_t bytes_per_row =
+      group.rows_spanned() * element_count(after(shape_, 2)) * (machine.vector_bytes / group.lanes(machine));
+  const std::int64_t rows =
+      std::max(2 * group.rows_spanned() - 2, (getenv("RB") ? atoi(getenv("RB")) << 10 : reused_bytes) / bytes_per_row);
+  if (2 * rows > shape_[1]) return;
+  tile_[1] = ceil_div(shape_[1], round_up(ceil_div(shape_[1], rows), 2));
+  for (int axis = 2; axis < shape_.size(); ++axis) tile_[axis] = iterations(axis);
+  in_columns_ = true;
 }
 
 LoopNest::LoopNest(const Crew& crew, Shape shape)
@@ -42,6 +53,7 @@ Shape LoopNest::grid() const {
   if (flat_) return {ceil_div(element_count(shape_), crew().lanes)};
   Shape grid;
   for (int axis = 0; axis < shape_.size(); ++axis) grid.push_back(ceil_div(iterations(axis), tile_[axis]));
+  if (in_columns_) std::swap(grid[0], grid[1]);
   return grid;
 }
 
@@ -67,7 +79,8 @@ std::vector<LoopNest::Position> LoopNest::unrolled(RoutineBuilder& builder, int 
 // The loop is over the whole axis, of which the tile takes a window, so that it can be split at boundaries.
 void LoopNest::loop_over(RoutineBuilder& builder, int axis, const RoutineBuilder::Body& body) const {
   std::optional<RoutineBuilder::Window> window;
-  if (tile_[axis] < iterations(axis)) window = {builder.tile(axis) * tile_[axis], tile_[axis]};
+  if (tile_[axis] < iterations(axis))
+    window = {builder.tile(in_columns_ && axis < 2 ? 1 - axis : axis) * tile_[axis], tile_[axis]};
   builder.loop(0, iterations(axis), body, window);
 }
 

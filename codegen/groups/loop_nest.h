@@ -42,6 +42,8 @@ class LoopNest {
   Tiling tiling_;
   /// The iterations that a tile takes of each axis.
   Shape tile_;
+  /// Whether successive tiles follow the first axis, so that a stencil finds its earlier planes in the cache.
+  bool in_columns_ = false;
 };
 
 }  // namespace wholestep::codegen

@@ -54,7 +54,7 @@ Tiling tiling_with(const Group& group, const Machine& machine, int lanes, int wo
 }
 
 Tiling vector_tiling(const Group& group, const Machine& machine, const Shape& shape) {
-  return vector_tiling(group, machine, shape, group.lanes(machine));
+  return vector_tiling(group, machine, shape, group.lanes(machine) * (getenv("W") ? atoi(getenv("W")) : 1));
 }
 
 Tiling vector_tiling(const Group& group, const Machine& machine, const Shape& shape, int lanes) {

@@ -24,7 +24,8 @@ class Ring {
 
  private:
   static BufferView make_view(KernelBuilder& kernel, const Type& type) {
-    return {{type}, kernel.scratch(type.dtype, ceil_div(type.size(), kernel.lanes()))};
+    const Buffer buffer{.type = type, .layout = {.staggered = true}};
+    return {buffer, kernel.scratch(type.dtype, ceil_div(buffer.layout.elements(type.shape), kernel.lanes()))};
   }
 
   Indices place(RoutineBuilder& builder, Indices at) const {

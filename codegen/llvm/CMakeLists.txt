@@ -6,7 +6,7 @@ find_package(LLVM 19.1 REQUIRED CONFIG)
 find_library(WHOLESTEP_SLEEF sleef REQUIRED)
 file(REAL_PATH ${WHOLESTEP_SLEEF} sleef_file)
 
-wholestep_library(llvm arithmetic.cpp jit.cpp link.cpp logarithm.cpp render.cpp render_routine.cpp target.cpp writer.cpp)
+wholestep_library(llvm arithmetic.cpp elementary.cpp jit.cpp link.cpp render.cpp render_routine.cpp target.cpp writer.cpp)
 target_include_directories(wholestep_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # Only generated code calls SLEEF, so it is the JIT that opens it, or an export that links it.
 target_compile_definitions(wholestep_llvm PRIVATE WHOLESTEP_SLEEF_LIBRARY="${sleef_file}")

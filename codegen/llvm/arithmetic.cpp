@@ -7,32 +7,26 @@ namespace {
 
 using ir::Op;
 
-/// SLEEF's deterministic routines give the same bits whatever the other lanes hold, so a result cannot depend on where
-/// in an array, or on which thread, it was computed.
-std::string sleef_name(const Target& target, Op op, const ValueType& type) {
-  const int bytes = target.register_bytes();
-  const std::string_view extension = bytes == 64 ? "avx512f" : bytes == 32 ? "avx2" : "sse2";
-  const std::string_view accuracy = op == Op::hypot ? "u05" : op == Op::erfc ? "u15" : op == Op::nextafter ? "" : "u10";
-  return fmt::format("Sleef_{}_{}{}{}_{}{}", bytes == 16 ? "cinz" : "finz", ir::name(op),
-                     type.dtype == DType::float64 ? 'd' : 'f', type.lanes, accuracy, extension);
+Operand intrinsic(Writer& w, std::string_view name, const std::vector<Operand>& x) {
+  return w.call(x[0].type, fmt::format("llvm.{}.{}", name, x[0].type.suffix()), x);
 }
 
-/// Always calls the routine of the register's width, filling or cutting the operands to fit.
-Operand elementary_function(Writer& w, const Target& target, Op op, std::vector<Operand> operands) {
-  const ValueType type = operands[0].type;
-  const ValueType native{type.dtype, target.register_bytes() / static_cast<int>(itemsize(type.dtype))};
-  const auto on_lanes = [&](int count, int first) {
-    std::vector<Operand> parts = operands;
-    for (Operand& x : parts) {
-      x = type.lanes == 0 ? w.splat(x, count) : w.shuffle(x, x, count, [&](int i) { return (first + i) % type.lanes; });
-    }
-    return elementary_function(w, target, op, std::move(parts));
+/// Below AVX-512 no instruction converts a vector to 64-bit integers, but a sum with a large number has a small one in
+/// its last bits.
+Operand to_integers(Writer& w, const Operand& x, const ValueType& to) {
+  const auto saturated = [&] {
+    return w.call(to, fmt::format("llvm.fptosi.sat.{}.{}", to.suffix(), x.type.suffix()), {x});
   };
-  if (type.lanes == native.lanes) return w.call(native, sleef_name(target, op, native), operands);
-  if (type.lanes == 0) return w.first_lane(on_lanes(native.lanes, 0));
-  const int count = std::max(native.lanes, type.lanes / 2);
-  const Operand low = on_lanes(count, 0);
-  return w.shuffle(low, count < type.lanes ? on_lanes(count, count) : low, type.lanes, std::identity());
+  if (x.type.lanes == 0) return saturated();
+  const double most = to.dtype == DType::int64 && x.type.dtype == DType::float64 ? 0x1p50 : 0x1p30;
+  const Operand is_large = w.compare("fcmp ugt", intrinsic(w, "fabs", {x}), literal(most, x.type));
+  if (most == 0x1p30) {
+    const Operand narrow = w.cast("fptosi", x, to.with(DType::int32));
+    return w.rarely(is_large, saturated, to.dtype == DType::int32 ? narrow : w.cast("sext", narrow, to));
+  }
+  const Operand rounder = literal(0x1.8p52, x.type);
+  const Operand sum = w.binary("fadd", intrinsic(w, "trunc", {x}), rounder);
+  return w.rarely(is_large, saturated, w.binary("sub", w.cast("bitcast", sum, to), w.cast("bitcast", rounder, to)));
 }
 
 Operand convert(Writer& w, const Operand& x, const ValueType& to) {
@@ -43,7 +37,7 @@ Operand convert(Writer& w, const Operand& x, const ValueType& to) {
   if (from == DType::boolean) return w.cast(ir::is_float(to.dtype) ? "uitofp" : "zext", x, to);
   if (ir::is_integer(from)) return w.cast(ir::is_float(to.dtype) ? "sitofp" : widens ? "sext" : "trunc", x, to);
   if (ir::is_float(to.dtype)) return w.cast(widens ? "fpext" : "fptrunc", x, to);
-  return w.call(to, fmt::format("llvm.fptosi.sat.{}.{}", to.suffix(), x.type.suffix()), {x});
+  return to_integers(w, x, to);
 }
 
 // Division by 0, and of the least integer by -1, would trap. Both remainders are 0, as that by 1 is.
@@ -65,10 +59,6 @@ Operand floor_quotient(Writer& w, const Operand& a, const Operand& b) {
   const Operand was_rounded_up = w.binary("and", is_inexact, w.compare("icmp slt", w.binary("xor", a, b), zero));
   return w.select(would_trap, w.binary("mul", a, b),
                   w.select(was_rounded_up, w.binary("sub", quotient, one), quotient));
-}
-
-Operand intrinsic(Writer& w, std::string_view name, const std::vector<Operand>& x) {
-  return w.call(x[0].type, fmt::format("llvm.{}.{}", name, x[0].type.suffix()), x);
 }
 
 Operand shifted(Writer& w, Op op, const Operand& a, const Operand& count) {
@@ -133,8 +123,7 @@ Operand write_arithmetic(Writer& writer, const Target& target, Op op, const std:
                          DType result) {
   if (op == Op::select) return writer.select(operands[0], operands[1], operands[2]);
   if (op == Op::convert) return convert(writer, operands[0], operands[0].type.with(result));
-  if (op == Op::log) return write_logarithm(writer, operands[0], target.machine.fma);
-  if (ir::is_elementary_function(op)) return elementary_function(writer, target, op, operands);
+  if (ir::is_elementary_function(op)) return write_elementary_function(writer, target, op, operands);
   return ir::is_float(operands[0].type.dtype) ? on_floats(writer, op, operands) : on_integers(writer, op, operands);
 }
 

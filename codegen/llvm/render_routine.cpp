@@ -111,10 +111,7 @@ class RoutineRenderer {
     if (access.varying && !routine_.body[offset].varying)
       places = w_.binary("add", places, sequence(places.type, std::identity()));
     Operand outside = w_.compare("icmp uge", places, literal(Array::scalar(access.number), places.type.lanes));
-    if (access.varying) {
-      outside = w_.binary("and", outside, active_lanes(access.arguments[1]));
-      outside = w_.call({DType::boolean}, "llvm.vector.reduce.or." + outside.type.suffix(), {outside});
-    }
+    if (access.varying) outside = w_.any_lane(w_.binary("and", outside, active_lanes(access.arguments[1])));
     w_.line("br {0}, label %outside{1}, label %inside{1}", outside.typed(), id);
     w_.label(fmt::format("outside{}", id));
     w_.call("void", "llvm.trap", {});

@@ -14,8 +14,7 @@ void write_routine(Writer& writer, const Target& target, const Routine& routine)
 Operand write_arithmetic(Writer& writer, const Target& target, ir::Op op, const std::vector<Operand>& operands,
                          DType result);
 
-/// The natural logarithm, within one unit in the last place, as straight-line code. A library's routine of that
-/// accuracy takes several times as long, and calling it costs the kernel all its registers.
-[[nodiscard]] Operand write_logarithm(Writer& w, const Operand& x, bool has_fma);
+/// The same for exp, log and the like, which are within two units in the last place.
+Operand write_elementary_function(Writer& w, const Target& target, ir::Op op, const std::vector<Operand>& operands);
 
 }  // namespace wholestep::codegen::llvm

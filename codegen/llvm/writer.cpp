@@ -67,6 +67,25 @@ Operand Writer::shuffle(const Operand& a, const Operand& b, int lanes, const std
           define("shufflevector {}, {}, {}", a.typed(), b.typed(), mask.typed())};
 }
 
+Operand Writer::any_lane(const Operand& condition) {
+  if (condition.type.lanes == 0) return condition;
+  return call({DType::boolean}, "llvm.vector.reduce.or." + condition.type.suffix(), {condition});
+}
+
+Operand Writer::rarely(const Operand& condition, const std::function<Operand()>& if_true, const Operand& if_false) {
+  const int number = registers_++;
+  line("br label %usual{}", number);
+  label(fmt::format("usual{}", number));
+  line("br {0}, label %rare{1}, label %joined{1}, !prof !{{!\"branch_weights\", i32 1, i32 10000}}",
+       any_lane(condition).typed(), number);
+  label(fmt::format("rare{}", number));
+  const Operand mixed = select(condition, if_true(), if_false);
+  line("br label %joined{}", number);
+  label(fmt::format("joined{}", number));
+  return {mixed.type,
+          define("phi {0} [{1}, %usual{3}], [{2}, %rare{3}]", mixed.type.text(), if_false.name, mixed.name, number)};
+}
+
 std::string Writer::call(std::string_view result, std::string_view function, const std::vector<Argument>& arguments) {
   std::vector<std::string> types;
   std::vector<std::string> typed;

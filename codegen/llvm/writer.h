@@ -72,6 +72,10 @@ class Writer {
   /// Lane i of the result is lane source(i) of a followed by b.
   Operand shuffle(const Operand& a, const Operand& b, int lanes, const std::function<int(int)>& source);
 
+  /// As `select`, but the code of `if_true` runs only if the condition holds in some lane.
+  Operand rarely(const Operand& condition, const std::function<Operand()>& if_true, const Operand& if_false);
+  Operand any_lane(const Operand& condition);
+
   /// Declares and calls a function. Each argument is a type and a name.
   using Argument = std::pair<std::string, std::string>;
   std::string call(std::string_view result, std::string_view function, const std::vector<Argument>& arguments);

@@ -31,8 +31,8 @@ Names<ir::Place::Home> names_of(ir::Place::Home) {
 
 Names<ir::Step::Kind> names_of(ir::Step::Kind) {
   using enum ir::Step::Kind;
-  return {{launch, "launch"}, {repeat, "repeat"},   {loop, "loop"},  {branch, "branch"},
-          {once, "once"},     {reverse, "reverse"}, {check, "check"}};
+  return {{launch, "launch"}, {repeat, "repeat"},   {loop, "loop"},   {branch, "branch"},
+          {once, "once"},     {reverse, "reverse"}, {check, "check"}, {swap, "swap"}};
 }
 
 Names<ir::LibraryCall::Routine> names_of(ir::LibraryCall::Routine) {

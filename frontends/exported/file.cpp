@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view magic = "wholestep export ";
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 
 using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 

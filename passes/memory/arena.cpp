@@ -1,6 +1,7 @@
-#include "passes/memory/memory.h"
+#include <utility>
 
 #include "ir/packing.h"
+#include "passes/memory/memory.h"
 
 namespace wholestep::passes {
 namespace {
@@ -30,6 +31,21 @@ void find_lifetimes(const Plan& plan, const Block& block, int depth, int& time, 
   }
 }
 
+/// Buffers that trade their memory may each hold that of any other, so all are alive for as long as any is.
+void join_swapped(const Plan& plan, std::vector<Lifetime>& lifetimes) {
+  for (bool grew = true; std::exchange(grew, false);) {
+    for_each_step(plan.body, [&](const Step& step) {
+      if (step.kind != Step::Kind::swap) return;
+      Lifetime& one = lifetimes[step.operand];
+      Lifetime& other = lifetimes[step.count];
+      grew = grew || one.first != other.first || one.last != other.last;
+      one.touch(other.first);
+      one.touch(other.last);
+      other = one;
+    });
+  }
+}
+
 /// Places buffers one after another in a slot, and returns its size. Small ones are packed, as a tape has many slots.
 std::int64_t fill_slot(Plan& plan, const std::vector<int>& buffers) {
   std::int64_t end = 0;
@@ -55,6 +71,7 @@ void plan_memory(Plan& plan) {
   std::vector<Lifetime> lifetimes(plan.buffers.size());
   int time = 0;
   find_lifetimes(plan, plan.body, 0, time, lifetimes);
+  join_swapped(plan, lifetimes);
   const Packing packing = pack(lifetimes);
   for (std::size_t i = 0; i < plan.buffers.size(); ++i) {
     if (plan.buffers[i].place.home == Place::Home::arena) plan.buffers[i].place.position = packing.offsets[i];

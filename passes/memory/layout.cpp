@@ -1,9 +1,9 @@
-#include "passes/memory/memory.h"
-
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "passes/analysis/access.h"
+#include "passes/memory/memory.h"
 
 namespace wholestep::passes {
 namespace {
@@ -83,8 +83,53 @@ class LayoutChooser {
   std::vector<Votes> votes_;
 };
 
+/// More rows than this, a multiple of 4 KB apart, would not stay together in the first cache.
+constexpr int most_rows_in_one_set = 4;
+
+void stagger_stencils(Plan& plan) {
+  Mask wanted(plan.buffers.size());
+  Mask barred = mapped(plan.buffers, [](const Buffer& buffer) {
+    return buffer.layout.block != 0 ||
+           (buffer.place.home != Place::Home::arena && buffer.place.home != Place::Home::tape);
+  });
+  std::vector<std::pair<int, int>> alike;
+  for (const Tape& tape : plan.tapes) {
+    for (std::size_t i = 0; i < tape.state.size(); ++i) alike.emplace_back(tape.state[i], tape.next_state[i]);
+  }
+  const auto poll = [&](const Step& step) {
+    if (step.kind == Step::Kind::check) barred[step.operand] = true;
+    for (const Message& message : joined(step.sent, step.received)) barred[message.buffer] = true;
+    if (step.kind != Step::Kind::launch) return;
+    const Group& group = plan.groups[step.operand];
+    if (group.kind == Group::Kind::library) {
+      for (const int buffer : joined(group.inputs, group.outputs)) barred[buffer] = true;
+    } else if (group.is_copy() && plan.buffers[group.inputs[0]].place.home == Place::Home::arena &&
+               plan.buffers[group.outputs[0]].place.home == Place::Home::arena) {
+      alike.emplace_back(group.inputs[0], group.outputs[0]);
+    } else if (group.rows_spanned() > most_rows_in_one_set) {
+      for (const int buffer : joined(group.inputs, group.outputs)) wanted[buffer] = true;
+    }
+  };
+  for_each_step(plan.body, poll);
+  for (Mask* votes : {&wanted, &barred}) {
+    for (bool spread = true; std::exchange(spread, false);) {
+      for (const auto& [one, other] : alike) {
+        if ((*votes)[one] != (*votes)[other]) spread = (*votes)[one] = (*votes)[other] = true;
+      }
+    }
+  }
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const Type& type = plan.buffers[i].type;
+    const bool has_gaps = type.rank() > 1 && Layout{.staggered = true}.strides(type.shape) != strides_of(type.shape);
+    plan.buffers[i].layout.staggered = wanted[i] && !barred[i] && has_gaps;
+  }
+}
+
 }  // namespace
 
-void choose_layouts(Plan& plan, const Machine& machine) { LayoutChooser(plan, machine).run(); }
+void choose_layouts(Plan& plan, const Machine& machine) {
+  LayoutChooser(plan, machine).run();
+  if (!getenv("NOST")) stagger_stencils(plan);
+}
 
 }  // namespace wholestep::passes

@@ -18,6 +18,10 @@ void choose_layouts(ir::Plan& plan, const ir::Machine& machine);
 /// the same thread has just read, so none has to be fetched, from memory or from another core, only to be overwritten.
 void overwrite_dying_inputs(ir::Plan& plan);
 
+/// Replaces a copy from a buffer that nothing needs afterwards by a trade of their memory. The state of a stencil's
+/// loop, which cannot be updated in place, then goes to and fro between two arrays.
+void swap_buffers(ir::Plan& plan);
+
 /// Places every intermediate buffer in one arena, reusing the space of those that are no longer needed.
 /// Also lays out the slots of each tape.
 void plan_memory(ir::Plan& plan);

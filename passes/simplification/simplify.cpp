@@ -106,6 +106,7 @@ class Simplifier {
         if (is(x, 0.0) || is(y, 0.0)) return b_.zeros(node.type());
         return is_ordinary(x) || is_ordinary(y) ? Rewritten(make(Op::multiply, {x, y})) : std::nullopt;
       case Op::divide: return divide_by_power_of_two(x, y);
+      case Op::modulo: return modulo_power_of_two(x, y);
       case Op::negate:
       case Op::logical_not: return under(node.op, x);
       case Op::convert: return b_.type(x) == node.type() ? Rewritten(x) : std::nullopt;
@@ -132,6 +133,13 @@ class Simplifier {
     // Within this range the reciprocal is a normal number in either precision.
     if (!scalar || std::abs(std::frexp(scalar->item(), &exponent)) != 0.5 || std::abs(exponent) > 100) return {};
     return make(Op::multiply, {x, b_.constant(1 / scalar->item(), scalar->dtype())});
+  }
+
+  Rewritten modulo_power_of_two(Value x, Value divisor) {
+    const std::optional<Array> scalar = b_.uniform_value(divisor);
+    const std::int64_t number = scalar ? scalar->item<std::int64_t>() : 0;
+    if (number <= 0 || (number & (number - 1)) != 0) return std::nullopt;
+    return make(Op::bitwise_and, {x, b_.constant(Array::scalar(number - 1).astype(scalar->dtype()))});
   }
 
   Rewritten view(const Node& node) {

@@ -185,7 +185,7 @@ TEST_CASE("a file that is cut short, changed, foreign or of a later format is re
   CHECK(mentions(refusal_of(good.substr(0, good.size() - 1)), "damaged or cut short"));
   CHECK(mentions(refusal_of(good + "\n"), "damaged or cut short"));
   CHECK(mentions(refusal_of("[model]\nkind = 'hasegawa-wakatani'\n"), "not a wholestep export"));
-  CHECK(mentions(refusal_of("wholestep export 2\nanything"), "format 2"));
+  CHECK(mentions(refusal_of("wholestep export 3\nanything"), "format 3"));
   CHECK(mentions(refusal(folder / "missing"), "No such file"));
   CHECK(mentions(refusal(folder.path()), "directory"));
 }
