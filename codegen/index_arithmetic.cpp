@@ -4,30 +4,27 @@
 #include "codegen/routine_builder.h"
 
 namespace wholestep::codegen {
-namespace {
-
 using ir::Op;
 
-/// What the lanes add to an index, if that never carries it past a multiple of the divisor. Otherwise 0.
-Index part_without_carry(const RoutineBuilder& builder, const Index& index, std::int64_t divisor) {
-  Index part = index;
-  std::int64_t step = divisor;
+std::optional<Cell> cell_of(const RoutineBuilder& builder, const Index& index, std::int64_t extent) {
+  Cell cell{.size = extent, .within = index};
   for (const auto& [id, coefficient] : index.terms) {
     if (builder[id].varying) continue;
-    step = std::gcd(step, coefficient);
-    part.terms.erase(id);
+    cell.size = std::gcd(cell.size, coefficient);
+    cell.within.terms.erase(id);
   }
-  const std::int64_t low = builder.range(part).low;
-  part = part - (low - ir::floor_mod(low, step));
-  return !part.terms.empty() && builder.range(part).high < step ? part : 0;
+  const std::int64_t low = builder.range(cell.within).low;
+  cell.within = cell.within - (low - ir::floor_mod(low, cell.size));
+  if (cell.within.terms.empty() || builder.range(cell.within).high >= cell.size) return std::nullopt;
+  cell.number = index - cell.within;
+  for (auto& term : cell.number.terms) term.second /= cell.size;
+  cell.number.constant /= cell.size;
+  return cell;
 }
-
-}  // namespace
 
 // Terms that the divisor goes into come out whole: (8 t + lane) / 8 is t.
 Index quotient(RoutineBuilder& builder, const Index& index, std::int64_t divisor) {
-  if (const Index part = part_without_carry(builder, index, divisor); part != 0)
-    return quotient(builder, index - part, divisor);
+  if (const auto cell = cell_of(builder, index, divisor)) return quotient(builder, cell->number, divisor / cell->size);
   Index whole;
   Index rest = index.constant;
   for (const auto& [id, coefficient] : index.terms) {
@@ -48,11 +45,8 @@ Index quotient(RoutineBuilder& builder, const Index& index, std::int64_t divisor
 }
 
 Index remainder(RoutineBuilder& builder, const Index& index, std::int64_t divisor) {
-  if (const Index part = part_without_carry(builder, index, divisor); part != 0) {
-    const Index start = remainder(builder, index - part, divisor);
-    const std::int64_t last = divisor - 1 - builder.range(part).high;
-    return (builder.range(start).high > last ? builder.bounded(builder.value(start), {0, last}) : start) + part;
-  }
+  if (const auto cell = cell_of(builder, index, divisor))
+    return remainder(builder, cell->number, divisor / cell->size) * cell->size + cell->within;
   Index rest = index - quotient(builder, index, divisor) * divisor;
   const Range range = builder.range(rest);
   if (range.low >= 0 && range.high < divisor) return rest;

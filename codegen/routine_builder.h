@@ -120,6 +120,16 @@ class RoutineBuilder {
   std::map<Id, Cuts> open_loops_;
 };
 
+/// An index as number * size + within, where all the lanes have one number and `within` is below the size.
+struct Cell {
+  Index number;
+  std::int64_t size = 1;
+  Index within;
+};
+
+/// For an index that varies, if it has such cells and their size goes into `extent`.
+[[nodiscard]] std::optional<Cell> cell_of(const RoutineBuilder& builder, const Index& index, std::int64_t extent);
+
 // Arithmetic on indices that are not negative. The results stay affine where they can.
 
 [[nodiscard]] Index quotient(RoutineBuilder& builder, const Index& index, std::int64_t divisor);

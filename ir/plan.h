@@ -87,7 +87,7 @@ struct Group {
     lines,       ///< Maps and FFTs that relate only elements on one line along `axis`, for a few lines at a time.
     product,     ///< A stage for each matmul of `shape`, and perhaps a map of that shape after them.
     library,     ///< One library call, on whole row-major buffers.
-    line_sweep,  ///< One recurrence or segment sum, which takes the elements of `shape` in order along `axis`.
+    line_sweep,  ///< One recurrence, or segment sums, which take the elements of `shape` in order along `axis`.
     wavefront,   ///< Maps that advance together, a row at a time. The last, of `shape`, stores all the results.
   };
 
@@ -106,6 +106,9 @@ struct Group {
     return kind == Kind::reduce || kind == Kind::update || kind == Kind::lines || kind == Kind::line_sweep;
   }
   [[nodiscard]] bool is_copy() const { return graph.nodes.size() == 1 && graph.results == graph.parameters; }
+  [[nodiscard]] bool is_root(Value value) const {
+    return std::ranges::any_of(stages, [&](const Stage& stage) { return std::ranges::count(stage.roots, value) > 0; });
+  }
   /// For a stencil, how many entries of the first axis it reads to compute one.
   [[nodiscard]] std::int64_t rows_spanned() const;
   /// The elements to a vector: as many as fit, of the widest floating-point type in the group.

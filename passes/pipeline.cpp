@@ -32,12 +32,18 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   on_graph("join-sweeps", join_sweeps);
   on_graph("choose-residuals", choose_residuals);
   on_graph("choose-products", [&](const ir::Graph& whole) { return choose_products(whole, options.machine); });
+  on_graph("split-components", split_components);
+  on_graph("split-transforms", [&](const ir::Graph& whole) { return split_transforms(whole, options.machine); });
   on_graph("split-reductions", [&](const ir::Graph& whole) { return split_reductions(whole, options.machine); });
   on_graph("split-complex", split_complex);
   on_graph("simplify-planes", simplify);
   on_graph("hoist", hoist_invariants);
   on_graph("common-subexpressions", merge_common_subexpressions);
   if (options.machine.fma) on_graph("contract", contract_products);
+  if (options.fuse && !options.machine.gpu && !options.shard) {
+    on_graph("unroll-stencils",
+             [&](const ir::Graph& whole) { return simplify(unroll_stencils(whole, options.machine)); });
+  }
   // Dead code stays after this one: what is dead on one rank may be what another waits for.
   if (options.shard)
     run("shard", graph, [&] { ir::verify(graph = shard(graph, interface, *options.shard, options.machine)); });

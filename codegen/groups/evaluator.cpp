@@ -44,6 +44,13 @@ Indices reshaped_indices(RoutineBuilder& builder, const Shape& from, const Shape
   return result;
 }
 
+/// The index if it is inside an axis, and otherwise some other that is. Lanes that lie together stay so.
+Index made_safe(RoutineBuilder& builder, const Index& i, std::int64_t extent) {
+  const std::optional<Cell> cell = cell_of(builder, i, extent);
+  if (!cell) return clamped(builder, i, {0, extent - 1});
+  return clamped(builder, cell->number, {0, extent / cell->size - 1}) * cell->size + cell->within;
+}
+
 Id guarded_product(RoutineBuilder& builder, Id a, Id b) {
   const Id zero = builder.constant(0, builder[a].dtype);
   const Id vanishes =
@@ -136,7 +143,7 @@ Id Evaluator::or_zero(Value value, Indices at, int axis) {
   const std::optional<bool> before_start = b_.decide_below(i, 0);
   const std::optional<bool> before_end = b_.decide_below(i, extent);
   if (before_start == true || before_end == false) return zero;
-  at[axis] = clamped(b_, i, {0, extent - 1});
+  at[axis] = made_safe(b_, i, extent);
   Id result = (*this)(value, at);
   if (!before_start) result = b_.compute(Op::select, {is_below(b_, i, 0), zero, result});
   if (!before_end) result = b_.compute(Op::select, {is_below(b_, i, extent), result, zero});
@@ -173,7 +180,7 @@ Id Evaluator::concatenated(const Node& node, const Indices& at) {
     const std::optional<bool> before_end = b_.decide_below(i, extent);
     if (before_end == false && !is_last) continue;
     Indices inside = at;
-    inside[axis] = clamped(b_, i, {0, extent - 1});
+    inside[axis] = made_safe(b_, i, extent);
     const Id element = (*this)(part, inside);
     result = result == none ? element : b_.compute(Op::select, {is_below(b_, i, 0), result, element});
     if (before_end == true) break;

@@ -33,6 +33,19 @@ std::optional<BufferView> LineTile::direct_output(Value value) const {
   return holds_rows() ? std::nullopt : memory_.output(value);
 }
 
+std::optional<BufferView> LineTile::transposed_input(Value value) const {
+  const Node& node = group_.graph.node(value);
+  const int rank = node.type().rank();
+  if (kernel_.machine().gpu || node.op != Op::permute || rank != group_.shape.size() || lane_axis_ != rank - 1 ||
+      group_.axis != rank - 2 || with_extent(node.type().shape, group_.axis, 1) != group_.shape ||
+      group_.is_root(value)) {
+    return std::nullopt;
+  }
+  std::vector<int> axes = node.get<Permute>().axes;
+  std::swap(axes[rank - 1], axes[rank - 2]);
+  return std::ranges::is_sorted(axes) ? memory_.input(node.operands[0]) : std::nullopt;
+}
+
 Storage LineTile::scratch_for(Value value) {
   if (!scratch_.contains(value)) {
     const Type& type = group_.graph.type(value);
@@ -49,6 +62,12 @@ std::optional<Id> LineTile::read(RoutineBuilder& builder, Value value, const Ind
                           where == at(builder, where.back());
     if (!own_rows) return input->load(builder, where, strip(builder));
     if (finished_.insert(value).second) transpose_rows(*input, scratch_for(value), Direction::in);
+  }
+  if (const std::optional<BufferView> rows = transposed_input(value);
+      rows && !builder.is_varying(where[group_.axis]) && where == at(builder, where[group_.axis])) {
+    if (finished_.insert(value).second) transpose_rows(*rows, scratch_for(value), Direction::in);
+  } else if (rows) {
+    return std::nullopt;
   }
   if (!finished_.contains(value)) return std::nullopt;
   if (const std::optional<BufferView> output = direct_output(value))
@@ -109,17 +128,19 @@ void LineTile::transpose_rows(const BufferView& buffer, const Storage& scratch, 
   kernel_.routine([&](RoutineBuilder& b) {
     const int lanes = b.lanes();
     const auto& [type, depth, place, layout] = buffer.buffer();
-    const bool padded = layout.whole_tiles && layout.block == lanes && lane_axis_ + 2 == type.rank();
+    const int row_axis = holds_rows() ? lane_axis_ : group_.axis;
+    const bool padded = layout.whole_tiles && layout.block == lanes && row_axis + 2 == type.rank();
     const std::int64_t length = type.shape.back();
     const std::int64_t tiles = padded ? ceil_div(length, lanes) : layout.block % lanes == 0 ? length / lanes : 0;
-    const std::int64_t row_stride = layout.strides(type.shape)[lane_axis_];
+    const std::int64_t row_stride = layout.strides(type.shape)[row_axis];
     const Strip rows = strip(b);
     const Index row_count = padded ? lanes : clamped(b, Index(rows.extent) - rows.first, {0, lanes});
     const Index all_rows_exist = quotient(b, row_count, lanes);
 
     const auto offset = [&](const Index& row, const Index& column) {
       Indices indices = at(b, column);
-      indices[lane_axis_] = rows.first + row;
+      indices[row_axis] = rows.first + row;
+      indices.back() = column;
       return buffer.offset(b, indices);
     };
     b.dynamic_loop(0, all_rows_exist * tiles, [&](const Index& tile) {

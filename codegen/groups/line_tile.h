@@ -34,6 +34,8 @@ class LineTile {
   [[nodiscard]] Strip strip(RoutineBuilder& builder) const;
   /// The buffer that a value is written straight to, if any.
   [[nodiscard]] std::optional<BufferView> direct_output(ir::Value value) const;
+  /// The buffer whose rows are the tile's columns of a value, if any.
+  [[nodiscard]] std::optional<BufferView> transposed_input(ir::Value value) const;
   Storage scratch_for(ir::Value value);
   void prefetch(const BufferView& buffer, bool to_write);
   void transpose_rows(const BufferView& buffer, const Storage& scratch, Direction direction);

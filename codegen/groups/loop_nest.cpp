@@ -16,14 +16,14 @@ constexpr std::int64_t reused_bytes = 160 << 10;
 
 }  // namespace
 
-LoopNest::LoopNest(const Group& group, const Machine& machine, Shape shape)
+LoopNest::LoopNest(const Group& group, const Machine& machine, Shape shape, int lanes)
     : shape_(std::move(shape)), flat_(machine.gpu.has_value()), tile_(shape_.size(), 1) {
   if (flat_) {
-    const auto lanes = std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(element_count(shape_), gpu_block_threads));
-    tiling_ = {crew_of(group, machine, static_cast<int>(lanes))};
+    const auto threads = std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(element_count(shape_), gpu_block_threads));
+    tiling_ = {crew_of(group, machine, static_cast<int>(threads))};
     return;
   }
-  tiling_ = vector_tiling(group, machine, shape_);
+  tiling_ = vector_tiling(group, machine, shape_, lanes);
   const int lane_axis = tiling_.lane_axis;
   if (lane_axis >= 0) tile_[lane_axis] = std::min(iterations(lane_axis), max_row_vectors);
   for (int axis = static_cast<int>(shape_.size()); axis-- > 0;) {

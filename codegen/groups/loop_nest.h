@@ -13,7 +13,7 @@ namespace wholestep::codegen {
 /// element, in row-major order.
 class LoopNest {
  public:
-  LoopNest(const ir::Group& group, const ir::Machine& machine, Shape shape);
+  LoopNest(const ir::Group& group, const ir::Machine& machine, Shape shape, int lanes);
   /// All in one tile, whatever its coordinates.
   LoopNest(const Crew& crew, Shape shape);
 

@@ -12,6 +12,9 @@ using namespace ir;
 /// Rows of fewer elements than this are not worth a vector.
 constexpr std::int64_t least_row = 4;
 
+/// A longer body gives the processor enough to overlap.
+constexpr int max_doubled_nodes = 120;
+
 /// A GPU takes two instructions and two registers for a 64-bit integer.
 DType index_type(const Group& group, const Machine& machine) {
   const auto is_large = [](const Node& node) { return node.type().size() >= (1 << 29); };
@@ -53,8 +56,21 @@ Tiling tiling_with(const Group& group, const Machine& machine, int lanes, int wo
   return {crew_of(group, machine, axis < 0 ? 1 : lanes, workers), axis};
 }
 
-Tiling vector_tiling(const Group& group, const Machine& machine, const Shape& shape) {
-  return vector_tiling(group, machine, shape, group.lanes(machine) * (getenv("W") ? atoi(getenv("W")) : 1));
+int map_lanes(const Group& group, const Machine& machine, const GroupMemory& memory) {
+  const int lanes = group.lanes(machine);
+  const auto is_blocked = [&](const BufferView& view) { return view.buffer().layout.block != 0; };
+  const bool has_blocks =
+      std::ranges::any_of(group.graph.parameters, [&](Value x) { return is_blocked(*memory.input(x)); }) ||
+      std::ranges::any_of(group.graph.results, [&](Value x) { return is_blocked(*memory.output(x)); });
+  const auto is_regular = [](const Node& node) {
+    return node.op != Op::gather && node.op != Op::permute && node.op != Op::slice;
+  };
+  const std::int64_t row = group.shape.empty() ? 1 : group.shape.back();
+  const bool fills = row >= 16 * lanes || (row >= 8 * lanes && row % (2 * lanes) == 0);
+  const bool doubles = machine.vector_bytes <= 32 && fills && !has_blocks &&
+                       std::ranges::all_of(group.graph.nodes, is_regular) &&
+                       group.graph.size() <= max_doubled_nodes * std::ssize(group.stages);
+  return doubles ? 2 * lanes : lanes;
 }
 
 Tiling vector_tiling(const Group& group, const Machine& machine, const Shape& shape, int lanes) {

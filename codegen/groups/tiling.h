@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/groups/group_memory.h"
 #include "codegen/routine_builder.h"
 #include "ir/plan.h"
 
@@ -20,10 +21,11 @@ struct Tiling {
 
 [[nodiscard]] Tiling tiling_with(const ir::Group& group, const ir::Machine& machine, int lanes, int workers = 1);
 
+/// A short body takes two registers' worth at once. That halves the cost of its loop, and interleaves two chains.
+[[nodiscard]] int map_lanes(const ir::Group& group, const ir::Machine& machine, const GroupMemory& memory);
+
 /// For loops over a shape on the CPU. Where rows are shorter than a vector, a narrower one that reads them in order is
 /// faster than a full one that gathers from several.
-[[nodiscard]] Tiling vector_tiling(const ir::Group& group, const ir::Machine& machine, const Shape& shape);
-/// The same with at most so many lanes.
 [[nodiscard]] Tiling vector_tiling(const ir::Group& group, const ir::Machine& machine, const Shape& shape, int lanes);
 
 /// For a kernel of lines on a GPU, in which each line needs so much scratch memory.

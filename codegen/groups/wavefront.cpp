@@ -42,7 +42,9 @@ class WavefrontLowering {
   explicit WavefrontLowering(const GroupContext& context)
       : group_(context.group),
         memory_(context.memory),
-        crew_(vector_tiling(group_, context.machine, with_extent(group_.shape, 0, 1)).crew),
+        crew_(vector_tiling(group_, context.machine, with_extent(group_.shape, 0, 1),
+                            map_lanes(group_, context.machine, memory_))
+                  .crew),
         kernel_(context.module, context.machine, crew_, {group_.shape[0]}) {}
 
   int run() && {

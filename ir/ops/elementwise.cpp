@@ -191,18 +191,21 @@ constexpr Derivatives of_product(Slope slope, Derivatives::FaultRule faults) {
   return {slope, by_partials<decltype(partial)>, transpose, faults};
 }
 
+Tangent tangent_of_quotient(const Linearisation& at) {
+  const auto partial = [](const Point& p) { return p.which == 0 ? p.y.number(1) / p.b : -ratio(p.y, p.b); };
+  if (at.guarded) return by_partials<decltype(partial)>(at);
+  const Formula a{&at.builder, at.node.operands[0]};
+  const Formula b{&at.builder, at.node.operands[1]};
+  if (!at.tangents[1]) return (Formula{&at.builder, *at.tangents[0]} / b).value;
+  // Where many numerators share a denominator, an adjoint that computes their quotients again divides only once.
+  const Formula reciprocal = b.number(1) / b;
+  const Formula y = at.builder.type(b.value) == at.node.type() ? Formula{&at.builder, at.result} : a * reciprocal;
+  const Tangent change = sum_of_terms(at, [&](const Formula& t, int which) { return which == 0 ? t : -(y * t); });
+  return (Formula{&at.builder, *change} * reciprocal).value;
+}
+
 // A fault of the numerator shows, which the pass that places guards knows.
-constexpr Derivatives of_quotient{Slope::steep_in_last,
-                                  [](const Linearisation& at) {
-                                    const auto partial = [](const Point& p) {
-                                      return p.which == 0 ? p.y.number(1) / p.b : -ratio(p.y, p.b);
-                                    };
-                                    return sum_of_terms(at, [&](const Formula& t, int which) {
-                                      if (which == 0 && !at.guarded)
-                                        return t / Formula{&at.builder, at.node.operands[1]};
-                                      return times_partial<decltype(partial)>(at, t, which);
-                                    });
-                                  },
+constexpr Derivatives of_quotient{Slope::steep_in_last, tangent_of_quotient,
                                   [](const Transposition& at, int) {
                                     return at.linear[1] ? Tangent() : (cotangent_of(at) / conj(known(at, 1))).value;
                                   },

@@ -16,11 +16,32 @@ using namespace ir;
 /// A core does about this much arithmetic in the time that it takes to write a number to main memory and read it back.
 /// Single precision halves both times.
 constexpr double flops_per_number = 48;
+constexpr double cache_advantage = 4;
 
 double cost_to_keep(const Node& node) {
   double numbers = 0;
   for (const Type& type : node.types) numbers += static_cast<double>(type.size()) * (is_complex(type.dtype) ? 2 : 1);
   return flops_per_number * numbers;
+}
+
+/// A value that the adjoint needs is computed just before it is used, unless a stencil needs it sooner on the way to a
+/// later stage. It must then wait in the cache. That is a cost of repeating the stencil, and this gives it for each.
+std::vector<double> costs_of_waiting(const Graph& retreat, const Mask& candidates, const Mask& required) {
+  std::vector<int> next_stencil(retreat.nodes.size(), -1);
+  std::vector<double> costs(retreat.nodes.size());
+  Mask waits = required;
+  for (int id = retreat.size(); id-- > 0;) {
+    if (!candidates[id]) continue;
+    const Node& node = retreat.nodes[id];
+    if (waits[id] && next_stencil[id] >= 0) costs[next_stencil[id]] += std::ceil(cost_to_keep(node) / cache_advantage);
+    for (const Value operand : node.operands) {
+      if (family(retreat.node(operand).op) != Family::elementwise) continue;
+      const int stencil = node.op == Op::shift ? id : next_stencil[id];
+      if (stencil < 0) waits[operand.node] = true;
+      if (stencil >= 0) next_stencil[operand.node] = stencil;
+    }
+  }
+  return costs;
 }
 
 /// Of `retreat`: the nodes that go on the tape.
@@ -49,6 +70,12 @@ Mask find_residuals(const Graph& retreat, const Mask& backward) {
     if (required[id]) choice.cost_if_false(needed(id), cost_to_keep(node) + 1);
     choice.cost_if_only(needed(id), repeated(id), cost_to_keep(node));
     choice.cost_if_true(repeated(id), node.regions.empty() ? std::ceil(flops_of(retreat, node)) : HUGE_VAL);
+  }
+  Mask candidates(retreat.nodes.size());
+  for (int id = 0; id < retreat.size(); ++id) candidates[id] = is_candidate(id);
+  const std::vector<double> waiting = costs_of_waiting(retreat, candidates, required);
+  for (int id = 0; id < retreat.size(); ++id) {
+    if (waiting[id] > 0) choice.cost_if_true(repeated(id), waiting[id]);
   }
   const Mask chosen = std::move(choice).solve();
   Mask kept(retreat.nodes.size());

@@ -1,5 +1,6 @@
 #include "passes/derivatives/cotangent_sum.h"
 
+#include <map>
 #include <numeric>
 
 namespace wholestep::passes {
@@ -7,7 +8,37 @@ namespace {
 
 using namespace ir;
 
-Value add_all(Builder& builder, const Values& terms) {
+/// Joins the terms that are parts among zeros, wherever some of them fill an axis exactly.
+Values with_parts_joined(Builder& builder, const Values& terms) {
+  std::multimap<std::pair<int, std::int64_t>, std::size_t> parts;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const Node& node = builder.node(terms[i]);
+    if (node.op == Op::pad && builder.type(node.operands[0]).size() > 0)
+      parts.insert({{node.get<Pad>().axis, node.get<Pad>().before}, i});
+  }
+  Values wholes;
+  Mask is_left(terms.size(), true);
+  const Shape shape = builder.type(terms[0]).shape;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    while (parts.contains({axis, 0})) {
+      std::vector<std::size_t> taken;
+      Values row;
+      std::int64_t end = 0;
+      while (const auto part = parts.extract({axis, end})) {
+        taken.push_back(part.mapped());
+        row.push_back(builder.node(terms[part.mapped()]).operands[0]);
+        end += builder.type(row.back()).shape[axis];
+      }
+      if (end != shape[axis]) continue;
+      for (const std::size_t i : taken) is_left[i] = false;
+      wholes.push_back(builder.add(Op::concatenate, row, Along{axis}));
+    }
+  }
+  return joined(selected(terms, is_left), wholes);
+}
+
+Value add_all(Builder& builder, const Values& alike) {
+  const Values terms = with_parts_joined(builder, alike);
   return std::accumulate(terms.begin() + 1, terms.end(), terms[0],
                          [&](Value total, Value term) { return add_term(builder, total, term); });
 }

@@ -1,5 +1,7 @@
 #include "passes/derivatives/guards.h"
 
+#include <cmath>
+
 #include "ir/rules.h"
 
 namespace wholestep::passes {
@@ -39,16 +41,73 @@ std::vector<Mask> find_exposed(const Graph& graph, const Mask& results) {
   return exposed;
 }
 
+/// Whether the op makes no infinity from finite operands, short of overflow, and lets no NaN go unseen.
+bool is_tame(const Node& node) {
+  return node.types.size() == 1 && node.regions.empty() &&
+         (node.op == Op::sqrt || rules(node.op).derivatives.shows_faults(node));
+}
+
+/// What follows for the nodes of a graph if some of its results are finite.
+struct Facts {
+  std::vector<Mask> exposed;
+  /// No element is zero, since an exposed quotient divides by it.
+  Mask nonzero;
+  /// Besides what is exposed: a denominator in float64, and what it is made from, if that is tame work on finite
+  /// values.
+  Mask finite;
+
+  Facts(const Graph& graph, const Mask& results)
+      : exposed(find_exposed(graph, results)), nonzero(exposed.size()), finite(exposed.size()) {
+    Mask in_denominator(exposed.size());
+    for (int id = graph.size(); id-- > 0;) {
+      const Node& node = graph.nodes[id];
+      if (node.op == Op::divide && exposed[id][0])
+        nonzero[node.operands[1].node] = in_denominator[node.operands[1].node] = true;
+      const bool keeps_zeros = node.op == Op::multiply || node.op == Op::sqrt || node.op == Op::reshape;
+      for (const Value operand : in_denominator[id] && is_tame(node) ? node.operands : Values()) {
+        in_denominator[operand.node] = true;
+        if (nonzero[id] && keeps_zeros) nonzero[operand.node] = true;
+      }
+    }
+    for (int id = 0; id < graph.size(); ++id) {
+      const Node& node = graph.nodes[id];
+      if (node.op == Op::constant) {
+        finite[id] = std::isfinite(std::abs(node.get<Literal>().value.item<std::complex<double>>()));
+      } else if (in_denominator[id] && is_tame(node) && real_dtype(node.type().dtype) == DType::float64) {
+        finite[id] = has_finite_operands(node);
+      }
+    }
+  }
+
+  [[nodiscard]] bool has_finite_operands(const Node& node) const {
+    return std::ranges::all_of(node.operands, [&](Value x) { return finite[x.node] || exposed[x.node][x.result]; });
+  }
+
+  /// Whether the node's value and its partial derivatives are all finite.
+  [[nodiscard]] bool is_regular(const Node& node, int id) const {
+    if (node.op == Op::divide) return exposed[id][0] && has_finite_operands(node);
+    return finite[id] && (node.op != Op::sqrt || nonzero[id]);
+  }
+};
+
+Mask exposed_inside(const Node& node, const Mask& exposed) {
+  if (node.op == Op::solve) return first(exposed, 1);
+  if (node.op == Op::transposed) return Mask(node.regions[0]->results.size(), !any(inverted(exposed)));
+  return node.is_loop() ? exposed_state(node, exposed) : exposed;
+}
+
+Mask find_steep(const Graph& graph, const Dependence& active, const Facts& facts);
+
 /// Whether a derivative by an active operand can be infinite where the result is not.
-bool is_steep(const Node& node, const Mask& active) {
+bool is_steep(const Node& node, const Mask& active, const Mask& exposed) {
   if (!any(active)) return false;
   if (node.is_control_flow() || node.op == Op::solve) {
     const bool is_solve = node.op == Op::solve;
     const Mask parameters = is_solve ? active : spread_in(node, active, Through::derivatives).parameters;
     return std::ranges::any_of(is_solve ? first(node.regions, 1) : node.regions, [&](const Region& region) {
-      const Dependence inside(*region, parameters, Through::derivatives);
-      return std::ranges::any_of(region->nodes,
-                                 [&](const Node& each) { return is_steep(each, inside.of(each.operands)); });
+      const bool is_test = node.op == Op::while_loop && region == node.regions[0];
+      const Facts inside(*region, is_test ? Mask{false} : exposed_inside(node, exposed));
+      return any(find_steep(*region, Dependence(*region, parameters, Through::derivatives), inside));
     });
   }
   if (node.op == Op::transposed) {
@@ -58,35 +117,43 @@ bool is_steep(const Node& node, const Mask& active) {
   return slope == Slope::steep || (slope == Slope::steep_in_last && active.back());
 }
 
+Mask find_steep(const Graph& graph, const Dependence& active, const Facts& facts) {
+  Mask steep(graph.nodes.size());
+  for (int id = 0; id < graph.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    steep[id] = !facts.is_regular(node, id) && is_steep(node, active.of(node.operands), facts.exposed[id]);
+  }
+  return steep;
+}
+
 }  // namespace
 
 std::vector<Surroundings> survey_surroundings(const Graph& graph, const Dependence& active,
                                               const Surroundings& outside) {
-  Mask from_before = mapped(graph.nodes, [&](const Node& node) { return is_steep(node, active.of(node.operands)); });
+  const Facts facts(graph, outside.exposed);
+  Mask from_before = find_steep(graph, active, facts);
   Mask from_after = from_before;
   for (int id = 0; id < graph.size(); ++id) {
     for (const Value operand : graph.nodes[id].operands) from_before[id] = from_before[id] || from_before[operand.node];
   }
-  const std::vector<Mask> exposed = find_exposed(graph, outside.exposed);
   std::vector<Surroundings> all(graph.nodes.size());
   for (int id = graph.size(); id-- > 0;) {
     for (const Value operand : graph.nodes[id].operands) {
       from_after[operand.node] = from_after[operand.node] || from_after[id];
     }
-    all[id] = {exposed[id], outside.steep || from_before[id] || from_after[id]};
+    all[id] = {facts.exposed[id], outside.steep || from_before[id] || from_after[id],
+               facts.is_regular(graph.nodes[id], id)};
   }
   return all;
 }
 
 Surroundings inside_of(const Node& node, const Surroundings& surroundings) {
-  const auto& [exposed, steep] = surroundings;
-  if (node.op == Op::solve) return {first(exposed, 1), steep};
-  if (node.op == Op::transposed) return {Mask(node.regions[0]->results.size(), !any(inverted(exposed))), steep};
-  return {node.is_loop() ? exposed_state(node, exposed) : exposed, steep};
+  return {exposed_inside(node, surroundings.exposed), surroundings.steep};
 }
 
 bool needs_guard(const Node& node, const Surroundings& surroundings) {
-  return surroundings.steep || !surroundings.exposed[0] || exposed_operands(node, surroundings.exposed).empty();
+  const auto& [exposed, steep, regular] = surroundings;
+  return steep || (!regular && (!exposed[0] || exposed_operands(node, exposed).empty()));
 }
 
 }  // namespace wholestep::passes

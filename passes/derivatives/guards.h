@@ -6,7 +6,7 @@
 
 // In a derivative, zero times infinity or NaN must be zero, or an untaken branch would spoil the result. Such a guarded
 // product costs several plain ones, so this analysis finds where the plain one gives the same: that is throughout a
-// polynomial, such as most right-hand sides, provided that the function's own results are finite.
+// rational function, such as most right-hand sides, provided that the function's own results are finite.
 
 namespace wholestep::passes {
 
@@ -16,6 +16,8 @@ struct Surroundings {
   ir::Mask exposed;
   /// A tangent or cotangent may be infinite here, as after the square root of zero.
   bool steep = false;
+  /// Its partial derivatives are known to be finite, even if it hides faults or is not exposed.
+  bool regular = false;
 };
 
 /// For each node of a graph that is itself in the given surroundings.

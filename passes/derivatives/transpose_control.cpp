@@ -30,6 +30,16 @@ Cotangents transpose_regions(Builder& outer, const Node& node, const Mask& linea
   return interleaved(linear, one_each(outer.insert(std::move(adjoint))), Cotangents(linear.size()));
 }
 
+/// Terms that are a few large fields, one after another, need only one field for their total.
+Type with_fields_summed(Type term, const Type& input) {
+  constexpr std::int64_t max_fields = 32;
+  constexpr std::int64_t least_field_size = 1 << 15;
+  const bool is_stretched = term.rank() > input.rank() || (term.rank() > 0 && input.shape[0] == 1);
+  if (is_stretched && term.shape[0] <= max_fields && term.size() >= term.shape[0] * least_field_size)
+    term.shape[0] = std::min<std::int64_t>(term.shape[0], 1);
+  return term;
+}
+
 /// The variables of the reverse_scan are the scan's own, with cotangents in place of the linear ones, and then the
 /// running totals for the linear invariants.
 ///
@@ -92,7 +102,7 @@ class ScanTransposer {
     for (std::size_t input = carried_.size(); input < inputs_.size(); ++input) {
       for (const Value term : terms[input]) {
         const bool too_large = builder.type(term).size() > std::max(room, inputs_[input].size());
-        const Total total{input, too_large ? inputs_[input] : builder.type(term)};
+        const Total total{input, too_large ? inputs_[input] : with_fields_summed(builder.type(term), inputs_[input])};
         destinations_.push_back(std::ranges::find(totals_, total) - totals_.begin());
         if (destinations_.back() == totals_.size()) totals_.push_back(total);
         results.push_back(term);

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <ranges>
+#include <set>
 
 #include "passes/analysis/access.h"
 #include "passes/fusion/node_traits.h"
@@ -66,6 +67,12 @@ struct OpenKernel {
   std::vector<OpenStage> stages;
 };
 
+/// The same for equal views of different values.
+std::size_t reindexing_of(const Node& node) {
+  const bool is_reshape = node.op == Op::reshape;
+  return hash({.op = node.op, .attributes = is_reshape ? Target{{.shape = node.type().shape}} : node.attributes});
+}
+
 class Clusterer {
  public:
   Clusterer(const Graph& graph, const ClusterOptions& options)
@@ -103,6 +110,7 @@ class Clusterer {
     if (node.op == Op::dynamic_slice && updated_in_.contains(node.operands[0])) {
       require_stored({id}, updated_in_.at(node.operands[0]));
     }
+    if (is_better_transposed_whole(node)) must_store_[node.operands[0].node] = true;
     if (can_inline(id, node)) {
       for (const Use& use : uses_[id]) emit_in(use, id, node);
       return;
@@ -126,15 +134,17 @@ class Clusterer {
   /// Records that the code of a node goes where `use` says.
   void emit_in(const Use& use, int id, const Node& node) {
     stage(use.slot).cost += family(node.op) == Family::source ? 0 : 1;
-    const bool reindexes = family(node.op) != Family::elementwise && node.op != Op::reduce && node.op != Op::recurrence;
-    const bool reads_apart = node.op == Op::concatenate || node.op == Op::gather;
+    const bool reindexes = node.op != Op::reduce && node.op != Op::segment_sum;
+    const bool reads_apart = node.op == Op::concatenate || node.op == Op::gather || node.op == Op::dynamic_slice;
     for (int i = 0; i < node.operands.size(); ++i) {
       Use inner = use;
       const Axes moved = moved_axes(graph_, node, i);
       inner.moved |= moved;
       const bool is_start = graph_.type(node.operands[i]).rank() == 0 && node.type().size() > 1;
       inner.repeated |= reads_by_broadcasting(node, i) ? moved != 0 : is_start || node.op == Op::gather;
-      if (reindexes) inner.path = (use.path + id + 1) * 0x9e3779b97f4a7c15 + (reads_apart ? i : 0);
+      if (reindexes && !reads_by_broadcasting(node, i))
+        inner.path =
+            (use.path + (reads_apart ? id + 1 : reindexing_of(node))) * 0x9e3779b97f4a7c15 + (reads_apart ? i : 0);
       add_use(node.operands[i].node, inner);
     }
   }
@@ -182,15 +192,34 @@ class Clusterer {
     return uses_[id].size() <= max_view_copies && evaluations(id) <= max_recomputations * size;
   }
 
+  /// Whether the value is large, and a little arithmetic on one array, which each stage then does once.
+  [[nodiscard]] bool is_cheaper_than_memory(int id) const {
+    std::set<Slot> slots;
+    return traits_[id].pointwise_cost > 0 && graph_.nodes[id].type().size() >= least_recomputed_size &&
+           std::ranges::all_of(uses_[id], [&](const Use& use) { return slots.insert(use.slot).second; });
+  }
+
+  /// Reading across rows is slow, so it is better done once, from a finished array, than for each of its ingredients.
+  [[nodiscard]] bool is_better_transposed_whole(const Node& node) const {
+    if (!options_.transposes_rows || node.op != Op::permute ||
+        node.get<Permute>().axes.back() + 1 == node.type().rank())
+      return false;
+    const Value x = node.operands[0];
+    return graph_.node(x).op == Op::pad ||
+           (traits_[x.node].private_cost > 1 && traits_[x.node].source_size >= node.type().size());
+  }
+
   [[nodiscard]] bool is_coefficient(Value value, const Node& user) const {
     const Node& node = graph_.node(value);
     return node.type().size() < user.type().size() ||
            (node.op == Op::parameter && node.get<Position>().index >= options_.first_invariant);
   }
 
-  /// Whether the node only scales a value that has other users. Redoing that is cheaper than a second array.
+  /// Whether the node only scales a value that is in memory anyway. Redoing that is cheaper than a second array.
   [[nodiscard]] bool is_rescaling(const Node& node) const {
-    const auto scales = [&](Value factor, Value x) { return is_coefficient(factor, node) && use_counts_[x.node] > 1; };
+    const auto scales = [&](Value factor, Value x) {
+      return is_coefficient(factor, node) && (use_counts_[x.node] > 1 || graph_.node(x).op == Op::parameter);
+    };
     return node.op == Op::multiply &&
            (scales(node.operands[0], node.operands[1]) || scales(node.operands[1], node.operands[0]));
   }
@@ -205,6 +234,7 @@ class Clusterer {
     if (kind == Family::view || node.op == Op::negate) return uses.size() <= max_view_copies;
     if (is_better_recomputed(id)) return true;
     if (std::ranges::any_of(uses, &Use::repeated)) return false;
+    if (is_cheaper_than_memory(id)) return true;
     if (traits_[id].stencil_cost > 0 && traits_[id].stencil_cost * uses.size() <= max_repeated_stencil_cost)
       return true;
     return uses.size() == 1 || is_read_in_parts(id) || (uses.size() <= max_rescaling_copies && is_rescaling(node));
@@ -314,6 +344,13 @@ class Clusterer {
       const bool sibling = host.kind == Kind::reduce && host.shape == own.shape && host.axis == own.axis && !used_here;
       return sibling && add_in_one_order(id, kernels_[kernel].stages[0].roots[0]) ? join_loop(kernel, own.shape, wanted)
                                                                                   : std::nullopt;
+    }
+    if (own.kind == Kind::line_sweep) {
+      const auto sums_segments = [&](int node) { return graph_.nodes[node].op == Op::segment_sum; };
+      const bool sibling = host.kind == own.kind && host.shape == own.shape && host.axis == own.axis && !used_here;
+      return sibling && sums_segments(id) && sums_segments(kernels_[kernel].stages[0].roots[0])
+                 ? join_loop(kernel, own.shape, wanted)
+                 : std::nullopt;
     }
     const bool has_map = host.kind == Kind::map || host.kind == Kind::product;
     if (own.kind == Kind::map && has_map) return join_loop(kernel, own.shape, wanted);

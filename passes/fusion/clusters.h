@@ -35,6 +35,9 @@ struct ClusterOptions {
 /// kernel of a matching shape. A kernel of lines thus gathers everything between two changes of FFT axis.
 [[nodiscard]] std::vector<Cluster> find_clusters(const ir::Graph& graph, const ClusterOptions& options);
 
+/// Whether arrays with so many rows, of this size together, gain from a wavefront.
+[[nodiscard]] bool is_worth_tiling(std::int64_t rows, std::int64_t row_bytes, const ir::Machine& machine);
+
 /// Joins chains of large stencils into wavefronts, so that the arrays between them never exist whole.
 ///
 /// A map becomes a stage of the wavefront that holds its first readers, if they read it within a few rows of their own.

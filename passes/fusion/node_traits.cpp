@@ -45,6 +45,33 @@ std::vector<int> small_stencil_costs(const Graph& graph) {
   return mapped(formulas, [](const auto& formula) { return formula && formula->reads_neighbours ? formula->cost : 0; });
 }
 
+constexpr int greatest_pointwise_cost = 8;
+
+bool is_quick(const Node& node) {
+  const bool divides =
+      node.op == Op::divide || node.op == Op::sqrt || node.op == Op::modulo || node.op == Op::floor_divide;
+  return family(node.op) == Family::elementwise && !is_elementary_function(node.op) && !divides;
+}
+
+std::vector<int> pointwise_costs(const Graph& graph) {
+  std::vector<std::optional<Formula>> formulas(graph.nodes.size());
+  const auto formula_for = [&](const Node& node) -> std::optional<Formula> {
+    std::optional<Formula> whole;
+    for (const Value operand : node.operands) {
+      if (graph.type(operand).size() == 1) continue;
+      const std::optional<Formula> part =
+          graph.node(operand).op == Op::parameter ? Formula{operand} : formulas[operand.node];
+      if (!part || (whole && whole->array != part->array)) return std::nullopt;
+      whole = {part->array, (whole ? whole->cost : 1) + part->cost};
+    }
+    return whole && whole->cost <= greatest_pointwise_cost ? whole : std::nullopt;
+  };
+  for (int id = 0; id < graph.size(); ++id) {
+    if (is_quick(graph.nodes[id])) formulas[id] = formula_for(graph.nodes[id]);
+  }
+  return mapped(formulas, [](const auto& formula) { return formula ? formula->cost : 0; });
+}
+
 constexpr int greatest_private_cost = 1000;
 
 bool is_fusible(const Node& node) { return family(node.op) == Family::elementwise || family(node.op) == Family::view; }
@@ -70,6 +97,7 @@ bool moves_rows(const Graph& graph, const Node& node) {
 std::vector<NodeTraits> survey_nodes(const Graph& graph, int state_size) {
   const std::vector<int> users = use_counts(graph);
   const std::vector<int> stencil_costs = small_stencil_costs(graph);
+  const std::vector<int> pointwise = pointwise_costs(graph);
   std::vector<NodeTraits> all(graph.nodes.size());
   for (int id = 0; id < graph.size(); ++id) {
     const Node& node = graph.nodes[id];
@@ -79,8 +107,10 @@ std::vector<NodeTraits> survey_nodes(const Graph& graph, int state_size) {
       traits.is_running_total = node.op == Op::parameter && node.get<Position>().index < state_size;
       continue;
     }
-    traits = {
-        .private_cost = own_cost(node), .stencil_cost = stencil_costs[id], .reads_other_rows = moves_rows(graph, node)};
+    traits = {.private_cost = own_cost(node),
+              .stencil_cost = stencil_costs[id],
+              .pointwise_cost = pointwise[id],
+              .reads_other_rows = moves_rows(graph, node)};
     for (const Value operand : node.operands) {
       const int inherited = users[operand.node] == 1 ? all[operand.node].private_cost : 0;
       traits.private_cost = std::min(traits.private_cost + inherited, greatest_private_cost);

@@ -15,6 +15,8 @@ struct NodeTraits {
   std::int64_t source_size = 0;
   /// Its operations if it is a small stencil on one array, such as a difference, and otherwise 0.
   int stencil_cost = 0;
+  /// Likewise, if it is a few quick operations on each element of one stored array.
+  int pointwise_cost = 0;
   /// Whether it is a loop's state with terms added one after another.
   bool is_running_total = false;
   /// Whether it, or what would be computed inside it, is a stencil along any axis but the last.

@@ -37,7 +37,7 @@ bool is_slab(const Cluster& cluster) {
 class Tiler {
  public:
   Tiler(const Graph& graph, const std::vector<Cluster>& clusters, const Machine& machine)
-      : graph_(graph), least_bytes_(machine.least_tiled_bytes), owners_(graph.nodes.size(), nobody) {
+      : graph_(graph), machine_(machine), owners_(graph.nodes.size(), nobody) {
     for (const Cluster& cluster : clusters) {
       if (is_slab(cluster)) {
         for (const int id : cluster.stages[0]) clusters_.push_back({.shape = cluster.shape, .stages = {{id}}});
@@ -115,7 +115,7 @@ class Tiler {
   }
 
   [[nodiscard]] bool is_large(int cluster) const {
-    return row_bytes(cluster) * std::min(clusters_[cluster].shape[0], rows_in_least_array) >= least_bytes_;
+    return is_worth_tiling(clusters_[cluster].shape[0], row_bytes(cluster), machine_);
   }
 
   void find_sources(int cluster) {
@@ -191,7 +191,7 @@ class Tiler {
   /// With a cluster for each root of a slab, and for each the one that it came from.
   std::vector<Cluster> clusters_;
   std::vector<const Cluster*> origins_;
-  std::int64_t least_bytes_;
+  const Machine& machine_;
   /// The cluster that computes each node, if any does.
   std::vector<int> owners_;
   std::vector<std::vector<Reader>> readers_;
@@ -200,6 +200,10 @@ class Tiler {
 };
 
 }  // namespace
+
+bool is_worth_tiling(std::int64_t rows, std::int64_t row_bytes, const Machine& machine) {
+  return row_bytes * std::min(rows, rows_in_least_array) >= machine.least_tiled_bytes;
+}
 
 std::vector<Cluster> tile_stencils(const Graph& graph, const std::vector<Cluster>& clusters, const Machine& machine) {
   return Tiler(graph, clusters, machine).run();

@@ -12,9 +12,21 @@ namespace wholestep::passes {
 /// with the elementwise work that follows them: a library would spend as long copying a thin product's factors.
 [[nodiscard]] ir::Graph choose_products(const ir::Graph& graph, const ir::Machine& machine);
 
+/// Gives each entry of a short axis, such as the components of a vector or the populations of a lattice, an array of
+/// its own. That is done where the axis is summed over, taken apart or stacked, and spreads to all that has the same
+/// axis, the state of loops included. Lanes then go along the long axes, and work that the components share is done
+/// once.
+[[nodiscard]] ir::Graph split_components(const ir::Graph& graph);
+
+/// Writes the FFT of a lone or very long line as two of many short ones, which fill the lanes and the threads. One
+/// whose length has no such factors becomes a convolution. The twiddles are computed, so the code does not grow with
+/// the line.
+[[nodiscard]] ir::Graph split_transforms(const ir::Graph& graph, const ir::Machine& machine);
+
 /// Turns a long reduction into a tree of short ones, fixed by the index alone. The branches can run on any threads
 /// with the same result, and rounding errors grow with the depth of the tree rather than with the length.
 /// A very short one, such as a dot product in space, is written out as elementwise work, which fuses with its users.
+/// Likewise, the branches of a long segment sum each have their own totals.
 [[nodiscard]] ir::Graph split_reductions(const ir::Graph& graph, const ir::Machine& machine);
 
 /// Replaces each complex value by its real and imaginary planes, so that vector code needs no shuffles.

@@ -43,9 +43,9 @@ class Coalescer {
     int kept = group(copy).outputs[0];
     if (!is_local(gone)) std::swap(gone, kept);
     if (gone == kept || !is_local(gone)) return;
-    // Arguments are read-only. A loop keeps its state in the arena, where the layout is ours to choose.
+    // Arguments are read-only. A loop keeps its state in the arena, where we choose the layout and can swap.
     const Place::Home home = plan_.buffers[kept].place.home;
-    if (home == Place::Home::argument || (home == Place::Home::result && is_used_by_control(gone))) return;
+    if (home == Place::Home::argument || (home != Place::Home::arena && is_used_by_control(gone))) return;
     if (!clobbers(gone, kept) && !clobbers(kept, gone)) rename_buffer(plan_, block_, gone, kept);
   }
 

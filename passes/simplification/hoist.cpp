@@ -11,6 +11,9 @@ namespace {
 
 using namespace ir;
 
+/// How much larger than the loop's own arrays a table of elementary functions may be.
+constexpr std::int64_t slow_growth = 8;
+
 /// Whether it is safe to run a node that might never have been reached. A loop whose length is open need not end.
 bool can_speculate(const Graph& graph, const Node& node) {
   if (family(node.op) != Family::control) return true;
@@ -33,7 +36,7 @@ std::vector<bool> find_invariants(const Graph& region, int state_size) {
 }
 
 /// Views and sources cost nothing where they are. A broadcast product larger than anything the loop holds would cost
-/// more as stored data than as arithmetic.
+/// more as stored data than as arithmetic, unless that is slow.
 bool worth_storing(const Node& node, std::int64_t largest_operand) {
   const Family kind = family(node.op);
   return kind == Family::array || kind == Family::control ||
@@ -76,14 +79,19 @@ class LoopHoister {
     const std::vector<bool> invariant = find_invariants(region, loop_.state_size());
     const int first = loop_.first_region_operand();
     const Mask in_memory = find_stored(region);
+    Mask slow(region.nodes.size());
     ValueMap outside(region);
     std::map<Value, int> hoisted;
     for (int id = 0; id < region.size(); ++id) {
       const Node& node = region.nodes[id];
       if (!invariant[id]) continue;
+      slow[id] = is_elementary_function(node.op) || std::ranges::any_of(node.operands, [&](Value x) {
+                   return slow[x.node] && region.type(x).size() == node.type().size();
+                 });
       outside.set(id, node.op == Op::parameter ? Values{loop_.operands[first + node.get<Position>().index]}
                                                : outer_.insert(outside(node)));
-      const bool stored = worth_storing(node, largest_) || (in_memory[id] && node.op != Op::parameter);
+      const bool stored = worth_storing(node, slow[id] ? slow_growth * largest_ : largest_) ||
+                          (in_memory[id] && node.op != Op::parameter);
       for (int result = 0; result < node.types.size() && stored; ++result) {
         hoisted[{id, result}] = static_cast<int>(loop_.operands.size()) - first;
         loop_.operands.push_back(outside(Value{id, result}));

@@ -57,6 +57,7 @@ class Simplifier {
   Rewritten elementwise(const Node& node) {
     if (const Rewritten narrower = sink_broadcasts(node)) return narrower;
     if (const Rewritten in_order = sink_permutes(node)) return in_order;
+    if (const Rewritten as_made = sink_reshapes(node)) return as_made;
     if (const Rewritten folded = fold_constants(node)) return folded;
     if (is_complex(node.type().dtype)) return std::nullopt;
     const Rewritten simpler = algebra(node);
@@ -78,6 +79,21 @@ class Simplifier {
     if (!std::ranges::all_of(node.operands, is_alike)) return std::nullopt;
     const Values sources = mapped(node.operands, [&](Value x) { return *under(Op::permute, x); });
     return make(Op::permute, {make(node.op, sources, node.attributes)}, order);
+  }
+
+  // f(reshape(x), reshape(y), scalar) -> reshape(f(x, y, scalar)), which can join the kernel that makes them.
+  Rewritten sink_reshapes(const Node& node) {
+    Values sources = node.operands;
+    std::optional<Shape> shape;
+    for (Value& x : sources) {
+      if (b_.type(x).rank() == 0) continue;
+      if (!under(Op::reshape, x) || b_.type(x).shape != node.type().shape) return std::nullopt;
+      x = *under(Op::reshape, x);
+      if (b_.node(x).op == Op::slice || b_.type(x).shape != shape.value_or(b_.type(x).shape)) return std::nullopt;
+      shape = b_.type(x).shape;
+    }
+    if (!shape) return std::nullopt;
+    return make(Op::reshape, {make(node.op, sources, node.attributes)}, Target{node.type()});
   }
 
   Rewritten fold_constants(const Node& node) {
