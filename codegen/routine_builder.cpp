@@ -1,6 +1,8 @@
 #include "codegen/routine_builder.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "codegen/lane_runs.h"
 
@@ -12,6 +14,8 @@ using ir::Op;
 // A split loop may grow to this many times its size, or to the allowance if that is more.
 constexpr int split_growth = 4;
 constexpr int split_allowance = 1500;
+/// A larger body is too slow to compile three times.
+constexpr int max_rimmed_size = 4000;
 
 constexpr std::size_t max_spliced_runs = 8;
 
@@ -133,6 +137,7 @@ bool RoutineBuilder::is_varying(const Index& index) const {
 std::optional<bool> RoutineBuilder::decide_below(const Index& index, std::int64_t bound) {
   const Range whole = range(index);
   if (whole.high < bound || whole.low >= bound) return whole.high < bound;
+  if (in_rim_ && !is_varying(index)) return std::nullopt;
   for (auto& [counter, cuts] : open_loops_) {
     const std::int64_t step = index.coefficient(counter);
     const Range rest = range(index - Index::of(counter) * step);
@@ -241,17 +246,11 @@ RoutineBuilder::Cuts RoutineBuilder::piece(Range iterations, const Body& body, c
   return emit_loop(begin, integer(ends.high), iterations, body);
 }
 
-void RoutineBuilder::loop(std::int64_t begin, std::int64_t end, const Body& body, const std::optional<Window>& window) {
-  if (begin >= end) return;
-  const Id start = size();
-  Cuts cuts = piece({begin, end - 1}, body, window);
-  if (cuts.empty()) return;
-
-  const int limit = start + std::max(split_allowance, split_growth * (size() - start));
-  discard_from(start);
-  cuts.insert(end);
+bool RoutineBuilder::split_fully(Range all, Cuts cuts, Id limit, const Body& body,
+                                 const std::optional<Window>& window) {
+  cuts.insert(all.high + 1);
   // Pieces may ask new questions, as when one boundary hides behind another.
-  for (std::int64_t first = begin; first < end && size() <= limit;) {
+  for (std::int64_t first = all.low; first <= all.high && size() <= limit;) {
     const Id mark = size();
     const std::int64_t next = *cuts.upper_bound(first);
     Cuts more = piece({first, next - 1}, body, window);
@@ -262,9 +261,42 @@ void RoutineBuilder::loop(std::int64_t begin, std::int64_t end, const Body& body
       cuts.merge(more);
     }
   }
-  if (size() <= limit) return;
+  return size() <= limit;
+}
+
+bool RoutineBuilder::split_off_rims(Range all, const Cuts& cuts, Id limit, const Body& body,
+                                    const std::optional<Window>& window) {
+  const std::int64_t middle = std::midpoint(all.low, all.high);
+  const auto next = cuts.upper_bound(middle);
+  const Range interior{next == cuts.begin() ? all.low : *std::prev(next), next == cuts.end() ? all.high : *next - 1};
+  if (2 * (interior.high - interior.low) < all.high - all.low) return false;
+  const auto rim = [&](Range iterations) {
+    const bool was_in_rim = std::exchange(in_rim_, true);
+    if (iterations.low <= iterations.high) piece(iterations, body, window);
+    in_rim_ = was_in_rim;
+  };
+  rim({all.low, interior.low - 1});
+  piece(interior, body, window);
+  rim({interior.high + 1, all.high});
+  return size() <= limit;
+}
+
+void RoutineBuilder::loop(std::int64_t begin, std::int64_t end, const Body& body, const std::optional<Window>& window) {
+  if (begin >= end) return;
+  const Range all{begin, end - 1};
+  const Id start = size();
+  const Cuts cuts = piece(all, body, window);
+  if (cuts.empty()) return;
+  const int whole = size() - start;
+  const Id limit = start + std::max(split_allowance, split_growth * whole);
   discard_from(start);
-  piece({begin, end - 1}, body, window);
+  // Without its tests, a piece is seldom less than a third of the whole.
+  const bool may_fit = start + std::ssize(cuts) * whole / 3 <= limit;
+  if (may_fit && split_fully(all, cuts, limit, body, window)) return;
+  discard_from(start);
+  if (splices_ && whole <= max_rimmed_size && split_off_rims(all, cuts, limit, body, window)) return;
+  discard_from(start);
+  piece(all, body, window);
 }
 
 void RoutineBuilder::dynamic_loop(const Index& begin, const Index& end, const Body& body) {

@@ -87,7 +87,8 @@ class RoutineBuilder {
   };
 
   /// Runs `body` for begin <= i < end. The loop is split into pieces wherever that settles a question put to
-  /// `decide_below`, unless the code would grow too much. `body` may be called several times, and its work discarded.
+  /// `decide_below`, or only around its interior if the code would grow too much. `body` may be called several times,
+  /// and its work discarded.
   void loop(std::int64_t begin, std::int64_t end, const Body& body, const std::optional<Window>& window = {});
   /// A loop whose bounds are known only at run time. It is never split.
   void dynamic_loop(const Index& begin, const Index& end, const Body& body);
@@ -107,11 +108,16 @@ class RoutineBuilder {
   Instruction access(Code code, const Storage& storage, const Index& offset, const Count& count);
   std::optional<Id> load_by_runs(const Storage& storage, const Index& offset, const Count& count);
   Cuts piece(Range iterations, const Body& body, const std::optional<Window>& window);
+  // Each returns whether the routine still ends before `limit`.
+  bool split_fully(Range all, Cuts cuts, Id limit, const Body& body, const std::optional<Window>& window);
+  bool split_off_rims(Range all, const Cuts& cuts, Id limit, const Body& body, const std::optional<Window>& window);
   Cuts emit_loop(Id begin, Id end, Range iterations, const Body& body);
 
   Draft draft_;
   Shape grid_;
   bool splices_;
+  /// Little time is spent there, so inner loops are split only to keep their lanes together.
+  bool in_rim_ = false;
   Id lane_ = none;
   std::vector<Range> ranges_;
   /// The pure instructions that are in scope.

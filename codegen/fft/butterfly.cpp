@@ -70,7 +70,7 @@ void emit_composite(Algebra& algebra, int outer, int inner, int sign, const Inpu
 
 int largest_radix(std::int64_t n, const ir::Machine& machine) {
   if (machine.gpu) return n <= longest_short_gpu_line ? 4 : 8;
-  return machine.vector_registers / 2;
+  return std::max(10, machine.vector_registers / 2);
 }
 
 std::vector<int> choose_radices(std::int64_t n, const ir::Machine& machine) {

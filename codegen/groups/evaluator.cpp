@@ -53,9 +53,10 @@ Index made_safe(RoutineBuilder& builder, const Index& i, std::int64_t extent) {
 
 Id guarded_product(RoutineBuilder& builder, Id a, Id b) {
   const Id zero = builder.constant(0, builder[a].dtype);
-  const Id vanishes =
-      builder.compute(Op::logical_or, {builder.compute(Op::equal, {a, zero}), builder.compute(Op::equal, {b, zero})});
-  return builder.compute(Op::select, {vanishes, zero, builder.compute(Op::multiply, {a, b})});
+  const auto unless_zero = [&](Id factor, Id product) {
+    return builder.compute(Op::select, {builder.compute(Op::equal, {factor, zero}), zero, product});
+  };
+  return unless_zero(a, unless_zero(b, builder.compute(Op::multiply, {a, b})));
 }
 
 }  // namespace

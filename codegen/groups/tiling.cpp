@@ -63,7 +63,8 @@ int map_lanes(const Group& group, const Machine& machine, const GroupMemory& mem
       std::ranges::any_of(group.graph.parameters, [&](Value x) { return is_blocked(*memory.input(x)); }) ||
       std::ranges::any_of(group.graph.results, [&](Value x) { return is_blocked(*memory.output(x)); });
   const auto is_regular = [](const Node& node) {
-    return node.op != Op::gather && node.op != Op::permute && node.op != Op::slice;
+    return node.op != Op::gather && node.op != Op::permute && node.op != Op::slice && node.op != Op::scale &&
+           node.type().dtype != DType::boolean;
   };
   const std::int64_t row = group.shape.empty() ? 1 : group.shape.back();
   const bool fills = row >= 16 * lanes || (row >= 8 * lanes && row % (2 * lanes) == 0);

@@ -85,9 +85,9 @@ class Elementary {
     const Operand s = w_.binary("fdiv", f, plus(f, number(2)));
     const Operand h = times(times(f, number(0.5)), f);
     const Operand z = times(s, s);
-    std::vector<Operand> coefficients;
-    for (int k = 1; k <= (is_double ? 10 : 4); ++k) coefficients.push_back(number(2.0 / (2 * k + 1)));
-    const Operand series = by_estrin(coefficients, z);
+    std::vector<double> coefficients;
+    for (int k = 1; k <= (is_double ? 10 : 4); ++k) coefficients.push_back(2.0 / (2 * k + 1));
+    const Operand series = polynomial(coefficients, z);
 
     // The leading part of log 2 is short enough for its product with e to be exact.
     const long double leading = std::round(0x1p12L * ln2) / 0x1p12L;
@@ -124,7 +124,7 @@ class Elementary {
     const Operand rounded = multiply_add(x, number(1 / ln2), number(rounder));
     const Operand k = minus(rounded, number(rounder));
     const Operand r = less_multiple(x, k, {ln2, ln2 - static_cast<Real>(ln2)});
-    const Operand change = multiply_add(by_horner(taylor_series(2, 1, is_double ? 12 : 6), r), times(r, r), r);
+    const Operand change = multiply_add(polynomial(taylor_series(2, 1, is_double ? 12 : 6), r), times(r, r), r);
     const Operand half = multiply_add(k, number(0.5), number(rounder));
     const Operand first = power_of_two(half);
     return times(multiply_add(change, first, first), power_of_two(minus(rounded, minus(half, number(rounder)))));
@@ -141,9 +141,9 @@ class Elementary {
     const Operand z = times(r, r);
     using List = std::vector<double>;
     const List odd_terms = is_double ? List{5. / 39, 2. / 715, 1. / 135135} : List{2. / 21};
-    const List even_terms = is_double ? List{1, 6. / 13, 10. / 429, 4. / 19305} : List{1, 3. / 7, 1. / 105};
-    const Operand odd = multiply_add(by_horner(odd_terms, z), times(r, z), r);
-    const Operand even = by_horner(even_terms, z);
+    const List even_terms = is_double ? List{6. / 13, 10. / 429, 4. / 19305} : List{3. / 7, 1. / 105};
+    const Operand odd = multiply_add(polynomial(odd_terms, z), times(r, z), r);
+    const Operand even = multiply_add(polynomial(even_terms, z), z, number(1));
     const Operand h = minus(power_of_two(rounded), number(0.5));
     const Operand sum = plus(even, odd);
     return with_sign_flipped(w_.binary("fdiv", multiply_add(h, sum, odd), multiply_add(h, sum, even)), bits_of(x));
@@ -159,8 +159,9 @@ class Elementary {
     const Operand r = less_multiple(size, minus(rounded, number(rounder + 1)), quarter_turn);
     const Operand z = times(r, r);
     const Operand sine =
-        multiply_add(by_horner(taylor_series(3, 2, is_double ? 8 : 4, -1), z), times(z, negated(r)), r);
-    const Operand cosine = by_horner(taylor_series(0, 2, is_double ? 9 : 6, -1), z);
+        multiply_add(polynomial(taylor_series(3, 2, is_double ? 8 : 4, -1), z), times(z, negated(r)), r);
+    const Operand cosine =
+        multiply_add(polynomial(taylor_series(2, 2, is_double ? 8 : 5, -1), z), negated(z), number(1));
 
     const Operand quadrant = w_.binary("add", bits_of(rounded), integer(op == Op::cos ? 1 : 0));
     const auto as_sign = [&](int bit) { return w_.binary("shl", quadrant, integer(8 * sizeof(Real) - 1 - bit)); };
@@ -206,20 +207,16 @@ class Elementary {
     return x;
   }
 
-  /// The lowest power comes first.
-  Operand by_horner(const std::vector<double>& coefficients, const Operand& z) {
-    Operand sum = number(coefficients.back());
-    for (std::size_t i = coefficients.size() - 1; i-- > 0;) sum = multiply_add(sum, z, number(coefficients[i]));
-    return sum;
-  }
-
-  /// The chain of operations is shorter than Horner's.
-  Operand by_estrin(const std::vector<Operand>& coefficients, const Operand& z) {
-    std::vector<Operand> pairs;
-    for (std::size_t i = 0; i < coefficients.size(); i += 2)
-      pairs.push_back(i + 1 < coefficients.size() ? multiply_add(coefficients[i + 1], z, coefficients[i])
-                                                  : coefficients[i]);
-    return pairs.size() == 1 ? pairs[0] : by_estrin(pairs, times(z, z));
+  /// The lowest power comes first. Estrin's scheme has a shorter chain of operations than Horner's.
+  Operand polynomial(const std::vector<double>& coefficients, Operand z) {
+    std::vector<Operand> terms = ir::mapped(coefficients, [&](double coefficient) { return number(coefficient); });
+    for (; terms.size() > 1; z = times(z, z)) {
+      std::vector<Operand> pairs;
+      for (std::size_t i = 0; i < terms.size(); i += 2)
+        pairs.push_back(i + 1 < terms.size() ? multiply_add(terms[i + 1], z, terms[i]) : terms[i]);
+      terms = std::move(pairs);
+    }
+    return terms[0];
   }
 
   Writer& w_;

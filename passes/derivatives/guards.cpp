@@ -52,8 +52,8 @@ struct Facts {
   std::vector<Mask> exposed;
   /// No element is zero, since an exposed quotient divides by it.
   Mask nonzero;
-  /// Besides what is exposed: a denominator in float64, and what it is made from, if that is tame work on finite
-  /// values.
+  /// Besides what is exposed: sums and views of finite values. Also a denominator in float64, and what it is made from,
+  /// if that is tame work on finite values.
   Mask finite;
 
   Facts(const Graph& graph, const Mask& results)
@@ -73,7 +73,8 @@ struct Facts {
       const Node& node = graph.nodes[id];
       if (node.op == Op::constant) {
         finite[id] = std::isfinite(std::abs(node.get<Literal>().value.item<std::complex<double>>()));
-      } else if (in_denominator[id] && is_tame(node) && real_dtype(node.type().dtype) == DType::float64) {
+      } else if (is_tame(node) && (node.op == Op::add || node.op == Op::subtract || family(node.op) == Family::view ||
+                                   (in_denominator[id] && real_dtype(node.type().dtype) == DType::float64))) {
         finite[id] = has_finite_operands(node);
       }
     }
@@ -83,10 +84,10 @@ struct Facts {
     return std::ranges::all_of(node.operands, [&](Value x) { return finite[x.node] || exposed[x.node][x.result]; });
   }
 
-  /// Whether the node's value and its partial derivatives are all finite.
+  /// Whether the node's partial derivatives are all finite.
   [[nodiscard]] bool is_regular(const Node& node, int id) const {
     if (node.op == Op::divide) return exposed[id][0] && has_finite_operands(node);
-    return finite[id] && (node.op != Op::sqrt || nonzero[id]);
+    return node.op == Op::multiply ? has_finite_operands(node) : finite[id] && (node.op != Op::sqrt || nonzero[id]);
   }
 };
 

@@ -34,9 +34,9 @@ Cotangents transpose_regions(Builder& outer, const Node& node, const Mask& linea
 Type with_fields_summed(Type term, const Type& input) {
   constexpr std::int64_t max_fields = 32;
   constexpr std::int64_t least_field_size = 1 << 15;
-  const bool is_stretched = term.rank() > input.rank() || (term.rank() > 0 && input.shape[0] == 1);
-  if (is_stretched && term.shape[0] <= max_fields && term.size() >= term.shape[0] * least_field_size)
-    term.shape[0] = std::min<std::int64_t>(term.shape[0], 1);
+  if (term.rank() > input.rank() && term.shape[0] <= max_fields &&
+      element_count(after(term.shape, 1)) >= least_field_size)
+    term.shape.erase(term.shape.begin());
   return term;
 }
 

@@ -232,6 +232,8 @@ class Clusterer {
     const auto is_full = [&](const Use& use) { return stage(use.slot).cost >= max_stage_cost; };
     if (!options_.share_kernels || std::ranges::any_of(uses, is_full)) return false;
     if (kind == Family::view || node.op == Op::negate) return uses.size() <= max_view_copies;
+    const auto is_in_transform = [&](const Use& use) { return stage(use.slot).exclusive; };
+    if (is_elementary_function(node.op) && std::ranges::any_of(uses, is_in_transform)) return false;
     if (is_better_recomputed(id)) return true;
     if (std::ranges::any_of(uses, &Use::repeated)) return false;
     if (is_cheaper_than_memory(id)) return true;
