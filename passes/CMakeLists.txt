@@ -8,7 +8,7 @@ wholestep_library(passes
   fusion/clusters.cpp fusion/fuse.cpp fusion/halos.cpp fusion/kernel_names.cpp fusion/node_traits.cpp
   fusion/tile_stencils.cpp fusion/unroll_stencils.cpp
   lowering/choose_products.cpp lowering/contract.cpp lowering/split_complex.cpp lowering/split_components.cpp
-  lowering/split_reductions.cpp lowering/split_transforms.cpp
+  lowering/split_concatenations.cpp lowering/split_reductions.cpp lowering/split_transforms.cpp
   memory/arena.cpp memory/layout.cpp memory/overwrite_inputs.cpp memory/swap_buffers.cpp memory/update_in_place.cpp
   shard/box.cpp shard/demands.cpp shard/overlap.cpp shard/partition.cpp shard/patchwork.cpp shard/recipes.cpp
   shard/shard.cpp shard/splits.cpp

@@ -37,6 +37,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   on_graph("split-reductions", [&](const ir::Graph& whole) { return split_reductions(whole, options.machine); });
   on_graph("split-complex", split_complex);
   on_graph("simplify-planes", simplify);
+  on_graph("split-concatenations", split_concatenations);
   on_graph("hoist", hoist_invariants);
   on_graph("common-subexpressions", merge_common_subexpressions);
   if (options.machine.fma) on_graph("contract", contract_products);

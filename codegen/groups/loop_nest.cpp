@@ -12,7 +12,7 @@ using namespace ir;
 constexpr std::int64_t least_tile_vectors = 64;
 constexpr std::int64_t max_row_vectors = 256;
 /// What a stencil may expect to find still in the second cache.
-constexpr std::int64_t reused_bytes = 160 << 10;
+constexpr std::int64_t reused_bytes = 320 << 10;
 
 }  // namespace
 
@@ -34,8 +34,7 @@ LoopNest::LoopNest(const Group& group, const Machine& machine, Shape shape, int 
   if (shape_.size() < 3 || lane_axis < 2 || group.rows_spanned() < 3) return;
   const std::int64_t bytes_per_row =
       group.rows_spanned() * element_count(after(shape_, 2)) * (machine.vector_bytes / group.lanes(machine));
-  const std::int64_t rows =
-      std::max(2 * group.rows_spanned() - 2, (getenv("RB") ? atoi(getenv("RB")) << 10 : reused_bytes) / bytes_per_row);
+  const std::int64_t rows = std::max(2 * group.rows_spanned() - 2, reused_bytes / bytes_per_row);
   if (2 * rows > shape_[1]) return;
   tile_[1] = ceil_div(shape_[1], round_up(ceil_div(shape_[1], rows), 2));
   for (int axis = 2; axis < shape_.size(); ++axis) tile_[axis] = iterations(axis);

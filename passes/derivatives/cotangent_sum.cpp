@@ -8,37 +8,45 @@ namespace {
 
 using namespace ir;
 
-/// Joins the terms that are parts among zeros, wherever some of them fill an axis exactly.
-Values with_parts_joined(Builder& builder, const Values& terms) {
-  std::multimap<std::pair<int, std::int64_t>, std::size_t> parts;
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    const Node& node = builder.node(terms[i]);
-    if (node.op == Op::pad && builder.type(node.operands[0]).size() > 0)
-      parts.insert({{node.get<Pad>().axis, node.get<Pad>().before}, i});
-  }
-  Values wholes;
-  Mask is_left(terms.size(), true);
-  const Shape shape = builder.type(terms[0]).shape;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    while (parts.contains({axis, 0})) {
-      std::vector<std::size_t> taken;
-      Values row;
-      std::int64_t end = 0;
-      while (const auto part = parts.extract({axis, end})) {
-        taken.push_back(part.mapped());
-        row.push_back(builder.node(terms[part.mapped()]).operands[0]);
-        end += builder.type(row.back()).shape[axis];
-      }
-      if (end != shape[axis]) continue;
-      for (const std::size_t i : taken) is_left[i] = false;
-      wholes.push_back(builder.add(Op::concatenate, row, Along{axis}));
+/// A few parts may as well be added with their zeros.
+constexpr std::size_t max_added_parts = 8;
+
+/// Joins the terms that are parts among zeros along an axis, wherever some fill it exactly or many lie apart.
+Values with_parts_joined(Builder& builder, const Values& terms, int axis) {
+  const Type type = builder.type(terms[0]);
+  Values left;
+  std::multimap<std::int64_t, Value> by_start;
+  for (const Value term : terms) {
+    const Node& node = builder.node(term);
+    if (node.op == Op::pad && node.get<Pad>().axis == axis) {
+      by_start.emplace(node.get<Pad>().before, term);
+    } else {
+      left.push_back(term);
     }
   }
-  return joined(selected(terms, is_left), wholes);
+  while (!by_start.empty()) {
+    Values pads;
+    Values row;
+    std::int64_t end = 0;
+    const auto skip_to = [&](std::int64_t start) {
+      if (start > end) row.push_back(builder.zeros({type.dtype, with_extent(type.shape, axis, start - end)}));
+    };
+    for (auto next = by_start.begin(); next != by_start.end(); next = by_start.lower_bound(end)) {
+      const auto part = by_start.extract(next);
+      skip_to(part.key());
+      pads.push_back(part.mapped());
+      row.push_back(builder.node(part.mapped()).operands[0]);
+      end = part.key() + builder.type(row.back()).shape[axis];
+    }
+    skip_to(type.shape[axis]);
+    const bool is_worth_it = row.size() == pads.size() || pads.size() > max_added_parts;
+    left = joined(std::move(left), is_worth_it ? Values{builder.add(Op::concatenate, row, Along{axis})} : pads);
+  }
+  return left.size() < terms.size() ? left : terms;
 }
 
-Value add_all(Builder& builder, const Values& alike) {
-  const Values terms = with_parts_joined(builder, alike);
+Value add_all(Builder& builder, Values terms) {
+  for (int axis = 0; axis < builder.type(terms[0]).rank(); ++axis) terms = with_parts_joined(builder, terms, axis);
   return std::accumulate(terms.begin() + 1, terms.end(), terms[0],
                          [&](Value total, Value term) { return add_term(builder, total, term); });
 }

@@ -17,6 +17,7 @@ using Kind = Group::Kind;
 
 // Back ends take more than linear time in the size of a loop body.
 constexpr int max_stage_cost = 800;
+constexpr int code_of_function = 16;
 constexpr int max_stages = 64;
 constexpr int max_products = 8;
 // How often one view, one rescaling, or a value that is read in parts may be repeated in code rather than stored.
@@ -34,7 +35,7 @@ constexpr std::int64_t max_recomputations = 8;
 constexpr int max_fft_operand_cost = 4;
 // A running total with this much arithmetic to add does not wait until after a loop, when its terms would be cold.
 constexpr int least_urgent_cost = 8;
-// How many earlier kernels are tried for company. This keeps the walk linear.
+// How many earlier kernels are tried for company, besides the earliest. This keeps the walk linear.
 constexpr int search_window = 32;
 
 /// Kernels, and the stages in each, are numbered as they are created: the higher the number, the earlier it runs.
@@ -133,7 +134,9 @@ class Clusterer {
 
   /// Records that the code of a node goes where `use` says.
   void emit_in(const Use& use, int id, const Node& node) {
-    stage(use.slot).cost += family(node.op) == Family::source ? 0 : 1;
+    stage(use.slot).cost += family(node.op) == Family::source ? 0
+                            : is_elementary_function(node.op) ? code_of_function
+                                                              : 1;
     const bool reindexes = node.op != Op::reduce && node.op != Op::segment_sum;
     const bool reads_apart = node.op == Op::concatenate || node.op == Op::gather || node.op == Op::dynamic_slice;
     for (int i = 0; i < node.operands.size(); ++i) {
@@ -305,6 +308,9 @@ class Clusterer {
     const int end = options_.share_kernels ? std::min<int>(kernels_.size(), first + search_window) : 0;
     for (int kernel = first; kernel < end; ++kernel) {
       if (const std::optional<Slot> slot = join(kernel, id, own)) return *slot;
+    }
+    if (end > first && end < kernels_.size()) {
+      if (const std::optional<Slot> slot = join(static_cast<int>(kernels_.size()) - 1, id, own)) return *slot;
     }
     const Shape shape = own.shape;
     return add_kernel(std::move(own), shape);

@@ -119,7 +119,7 @@ Graph unroll_stencils(const Graph& graph, const Machine& machine) {
   const auto unroll = [&](Builder& builder, const Node& node, int) -> std::optional<Values> {
     if (node.op != Op::scan && node.op != Op::reverse_scan) return std::nullopt;
     std::int64_t steps = useful_steps(*node.regions[0], machine);
-    if (getenv("U")) steps = std::min<std::int64_t>(steps, atoi(getenv("U")));
+
     if (node.op == Op::reverse_scan) {
       steps = even_steps(builder, node.operands[0], std::min(steps, useful_steps(*node.regions[2], machine)));
     }

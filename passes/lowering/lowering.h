@@ -36,6 +36,10 @@ namespace wholestep::passes {
 /// Complex parameters and results of the graph itself become real, with a last axis of 2 and the same bytes.
 [[nodiscard]] ir::Graph split_complex(const ir::Graph& graph);
 
+/// Writes a concatenation of many parts a few at a time, in place. One kernel would choose among them all for each
+/// element.
+[[nodiscard]] ir::Graph split_concatenations(const ir::Graph& graph);
+
 /// Turns a * b + c into one fma where the product has no other use. This is the one pass that changes rounding, so it
 /// comes before any that copies work: every copy then rounds alike.
 [[nodiscard]] ir::Graph contract_products(const ir::Graph& graph);

@@ -84,10 +84,13 @@ class Survey {
           node.op == Op::reduce ? extent <= max_summed_components : ++entries_taken[{x, axis}] == extent;
       if (is_taken_apart && holds_components(graph_.type(x), axis)) spread(x.node, axis);
     }
+    std::ranges::replace(axes_, given_up, unsplit);
     return std::move(axes_);
   }
 
  private:
+  static constexpr int given_up = -2;
+
   /// To every node that has the same axis.
   void spread(int start, int start_axis) {
     if (axes_[start] != unsplit || graph_.nodes[start].types.size() != 1) return;
@@ -115,9 +118,9 @@ class Survey {
         }
       }
     }
-    // The nodes stay marked as seen.
+
     if (std::ssize(found) * extent <= max_split_nodes) return;
-    for (const int id : found) axes_[id] = max_rank;
+    for (const int id : found) axes_[id] = given_up;
   }
 
   const Graph& graph_;
@@ -171,9 +174,7 @@ Attributes attributes_without(const Node& node, int axis) {
 /// Each split value is replaced by a stack of its components, which its split users see through.
 class ComponentSplitter {
  public:
-  explicit ComponentSplitter(const Graph& graph) : graph_(graph), axes_(Survey(graph).run()) {
-    std::ranges::replace(axes_, max_rank, unsplit);
-  }
+  ComponentSplitter(const Graph& graph, std::vector<int> axes) : graph_(graph), axes_(std::move(axes)) {}
 
   std::optional<Values> operator()(Builder& b, const Node& node, int id) {
     if (family(node.op) == Family::control || family(node.op) == Family::source) return std::nullopt;
@@ -221,7 +222,11 @@ class ComponentSplitter {
   std::vector<int> axes_;
 };
 
-Graph split_within(const Graph& graph) { return remove_dead_code(rewrite(graph, ComponentSplitter(graph))); }
+Graph split_within(const Graph& graph) {
+  std::vector<int> axes = Survey(graph).run();
+  if (std::ranges::count(axes, unsplit) == std::ssize(axes)) return graph;
+  return remove_dead_code(rewrite(graph, ComponentSplitter(graph, std::move(axes))));
+}
 
 /// A variable of a loop that a step leaves as a stack becomes one for each component.
 class StateSplitter {

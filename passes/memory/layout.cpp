@@ -129,7 +129,7 @@ void stagger_stencils(Plan& plan) {
 
 void choose_layouts(Plan& plan, const Machine& machine) {
   LayoutChooser(plan, machine).run();
-  if (!getenv("NOST")) stagger_stencils(plan);
+  stagger_stencils(plan);
 }
 
 }  // namespace wholestep::passes
