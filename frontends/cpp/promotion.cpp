@@ -12,6 +12,10 @@ Kind kind_of(DType dtype) {
   return ir::is_float(dtype) ? Kind::real : ir::is_integer(dtype) ? Kind::integer : Kind::boolean;
 }
 
+Tensor apply_in(DType dtype, ir::Op op, std::initializer_list<Operand> operands) {
+  return apply(op, ir::mapped(operands, [&](const Operand& x) { return as(x, dtype); }), {}, operands.begin()->where);
+}
+
 }  // namespace
 
 DType common_dtype(std::span<const Operand> operands) {
@@ -40,6 +44,19 @@ double epsilon_of(DType dtype) {
 Tensor as(const Operand& x, DType dtype) {
   if (x.literal) return literal(x.tensor.array(), dtype);
   return x.tensor.dtype() == dtype ? x.tensor : apply(ir::Op::convert, {x.tensor}, ir::Target{{dtype, {}}}, x.where);
+}
+
+Tensor apply_promoted(ir::Op op, std::initializer_list<Operand> operands) {
+  return apply_in(common_dtype(operands), op, operands);
+}
+
+Tensor apply_inexact(ir::Op op, std::initializer_list<Operand> operands) {
+  return apply_in(inexact(common_dtype(operands)), op, operands);
+}
+
+void expect_real(const Operand& x, std::string_view function) {
+  if (ir::is_complex(x.tensor.dtype()))
+    reject(x.where, function, fmt::format("does not take {}", to_string(x.tensor.dtype())));
 }
 
 Tensor as_index(const Operand& x) { return ir::is_integer(x.tensor.dtype()) ? as(x, DType::int64) : as(x); }

@@ -45,7 +45,7 @@ Tensor expm(const Operand& a) {
   const Tensor matrix = detail::square_matrices(a, "expm");
   const DType real = ir::real_dtype(matrix.dtype());
   const Tensor norm = norm_of(matrix);
-  const Tensor halvings = detail::ceiling((log(norm) - std::log(taylor_radius)) / std::numbers::ln2);
+  const Tensor halvings = ceil((log(norm) - std::log(taylor_radius)) / std::numbers::ln2);
   const Tensor squarings = where(isfinite(halvings), maximum(halvings, 0), 0);
   const Tensor identity = eye(matrix.shape().back(), real);
   const Tensor start = taylor_polynomial(matrix * pow(2.0, -squarings), real == DType::float32 ? 12 : 16);

@@ -57,7 +57,7 @@ Region cheapest_ellipse(const Region& box, const Tensor& t, const Tensor& level)
   };
   const Tensor slopes = geometric_grid(-32, 31, 1);
   const Region each = through_corners(slopes);
-  const Tensor steps = ceiling(max(top_of_ellipse(each, t) - level, 0) / max_growth);
+  const Tensor steps = ceil(max(top_of_ellipse(each, t) - level, 0) / max_growth);
   const Tensor cost = max(abs(t)) * maximum(each.half_width, each.half_height) + terms_per_step * maximum(steps, 1);
   return through_corners(max(where(cost == min(cost), slopes, 0)));
 }
@@ -82,8 +82,8 @@ void choose_length(FaberSeries& series, const Tensor& t, const Tensor& level, do
   const Tensor room = max_degree * log_r - digits;
   const Tensor for_length = max(min(where(room > 0, top / room, std::numeric_limits<double>::infinity()), 1));
   const Tensor for_growth = max(top_of_ellipse(level_curve(series, ones({})), t) - level) / max_growth;
-  series.steps = ceiling(maximum(maximum(for_length, for_growth), 1));
-  series.degree = minimum(ceiling(max(min((top / series.steps + digits + log(series.steps)) / log_r, 1))), max_degree);
+  series.steps = ceil(maximum(maximum(for_length, for_growth), 1));
+  series.degree = minimum(ceil(max(min((top / series.steps + digits + log(series.steps)) / log_r, 1))), max_degree);
 }
 
 Array roots_of_unity(int count) {

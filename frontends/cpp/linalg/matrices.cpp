@@ -6,6 +6,16 @@
 #include "frontends/cpp/promotion.h"
 
 namespace wholestep {
+namespace {
+
+Tensor triangle(std::string_view function, const Operand& a, std::int64_t k, bool lower) {
+  const detail::CallSite site(a.where);
+  const std::int64_t rows = a.tensor.shape()[detail::resolve_axis(-2, a.tensor.ndim(), function, a.where)];
+  const Tensor diagonal = arange(a.tensor.shape().back()) - expand_dims(arange(rows), 1);
+  return where(lower ? diagonal <= k : diagonal >= k, a, false);
+}
+
+}  // namespace
 
 Tensor matmul(const Operand& a, const Operand& b) {
   const detail::CallSite site(a.where);
@@ -35,6 +45,9 @@ Tensor eye(std::int64_t n, DType dtype, Location where) {
   const detail::CallSite site(where);
   return astype(detail::on_diagonal(n), dtype);
 }
+
+Tensor tril(const Operand& a, std::int64_t k) { return triangle("tril", a, k, true); }
+Tensor triu(const Operand& a, std::int64_t k) { return triangle("triu", a, k, false); }
 
 namespace detail {
 

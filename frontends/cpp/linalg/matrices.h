@@ -16,6 +16,5 @@ namespace wholestep::detail {
 [[nodiscard]] inline Tensor hermitian_part(const Tensor& a) { return 0.5 * (a + adjoint(a)); }
 [[nodiscard]] Tensor on_diagonal(std::int64_t n);
 [[nodiscard]] Tensor diagonal_of(const Tensor& a);
-[[nodiscard]] inline Tensor ceiling(const Tensor& x) { return -floor(-x); }
 
 }  // namespace wholestep::detail

@@ -166,7 +166,7 @@ Step attempt(const Rate& rate, const Step& last, const Tensor& direction, const 
 
   const Label label("Dormand-Prince control");
   const Tensor error = error_of(change(2.0 / 3 * length, error_weights, rates), last.end, state, control);
-  const Tensor growth = minimum(maximum(safety * pow(error, -0.2), where(error < 1, 1, least_growth)), most_growth);
+  const Tensor growth = clip(safety * pow(error, -0.2), where(error < 1, 1, least_growth), most_growth);
 
   const Step taken{.clock = {clock.time + length, length, length, clock.accepted + 1, clock.rejected},
                    .start = last.end,

@@ -1,3 +1,4 @@
+#include <wholestep/derivatives.h>
 #include <wholestep/ops.h>
 
 #include <cmath>
@@ -7,145 +8,131 @@
 namespace wholestep {
 namespace {
 
+using detail::apply_inexact;
+using detail::apply_promoted;
 using detail::CallSite;
 using ir::Op;
 using Operands = std::initializer_list<Operand>;
 
-Tensor in_dtype(Op op, DType dtype, Operands operands) {
-  detail::Leaves tensors;
-  for (const Operand& x : operands) tensors.push_back(detail::as(x, dtype));
-  return detail::apply(op, tensors, {}, operands.begin()->where);
-}
-
-Tensor promoted(Op op, Operands operands) { return in_dtype(op, detail::common_dtype(operands), operands); }
-Tensor inexact(Op op, Operands operands) {
-  return in_dtype(op, detail::inexact(detail::common_dtype(operands)), operands);
-}
-
 bool is_complex(const Operand& x) { return ir::is_complex(x.tensor.dtype()); }
 
-constexpr std::complex<double> i_unit(0, 1);
-
-/// A real op, or for complex values a formula in the real and imaginary parts.
-template <class Formula>
-Tensor function_of(Op op, const Operand& z, const Formula& formula) {
-  if (!is_complex(z)) return inexact(op, {z});
-  const CallSite site(z.where);
-  return formula(real(z), imag(z));
+/// Integers are whole already.
+template <class Rounding>
+Tensor rounded(std::string_view function, const Operand& x, const Rounding& rounding) {
+  if (ir::is_integer(x.tensor.dtype())) return detail::as(x);
+  detail::expect_real(x, function);
+  const CallSite site(x.where);
+  return stop_gradient(rounding(detail::as(x, detail::inexact(x.tensor.dtype()))));
 }
 
-Tensor cosh(const Tensor& x) { return 0.5 * (exp(x) + exp(-x)); }
-/// By way of tanh, which keeps the small values that a difference of exponentials would lose.
-Tensor sinh(const Tensor& x) { return tanh(x) * cosh(x); }
-
-Tensor integer_power(const Tensor& base, std::int64_t exponent) {
-  if (exponent < 0) return 1 / integer_power(base, -exponent);
-  if (exponent == 0) return ones(base.shape(), base.dtype());
-  if (exponent == 1) return base;
-  const Tensor even = square(integer_power(base, exponent / 2));
-  return exponent % 2 == 0 ? even : even * base;
+Tensor on_bits(Op for_bools, Op for_integers, Operands operands) {
+  return apply_promoted(detail::common_dtype(operands) == DType::boolean ? for_bools : for_integers, operands);
 }
 
 }  // namespace
 
-Tensor operator+(const Operand& a, const Operand& b) { return promoted(Op::add, {a, b}); }
-Tensor operator-(const Operand& a, const Operand& b) { return promoted(Op::subtract, {a, b}); }
-Tensor operator*(const Operand& a, const Operand& b) { return promoted(Op::multiply, {a, b}); }
-Tensor operator/(const Operand& a, const Operand& b) { return inexact(Op::divide, {a, b}); }
-Tensor operator-(const Operand& x) { return promoted(Op::negate, {x}); }
+Tensor operator+(const Operand& a, const Operand& b) { return apply_promoted(Op::add, {a, b}); }
+Tensor operator-(const Operand& a, const Operand& b) { return apply_promoted(Op::subtract, {a, b}); }
+Tensor operator*(const Operand& a, const Operand& b) { return apply_promoted(Op::multiply, {a, b}); }
+Tensor operator/(const Operand& a, const Operand& b) { return apply_inexact(Op::divide, {a, b}); }
+Tensor operator-(const Operand& x) { return apply_promoted(Op::negate, {x}); }
 
 Tensor operator%(const Operand& a, const Operand& b) {
-  if (!ir::is_float(detail::common_dtype(Operands{a, b}))) return promoted(Op::modulo, {a, b});
+  if (!ir::is_float(detail::common_dtype(Operands{a, b}))) return apply_promoted(Op::modulo, {a, b});
   const CallSite site(a.where);
   return a - b * floor(a / b);
 }
 
+Tensor floor_divide(const Operand& a, const Operand& b) {
+  if (!ir::is_float(detail::common_dtype(Operands{a, b}))) return apply_promoted(Op::floor_divide, {a, b});
+  const CallSite site(a.where);
+  return floor(a / b);
+}
+
 Tensor astype(const Operand& x, DType dtype) { return detail::as(x, dtype); }
 Tensor square(const Operand& x) { return x * x; }
-Tensor floor(const Operand& x) { return ir::is_integer(x.tensor.dtype()) ? detail::as(x) : inexact(Op::floor, {x}); }
-Tensor arctan2(const Operand& y, const Operand& x) { return inexact(Op::atan2, {y, x}); }
-Tensor hypot(const Operand& a, const Operand& b) { return inexact(Op::hypot, {a, b}); }
-Tensor minimum(const Operand& a, const Operand& b) { return promoted(Op::minimum, {a, b}); }
-Tensor maximum(const Operand& a, const Operand& b) { return promoted(Op::maximum, {a, b}); }
+Tensor reciprocal(const Operand& x) { return Operand(1, x.where) / x; }
+Tensor minimum(const Operand& a, const Operand& b) { return apply_promoted(Op::minimum, {a, b}); }
+Tensor maximum(const Operand& a, const Operand& b) { return apply_promoted(Op::maximum, {a, b}); }
+
+Tensor copysign(const Operand& size, const Operand& sign) { return apply_inexact(Op::copysign, {size, sign}); }
+Tensor nextafter(const Operand& x, const Operand& towards) { return apply_inexact(Op::nextafter, {x, towards}); }
+
+Tensor clip(const Operand& x, const Operand& low, const Operand& high) {
+  const CallSite site(x.where);
+  return minimum(maximum(x, low), high);
+}
 
 Tensor abs(const Operand& x) {
+  const CallSite site(x.where);
   if (ir::is_integer(x.tensor.dtype())) return maximum(x, -x);
-  return function_of(Op::abs, x, [](const Tensor& re, const Tensor& im) { return hypot(re, im); });
+  return is_complex(x) ? hypot(real(x), imag(x)) : apply_inexact(Op::abs, {x});
 }
 
-// The larger part of the root comes from a sum with no cancellation, and the smaller from im = 2 x y.
-// Signs are chosen with where, since the kink of abs would show in the derivative on the axes.
-Tensor sqrt(const Operand& x) {
-  return function_of(Op::sqrt, x, [](const Tensor& re, const Tensor& im) {
-    const Tensor larger = sqrt(0.5 * hypot(re, im) + 0.5 * where(re >= 0, re, -re));
-    const Tensor smaller = im / (2 * where(larger == 0, 1, larger));
-    // The sign of a zero imaginary part chooses the side of the cut.
-    const Tensor below = arctan2(im, -1) < 0;
-    return complex(where(re >= 0, larger, where(below, -smaller, smaller)),
-                   where(re >= 0, smaller, where(below, -larger, larger)));
+Tensor sign(const Operand& x) {
+  const CallSite site(x.where);
+  if (is_complex(x)) return where(x == 0, 0, x / abs(x));
+  return stop_gradient(where(x > 0, 1, where(x < 0, -1, x)));
+}
+
+Tensor floor(const Operand& x) {
+  return ir::is_integer(x.tensor.dtype()) ? detail::as(x) : apply_inexact(Op::floor, {x});
+}
+
+Tensor ceil(const Operand& x) {
+  return rounded("ceil", x, [](const Tensor& y) { return -floor(-y); });
+}
+
+Tensor trunc(const Operand& x) {
+  return rounded("trunc", x, [](const Tensor& y) { return copysign(floor(abs(y)), y); });
+}
+
+// From 1 / epsilon on every number is whole, so a sum that reaches so far is rounded to one, with ties to even.
+Tensor round(const Operand& x) {
+  const CallSite site(x.where);
+  if (is_complex(x)) return complex(round(real(x)), round(imag(x)));
+  return rounded("round", x, [](const Tensor& y) {
+    const double whole = 1 / detail::epsilon_of(y.dtype());
+    return where(abs(y) < whole, copysign((abs(y) + whole) - whole, y), y);
   });
 }
 
-Tensor exp(const Operand& x) {
-  return function_of(Op::exp, x,
-                     [](const Tensor& re, const Tensor& im) { return exp(re) * complex(cos(im), sin(im)); });
-}
+Tensor complex(const Operand& re, const Operand& im) { return apply_inexact(Op::complex, {re, im}); }
+Tensor real(const Operand& z) { return is_complex(z) ? apply_promoted(Op::real, {z}) : detail::as(z); }
+Tensor imag(const Operand& z) { return is_complex(z) ? apply_promoted(Op::imag, {z}) : zeros_like(z); }
 
-Tensor log(const Operand& x) {
-  return function_of(Op::log, x,
-                     [](const Tensor& re, const Tensor& im) { return complex(log(hypot(re, im)), arctan2(im, re)); });
-}
+Tensor conj(const Operand& z) { return is_complex(z) ? apply_promoted(Op::conjugate, {z}) : detail::as(z); }
 
-Tensor sin(const Operand& x) {
-  return function_of(
-      Op::sin, x, [](const Tensor& re, const Tensor& im) { return complex(sin(re) * cosh(im), cos(re) * sinh(im)); });
-}
-
-Tensor cos(const Operand& x) {
-  return function_of(
-      Op::cos, x, [](const Tensor& re, const Tensor& im) { return complex(cos(re) * cosh(im), -sin(re) * sinh(im)); });
-}
-
-// The addition formula, which overflows nowhere.
-Tensor tanh(const Operand& x) {
-  return function_of(Op::tanh, x, [](const Tensor& re, const Tensor& im) {
-    return complex(tanh(re), tan(im)) / complex(1, tanh(re) * tan(im));
-  });
-}
-
-Tensor tan(const Operand& x) {
-  return function_of(Op::tan, x, [](const Tensor& re, const Tensor& im) { return -i_unit * tanh(complex(-im, re)); });
-}
-
-Tensor pow(const Operand& base, const Operand& exponent) {
-  const CallSite site(base.where);
-  const DType dtype = detail::common_dtype(Operands{base, exponent});
-  if (exponent.literal && !is_complex(exponent)) {
-    const double power = exponent.tensor.item();
-    if (power == std::floor(power) && std::abs(power) <= 64) {
-      return integer_power(detail::as(base, dtype), static_cast<std::int64_t>(power));
-    }
-  }
-  if (!ir::is_complex(dtype)) return inexact(Op::pow, {base, exponent});
-  const Tensor z = detail::as(base, dtype);
-  return where(z == 0, astype(exponent == 0, dtype), exp(exponent * log(z)));
-}
-
-Tensor complex(const Operand& re, const Operand& im) { return inexact(Op::complex, {re, im}); }
-Tensor real(const Operand& z) { return is_complex(z) ? promoted(Op::real, {z}) : detail::as(z); }
-Tensor imag(const Operand& z) { return is_complex(z) ? promoted(Op::imag, {z}) : zeros_like(z); }
-
-Tensor conj(const Operand& z) { return is_complex(z) ? promoted(Op::conjugate, {z}) : detail::as(z); }
-
-Tensor operator<(const Operand& a, const Operand& b) { return promoted(Op::less, {a, b}); }
-Tensor operator<=(const Operand& a, const Operand& b) { return promoted(Op::less_equal, {a, b}); }
+Tensor operator<(const Operand& a, const Operand& b) { return apply_promoted(Op::less, {a, b}); }
+Tensor operator<=(const Operand& a, const Operand& b) { return apply_promoted(Op::less_equal, {a, b}); }
 Tensor operator>(const Operand& a, const Operand& b) { return b < a; }
 Tensor operator>=(const Operand& a, const Operand& b) { return b <= a; }
-Tensor operator==(const Operand& a, const Operand& b) { return promoted(Op::equal, {a, b}); }
+Tensor operator==(const Operand& a, const Operand& b) { return apply_promoted(Op::equal, {a, b}); }
 Tensor operator!=(const Operand& a, const Operand& b) { return !Operand(a == b, a.where); }
-Tensor operator&(const Operand& a, const Operand& b) { return promoted(Op::logical_and, {a, b}); }
-Tensor operator|(const Operand& a, const Operand& b) { return promoted(Op::logical_or, {a, b}); }
-Tensor operator!(const Operand& x) { return promoted(Op::logical_not, {x}); }
+Tensor operator!(const Operand& x) { return apply_promoted(Op::logical_not, {x}); }
+Tensor operator&(const Operand& a, const Operand& b) { return on_bits(Op::logical_and, Op::bitwise_and, {a, b}); }
+Tensor operator|(const Operand& a, const Operand& b) { return on_bits(Op::logical_or, Op::bitwise_or, {a, b}); }
+Tensor operator~(const Operand& x) { return x.tensor.dtype() == DType::boolean ? !x : x ^ -1; }
+Tensor operator<<(const Operand& x, const Operand& count) { return apply_promoted(Op::shift_left, {x, count}); }
+Tensor operator>>(const Operand& x, const Operand& count) { return apply_promoted(Op::shift_right, {x, count}); }
+
+Tensor operator^(const Operand& a, const Operand& b) {
+  return detail::common_dtype(Operands{a, b}) == DType::boolean ? a != b : apply_promoted(Op::bitwise_xor, {a, b});
+}
+
+Tensor signbit(const Operand& x) {
+  detail::expect_real(x, "signbit");
+  const CallSite site(x.where);
+  return copysign(1, x) < 0;
+}
+
+// NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
+Tensor isnan(const Operand& x) { return x != x; }
+
+Tensor isinf(const Operand& x) {
+  const CallSite site(x.where);
+  return is_complex(x) ? isinf(real(x)) | isinf(imag(x)) : abs(x) == HUGE_VAL;
+}
 
 Tensor isfinite(const Operand& x) {
   const CallSite site(x.where);

@@ -1,10 +1,13 @@
 #include <wholestep/ops.h>
 
+#include "frontends/cpp/ops/lines.h"
 #include "frontends/cpp/promotion.h"
 #include "frontends/cpp/verdict.h"
 
 namespace wholestep {
 namespace {
+
+using detail::for_every_line;
 
 /// What indices choose among. Each stands for `length` entries in a row.
 struct Range {
@@ -49,9 +52,51 @@ Tensor resolved(const Tensor& indices, Range range, Indices mode, std::string_vi
   return is_known ? checked_now(indices, range, function, where) : checked_as_it_runs(indices, range);
 }
 
-/// The indices, in row-major order, as those of all the lines along an axis.
-Tensor for_every_line(const Tensor& indices, int rank, int axis) {
-  return reshape(indices, ir::with_extent(Shape(rank, 1), axis, indices.size()));
+Tensor segments(std::string_view function, ir::Op combine, const Operand& x, const Operand& indices, std::int64_t count,
+                int axis, Indices mode) {
+  const detail::CallSite site(x.where);
+  const int rank = x.tensor.ndim();
+  axis = detail::resolve_axis(axis, rank, function, x.where);
+  Tensor choice = resolved(indices.tensor, {count}, mode, function, x.where);
+  if (choice.ndim() == 1) choice = for_every_line(choice, rank, axis);
+  const bool is_bool = x.tensor.dtype() == DType::boolean;
+  const Tensor terms = detail::as(x, is_bool ? DType::int64 : x.tensor.dtype());
+  const Tensor result =
+      detail::apply(ir::Op::segment_sum, {terms, choice}, ir::Segments{axis, count, combine}, x.where);
+  return is_bool && combine != ir::Op::add ? result > 0 : result;
+}
+
+/// What a scatter makes of an entry, and of all that is sent to it.
+Tensor merged(Scatter how, const Tensor& entry, const Tensor& sent) {
+  if (how == Scatter::set) return sent;
+  if (entry.dtype() == DType::boolean) return how == Scatter::min ? entry & sent : entry | astype(sent, DType::boolean);
+  return how == Scatter::add ? entry + sent : how == Scatter::min ? minimum(entry, sent) : maximum(entry, sent);
+}
+
+Tensor scatter_lines(std::string_view function, const Operand& x, const Tensor& places, const Operand& values, int axis,
+                     Scatter how) {
+  const Shape& shape = x.tensor.shape();
+  const DType dtype = detail::common_dtype(std::vector{x, values});
+  if (!ir::is_integer(places.dtype()))
+    detail::reject(x.where, function, fmt::format("the indices must be integers, not {}", to_string(places.dtype())));
+  const std::int64_t count = places.shape()[axis];
+  const Tensor old = detail::as(x, dtype);
+  const Tensor sent = broadcast_to(detail::as(values, dtype), ir::with_extent(shape, axis, count));
+  if (broadcast_to(places, sent.shape()).size() == 0) return old;
+  if (shape[axis] == 0) detail::reject(x.where, function, "the indices have 0 entries to choose from");
+  // One slice can be updated in place, with no pass over the others.
+  if (places.size() == 1) {
+    const Tensor place = reshape(places, {});
+    return dynamic_update(old, axis, place, merged(how, dynamic_slice(old, axis, place, 1, Indices::clip), sent),
+                          Indices::clip);
+  }
+  if (how != Scatter::set) {
+    const auto combine = how == Scatter::add ? segment_sum : how == Scatter::min ? segment_min : segment_max;
+    return merged(how, old, combine(sent, places, shape[axis], axis, Indices::clip));
+  }
+  const Tensor last =
+      segment_max(for_every_line(arange(count), old.ndim(), axis), places, shape[axis], axis, Indices::clip);
+  return where(last < 0, old, take_along_axis(sent, last, axis, Indices::clip));
 }
 
 }  // namespace
@@ -88,13 +133,38 @@ Tensor take(const Operand& x, const Operand& indices, int axis, Indices mode) {
 }
 
 Tensor segment_sum(const Operand& x, const Operand& indices, std::int64_t count, int axis, Indices mode) {
+  return segments("segment_sum", ir::Op::add, x, indices, count, axis, mode);
+}
+Tensor segment_min(const Operand& x, const Operand& indices, std::int64_t count, int axis, Indices mode) {
+  return segments("segment_min", ir::Op::minimum, x, indices, count, axis, mode);
+}
+Tensor segment_max(const Operand& x, const Operand& indices, std::int64_t count, int axis, Indices mode) {
+  return segments("segment_max", ir::Op::maximum, x, indices, count, axis, mode);
+}
+
+Tensor scatter(const Operand& x, const Operand& indices, const Operand& values, int axis, Scatter how, Indices mode) {
   const detail::CallSite site(x.where);
-  const int rank = x.tensor.ndim();
-  axis = detail::resolve_axis(axis, rank, "segment_sum", x.where);
-  Tensor choice = resolved(indices.tensor, {count}, mode, "segment_sum", x.where);
-  if (choice.ndim() == 1) choice = for_every_line(choice, rank, axis);
-  const DType dtype = x.tensor.dtype() == DType::boolean ? DType::int64 : x.tensor.dtype();
-  return detail::apply(ir::Op::segment_sum, {detail::as(x, dtype), choice}, ir::Segments{axis, count}, x.where);
+  const Shape& shape = x.tensor.shape();
+  axis = detail::resolve_axis(axis, x.tensor.ndim(), "scatter", x.where);
+  const Tensor sent =
+      broadcast_to(detail::as(values, detail::common_dtype(std::vector{x, values})),
+                   ir::joined(ir::first(shape, axis), indices.tensor.shape(), ir::after(shape, axis + 1)));
+  const Tensor places = resolved(detail::as(indices), {shape[axis]}, mode, "scatter", x.where);
+  return scatter_lines("scatter", x, for_every_line(places, x.tensor.ndim(), axis),
+                       reshape(sent, ir::with_extent(shape, axis, indices.tensor.size())), axis, how);
+}
+
+Tensor scatter_along_axis(const Operand& x, const Operand& indices, const Operand& values, int axis, Scatter how,
+                          Indices mode) {
+  const detail::CallSite site(x.where);
+  axis = detail::resolve_axis(axis, x.tensor.ndim(), "scatter_along_axis", x.where);
+  if (indices.tensor.ndim() != x.tensor.ndim()) {
+    detail::reject(x.where, "scatter_along_axis",
+                   fmt::format("shapes {} and {} must have the same number of axes", to_string(x.tensor.shape()),
+                               to_string(indices.tensor.shape())));
+  }
+  const Tensor places = resolved(indices.tensor, {x.tensor.shape()[axis]}, mode, "scatter_along_axis", x.where);
+  return scatter_lines("scatter_along_axis", x, places, values, axis, how);
 }
 
 }  // namespace wholestep

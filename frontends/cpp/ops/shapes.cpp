@@ -61,24 +61,45 @@ Tensor transpose(const Operand& x, std::vector<int> axes) {
   return view(Op::permute, x, ir::Permute{std::move(axes)});
 }
 
+Tensor moveaxis(const Operand& x, int from, int to) {
+  std::vector<int> axes(x.tensor.ndim());
+  std::iota(axes.begin(), axes.end(), 0);
+  from = axis_of(x, from, "moveaxis");
+  axes.erase(axes.begin() + from);
+  axes.insert(axes.begin() + axis_of(x, to, "moveaxis"), from);
+  return transpose(x, std::move(axes));
+}
+
 Tensor slice(const Operand& x, int axis, std::int64_t start, std::int64_t stop, std::int64_t step) {
   axis = axis_of(x, axis, "slice");
   const std::int64_t extent = x.tensor.shape()[axis];
-  if (step < 1) reject(x.where, "slice", fmt::format("the step must be positive, not {}; flip reverses an axis", step));
+  if (step == 0) reject(x.where, "slice", "the step must not be 0");
   const std::int64_t first = start < 0 ? start + extent : start;
   const std::int64_t end = stop < 0 ? stop + extent : stop;
-  if (first < 0 || end < first || end > extent) {
+  if (step > 0 ? first < 0 || end < first || end > extent : first >= extent || end > first || end < -1) {
     reject(x.where, "slice",
-           fmt::format("{}:{} is not within axis {} of shape {}", start, stop, axis, to_string(x.tensor.shape())));
+           fmt::format("{}:{}{} is not within axis {} of shape {}", start, stop,
+                       step < 0 ? fmt::format(":{}", step) : "", axis, to_string(x.tensor.shape())));
   }
-  step = std::min(step, extent + 1);
-  return view(Op::slice, x, ir::Slice{axis, first, ir::ceil_div(end - first, step), step});
+  step = std::clamp(step, -extent - 1, extent + 1);
+  return view(Op::slice, x, ir::Slice{axis, first, ir::ceil_div(std::abs(end - first), std::abs(step)), step});
 }
 
 Tensor flip(const Operand& x, int axis) {
   axis = axis_of(x, axis, "flip");
   const std::int64_t extent = x.tensor.shape()[axis];
   return view(Op::slice, x, ir::Slice{axis, extent - 1, extent, -1});
+}
+
+Tensor flip(const Operand& x, const std::vector<int>& axes) {
+  Tensor flipped = as(x);
+  ir::Mask seen(x.tensor.ndim());
+  for (const int axis : axes) {
+    if (seen[axis_of(x, axis, "flip")]) reject(x.where, "flip", fmt::format("axis {} is named twice", axis));
+    seen[axis_of(x, axis, "flip")] = true;
+    flipped = flip({flipped, x.where}, axis);
+  }
+  return flipped;
 }
 
 Tensor pad(const Operand& x, int axis, std::int64_t before, std::int64_t after) {

@@ -51,7 +51,7 @@ struct Problem {
 /// A power of two near the largest entry. Divided by it, a vector has a norm that neither overflows nor vanishes.
 Tensor magnitude_of(const Tensor& largest) {
   const int limit = largest.dtype() == DType::float32 ? 120 : 1000;
-  return pow(2.0, minimum(maximum(floor(log(largest) * std::numbers::log2e), -limit), limit));
+  return pow(2.0, clip(floor(log(largest) * std::numbers::log2e), -limit, limit));
 }
 
 struct Restarts {

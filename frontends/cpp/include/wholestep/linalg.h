@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
+#include <vector>
 
 #include <wholestep/tensor.h>
 
@@ -13,6 +15,28 @@ namespace wholestep {
 [[nodiscard]] Tensor matmul(const Operand& a, const Operand& b);
 [[nodiscard]] Tensor matrix_transpose(const Operand& a);
 [[nodiscard]] Tensor eye(std::int64_t n, DType dtype = DType::float64, Location where = {});
+/// Zero above diagonal k, and zero below it. Diagonals are counted upwards from the main one.
+[[nodiscard]] Tensor tril(const Operand& a, std::int64_t k = 0);
+[[nodiscard]] Tensor triu(const Operand& a, std::int64_t k = 0);
+
+/// A sum of products in NumPy's notation, such as "...ij,jk->...ik". Operands are multiplied in pairs, of which the
+/// next is that which most shrinks what is left. Integers stay exact.
+[[nodiscard]] Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands, Location where = {});
+
+/// The lower triangular L for which L Lᴴ is the Hermitian part of `a`. It is all NaN unless that is positive definite.
+[[nodiscard]] Tensor cholesky(const Operand& a);
+/// Solves L Lᴴ x = b, for a matrix or vector `b`.
+[[nodiscard]] Tensor cho_solve(const Operand& lower, const Operand& b);
+
+/// The part of a matrix that is read.
+struct Triangle {
+  bool lower = false;
+  /// Whether the diagonal is taken as 1.
+  bool unit_diagonal = false;
+};
+
+/// Solves a x = b, for a matrix or vector `b`. With a zero on the diagonal, x is not finite.
+[[nodiscard]] Tensor solve_triangular(const Operand& a, const Operand& b, Triangle triangle = {});
 
 struct Eigensystem {
   /// Real, in ascending order.
