@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -28,6 +30,116 @@ TEST_CASE("elementary functions are within two units in the last place of the C 
       }
     }
   }
+}
+
+/// A function beside the C library's, which works in extended precision.
+struct Peer {
+  std::string_view name;
+  Tensor (*ours)(const Operand&);
+  long double (*exact)(long double);
+  /// In the last place. Zero is for functions whose results are exact, down to the sign of a zero.
+  int units;
+};
+
+/// Infinite if only one is NaN or infinite, or if their signs differ.
+double units_between(double actual, long double exact, DType dtype) {
+  const bool single = dtype == DType::float32;
+  const double nearest = single ? static_cast<float>(exact) : static_cast<double>(exact);
+  if (std::isnan(nearest) || std::isnan(actual)) return std::isnan(nearest) == std::isnan(actual) ? 0 : infinity;
+  if (std::signbit(actual) != std::signbit(nearest)) return infinity;
+  if (actual == nearest) return 0;
+  if (std::isinf(nearest)) return infinity;
+  const int place = single ? std::max(std::ilogb(nearest), -126) - 23 : std::max(std::ilogb(nearest), -1022) - 52;
+  return static_cast<double>(std::ldexp(std::abs(actual - exact), -place));
+}
+
+TEST_CASE("functions of one real number follow the C library over the whole range") {
+  // Just short of overflow sinh and cosh are squares, which doubles their error.
+  const std::vector<Peer> peers{
+      {"expm1", expm1, expm1l, 2},     {"log1p", log1p, log1pl, 2},     {"log2", log2, log2l, 2},
+      {"log10", log10, log10l, 2},     {"arcsin", arcsin, asinl, 2},    {"arccos", arccos, acosl, 2},
+      {"arctan", arctan, atanl, 2},    {"sinh", sinh, sinhl, 3},        {"cosh", cosh, coshl, 3},
+      {"arcsinh", arcsinh, asinhl, 2}, {"arccosh", arccosh, acoshl, 2}, {"arctanh", arctanh, atanhl, 2},
+      {"erf", erf, erfl, 2},           {"erfc", erfc, erfcl, 4},        {"ceil", ceil, ceill, 0},
+      {"trunc", trunc, truncl, 0},     {"round", round, nearbyintl, 0}};
+  for (const DType dtype : {DType::float64, DType::float32}) {
+    const bool single = dtype == DType::float32;
+    const Tensor uniform = random_array(DType::float64, {500}, 7);
+    const Tensor edges =
+        vector_of({0,    1,    0.5,  1.5,   2.5,   0.5 - 0x1p-54, 0x1p23 - 0.5, 0x1p23 + 1, 0x1p52 - 0.5, 0x1p52 + 1,
+                   88.7, 89.4, 89.5, 709.7, 710.4, 710.5,         3.4e38,       1.79e308,   infinity,     nan});
+    const Tensor sizes = concatenate({edges, uniform, 30 * uniform, (single ? 88 : 709) + 2 * uniform,
+                                      pow(2.0, single ? 138 * uniform - 11 : 1048 * uniform - 25)});
+    const Tensor x = astype(concatenate({sizes, -sizes}), dtype);
+    const Recording model(
+        {x}, [&](const Leaves& in) { return ir::mapped(peers, [&](const Peer& peer) { return peer.ours(in[0]); }); });
+    const std::vector<double> points = elements(x);
+    for (const auto& target : targets()) {
+      const std::vector<Array> results = model.compiled({}, target);
+      for (std::size_t k = 0; k < peers.size(); ++k) {
+        std::pair worst{0.0, 0.0};
+        for (std::size_t i = 0; const double actual : elements(results[k])) {
+          const double point = points[i++];
+          worst = std::max(worst, {units_between(actual, peers[k].exact(point), dtype), point});
+        }
+        CHECK_MESSAGE(worst.first <= peers[k].units, peers[k].name, " of ", to_string(dtype), " ", worst.second);
+      }
+    }
+  }
+}
+
+/// Checks compiled functions of two numbers on every target, and the interpreter, for every pair of some values.
+template <class T, class Exact>
+void check_pairs(const std::vector<T>& values, const detail::Body& functions, const Exact& exact) {
+  const Tensor row = Array({std::ssize(values)}, values);
+  std::vector<T> expected;
+  for (const T a : values) {
+    for (const T b : values) std::ranges::copy(exact(a, b), std::back_inserter(expected));
+  }
+  const auto marked = [](const Tensor& x) { return where(isnan(x), 77, x).array(); };
+  const auto check = [&](const std::vector<Array>& results) {
+    const Tensor actual = astype(reshape(stack({results.begin(), results.end()}, -1), {-1}), dtype_of<T>);
+    CHECK((marked(actual) == marked(Array({std::ssize(expected)}, expected))));
+  };
+  const Recording model({expand_dims(row, 1), row}, functions);
+  check(model.interpreted());
+  for (const auto& target : targets()) check(model.compiled({}, target));
+}
+
+TEST_CASE_TEMPLATE("signs and neighbours are those of the C library", T, float, double) {
+  using Limits = std::numeric_limits<T>;
+  const auto functions = [](const Leaves& in) {
+    const Tensor both = broadcast_to(in[0], {in[0].size(), in[0].size()});
+    return Leaves{copysign(in[0], in[1]), nextafter(in[0], in[1]), signbit(both), isinf(both), sign(both)};
+  };
+  check_pairs<T>({0, -T{0}, 1, -2.5, Limits::denorm_min(), -Limits::min(), Limits::max(), Limits::infinity(),
+                  -Limits::infinity(), Limits::quiet_NaN()},
+                 functions, [](T a, T b) {
+                   return std::array<T, 5>{std::copysign(a, b), std::nextafter(a, b), T(std::signbit(a)),
+                                           T(std::isinf(a)), a > 0 || a < 0 ? std::copysign(T{1}, a) : a};
+                 });
+}
+
+TEST_CASE_TEMPLATE("integer quotients and bits are exact, and never trap", T, std::int32_t, std::int64_t) {
+  using Limits = std::numeric_limits<T>;
+  const auto functions = [](const Leaves& in) {
+    const Tensor& a = in[0];
+    const Tensor& b = in[1];
+    return Leaves{floor_divide(a, b), a & b, a | ~b, a ^ b, a << b, a >> b, (a < 0) ^ ~(b < 0), -7 >> b | (1 << a)};
+  };
+  const auto left = [](T a, T count) { return count < 0 || count > Limits::digits ? T{0} : T(a << count); };
+  const auto right = [](T a, T count) { return count < 0 || count > Limits::digits ? -T(a < 0) : T(a >> count); };
+  check_pairs<T>({0, 1, -1, 2, 7, -7, 31, 32, 63, 64, Limits::min(), Limits::max()}, functions, [&](T a, T b) {
+    const long double quotient = b == 0 ? 0 : std::floor(static_cast<long double>(a) / b);
+    return std::array<T, 8>{quotient > Limits::max() ? Limits::min() : T(quotient),
+                            a & b,
+                            a | ~b,
+                            a ^ b,
+                            left(a, b),
+                            right(a, b),
+                            (a < 0) == (b < 0),
+                            right(-7, b) | left(1, a)};
+  });
 }
 
 TEST_CASE("a logarithm is within one unit in the last place, at every magnitude") {

@@ -85,6 +85,7 @@ class Generator {
       const Tensor y = kind < 9 || x.ndim() == 0   ? arithmetic(pool, x)
                        : kind < 15                 ? view(pool, x)
                        : chance(5)                 ? indexed(pool, x)
+                       : chance(20)                ? composed(pool, x)
                        : x.ndim() > 1 && chance(3) ? product(pool, x)
                                                    : along_axis(pool, x);
       if (y.size() <= 6000 && y.ndim() <= 4) pool.push_back(y);
@@ -94,7 +95,8 @@ class Generator {
   Tensor arithmetic(const Leaves& pool, const Tensor& x) {
     const Tensor y = partner(pool, x);
     const Tensor z = partner(pool, x);
-    const int kind = between(0, 9);
+    const int kind = between(0, 10);
+    if (kind == 10) return exact_ ? on_whole_numbers(x, y) : elementary(real(x), real(y));
     if (kind < 2) return tamed(x * y - z);
     if (kind == 2) return exact_ ? tamed(x + y) : 0.5 * (x + y);
     if (kind == 3) return chance(2) ? -x : x * 1;
@@ -111,6 +113,27 @@ class Generator {
     return kind == 8 ? tanh(real(x)) : conj(x) * y;
   }
 
+  Tensor on_whole_numbers(const Tensor& x, const Tensor& y) {
+    const DType dtype = one_of({DType::int32, DType::int64});
+    const Tensor i = astype(x, dtype);
+    const Tensor j = astype(y, dtype);
+    switch (between(0, 5)) {
+      case 0: return floor_divide(i, j);
+      case 1: return tamed((i & j) ^ (~i | 3));
+      case 2: return tamed(i << j) + (j >> i);
+      case 3: return round(x / 2) - ceil(y / 4) * sign(x);
+      case 4: return trunc(copysign(x, 2 * y + 1) / 2);
+      default: return floor(nextafter(astype(x, DType::float64), y));
+    }
+  }
+
+  Tensor elementary(const Tensor& x, const Tensor& y) {
+    const Tensor small = 0.5 * tamed(x);
+    const auto of_small = one_of({expm1, log1p, arcsin, arccos, arctan, sinh, cosh, arcsinh, arctanh, erf, erfc});
+    if (chance(3)) return 0.5 * one_of({log2, log10, arccosh})(2 + small);
+    return chance(8) ? 0.5 * logaddexp(x, y) : 0.5 * of_small(small);
+  }
+
   Tensor view(const Leaves& pool, const Tensor& x) {
     const int axis = between(0, x.ndim() - 1);
     const std::int64_t extent = x.shape()[axis];
@@ -123,7 +146,7 @@ class Generator {
       case 4: return slice(x, axis, start, extent, between(1, 2));
       case 5: return pad(x, axis, start % 4, between(0, 3));
       case 6: return concatenate({x, slice(like(pool, x), axis, start, extent), flip(x, axis)}, axis);
-      case 7: return flip(x, axis);
+      case 7: return chance(2) ? flip(x, axis) : slice(x, axis, extent - 1 - start / 2, -extent - 1, -between(1, 2));
       case 8: return reshape(x, chance(2) ? Shape{-1, extent} : Shape{extent, 1, -1});
       case 9: return dynamic_slice(x, axis, run_time_integer(pool, 9) - 2, extent - start, Indices::clip);
       case 10: return stack({x, like(pool, x)}, axis);
@@ -170,11 +193,40 @@ class Generator {
     Array fixed(DType::int32, shape);
     for (std::int32_t& index : fixed.values<std::int32_t>()) index = between(-1, extent);
     const Tensor indices = exact_ && chance(2) ? astype(like(pool, x), DType::int64) : Tensor(fixed);
-    const int kind = between(0, 3);
+    const int kind = between(0, 4);
+    if (kind == 4) {
+      // Smooth values may all but tie, and rounding would then choose among them.
+      const Scatter how =
+          exact_ ? one_of({Scatter::set, Scatter::min, Scatter::max}) : one_of({Scatter::set, Scatter::add});
+      return tamed(scatter_along_axis(x, indices, like(pool, x), axis, how, Indices::clip));
+    }
     if (kind < 2) return take_along_axis(x, slice(indices, axis, between(0, extent - 1), extent), axis, Indices::clip);
     if (kind == 2) return tamed(segment_sum(x, indices, between(1, 9), axis, Indices::clip));
     const Tensor factors = exact_ ? astype(indices % 3 - 1, real_) : 0.5 * real(like(pool, x));
     return tamed(linear_recurrence(factors, astype(real(x), factors.dtype()), axis, chance(2)));
+  }
+
+  /// Functions that the frontend makes of many ops.
+  Tensor composed(const Leaves& pool, const Tensor& x) {
+    const int axis = between(0, x.ndim() - 1);
+    const std::int64_t extent = x.shape()[axis];
+    const int kind = between(0, 4);
+    if (kind == 0) return tamed(exact_ ? cumsum(x, axis) : cumsum(x / extent, axis));
+    if (kind == 1) {
+      const Tensor kernel = slice(reshape(like(pool, x), {-1}), 0, 0, std::min<std::int64_t>(x.size(), 3));
+      return tamed(convolve(x, kernel, one_of({Convolution::full, Convolution::same, Convolution::wrap})));
+    }
+    if (exact_) {
+      if (kind == 2)
+        return chance(2) ? sort(x, axis, chance(2)) : tamed(argmax(x, axis, true) + cumprod(sign(x), axis));
+      if (kind == 3) return searchsorted(arange(9) - 4, x, one_of({Side::left, Side::right}));
+      return random::integers(random::key(run_time_integer(pool, 9)), x.shape(), -5, 6);
+    }
+    if (kind == 2 || extent > 100) return tamed(x + random::normal(random::key(between(0, 9)), x.shape(), real_));
+    if (kind == 3) return tamed(one_of({dct, dst})(x, between(2, 4), axis, Norm::ortho));
+    const Tensor columns = reshape(moveaxis(tamed(x), axis, 0), {extent, -1});
+    const Tensor gram = einsum("ik,jk", {columns, conj(columns)}) / columns.size();
+    return tamed(cho_solve(cholesky(gram + eye(extent, real_)), columns));
   }
 
   /// Of x with a square matrix, from either side, so that it may be fused with what x is.

@@ -25,6 +25,9 @@ Tensor tangent_of_sqrt(const Tensor& x, const Tensor& v) {
   return jvp([](const Tensor& y) { return sqrt(y); }, x, v).second;
 }
 Tensor index_from(const Tensor& x) { return astype(floor(3 * max(x * x) + 20 * mean(x)), DType::int64); }
+Tensor places_from(const Tensor& x) { return astype(floor(3 + 3 * x), DType::int64); }
+/// A matrix of 21 rows, which is more than one block of a triangular solve.
+Tensor tiled(const Tensor& x) { return take(take(x, arange(21) % 7, 0), arange(21) % 8, 1); }
 
 const std::vector<Use>& uses() {
   static const std::vector<Use> all{
@@ -58,6 +61,13 @@ const std::vector<Use>& uses() {
       USE(tan(z)),
       USE(tanh(a)),
       USE(tanh(z)),
+      USE(expm1(a) + log1p(b / 2) + log2(2 + a) * log10(2 + r) + logaddexp(a, r) + logaddexp(b, b)),
+      USE(arcsin(a / 2) + arccos(b / 2) * arctan(r) + erf(a) * erfc(b)),
+      USE(sinh(a) + cosh(b) * arcsinh(r) + arccosh(2 + a) + arctanh(b / 2)),
+      USE(expm1(z) + log1p(w / 2) + sinh(z) * cosh(w) + sign(2 + z)),
+      USE(arcsin(z / 2) + arccos(w / 2) + arccosh(2 + z) + arctan(w / 2)),
+      USE(copysign(a, r) + nextafter(b, a) + clip(a, -0.5, b) + round(3 * a) * ceil(3 * b) * trunc(3 * r) * sign(a)),
+      USE(a * ((floor_divide(arange(8) << 2, 3) >> 1 & 5) ^ (arange(8) | 2))),
       USE(pow(2 + a, b)),
       USE(pow(2 + a, -3)),
       USE(pow(2 + z, w)),
@@ -82,6 +92,7 @@ const std::vector<Use>& uses() {
       USE(slice(a, 1, 0, 8, 3)),
       USE(slice(a, 0, 2, 2)),
       USE(flip(slice(a, 1, 1, 8, 2), 1)),
+      USE(slice(a, 1, 6, -9, -3)),
       USE(pad(z, 0, 2, 1)),
       USE(concatenate({a, ones({2, 8}), z})),
       USE(roll(a, 3, 1)),
@@ -92,6 +103,10 @@ const std::vector<Use>& uses() {
       USE(take(z, astype(floor(5 + 6 * b), DType::int32), 1, Indices::clip)),
       USE(take_along_axis(expand_dims(r, 0), astype(floor(4 + 4 * b), DType::int64), 1)),
       USE(segment_sum(z, astype(floor(2 + 3 * b), DType::int64), 4, 0, Indices::clip)),
+      USE(scatter_along_axis(z, places_from(b), r, 0) + scatter(a, places_from(r), b, 1, Scatter::add)),
+      USE(scatter_along_axis(a, places_from(a), b, 0, Scatter::max) * scatter(a, places_from(r), r, 1, Scatter::min)),
+      USE(cumsum(z, 1) + cumprod(a, 0) + prod(z, 0) + stddev(b, 0) + cumprod(w, 1)),
+      USE(sort(reshape(a, {2, 28})) * take(r, searchsorted(arange(7) / 7, argmax(b) / 56))),
       USE(linear_recurrence(a, b, 0, false)),
       USE(linear_recurrence(expand_dims(r, 0), b, 0, true)),
       USE(linear_recurrence(a, expand_dims(r, 0), 1, true)),
@@ -102,6 +117,9 @@ const std::vector<Use>& uses() {
       USE(matmul(a, transpose(z))),
       USE(matmul(reshape(w, {2, 4, 7}), a)),
       USE(matmul(z, r)),
+      USE(einsum("ij,kj,k...,j->i...", {a, z, b, r})),
+      USE(cho_solve(cholesky(slice(z, 1, 0, 7) + 6 * eye(7)), w)),
+      USE(solve_triangular(cholesky(tiled(a) + 20 * eye(21)), tiled(b), {.lower = true})),
       USE(eigh(slice(z, 1, 0, 7) + 3 * eye(7) * arange(7)).values),
       USE(square(eigh(slice(a, 1, 0, 7) + 3 * eye(7) * arange(7)).vectors)),
       USE(matrix_function(
@@ -115,6 +133,9 @@ const std::vector<Use>& uses() {
       USE(irfft(z, 46, 0)),
       USE(irfft(z, 23, 0)),
       USE(slice(rfft(a, 0), 0, 0, 2)),
+      USE(dct(a, 2, 0) + idct(b, 2, 1, Norm::ortho) + dst(a, 1, 1) + dst(b, 4, 0)),
+      USE(correlate(z, slice(slice(a, 0, 0, 2), 1, 0, 3), Convolution::same)),
+      USE(convolve(a, pad(b, 0, 1, 1))),
       USE(SpectralGrid({7, 8}, {1.0, 2.0}).to_spectral(a)),
       USE(SpectralGrid({10, 23}, {1.0, 2.0}).to_real(z)),
   };

@@ -33,6 +33,45 @@ TEST_CASE("a mistake in shapes or types names the user's line and the numbers") 
   check_refused([](const Tensor& x) { return max(slice(x, 0, 0, 0)); }, "no elements");
 }
 
+TEST_CASE("a function that is made of others refuses in its own words, at the user's line") {
+  check_refused([](const Tensor& x) { return x & 1; }, "bitwise_and: does not take float64");
+  check_refused([](const Tensor& x) { return ceil(fft(x)); }, "ceil: does not take complex128");
+  check_refused([](const Tensor& x) { return slice(x, 0, 1, 2, -1); }, "1:2:-1 is not within axis 0");
+  check_refused([](const Tensor& x) { return slice(x, 0, 1, 2, 0); }, "the step must not be 0");
+  check_refused([](const Tensor& x) { return flip(x, {0, -2}); }, "axis -2 is named twice");
+  check_refused([](const Tensor& x) { return cumsum(x, 2); }, "cumsum: there is no axis 2");
+  check_refused([](const Tensor& x) { return diff(x, -1); }, "must not be negative");
+  check_refused([](const Tensor& x) { return argmax(slice(x, 0, 0, 0)); }, "argmax: there are no elements");
+  check_refused([](const Tensor& x) { return sort(fft(x)); }, "sort: does not take complex128");
+  check_refused([](const Tensor& x) { return searchsorted(x, 1); }, "searches a vector, not shape [4, 3]");
+  check_refused([](const Tensor& x) { return scatter(x, 4, 1); }, "scatter: ");
+  check_refused([](const Tensor& x) { return scatter(x, x, 1); }, "must be integers, not float64");
+  check_refused([](const Tensor& x) { return scatter(x, arange(2), x); }, "[4, 3]");
+  check_refused([](const Tensor& x) { return scatter_along_axis(x, arange(2), 1, 0); }, "the same number of axes");
+  check_refused([](const Tensor& x) { return einsum("ij,jk", {x, x}); }, "'j' has the extents 3 and 4");
+  check_refused([](const Tensor& x) { return einsum("ii", {x}); }, "'i' has the extents 4 and 3");
+  check_refused([](const Tensor& x) { return einsum("ij,j", {x}); }, "2 terms, but 1 operands");
+  check_refused([](const Tensor& x) { return einsum("ijk...", {x}); }, "does not suit shape [4, 3]");
+  check_refused([](const Tensor& x) { return einsum("i.j", {x}); }, "only letters");
+  check_refused([](const Tensor& x) { return einsum("ij->k", {x}); }, "no operand has the result's 'k'");
+  check_refused([](const Tensor& x) { return einsum("ij->ii", {x}); }, "'i' twice");
+  check_refused([](const Tensor& x) { return einsum("i...->i", {x}); }, "needs the '...'");
+  check_refused([](const Tensor& x) { return convolve(x, ones({1, 1, 1})); }, "it has more axes");
+  check_refused([](const Tensor& x) { return convolve(x, ones({0})); }, "it has no elements");
+  check_refused([](const Tensor& x) { return correlate(x, ones({2, 5}), Convolution::valid); },
+                "neither covers the other");
+  check_refused([](const Tensor& x) { return cholesky(x); }, "cholesky: takes square matrices");
+  check_refused([](const Tensor& x) { return cho_solve(eye(3), x); }, "shape [4, 3] does not suit");
+  check_refused([](const Tensor& x) { return idst(x, 5); }, "idst: the types are 1 to 4, not 5");
+  check_refused([](const Tensor&) { return dct(ones({1}), 1); }, "at least 2 entries");
+  check_refused([](const Tensor& x) { return random::normal(x, {2}); }, "a key is int32[2], not float64[4, 3]");
+  check_refused([](const Tensor& x) { return random::key(x); }, "key: takes integers");
+  check_refused([](const Tensor&) { return random::uniform(random::key(1), {2}, DType::int32); },
+                "does not make int32");
+  check_refused([](const Tensor&) { return random::integers(random::key(1), {}, 3, 3); }, "the bounds 3 and 3");
+  check_refused([](const Tensor&) { return random::bits(random::key(1), {-2}); }, "the shape [-2]");
+}
+
 TEST_CASE("a mistake in control flow names the user's line") {
   const auto narrow = [](const Tensor& x) { return sum(x, 0); };
   const auto keep = [](const Tensor& x) { return std::pair{x, x}; };
