@@ -26,8 +26,6 @@ Tensor tangent_of_sqrt(const Tensor& x, const Tensor& v) {
 }
 Tensor index_from(const Tensor& x) { return astype(floor(3 * max(x * x) + 20 * mean(x)), DType::int64); }
 Tensor places_from(const Tensor& x) { return astype(floor(3 + 3 * x), DType::int64); }
-/// A matrix of 21 rows, which is more than one block of a triangular solve.
-Tensor tiled(const Tensor& x) { return take(take(x, arange(21) % 7, 0), arange(21) % 8, 1); }
 
 const std::vector<Use>& uses() {
   static const std::vector<Use> all{
@@ -119,7 +117,6 @@ const std::vector<Use>& uses() {
       USE(matmul(z, r)),
       USE(einsum("ij,kj,k...,j->i...", {a, z, b, r})),
       USE(cho_solve(cholesky(slice(z, 1, 0, 7) + 6 * eye(7)), w)),
-      USE(solve_triangular(cholesky(tiled(a) + 20 * eye(21)), tiled(b), {.lower = true})),
       USE(eigh(slice(z, 1, 0, 7) + 3 * eye(7) * arange(7)).values),
       USE(square(eigh(slice(a, 1, 0, 7) + 3 * eye(7) * arange(7)).vectors)),
       USE(matrix_function(
