@@ -80,7 +80,7 @@ Tensor scatter_lines(std::string_view function, const Operand& x, const Tensor& 
   if (!ir::is_integer(places.dtype()))
     detail::reject(x.where, function, fmt::format("the indices must be integers, not {}", to_string(places.dtype())));
   const std::int64_t count = places.shape()[axis];
-  const Tensor old = detail::as(x, dtype);
+  Tensor old = detail::as(x, dtype);
   const Tensor sent = broadcast_to(detail::as(values, dtype), ir::with_extent(shape, axis, count));
   if (broadcast_to(places, sent.shape()).size() == 0) return old;
   if (shape[axis] == 0) detail::reject(x.where, function, "the indices have 0 entries to choose from");

@@ -52,7 +52,7 @@ Tensor reduce_by(const OfLines& of_lines, std::string_view function, const Opera
 /// A tree of products, whose derivative divides by nothing.
 Tensor product_of_lines(const Tensor& x, int axis) {
   const std::int64_t extent = x.shape()[axis];
-  const Tensor factors = detail::as(x, detail::total_dtype(x.dtype()));
+  Tensor factors = detail::as(x, detail::total_dtype(x.dtype()));
   if (extent == 0) return ones(ir::with_extent(x.shape(), axis, 1), factors.dtype());
   if (extent == 1) return factors;
   const std::int64_t half = extent / 2;
