@@ -88,6 +88,10 @@ Id RoutineBuilder::first_lane(Id value) {
   return share({.code = Code::first_lane, .dtype = (*this)[value].dtype, .arguments = {value, none, none, none}});
 }
 
+Id RoutineBuilder::of_lane(Id value, int lane) {
+  return first_lane(lane == 0 || !(*this)[value].varying ? value : swap_lanes(value, lane));
+}
+
 Id RoutineBuilder::variable(Id initial) {
   return append({Code::variable, Op::constant, (*this)[initial].dtype, lanes() > 1, {initial, none, none, none}});
 }
@@ -164,10 +168,15 @@ Instruction RoutineBuilder::access(Code code, const Storage& storage, const Inde
   return {code, Op::constant, storage.dtype, varying, {position, active, none, none}, slot(storage)};
 }
 
-std::optional<Id> RoutineBuilder::load_by_runs(const Storage& storage, const Index& offset, const Count& count) {
+std::optional<LaneRuns> RoutineBuilder::runs_of(const Index& offset, const Count& count) {
+  if (!splices_ || !is_varying(offset) || !is_varying(offset - lane())) return std::nullopt;
   const Id active = count ? count() : none;
   if (active != none && (*this)[active].code != Code::constant) return std::nullopt;
-  const auto found = find_lane_runs(*this, offset, active == none ? lanes() : static_cast<int>((*this)[active].number));
+  return find_lane_runs(*this, offset, active == none ? lanes() : static_cast<int>((*this)[active].number));
+}
+
+std::optional<Id> RoutineBuilder::load_by_runs(const Storage& storage, const Index& offset, const Count& count) {
+  const std::optional<LaneRuns> found = runs_of(offset, count);
   if (!found || found->runs.empty()) return std::nullopt;
   const auto is_out_of_step = [](const LaneRun& run, const LaneRun& next) { return next.start != run.start - 1; };
   if (found->runs.size() == lanes() && std::ranges::adjacent_find(found->runs, is_out_of_step) == found->runs.end()) {
@@ -192,14 +201,18 @@ std::optional<Id> RoutineBuilder::load_by_runs(const Storage& storage, const Ind
 }
 
 Id RoutineBuilder::load(const Storage& storage, const Index& offset, const Count& count) {
-  const bool scattered = is_varying(offset) && is_varying(offset - lane());
-  if (const std::optional<Id> spliced = scattered && splices_ ? load_by_runs(storage, offset, count) : std::nullopt) {
-    return *spliced;
-  }
+  if (const std::optional<Id> spliced = load_by_runs(storage, offset, count)) return *spliced;
   return append(access(Code::load, storage, offset, count));
 }
 
 void RoutineBuilder::store(const Storage& storage, const Index& offset, Id value, const Count& count) {
+  if (const std::optional<LaneRuns> found = runs_of(offset, count); found && lanes() <= max_spliced_runs) {
+    int lane = 0;
+    for (const auto& [start, length] : found->runs) {
+      for (int i = 0; i < length; ++i) store(storage, found->uniform + (start + i), of_lane(value, lane++));
+    }
+    return;
+  }
   Instruction instruction = access(Code::store, storage, offset, count);
   instruction.arguments[2] = instruction.varying ? value : first_lane(value);
   append(instruction);

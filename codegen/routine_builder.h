@@ -18,6 +18,8 @@ struct Draft {
   Role role = Role::works;
 };
 
+struct LaneRuns;
+
 /// What works on one tile.
 struct Crew {
   int lanes = 1;
@@ -50,6 +52,8 @@ class RoutineBuilder {
   Id compute(ir::Op op, std::vector<Id> arguments, std::optional<DType> dtype = {});
   Id swap_lanes(Id value, int distance);
   Id first_lane(Id value);
+  /// Not on a GPU.
+  Id of_lane(Id value, int lane);
   Id variable(Id initial);
   Id read(Id variable);
   void assign(Id variable, Id value);
@@ -106,6 +110,8 @@ class RoutineBuilder {
   void discard_from(Id first);
   int slot(const Storage& storage);
   Instruction access(Code code, const Storage& storage, const Index& offset, const Count& count);
+  /// For lanes that lie apart in memory, in a pattern that is known now.
+  std::optional<LaneRuns> runs_of(const Index& offset, const Count& count);
   std::optional<Id> load_by_runs(const Storage& storage, const Index& offset, const Count& count);
   Cuts piece(Range iterations, const Body& body, const std::optional<Window>& window);
   // Each returns whether the routine still ends before `limit`.

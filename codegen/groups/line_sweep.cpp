@@ -8,6 +8,7 @@ using namespace ir;
 
 /// More fill the wait for memory by themselves.
 constexpr int most_carried_vectors = 6;
+constexpr std::int64_t least_long_row = 64;
 
 /// The tile's lines advance together, so that each one's wait for its last entry is filled with the others' work.
 void along_lines(RoutineBuilder& builder, const LoopNest& lines, int axis, std::int64_t length,
@@ -107,7 +108,8 @@ class SegmentLowering {
       const std::vector<Term> all = terms(at, strip);
       for (int lane = 0; lane < active; ++lane) {
         for (const auto& [sum, value, segment] : all) {
-          add({sum, of_lane(value, lane), b_.bounded(of_lane(b_.value(segment), lane), b_.range(segment))}, at, {});
+          add({sum, b_.of_lane(value, lane), b_.bounded(b_.of_lane(b_.value(segment), lane), b_.range(segment))}, at,
+              {});
         }
       }
     });
@@ -121,10 +123,6 @@ class SegmentLowering {
   };
 
   [[nodiscard]] const Segments& segments(Value sum) const { return group_.graph.node(sum).get<Segments>(); }
-
-  Id of_lane(Id value, int lane) {
-    return b_.first_lane(lane == 0 || !b_[value].varying ? value : b_.swap_lanes(value, lane));
-  }
 
   void by_vectors(std::int64_t extent, const std::function<void(const Indices&, const Strip&, int active)>& body) {
     const auto vector = [&](const Index& i, int active) {
@@ -167,8 +165,12 @@ class SegmentLowering {
 int lower_line_sweep(const GroupContext& context) {
   const auto& [module, machine, group, memory] = context;
   const Shape shape = with_extent(group.shape, group.axis, 1);
-  const LoopNest lines(group, machine, shape, group.lanes(machine));
+  LoopNest lines(group, machine, shape, group.lanes(machine));
   const bool recurs = group.graph.node(group.graph.results[0]).op == Op::recurrence;
+  // Long rows are each a stream of their own through memory, and the cache can follow only a few.
+  const bool has_long_rows = group.axis + 1 == shape.size() && group.shape.back() >= least_long_row;
+  if (recurs && has_long_rows && element_count(shape) > most_carried_vectors * group.lanes(machine))
+    lines.take_single_vectors();
   const bool by_rows = !recurs && !machine.gpu && element_count(after(shape, group.axis)) < group.lanes(machine);
   KernelBuilder kernel(module, machine, by_rows ? crew_of(group, machine, group.lanes(machine)) : lines.crew(),
                        by_rows ? shape : lines.grid());

@@ -44,6 +44,8 @@ LoopNest::LoopNest(const Group& group, const Machine& machine, Shape shape, int 
 LoopNest::LoopNest(const Crew& crew, Shape shape)
     : shape_(std::move(shape)), tiling_{crew, lane_axis_of(shape_, crew.lanes)}, tile_(shape_) {}
 
+void LoopNest::take_single_vectors() { std::ranges::fill(tile_, 1); }
+
 std::int64_t LoopNest::iterations(int axis) const {
   return axis == tiling_.lane_axis ? ceil_div(shape_[axis], crew().lanes) : shape_[axis];
 }
@@ -66,6 +68,12 @@ std::vector<LoopNest::Position> LoopNest::unrolled(RoutineBuilder& builder, int 
   if (flat_) return {flat(builder)};
   const int axis = tiling_.lane_axis;
   if (axis < 0) return {{Indices(shape_.size()), {}}};
+  if (element_count(tile_) == 1) {
+    Position one{Indices(), {builder.tile(axis) * builder.lanes(), shape_[axis]}};
+    for (int each = 0; each < shape_.size(); ++each)
+      one.at.push_back(each == axis ? one.strip.first + builder.lane() : builder.tile(each));
+    return {one};
+  }
   if (element_count(shape_) != shape_[axis] || iterations(axis) > most) return {};
   std::vector<Position> positions;
   for (std::int64_t first = 0; first < shape_[axis]; first += builder.lanes()) {

@@ -17,6 +17,9 @@ class LoopNest {
   /// All in one tile, whatever its coordinates.
   LoopNest(const Crew& crew, Shape shape);
 
+  /// Makes each vector a tile.
+  void take_single_vectors();
+
   [[nodiscard]] const Crew& crew() const { return tiling_.crew; }
   [[nodiscard]] Shape grid() const;
 

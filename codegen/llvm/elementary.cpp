@@ -1,9 +1,10 @@
-#include "codegen/llvm/render_routine.h"
-
 #include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <optional>
+
+#include "codegen/llvm/render_routine.h"
 
 // The commonest functions are written in line. A library's routine of the same accuracy takes several times as long,
 // and calling it costs the kernel all its registers. The others are SLEEF's.
@@ -49,6 +50,22 @@ std::vector<double> taylor_series(int first, int step, int count, double sign = 
   return terms;
 }
 
+/// The coefficients of the polynomial that equals f at so many of Chebyshev's points in an interval.
+std::vector<double> interpolated(int count, long double low, long double high, long double (*f)(long double)) {
+  std::vector<long double> points(count);
+  for (int i = 0; i < count; ++i)
+    points[i] = std::lerp(low, high, (1 + std::cos(std::numbers::pi_v<long double> * (i + 0.5L) / count)) / 2);
+  // Newton's divided differences, which are then multiplied out.
+  std::vector<long double> terms = ir::mapped(points, f);
+  for (int order = 1; order < count; ++order) {
+    for (int i = count - 1; i >= order; --i) terms[i] = (terms[i] - terms[i - 1]) / (points[i] - points[i - order]);
+  }
+  for (int order = count - 1; order-- > 0;) {
+    for (int i = order; i + 1 < count; ++i) terms[i] -= points[order] * terms[i + 1];
+  }
+  return {terms.begin(), terms.end()};
+}
+
 template <class Real>
 class Elementary {
  public:
@@ -57,8 +74,11 @@ class Elementary {
 
   Operand operator()(Op op, const std::vector<Operand>& x) {
     if (op == Op::log) return logarithm(x[0]);
+    if (op == Op::log1p) return logarithm_of_one_more(x[0]);
     // The reductions of these arguments rely on exact products.
     if (target_.machine.fma) {
+      if (op == Op::hypot) return hypotenuse(x[0], x[1]);
+      if (op == Op::erf) return error_function(x[0]);
       if (op == Op::exp) return exponential(x[0]);
       if (op == Op::tanh) return hyperbolic_tangent(x[0]);
       if (op == Op::sin || op == Op::cos) return sinusoid(op, x[0]);
@@ -80,7 +100,7 @@ class Elementary {
   //   log(1 + f) = 2 atanh(s) = f - h + s (h + 2 s^2 / 3 + 2 s^4 / 5 + ...)
   //
   // f is exact, and all that is rounded is small beside it. s^2 is below 0.03.
-  Operand logarithm(const Operand& x) {
+  Operand logarithm(const Operand& x, const std::optional<Operand>& correction = {}) {
     const auto [e, f] = exponent_and_fraction(x);
     const Operand s = w_.binary("fdiv", f, plus(f, number(2)));
     const Operand h = times(times(f, number(0.5)), f);
@@ -91,13 +111,22 @@ class Elementary {
 
     // The leading part of log 2 is short enough for its product with e to be exact.
     const long double leading = std::round(0x1p12L * ln2) / 0x1p12L;
-    const Operand small = multiply_add(s, multiply_add(series, z, h), times(e, number(ln2 - leading)));
+    const Operand small = multiply_add(
+        s, multiply_add(series, z, h),
+        correction ? multiply_add(e, number(ln2 - leading), *correction) : times(e, number(ln2 - leading)));
     const Operand result = multiply_add(e, number(leading), minus(f, minus(h, small)));
 
     const Operand of_positive = w_.select(w_.compare("fcmp olt", x, number(Limits::infinity())), result, x);
     const Operand of_rest =
         w_.select(w_.compare("fcmp oeq", x, number(0)), number(-Limits::infinity()), number(Limits::quiet_NaN()));
     return w_.select(w_.compare("fcmp ogt", x, number(0)), of_positive, of_rest);
+  }
+
+  // What the sum with 1 loses is put back by the slope.
+  Operand logarithm_of_one_more(const Operand& x) {
+    const Operand sum = plus(x, number(1));
+    const Operand result = logarithm(sum, w_.binary("fdiv", minus(x, minus(sum, number(1))), sum));
+    return w_.select(w_.compare("fcmp oeq", sum, number(1)), x, result);
   }
 
   std::pair<Operand, Operand> exponent_and_fraction(const Operand& x) {
@@ -133,7 +162,7 @@ class Elementary {
   // |x| = k log(2) / 2 + r, with r from 0 to log(2) / 2. Lambert's continued fraction gives tanh(r) = O / E, so with
   // h = (2^k - 1) / 2 the addition formula is a quotient of positive terms, which never exceeds 1:
   //
-  //   tanh |x| = (O + h (E + O)) / (E + h (E + O))
+  //   tanh |x| = N / (N + (E - O)), where N = O + h (E + O)
   Operand hyperbolic_tangent(const Operand& x) {
     const Operand size = at_most(magnitude(x), 20);
     const Operand rounded = plus(multiply_add(size, number(2 / ln2), number(-0.499)), number(rounder - 1));
@@ -145,8 +174,8 @@ class Elementary {
     const Operand odd = multiply_add(polynomial(odd_terms, z), times(r, z), r);
     const Operand even = multiply_add(polynomial(even_terms, z), z, number(1));
     const Operand h = minus(power_of_two(rounded), number(0.5));
-    const Operand sum = plus(even, odd);
-    return with_sign_flipped(w_.binary("fdiv", multiply_add(h, sum, odd), multiply_add(h, sum, even)), bits_of(x));
+    const Operand numerator = multiply_add(h, plus(even, odd), odd);
+    return with_sign_flipped(w_.binary("fdiv", numerator, plus(numerator, minus(even, odd))), bits_of(x));
   }
 
   // |x| = k pi / 2 + r, with |r| <= pi / 4. A cosine is the sine of the next quadrant, so the two share their work.
@@ -170,6 +199,32 @@ class Elementary {
         with_sign_flipped(positive, op == Op::cos ? as_sign(1) : w_.binary("xor", as_sign(1), bits_of(x)));
     const Operand is_far = w_.compare("fcmp ogt", size, number(is_double ? 0x1p24 : 0x1p12));
     return w_.rarely(is_far, [&] { return call_sleef(w_, target_, op, {x}); }, near);
+  }
+
+  Operand hypotenuse(const Operand& a, const Operand& b) {
+    const Operand square = multiply_add(a, a, times(b, b));
+    const Operand is_small = w_.compare("fcmp olt", square, number(Limits::min() / Limits::epsilon()));
+    const Operand is_nonzero = w_.compare("fcmp one", plus(magnitude(a), magnitude(b)), number(0));
+    const Operand is_out_of_range =
+        w_.binary("or", w_.compare("fcmp ugt", square, number(Limits::max())), w_.binary("and", is_small, is_nonzero));
+    const Operand root = w_.call(reals_, "llvm.sqrt." + reals_.suffix(), {square});
+    return w_.rarely(is_out_of_range, [&] { return call_sleef(w_, target_, Op::hypot, {a, b}); }, root);
+  }
+
+  // Below 1, erf(x) = x + x P(x^2). From there to 6, it is 1 - exp(-x^2) Q(t), where t = 2.7 - 11.1 / (x + 2).
+  Operand error_function(const Operand& x) {
+    static const std::vector<double> near_terms =
+        interpolated(is_double ? 13 : 7, 0, 1, [](long double z) { return std::erf(std::sqrt(z)) / std::sqrt(z) - 1; });
+    static const std::vector<double> far_terms = interpolated(is_double ? 18 : 8, -1, 1.32L, [](long double t) {
+      const long double at = 11.1 / (2.7 - t) - 2;
+      return std::erfc(at) * std::exp(at * at);
+    });
+    const Operand size = at_most(magnitude(x), 6);
+    const Operand z = times(size, size);
+    const Operand near = multiply_add(polynomial(near_terms, z), size, size);
+    const Operand t = minus(number(2.7), w_.binary("fdiv", number(11.1), plus(size, number(2))));
+    const Operand far = multiply_add(negated(exponential(negated(z))), polynomial(far_terms, t), number(1));
+    return with_sign_flipped(w_.select(w_.compare("fcmp olt", size, number(1)), near, far), bits_of(x));
   }
 
   [[nodiscard]] Operand number(long double value) const { return literal(static_cast<double>(value), reals_); }

@@ -62,6 +62,7 @@ void initialise() {
     ::llvm::install_bad_alloc_error_handler(run_out_of_memory);
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
+    LLVMInitializeNativeAsmParser();
   });
 }
 

@@ -134,7 +134,7 @@ class ModuleRenderer {
     }
     w.line("br label %called");
     w.label("called");
-    w.line("%following = add nsw i64 %tile, 1");
+    w.count_on("%following", "%tile");
     w.line("br {}, label %next_tile, label %done", w.compare("icmp slt", {{}, "%following"}, {{}, "%last"}).typed());
     w.label("done");
     w.line("ret void");

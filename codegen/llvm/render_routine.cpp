@@ -81,7 +81,7 @@ class RoutineRenderer {
   void end_loop(Id id) {
     w_.line("br label %latch{}", id);
     w_.label(fmt::format("latch{}", id));
-    w_.line("%next{} = add nsw {}, 1", id, get(id).typed());
+    w_.count_on(fmt::format("%next{}", id), get(id).name);
     const Operand more = w_.compare("icmp slt", {{}, fmt::format("%next{}", id)}, get(routine_.body[id].arguments[1]));
     w_.line("br {0}, label %body{1}, label %after{1}", more.typed(), id);
     w_.label(fmt::format("after{}", id));
@@ -156,6 +156,12 @@ class RoutineRenderer {
     Operand value = get(access.arguments[2], access.varying);
     if (access.dtype == DType::boolean) value = w_.cast("zext", value, value.type.stored());
     if (offset.type.lanes == 0 && count == none) return store_at(value, address(access.slot, access.dtype, offset));
+    // Some processors take many cycles over a masked store.
+    if (offset.type.lanes == 0 && routine_.body[count].code == Code::constant && routine_.body[count].number > 0) {
+      value.type = value.type.stored();
+      const Operand part = w_.shuffle(value, value, static_cast<int>(routine_.body[count].number), std::identity());
+      return store_at(part, address(access.slot, access.dtype, offset));
+    }
     masked(offset.type.lanes == 0 ? "store" : "scatter", access, offset, active_lanes(count), value);
   }
 

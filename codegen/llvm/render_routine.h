@@ -14,7 +14,7 @@ void write_routine(Writer& writer, const Target& target, const Routine& routine)
 Operand write_arithmetic(Writer& writer, const Target& target, ir::Op op, const std::vector<Operand>& operands,
                          DType result);
 
-/// The same for exp, log and the like, which are within two units in the last place.
+/// The same for exp, log and the like, which are within about two units in the last place.
 Operand write_elementary_function(Writer& w, const Target& target, ir::Op op, const std::vector<Operand>& operands);
 
 }  // namespace wholestep::codegen::llvm

@@ -35,6 +35,13 @@ Operand sequence(const ValueType& type, const std::function<int(int)>& element) 
   return {type, fmt::format("<{}>", fmt::join(elements, ", "))};
 }
 
+// The empty assembly hides that it counts. LLVM would otherwise spend half its time on strength reduction, and give
+// each array a pointer of its own to advance, for which there are too few registers.
+void Writer::count_on(std::string_view next, std::string_view counter) {
+  line(R"({} = call i64 asm "", "=r,0"(i64 {}) nounwind willreturn memory(none))", next,
+       define("add nsw i64 {}, 1", counter));
+}
+
 Operand Writer::binary(std::string_view opcode, const Operand& a, const Operand& b) {
   return {a.type, define("{} {}, {}", opcode, a.typed(), b.name)};
 }

@@ -62,6 +62,9 @@ class Writer {
 
   void label(std::string_view name) { text_ += fmt::format("{}:\n", name); }
 
+  /// Defines the next value of a loop's counter.
+  void count_on(std::string_view next, std::string_view counter);
+
   /// An instruction of the form "opcode type a, b" whose result has the type of a.
   Operand binary(std::string_view opcode, const Operand& a, const Operand& b);
   Operand compare(std::string_view opcode, const Operand& a, const Operand& b);

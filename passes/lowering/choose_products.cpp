@@ -13,6 +13,9 @@ constexpr std::int64_t least_library_extent = 128;
 constexpr std::int64_t least_gpu_library_terms = 1 << 20;
 constexpr std::int64_t least_panel_columns = 256;
 constexpr std::int64_t max_summed_depth = 4;
+/// A few combinations of so many long rows are better fused with the work that makes and uses them.
+constexpr std::int64_t max_fields = 32;
+constexpr std::int64_t least_field_size = 1024;
 constexpr std::int64_t max_summed_columns = 3;
 
 /// A factor as a library takes it, and whether the library is to transpose it.
@@ -78,7 +81,8 @@ std::optional<Values> choose_method(Builder& builder, const Node& node, const Ma
   if (large && countable && !machine.gpu && shape.size() == 2 && columns >= 2 * least_panel_columns)
     return Values{by_panels(builder, node)};
   if ((large && countable) || shape.size() == max_rank) return Values{by_library(builder, node)};
-  if (thin || machine.gpu) return Values{by_sum(builder, node, narrow)};
+  const bool mixes_fields = rows <= max_summed_depth && depth <= max_fields && columns >= least_field_size;
+  if (thin || mixes_fields || machine.gpu) return Values{by_sum(builder, node, narrow)};
   return std::nullopt;
 }
 

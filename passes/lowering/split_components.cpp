@@ -182,7 +182,7 @@ class ComponentSplitter {
     const Shape& shape = node.type().shape;
     const int own = own_axis(node);
     const bool joins = node.op == Op::reduce || (node.op == Op::slice && shape[own] == 1);
-    if (joins && axes_[operands[0].node] == own && axes_[id] == unsplit) {
+    if (joins && axes_[operands[0].node] == own) {
       axes_[id] = own;
       return Values{stacked(b, {from_components(b, node, own)}, shape, own)};
     }
@@ -298,7 +298,9 @@ Graph split_components(const Graph& graph) {
   const auto split_state = [](Builder& builder, const Node& node, int) {
     return node.is_loop() ? StateSplitter(node).run(builder) : std::nullopt;
   };
-  return inside_out(graph, [&](const Graph& region) { return split_within(rewrite(region, split_state)); });
+  // A value has one split axis at a time, and a product of two short ones needs both.
+  return inside_out(graph,
+                    [&](const Graph& region) { return split_within(split_within(rewrite(region, split_state))); });
 }
 
 }  // namespace wholestep::passes

@@ -86,13 +86,14 @@ class Simplifier {
     Values sources = node.operands;
     std::optional<Shape> shape;
     for (Value& x : sources) {
-      if (b_.type(x).rank() == 0) continue;
+      if (b_.type(x).size() == 1) continue;
       if (!under(Op::reshape, x) || b_.type(x).shape != node.type().shape) return std::nullopt;
       x = *under(Op::reshape, x);
       if (b_.node(x).op == Op::slice || b_.type(x).shape != shape.value_or(b_.type(x).shape)) return std::nullopt;
       shape = b_.type(x).shape;
     }
     if (!shape) return std::nullopt;
+    for (Value& x : sources) x = b_.type(x).size() == 1 ? make(Op::reshape, {x}, Target{{b_.type(x).dtype, {}}}) : x;
     return make(Op::reshape, {make(node.op, sources, node.attributes)}, Target{node.type()});
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "tests/support/graphs.h"
 
@@ -168,6 +169,47 @@ TEST_CASE("a logarithm is within one unit in the last place, at every magnitude"
   }
 }
 
+TEST_CASE("the functions in line are within 1.5 units in the last place, and tanh 2.5, at every magnitude") {
+  using Exact = long double (*)(long double);
+  const std::vector<Exact> exact{expl, sinl, cosl, tanhl, erfl, log1pl, [](long double x) { return hypotl(x, x / 2); }};
+  const Tensor uniform = random_array(DType::float64, {10'000}, 5);
+  const Tensor special = vector_of({0.0, -0.0, infinity, -infinity, nan, -1.0, 0x1p-1030, 0x1p-140, 1e-30, 1e30, 1e200,
+                                    709.78, 709.79, -745.1, 88.72, -103.9});
+  const Tensor wide = concatenate(
+      {uniform, 8 * uniform, 800 * uniform, pow(2.0, 40 * uniform), arange(3000) * std::numbers::pi / 2, special});
+  for (const DType dtype : {DType::float64, DType::float32}) {
+    const bool single = dtype == DType::float32;
+    const std::vector<double> x = elements(astype(wide, dtype));
+    const Recording model({astype(wide, dtype)}, [](const Leaves& in) {
+      return Leaves{exp(in[0]), sin(in[0]), cos(in[0]), tanh(in[0]), erf(in[0]), log1p(in[0]), hypot(in[0], in[0] / 2)};
+    });
+    const std::vector<Array> results = model.compiled();
+    for (std::size_t f = 0; f < exact.size(); ++f) {
+      const std::vector<double> actual = elements(results[f]);
+      long double worst = 0;
+      int wrong = 0;
+      for (std::size_t i = 0; i < x.size(); ++i) {
+        const long double y = exact[f](x[i]);
+        const double rounded = single ? static_cast<float>(y) : static_cast<double>(y);
+        if (std::isfinite(rounded) && y != 0) {
+          const int last_place = single ? std::max(std::ilogb(y) - 23, -149) : std::max(std::ilogb(y) - 52, -1074);
+          worst = std::max(worst, std::ldexp(std::abs(actual[i] - y), -last_place));
+          wrong += std::isnan(actual[i]) ? 1 : 0;
+        } else {
+          wrong += (std::isnan(y) ? std::isnan(actual[i])
+                                  : actual[i] == rounded && std::signbit(actual[i]) == std::signbit(y))
+                       ? 0
+                       : 1;
+        }
+      }
+      CAPTURE(f);
+      CHECK(worst <= (f == 3 ? 2.5 : 1.5));
+      CHECK(wrong == 0);
+    }
+    CHECK(max(abs(slice(results[3], 0, 0, 40'000))).item() == 1);
+  }
+}
+
 TEST_CASE("an elementary function gives the same bits wherever in an array, and on whichever thread (C6)") {
   for (const double value : {0.1234567, 2.718, 77.7}) {
     const std::vector<Array> alone = Recording({value}, elementary_functions).compiled();
@@ -204,7 +246,8 @@ TEST_CASE("a product and a sum are rounded once or twice, as asked") {
 }
 
 TEST_CASE("special values compare, convert and propagate as the interpreter says") {
-  const Tensor values = vector_of({nan, infinity, -infinity, 0.0, -0.0, 2.5, -2.5, 3e9, -1e19});
+  const Tensor values = vector_of(
+      {nan, infinity, -infinity, 0.0, -0.0, 2.5, -2.5, 3e9, -1e19, -0.9, 1e15 + 0.5, -7.9, 3e15, 1e18, 5.5, -1e9});
   const Recording model({expand_dims(values, 1), values}, [](const Leaves& in) {
     const Tensor& x = in[0];
     const Tensor& y = in[1];
@@ -249,4 +292,5 @@ TEST_CASE("a long float32 sum keeps its accuracy and its bits on any number of t
 }
 
 }  // namespace
+
 }  // namespace wholestep::testing

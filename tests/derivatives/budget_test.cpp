@@ -76,8 +76,7 @@ TEST_CASE("a value and its gradient take each step once forward, and once back")
   (void)program(zeros({cells}));
   std::int64_t launches = 0;
   for (const Report::Kernel& kernel : program.report().kernels) launches += kernel.launches;
-  // Undoing a step is a stencil, whose result is then copied back.
-  CHECK(launches / 2000 == 3);
+  CHECK(launches / 2000 == 2);
 }
 
 TEST_CASE("a linear loop needs no tape") {

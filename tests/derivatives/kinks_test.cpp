@@ -86,6 +86,17 @@ TEST_CASE("the derivative of a polynomial has only plain products") {
   CHECK(guards([&](const Tensor& x) { return max(rollout(x)); }) > 1);
 }
 
+TEST_CASE("a quotient needs no guards unless its denominator may be infinite") {
+  const auto guards = [](const Scalar& f) { return occurrences(compile(grad(f)).dump("plan", ones({5})), "= scale("); };
+  const auto softened = [](const Tensor& x) { return x / ((1 + x * x) * sqrt(1 + x * x)); };
+  CHECK(guards([&](const Tensor& x) { return sum(scan(9, x, softened)); }) == 0);
+  check_gradient_is([](const Tensor& x) { return x / (1 + exp(x)); }, 1e3, 0.0);
+  check_gradient_is([](const Tensor& x) { return x + 1 / (1 + 1 / (x * x)); }, 0.0, 1.0);
+  check_gradient_is([](const Tensor& x) { return x / (1 + sqrt(x * x)); }, 0.0, 1.0);
+  check_gradient_is([](const Tensor& x) { return x + 1 / (x * Tensor(Array::scalar(HUGE_VAL))); }, 2.0, 1.0);
+  check_gradient_is([](const Tensor& x) { return x + 1 / (1 + square(x * x)); }, Tensor(1e30F), Tensor(1.0F));
+}
+
 TEST_CASE("the slope of tanh keeps its precision far out, and its own slopes at zero") {
   const auto slope = [](const Tensor& x) { return grad([](const Tensor& y) { return sum(tanh(y)); })(x); };
   for (const double x : {-30.0, 0.0, 0.3, 10.0}) {

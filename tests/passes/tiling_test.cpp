@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 #include <wholestep/stencil.h>
 
+#include <random>
+
 #include "passes/pipeline.h"
 #include "tests/codegen/random_model.h"
 
@@ -29,6 +31,75 @@ TEST_CASE("tiled stencils give the bits of untiled ones, for any number of threa
   CHECK(2 * tiled > seed_count(30));
 }
 
+/// Steps of a cheap stencil, as many as a constant or an argument says, with the gradient.
+Recording random_rollout(int seed) {
+  std::mt19937_64 bits(seed);
+  const auto below = [&](int limit) { return static_cast<int>(bits() % limit); };
+  const Shape shape{160 + 16 * below(3), 3 + below(40)};
+  const auto moved = [&, wraps = below(2) == 0](const Tensor& f) {
+    const int axis = below(2);
+    return wraps ? roll(f, 2 * below(2) - 1, axis) : shift(f, 2 * below(2) - 1, axis);
+  };
+  const auto step = [&, leaps = below(2) == 0](const Leaves& now) {
+    const Tensor next = 0.3 * (moved(now[0]) + moved(now[0])) - 0.2 * now[0] * now[1];
+    return Leaves{next, leaps ? now[0] : now[1] + 0.1 * moved(next)};
+  };
+  const int steps = 4 + below(9);
+  return {{random_array(DType::float64, shape, seed), Tensor(Array::scalar(std::int64_t{steps}))},
+          [&](const Leaves& in) {
+            const auto last = [&](const Tensor& x) {
+              return scan(seed % 3 == 0 ? in[1] : steps, Leaves{x, 0.5 * x}, step)[0];
+            };
+            return Leaves{last(in[0]), grad([&](const Tensor& x) { return sum(square(last(2 * x))); })(in[0])};
+          }};
+}
+
+TEST_CASE("steps that are tiled together give the bits of single ones, for any number of threads") {
+  int unrolled = 0;
+  for (int seed = 0; seed < seed_count(8); ++seed) {
+    CAPTURE(seed);
+    const Recording model = random_rollout(seed);
+    codegen::llvm::Target target = some_target(seed);
+    const std::vector<Array> single = model.compiled({.threads = 1}, target);
+    const std::vector<Array> expected = model.interpreted();
+    for (std::size_t i = 0; i < expected.size(); ++i) CHECK(relative_error(single[i], expected[i]) < 1e-12);
+    target.machine.least_tiled_bytes = 0;
+    const auto is_deep = [](const ir::Group& group) { return group.stages.size() > 3; };
+    unrolled += std::ranges::any_of(wavefronts_of(model, target.machine), is_deep) ? 1 : 0;
+    for (const int threads : {1, 3}) CHECK((model.compiled({.threads = threads}, target) == single));
+  }
+  CHECK(2 * unrolled > seed_count(8));
+}
+
+TEST_CASE("a leapfrog of a deep stencil keeps two staggered arrays, copies neither, and is right at every wall") {
+  const auto step = [](const Leaves& now) {
+    Tensor next = 2 * now[0] - now[1];
+    for (int axis = 0; axis < 3; ++axis) {
+      for (int k = 1; k <= 4; ++k) next = next + k * (shift(now[0], k, axis) - shift(now[0], -k, axis));
+    }
+    return Leaves{next, now[0]};
+  };
+  const Tensor x = floor(8 * Tensor(random_array(DType::float64, {18, 32, 16}, 1)));
+  const Recording model({x}, [&](const Leaves& in) { return scan(3, Leaves{in[0], -in[0]}, step); });
+  CHECK((model.compiled({.threads = 3}, some_target(3)) == model.interpreted()));
+
+  const ir::Plan plan = passes::make_plan(model.graph, {});
+  const ir::Block& body = std::ranges::find(plan.body, ir::Step::Kind::repeat, &ir::Step::kind)->blocks[0];
+  REQUIRE(std::ranges::count(body, ir::Step::Kind::launch, &ir::Step::kind) == 1);
+  const ir::Group& stencil = plan.groups[body[0].operand];
+  CHECK(std::ranges::count(stencil.inputs, stencil.outputs[0]) == 1);
+  CHECK(plan.buffers[stencil.outputs[0]].layout.staggered);
+}
+
+TEST_CASE("a stencil over planes larger than the cache is right where its blocks meet") {
+  const auto ramp = [](const Tensor& f) {
+    return shift(f, 2, 0) + shift(f, -2, 0) + 2 * shift(f, 1, 1) - roll(f, 1, 0);
+  };
+  const Tensor x = floor(8 * Tensor(random_array(DType::float64, {5, 75, 300}, 1)));
+  const Recording model({x}, [&](const Leaves& in) { return Leaves{ramp(in[0])}; });
+  CHECK((model.compiled({.threads = 3}, some_target(3)) == model.interpreted()));
+}
+
 TEST_CASE("the four stages of a large RK4 step are one wavefront that keeps a few rows of each") {
   const auto step_on = [](const Shape& shape) {
     const GridAxis x{0, 1.0, {Boundary::Kind::dirichlet}, {Boundary::Kind::dirichlet}};
@@ -52,4 +123,5 @@ TEST_CASE("a vector that wraps around a row is not gathered") {
 }
 
 }  // namespace
+
 }  // namespace wholestep::testing

@@ -1,6 +1,7 @@
 #include "tests/support/graphs.h"
 
 #include "ir/interpreter.h"
+#include "passes/derivatives/derivatives.h"
 
 namespace wholestep::testing {
 namespace {
@@ -18,6 +19,8 @@ Recording::Recording(const Leaves& inputs, const detail::Body& body) : arguments
   graph = std::move(closure.graph);
   arguments.insert(arguments.end(), closure.captured.begin(), closure.captured.end());
 }
+
+std::vector<Array> Recording::interpreted() const { return interpreted(passes::expand_derivatives(graph)); }
 
 std::vector<Array> Recording::interpreted(const ir::Graph& other) const {
   return ir::interpret(other, arrays_of(arguments));

@@ -18,7 +18,7 @@ struct Recording {
 
   Recording(const Leaves& inputs, const detail::Body& body);
 
-  [[nodiscard]] std::vector<Array> interpreted() const { return interpreted(graph); }
+  [[nodiscard]] std::vector<Array> interpreted() const;
   /// Another graph with the same parameters.
   [[nodiscard]] std::vector<Array> interpreted(const ir::Graph& other) const;
   /// With even the smallest kernel shared among the threads.

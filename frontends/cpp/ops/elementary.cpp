@@ -44,11 +44,6 @@ auto inverse_hyperbolic(Op op) {
   };
 }
 
-/// Its log1p overflows too, where the 1 no longer counts. Like asinh, it loses the sign of the least number.
-Tensor real_log1p(const Tensor& x) {
-  return copysign(where(x > 0x1p64, log(x), detail::apply_inexact(Op::log1p, {x})), x);
-}
-
 /// `excess` is re - 1. Near 1 it has digits that the modulus would lose.
 Tensor complex_log(const Tensor& re, const Tensor& excess, const Tensor& im) {
   const Tensor near_one = 0.5 * detail::apply_inexact(Op::log1p, {excess * (2 + excess) + im * im});
@@ -116,7 +111,7 @@ Tensor expm1(const Operand& x) {
 }
 
 Tensor log1p(const Operand& x) {
-  return function_of(real_log1p, x, [](const Tensor& re, const Tensor& im) { return complex_log(1 + re, re, im); });
+  return function_of(Op::log1p, x, [](const Tensor& re, const Tensor& im) { return complex_log(1 + re, re, im); });
 }
 
 Tensor log2(const Operand& x) {
