@@ -10,7 +10,11 @@ add_executable(deck_timer drbx/deck_timer.cpp)
 target_include_directories(deck_timer PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(deck_timer PRIVATE wholestep::workflows)
 
-add_custom_target(benchmarks DEPENDS deck_timer fci_gradient_timer gradient_timer)
+add_executable(model_timer jax/model_timer.cpp jax/models.cpp jax/large_graphs.cpp)
+target_include_directories(model_timer PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(model_timer PRIVATE wholestep::wholestep)
+
+add_custom_target(benchmarks DEPENDS deck_timer fci_gradient_timer gradient_timer model_timer)
 
 # What is written by hand gets all that the compiler can do for this machine.
 find_package(OpenMP COMPONENTS CXX)
