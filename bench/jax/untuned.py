@@ -2,6 +2,7 @@
 
 Both sides are written plainly, in float64. A gradient is by one parameter, in reverse mode.
 The sides take turns, and each figure is the best call. Compiling is timed apart, without a cache.
+JAX takes about two minutes over the gradient of weno, most of it compiling.
 """
 
 import os
