@@ -208,9 +208,9 @@ Tensor pic(const Tensor& charge, const Tensor& start) {
 
 // Diffusion, corrected at each point by a network with two hidden layers.
 Tensor closure(const Tensor& gain, const Tensor& start) {
-  static const Tensor first = noise({3, 32}) - 0.5;
-  static const Tensor second = (noise({32, 32}) - 0.5) / 4;
-  static const Tensor third = noise({32, 1}) - 0.5;
+  const Tensor first = noise({3, 32}) - 0.5;
+  const Tensor second = (noise({32, 32}) - 0.5) / 4;
+  const Tensor third = noise({32, 1}) - 0.5;
   const auto step = [&](const Tensor& u) {
     const Tensor laplacian = periodic_laplacian(u);
     const Tensor features = reshape(stack({u, roll(u, 1, 0) - u, laplacian}, 2), {-1, 3});

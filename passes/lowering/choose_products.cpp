@@ -12,6 +12,8 @@ using namespace ir;
 constexpr std::int64_t least_library_extent = 128;
 constexpr std::int64_t least_gpu_library_terms = 1 << 20;
 constexpr std::int64_t least_panel_columns = 256;
+constexpr std::int64_t block_depth = 256;
+constexpr std::int64_t least_blocks = 8;
 constexpr std::int64_t max_summed_depth = 4;
 /// A few combinations of so many long rows are better fused with the work that makes and uses them.
 constexpr std::int64_t max_fields = 32;
@@ -67,6 +69,32 @@ Value by_sum(Builder& builder, const Node& node, bool narrow) {
                          node.type().shape);
 }
 
+/// A part of the last axis of a left factor, or of the last but one of a right factor, as a batch of equal blocks.
+Value in_blocks(Builder& builder, Value x, bool is_left, std::int64_t blocks) {
+  if (builder.node(x).op == Op::permute)
+    return builder.swap_last_axes(in_blocks(builder, builder.node(x).operands[0], !is_left, blocks));
+  const Shape shape = builder.type(x).shape;
+  const Value covered = builder.slice(x, is_left ? 1 : 0, 0, blocks * block_depth);
+  if (!is_left) return builder.reshape(covered, {blocks, block_depth, shape[1]});
+  return builder.add(Op::permute, {builder.reshape(covered, {shape[0], blocks, block_depth})}, Permute{{1, 0, 2}});
+}
+
+/// A small result of a long sum, as the gradient by a layer's weights is. Each block of the sum stays in the cache, and
+/// threads share the blocks.
+Value by_blocks(Builder& builder, const Node& node, std::int64_t depth) {
+  const Value left = node.operands[0];
+  const Value right = node.operands[1];
+  const std::int64_t blocks = depth / block_depth;
+  const Value products =
+      builder.add(Op::matmul, {in_blocks(builder, left, true, blocks), in_blocks(builder, right, false, blocks)});
+  const Value most = builder.sum_to(products, node.type().shape);
+  const std::int64_t rest = depth % block_depth;
+  if (rest == 0) return most;
+  const Value last = builder.add(
+      Op::matmul, {builder.slice(left, 1, depth - rest, rest), builder.slice(right, 0, depth - rest, rest)});
+  return builder.add(Op::add, {most, last});
+}
+
 std::optional<Values> choose_method(Builder& builder, const Node& node, const Machine& machine) {
   const Shape& shape = node.type().shape;
   const std::int64_t rows = shape.end()[-2];
@@ -83,6 +111,8 @@ std::optional<Values> choose_method(Builder& builder, const Node& node, const Ma
   if ((large && countable) || shape.size() == max_rank) return Values{by_library(builder, node)};
   const bool mixes_fields = rows <= max_summed_depth && depth <= max_fields && columns >= least_field_size;
   if (thin || mixes_fields || machine.gpu) return Values{by_sum(builder, node, narrow)};
+  if (shape.size() == 2 && depth >= least_blocks * block_depth && std::max(rows, columns) <= block_depth)
+    return Values{by_blocks(builder, node, depth)};
   return std::nullopt;
 }
 
