@@ -99,6 +99,12 @@ void KernelBuilder::routine(const std::function<void(RoutineBuilder&)>& build, s
   drafts_.emplace_back(std::move(builder).finish()).warm_up = warm_up;
 }
 
+void KernelBuilder::routine(const Crew& crew, const std::function<void(RoutineBuilder&)>& build) {
+  RoutineBuilder builder(crew, grid_);
+  build(builder);
+  drafts_.push_back(std::move(builder).finish());
+}
+
 void KernelBuilder::prefetch(const std::function<void(RoutineBuilder&)>& build) {
   RoutineBuilder builder(crew_, grid_);
   build(builder);

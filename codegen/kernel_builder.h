@@ -39,6 +39,8 @@ class KernelBuilder {
 
   /// Appends the routine that `build` makes. Routines that are appended meanwhile come before it.
   void routine(const std::function<void(RoutineBuilder&)>& build, std::int64_t warm_up = 0);
+  /// Likewise with other lanes than the kernel's, on the CPU.
+  void routine(const Crew& crew, const std::function<void(RoutineBuilder&)>& build);
   /// Adds a routine that only prefetches one buffer, wherever it will do most good.
   void prefetch(const std::function<void(RoutineBuilder&)>& build);
 

@@ -53,17 +53,19 @@ std::string tape_text(const Tape& tape) {
 }
 
 void print_group(std::string& out, const Group& group, int indent) {
-  constexpr std::array kinds{"map", "reduce", "update", "lines", "product", "library", "sweep", "wavefront"};
+  constexpr std::array kinds{"map", "reduce", "update", "lines", "product", "library", "sweep", "wavefront", "bands"};
   const std::string axis = group.has_axis() ? fmt::format(" along axis {}", group.axis) : "";
   out += fmt::format("{:{}}{} {}{} {:?}: ({}) -> ({})\n", "", indent, kinds.at(static_cast<int>(group.kind)),
                      to_string(group.shape), axis, group.name, buffer_list(group.inputs), buffer_list(group.outputs));
-  if (group.is_copy()) return;
+  for (const Group& part : group.parts) print_group(out, part, indent + 2);
+  if (group.is_copy() || group.kind == Group::Kind::bands) return;
   out += to_text(group.graph, {.indent = indent + 4});
   for (const Stage& stage : group.stages) {
     out += fmt::format("{:{}}stage", "", indent + 2);
     for (const Value root : stage.roots) out += " " + to_string(root);
-    if (const auto& [lead, warm_up, kept, wraps] = stage.schedule; kept > 0) {
-      out += fmt::format(": leads by {}, warms up for {}, keeps {}{}", lead, warm_up, kept, wraps ? ", wraps" : "");
+    if (const auto& [lead, warm_up, kept, wraps] = stage.schedule; !kept.empty()) {
+      out += fmt::format(": leads by {}, warms up for {}, keeps {}{}", lead, warm_up, fmt::join(kept, " "),
+                         wraps ? ", wraps" : "");
     }
     out += '\n';
   }
@@ -90,6 +92,12 @@ void print_block(std::string& out, const Plan& plan, const Block& block, int ind
       out += fmt::format("{:{}}}}\n", "", indent);
     }
   }
+}
+
+void rename_buffer(Group& group, int from, int to) {
+  std::ranges::replace(group.inputs, from, to);
+  std::ranges::replace(group.outputs, from, to);
+  for (Group& part : group.parts) rename_buffer(part, from, to);
 }
 
 }  // namespace
@@ -148,8 +156,7 @@ std::vector<int> buffers_touched(const Plan& plan, const Step& step) {
 void rename_buffer(Plan& plan, Block& block, int from, int to) {
   for_each_step(block, [&](Step& step) {
     if (step.kind == Step::Kind::launch) {
-      std::ranges::replace(plan.groups[step.operand].inputs, from, to);
-      std::ranges::replace(plan.groups[step.operand].outputs, from, to);
+      rename_buffer(plan.groups[step.operand], from, to);
     } else if (step.has_control_buffer() && step.operand == from) {
       step.operand = to;
     }

@@ -65,8 +65,8 @@ struct RowSchedule {
   std::int64_t lead = 0;
   /// How many steps before the last stage it starts.
   std::int64_t warm_up = 0;
-  /// How many of its latest rows it keeps for later stages.
-  std::int64_t kept = 0;
+  /// How many of the latest rows of each root it keeps for later stages. Empty for the last.
+  std::vector<std::int64_t> kept;
   /// Whether the first row follows the last.
   bool wraps = false;
 };
@@ -89,6 +89,7 @@ struct Group {
     library,     ///< One library call, on whole row-major buffers.
     line_sweep,  ///< One recurrence, or segment sums, which take the elements of `shape` in order along `axis`.
     wavefront,   ///< Maps that advance together, a row at a time. The last, of `shape`, stores all the results.
+    bands,       ///< Its `parts` in turn, for each of `shape` bands of rows. It has no graph of its own.
   };
 
   Kind kind = Kind::map;
@@ -101,6 +102,10 @@ struct Group {
   std::vector<int> inputs;
   std::vector<int> outputs;
   std::string name;
+  /// Maps, reductions and lone products. Their buffers that are not the whole group's exist only a band at a time.
+  std::vector<Group> parts;
+  /// For a part: how many entries of its first axis are in a band.
+  std::int64_t band_rows = 0;
 
   [[nodiscard]] bool has_axis() const {
     return kind == Kind::reduce || kind == Kind::update || kind == Kind::lines || kind == Kind::line_sweep;

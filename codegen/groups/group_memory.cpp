@@ -12,7 +12,7 @@ Id Strip::active_lanes(RoutineBuilder& builder) const {
 Index BufferView::offset(RoutineBuilder& builder, const Indices& at) const {
   const Shape strides = buffer_.layout.strides(buffer_.type.shape);
   const int block = buffer_.layout.block;
-  Index total;
+  Index total = banded_ ? builder.tile(0) * -storage_.elements : Index();
   for (std::size_t axis = 0; axis < at.size(); ++axis) {
     if (block != 0 && axis + 1 == at.size()) {
       total = total + quotient(builder, at[axis], block) * strides[axis] + remainder(builder, at[axis], block);
@@ -56,6 +56,7 @@ GroupMemory::GroupMemory(const ir::Plan& plan, const ir::Group& group) : plan_(p
 
 BufferView GroupMemory::view(int buffer) const {
   const ir::Buffer& found = plan_.buffers[buffer];
+  if (bands_.contains(buffer)) return {found, bands_.at(buffer), true};
   return {found,
           {Storage::Kind::buffer, std::ranges::find(buffers_, buffer) - buffers_.begin(), found.type.dtype,
            found.layout.elements(found.type.shape)}};

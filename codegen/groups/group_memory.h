@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "codegen/groups/evaluator.h"
@@ -19,7 +20,9 @@ struct Strip {
 /// An array in memory, as one kernel sees it.
 class BufferView {
  public:
-  BufferView(ir::Buffer buffer, const Storage& storage) : buffer_(std::move(buffer)), storage_(storage) {}
+  /// If it is `banded`, the storage holds only the band of the routine's tile.
+  BufferView(ir::Buffer buffer, const Storage& storage, bool banded = false)
+      : buffer_(std::move(buffer)), storage_(storage), banded_(banded) {}
 
   [[nodiscard]] const ir::Buffer& buffer() const { return buffer_; }
   [[nodiscard]] const Storage& storage() const { return storage_; }
@@ -35,12 +38,16 @@ class BufferView {
 
   ir::Buffer buffer_;
   Storage storage_;
+  bool banded_;
 };
 
 /// The buffers of one group. A buffer that is both read and written is passed once.
 class GroupMemory {
  public:
   GroupMemory(const ir::Plan& plan, const ir::Group& group);
+  /// For a part of a kernel of bands, with the scratch memory of the buffers that pass between the parts.
+  GroupMemory(const GroupMemory& whole, const ir::Group& part, std::map<int, Storage> bands)
+      : plan_(whole.plan_), group_(part), buffers_(whole.buffers_), bands_(std::move(bands)) {}
 
   /// The plan's buffers, in the order in which the kernel takes them.
   [[nodiscard]] const std::vector<int>& buffers() const { return buffers_; }
@@ -59,6 +66,7 @@ class GroupMemory {
   const ir::Plan& plan_;
   const ir::Group& group_;
   std::vector<int> buffers_;
+  std::map<int, Storage> bands_;
 };
 
 }  // namespace wholestep::codegen

@@ -4,7 +4,7 @@
 #include "codegen/groups/tiling.h"
 #include "codegen/kernel_builder.h"
 
-// One function for each kind of group. Each returns the number of its kernel in the module.
+// One function for each kind of group. Each returns the number of its kernel in the module, or its one routine.
 
 namespace wholestep::codegen {
 
@@ -22,8 +22,15 @@ inline Id multiply_add(RoutineBuilder& builder, const ir::Machine& machine, Id x
              : builder.compute(ir::Op::add, {builder.compute(ir::Op::multiply, {x, y}), z});
 }
 
+/// A kernel of one routine, or a part of a kernel of bands. A part's tile is its band, and its grid is not used.
+struct Tiles {
+  Crew crew;
+  Shape grid;
+  std::function<void(RoutineBuilder&)> build;
+};
+
 /// Maps and updates.
-int lower_map(const GroupContext& context);
+Tiles map_tiles(const GroupContext& context);
 
 /// On the CPU. A tile is a row, and the stages meet in rings of rows in scratch memory.
 int lower_wavefront(const GroupContext& context);
@@ -32,11 +39,13 @@ int lower_wavefront(const GroupContext& context);
 int lower_line_sweep(const GroupContext& context);
 
 /// A tile reduces one line with its lanes along it, or one line in each lane.
-int lower_reduce(const GroupContext& context);
+Tiles reduce_tiles(const GroupContext& context);
 
 /// On the CPU. A tile is a rectangle of the result. Each product is summed into scratch memory, a patch of registers at
 /// a time, and the elementwise work reads it from there.
 int lower_product(const GroupContext& context);
+/// A product with no such work is stored straight from the registers.
+Tiles product_tiles(const GroupContext& context);
 
 /// A tile is one line in each lane, so a butterfly needs no shuffles. Its stages meet in scratch memory.
 int lower_lines(const GroupContext& context);

@@ -25,6 +25,11 @@ LoopNest::LoopNest(const Group& group, const Machine& machine, Shape shape, int 
   }
   tiling_ = vector_tiling(group, machine, shape_, lanes);
   const int lane_axis = tiling_.lane_axis;
+  if (group.band_rows != 0) {
+    for (int axis = 1; axis < shape_.size(); ++axis) tile_[axis] = iterations(axis);
+    tile_[0] = group.band_rows / (lane_axis == 0 ? crew().lanes : 1);
+    return;
+  }
   if (lane_axis >= 0) tile_[lane_axis] = std::min(iterations(lane_axis), max_row_vectors);
   for (int axis = static_cast<int>(shape_.size()); axis-- > 0;) {
     if (axis == lane_axis) continue;
@@ -117,6 +122,16 @@ LoopNest::Position LoopNest::flat(RoutineBuilder& builder) const {
   }
   if (!at.empty()) at[0] = rest;
   return {at, strip};
+}
+
+void for_each_tile(RoutineBuilder& builder, const Shape& grid, std::int64_t band,
+                   const std::function<void(const Indices&)>& body, Indices tile) {
+  const auto axis = static_cast<int>(tile.size());
+  if (axis == grid.size()) return body(tile);
+  const auto go_on = [&](const Index& i) { for_each_tile(builder, grid, band, body, joined(tile, Indices{i})); };
+  if (band == 0) return go_on(builder.tile(axis));
+  builder.loop(0, grid[axis], go_on,
+               axis == 0 ? std::optional(RoutineBuilder::Window{builder.tile(0) * band, band}) : std::nullopt);
 }
 
 }  // namespace wholestep::codegen

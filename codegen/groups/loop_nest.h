@@ -49,4 +49,9 @@ class LoopNest {
   bool in_columns_ = false;
 };
 
+/// Calls `body` with the coordinates of the routine's own tile. In a kernel of bands, each of which holds `band`
+/// entries of the grid's first axis, it loops over all those in the routine's band.
+void for_each_tile(RoutineBuilder& builder, const Shape& grid, std::int64_t band,
+                   const std::function<void(const Indices&)>& body, Indices tile = {});
+
 }  // namespace wholestep::codegen

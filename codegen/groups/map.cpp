@@ -29,15 +29,13 @@ void map_elements(const GroupContext& context, RoutineBuilder& builder, const In
 
 }  // namespace
 
-int lower_map(const GroupContext& context) {
+Tiles map_tiles(const GroupContext& context) {
   const auto elements = context.group.kind == Group::Kind::update ? update_elements : map_elements;
   const LoopNest nest(context.group, context.machine, context.group.shape,
                       map_lanes(context.group, context.machine, context.memory));
-  KernelBuilder kernel(context.module, context.machine, nest.crew(), nest.grid());
-  kernel.routine([&](RoutineBuilder& builder) {
-    nest.emit(builder, [&](const Indices& at, const Strip& strip) { elements(context, builder, at, strip); });
-  });
-  return std::move(kernel).finish();
+  return {nest.crew(), nest.grid(), [=](RoutineBuilder& builder) {
+            nest.emit(builder, [&](const Indices& at, const Strip& strip) { elements(context, builder, at, strip); });
+          }};
 }
 
 }  // namespace wholestep::codegen

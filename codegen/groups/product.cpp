@@ -2,6 +2,7 @@
 
 #include "codegen/groups/evaluator.h"
 #include "codegen/groups/groups.h"
+#include "codegen/groups/loop_nest.h"
 
 namespace wholestep::codegen {
 namespace {
@@ -33,11 +34,13 @@ std::int64_t cost_of(const Patch& patch, std::int64_t rows, std::int64_t vectors
   return vectors / patch.vectors * of_strip(patch.vectors) + of_strip(vectors % patch.vectors);
 }
 
-Patch choose_patch(std::int64_t rows, std::int64_t vectors, int registers) {
+/// A band, if there are any, holds whole patches.
+Patch choose_patch(std::int64_t rows, std::int64_t vectors, int registers, std::int64_t band_rows) {
   Patch best;
   for (std::int64_t width = 1; width <= std::min<std::int64_t>(vectors, registers / 2 - 1); ++width) {
     // Besides the sums, registers hold a row of the right factor and one element of the left.
-    const Patch patch{even_share(rows, (registers - width - 1) / width), width};
+    Patch patch{even_share(rows, (registers - width - 1) / width), width};
+    while (band_rows % patch.rows != 0) --patch.rows;
     if (cost_of(patch, rows, vectors) < cost_of(best, rows, vectors)) best = patch;
   }
   return best;
@@ -46,37 +49,64 @@ Patch choose_patch(std::int64_t rows, std::int64_t vectors, int registers) {
 class ProductLowering {
  public:
   explicit ProductLowering(const GroupContext& context)
-      : group_(context.group),
+      : machine_(context.machine),
+        group_(context.group),
         memory_(context.memory),
-        lanes_(group_.lanes(context.machine)),
+        lanes_(group_.lanes(machine_)),
         row_axis_(static_cast<int>(group_.shape.size()) - 2),
         rows_(group_.shape[row_axis_]),
         vectors_(ceil_div(group_.shape.back(), lanes_)),
-        patch_(choose_patch(rows_, vectors_, context.machine.vector_registers)),
+        patch_(choose_patch(rows_, vectors_, machine_.vector_registers, row_axis_ == 0 ? group_.band_rows : 0)),
         tile_{patch_.rows * even_share(ceil_div(rows_, patch_.rows), ceil_div(max_tile_rows, patch_.rows)),
-              patch_.vectors * even_share(ceil_div(vectors_, patch_.vectors), max_tile_vectors / patch_.vectors)},
-        kernel_(context.module, context.machine, {lanes_},
-                joined(first(group_.shape, row_axis_),
-                       Shape{ceil_div(rows_, tile_.rows), ceil_div(vectors_, tile_.vectors)})) {}
+              patch_.vectors * even_share(ceil_div(vectors_, patch_.vectors), max_tile_vectors / patch_.vectors)} {
+    if (group_.band_rows != 0) tile_ = {row_axis_ == 0 ? group_.band_rows : rows_, vectors_};
+  }
 
-  int run() && {
+  [[nodiscard]] Tiles alone() const {
+    return {{lanes_}, grid(), [*this](RoutineBuilder& b) {
+              const Value result = group_.graph.results[0];
+              multiply(b, group_.graph.node(result),
+                       [&](const Indices& batch, const Index& row, const Index& vector, Id sum) {
+                         const Strip strip = strip_at(clamped(b, vector, {0, vectors_ - 1}));
+                         memory_.output(result)->store(
+                             b, element(batch, clamped(b, row, {0, rows_ - 1}), strip.first + b.lane()), strip, sum);
+                       });
+            }};
+  }
+
+  int with_map(ModuleBuilder& module) && {
+    KernelBuilder kernel(module, machine_, {lanes_}, grid());
     for (const Stage& stage : group_.stages) {
       const Node& node = group_.graph.node(stage.roots[0]);
       if (node.op != Op::matmul) continue;
-      const Storage sums = products_[stage.roots[0]] = kernel_.scratch(node.type().dtype, tile_.rows * tile_.vectors);
-      kernel_.routine([&](RoutineBuilder& b) {
-        across(b, patch_.vectors, [&](const Index& vector) {
-          down(b, patch_.rows, [&](const Index& row) { multiply(b, node, row, vector, sums); });
+      const Storage sums = products_[stage.roots[0]] = kernel.scratch(node.type().dtype, tile_.rows * tile_.vectors);
+      kernel.routine([&](RoutineBuilder& b) {
+        multiply(b, node, [&](const Indices&, const Index& row, const Index& vector, Id sum) {
+          b.store(sums, in_tile(b, row, vector), sum);
         });
       });
     }
-    kernel_.routine([&](RoutineBuilder& b) {
-      down(b, 1, [&](const Index& row) { across(b, 1, [&](const Index& vector) { finish(b, row, vector); }); });
+    kernel.routine([&](RoutineBuilder& b) {
+      for_each_matrix(b, [&](const Indices& batch) {
+        down(b, 1,
+             [&](const Index& row) { across(b, 1, [&](const Index& vector) { finish(b, batch, row, vector); }); });
+      });
     });
-    return std::move(kernel_).finish();
+    return std::move(kernel).finish();
   }
 
  private:
+  using Sink = std::function<void(const Indices& batch, const Index& row, const Index& vector, Id sum)>;
+
+  [[nodiscard]] Shape grid() const {
+    return joined(first(group_.shape, row_axis_),
+                  Shape{ceil_div(rows_, tile_.rows), ceil_div(vectors_, tile_.vectors)});
+  }
+
+  void for_each_matrix(RoutineBuilder& b, const std::function<void(const Indices&)>& body) const {
+    for_each_tile(b, first(group_.shape, row_axis_), group_.band_rows, body);
+  }
+
   // These loop over the tile's part of the whole axis, so that they can be split where the matrix ends.
 
   static void in_steps(RoutineBuilder& b, int axis, std::int64_t extent, std::int64_t tile, std::int64_t step,
@@ -92,10 +122,8 @@ class ProductLowering {
     in_steps(b, row_axis_ + 1, vectors_, tile_.vectors, step, body);
   }
 
-  [[nodiscard]] Indices element(RoutineBuilder& b, const Index& row, const Index& column) const {
-    Indices at;
-    for (int axis = 0; axis < row_axis_; ++axis) at.push_back(b.tile(axis));
-    return joined(at, Indices{row, column});
+  static Indices element(const Indices& batch, const Index& row, const Index& column) {
+    return joined(batch, Indices{row, column});
   }
 
   [[nodiscard]] Index in_tile(RoutineBuilder& b, const Index& row, const Index& vector) const {
@@ -119,41 +147,50 @@ class ProductLowering {
     return count;
   }
 
-  void multiply(RoutineBuilder& b, const Node& node, const Index& row, const Index& vector, const Storage& to) const {
+  void multiply(RoutineBuilder& b, const Node& node, const Sink& sink) const {
+    for_each_matrix(b, [&](const Indices& batch) {
+      across(b, patch_.vectors, [&](const Index& vector) {
+        down(b, patch_.rows, [&](const Index& row) { sum_patch(b, node, batch, row, vector, sink); });
+      });
+    });
+  }
+
+  void sum_patch(RoutineBuilder& b, const Node& node, const Indices& batch, const Index& row, const Index& vector,
+                 const Sink& sink) const {
     const std::int64_t rows = inside(b, row, patch_.rows, rows_);
     const std::int64_t vectors = inside(b, vector, patch_.vectors, vectors_);
     std::vector<Id> sums(rows * vectors);
-    for (Id& sum : sums) sum = b.variable(b.constant(0, to.dtype));
+    for (Id& sum : sums) sum = b.variable(b.constant(0, node.type().dtype));
     b.loop(0, group_.graph.type(node.operands[0]).shape.back(), [&](const Index& k) {
       std::vector<Id> right;
       for (std::int64_t v = 0; v < vectors; ++v) {
         const Strip strip = strip_at(clamped(b, vector + v, {0, vectors_ - 1}));
-        right.push_back(evaluator(b, strip)(node.operands[1], element(b, k, strip.first + b.lane())));
+        right.push_back(evaluator(b, strip)(node.operands[1], element(batch, k, strip.first + b.lane())));
       }
       for (std::int64_t r = 0; r < rows; ++r) {
-        const Id left = evaluator(b, {})(node.operands[0], element(b, clamped(b, row + r, {0, rows_ - 1}), k));
+        const Id left = evaluator(b, {})(node.operands[0], element(batch, clamped(b, row + r, {0, rows_ - 1}), k));
         for (std::int64_t v = 0; v < vectors; ++v) add_product(b, sums[r * vectors + v], left, right[v]);
       }
     });
-    for (std::int64_t i = 0; i < rows * vectors; ++i) {
-      b.store(to, in_tile(b, row + i / vectors, vector + i % vectors), b.read(sums[i]));
-    }
+    for (std::int64_t i = 0; i < rows * vectors; ++i)
+      sink(batch, row + i / vectors, vector + i % vectors, b.read(sums[i]));
   }
 
   void add_product(RoutineBuilder& b, Id sum, Id x, Id y) const {
-    b.assign(sum, multiply_add(b, kernel_.machine(), x, y, b.read(sum)));
+    b.assign(sum, multiply_add(b, machine_, x, y, b.read(sum)));
   }
 
   // All loads come before any store, since an output may share its buffer with an input.
-  void finish(RoutineBuilder& b, const Index& row, const Index& vector) const {
+  void finish(RoutineBuilder& b, const Indices& batch, const Index& row, const Index& vector) const {
     const Strip strip = strip_at(vector);
-    const Indices at = element(b, row, strip.first + b.lane());
+    const Indices at = element(batch, row, strip.first + b.lane());
     Evaluator evaluate = evaluator(b, strip, in_tile(b, row, vector));
     const Values& results = group_.graph.results;
     const std::vector<Id> values = mapped(results, [&](Value result) { return evaluate(result, at); });
     for (std::size_t i = 0; i < results.size(); ++i) memory_.output(results[i])->store(b, at, strip, values[i]);
   }
 
+  const Machine& machine_;
   const Group& group_;
   const GroupMemory& memory_;
   int lanes_;
@@ -163,12 +200,12 @@ class ProductLowering {
   Patch patch_;
   /// A whole number of patches.
   Patch tile_;
-  KernelBuilder kernel_;
   std::map<Value, Storage> products_;
 };
 
 }  // namespace
 
-int lower_product(const GroupContext& context) { return ProductLowering(context).run(); }
+int lower_product(const GroupContext& context) { return ProductLowering(context).with_map(context.module); }
+Tiles product_tiles(const GroupContext& context) { return ProductLowering(context).alone(); }
 
 }  // namespace wholestep::codegen

@@ -1,4 +1,5 @@
 #include "codegen/groups/groups.h"
+#include "codegen/groups/loop_nest.h"
 
 namespace wholestep::codegen {
 namespace {
@@ -8,13 +9,13 @@ using namespace ir;
 class ReduceLowering {
  public:
   /// With lanes on the line, each of `parts` vectors sums its own strips, as if they were one wider vector.
-  ReduceLowering(const GroupContext& context, RoutineBuilder& builder, int lane_axis, int parts)
+  ReduceLowering(const GroupContext& context, RoutineBuilder& builder, Indices tile, int lane_axis, int parts)
       : group_(context.group),
         memory_(context.memory),
         b_(builder),
         lanes_on_line_(lane_axis == group_.axis),
-        parts_(parts) {
-    for (int axis = 0; axis < group_.shape.size(); ++axis) at_.push_back(b_.tile(axis));
+        parts_(parts),
+        at_(std::move(tile)) {
     if (lane_axis >= 0 && !lanes_on_line_) {
       strip_ = {at_[lane_axis] * b_.lanes(), group_.shape[lane_axis]};
       at_[lane_axis] = strip_.first + b_.lane();
@@ -84,7 +85,7 @@ Tiling tiling_for(const Group& group, const Machine& machine, const Shape& shape
 
 // The order of the terms follows from their type and the shape of the whole array. It must depend neither on which
 // part of that array a rank has, nor on what is fused with the sum.
-int lower_reduce(const GroupContext& context) {
+Tiles reduce_tiles(const GroupContext& context) {
   const Group& group = context.group;
   const Machine& machine = context.machine;
   const Node& sum = group.graph.node(group.graph.results[0]);
@@ -103,9 +104,12 @@ int lower_reduce(const GroupContext& context) {
   }
   Shape grid = with_extent(group.shape, group.axis, 1);
   if (tiling.lane_axis >= 0) grid[tiling.lane_axis] = ceil_div(grid[tiling.lane_axis], tiling.crew.lanes);
-  KernelBuilder kernel(context.module, context.machine, tiling.crew, grid);
-  kernel.routine([&](RoutineBuilder& builder) { ReduceLowering(context, builder, tiling.lane_axis, parts).run(); });
-  return std::move(kernel).finish();
+  const std::int64_t band = group.band_rows / (tiling.lane_axis == 0 ? tiling.crew.lanes : 1);
+  return {tiling.crew, grid, [=](RoutineBuilder& builder) {
+            for_each_tile(builder, grid, band, [&](const Indices& tile) {
+              ReduceLowering(context, builder, tile, tiling.lane_axis, parts).run();
+            });
+          }};
 }
 
 }  // namespace wholestep::codegen

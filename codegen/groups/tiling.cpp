@@ -1,6 +1,7 @@
 #include "codegen/groups/tiling.h"
 
 #include <bit>
+#include <numeric>
 
 #include "codegen/fft/butterfly.h"
 
@@ -14,6 +15,8 @@ constexpr std::int64_t least_row = 4;
 
 /// A longer body gives the processor enough to overlap.
 constexpr int max_doubled_nodes = 120;
+/// An elementary function is one long chain of operations, so several go side by side, with so many registers each.
+constexpr int registers_for_chain = 8;
 
 /// A GPU takes two instructions and two registers for a 64-bit integer.
 DType index_type(const Group& group, const Machine& machine) {
@@ -62,23 +65,35 @@ int map_lanes(const Group& group, const Machine& machine, const GroupMemory& mem
   const bool has_blocks =
       std::ranges::any_of(group.graph.parameters, [&](Value x) { return is_blocked(*memory.input(x)); }) ||
       std::ranges::any_of(group.graph.results, [&](Value x) { return is_blocked(*memory.output(x)); });
-  const auto is_regular = [](const Node& node) {
-    return node.op != Op::gather && node.op != Op::permute && node.op != Op::slice && node.op != Op::scale &&
-           node.type().dtype != DType::boolean;
+  const auto is_regular = [&](const Node& node) {
+    const bool picks_rows = node.op == Op::slice && node.get<Slice>().axis + 1 < node.type().rank();
+    const bool is_row = node.op == Op::permute && node.type().size() == node.type().shape.back();
+    return picks_rows || is_row || (node.op != Op::gather && node.op != Op::permute && node.op != Op::slice);
   };
+  if (machine.gpu || has_blocks || !std::ranges::all_of(group.graph.nodes, is_regular) ||
+      group.graph.size() > max_doubled_nodes * std::ssize(group.stages))
+    return lanes;
   const std::int64_t row = group.shape.empty() ? 1 : group.shape.back();
+  const auto is_long_chain = [](const Node& node) { return is_elementary_function(node.op); };
+  if (group.kind == Group::Kind::map && std::ranges::any_of(group.graph.nodes, is_long_chain)) {
+    for (int wide = lanes * machine.vector_registers / registers_for_chain; wide > lanes; wide /= 2) {
+      if (row % wide == 0 || row >= 8 * wide) return wide;
+    }
+  }
+  const auto needs_masks = [](const Node& node) { return node.op == Op::scale || node.type().dtype == DType::boolean; };
   const bool fills = row >= 16 * lanes || (row >= 8 * lanes && row % (2 * lanes) == 0);
-  const bool doubles = machine.vector_bytes <= 32 && fills && !has_blocks &&
-                       std::ranges::all_of(group.graph.nodes, is_regular) &&
-                       group.graph.size() <= max_doubled_nodes * std::ssize(group.stages);
-  return doubles ? 2 * lanes : lanes;
+  return machine.vector_bytes <= 32 && fills && std::ranges::none_of(group.graph.nodes, needs_masks) ? 2 * lanes
+                                                                                                     : lanes;
 }
 
 Tiling vector_tiling(const Group& group, const Machine& machine, const Shape& shape, int lanes) {
   const auto row = std::find_if(shape.rbegin(), shape.rend(), [](std::int64_t extent) { return extent > 1; });
   if (row == shape.rend()) return {crew_of(group, machine, 1)};
   while (*row >= least_row && *row <= lanes / 2) lanes /= 2;
-  return {crew_of(group, machine, lanes), lane_axis_of(shape, lanes)};
+  const int axis = lane_axis_of(shape, lanes);
+  // A band holds whole vectors.
+  if (axis == 0) lanes = static_cast<int>(std::gcd(lanes, group.band_rows));
+  return {crew_of(group, machine, lanes), axis};
 }
 
 // Along a row it is the workers that read neighbours in memory, so a block takes only enough rows to fill two warps.

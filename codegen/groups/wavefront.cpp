@@ -50,21 +50,25 @@ class WavefrontLowering {
   int run() && {
     // An elementary function is a long chain of operations. In a loop of its own, the processor overlaps several.
     const auto is_plain = [&](Value root) { return !is_elementary_function(group_.graph.node(root).op); };
-    for (const auto& [roots, schedule] : group_.stages) {
-      const auto functions =
-          schedule.kept > 0 ? std::find_if(roots.rbegin(), roots.rend(), is_plain).base() : roots.end();
-      if (functions != roots.begin()) add_stage({{roots.begin(), functions}, schedule});
-      if (functions != roots.end()) add_stage({{functions, roots.end()}, schedule});
+    for (const Stage& stage : group_.stages) {
+      const Values& roots = stage.roots;
+      const RowSchedule& schedule = stage.schedule;
+      const auto count = std::ssize(roots);
+      const auto plain =
+          schedule.kept.empty() ? count : std::find_if(roots.rbegin(), roots.rend(), is_plain).base() - roots.begin();
+      const auto rows = [&](Value root) { return schedule.kept[std::ranges::find(roots, root) - roots.begin()]; };
+      for (const Values& some : {first(roots, plain), after(roots, plain)}) {
+        std::map<Value, Ring> own;
+        for (const Value root : schedule.kept.empty() ? Values() : some)
+          own.try_emplace(root, kernel_, group_.graph.type(root), rows(root));
+        if (!some.empty()) add_stage({some, schedule}, std::move(own));
+      }
     }
     return std::move(kernel_).finish();
   }
 
  private:
-  void add_stage(const Stage& stage) {
-    std::map<Value, Ring> own;
-    for (const Value root : stage.schedule.kept > 0 ? stage.roots : Values()) {
-      own.try_emplace(root, kernel_, group_.graph.type(root), stage.schedule.kept);
-    }
+  void add_stage(const Stage& stage, std::map<Value, Ring> own) {
     kernel_.routine([&](RoutineBuilder& builder) { compute_row(builder, stage, own); }, stage.schedule.warm_up);
     rings_.merge(own);
   }

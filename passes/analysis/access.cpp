@@ -60,6 +60,10 @@ bool starts_blank(const Graph& graph, const Node& node, int operand) {
          operand - node.first_region_operand() < node.state_size();
 }
 
+bool is_worth_banding(const Type& type, const Machine& machine) {
+  return !machine.gpu && type.rank() > 0 && type.bytes() >= 4 * machine.least_tiled_bytes;
+}
+
 std::vector<Read> reads_of(const Group& group) {
   std::vector<Read> reads;
   std::set<int> kept_earlier;

@@ -29,6 +29,9 @@ inline constexpr Axes all_axes = ~Axes{0};
 /// Whether an operand is state of a loop that starts with no value, and so needs neither memory nor a copy.
 [[nodiscard]] bool starts_blank(const ir::Graph& graph, const ir::Node& node, int operand);
 
+/// Whether an array is so tall that the kernels which make and use it gain from taking it in bands of rows.
+[[nodiscard]] bool is_worth_banding(const ir::Type& type, const ir::Machine& machine);
+
 /// How one stage of a group reads one of the group's parameters.
 struct Read {
   int stage = 0;

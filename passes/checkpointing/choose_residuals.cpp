@@ -4,8 +4,8 @@
 #include "ir/cost.h"
 #include "ir/rewrite.h"
 #include "passes/analysis/dependence.h"
+#include "passes/analysis/min_cut.h"
 #include "passes/checkpointing/checkpointing.h"
-#include "passes/checkpointing/min_cut.h"
 #include "passes/simplification/simplification.h"
 
 namespace wholestep::passes {

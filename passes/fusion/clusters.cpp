@@ -35,6 +35,8 @@ constexpr std::int64_t max_recomputations = 8;
 constexpr int max_fft_operand_cost = 4;
 // A running total with this much arithmetic to add does not wait until after a loop, when its terms would be cold.
 constexpr int least_urgent_cost = 8;
+constexpr std::int64_t least_tall_rows = 1024;
+constexpr std::int64_t max_tall_columns = 256;
 // How many earlier kernels are tried for company, besides the earliest. This keeps the walk linear.
 constexpr int search_window = 32;
 
@@ -167,6 +169,15 @@ class Clusterer {
     needed_by_[value.node] = std::max(needed_by_[value.node], kernel);
   }
 
+  /// Whether a kernel of lines along the last axis transposes its own rows, so that reading any others takes a gather.
+  [[nodiscard]] bool transposes_rows() const { return !options_.machine.gpu; }
+
+  /// Kernels over such a matrix are later joined in bands, so each may have the lanes that suit it at no cost.
+  [[nodiscard]] bool is_tall(const Type& type) const {
+    return type.rank() == 2 && type.shape[0] >= least_tall_rows && type.shape[1] <= max_tall_columns &&
+           is_worth_banding(type, options_.machine);
+  }
+
   // What is stored
 
   [[nodiscard]] bool is_urgent(int id) const {
@@ -204,8 +215,7 @@ class Clusterer {
 
   /// Reading across rows is slow, so it is better done once, from a finished array, than for each of its ingredients.
   [[nodiscard]] bool is_better_transposed_whole(const Node& node) const {
-    if (!options_.transposes_rows || node.op != Op::permute ||
-        node.get<Permute>().axes.back() + 1 == node.type().rank())
+    if (!transposes_rows() || node.op != Op::permute || node.get<Permute>().axes.back() + 1 == node.type().rank())
       return false;
     const Value x = node.operands[0];
     return graph_.node(x).op == Op::pad ||
@@ -238,6 +248,8 @@ class Clusterer {
     const auto is_in_transform = [&](const Use& use) { return stage(use.slot).exclusive; };
     if (is_elementary_function(node.op) && std::ranges::any_of(uses, is_in_transform)) return false;
     if (is_better_recomputed(id)) return true;
+    const auto is_in_sum = [&](const Use& use) { return kernels_[use.slot.kernel].cluster.kind == Kind::reduce; };
+    if (is_elementary_function(node.op) && is_tall(node.type()) && std::ranges::any_of(uses, is_in_sum)) return false;
     if (std::ranges::any_of(uses, &Use::repeated)) return false;
     if (is_cheaper_than_memory(id)) return true;
     if (traits_[id].stencil_cost > 0 && traits_[id].stencil_cost * uses.size() <= max_repeated_stencil_cost)
@@ -365,7 +377,8 @@ class Clusterer {
     if (own.kind == Kind::product) {
       // A product goes in front of a map that reads it element for element.
       const bool feeds_map = has_map && used_here && wanted.moved == 0 && host.shape == own.shape;
-      if (!feeds_map || kernels_[kernel].stages.size() > max_products) return std::nullopt;
+      if (!feeds_map || is_tall(graph_.nodes[id].type()) || kernels_[kernel].stages.size() > max_products)
+        return std::nullopt;
       host.kind = Kind::product;
       return add_stage(kernel, own.shape, true);
     }
@@ -383,7 +396,7 @@ class Clusterer {
         (wanted.moved & ~axis_bit(own.shape, axis)) != 0) {
       return std::nullopt;
     }
-    if (options_.transposes_rows && axis + 1 == own.shape.size() && traits_[id].reads_other_rows) return std::nullopt;
+    if (transposes_rows() && axis + 1 == own.shape.size() && traits_[id].reads_other_rows) return std::nullopt;
     if (becomes_lines) host = own;
     if (const std::optional<Slot> slot = own.kind == Kind::map ? join_loop(kernel, own.shape, wanted) : std::nullopt) {
       return slot;

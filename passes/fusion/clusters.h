@@ -23,8 +23,7 @@ struct ClusterOptions {
   bool share_kernels = true;
   /// The graph's parameters from this one on do not change while a loop runs it.
   int first_invariant = 0;
-  /// Whether a kernel of lines along the last axis transposes its own rows, so that reading any others takes a gather.
-  bool transposes_rows = false;
+  ir::Machine machine;
 };
 
 /// Decides what is stored, and which kernel computes it. Returns the clusters in an order in which they can run.
@@ -34,6 +33,10 @@ struct ClusterOptions {
 /// element for element; failing that in the same kernel, if the user stays on one line; failing that in an earlier
 /// kernel of a matching shape. A kernel of lines thus gathers everything between two changes of FFT axis.
 [[nodiscard]] std::vector<Cluster> find_clusters(const ir::Graph& graph, const ClusterOptions& options);
+
+/// Moves elementwise work from its users into the map that computes its operands, where that leaves fewer arrays to
+/// store. The adjoint of a nonlinear stencil then hands on one array for each neighbour.
+void narrow_outputs(const ir::Graph& graph, std::vector<Cluster>& clusters);
 
 /// Whether arrays with so many rows, of this size together, gain from a wavefront.
 [[nodiscard]] bool is_worth_tiling(std::int64_t rows, std::int64_t row_bytes, const ir::Machine& machine);

@@ -33,7 +33,8 @@ class BlockPlanner {
   Block run(const Graph& graph, const Buffers& inputs, const Buffers& outputs, int state_size) && {
     graph_ = &graph;
     for (std::size_t i = 0; i < inputs.size(); ++i) buffers_[graph.parameters[i]] = inputs[i];
-    std::vector<Cluster> clusters = find_clusters(graph, {share_kernels_, state_size, !machine_.gpu});
+    std::vector<Cluster> clusters = find_clusters(graph, {share_kernels_, state_size, machine_});
+    if (share_kernels_) narrow_outputs(graph, clusters);
     if (share_kernels_ && !machine_.gpu) clusters = tile_stencils(graph, clusters, machine_);
     const std::vector<Contents> contents = survey(clusters);
     for (std::size_t i = 0; i < clusters.size(); ++i) {

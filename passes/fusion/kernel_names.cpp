@@ -29,6 +29,7 @@ std::string describe_work(const Group& group) {
     case Group::Kind::wavefront: return fmt::format("{} tiled stencils", group.stages.size());
     case Group::Kind::product: return "matrix product";
     case Group::Kind::library: return group.graph.nodes.back().op == Op::gemm ? "large matrix product" : "eigensolver";
+    case Group::Kind::bands:
     case Group::Kind::map: break;
   }
   if (group.shape.empty()) return "scalars";

@@ -13,6 +13,8 @@ using namespace ir;
 
 /// All the rows that one thread keeps. More than this would not stay even in its share of the last cache.
 constexpr std::int64_t max_kept_bytes = std::int64_t{4} << 20;
+/// One ring that overflows the second cache saves less than the stencil loses by not being taken in columns.
+constexpr std::int64_t max_lone_ring_bytes = 1 << 20;
 /// A stage is called once for each row, so a row must be at least this fraction of the least array that is tiled.
 constexpr std::int64_t rows_in_least_array = 512;
 /// Rows are what threads share, and a ring should be a small part of its array.
@@ -27,6 +29,7 @@ struct Front {
   std::int64_t rows = 0;
   std::map<int, RowSchedule> stages;
   bool wraps = false;
+  std::int64_t kept_bytes = 0;
 };
 
 /// A map of one row may hold the ghosts of both walls, which a wavefront needs at opposite ends of its way.
@@ -54,7 +57,8 @@ class Tiler {
     }
     for (int cluster = 0; cluster < clusters_.size(); ++cluster) find_sources(cluster);
     for (const Value result : graph.results) {
-      if (owners_[result.node] != nobody) readers_[owners_[result.node]].push_back({nobody, {.bounded = false}});
+      if (owners_[result.node] != nobody)
+        readers_[owners_[result.node]].push_back({nobody, result.node, {.bounded = false}});
     }
   }
 
@@ -64,6 +68,9 @@ class Tiler {
       const Front front = grow_from(last);
       const auto saves_memory = [&](const auto& stage) { return stage.first != last && is_large(stage.first); };
       if (std::ranges::none_of(front.stages, saves_memory)) continue;
+      if (front.stages.size() == 2 && front.kept_bytes > max_lone_ring_bytes &&
+          roots_of(front.stages.begin()->first).size() == 1)
+        continue;
       Cluster joint{.kind = Group::Kind::wavefront, .shape = clusters_[last].shape};
       for (const auto& [cluster, schedule] : front.stages) {
         joint.stages.push_back(roots_of(cluster));
@@ -78,6 +85,7 @@ class Tiler {
  private:
   struct Reader {
     int cluster = nobody;
+    int root = 0;
     Halo halo;
   };
 
@@ -130,7 +138,7 @@ class Tiler {
     const std::vector<int> roots = roots_of(cluster);
     for (const auto& [id, halo] :
          clusters_[cluster].control ? read_whole(graph_.nodes[roots[0]]) : infer_halos(graph_, roots, is_stored)) {
-      readers_[owners_[id]].push_back({cluster, halo});
+      readers_[owners_[id]].push_back({cluster, id, halo});
       sources_[cluster].insert(owners_[id]);
     }
   }
@@ -152,39 +160,47 @@ class Tiler {
 
   [[nodiscard]] std::optional<Front> with_stage(Front front, int cluster) const {
     std::vector<std::int64_t> newest;
-    std::vector<std::int64_t> oldest;
+    std::map<int, std::int64_t> oldest;
     std::vector<std::int64_t> earliest;
     const int last = front.stages.rbegin()->first;
     for (Reader reader : readers_[cluster]) {
       // What is wanted after the wavefront is stored by its last stage.
-      if (reader.cluster > last && clusters_[cluster].shape == clusters_[last].shape) reader = {last};
+      if (reader.cluster > last && clusters_[cluster].shape == clusters_[last].shape) reader = {last, reader.root};
       if (!reader.halo.bounded || !front.stages.contains(reader.cluster)) return std::nullopt;
       const Halo& halo = reader.halo;
       const RowSchedule& later = front.stages.at(reader.cluster);
       newest.push_back(later.lead + halo.high);
-      oldest.push_back(later.lead + halo.low);
-      earliest.push_back(oldest.back() - later.warm_up);
+      std::int64_t& of_root = oldest.try_emplace(reader.root, later.lead + halo.low).first->second;
+      of_root = std::min(of_root, later.lead + halo.low);
+      earliest.push_back(later.lead + halo.low - later.warm_up);
       front.wraps = front.wraps || halo.wraps;
     }
     if (newest.empty()) return std::nullopt;
     const std::int64_t lead = std::ranges::max(newest);
-    const std::int64_t kept = std::min(lead - std::ranges::min(oldest) + 1, clusters_[cluster].shape[0]);
-    front.stages[cluster] = {lead, lead - std::ranges::min(earliest), kept};
+    const auto kept = [&](int root) {
+      return oldest.contains(root) ? std::min(lead - oldest.at(root) + 1, clusters_[cluster].shape[0]) : 1;
+    };
+    front.stages[cluster] = {lead, lead - std::ranges::min(earliest), mapped(roots_of(cluster), kept)};
     return front;
   }
 
   /// Fits the stages to an axis that wraps, and returns whether the front is within its limits. Row i is kept in place
   /// i modulo the number kept, so there that number must divide the axis.
   bool settle(Front& front) const {
-    std::int64_t bytes = 0;
+    front.kept_bytes = 0;
     for (auto& [cluster, schedule] : front.stages) {
       if (front.wraps && clusters_[cluster].shape[0] != front.rows) return false;
+      if (schedule.warm_up * rows_per_warm_up > front.rows) return false;
       schedule.wraps = front.wraps;
-      while (front.wraps && schedule.kept > 0 && front.rows % schedule.kept != 0) ++schedule.kept;
-      if (std::max(schedule.warm_up, schedule.kept - 1) * rows_per_warm_up > front.rows) return false;
-      bytes += schedule.kept * row_bytes(cluster);
+      const std::vector<int> roots = roots_of(cluster);
+      for (std::size_t i = 0; i < schedule.kept.size(); ++i) {
+        std::int64_t& kept = schedule.kept[i];
+        while (front.wraps && front.rows % kept != 0) ++kept;
+        if ((kept - 1) * rows_per_warm_up > front.rows) return false;
+        front.kept_bytes += kept * graph_.nodes[roots[i]].type().bytes() / clusters_[cluster].shape[0];
+      }
     }
-    return bytes <= max_kept_bytes;
+    return front.kept_bytes <= max_kept_bytes;
   }
 
   const Graph& graph_;

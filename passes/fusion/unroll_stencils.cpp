@@ -20,8 +20,8 @@ constexpr double max_flops_per_byte = 4;
 constexpr std::int64_t max_shared_bytes = 256 << 10;
 /// Each thread repeats a triangle of work, as deep as the steps reach together.
 constexpr std::int64_t rows_per_reach = 32;
-/// A state of fewer arrays of the least tiled size stays in the second cache as it is.
-constexpr std::int64_t least_state_arrays = 4;
+/// A step that reads and writes fewer arrays of the least tiled size stays in the second cache as it is.
+constexpr std::int64_t least_arrays = 6;
 constexpr std::int64_t max_unrolled_nodes = 600;
 
 /// How many steps of this body are best taken in one pass over memory.
@@ -43,7 +43,9 @@ std::int64_t useful_steps(const Graph& body, const Machine& machine) {
   }
   if (fields.empty() || flops > max_flops_per_byte * static_cast<double>(bytes)) return 1;
   const std::int64_t rows = body.nodes[fields[0]].type().shape[0];
-  if (!is_worth_tiling(rows, bytes / rows, machine) || bytes < least_state_arrays * machine.least_tiled_bytes) return 1;
+  std::int64_t traffic = bytes;
+  for (const Type& type : body.types(body.parameters)) traffic += type.bytes();
+  if (!is_worth_tiling(rows, bytes / rows, machine) || traffic < least_arrays * machine.least_tiled_bytes) return 1;
 
   std::int64_t reach = 0;
   for (const auto& [id, halo] :

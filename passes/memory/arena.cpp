@@ -54,7 +54,7 @@ std::int64_t fill_slot(Plan& plan, const std::vector<int>& buffers) {
     Buffer& buffer = plan.buffers[id];
     const std::int64_t alignment = buffer.bytes() < 16 * buffer_alignment ? sizeof(double) : buffer_alignment;
     buffer.place.position = round_up(end, alignment);
-    end = buffer.place.position + buffer.bytes();
+    end = buffer.place.position + padded_bytes(buffer);
     widest = std::max(widest, alignment);
   }
   return round_up(end, widest);

@@ -14,6 +14,10 @@ void update_in_place(ir::Plan& plan);
 /// is then one run of whole cache lines, which no other thread shares.
 void choose_layouts(ir::Plan& plan, const ir::Machine& machine);
 
+/// Joins kernels that hand large arrays to one another row by row, as the layers of a network do. Each thread takes a
+/// band of rows through them all, so that what lies between them stays in its cache, and never exists whole.
+void join_bands(ir::Plan& plan, const ir::Machine& machine);
+
 /// Lets a kernel write an output over an input that nothing needs afterwards. The stores then land on cache lines that
 /// the same thread has just read, so none has to be fetched, from memory or from another core, only to be overwritten.
 void overwrite_dying_inputs(ir::Plan& plan);

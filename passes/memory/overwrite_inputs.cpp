@@ -27,7 +27,8 @@ class Overwriter {
     for (int time = 0; time < block_.size(); ++time) {
       if (block_[time].kind != Step::Kind::launch) continue;
       const Group& group = plan_.groups[block_[time].operand];
-      if (group.kind == Group::Kind::reduce || group.kind == Group::Kind::update) continue;
+      using enum Group::Kind;
+      if (group.kind == reduce || group.kind == update || group.kind == bands) continue;
       const std::vector<Read> reads = reads_of(group);
       for (const int output : group.outputs) {
         if (locals_.contains(output) && locals_.at(output).first == time) reuse_for(group, reads, output, time);

@@ -109,7 +109,9 @@ TEST_CASE("the four stages of a large RK4 step are one wavefront that keeps a fe
   const std::vector<ir::Group> large = wavefronts_of(step_on({256, 512}));
   REQUIRE(large.size() == 1);
   CHECK(large[0].inputs.size() == 1);
-  for (const ir::Stage& stage : large[0].stages) CHECK(stage.schedule.kept <= 7);
+  for (const ir::Stage& stage : large[0].stages) {
+    for (const std::int64_t rows : stage.schedule.kept) CHECK(rows <= 7);
+  }
   CHECK(wavefronts_of(step_on({64, 64})).empty());
 }
 

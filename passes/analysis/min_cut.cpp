@@ -1,4 +1,4 @@
-#include "passes/checkpointing/min_cut.h"
+#include "passes/analysis/min_cut.h"
 
 #include <numeric>
 
