@@ -1,6 +1,7 @@
 #include "passes/derivatives/guards.h"
 
 #include <cmath>
+#include <map>
 
 #include "ir/rules.h"
 
@@ -29,14 +30,39 @@ Values exposed_operands(const Node& node, const Mask& results) {
   return rules(node.op).derivatives.shows_faults(node) ? node.operands : Values();
 }
 
+/// The ranges that have been sliced from each axis of each value.
+class Slices {
+ public:
+  /// Returns whether those of this axis now cover it.
+  bool add(const Graph& graph, const Node& node) {
+    const auto& [axis, start, length, step] = node.get<Slice>();
+    if (step != 1) return false;
+    auto& [covered, later] = axes_[{node.operands[0], axis}];
+    later.emplace(start, start + length);
+    for (; !later.empty() && later.begin()->first <= covered; later.erase(later.begin()))
+      covered = std::max(covered, later.begin()->second);
+    return covered == graph.type(node.operands[0]).shape[axis];
+  }
+
+ private:
+  struct Ranges {
+    std::int64_t covered = 0;
+    std::multimap<std::int64_t, std::int64_t> later;
+  };
+  std::map<std::pair<Value, int>, Ranges> axes_;
+};
+
 std::vector<Mask> find_exposed(const Graph& graph, const Mask& results) {
   std::vector<Mask> exposed = mapped(graph.nodes, [](const Node& node) { return Mask(node.types.size()); });
   const auto mark = [&](const Values& values) {
     for (const Value value : values) exposed[value.node][value.result] = true;
   };
   mark(selected(graph.results, results));
+  Slices slices;
   for (int id = graph.size(); id-- > 0;) {
-    if (any(exposed[id])) mark(exposed_operands(graph.nodes[id], exposed[id]));
+    const Node& node = graph.nodes[id];
+    if (!any(exposed[id])) continue;
+    mark(node.op == Op::slice && slices.add(graph, node) ? node.operands : exposed_operands(node, exposed[id]));
   }
   return exposed;
 }
