@@ -1,7 +1,6 @@
 #include "ir/packing.h"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "ir/schedule.h"
@@ -20,16 +19,17 @@ Packing pack(const std::vector<Lifetime>& lifetimes) {
   std::ranges::stable_sort(order, std::greater(), [&](int i) { return lifetimes[i].bytes; });
 
   Packing packing{.offsets = std::vector<std::int64_t>(lifetimes.size())};
-  std::multimap<std::int64_t, const Lifetime*> placed;
+  using Placed = std::pair<std::int64_t, Lifetime>;
+  std::vector<Placed> placed;
   for (const int i : order) {
     const Lifetime& next = lifetimes[i];
     std::int64_t offset = 0;
     for (const auto& [start, other] : placed) {
       if (start >= offset + next.bytes) break;
-      const bool alive_together = other->first <= next.last && next.first <= other->last;
-      if (alive_together) offset = std::max(offset, round_up(start + other->bytes, buffer_alignment));
+      const bool alive_together = other.first <= next.last && next.first <= other.last;
+      if (alive_together) offset = std::max(offset, round_up(start + other.bytes, buffer_alignment));
     }
-    placed.emplace(offset, &next);
+    placed.emplace(std::ranges::upper_bound(placed, offset, {}, &Placed::first), offset, next);
     packing.offsets[i] = offset;
     packing.bytes = std::max(packing.bytes, round_up(offset + next.bytes, buffer_alignment));
   }

@@ -153,7 +153,7 @@ std::vector<int> buffers_touched(const Plan& plan, const Step& step) {
   return touched;
 }
 
-void rename_buffer(Plan& plan, Block& block, int from, int to) {
+void rename_buffer(Plan& plan, std::span<Step> block, int from, int to) {
   for_each_step(block, [&](Step& step) {
     if (step.kind == Step::Kind::launch) {
       rename_buffer(plan.groups[step.operand], from, to);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -143,8 +144,8 @@ void for_each_step(Steps& block, const Visit& visit) {
 /// The buffers that a step, or any step inside it, reads or writes. A buffer may be listed more than once.
 [[nodiscard]] std::vector<int> buffers_touched(const Plan& plan, const Step& step);
 
-/// Makes the steps of a block, and those inside them, use buffer `to` wherever they use `from`.
-void rename_buffer(Plan& plan, Block& block, int from, int to);
+/// Makes some steps, and those inside them, use buffer `to` wherever they use `from`.
+void rename_buffer(Plan& plan, std::span<Step> block, int from, int to);
 
 [[nodiscard]] std::string to_text(const Plan& plan);
 

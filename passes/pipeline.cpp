@@ -1,5 +1,7 @@
 #include "passes/pipeline.h"
 
+#include <algorithm>
+
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "passes/checkpointing/checkpointing.h"
@@ -19,31 +21,43 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   // Passes may leave dead nodes behind, and those after them count uses, so dead code is removed after each.
   const auto on_graph = [&](std::string_view name, const auto& pass) {
     run(name, graph, [&] {
-      graph = remove_dead_code(pass(graph));
+      graph = pass(graph);
+      if (!is_all_live(graph)) graph = remove_dead_code(graph);
       ir::verify(graph);
     });
   };
 
+  // To copy a large graph for nothing would take as long as most passes do.
+  const auto on_ops = [&](std::initializer_list<ir::Op> ops, std::string_view name, const auto& pass) {
+    if (contains(graph, [&](const ir::Node& node) { return std::ranges::count(ops, node.op) > 0; }))
+      return on_graph(name, pass);
+    run(name, graph, [] {});
+  };
+  const auto for_machine = [&](const auto& pass) {
+    return [&](const ir::Graph& whole) { return pass(whole, options.machine); };
+  };
+  using enum ir::Op;
+
   const Interface interface{graph.types(graph.parameters), graph.types(graph.results)};
-  on_graph("dead-code", std::identity());
+  run("dead-code", graph, [&] { ir::verify(graph = remove_dead_code(graph)); });
   on_graph("expand-derivatives", expand_derivatives);
   on_graph("simplify", simplify);
-  on_graph("prune-transforms", prune_transforms);
-  on_graph("join-sweeps", join_sweeps);
-  on_graph("choose-residuals", choose_residuals);
-  on_graph("choose-products", [&](const ir::Graph& whole) { return choose_products(whole, options.machine); });
+  on_ops({fft}, "prune-transforms", prune_transforms);
+  on_ops({reverse_scan}, "join-sweeps", join_sweeps);
+  on_ops({reverse_scan}, "choose-residuals", choose_residuals);
+  on_ops({matmul}, "choose-products", for_machine(choose_products));
   on_graph("split-components", split_components);
-  on_graph("split-transforms", [&](const ir::Graph& whole) { return split_transforms(whole, options.machine); });
-  on_graph("split-reductions", [&](const ir::Graph& whole) { return split_reductions(whole, options.machine); });
+  on_ops({fft}, "split-transforms", for_machine(split_transforms));
+  on_graph("split-reductions", for_machine(split_reductions));
   on_graph("split-complex", split_complex);
   on_graph("simplify-planes", simplify);
-  on_graph("split-concatenations", split_concatenations);
-  on_graph("hoist", hoist_invariants);
+  on_ops({concatenate}, "split-concatenations", split_concatenations);
+  on_ops({scan, reverse_scan, while_loop}, "hoist", hoist_invariants);
   on_graph("common-subexpressions", merge_common_subexpressions);
   if (options.machine.fma) on_graph("contract", contract_products);
   if (options.fuse && !options.machine.gpu && !options.shard) {
-    on_graph("unroll-stencils",
-             [&](const ir::Graph& whole) { return simplify(unroll_stencils(whole, options.machine)); });
+    on_ops({scan, reverse_scan}, "unroll-stencils",
+           [&](const ir::Graph& whole) { return simplify(unroll_stencils(whole, options.machine)); });
   }
   // Dead code stays after this one: what is dead on one rank may be what another waits for.
   if (options.shard)

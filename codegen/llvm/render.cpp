@@ -10,6 +10,8 @@ namespace {
 
 /// Enough to repay the cost of an object file, and little enough to spread a program over the cores.
 constexpr std::size_t unit_bytes = 150'000;
+/// LLVM notes for each access of an inlined routine all the slots that it cannot overlap.
+constexpr std::size_t max_inlined_slots = 48;
 
 class ModuleRenderer {
  public:
@@ -20,7 +22,7 @@ class ModuleRenderer {
     for (int i = 0; i < module_.kernels.size(); ++i) {
       const std::vector<Call>& calls = module_.kernels[i].calls;
       // A lone routine may have only a few elements to a tile, so it goes inside the loop over tiles.
-      const bool inlined = calls.size() == 1;
+      const bool inlined = calls.size() == 1 && calls[0].slots.size() <= max_inlined_slots;
       if (inlined) define_routine(calls[0].routine, "internal", fmt::format("body{}", i), "alwaysinline");
       define_kernel(i, inlined);
       for (const Call& call : calls) {

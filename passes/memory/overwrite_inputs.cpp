@@ -50,7 +50,7 @@ class Overwriter {
         continue;
       }
       locals_.at(input).last = locals_.at(output).last;
-      return rename_buffer(plan_, block_, output, input);
+      return rename_buffer(plan_, std::span(block_).subspan(time, locals_.at(output).last + 1 - time), output, input);
     }
   }
 

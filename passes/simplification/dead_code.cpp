@@ -106,6 +106,14 @@ class Trimmer {
 
 Graph remove_dead_code(const Graph& graph) { return keep_results(graph, Mask(graph.results.size(), true)); }
 
+bool is_all_live(const Graph& graph) {
+  const std::vector<int> users = use_counts(graph);
+  for (int id = 0; id < graph.size(); ++id) {
+    if (!graph.nodes[id].regions.empty() || (users[id] == 0 && graph.nodes[id].op != Op::parameter)) return false;
+  }
+  return true;
+}
+
 Graph keep_results(const Graph& graph, const Mask& results) {
   return Trimmer().trimmed(graph, Mask(graph.parameters.size(), true), results);
 }

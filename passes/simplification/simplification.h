@@ -10,7 +10,10 @@ namespace wholestep::passes {
 /// The parameters of the graph itself stay.
 [[nodiscard]] ir::Graph remove_dead_code(const ir::Graph& graph);
 
-/// The same, for a graph that is to return only some of its results.
+/// Whether it is quick to see that this would remove nothing.
+[[nodiscard]] bool is_all_live(const ir::Graph& graph);
+
+/// `remove_dead_code` for a graph that is to return only some of its results.
 [[nodiscard]] ir::Graph keep_results(const ir::Graph& graph, const ir::Mask& results);
 
 /// The parameters on which some of the results depend.
