@@ -70,8 +70,8 @@ target_sources(wholestep_test_numbers INTERFACE $<TARGET_OBJECTS:wholestep_test_
 
 wholestep_test(ir LIBRARIES wholestep_test_numbers SOURCES ir/graph_test.cpp ir/interpreter_test.cpp ir/parallel_test.cpp)
 wholestep_test(passes COST 20 LIBRARIES wholestep_test_numbers SOURCES
-  passes/graph_passes_test.cpp passes/lowering_test.cpp passes/plan_test.cpp passes/tiling_test.cpp
-  passes/shard/partition_test.cpp passes/shard/shard_test.cpp)
+  passes/bands_test.cpp passes/graph_passes_test.cpp passes/lowering_test.cpp passes/plan_test.cpp
+  passes/tiling_test.cpp passes/shard/partition_test.cpp passes/shard/shard_test.cpp)
 wholestep_test(codegen COST 35 LIBRARIES wholestep_test_numbers SOURCES
   codegen/arithmetic_test.cpp codegen/bounds_checks_test.cpp codegen/code_size_test.cpp codegen/fft_test.cpp
   codegen/random_graphs_test.cpp)

@@ -1,5 +1,6 @@
 #include "passes/derivatives/cotangent_sum.h"
 
+#include <algorithm>
 #include <map>
 #include <numeric>
 
@@ -47,6 +48,8 @@ Values with_parts_joined(Builder& builder, const Values& terms, int axis) {
 
 Value add_all(Builder& builder, Values terms) {
   for (int axis = 0; axis < builder.type(terms[0]).rank(); ++axis) terms = with_parts_joined(builder, terms, axis);
+  // What an element gives to itself is then one sum, which need not wait for its neighbours.
+  std::ranges::stable_partition(terms, [&](Value term) { return builder.node(term).op != Op::shift; });
   return std::accumulate(terms.begin() + 1, terms.end(), terms[0],
                          [&](Value total, Value term) { return add_term(builder, total, term); });
 }

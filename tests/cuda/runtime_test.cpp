@@ -174,10 +174,17 @@ TEST_CASE("threads that call a program at once each get their own answer") {
 }
 
 TEST_CASE("a line that is too long for shared memory is transformed in global memory") {
-  const Tensor x = random_array(DType::float64, {2, 1 << 15}, 1);
+  const Tensor x = random_array(DType::float64, {2, 4099}, 1);
   const auto program = compile(filter, on_gpu());
   CHECK(relative_error(program(x), compile(filter)(x)) < 1e-13);
   CHECK(mentions(program.dump("cuda", x), "p.scratch"));
+}
+
+TEST_CASE("a very long line is transformed as short ones, in shared memory") {
+  const Tensor x = random_array(DType::float64, {1, 1 << 14}, 1);
+  const auto program = compile(filter, on_gpu());
+  CHECK(relative_error(program(x), compile(filter)(x)) < 1e-13);
+  CHECK(!mentions(program.dump("cuda", x), "p.scratch"));
 }
 
 TEST_CASE("a profile counts and times every launch") {

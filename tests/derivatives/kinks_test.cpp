@@ -86,6 +86,18 @@ TEST_CASE("the derivative of a polynomial has only plain products") {
   CHECK(guards([&](const Tensor& x) { return max(rollout(x)); }) > 1);
 }
 
+TEST_CASE("slices need no guards if together they cover their array") {
+  const auto pieces = [](std::int64_t restart) {
+    return [=](const Tensor& x) {
+      const Tensor y = x * vector_of({1, 2, restart == 2 ? 3.0 : NAN, 4, 5});
+      return sum(slice(y, 0, 0, 2)) + 2 * sum(slice(y, 0, restart, 5));
+    };
+  };
+  CHECK(!mentions(compile(grad(pieces(2))).dump("plan", 1.0), "= scale("));
+  check_gradient_is(pieces(2), 1.0, 27.0);
+  check_gradient_is(pieces(3), 1.0, 21.0);
+}
+
 TEST_CASE("a quotient needs no guards unless its denominator may be infinite") {
   const auto guards = [](const Scalar& f) { return occurrences(compile(grad(f)).dump("plan", ones({5})), "= scale("); };
   const auto softened = [](const Tensor& x) { return x / ((1 + x * x) * sqrt(1 + x * x)); };

@@ -115,6 +115,18 @@ TEST_CASE("the four stages of a large RK4 step are one wavefront that keeps a fe
   CHECK(wavefronts_of(step_on({64, 64})).empty());
 }
 
+TEST_CASE("a map hands on the fewest arrays that its neighbours need") {
+  const Recording model({floor(8 * Tensor(random_array(DType::float64, {9, 20}, 1)))}, [](const Leaves& in) {
+    Leaves f{abs(in[0])};
+    for (int i = 1; i < 6; ++i) f.push_back(maximum(f.back() * in[0], i) % 7);
+    const Tensor east = f[0] * f[1] + f[2] * f[3] + f[4] * f[5];
+    const Tensor south = f[0] * f[5] + f[1] * f[4] + f[2] - f[3];
+    return Leaves{roll(east, 1, 1) + shift(south, 1, 0)};
+  });
+  CHECK(passes::make_plan(model.graph, {}).groups[0].outputs.size() == 2);
+  CHECK((model.compiled({.threads = 1}, some_target(1)) == model.interpreted()));
+}
+
 TEST_CASE("a vector that wraps around a row is not gathered") {
   const auto program = compile([](const Tensor& f) { return roll(f, 1, 1) + roll(f, -2, 1) * shift(f, 1, 1); });
   for (const int length : {6, 8, 19, 32})
