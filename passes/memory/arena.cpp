@@ -8,6 +8,9 @@ namespace {
 
 using namespace ir;
 
+/// Smaller arrays stay in the cache however they lie.
+constexpr std::int64_t least_padded_on_tape = 1 << 17;
+
 /// An odd number of cache lines, if it is large. Arrays of one shape then start in different sets of the cache, and a
 /// kernel that reads thirty of them runs twice as fast.
 std::int64_t padded_bytes(const Buffer& buffer) {
@@ -54,7 +57,7 @@ std::int64_t fill_slot(Plan& plan, const std::vector<int>& buffers) {
     Buffer& buffer = plan.buffers[id];
     const std::int64_t alignment = buffer.bytes() < 16 * buffer_alignment ? sizeof(double) : buffer_alignment;
     buffer.place.position = round_up(end, alignment);
-    end = buffer.place.position + padded_bytes(buffer);
+    end = buffer.place.position + (buffer.bytes() < least_padded_on_tape ? buffer.bytes() : padded_bytes(buffer));
     widest = std::max(widest, alignment);
   }
   return round_up(end, widest);

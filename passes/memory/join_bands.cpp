@@ -166,8 +166,8 @@ class BandJoiner {
     std::int64_t step = 1;
     for (const int number : chain.groups) {
       const Group& group = plan_.groups[number];
-      const bool has_patches = group.kind == Group::Kind::product && group.shape.size() == 2;
-      if (has_patches || element_count(after(group.shape, 1)) < least_long_row)
+      const bool has_short_rows = element_count(after(group.shape, 1)) < least_long_row;
+      if (group.kind == Group::Kind::product ? group.shape.size() == 2 : has_short_rows)
         step = std::lcm(step, even_rows / std::gcd(even_rows, group.shape[0] / chain.grains));
     }
     const std::int64_t wanted = std::min(usual_band_bytes / grain_bytes, chain.grains / least_bands);
