@@ -3,6 +3,7 @@ project(wholestep VERSION 0.1.0 DESCRIPTION "A compiler and runtime for differen
 
 option(WHOLESTEP_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WHOLESTEP_MPI "Run on several ranks, if MPI is found" ON)
+option(WHOLESTEP_PYTHON "Build the Python module, for a Python that has nanobind" OFF)
 option(WHOLESTEP_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/sanitizers.cmake)
@@ -24,6 +25,9 @@ add_subdirectory(frontends/bloch)
 add_subdirectory(frontends/io)
 add_subdirectory(frontends/workflows)
 add_subdirectory(frontends/cli)
+if(WHOLESTEP_PYTHON)
+  add_subdirectory(frontends/python)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)

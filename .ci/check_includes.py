@@ -37,6 +37,7 @@ MAY_USE: dict[str, set[str]] = {
     "frontends/workflows/include": {PUBLIC, "frontends/bloch", "frontends/io"},
     "frontends/workflows": {PUBLIC, WORKFLOWS, "frontends/plasma", "frontends/bloch", "frontends/io"},
     "frontends/cli": {PUBLIC, WORKFLOWS, "frontends/workflows", "frontends/io"},
+    "frontends/python": {PUBLIC, WORKFLOWS, "frontends/workflows", "frontends/io", "frontends/bloch"},
     "examples": {PUBLIC, WORKFLOWS, "frontends/plasma"},
 }
 PUBLIC_FOLDERS = ("ir/include", "frontends/exported/include", "frontends/cpp/include")

@@ -29,9 +29,10 @@ void* allocate_elements(std::size_t bytes) {
   return elements;
 }
 
-void free_elements(void* elements, std::size_t bytes) noexcept {
+void ReleaseElements::operator()(std::byte* elements) const noexcept {
+  if (lender) return;
   if (bytes < least_placed_bytes) return ::operator delete(elements);
-  std::free(static_cast<void**>(elements)[-1]);
+  std::free(reinterpret_cast<void**>(elements)[-1]);
 }
 
 }  // namespace wholestep::detail

@@ -24,6 +24,9 @@ std::string describe(const SolveError::Status& status) {
 
 SolveError::SolveError(const Status& status) : Error(describe(status)), status_(status) {}
 
+RequirementError::RequirementError(std::int64_t number)
+    : ModelError(fmt::format("requirement {} of the model is not met", number)), number_(number) {}
+
 std::string ir::out_of_range(std::int64_t index, std::int64_t extent) {
   return fmt::format("index {} is out of range for an axis of {} entries; Indices::clip would take the nearest", index,
                      extent);
@@ -41,6 +44,7 @@ void ir::expect_convergence(std::span<const double> outcomes) {
     // An index may be so large that it rounds to a number that no int64 holds.
     const auto count = static_cast<std::int64_t>(std::min(outcomes[2], std::nextafter(0x1p63, 0)));
     if (attempt == Attempt::indexing) throw ModelError(out_of_range(count, static_cast<std::int64_t>(outcomes[1])));
+    if (attempt == Attempt::requirement) throw RequirementError(count);
     if (attempt == Attempt::integration) throw SolveError({.iterations = count, .stalled_at = outcomes[1]});
     throw SolveError({outcomes[0], outcomes[1], count, attempt == Attempt::adjoint_solve});
   }

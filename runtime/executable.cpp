@@ -90,6 +90,7 @@ void Executable::reverse(const ir::Step& step) {
   Tape& tape = tapes_[step.tape];
   size_tape(step.tape, count_of(step));
   const auto run_block = [&](int block, const Slots& slots) {
+    InterruptCheck::poll();
     point_tape(step.tape, slots);
     walk(step.blocks[block]);
   };

@@ -88,6 +88,9 @@ add_dependencies(test_examples kuramoto_sivashinsky nine_field)
 
 add_subdirectory(frontends/cpp)
 add_subdirectory(frontends/plasma)
+if(WHOLESTEP_PYTHON)
+  add_subdirectory(frontends/python)
+endif()
 wholestep_test(solver KEEP_KERNELS LIBRARIES wholestep_test_numbers wholestep::bloch
   SOURCES frontends/bloch/solver_test.cpp)
 add_subdirectory(frontends/bloch)

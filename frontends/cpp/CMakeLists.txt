@@ -20,7 +20,7 @@ wholestep_library(api
   linalg/triangular.cpp
   methods/integrate.cpp methods/integrators.cpp methods/spectral.cpp methods/stencil.cpp methods/system.cpp
   ops/convolution.cpp ops/cosine_transforms.cpp ops/cumulative.cpp ops/elementary.cpp ops/elementwise.cpp ops/fourier.cpp
-  ops/indexing.cpp ops/random_keys.cpp ops/reductions.cpp ops/shapes.cpp ops/sorting.cpp
+  ops/index_runs.cpp ops/indexing.cpp ops/random_keys.cpp ops/reductions.cpp ops/shapes.cpp ops/sorting.cpp
   optimise/adam.cpp optimise/curvature.cpp optimise/damped_step.cpp optimise/domain.cpp optimise/layout.cpp
   optimise/lbfgs.cpp optimise/levenberg_marquardt.cpp optimise/line_search.cpp optimise/linear_model.cpp
   optimise/monitor.cpp optimise/objectives.cpp optimise/units.cpp

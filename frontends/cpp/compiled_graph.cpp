@@ -119,7 +119,8 @@ std::vector<Array> CompiledGraph::run(const std::vector<const Array*>& arguments
   const std::unique_ptr<runtime::Executable, decltype(put_back)> executable(take_executable().release(), put_back);
   if (lock != nullptr) lock->unlock();
 
-  std::vector<Array> results = ir::mapped(results_, [](const ir::Type& type) { return Array(type.dtype, type.shape); });
+  std::vector<Array> results =
+      ir::mapped(results_, [](const ir::Type& type) { return Array::unfilled(type.dtype, type.shape); });
   std::vector<void*> outputs(results.size());
   std::ranges::transform(results, outputs.begin(), [](Array& result) { return result.bytes().data(); });
   executable->run(ir::mapped(arguments, [](const Array* x) -> const void* { return x->bytes().data(); }), outputs);

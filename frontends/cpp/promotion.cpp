@@ -12,8 +12,14 @@ Kind kind_of(DType dtype) {
   return ir::is_float(dtype) ? Kind::real : ir::is_integer(dtype) ? Kind::integer : Kind::boolean;
 }
 
+bool has_no_precision(const Operand& x) { return x.literal || is_weak(x.tensor); }
+
 Tensor apply_in(DType dtype, ir::Op op, std::initializer_list<Operand> operands) {
-  return apply(op, ir::mapped(operands, [&](const Operand& x) { return as(x, dtype); }), {}, operands.begin()->where);
+  const Tensor result =
+      apply(op, ir::mapped(operands, [&](const Operand& x) { return as(x, dtype); }), {}, operands.begin()->where);
+  const bool stays_weak =
+      std::ranges::all_of(operands, has_no_precision) && !std::ranges::all_of(operands, &Operand::literal);
+  return stays_weak ? weak(result) : result;
 }
 
 }  // namespace
@@ -24,7 +30,9 @@ DType common_dtype(std::span<const Operand> operands) {
   if (kind == Kind::boolean) return DType::boolean;
 
   const DType narrow = kind == Kind::integer ? DType::int32 : DType::float32;
-  const auto sets_precision = [](const Operand& x) { return !x.literal && x.tensor.dtype() != DType::boolean; };
+  const auto sets_precision = [](const Operand& x) {
+    return !has_no_precision(x) && x.tensor.dtype() != DType::boolean;
+  };
   const auto needs_wide = [&](const Operand& x) {
     return sets_precision(x) && ir::real_dtype(x.tensor.dtype()) != narrow;
   };

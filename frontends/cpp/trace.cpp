@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <ranges>
+#include <set>
 
 #include "ir/interpreter.h"
 #include "ir/rewrite.h"
@@ -16,6 +18,9 @@ namespace detail {
 namespace {
 
 class Recording;
+
+/// The interpreter would take seconds over more.
+constexpr std::int64_t max_folded_size = 1 << 24;
 
 thread_local std::vector<Recording*> recordings;
 thread_local std::vector<std::string_view> labels;
@@ -68,12 +73,47 @@ class Recording {
     return maker == recordings.end() ? passes::IntegerRange() : passes::integer_range((*maker)->builder_, state.value);
   }
 
+  static std::optional<Tensor> known(const Tensor& tensor) {
+    const TensorState& state = *tensor.state();
+    if (state.elements) return state.scattered_over ? std::nullopt : std::optional(tensor);
+    const auto maker = std::ranges::find(recordings, state.recording, &Recording::id_);
+    return maker == recordings.end() ? std::nullopt : (*maker)->fold(state.value);
+  }
+
   Closure finish(const Leaves& results, Location where) && {
     ir::Values values = values_of(results, where);
     return {std::move(builder_).finish(std::move(values)), std::move(captured_)};
   }
 
  private:
+  /// Nothing is evaluated unless all of it can be. Operands come before their users, so one walk each way suffices.
+  std::optional<Tensor> fold(ir::Value wanted) {
+    std::vector<int> needed;
+    for (std::set<int> pending{wanted.node}; !pending.empty();) {
+      const int id = pending.extract(std::prev(pending.end())).value();
+      const ir::Node& node = builder_.node({id});
+      if (!folded_.contains(id) && node.op == ir::Op::parameter) {
+        const std::optional<Tensor> outside = sources_.contains(id) ? known(sources_.at(id)) : std::nullopt;
+        folded_[id] = outside ? Leaves{*outside} : Leaves();
+      }
+      const bool is_barred =
+          family(node.op) == ir::Family::control || node.op == ir::Op::probe || node.type().size() > max_folded_size;
+      if (folded_.contains(id) ? folded_.at(id).empty() : is_barred) {
+        folded_[wanted.node] = {};
+        return std::nullopt;
+      }
+      if (folded_.contains(id)) continue;
+      needed.push_back(id);
+      for (const ir::Value operand : node.operands) pending.insert(operand.node);
+    }
+    for (const int id : std::views::reverse(needed)) {
+      const ir::Node& node = builder_.node({id});
+      const auto elements = [&](ir::Value x) { return &folded_.at(x.node)[x.result].array(); };
+      folded_[id] = as_tensors(ir::evaluate(node, ir::mapped(node.operands, elements)));
+    }
+    return folded_.at(wanted.node)[wanted.result];
+  }
+
   [[nodiscard]] Tensor tensor_for(ir::Value value) const {
     return make_tensor({.type = builder_.type(value), .recording = id_, .value = value});
   }
@@ -98,11 +138,18 @@ class Recording {
     if (!state.elements && std::ranges::find(recordings, state.recording, &Recording::id_) == recordings.end()) {
       reject_stale(where);
     }
-    if (!parameters_.contains(&state)) {
-      parameters_[&state] = builder_.parameter(state.type);
-      captured_.push_back(tensor);
-    }
-    return parameters_.at(&state);
+    if (const auto found = parameters_.find(&state); found != parameters_.end()) return found->second;
+    if (!state.elements || !state.elements->is_borrowed()) return capture(tensor);
+    // Its owner may change it, and may lend it again for each use.
+    const auto same =
+        std::ranges::find_if(captured_, [&](const Tensor& x) { return x.state()->elements == state.elements; });
+    return same == captured_.end() ? capture(Array(*state.elements)) : parameters_.at(same->state().get());
+  }
+
+  ir::Value capture(const Tensor& tensor) {
+    const ir::Value value = parameters_[tensor.state().get()] = builder_.parameter(tensor.state()->type);
+    sources_.emplace(value.node, captured_.emplace_back(tensor));
+    return value;
   }
 
   static inline std::atomic<std::uint64_t> count = 0;
@@ -110,6 +157,9 @@ class Recording {
   ir::Builder builder_;
   Leaves captured_;
   std::map<const TensorState*, ir::Value> parameters_;
+  /// By node: the tensor that each of those stands for, and the results that are known now, or none if they cannot be.
+  std::map<int, Tensor> sources_;
+  std::map<int, Leaves> folded_;
 };
 
 }  // namespace
@@ -155,14 +205,6 @@ std::vector<ir::Type> types_of(const Leaves& tensors) {
   return types;
 }
 
-CallSite::CallSite(Location where) : outermost_(!call_site) {
-  if (outermost_) call_site = where;
-}
-
-CallSite::~CallSite() {
-  if (outermost_) call_site.reset();
-}
-
 void reject(Location where, std::string_view function, std::string_view message) {
   ir::reject(origin_at(where), function, message);
 }
@@ -191,6 +233,25 @@ const Array& Tensor::array(Location where) const& {
                  "its elements are not known while the function is being compiled; return it, or branch on it with "
                  "where, cond or while_loop");
 }
+
+CallSite::CallSite(Location where) : outermost_(!detail::call_site) {
+  if (outermost_) detail::call_site = where;
+}
+
+CallSite::~CallSite() {
+  if (outermost_) detail::call_site.reset();
+}
+
+Tensor weak(const Tensor& scalar) {
+  if (scalar.ndim() != 0 || is_weak(scalar)) return scalar;
+  detail::TensorState state = *scalar.state();
+  state.weak = true;
+  return detail::make_tensor(std::move(state));
+}
+
+bool is_weak(const Tensor& x) { return x.state()->weak; }
+
+std::optional<Tensor> known_now(const Tensor& x) { return detail::Recording::known(x); }
 
 Label::Label(std::string_view name) { detail::labels.push_back(ir::intern(name)); }
 Label::~Label() { detail::labels.pop_back(); }

@@ -24,6 +24,7 @@ struct TensorState {
   ir::Value value;
   /// Whether the elements are a number from the model's source, to be built into the code.
   bool literal = false;
+  bool weak = false;
   /// If so, the elements are only this rank's part.
   std::shared_ptr<const passes::Partition> scattered_over;
 };
@@ -56,18 +57,6 @@ Leaves apply_regions(ir::Op op, Leaves leading, const Leaves& inputs, const std:
 [[nodiscard]] passes::IntegerRange known_range(const Tensor& integers);
 
 [[nodiscard]] std::vector<ir::Type> types_of(const Leaves& tensors);
-
-/// While it lives, errors name this line rather than the lines of the library code that works on its behalf.
-class CallSite {
- public:
-  explicit CallSite(Location where);
-  ~CallSite();
-  CallSite(const CallSite&) = delete;
-  CallSite& operator=(const CallSite&) = delete;
-
- private:
-  bool outermost_;
-};
 
 [[noreturn]] void reject(Location where, std::string_view function, std::string_view message);
 

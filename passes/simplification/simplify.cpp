@@ -168,7 +168,57 @@ class Simplifier {
     if (const std::optional<Array> scalar = b_.uniform_value(x); scalar && (!adds_zeros || is(x, 0.0))) {
       return b_.broadcast(b_.constant(*scalar), node.type().shape);
     }
-    return b_.node(x).op == node.op ? merge_views(node, Node(b_.node(x))) : std::nullopt;
+    const Node inner = b_.node(x);
+    if (inner.op == node.op) return merge_views(node, inner);
+    if (node.op == Op::pad) return as_shift(node, inner);
+    if (node.op == Op::slice && inner.op == Op::concatenate) return one_part(node.get<Slice>(), inner);
+    return inner.op == Op::broadcast ? under_broadcast(node, inner.operands[0]) : std::nullopt;
+  }
+
+  // pad(x[k:], after = k) and pad(x[:-k], before = k)
+  Rewritten as_shift(const Node& node, const Node& inner) {
+    if (inner.op != Op::slice || b_.type(inner.operands[0]) != node.type()) return std::nullopt;
+    const auto& [axis, before, after] = node.get<Pad>();
+    const auto& slice = inner.get<Slice>();
+    if (slice != Slice{axis, after, slice.length} || (before != 0 && after != 0)) return std::nullopt;
+    return make(Op::shift, inner.operands, Shift{axis, after - before});
+  }
+
+  /// A slice of a concatenation that lies within one of its parts, or that rolls an array which is there twice.
+  Rewritten one_part(Slice slice, const Node& whole) {
+    if (slice.axis != whole.get<Along>().axis) return std::nullopt;
+    const Value x = whole.operands[0];
+    if (whole.operands == Values{x, x} && slice.step == 1 && slice.length == b_.type(x).shape[slice.axis])
+      return make(Op::shift, {x}, Shift{slice.axis, slice.start % slice.length, true});
+    for (const Value part : whole.operands) {
+      const std::int64_t extent = b_.type(part).shape[slice.axis];
+      const std::int64_t last = slice.start + (slice.length - 1) * slice.step;
+      if (std::min(slice.start, last) >= 0 && std::max(slice.start, last) < extent)
+        return make(Op::slice, {part}, slice);
+      slice.start -= extent;
+    }
+    return std::nullopt;
+  }
+
+  // view(broadcast(x)) -> broadcast(view(x)), so that what is constant along an axis is still seen to be.
+  Rewritten under_broadcast(const Node& node, Value x) {
+    const Shape wide = b_.type(node.operands[0]).shape;
+    const Type narrow{node.type().dtype, joined(Shape(wide.size() - b_.type(x).rank(), 1), b_.type(x).shape)};
+    const auto viewed = [&] { return make(node.op, {make(Op::reshape, {x}, Target{narrow})}, node.attributes); };
+    if (node.op == Op::permute) return stretch(viewed(), node.type());
+    if (node.op == Op::slice) return stretch(narrow.shape[node.get<Slice>().axis] == 1 ? x : viewed(), node.type());
+    if (node.op == Op::shift && node.get<Shift>().wrap)
+      return stretch(narrow.shape[node.get<Shift>().axis] == 1 ? x : viewed(), node.type());
+    if (node.op != Op::reshape) return std::nullopt;
+    // Only axes of one entry may come and go.
+    Shape shape;
+    std::size_t axis = 0;
+    for (const std::int64_t extent : node.type().shape) {
+      while (extent != 1 && wide[axis] == 1) ++axis;
+      if (extent != 1 && wide[axis] != extent) return std::nullopt;
+      shape.push_back(extent == 1 ? 1 : narrow.shape[axis++]);
+    }
+    return stretch(make(Op::reshape, {x}, Target{{narrow.dtype, shape}}), node.type());
   }
 
   [[nodiscard]] bool is_identity(const Node& node) const {
@@ -205,7 +255,7 @@ class Simplifier {
     return std::nullopt;
   }
 
-  /// Drops empty parts, and joins neighbouring slices of one value.
+  /// Drops empty parts, joins neighbouring slices of one value, and finds a roll.
   Rewritten concatenation(const Node& node) {
     const int axis = node.get<Along>().axis;
     Values parts;
@@ -216,6 +266,9 @@ class Simplifier {
       parts.push_back(joined.value_or(part));
     }
     if (parts.size() == 1) return parts[0];
+    if (const Rewritten x = parts.size() == 2 ? join_slices(parts[1], parts[0], axis) : std::nullopt;
+        x && x == under(Op::slice, parts[0]))
+      return make(Op::shift, {*x}, Shift{axis, b_.type(parts[1]).shape[axis], true});
     return parts == node.operands ? std::nullopt : Rewritten(make(Op::concatenate, parts, node.attributes));
   }
 

@@ -187,7 +187,7 @@ std::pair<int, int> best_pair(const Subscripts& subscripts, const std::vector<Fa
 }  // namespace
 
 Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands, Location where) {
-  const detail::CallSite site(where);
+  const CallSite site(where);
   const Subscripts parsed(subscripts, operands);
   const DType dtype = detail::common_dtype(std::vector<Operand>(operands.begin(), operands.end()));
   std::vector<Factor> factors = ir::mapped(parsed.inputs, [&](const Factor& input) {

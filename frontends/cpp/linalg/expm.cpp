@@ -41,7 +41,7 @@ struct Squaring {
 // In a stiff matrix the slow rates are scaled far below rounding beside the identity, so the squarings carry exp - I.
 // That would lose a result that is small throughout, so they change to exp itself once that has a norm below 1/2.
 Tensor expm(const Operand& a) {
-  const detail::CallSite site(a.where);
+  const CallSite site(a.where);
   const Tensor matrix = detail::square_matrices(a, "expm");
   const DType real = ir::real_dtype(matrix.dtype());
   const Tensor norm = norm_of(matrix);

@@ -80,7 +80,7 @@ void expect_sensible(const LinearOperator& a, const Operand& v, const Operand& t
 }  // namespace
 
 Tensor expm_multiply(const LinearOperator& a, const Operand& v, const Operand& t, const ExponentialOptions& options) {
-  const detail::CallSite site(v.where);
+  const CallSite site(v.where);
   expect_sensible(a, v, t, options);
   const Tensor start = detail::as(v, detail::inexact(v.tensor.dtype()));
   const Tensor image = a.apply(start);
@@ -107,7 +107,7 @@ Tensor expm_multiply(const LinearOperator& a, const Operand& v, const Operand& t
 }
 
 Tensor expm_multiply(const Operand& a, const Operand& v, const Operand& t, const ExponentialOptions& options) {
-  const detail::CallSite site(a.where);
+  const CallSite site(a.where);
   const Tensor matrix = detail::square_matrices(a, "expm_multiply");
   const Shape shape = matmul(matrix, v).shape();
   // Columns become rows, along which a product is quickest.

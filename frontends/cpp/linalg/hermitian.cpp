@@ -89,18 +89,18 @@ Tensor perturb_expansion(const Expansion& x, const Tensor& /*result*/, const Exp
 }  // namespace
 
 Eigensystem eigh(const Operand& a) {
-  const detail::CallSite site(a.where);
+  const CallSite site(a.where);
   return eigensystem_of(detail::hermitian_part(detail::square_matrices(a, "eigh")));
 }
 
 Tensor matrix_function(const Operand& a, const ScalarFunction& f) {
-  const detail::CallSite site(a.where);
+  const CallSite site(a.where);
   const Tensor matrix = detail::square_matrices(a, "matrix_function");
   return matrix_function(matrix, f, eye(matrix.shape().back(), ir::real_dtype(matrix.dtype())));
 }
 
 Tensor matrix_function(const Operand& a, const ScalarFunction& f, const Operand& b) {
-  const detail::CallSite site(a.where);
+  const CallSite site(a.where);
   const Tensor matrix = detail::hermitian_part(detail::square_matrices(a, "matrix_function"));
   const auto [x, vectors] = eigensystem_of(matrix);
   const Tensor values = f(x);

@@ -9,7 +9,7 @@ namespace wholestep {
 namespace {
 
 Tensor triangle(std::string_view function, const Operand& a, std::int64_t k, bool lower) {
-  const detail::CallSite site(a.where);
+  const CallSite site(a.where);
   const std::int64_t rows = a.tensor.shape()[detail::resolve_axis(-2, a.tensor.ndim(), function, a.where)];
   const Tensor diagonal = arange(a.tensor.shape().back()) - expand_dims(arange(rows), 1);
   return where(lower ? diagonal <= k : diagonal >= k, a, false);
@@ -18,7 +18,7 @@ Tensor triangle(std::string_view function, const Operand& a, std::int64_t k, boo
 }  // namespace
 
 Tensor matmul(const Operand& a, const Operand& b) {
-  const detail::CallSite site(a.where);
+  const CallSite site(a.where);
   if (a.tensor.ndim() == 0 || b.tensor.ndim() == 0) detail::reject(a.where, "matmul", "a scalar is no matrix; use *");
   const DType dtype = detail::inexact(detail::common_dtype(std::vector{a, b}));
   const bool row = a.tensor.ndim() == 1;
@@ -42,7 +42,7 @@ Tensor matrix_transpose(const Operand& a) {
 }
 
 Tensor eye(std::int64_t n, DType dtype, Location where) {
-  const detail::CallSite site(where);
+  const CallSite site(where);
   return astype(detail::on_diagonal(n), dtype);
 }
 

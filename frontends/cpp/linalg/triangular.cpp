@@ -119,7 +119,7 @@ Tensor any_square_matrices(const Operand& a, std::string_view function) {
 /// Calls `solve` with the two in one type, and with b as matrices that have the whole batch.
 template <class Solve>
 Tensor solve_columns(std::string_view function, const Operand& a, const Operand& b, const Solve& solve) {
-  const detail::CallSite site(a.where);
+  const CallSite site(a.where);
   const DType dtype = detail::inexact(detail::common_dtype(std::vector{a, b}));
   const Tensor matrix = astype(any_square_matrices(a, function), dtype);
   const bool is_vector = b.tensor.ndim() == 1;
@@ -157,7 +157,7 @@ Tensor cho_solve(const Operand& lower, const Operand& b) {
 }
 
 Tensor cholesky(const Operand& a) {
-  const detail::CallSite site(a.where);
+  const CallSite site(a.where);
   const Tensor matrix = detail::hermitian_part(any_square_matrices(a, "cholesky"));
   return matrix.size() == 0 ? matrix : custom_jvp(lower_factor, perturb_factor)(matrix);
 }

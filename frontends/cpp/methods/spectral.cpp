@@ -9,8 +9,6 @@
 namespace wholestep {
 namespace {
 
-using detail::CallSite;
-
 /// The transform along one axis of a grid, for a field with `batch` leading axes. The band is 3|m| < n.
 ir::Fft band_transform(const Shape& shape, int axis, int batch, bool inverse) {
   const std::int64_t highest = (shape[axis] - 1) / 3;

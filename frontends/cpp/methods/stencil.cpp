@@ -80,7 +80,7 @@ class GridLine {
     return concatenate({ghost(along_.low, 0, 1), f_, ghost(along_.high, size_ - 1, -1)}, axis_);
   }
 
-  detail::CallSite site_;
+  CallSite site_;
   std::string_view function_;
   const GridAxis& along_;
   Tensor f_;

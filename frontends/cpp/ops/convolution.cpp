@@ -104,12 +104,12 @@ Tensor convolution(std::string_view function, const Operand& x, const Operand& k
 }  // namespace
 
 Tensor convolve(const Operand& x, const Operand& kernel, Convolution mode) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   return convolution("convolve", x, kernel, mode);
 }
 
 Tensor correlate(const Operand& x, const Operand& kernel, Convolution mode) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   std::vector<int> axes(kernel.tensor.ndim());
   std::iota(axes.begin(), axes.end(), 0);
   return convolution("correlate", x, conj(flip(kernel, axes)), mode);

@@ -63,7 +63,7 @@ Tensor real_transform(const Tensor& x, bool sines, int type, int axis, Norm norm
 }
 
 Tensor normalised_transform(std::string_view function, const Operand& x, int type, int axis, Norm norm) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   const bool sines = function.ends_with("dst");
   const bool inverse = function.starts_with('i');
   axis = detail::resolve_axis(axis, x.tensor.ndim(), function, x.where);

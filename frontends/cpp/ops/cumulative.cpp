@@ -28,7 +28,7 @@ Tensor running_products(const Tensor& x, int axis) {
 
 Tensor running(Tensor (*totals)(const Tensor&, int), std::string_view function, const Operand& x,
                std::optional<int> axis) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   const Tensor entries = detail::as(x, detail::total_dtype(x.tensor.dtype()));
   if (!axis) return totals(reshape(entries, {entries.size()}), 0);
   return totals(entries, detail::resolve_axis(*axis, entries.ndim(), function, x.where));
@@ -40,7 +40,7 @@ Tensor cumsum(const Operand& x, std::optional<int> axis) { return running(runnin
 Tensor cumprod(const Operand& x, std::optional<int> axis) { return running(running_products, "cumprod", x, axis); }
 
 Tensor diff(const Operand& x, int n, int axis) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   axis = detail::resolve_axis(axis, x.tensor.ndim(), "diff", x.where);
   if (n < 0) detail::reject(x.where, "diff", fmt::format("the order must not be negative, as {} is", n));
   Tensor result = x.tensor;

@@ -17,7 +17,7 @@ constexpr std::complex<double> i_unit(0, 1);
 /// A function of real values, or for complex ones a formula in the real and imaginary parts.
 template <class OfReal, class Formula>
 Tensor function_of(const OfReal& of_real, const Operand& z, const Formula& formula) {
-  const detail::CallSite site(z.where);
+  const CallSite site(z.where);
   if (ir::is_complex(z.tensor.dtype())) return formula(real(z), imag(z));
   return of_real(detail::as(z, detail::inexact(z.tensor.dtype())));
 }
@@ -82,7 +82,7 @@ Tensor sqrt(const Operand& x) {
 }
 
 Tensor pow(const Operand& base, const Operand& exponent) {
-  const detail::CallSite site(base.where);
+  const CallSite site(base.where);
   const DType dtype = detail::common_dtype(std::array{base, exponent});
   if (exponent.literal && !ir::is_complex(exponent.tensor.dtype())) {
     const double power = exponent.tensor.item();
@@ -124,7 +124,7 @@ Tensor log10(const Operand& x) {
 
 // The formula holds whichever is taken as the larger, so it has the right derivatives at a tie.
 Tensor logaddexp(const Operand& a, const Operand& b) {
-  const detail::CallSite site(a.where);
+  const CallSite site(a.where);
   const Tensor larger = where(a > b, a, b);
   const Tensor gap = where(isinf(larger) & (a == b), 0, where(a > b, b, a) - larger);
   return larger + log1p(exp(gap));

@@ -10,7 +10,6 @@ namespace {
 
 using detail::apply_inexact;
 using detail::apply_promoted;
-using detail::CallSite;
 using ir::Op;
 using Operands = std::initializer_list<Operand>;
 

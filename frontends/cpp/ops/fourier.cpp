@@ -7,7 +7,7 @@ namespace {
 
 /// Fills in the axis, the band and, where the operand shows it, the length.
 Tensor transform(std::string_view function, const Operand& x, int axis, ir::Fft fft) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   fft.axis = detail::resolve_axis(axis, x.tensor.ndim(), function, x.where);
   const std::int64_t extent = x.tensor.shape()[fft.axis];
   if (!fft.real_output()) fft.length = extent;

@@ -1,5 +1,7 @@
+#include <wholestep/compile.h>
 #include <wholestep/ops.h>
 
+#include "frontends/cpp/ops/index_runs.h"
 #include "frontends/cpp/ops/lines.h"
 #include "frontends/cpp/promotion.h"
 #include "frontends/cpp/verdict.h"
@@ -15,8 +17,8 @@ struct Range {
   std::int64_t length = 1;
 };
 
-Tensor checked_now(const Tensor& indices, Range range, std::string_view function, Location where) {
-  Array wide = indices.array().astype(DType::int64);
+Tensor checked_now(const Tensor& indices, const Tensor& known, Range range, std::string_view function, Location where) {
+  Array wide = known.array().astype(DType::int64);
   bool any_negative = false;
   for (std::int64_t& index : wide.values<std::int64_t>()) {
     const std::int64_t from_start = index < 0 ? index + range.extent : index;
@@ -47,14 +49,14 @@ Tensor resolved(const Tensor& indices, Range range, Indices mode, std::string_vi
   if (mode == Indices::clip || !ir::is_integer(indices.dtype()) || indices.size() == 0 || range.length > range.extent) {
     return indices;
   }
-  const detail::CallSite site(where);
-  const bool is_known = indices.state()->elements && !indices.state()->scattered_over;
-  return is_known ? checked_now(indices, range, function, where) : checked_as_it_runs(indices, range);
+  const CallSite site(where);
+  const std::optional<Tensor> known = known_now(indices);
+  return known ? checked_now(indices, *known, range, function, where) : checked_as_it_runs(indices, range);
 }
 
 Tensor segments(std::string_view function, ir::Op combine, const Operand& x, const Operand& indices, std::int64_t count,
                 int axis, Indices mode) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   const int rank = x.tensor.ndim();
   axis = detail::resolve_axis(axis, rank, function, x.where);
   Tensor choice = resolved(indices.tensor, {count}, mode, function, x.where);
@@ -84,6 +86,10 @@ Tensor scatter_lines(std::string_view function, const Operand& x, const Tensor& 
   const Tensor sent = broadcast_to(detail::as(values, dtype), ir::with_extent(shape, axis, count));
   if (broadcast_to(places, sent.shape()).size() == 0) return old;
   if (shape[axis] == 0) detail::reject(x.where, function, "the indices have 0 entries to choose from");
+  if (const std::optional<detail::IndexRuns> runs = detail::index_runs(places, shape, axis)) {
+    const auto change = [&](const Tensor& entries, const Tensor& part) { return merged(how, entries, part); };
+    if (const std::optional<Tensor> spliced = detail::splice_runs(old, axis, *runs, sent, change)) return *spliced;
+  }
   // One slice can be updated in place, with no pass over the others.
   if (places.size() == 1) {
     const Tensor place = reshape(places, {});
@@ -105,6 +111,13 @@ Tensor dynamic_slice(const Operand& x, int axis, const Operand& start, std::int6
   axis = detail::resolve_axis(axis, x.tensor.ndim(), "dynamic_slice", x.where);
   const Tensor first =
       resolved(detail::as_index(start), {x.tensor.shape()[axis], length}, mode, "dynamic_slice", x.where);
+  const std::int64_t last = x.tensor.shape()[axis] - length;
+  if (first.dtype() == DType::int64 && first.ndim() == 0 && last >= 0 && length >= 0 && detail::is_recording()) {
+    if (const std::optional<Tensor> known = known_now(first)) {
+      const std::int64_t at = std::clamp<std::int64_t>(known->item<std::int64_t>(), 0, last);
+      return slice(x, axis, at, at + length);
+    }
+  }
   return detail::apply(ir::Op::dynamic_slice, {detail::as(x), first}, ir::Slice{axis, 0, length}, x.where);
 }
 
@@ -120,11 +133,13 @@ Tensor dynamic_update(const Operand& x, int axis, const Operand& start, const Op
 Tensor take_along_axis(const Operand& x, const Operand& indices, int axis, Indices mode) {
   axis = detail::resolve_axis(axis, x.tensor.ndim(), "take_along_axis", x.where);
   const Tensor choice = resolved(detail::as(indices), {x.tensor.shape()[axis]}, mode, "take_along_axis", x.where);
+  if (const std::optional<detail::IndexRuns> runs = detail::index_runs(choice, x.tensor.shape(), axis))
+    return detail::take_runs(detail::as(x), axis, *runs);
   return detail::apply(ir::Op::gather, {detail::as(x), choice}, ir::Along{axis}, x.where);
 }
 
 Tensor take(const Operand& x, const Operand& indices, int axis, Indices mode) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   const Shape& shape = x.tensor.shape();
   axis = detail::resolve_axis(axis, x.tensor.ndim(), "take", x.where);
   const Tensor choice = resolved(detail::as(indices), {shape[axis]}, mode, "take", x.where);
@@ -143,7 +158,7 @@ Tensor segment_max(const Operand& x, const Operand& indices, std::int64_t count,
 }
 
 Tensor scatter(const Operand& x, const Operand& indices, const Operand& values, int axis, Scatter how, Indices mode) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   const Shape& shape = x.tensor.shape();
   axis = detail::resolve_axis(axis, x.tensor.ndim(), "scatter", x.where);
   const Tensor sent =
@@ -156,7 +171,7 @@ Tensor scatter(const Operand& x, const Operand& indices, const Operand& values, 
 
 Tensor scatter_along_axis(const Operand& x, const Operand& indices, const Operand& values, int axis, Scatter how,
                           Indices mode) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   axis = detail::resolve_axis(axis, x.tensor.ndim(), "scatter_along_axis", x.where);
   if (indices.tensor.ndim() != x.tensor.ndim()) {
     detail::reject(x.where, "scatter_along_axis",

@@ -105,37 +105,37 @@ Tensor series_sin(const Tensor& x) {
 }  // namespace
 
 Tensor key(const Operand& seed) {
-  const detail::CallSite site(seed.where);
+  const CallSite site(seed.where);
   const auto [high, low] = words_of(wide_integers(seed, "key"));
   return stack({high, low}, -1);
 }
 
 Tensor fold_in(const Operand& key, const Operand& data) {
-  const detail::CallSite site(key.where);
+  const CallSite site(key.where);
   const auto [high, low] = threefry(checked_key(key, "fold_in"), wide_integers(data, "fold_in"));
   return stack({high, low}, -1);
 }
 
 Tensor split(const Operand& key, std::int64_t count) {
-  const detail::CallSite site(key.where);
+  const CallSite site(key.where);
   return fold_in(checked_key(key, "split"), arange(count));
 }
 
 Tensor bits(const Operand& key, const Shape& shape, DType dtype) {
-  const detail::CallSite site(key.where);
+  const CallSite site(key.where);
   expect_dtype(ir::is_integer(dtype), dtype, "bits");
   return random_bits(checked_key(key, "bits"), counters_for(shape), dtype);
 }
 
 Tensor uniform(const Operand& key, const Shape& shape, DType dtype) {
-  const detail::CallSite site(key.where);
+  const CallSite site(key.where);
   expect_dtype(ir::is_float(dtype), dtype, "uniform");
   return fractions(checked_key(key, "uniform"), counters_for(shape), dtype);
 }
 
 // Box and Muller's method, with two counters for each element.
 Tensor normal(const Operand& key, const Shape& shape, DType dtype) {
-  const detail::CallSite site(key.where);
+  const CallSite site(key.where);
   expect_dtype(ir::is_float(dtype), dtype, "normal");
   const auto fraction = [&](int which) {
     return fractions(checked_key(key, "normal"), 2 * counters_for(shape) + which, DType::float64);
@@ -145,7 +145,7 @@ Tensor normal(const Operand& key, const Shape& shape, DType dtype) {
 }
 
 Tensor integers(const Operand& key, const Shape& shape, const Operand& low, const Operand& high) {
-  const detail::CallSite site(key.where);
+  const CallSite site(key.where);
   const Tensor least = broadcast_to(wide_integers(low, "integers"), shape);
   const Tensor end = broadcast_to(wide_integers(high, "integers"), shape);
   const Tensor drawn = bits(checked_key(key, "integers"), shape);

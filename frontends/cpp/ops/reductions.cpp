@@ -10,7 +10,7 @@ using ir::Op;
 
 Tensor reduce(std::string_view function, Op combine, const Operand& x, DType dtype, std::optional<int> axis,
               bool keepdims) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   const int rank = x.tensor.ndim();
   const int first = axis ? detail::resolve_axis(*axis, rank, function, x.where) : 0;
   const int end = axis ? first + 1 : rank;
@@ -33,7 +33,7 @@ Tensor extreme(std::string_view function, Op combine, const Operand& x, std::opt
 }
 
 Tensor quantify(std::string_view function, Op combine, const Operand& x, std::optional<int> axis, bool keepdims) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   return reduce(function, combine, astype(x, DType::boolean), DType::int32, axis, keepdims) > 0;
 }
 
@@ -41,7 +41,7 @@ Tensor quantify(std::string_view function, Op combine, const Operand& x, std::op
 template <class OfLines>
 Tensor reduce_by(const OfLines& of_lines, std::string_view function, const Operand& x, std::optional<int> axis,
                  bool keepdims) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   if (!axis) return reshape(of_lines(reshape(x, {x.tensor.size()}), 0), Shape(keepdims ? x.tensor.ndim() : 0, 1));
   const int along = detail::resolve_axis(*axis, x.tensor.ndim(), function, x.where);
   const Tensor result = of_lines(x.tensor, along);
@@ -74,7 +74,7 @@ Tensor place_of_extreme(std::string_view function, Op combine, const Operand& x,
 }
 
 Tensor variance(std::string_view function, const Operand& x, std::optional<int> axis, bool keepdims, double ddof) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   const double freedom = std::max(static_cast<double>(terms(function, x, axis)) - ddof, 0.0);
   const Tensor deviation = x - mean(x, axis, true);
   return sum(real(deviation * conj(deviation)), axis, keepdims) / freedom;
@@ -91,7 +91,7 @@ Tensor prod(const Operand& x, std::optional<int> axis, bool keepdims) {
 }
 
 Tensor mean(const Operand& x, std::optional<int> axis, bool keepdims) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   return reduce("mean", Op::add, x, detail::inexact(x.tensor.dtype()), axis, keepdims) / terms("mean", x, axis);
 }
 

@@ -108,7 +108,7 @@ Tensor pad(const Operand& x, int axis, std::int64_t before, std::int64_t after) 
 
 Tensor concatenate(const std::vector<Tensor>& parts, int axis, Location where) {
   if (parts.empty()) reject(where, "concatenate", "needs at least one part");
-  const detail::CallSite site(where);
+  const CallSite site(where);
   const DType dtype = detail::common_dtype(std::vector<Operand>(parts.begin(), parts.end()));
   detail::Leaves converted;
   for (const Tensor& part : parts) converted.push_back(as(part, dtype));

@@ -92,7 +92,7 @@ Tensor order_of_rows(const Tensor& rows) {
 }
 
 Tensor order_along(std::string_view function, const Operand& x, int axis, bool descending) {
-  const detail::CallSite site(x.where);
+  const CallSite site(x.where);
   detail::expect_real(x, function);
   axis = detail::resolve_axis(axis, x.tensor.ndim(), function, x.where);
   if (x.tensor.size() == 0) return zeros(x.tensor.shape(), DType::int64);
@@ -113,7 +113,7 @@ Tensor sort(const Operand& x, int axis, bool descending) {
 }
 
 Tensor searchsorted(const Operand& sorted, const Operand& values, Side side) {
-  const detail::CallSite site(sorted.where);
+  const CallSite site(sorted.where);
   for (const Operand& operand : {sorted, values}) detail::expect_real(operand, "searchsorted");
   if (sorted.tensor.ndim() != 1) {
     detail::reject(sorted.where, "searchsorted",

@@ -130,7 +130,7 @@ Tensor linear_recurrence(const Operand& factors, const Operand& x, int axis, boo
 }
 
 Tensor solve_banded(const std::vector<Tensor>& diagonals, const Operand& b, int axis) {
-  const detail::CallSite site(b.where);
+  const CallSite site(b.where);
   const auto refuse = [](std::string_view message) { detail::reject({}, "solve_banded", message); };
   if (diagonals.size() % 2 == 0) refuse(fmt::format("takes an odd number of diagonals, not {}", diagonals.size()));
   const DType dtype = detail::inexact(b.tensor.dtype());

@@ -29,7 +29,7 @@ double reflection(Helmholtz::Wall wall) { return wall == Helmholtz::Wall::zero_v
 }  // namespace
 
 Tensor solve_helmholtz(const Helmholtz& a, const Operand& b) {
-  const detail::CallSite site(b.where);
+  const CallSite site(b.where);
   const Label label("Helmholtz solve");
   const Shape& shape = b.tensor.shape();
   const int rank = b.tensor.ndim();

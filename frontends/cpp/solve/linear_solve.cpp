@@ -141,7 +141,7 @@ void check_options(const SolveOptions& options, const ir::Type& type) {
 }  // namespace
 
 Solution linear_solve(const LinearMap& a, const Operand& b, const SolveOptions& options) {
-  const detail::CallSite site(b.where);
+  const CallSite site(b.where);
   const Tensor right_side = detail::as(b, detail::inexact(b.tensor.dtype()));
   const ir::Type type = right_side.state()->type;
   check_options(options, type);

@@ -1,7 +1,17 @@
 #include <wholestep/control.h>
 
-#include "frontends/cpp/promotion.h"
+#include "frontends/cpp/verdict.h"
 #include "ir/rewrite.h"
+
+wholestep::Tensor wholestep::require(const Operand& holds, const Operand& x, std::int32_t number) {
+  const CallSite site(holds.where);
+  if (holds.tensor.dtype() != DType::boolean || holds.tensor.ndim() != 0)
+    detail::reject(holds.where, "require",
+                   fmt::format("the condition must be a scalar bool, not {}", to_string(holds.tensor.state()->type)));
+  const Tensor value = detail::as(x);
+  return where(detail::verdict(detail::as(holds), ir::Attempt::requirement, 0, number), value,
+               zeros({}, value.dtype()));
+}
 
 namespace wholestep::detail {
 namespace {

@@ -4,6 +4,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -42,27 +43,37 @@ inline constexpr DType dtype_of = std::is_same_v<T, bool>                  ? DTy
 
 namespace detail {
 
-[[nodiscard]] void* allocate_elements(std::size_t bytes);
-void free_elements(void* elements, std::size_t bytes) noexcept;
-
 /// Places a large array so that compiled code reads it at full speed.
-template <class T>
-struct ElementAllocator {
-  using value_type = T;
-  [[nodiscard]] T* allocate(std::size_t count) { return static_cast<T*>(allocate_elements(count * sizeof(T))); }
-  void deallocate(T* elements, std::size_t count) noexcept { free_elements(elements, count * sizeof(T)); }
-  friend bool operator==(ElementAllocator, ElementAllocator) = default;
+[[nodiscard]] void* allocate_elements(std::size_t bytes);
+
+/// Frees such elements, or lets go of those that were borrowed.
+struct ReleaseElements {
+  std::size_t bytes = 0;
+  std::shared_ptr<void> lender;
+  void operator()(std::byte* elements) const noexcept;
 };
 
 }  // namespace detail
 
-/// A dense row-major array in host memory. It owns its elements: a copy is a deep copy.
+/// A dense row-major array in host memory. A copy is a deep copy.
 class Array {
  public:
   /// A float64 scalar zero.
   Array() : Array(DType::float64, {}) {}
   /// Filled with zeros.
   Array(DType dtype, Shape shape);
+  Array(const Array& other);
+  Array(Array&&) noexcept = default;
+  Array& operator=(const Array& other) { return *this = Array(other); }
+  Array& operator=(Array&&) noexcept = default;
+  ~Array() = default;
+
+  /// For one whose every element is about to be written.
+  [[nodiscard]] static Array unfilled(DType dtype, Shape shape);
+  /// Over another's memory, which `elements` keeps alive. It is not copied, so a change to it shows in the array, and
+  /// in a tensor that is made of that. A function that captures such a tensor keeps a copy.
+  [[nodiscard]] static Array borrow(DType dtype, Shape shape, std::shared_ptr<void> elements);
+  [[nodiscard]] bool is_borrowed() const { return elements_.get_deleter().lender != nullptr; }
 
   template <Element T>
   Array(Shape shape, const std::vector<T>& elements) : Array(dtype_of<T>, std::move(shape)) {
@@ -77,21 +88,21 @@ class Array {
 
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
-  [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(bytes_.size() / itemsize(dtype_)); }
+  [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(bytes().size() / itemsize(dtype_)); }
 
-  [[nodiscard]] std::span<std::byte> bytes() { return bytes_; }
-  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] std::span<std::byte> bytes() { return {elements_.get(), byte_count()}; }
+  [[nodiscard]] std::span<const std::byte> bytes() const { return {elements_.get(), byte_count()}; }
 
   /// The elements in row-major order. T must be the array's own type; `astype` converts.
   template <Element T>
   [[nodiscard]] std::span<T> values() {
     expect_dtype(dtype_of<T>);
-    return {reinterpret_cast<T*>(bytes_.data()), bytes_.size() / sizeof(T)};
+    return {reinterpret_cast<T*>(elements_.get()), byte_count() / sizeof(T)};
   }
   template <Element T>
   [[nodiscard]] std::span<const T> values() const {
     expect_dtype(dtype_of<T>);
-    return {reinterpret_cast<const T*>(bytes_.data()), bytes_.size() / sizeof(T)};
+    return {reinterpret_cast<const T*>(elements_.get()), byte_count() / sizeof(T)};
   }
 
   /// The only element, converted to T.
@@ -106,15 +117,20 @@ class Array {
   [[nodiscard]] Array astype(DType dtype) const;
 
   /// True for the same type, shape and bits.
-  friend bool operator==(const Array&, const Array&) = default;
+  friend bool operator==(const Array& a, const Array& b);
 
  private:
+  using Elements = std::unique_ptr<std::byte, detail::ReleaseElements>;
+
+  Array(DType dtype, Shape shape, Elements elements)
+      : dtype_(dtype), shape_(std::move(shape)), elements_(std::move(elements)) {}
+  [[nodiscard]] std::size_t byte_count() const { return elements_ ? elements_.get_deleter().bytes : 0; }
   void expect_dtype(DType dtype) const;
   void expect_size(std::size_t count) const;
 
   DType dtype_;
   Shape shape_;
-  std::vector<std::byte, detail::ElementAllocator<std::byte>> bytes_;
+  Elements elements_;
 };
 
 }  // namespace wholestep

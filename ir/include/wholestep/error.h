@@ -36,6 +36,16 @@ class ModelError : public Error {
   using Error::Error;
 };
 
+/// A condition that was given to `require` has proved false.
+class RequirementError : public ModelError {
+ public:
+  explicit RequirementError(std::int64_t number);
+  [[nodiscard]] std::int64_t number() const { return number_; }
+
+ private:
+  std::int64_t number_;
+};
+
 /// An iterative solve that ended short of its tolerance, or an adaptive integration short of its end.
 class SolveError : public Error {
  public:

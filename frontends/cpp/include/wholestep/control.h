@@ -65,6 +65,10 @@ template <class Condition, class Body, class State>
   return detail::unflatten(initial, detail::while_loop(test, step, detail::flatten(initial), where));
 }
 
+/// x, if the scalar bool `holds`. Otherwise the program ends there with a RequirementError, which carries `number`.
+/// The check is made only if the program uses the result.
+[[nodiscard]] Tensor require(const Operand& holds, const Operand& x, std::int32_t number = 0);
+
 /// The result of one of two functions without arguments, chosen by a scalar bool. Only that one runs.
 template <class IfTrue, class IfFalse>
 [[nodiscard]] auto cond(const Operand& predicate, const IfTrue& if_true, const IfFalse& if_false) {

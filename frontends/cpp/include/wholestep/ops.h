@@ -136,7 +136,8 @@ namespace wholestep {
 /// result[i] = x[i + offset], and zero beyond either end.
 [[nodiscard]] Tensor shift(const Operand& x, std::int64_t offset, int axis);
 
-// Indexing by integers that may be known only at run time.
+// Indexing by integers that may be known only at run time. Those that are known sooner, and that spell a few slices,
+// cost no more than the slices.
 
 enum class Indices : std::uint8_t {
   /// As in NumPy: a negative index counts from the end, and one outside the axis is a ModelError. If the indices are

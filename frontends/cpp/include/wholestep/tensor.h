@@ -81,6 +81,27 @@ struct Operand {
   Location where;
 };
 
+/// While it lives, errors name this line rather than the lines of the library code that works on its behalf.
+class CallSite {
+ public:
+  explicit CallSite(Location where);
+  ~CallSite();
+  CallSite(const CallSite&) = delete;
+  CallSite& operator=(const CallSite&) = delete;
+
+ private:
+  bool outermost_;
+};
+
+/// The same scalar, which like a literal takes the precision of the tensor that it meets. So does arithmetic on such
+/// scalars and literals alone.
+[[nodiscard]] Tensor weak(const Tensor& scalar);
+[[nodiscard]] bool is_weak(const Tensor& x);
+
+/// The elements, if they are known already: while a function is recorded, that is if they follow from literals and
+/// captured tensors, with no loop or branch on the way.
+[[nodiscard]] std::optional<Tensor> known_now(const Tensor& x);
+
 /// Names the operations recorded during its lifetime. Kernels take these names in profiles and dumps.
 class Label {
  public:

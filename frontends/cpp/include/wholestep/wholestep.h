@@ -9,6 +9,7 @@
 #include <wholestep/derivatives.h>
 #include <wholestep/error.h>
 #include <wholestep/integrate.h>
+#include <wholestep/interrupt.h>
 #include <wholestep/linalg.h>
 #include <wholestep/machine.h>
 #include <wholestep/ops.h>
