@@ -14,9 +14,9 @@ wholestep_library(workflows
   output/restart.cpp output/writer.cpp
   run/inspect.cpp run/pictures.cpp run/recorder.cpp run/run.cpp run/simulation.cpp run/stability.cpp run/start.cpp
   run/stepper.cpp
-  study/compile.cpp study/failure.cpp study/fit.cpp study/fit_record.cpp study/grad.cpp study/jacobian.cpp
-  study/objective.cpp study/pictures.cpp study/plans.cpp study/quantities.cpp study/rollout.cpp study/sampling.cpp
-  study/search_space.cpp study/study.cpp study/substitution.cpp study/uq.cpp)
+  study/case_function.cpp study/compile.cpp study/failure.cpp study/fit.cpp study/fit_record.cpp study/grad.cpp
+  study/jacobian.cpp study/objective.cpp study/pictures.cpp study/plans.cpp study/quantities.cpp study/rollout.cpp
+  study/sampling.cpp study/search_space.cpp study/study.cpp study/substitution.cpp study/uq.cpp)
 # The headers of the physics and of the configuration tree are named from the root.
 target_include_directories(wholestep_workflows PUBLIC include ${PROJECT_SOURCE_DIR})
 target_link_libraries(wholestep_workflows

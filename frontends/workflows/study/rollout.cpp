@@ -40,7 +40,11 @@ Evolution Rollout::evolution_at(const Tensor& point, const Conditions& moved) co
 }
 
 Evaluation Rollout::operator()(const Tensor& point, const Conditions& conditions) const {
-  const Conditions moved = substitution_.moved_to(point, conditions);
+  const auto [values, diagnostics] = observe(point, substitution_.moved_to(point, conditions));
+  return {pack(values), diagnostics};
+}
+
+Observed Rollout::observe(const Tensor& point, const Conditions& moved) const {
   const Evolution evolution = evolution_at(point, moved);
   const auto [state, sums] = run(evolution, moved);
   const Tensors diagnostics = evolution.diagnostics(state, moved.parameters);
@@ -56,7 +60,7 @@ Evaluation Rollout::operator()(const Tensor& point, const Conditions& conditions
       case Observable::Kind::profile: values.push_back(profile_of(field(index), shape)); break;
     }
   }
-  return {pack(values), diagnostics};
+  return {values, diagnostics};
 }
 
 // One loop covers the steps before the window and those in it. Two in a row would have to share the memory that

@@ -16,6 +16,12 @@ struct Evaluation {
   Tensors diagnostics;
 };
 
+/// The same with each observable apart, in its own shape and precision.
+struct Observed {
+  Tensors values;
+  Tensors diagnostics;
+};
+
 /// A function of a float64 vector, such as a Rollout.
 using Response = std::function<Evaluation(const Tensor& point, const Conditions& conditions)>;
 
@@ -32,6 +38,7 @@ class Rollout {
 
   [[nodiscard]] Evaluation operator()(const Tensor& point, const Conditions& conditions) const;
   /// `moved` is what the substitution makes of the conditions at that point.
+  [[nodiscard]] Observed observe(const Tensor& point, const Conditions& moved) const;
   [[nodiscard]] Evolution evolution_at(const Tensor& point, const Conditions& moved) const;
   [[nodiscard]] const Substitution& substitution() const { return substitution_; }
   [[nodiscard]] std::int64_t output_count() const { return count_of(observables_); }

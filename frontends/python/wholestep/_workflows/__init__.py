@@ -1,0 +1,1 @@
+"""What the command does, with results as NumPy's and xarray's types."""

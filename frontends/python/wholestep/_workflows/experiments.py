@@ -1,0 +1,147 @@
+"""The workflows of an electron diffraction experiment, which is a folder that holds experiment.yaml."""
+
+import functools
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias, Unpack
+
+import numpy as np
+
+from .. import _core
+from .calls import Result, WorkflowOptions, call
+from .experiment_results import (
+    Alignment,
+    ConvergeResult,
+    InferResult,
+    PreprocessResult,
+    RefineResult,
+    SimulateResult,
+    Structure,
+    Uncertainties,
+)
+from .overrides import overrides
+
+Folder: TypeAlias = str | os.PathLike[str]
+Keys: TypeAlias = Mapping[str, Any] | None
+Precision: TypeAlias = Literal["float32", "float64"]
+
+
+def _load(folder: Folder, set: Keys, precision: Precision, with_data: bool = True) -> _core.Experiment:
+    return _core.load_experiment(os.fspath(folder), overrides(set), precision, with_data)
+
+
+def _structure(found: dict[str, Any]) -> Structure:
+    def column(name: str) -> list[Any]:
+        return [site[name] for site in found["sites"]]
+
+    return Structure(
+        np.array(found["lengths"] + found["angles"]),
+        column("label"),
+        column("element"),
+        np.array(column("position")),
+        np.array(column("occupancy")),
+        np.array(column("u_iso")),
+        np.array([u or [np.nan] * 6 for u in column("u_aniso")]),
+        np.array([rotation for rotation, _ in found["operators"]]),
+        np.array([translation for _, translation in found["operators"]]),
+    )
+
+
+def _table(rows: list[tuple[Any, ...]], *reals: str) -> np.ndarray:
+    return np.array(rows, [(name, int) for name in ("rotation", "h", "k", "l")] + [(name, float) for name in reals])
+
+
+def _scored(found: dict[str, Any]) -> dict[str, Any]:
+    (file,) = (file for file in found["files"] if file.name.endswith("scores.json"))
+    return found | {
+        "scores": json.loads(file.read_bytes()),
+        "structure": _structure(found["structure"]),
+        "intensities": _table(found["intensities"], "observed", "sigma", "calculated"),
+    }
+
+
+def validate(
+    folder: Folder, *, set: Keys = None, precision: Precision = "float32", **options: Unpack[WorkflowOptions]
+) -> Result:
+    """Checks an experiment's settings, structure and data. See `refine` for the arguments."""
+    return Result(**call(_load(folder, set, precision).validate, options))
+
+
+def converge(
+    folder: Folder,
+    *,
+    rotations: Sequence[int] = (),
+    tolerance: float = 0.005,
+    set: Keys = None,
+    precision: Precision = "float32",
+    **options: Unpack[WorkflowOptions],
+) -> ConvergeResult:
+    """Finds how many beams and tilts are enough, so that more change R_obs by less than `tolerance`.
+
+    It compares these `rotations`, counted from 0, or else the first of each data file.
+    """
+    experiment = _load(folder, set, precision)
+    return ConvergeResult(**call(functools.partial(experiment.converge, list(rotations), tolerance), options))
+
+
+def preprocess(
+    folder: Folder, *, set: Keys = None, precision: Precision = "float32", **options: Unpack[WorkflowOptions]
+) -> PreprocessResult:
+    """Fits each rotation's thickness and orientation, as the settings ask. `infer` and `refine` reuse the result."""
+    found = call(_load(folder, set, precision).preprocess, options)
+    alignments = [Alignment(i, np.array(matrix), np.array(depths)) for i, matrix, depths in found.pop("alignments")]
+    return PreprocessResult(**found, alignments=alignments)
+
+
+def infer(
+    folder: Folder, *, set: Keys = None, precision: Precision = "float32", **options: Unpack[WorkflowOptions]
+) -> InferResult:
+    """Scores the starting structure against the data. The result has that structure as its file states it."""
+    experiment = _load(folder, set, precision)
+    return InferResult(**_scored(call(experiment.infer, options) | {"structure": experiment.structure}))
+
+
+def refine(
+    folder: Folder, *, set: Keys = None, precision: Precision = "float32", **options: Unpack[WorkflowOptions]
+) -> RefineResult:
+    """Refines the structure against the data, and writes the command's files. See `WorkflowOptions`.
+
+    `set` overrides keys of experiment.yaml, as in {"refinement.steps": 5}. `precision` is that of the propagation.
+    Ctrl-C stops it cleanly, and the same call then goes on.
+    """
+    found = _scored(call(_load(folder, set, precision).refine, options))
+    rows, losses = found.pop("uncertainties"), np.array(found.pop("losses"))
+    uncertainties = Uncertainties(*map(np.array, zip(*rows, strict=True))) if rows else None
+    return RefineResult(**found, uncertainties=uncertainties, losses=losses)
+
+
+def simulate(
+    folder: Folder,
+    *,
+    frames: int | None = None,
+    step: float | None = None,
+    range: float | None = None,
+    precession: float | None = None,
+    voltage: float | None = None,
+    wavelength: float | None = None,
+    dstar_max: float | None = None,
+    seed: int = 1,
+    peak_counts: float = 1e4,
+    noise: bool = True,
+    set: Keys = None,
+    precision: Precision = "float32",
+    **options: Unpack[WorkflowOptions],
+) -> SimulateResult:
+    """Writes synthetic data for the structure, in the data's frames or in a new series.
+
+    Any of these makes a new one: so many `frames`, a `step` apart in degrees, each over a `range` or a cone of
+    `precession`, at a `voltage` in kV or a `wavelength` in Å. Reflections are listed out to `dstar_max`, and the
+    strongest has `peak_counts`, which sets the counting `noise`.
+    """
+    series = _core.FrameSeries(frames, step, range, precession, voltage, wavelength)
+    request = _core.SimulationRequest(series, dstar_max, seed, peak_counts, noise)
+    experiment = _load(folder, set, precision, with_data=False)
+    found = call(functools.partial(experiment.simulate, request), options)
+    table = _table(found.pop("intensities"), "intensity", "sigma")
+    return SimulateResult(**found, structure=_structure(experiment.structure), intensities=table)

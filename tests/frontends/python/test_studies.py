@@ -1,0 +1,96 @@
+"""A case as a function of tensors, and its studies, against runs and differences of runs."""
+
+import numpy as np
+import pytest
+import wholestep as ws
+import wholestep.numpy as wnp
+from decks import EXAMPLES, WAVES, read_json
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(keys, deck=WAVES):
+    return ws.run(deck, set=keys, overwrite=True)
+
+
+def slope(measure, key="parameters.kappa", at=0.6, step=1e-5):
+    return (measure(run({key: at + step})) - measure(run({key: at - step}))) / (2 * step)
+
+
+def energy(result):
+    return result.summary["diagnostics"]["energy"]
+
+
+def test_a_rollout_is_a_run_and_may_start_from_another():
+    case = ws.load(WAVES)
+    halfway = case.rollout({"kappa": 1.1}, case.fields, steps=20)
+    last = case.rollout({"kappa": 1.1}, halfway, steps=20)
+    wanted = run({"parameters.kappa": 1.1})
+    assert last.keys() == wanted.final.keys()
+    for name, field in wanted.final.items():
+        np.testing.assert_allclose(last[name], field, atol=1e-12)
+    assert float(case.rollout(of="energy")["energy"]) == pytest.approx(energy(run({})), rel=1e-12)
+
+
+def test_a_loss_of_ones_own_is_differentiated():
+    case = ws.load(WAVES)
+
+    @ws.compile
+    def loss(kappa):
+        return wnp.sum(case.rollout({"kappa": kappa})["density"] ** 4)
+
+    assert float(ws.grad(loss)(0.6)) == pytest.approx(slope(lambda r: np.sum(r.final["density"] ** 4)), rel=1e-7)
+
+
+def test_a_number_carries_into_the_expressions_of_a_deck_in_drbxs_format():
+    keys = {"mesh.nx": 12, "mesh.ny": 4, "time.nout": 2, "output.plots": False}
+    case = ws.load(EXAMPLES / "diffusion_sensitivity.toml", set=keys)
+    wanted = run(keys | {"ridge.height": 0.3}, EXAMPLES / "diffusion_sensitivity.toml")
+    np.testing.assert_allclose(case.rollout({"height": 0.3}, of="Nd")["Nd"], wanted.final["Nd"], rtol=1e-10)
+    np.testing.assert_array_equal(wanted.history["Nd"][-1], wanted.final["Nd"])
+    assert wanted.summary["status"] == "finished"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"parameters": {"kapa": 1}}, "no number 'kapa'; it has .*kappa"),
+        ({"parameters": {"kappa": 1, "parameters.kappa": 2}}, "the same number"),
+        ({"parameters": {"kappa": np.ones(2)}}, "kappa has the shape"),
+        ({"parameters": {"nx": 32}}, "cannot be varied"),
+        ({"fields": {"density": np.ones((16, 15))}}, "density has the shape"),
+        ({"fields": {"density": np.ones((16, 16), complex)}}, "should be real"),
+        ({"fields": {"potential": np.ones((16, 16))}}, "no initial field 'potential'"),
+        ({"of": "heat"}, "no result 'heat'"),
+    ],
+)
+def test_a_rollout_names_what_does_not_fit(arguments, message):
+    with pytest.raises(ws.InputError, match=message):
+        ws.load(WAVES).rollout(**arguments)
+
+
+def test_the_gradient_study():
+    found = ws.load(WAVES).grad("energy", ["kappa"], output_dir="study", mode="forward")
+    assert found.value == pytest.approx(energy(run({})), rel=1e-12)
+    assert found.derivatives["kappa"] == pytest.approx(slope(energy), rel=1e-7)
+
+
+def test_a_fit_recovers_a_parameter():
+    table = {"method": "lm", "free": {"kappa": {}}, "target": {"energy": energy(run({"parameters.kappa": 1.3}))}}
+    found = ws.fit(WAVES | {"fit": table}, output_dir="study")
+    assert found.values["kappa"] == pytest.approx(1.3, rel=1e-6)
+    assert found.loss == found.losses.min() < found.losses[0]
+
+
+def test_a_small_uncertainty_is_carried_linearly():
+    table = {"of": ["energy", "profile_density"], "samples": 16, "sigma": {"kappa": 1e-3}}
+    found = ws.uq(WAVES | {"uq": table}, output_dir="study")
+    spread = found.spreads["energy"]
+    assert spread.linear_sigma == pytest.approx(1e-3 * abs(slope(energy)), rel=1e-6)
+    assert spread.sigma == pytest.approx(np.std(spread.samples, ddof=1))
+    assert found.spreads["profile_density"].samples.shape == (16, 16)
+    np.testing.assert_allclose(found.spreads["profile_density"].value, run({}).final["density"].mean(1), atol=1e-12)
+    assert read_json("study/case_uq.json")["samples"] == 16
