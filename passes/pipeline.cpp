@@ -42,6 +42,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   run("dead-code", graph, [&] { ir::verify(graph = remove_dead_code(graph)); });
   on_graph("expand-derivatives", expand_derivatives);
   on_graph("simplify", simplify);
+  on_ops({fft}, "real-transforms", find_real_transforms);
   on_ops({fft}, "prune-transforms", prune_transforms);
   on_ops({reverse_scan}, "join-sweeps", join_sweeps);
   on_ops({reverse_scan}, "choose-residuals", choose_residuals);
@@ -75,7 +76,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
 }
 
 ir::Graph prepare_for_derivatives(const ir::Graph& graph) {
-  return remove_dead_code(hoist_invariants(remove_dead_code(simplify(graph))));
+  return remove_dead_code(hoist_invariants(remove_dead_code(find_real_transforms(remove_dead_code(simplify(graph))))));
 }
 
 }  // namespace wholestep::passes

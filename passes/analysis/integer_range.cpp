@@ -35,6 +35,13 @@ IntegerRange range_of(const Builder& builder, Value value, int depth) {
       const auto [least, most] = operand(1);
       return least > 0 ? IntegerRange{0, most - 1} : IntegerRange();
     }
+    case Op::bitwise_and: {
+      const auto as_mask = [](const IntegerRange& range) {
+        return range.least >= 0 ? range.most : IntegerRange().most;
+      };
+      const double most = std::min(as_mask(operand(0)), as_mask(operand(1)));
+      return most <= safe_magnitude ? IntegerRange{0, most} : IntegerRange();
+    }
     case Op::add:
     case Op::minimum:
     case Op::maximum: break;

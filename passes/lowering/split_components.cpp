@@ -44,6 +44,12 @@ bool is_stack(const Node& node) {
          node.type().shape[own_axis(node)] == std::ssize(node.operands);
 }
 
+/// A transform with one channel. The same fields are then met with that axis and without it, and would not fuse.
+bool has_idle_axis(const Node& node) {
+  return node.op == Op::fft && own_axis(node) > 0 && node.type().shape[0] == 1 &&
+         node.type().size() >= least_component_size;
+}
+
 /// Whether an op treats each entry of an axis of its result alone, and in the same way.
 bool is_transparent(const Node& node, int axis) {
   const Family kind = family(node.op);
@@ -77,6 +83,7 @@ class Survey {
       const Node& node = graph_.nodes[id];
       const int axis = own_axis(node);
       if (is_stack(node)) spread(id, axis);
+      if (has_idle_axis(node)) spread(id, 0);
       if (node.op != Op::reduce && (node.op != Op::slice || node.get<Slice>().length != 1)) continue;
       const Value x = node.operands[0];
       const std::int64_t extent = graph_.type(x).shape[axis];
@@ -234,7 +241,11 @@ class StateSplitter {
   explicit StateSplitter(const Node& loop) : loop_(loop), axes_(loop.state_size(), unsplit) {
     for (const Region& region : after(loop.regions, loop.op == Op::while_loop ? 1 : 0)) {
       for (std::size_t i = 0; i < axes_.size(); ++i) {
-        if (is_stack(region->node(region->results[i]))) axes_[i] = own_axis(region->node(region->results[i]));
+        const Node& result = region->node(region->results[i]);
+        if (is_stack(result)) axes_[i] = own_axis(result);
+        const bool regains_axis = result.op == Op::reshape && result.type().size() >= least_component_size &&
+                                  result.type().shape == joined(Shape{1}, region->type(result.operands[0]).shape);
+        if (regains_axis) axes_[i] = 0;
       }
     }
   }

@@ -23,6 +23,11 @@ namespace wholestep::passes {
 /// Every rewrite is exact under IEEE arithmetic: x * 1 goes, while x * 0, x - x and x + 0 stay.
 [[nodiscard]] ir::Graph simplify(const ir::Graph& graph);
 
+/// Finds a real field that goes through whole complex transforms and back, as in real(ifft2(c * fft2(u))), and gives it
+/// real transforms on half of the modes. Only rounding changes, whatever the coefficients. Run it before
+/// differentiation.
+[[nodiscard]] ir::Graph find_real_transforms(const ir::Graph& graph);
+
 /// Folds zero padding before an inverse FFT, and truncation after a forward one, into the band of the transform, so
 /// that modes known to be zero or unwanted are never stored or computed. Run it before split_complex.
 [[nodiscard]] ir::Graph prune_transforms(const ir::Graph& graph);

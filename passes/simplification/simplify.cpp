@@ -7,6 +7,7 @@
 #include "ir/interpreter.h"
 #include "ir/rewrite.h"
 #include "ir/verifier.h"
+#include "passes/analysis/integer_range.h"
 
 namespace wholestep::passes {
 namespace {
@@ -56,6 +57,7 @@ class Simplifier {
 
   Rewritten elementwise(const Node& node) {
     if (const Rewritten narrower = sink_broadcasts(node)) return narrower;
+    if (const Rewritten unwrapped = without_leading_axes(node)) return unwrapped;
     if (const Rewritten in_order = sink_permutes(node)) return in_order;
     if (const Rewritten as_made = sink_reshapes(node)) return as_made;
     if (const Rewritten folded = fold_constants(node)) return folded;
@@ -70,6 +72,18 @@ class Simplifier {
     for (Value& operand : operands) operand = under(Op::broadcast, operand).value_or(operand);
     if (operands == node.operands) return std::nullopt;
     return stretch(make(node.op, operands, node.attributes), node.type());
+  }
+
+  // f(x[None], y) -> f(x, y), where y has that axis: broadcasting supplies it.
+  Rewritten without_leading_axes(const Node& node) {
+    Values operands = node.operands;
+    const auto is_widest = [&](Value x) { return b_.type(x).rank() == node.type().rank() && b_.type(x).shape[0] > 1; };
+    if (node.type().rank() == 0 || std::ranges::none_of(operands, is_widest)) return std::nullopt;
+    for (Value& x : operands) {
+      const Rewritten source = under(Op::reshape, x);
+      if (source && b_.type(x).shape == joined(Shape{1}, b_.type(*source).shape)) x = *source;
+    }
+    return operands == node.operands ? std::nullopt : Rewritten(make(node.op, operands, node.attributes));
   }
 
   // f(permute(x), permute(y)) -> permute(f(x, y)), which reads both in the order of their memory.
@@ -124,6 +138,11 @@ class Simplifier {
         return is_ordinary(x) || is_ordinary(y) ? Rewritten(make(Op::multiply, {x, y})) : std::nullopt;
       case Op::divide: return divide_by_power_of_two(x, y);
       case Op::modulo: return modulo_power_of_two(x, y);
+      case Op::less:
+      case Op::less_equal:
+      case Op::minimum:
+      case Op::maximum: return by_ranges(node.op, x, y);
+      case Op::logical_and: return is(x, 1) ? Rewritten(y) : is(y, 1) ? Rewritten(x) : std::nullopt;
       case Op::negate:
       case Op::logical_not: return under(node.op, x);
       case Op::convert: return b_.type(x) == node.type() ? Rewritten(x) : std::nullopt;
@@ -132,6 +151,19 @@ class Simplifier {
         return is(x, 0) ? Rewritten(y) : std::nullopt;
       default: return std::nullopt;
     }
+  }
+
+  /// For integers of which one is never above the other, as when an index is clipped that needs no clipping.
+  Rewritten by_ranges(Op op, Value x, Value y) {
+    const IntegerRange a = integer_range(b_, x);
+    const IntegerRange b = integer_range(b_, y);
+    // Beyond this a bound may have been rounded.
+    if (std::max({-a.least, a.most, -b.least, b.most}) > 0x1p52) return std::nullopt;
+    const bool x_first = op == Op::less ? a.most < b.least : a.most <= b.least;
+    const bool y_first = op == Op::less_equal ? b.most < a.least : b.most <= a.least;
+    if (!x_first && !y_first) return std::nullopt;
+    if (op == Op::less || op == Op::less_equal) return b_.constant(Array::scalar(x_first));
+    return x_first == (op == Op::minimum) ? x : y;
   }
 
   Rewritten add_to(Value x, Value term) {
