@@ -14,5 +14,6 @@ wholestep_library(passes
   shard/box.cpp shard/demands.cpp shard/overlap.cpp shard/partition.cpp shard/patchwork.cpp shard/recipes.cpp
   shard/shard.cpp shard/splits.cpp
   simplification/common_subexpressions.cpp simplification/dead_code.cpp simplification/hoist.cpp
-  simplification/prune_transforms.cpp simplification/real_transforms.cpp simplification/simplify.cpp)
+  simplification/narrow_spectra.cpp simplification/prune_transforms.cpp
+  simplification/real_transforms.cpp simplification/simplify.cpp)
 target_link_libraries(wholestep_passes PUBLIC wholestep::ir)

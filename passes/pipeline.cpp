@@ -44,6 +44,7 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   on_graph("simplify", simplify);
   on_ops({fft}, "real-transforms", find_real_transforms);
   on_ops({fft}, "prune-transforms", prune_transforms);
+  on_ops({fft}, "narrow-spectra", [](const ir::Graph& whole) { return simplify(narrow_spectra(whole)); });
   on_ops({reverse_scan}, "join-sweeps", join_sweeps);
   on_ops({reverse_scan}, "choose-residuals", choose_residuals);
   on_ops({matmul}, "choose-products", for_machine(choose_products));
@@ -76,7 +77,11 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
 }
 
 ir::Graph prepare_for_derivatives(const ir::Graph& graph) {
-  return remove_dead_code(hoist_invariants(remove_dead_code(find_real_transforms(remove_dead_code(simplify(graph))))));
+  ir::Graph simpler = remove_dead_code(simplify(graph));
+  if (contains(simpler, [](const ir::Node& node) { return node.op == ir::Op::fft; })) {
+    for (const auto pass : {find_real_transforms, narrow_spectra, simplify}) simpler = remove_dead_code(pass(simpler));
+  }
+  return remove_dead_code(hoist_invariants(simpler));
 }
 
 }  // namespace wholestep::passes

@@ -1,17 +1,18 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(openblas REQUIRED openblas)
-pkg_check_modules(lapacke REQUIRED lapacke)
+find_path(WHOLESTEP_LAPACK_HEADERS lapack.h HINTS ${openblas_INCLUDE_DIRS} REQUIRED)
 
 wholestep_library(runtime
   control_groups.cpp cpu_executable.cpp executable.cpp host.cpp image.cpp kernel_cache.cpp openblas.cpp pages.cpp
   process.cpp reversal.cpp tape.cpp team.cpp
+  cuda/card_array.cpp
   cuda/dense.cpp cuda/device.cpp cuda/driver.cpp cuda/gpu_executable.cpp cuda/kernel_timer.cpp cuda/unroll.cpp)
 target_link_libraries(wholestep_runtime
   PUBLIC wholestep::ir
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
 # Only their headers: the library is loaded when a program needs it.
-target_include_directories(wholestep_runtime SYSTEM PRIVATE ${openblas_INCLUDE_DIRS} ${lapacke_INCLUDE_DIRS})
+target_include_directories(wholestep_runtime SYSTEM PRIVATE ${openblas_INCLUDE_DIRS} ${WHOLESTEP_LAPACK_HEADERS})
 
 # Apart from the rest, so that an exported program runs without MPI.
 wholestep_library(world)

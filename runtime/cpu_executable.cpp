@@ -98,7 +98,8 @@ bool CpuExecutable::worth_sharing(const ir::Launch& launch) const {
   return options_.threads > 1 && launch.tiles > 1 && work_of(launch) >= options_.least_shared_work;
 }
 
-void CpuExecutable::run(std::span<const void* const> arguments, std::span<void* const> results) {
+void CpuExecutable::run(std::span<const void* const> arguments, std::span<void* const> results,
+                        const OnCard& /*on_card*/) {
   const Pages::Loan memory = Pages::borrow(scratch_start_ + options_.threads * scratch_stride_);
   memory_ = memory->data();
   forget_tapes();

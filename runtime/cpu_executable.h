@@ -14,7 +14,7 @@ class CpuExecutable final : public Executable {
   CpuExecutable(ir::Schedule schedule, ir::LoadedCode code, const RunOptions& options);
   ~CpuExecutable() override { Pages::release_idle(); }
 
-  void run(std::span<const void* const> arguments, std::span<void* const> results) override;
+  void run(std::span<const void* const> arguments, std::span<void* const> results, const OnCard& on_card) override;
 
  private:
   class SharedLaunch;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct RunOptions {
   Communicator* communicator = nullptr;
 };
 
+/// For a GPU's program: the arguments and the results that are in its memory, and not in the host's.
+using OnCard = std::set<const void*>;
+
 /// A schedule with its code and its memory, ready to run any number of times, one at a time. The calling thread follows
 /// the control flow, and a class for each device does the rest.
 class Executable {
@@ -34,8 +38,8 @@ class Executable {
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 
-  /// Each pointer is to dense host memory of the type that the schedule states. Results overlap nothing.
-  virtual void run(std::span<const void* const> arguments, std::span<void* const> results) = 0;
+  /// Each pointer is to dense memory of the type that the schedule states. Results overlap nothing.
+  virtual void run(std::span<const void* const> arguments, std::span<void* const> results, const OnCard& on_card) = 0;
 
   [[nodiscard]] const ir::Schedule& schedule() const { return schedule_; }
   [[nodiscard]] const std::vector<Tape>& tapes() const { return tapes_; }

@@ -4,7 +4,9 @@
 
 #include <utility>
 
+#include "frontends/cpp/gpu_memory.h"
 #include "frontends/cpp/ranks.h"
+#include "frontends/cpp/trace.h"
 #include "ir/printer.h"
 #include "passes/pipeline.h"
 #include "runtime/host.h"
@@ -28,15 +30,6 @@ std::optional<passes::Shard> shard_for(const Sharding& sharding, const ArgumentT
   std::optional<passes::Partition> partition = partition_for(sharding);
   if (!partition) return std::nullopt;
   return passes::Shard{*std::move(partition), ranks::index(), arguments.scattered, sharding.scatters};
-}
-
-std::vector<ir::Type> own_results(const ir::Graph& graph, const std::optional<passes::Shard>& shard) {
-  return ir::mapped(graph.types(graph.results), [&](ir::Type type) {
-    if (!shard || !shard->scatters_results) return type;
-    const passes::Partition& partition = shard->partition;
-    type.shape = passes::shape_of(partition.owned(type.shape, partition.natural_split(type.shape), shard->rank));
-    return type;
-  });
 }
 
 /// The key of one rank's part of a program. Ranks that differ in the rest would wait for each other for ever, or round
@@ -72,7 +65,7 @@ CompiledGraph::CompiledGraph(const ir::Graph& graph, const CompileOptions& optio
                    arguments.fixed,
                    platform.least_shared_work,
                    shard_ ? &world() : nullptr},
-      results_(own_results(graph, shard_)) {
+      results_(graph.types(graph.results)) {
   const runtime::KernelCache cache;
   std::string key = cache_key(graph, options.fuse, *backend_, build_id());
   if (shard_) key = key_of_part(key, *shard_);
@@ -109,8 +102,17 @@ std::unique_ptr<runtime::Executable> CompiledGraph::take_executable() {
   return executable;
 }
 
-std::vector<Array> CompiledGraph::run(const std::vector<const Array*>& arguments,
-                                      std::unique_lock<ir::ForkSafeMutex>* lock) {
+Tensor CompiledGraph::unfilled_result(const ir::Type& type) const {
+  if (shard_ && shard_->scatters_results) {
+    const passes::Partition& partition = shard_->partition;
+    const Shape own = passes::shape_of(partition.owned(type.shape, partition.natural_split(type.shape), shard_->rank));
+    return scattered_tensor(Array::unfilled(type.dtype, own), type.shape, partition);
+  }
+  const std::optional<Tensor> kept = keeps_to_card() && type.size() > 1 ? unfilled_on_gpu(type) : std::nullopt;
+  return kept ? *kept : Tensor(Array::unfilled(type.dtype, type.shape));
+}
+
+Leaves CompiledGraph::run(const Leaves& arguments, std::unique_lock<ir::ForkSafeMutex>* lock) {
   const auto put_back = [&](runtime::Executable* executable) {
     if (lock != nullptr) lock->lock();
     const ir::ForkDelay delay;
@@ -119,11 +121,17 @@ std::vector<Array> CompiledGraph::run(const std::vector<const Array*>& arguments
   const std::unique_ptr<runtime::Executable, decltype(put_back)> executable(take_executable().release(), put_back);
   if (lock != nullptr) lock->unlock();
 
-  std::vector<Array> results =
-      ir::mapped(results_, [](const ir::Type& type) { return Array::unfilled(type.dtype, type.shape); });
-  std::vector<void*> outputs(results.size());
-  std::ranges::transform(results, outputs.begin(), [](Array& result) { return result.bytes().data(); });
-  executable->run(ir::mapped(arguments, [](const Array* x) -> const void* { return x->bytes().data(); }), outputs);
+  runtime::OnCard on_card;
+  const auto address_of = [&](const Tensor& x) -> const void* {
+    if (!keeps_to_card() || !x.state()->on_gpu) return ranks::own_part(x).bytes().data();
+    return *on_card.insert(x.state()->on_gpu->on_card.address()).first;
+  };
+  Leaves results = ir::mapped(results_, [&](const ir::Type& type) { return unfilled_result(type); });
+  // Nothing else has seen the results yet.
+  const std::vector<void*> outputs =
+      ir::mapped(results, [&](const Tensor& x) { return const_cast<void*>(address_of(x)); });
+  const std::vector<const void*> inputs = ir::mapped(arguments, address_of);
+  executable->run(inputs, outputs, on_card);
   return results;
 }
 

@@ -35,8 +35,7 @@ class CompiledGraph {
                 const ArgumentTraits& arguments = {});
 
   /// `lock`, if given, guards this object. It is let go during the run, and calls that overlap get memory of their own.
-  [[nodiscard]] std::vector<Array> run(const std::vector<const Array*>& arguments,
-                                       std::unique_lock<ir::ForkSafeMutex>* lock = nullptr);
+  [[nodiscard]] Leaves run(const Leaves& arguments, std::unique_lock<ir::ForkSafeMutex>* lock = nullptr);
   [[nodiscard]] const runtime::Image& image() const { return image_; }
   [[nodiscard]] const std::optional<passes::Shard>& shard() const { return shard_; }
 
@@ -46,13 +45,14 @@ class CompiledGraph {
  private:
   runtime::Image compile(const ir::Graph& graph, bool fuse);
   [[nodiscard]] std::unique_ptr<runtime::Executable> take_executable();
+  [[nodiscard]] Tensor unfilled_result(const ir::Type& type) const;
+  [[nodiscard]] bool keeps_to_card() const { return backend_->machine().gpu && !shard_; }
   /// Ends a phase that began when the last one ended.
   void end_phase(std::string_view name);
 
   std::shared_ptr<const Backend> backend_;
   std::optional<passes::Shard> shard_;
   runtime::RunOptions run_options_;
-  /// Of this rank's part of each.
   std::vector<ir::Type> results_;
   bool cached_ = false;
   double phase_start_ = runtime::now();

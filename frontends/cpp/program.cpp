@@ -53,26 +53,13 @@ struct Recorded {
 struct Variant {
   Signature signature;
   Recorded recorded;
-  std::vector<ir::Type> results;
   CompiledGraph compiled;
 
   Variant(const Variants::Call& call, const CompileOptions& options)
       : signature(call, options.sharding),
         recorded(call),
-        results(recorded.closure.graph.types(recorded.closure.graph.results)),
         compiled(compile_graph(recorded.closure.graph, options, recorded.traits(call, options.sharding))) {
     recorded.closure.graph = {};
-  }
-
-  [[nodiscard]] Leaves as_results(std::vector<Array> arrays) const {
-    Leaves tensors;
-    for (Array& array : arrays) {
-      const Shape& shape = results[tensors.size()].shape;
-      const std::optional<passes::Shard>& shard = compiled.shard();
-      const bool is_part = shard && shard->scatters_results;
-      tensors.push_back(is_part ? scattered_tensor(std::move(array), shape, shard->partition) : std::move(array));
-    }
-    return tensors;
   }
 };
 
@@ -124,14 +111,10 @@ void Variants::save(const std::filesystem::path& file, const ExportNames& names,
 std::shared_ptr<void> Variants::run(const Call& call) const {
   std::unique_lock lock(state_->mutex);
   Variant& variant = state_->find_or_compile(call);
-  std::vector<const Array*> arguments;
-  for (const Leaves* tensors : {&call.arguments, &std::as_const(variant.recorded.closure.captured)}) {
-    for (const Tensor& tensor : *tensors) arguments.push_back(&ranks::own_part(tensor));
-  }
+  const Leaves arguments = ir::joined(call.arguments, variant.recorded.closure.captured);
   const CompileOptions& options = state_->options;
   const bool shares_nothing = options.threads == 1 && !options.profile && !variant.compiled.shard();
-  return variant.recorded.rebuild(
-      variant.as_results(variant.compiled.run(arguments, shares_nothing ? &lock : nullptr)));
+  return variant.recorded.rebuild(variant.compiled.run(arguments, shares_nothing ? &lock : nullptr));
 }
 
 std::string Variants::dump(std::string_view stage, const Call& call) const {

@@ -51,7 +51,9 @@ double epsilon_of(DType dtype) {
 
 Tensor as(const Operand& x, DType dtype) {
   if (x.literal) return literal(x.tensor.array(), dtype);
-  return x.tensor.dtype() == dtype ? x.tensor : apply(ir::Op::convert, {x.tensor}, ir::Target{{dtype, {}}}, x.where);
+  if (x.tensor.dtype() == dtype) return x.tensor;
+  const Tensor converted = apply(ir::Op::convert, {x.tensor}, ir::Target{{dtype, {}}}, x.where);
+  return is_weak(x.tensor) ? weak(converted) : converted;
 }
 
 Tensor apply_promoted(ir::Op op, std::initializer_list<Operand> operands) {

@@ -8,6 +8,7 @@
 #include <ranges>
 #include <set>
 
+#include "frontends/cpp/gpu_memory.h"
 #include "ir/interpreter.h"
 #include "ir/rewrite.h"
 #include "ir/rules.h"
@@ -40,7 +41,7 @@ Tensor make_tensor(TensorState state) { return Tensor(std::make_shared<const Ten
 
 ir::Inputs elements_of(const Leaves& tensors, Location where) {
   return ir::mapped(tensors, [&](const Tensor& tensor) {
-    if (!tensor.state()->elements) reject_stale(where);
+    if (!tensor.state()->has_elements()) reject_stale(where);
     return &tensor.array(where);
   });
 }
@@ -75,7 +76,7 @@ class Recording {
 
   static std::optional<Tensor> known(const Tensor& tensor) {
     const TensorState& state = *tensor.state();
-    if (state.elements) return state.scattered_over ? std::nullopt : std::optional(tensor);
+    if (state.has_elements()) return state.scattered_over ? std::nullopt : std::optional(tensor);
     const auto maker = std::ranges::find(recordings, state.recording, &Recording::id_);
     return maker == recordings.end() ? std::nullopt : (*maker)->fold(state.value);
   }
@@ -135,15 +136,17 @@ class Recording {
     const TensorState& state = *tensor.state();
     if (state.recording == id_) return state.value;
     if (state.literal) return builder_.constant(*state.elements);
-    if (!state.elements && std::ranges::find(recordings, state.recording, &Recording::id_) == recordings.end()) {
+    if (!state.has_elements() && std::ranges::find(recordings, state.recording, &Recording::id_) == recordings.end()) {
       reject_stale(where);
     }
     if (const auto found = parameters_.find(&state); found != parameters_.end()) return found->second;
-    if (!state.elements || !state.elements->is_borrowed()) return capture(tensor);
+    const bool is_borrowed =
+        state.on_gpu ? state.on_gpu->on_card.is_borrowed() : state.elements && state.elements->is_borrowed();
+    if (!is_borrowed) return capture(tensor);
     // Its owner may change it, and may lend it again for each use.
     const auto same =
-        std::ranges::find_if(captured_, [&](const Tensor& x) { return x.state()->elements == state.elements; });
-    return same == captured_.end() ? capture(Array(*state.elements)) : parameters_.at(same->state().get());
+        std::ranges::find_if(captured_, [&](const Tensor& x) { return x.state()->elements == tensor.array(); });
+    return same == captured_.end() ? capture(tensor.array()) : parameters_.at(same->state().get());
   }
 
   ir::Value capture(const Tensor& tensor) {
@@ -229,6 +232,7 @@ const Array& Tensor::array(Location where) const& {
                    "it is scattered over the ranks; pass it to a sharded program, or use ranks::collect");
   }
   if (state_->elements) return *state_->elements;
+  if (state_->on_gpu) return state_->on_gpu->read(state_->type);
   detail::reject(where, "tensor",
                  "its elements are not known while the function is being compiled; return it, or branch on it with "
                  "where, cond or while_loop");

@@ -16,10 +16,13 @@
 
 namespace wholestep::detail {
 
+struct GpuElements;
+
 struct TensorState {
   ir::Type type;
-  /// A tensor has either elements, or a value in one recording.
+  /// A tensor has either elements, on the host or the GPU, or a value in one recording.
   std::optional<Array> elements;
+  std::shared_ptr<const GpuElements> on_gpu;
   std::uint64_t recording = 0;
   ir::Value value;
   /// Whether the elements are a number from the model's source, to be built into the code.
@@ -27,6 +30,8 @@ struct TensorState {
   bool weak = false;
   /// If so, the elements are only this rank's part.
   std::shared_ptr<const passes::Partition> scattered_over;
+
+  [[nodiscard]] bool has_elements() const { return elements || on_gpu; }
 };
 
 /// A graph that takes its own parameters and then the tensors that it uses from outside.

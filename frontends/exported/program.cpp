@@ -88,7 +88,7 @@ std::vector<Array> ExportedProgram::operator()(const std::vector<Array>& argumen
   for (const Value& result : contents.results) results.emplace_back(result.dtype, result.shape);
   for (Array& result : results) outputs.push_back(result.bytes().data());
   const std::scoped_lock lock(state_->mutex);
-  state_->executable->run(inputs, outputs);
+  state_->executable->run(inputs, outputs, {});
   return results;
 }
 

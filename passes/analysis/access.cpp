@@ -39,6 +39,24 @@ Axes moved_axes(const Graph& graph, const Node& node, int operand) {
   return std::visit(along, node.attributes);
 }
 
+int own_axis(const Node& node) {
+  const auto axis_of = [](const auto& attributes) {
+    if constexpr (requires { attributes.axis; }) return attributes.axis;
+    return no_axis;
+  };
+  return std::visit(axis_of, node.attributes);
+}
+
+int source_axis(const Node& node, const Shape& from, int axis) {
+  const Shape& to = node.type().shape;
+  if (node.op == Op::permute) return node.get<Permute>().axes[axis];
+  if (node.op != Op::reshape) return std::max(no_axis, axis - static_cast<int>(to.size() - from.size()));
+  for (int source = 0; source < from.size(); ++source) {
+    if (from[source] == to[axis] && element_count(first(from, source)) == element_count(first(to, axis))) return source;
+  }
+  return no_axis;
+}
+
 Value stored_factor(const Graph& graph, const Node& product, int operand) {
   const auto is_free = [&](const Node& node) {
     // A constant is a literal wherever it is read, so to store it would be to store what nothing reads.

@@ -22,6 +22,14 @@ inline constexpr Axes all_axes = ~Axes{0};
 /// The axes along which element i of a node's result depends on elements other than i of one operand.
 [[nodiscard]] Axes moved_axes(const ir::Graph& graph, const ir::Node& node, int operand);
 
+inline constexpr int no_axis = -1;
+
+/// The axis that an op works along, if any. This one and the next count from the front.
+[[nodiscard]] int own_axis(const ir::Node& node);
+
+/// The axis of an operand of this shape that one of the result comes from, if any.
+[[nodiscard]] int source_axis(const ir::Node& node, const Shape& from, int axis);
+
 /// What a generated product needs in memory for one of its factors: the factor, less the views that cost its inner loop
 /// nothing. It reads the left factor by single elements, and the right one by vectors along a row.
 [[nodiscard]] ir::Value stored_factor(const ir::Graph& graph, const ir::Node& product, int operand);

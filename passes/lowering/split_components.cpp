@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/rewrite.h"
+#include "passes/analysis/access.h"
 #include "passes/simplification/simplification.h"
 
 namespace wholestep::passes {
@@ -18,7 +19,7 @@ constexpr std::int64_t least_component_size = 1024;
 /// The most nodes that one axis may turn into.
 constexpr std::int64_t max_split_nodes = 3000;
 
-constexpr int unsplit = -1;
+constexpr int unsplit = no_axis;
 
 Shape without_axis(Shape shape, int axis) {
   shape.erase(shape.begin() + axis);
@@ -28,15 +29,6 @@ Shape without_axis(Shape shape, int axis) {
 bool holds_components(const Type& type, int axis) {
   const std::int64_t extent = type.shape[axis];
   return extent > 1 && extent <= max_components && type.size() >= extent * least_component_size;
-}
-
-/// The axis that an op works along.
-int own_axis(const Node& node) {
-  const auto axis_of = [](const auto& attributes) {
-    if constexpr (requires { attributes.axis; }) return attributes.axis;
-    return unsplit;
-  };
-  return std::visit(axis_of, node.attributes);
 }
 
 bool is_stack(const Node& node) {
@@ -55,17 +47,6 @@ bool is_transparent(const Node& node, int axis) {
   const Family kind = family(node.op);
   const bool on_lines = kind == Family::array && own_axis(node) != unsplit && node.op != Op::dynamic_update;
   return (kind == Family::elementwise || kind == Family::view || on_lines) && axis != own_axis(node);
-}
-
-/// The axis of an operand that one of the result comes from, if any.
-int source_axis(const Node& node, const Shape& from, int axis) {
-  const Shape& to = node.type().shape;
-  if (node.op == Op::permute) return node.get<Permute>().axes[axis];
-  if (node.op != Op::reshape) return std::max(unsplit, axis - static_cast<int>(to.size() - from.size()));
-  for (int source = 0; source < from.size(); ++source) {
-    if (from[source] == to[axis] && element_count(first(from, source)) == element_count(first(to, axis))) return source;
-  }
-  return unsplit;
 }
 
 /// Chooses the axis along which each node is split.

@@ -32,6 +32,11 @@ namespace wholestep::passes {
 /// that modes known to be zero or unwanted are never stored or computed. Run it before split_complex.
 [[nodiscard]] ir::Graph prune_transforms(const ir::Graph& graph);
 
+/// Follows a band of zeros, such as a dealiasing mask puts in a spectrum, through arithmetic, transforms and the state
+/// of scans. Each value is then computed and stored only where it may be other than zero, and is needed. A complex
+/// product or quotient of such a zero is taken to be zero, even if the other operand is not finite.
+[[nodiscard]] ir::Graph narrow_spectra(const ir::Graph& graph);
+
 /// Moves work that is the same on every iteration, such as 1 / (kx * kx + ky * ky), out of loop bodies.
 /// Run it before fusion, which would bury that work inside kernels. Results keep every bit.
 [[nodiscard]] ir::Graph hoist_invariants(const ir::Graph& graph);

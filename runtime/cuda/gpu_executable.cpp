@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "ir/check.h"
+#include "runtime/cuda/card_array.h"
 #include "runtime/cuda/unroll.h"
 
 namespace wholestep::runtime::cuda {
@@ -24,7 +25,7 @@ Memory prepare_card(const Image& image) {
     throw InputError(fmt::format("the program was compiled for sm_{}, which the card ({}) cannot run", image.capability,
                                  card.description()));
   }
-  enter_context();
+  CardArray::free_spares();
   std::size_t free = 0;
   std::size_t total = 0;
   expect(driver().cuMemGetInfo(&free, &total), "report its memory");
@@ -113,21 +114,34 @@ void GpuExecutable::capture(const ir::Block& block) {
   });
 }
 
-void GpuExecutable::run(std::span<const void* const> arguments, std::span<void* const> results) {
+void GpuExecutable::run(std::span<const void* const> arguments, std::span<void* const> results, const OnCard& on_card) {
   enter_context();
   std::ranges::fill(known_, std::nullopt);
+  const Driver& cuda = driver();
   for (std::size_t i = 0; i < arguments.size() - (has_run_ ? fixed_arguments_ : 0); ++i) {
-    if (const std::int64_t bytes = schedule_.arguments[i].bytes(); bytes > 0) {
-      expect(driver().cuMemcpyHtoDAsync(memory_.address() + layout_.arguments[i], arguments[i], bytes, stream_.get()),
-             "take an argument");
-    }
+    const std::int64_t bytes = schedule_.arguments[i].bytes();
+    const Address place = memory_.address() + layout_.arguments[i];
+    if (bytes == 0) continue;
+    expect(on_card.contains(arguments[i])
+               ? cuda.cuMemcpyDtoDAsync(place, std::bit_cast<Address>(arguments[i]), bytes, stream_.get())
+               : cuda.cuMemcpyHtoDAsync(place, arguments[i], bytes, stream_.get()),
+           "take an argument");
   }
-  walk(schedule_.body);
+  try {
+    walk(schedule_.body);
+  } catch (...) {
+    // The caller may now let go of an argument that has yet to be copied.
+    cuda.cuStreamSynchronize(stream_.get());
+    throw;
+  }
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (const std::int64_t bytes = schedule_.results[i].bytes(); bytes > 0) {
-      expect(driver().cuMemcpyDtoHAsync(results[i], memory_.address() + layout_.results[i], bytes, stream_.get()),
-             "return a result");
-    }
+    const std::int64_t bytes = schedule_.results[i].bytes();
+    const Address place = memory_.address() + layout_.results[i];
+    if (bytes == 0) continue;
+    expect(on_card.contains(results[i])
+               ? cuda.cuMemcpyDtoDAsync(std::bit_cast<Address>(results[i]), place, bytes, stream_.get())
+               : cuda.cuMemcpyDtoHAsync(results[i], place, bytes, stream_.get()),
+           "return a result");
   }
   synchronise();
   if (timer_) timer_->collect();
@@ -195,6 +209,7 @@ void GpuExecutable::grow_tape(int tape, std::int64_t bytes) {
   std::unique_ptr<DeviceMemory>& memory = tape_memory_[tape].memory;
   if (memory) synchronise();
   memory.reset();
+  CardArray::free_spares();
   memory = std::make_unique<DeviceMemory>(bytes);
 }
 

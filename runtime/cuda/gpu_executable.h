@@ -21,7 +21,7 @@ class GpuExecutable final : public Executable {
   GpuExecutable(const Image& image, const RunOptions& options);
   ~GpuExecutable() override;
 
-  void run(std::span<const void* const> arguments, std::span<void* const> results) override;
+  void run(std::span<const void* const> arguments, std::span<void* const> results, const OnCard& on_card) override;
 
  private:
   /// Offsets in the block of memory, which starts with the arena.

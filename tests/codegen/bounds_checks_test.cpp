@@ -24,7 +24,7 @@ int signal_with_room_for(std::int64_t elements) {
     setrlimit(RLIMIT_CORE, &no_core);
     std::signal(SIGILL, SIG_DFL);
     std::array<double, 42> memory{};
-    program->run(std::array<const void*, 1>{memory.data()}, std::array<void*, 1>{&memory[21]});
+    program->run(std::array<const void*, 1>{memory.data()}, std::array<void*, 1>{&memory[21]}, {});
     _exit(0);
   }
   int status = 0;

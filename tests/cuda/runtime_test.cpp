@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wholestep/gpu_memory.h>
 #include <wholestep/solve.h>
 
 #include <csignal>
@@ -151,6 +152,24 @@ TEST_CASE("nor does GMRES with multigrid allocate, build or upload anything in a
   for (const char* function : {"cuMemAlloc", "cuStreamBeginCapture", "cuMemcpyHtoDAsync"}) {
     CHECK(calls_during(function, [&] { program(x, 4); }) == calls_during(function, [&] { program(x, 1); }));
   }
+}
+
+TEST_CASE("a result stays on the card from call to call, and comes to the host once, when it is read") {
+  const auto step = [](const Tensor& x) { return 0.5 * roll(x, 1, 0) + 1; };
+  const auto program = compile(step, on_gpu());
+  Tensor expected = random_array(DType::float64, {100}, 1);
+  Tensor state = program(program(expected));
+  for (const char* function : {"cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuMemAlloc"})
+    CHECK(calls_during(function, [&] { state = program(state); }) == 0);
+  for (int i = 0; i < 5; ++i) expected = step(expected);
+  CHECK(device_of(state) == Device::cuda);
+  CHECK(calls_during("cuMemcpyDtoHAsync", [&] { CHECK(relative_error(state, expected) < 1e-15); }) == 1);
+  CHECK(calls_during("cuMemcpyDtoHAsync",
+                     [&] { CHECK(relative_error(compile(step)(state), step(expected)) < 1e-15); }) == 0);
+
+  const std::shared_ptr<void> lent(std::make_shared<Tensor>(state), const_cast<void*>(gpu_elements(state)));
+  state = {};
+  CHECK(relative_error(program(borrow_from_gpu(DType::float64, {100}, lent)), step(expected)) < 1e-15);
 }
 
 TEST_CASE("a captured array goes to the device once") {

@@ -27,10 +27,11 @@ std::vector<Array> Recording::interpreted(const ir::Graph& other) const {
 }
 
 std::vector<Array> Recording::compiled(const CompileOptions& options, const codegen::llvm::Target& target) const {
-  if (detail::intercept != nullptr || options.device != Device::cpu) {
-    return detail::compile_graph(graph, options).run(arrays_of(arguments));
-  }
-  return detail::CompiledGraph(graph, options, {detail::cpu_backend(target, options), 0}).run(arrays_of(arguments));
+  detail::CompiledGraph program =
+      detail::intercept != nullptr || options.device != Device::cpu
+          ? detail::compile_graph(graph, options)
+          : detail::CompiledGraph(graph, options, {detail::cpu_backend(target, options), 0});
+  return ir::mapped(program.run(arguments), [](const Tensor& result) { return ranks::own_part(result); });
 }
 
 const std::vector<codegen::llvm::Target>& targets() {

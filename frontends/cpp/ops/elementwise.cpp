@@ -48,7 +48,12 @@ Tensor floor_divide(const Operand& a, const Operand& b) {
   return floor(a / b);
 }
 
-Tensor astype(const Operand& x, DType dtype) { return detail::as(x, dtype); }
+Tensor astype(const Operand& x, DType dtype) {
+  // Asking for a type ends a scalar's weakness.
+  if (is_weak(x.tensor)) return detail::apply(Op::convert, {x.tensor}, ir::Target{{dtype, {}}}, x.where);
+  return detail::as(x, dtype);
+}
+
 Tensor square(const Operand& x) { return x * x; }
 Tensor reciprocal(const Operand& x) { return Operand(1, x.where) / x; }
 Tensor minimum(const Operand& a, const Operand& b) { return apply_promoted(Op::minimum, {a, b}); }

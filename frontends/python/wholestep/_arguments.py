@@ -85,5 +85,5 @@ def choice(choices: type[Choice], name: str, what: str) -> Choice:
 
 
 def check_device(device: object) -> None:
-    if device not in (None, "cpu"):
-        raise InputError(f"a tensor is made on the 'cpu', not on {device!r}; to use a GPU, give `device` to compile")
+    if device not in (None, "cpu", "cuda"):
+        raise InputError(f"{device!r} is neither 'cpu' nor 'cuda'")

@@ -88,8 +88,8 @@ class Tensor(_core.Held):
 
     @property
     def device(self) -> str:
-        """Where the elements are read from."""
-        return "cpu"
+        """Where the elements are: "cuda" for an array from a GPU, and otherwise "cpu"."""
+        return "cuda" if _core.is_on_gpu(self) else "cpu"
 
     @property
     def T(self) -> Tensor:

@@ -20,10 +20,10 @@ def _lent(leaf: Any) -> Any:
     if not isinstance(leaf, torch.Tensor):
         return leaf
     # PyTorch may keep a conjugate or a negation as a flag, which DLPack cannot carry.
-    plain = leaf.detach().resolve_conj().resolve_neg().cpu()
+    plain = leaf.detach().resolve_conj().resolve_neg()
     if plain.dtype == torch.bfloat16:
         plain = plain.float()
-    return np.from_dlpack(plain)
+    return plain.contiguous() if plain.is_cuda else np.from_dlpack(plain.cpu())
 
 
 def _taken(result: Tensor) -> torch.Tensor:

@@ -61,9 +61,9 @@ def test_a_number_carries_into_the_expressions_of_a_deck_in_drbxs_format():
         ({"parameters": {"kappa": 1, "parameters.kappa": 2}}, "the same number"),
         ({"parameters": {"kappa": np.ones(2)}}, "kappa has the shape"),
         ({"parameters": {"nx": 32}}, "cannot be varied"),
-        ({"fields": {"density": np.ones((16, 15))}}, "density has the shape"),
+        ({"fields": {"density": [[1, 2]]}}, "density has the shape"),
         ({"fields": {"density": np.ones((16, 16), complex)}}, "should be real"),
-        ({"fields": {"potential": np.ones((16, 16))}}, "no initial field 'potential'"),
+        ({"fields": {"heat": np.ones((16, 16))}}, "no initial field 'heat'"),
         ({"of": "heat"}, "no result 'heat'"),
     ],
 )

@@ -27,7 +27,7 @@ def _names(given: str | Sequence[str]) -> list[str]:
 def _by_name(values: Named, what: str) -> dict[str, Any]:
     if values is not None and not (isinstance(values, Mapping) and all(isinstance(name, str) for name in values)):
         raise TypeError(f"{what} takes a dict of values by name, and not {type(values).__name__}")
-    return dict(values or {})
+    return {name: np.asarray(x) if isinstance(x, (list, tuple)) else x for name, x in (values or {}).items()}
 
 
 def _numbers_and_arrays(tensors: dict[str, Tensor]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias, Unpack
 import numpy as np
 
 from .. import _core
+from .._errors import InputError
 from .calls import Result, WorkflowOptions, call
 from .experiment_results import (
     Alignment,
@@ -28,6 +29,8 @@ Precision: TypeAlias = Literal["float32", "float64"]
 
 
 def _load(folder: Folder, set: Keys, precision: Precision, with_data: bool = True) -> _core.Experiment:
+    if precision not in ("float32", "float64", np.float32, np.float64):
+        raise InputError(f"precision cannot be {precision!r}; it takes float32 or float64")
     return _core.load_experiment(os.fspath(folder), overrides(set), precision, with_data)
 
 
