@@ -112,7 +112,7 @@ def vjp(function: Function, x: Any) -> tuple[Any, Function]:
         point = [leaf if isinstance(leaf, (int, float, complex)) else _core.copy(leaf) for leaf in call.leaves]
         results = _within(function, lambda: call([_core.to_tensor(leaf) for leaf in point]))
 
-        def recorded(seeds: Sequence[object], /) -> Any:
+        def recorded(seeds: list[Any], /) -> Any:
             return _within(function, lambda: _core.vjp(call, point)[1](seeds))
 
     def pullback(cotangent: Any) -> Any:

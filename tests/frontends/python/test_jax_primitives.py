@@ -6,34 +6,17 @@ import jax.scipy.linalg
 import numpy as np
 import pytest
 from jax import lax
+from jax.experimental import sparse
+from jax.scipy import special
 from jax_checks import check, check_gradients, check_values, noise
 
 
 def test_elementary_functions():
     def function(x):
         inside, positive = jnp.tanh(x), 0.1 + x * x
-        anywhere = [
-            "abs",
-            "asinh",
-            "atan",
-            "cbrt",
-            "cos",
-            "cosh",
-            "erf",
-            "erfc",
-            "exp",
-            "exp2",
-            "expm1",
-            "logistic",
-            "neg",
-            "sin",
-            "sinh",
-            "square",
-            "tan",
-            "tanh",
-        ]
+        anywhere = "abs asinh atan cbrt cos cosh erf erfc exp exp2 expm1 logistic neg sin sinh square tan tanh"
         return (
-            {name: getattr(lax, name)(x) for name in anywhere},
+            {name: getattr(lax, name)(x) for name in anywhere.split()},
             {name: getattr(lax, name)(inside) for name in ("acos", "asin", "atanh", "erf_inv")},
             {name: getattr(lax, name)(positive) for name in ("log", "log1p", "rsqrt", "sqrt", "lgamma")},
             [lax.acosh(1 + positive), lax.atan2(x, inside), positive**x, x**3, x**-2, lax.rem(3 * x, positive)],
@@ -77,23 +60,9 @@ def test_integers_wrap_divide_and_compare_as_in_xla(dtype):
     a, b = (np.array(column, dtype) for column in zip(*itertools.product(values, values), strict=True))
 
     def function(a, b):
-        pairs = [
-            "add",
-            "sub",
-            "mul",
-            "div",
-            "rem",
-            "min",
-            "max",
-            "lt",
-            "ge",
-            "eq",
-            "bitwise_xor",
-            "shift_left",
-            "shift_right_logical",
-        ]
+        pairs = "add sub mul div rem min max lt ge eq bitwise_xor shift_left shift_right_logical"
         return (
-            {name: getattr(lax, name)(a, b) for name in pairs},
+            {name: getattr(lax, name)(a, b) for name in pairs.split()},
             [~a, lax.clz(a), lax.population_count(a), lax.sign(a), a.max(), a.argmin(), jnp.sort(a), lax.cummax(a)],
             [a.astype(other) for other in ("float64", "int64", "uint8", "bool")],
             [(0.5 * a.astype(float)).astype(dtype), lax.reduce_xor(a, (0,)), lax.shift_right_arithmetic(a, b % 8)],
@@ -256,3 +225,67 @@ def test_random_numbers_are_those_of_jax():
         ]
 
     check_values(function, jax.random.key(2**40 + 1), jax.random.PRNGKey(7), 3)
+
+
+def test_derivatives_at_ties_are_those_of_jax():
+    def function(x):
+        return (
+            abs(x),
+            lax.clamp(0.0, x, 1.0),
+            (x * x).max(),
+            lax.reduce_window(x, -jnp.inf, lax.max, (2, 2), (1, 1), "VALID"),
+        )
+
+    check(function, np.array([[0.0, 1, 1], [-1, 0, 1]]))
+
+
+def test_qr_has_the_signs_of_lapack():
+    x = noise(2, 4, 3)
+    check_gradients(jnp.linalg.qr, x)
+    matrices = [x, x[0].T + 1j * x[1].T, x[0] * [1, 0, 1], -np.eye(2)]
+    check_values(lambda each: [jnp.linalg.qr(a, "complete") for a in each], matrices)
+
+
+def test_singular_values_and_vectors():
+    def without_signs(a):
+        u, values, vh = jnp.linalg.svd(a)
+        count = values.shape[-1]
+        return values, (u[..., :count] * values[..., None, :]) @ vh[..., :count, :], u.conj().mT @ u, vh @ vh.conj().mT
+
+    x = noise(2, 6, 5)
+    matrices = [x, x[0].T + 1j * x[1].T, np.outer(x[0, 0], x[1, 0])]
+    check_values(lambda each: [without_signs(a) for a in each], matrices)
+    check_gradients(lambda a: (jnp.linalg.pinv(a), jnp.linalg.norm(a, 2)), x[0])
+
+
+def test_higher_functions():
+    def function(x):
+        orders = jnp.array([[0], [1], [6]])
+        return special.i0e(x), special.i1e(x), special.polygamma(orders, abs(x)), special.gammainc(2.5, abs(x))
+
+    x = np.array([-30.3, -2.5, -0.3, 0.7, 19.9, 20.1, 300])
+    check(function, x)
+    check_values(
+        lambda x: (special.zeta(2.5, abs(x)), special.polygamma(2, x[1:]), special.betainc(2, 3, abs(x) / 301)), x
+    )
+
+
+@pytest.mark.parametrize(("real", "whole"), [("float32", "int32"), ("float64", "uint64")])
+def test_the_bits_of_real_numbers(real, whole):
+    limits = np.finfo(real)
+    powers = np.ldexp(np.ones((), real), np.arange(limits.minexp - limits.nmant, limits.maxexp))
+    x = np.concatenate([powers, -np.nextafter(powers, 0), [0, np.inf, -np.inf, np.nan, limits.max]], dtype=real)
+    check_values(lambda x: (lax.bitcast_convert_type(x, whole), jnp.signbit(x)), x)
+
+
+def test_primitives_that_are_defined_by_others():
+    def function(x, key):
+        return [
+            sparse.BCOO.fromdense(x * (x > 0), nse=9) @ x[0],
+            jax.random.gamma(key, abs(x[0])),
+            lax.reduce_window(x, 1.0, lax.mul, (2, 2), (2, 1), "SAME"),
+            jnp.sort(jnp.round(x[0]) + 1j * x[1]),
+            x[:0].max(initial=1.0),
+        ]
+
+    check_values(function, noise(3, 4), jax.random.key(1))

@@ -113,10 +113,10 @@ def test_single_precision_is_the_default_as_in_jax():
 
 def test_an_unsupported_primitive_is_named_with_its_line():
     def function(x):
-        return jax.jit(lambda y: jnp.linalg.svd(y)[1])(x)
+        return jax.jit(lambda y: jnp.linalg.eigvals(y))(x)
 
     line = function.__code__.co_firstlineno + 1
-    with pytest.raises(ws.jax.UnsupportedPrimitive, match=rf"test_jax_programs.py:{line}.*'svd'"):
+    with pytest.raises(ws.jax.UnsupportedPrimitive, match=rf"test_jax_programs.py:{line}.*'eig'"):
         ws.jax.compile(function)(noise(3, 3))
     with pytest.raises(ws.jax.UnsupportedPrimitive, match="pure_callback"):
         ws.jax.compile(lambda x: jax.pure_callback(np.sin, x, x))(noise(3))
@@ -168,3 +168,55 @@ def test_compiled_jax_code_nests_under_either_side():
     np.testing.assert_allclose(ws.grad(inner)(x), np.sin(2 * x))
     check_gradients(lambda y: 2 * y, x)
     np.testing.assert_allclose(ws.jax.compile(jax.grad(inner))(x), np.sin(2 * x))
+
+
+def test_a_derivative_that_jax_lacks_is_an_error():
+    slope = ws.grad(ws.jax.to_tensor_function(lambda x: jax.lax.betainc(jnp.ones(3), x * x, 0.5).sum()))
+    with pytest.raises(ws.ModelError, match="no derivative"):
+        slope(noise(3))
+
+
+def test_a_rule_is_asked_only_about_operands_that_vary():
+    @jax.custom_vjp
+    def scaled(x, factor):
+        return x * factor
+
+    def forward(x, factor):
+        assert not factor.perturbed
+        return x.value * factor.value, factor.value
+
+    scaled.defvjp(forward, lambda factor, seed: (3 * factor * seed, None), symbolic_zeros=True)
+
+    def function(x):
+        def step(state, _):
+            return (scaled(*state), state[1] + jax.lax.stop_gradient(state[0])), None
+
+        return jax.lax.scan(step, (x, jnp.ones(3)), length=2)[0][0]
+
+    check_gradients(function, noise(3))
+
+
+def test_containers_of_jax_keep_their_fixed_parts():
+    @jax.tree_util.register_pytree_node_class
+    class Layer:
+        def __init__(self, count, weights, activation):
+            self.count, self.weights, self.activation = count, weights, activation
+
+        def tree_flatten(self):
+            return (self.weights, self.activation), self.count
+
+        @classmethod
+        def tree_unflatten(cls, count, parts):
+            return cls(count, *parts)
+
+    def loss(layer):
+        return layer.activation(layer.weights[: layer.count]).sum()
+
+    layer = Layer(2, np.zeros(3), jnp.exp)
+    assert ws.jax.compile(loss, donate_argnums=0)(layer) == 2
+    np.testing.assert_array_equal(ws.compile(ws.grad(ws.jax.to_tensor_function(loss)))(layer).weights, [1, 1, 0])
+
+
+def test_an_inner_program_may_capture_what_is_being_traced():
+    result = ws.jax.compile(lambda x: x + ws.jax.compile(lambda y: x * y)(np.ones(3)))(noise(3))
+    np.testing.assert_array_equal(result, 2 * noise(3))

@@ -184,3 +184,15 @@ def test_forked_workers_run_programs_and_return_tensors():
         values = pool.starmap_async(loss, [(0.1, large, 3), (0.1, U[:5], 4)]).get(60)
     np.testing.assert_allclose(values, [exact_loss(0.1, large, 3)[0], exact_loss(0.1, U[:5], 4)[0]])
     assert pickle.loads(pickle.dumps(ws.SolveError("stalled", 0.5, 3))).args == ("stalled",)
+
+
+def test_a_transform_of_a_program_is_pickled():
+    slope = pickle.loads(pickle.dumps(ws.vmap(ws.grad(ws.compile(abs)))))
+    np.testing.assert_array_equal(slope(np.array([-2.0, 3.0])), [-1, 1])
+
+
+def test_forms_that_a_transform_cannot_take_are_named():
+    with pytest.raises(ws.ModelError, match="each whole argument"):
+        ws.vmap(abs, in_axes=({"a": 0},))
+    with pytest.raises(ws.ModelError, match="a pair"):
+        ws.grad(lambda x: {"loss": x, "other": x}, has_aux=True)(1.0)

@@ -1,6 +1,6 @@
 """JAX code through this compiler, and this compiler's functions inside JAX."""
 
-from . import (
+from . import (  # noqa: F401
     _composed,
     _control,
     _derivatives,
@@ -12,7 +12,7 @@ from . import (
     _shapes,
     _special,
     _windows,
-)  # noqa: F401
+)
 from ._evaluate import UnsupportedPrimitive, supported_primitives
 from ._functions import JaxProgram, compile, to_tensor_function, wrap
 

@@ -39,6 +39,9 @@ def _through(equation: core.JaxprEqn, inputs: list[bool], found: Activity) -> li
         return _through_loop(
             parameters["body_jaxpr"], inputs[parameters["cond_nconsts"] :], parameters["body_nconsts"], count, found
         )
+    # These may hold a jaxpr that is also met elsewhere, with fewer active inputs. A custom rule replaces its own.
+    for inner in () if name.startswith("custom_") else core.jaxprs_in_params(parameters):
+        survey(inner, [any(inputs)] * len(inner.invars), found)
     return [name != "stop_gradient" and any(inputs)] * count
 
 
@@ -49,7 +52,7 @@ def survey(jaxpr: Any, inputs: Sequence[bool], found: Activity) -> list[bool]:
 
     def mark(variables: Sequence[Any], flags: Sequence[bool]) -> None:
         pairs = zip(variables, flags, strict=True)
-        active.update(x for x, flag in pairs if flag and jax.dtypes.issubdtype(x.aval.dtype, jax.numpy.inexact))
+        active.update(x for x, flag in pairs if flag and jax.numpy.issubdtype(x.aval.dtype, jax.numpy.inexact))
 
     def read(atoms: Sequence[Any]) -> list[bool]:
         return [isinstance(x, core.Var) and x in active for x in atoms]

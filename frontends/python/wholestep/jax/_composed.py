@@ -20,7 +20,7 @@ def _definition(primitive: Any) -> Callable[..., Any] | None:
     """What JAX traces in its place on a device that has no kernel for it; or else what it runs outside `jit`."""
     # JAX has no public way to ask for the first.
     lowerings = getattr(inspect.getmodule(jax.interpreters.mlir.lower_fun), "_lowerings", {})
-    lowering = getattr(lowerings.get(primitive), "rule", None)
+    lowering: Any = getattr(lowerings.get(primitive), "rule", None)
     if getattr(lowering, "__qualname__", "").startswith("lower_fun."):
         return inspect.getclosurevars(lowering).nonlocals.get("fun")
     is_kernel = getattr(primitive.impl, "func", primitive.impl).__module__.startswith("jax._src")

@@ -2,6 +2,9 @@
 
 import functools
 import inspect
+from typing import Any
+
+import jax
 
 from .. import _core
 from .._control import require
@@ -10,22 +13,27 @@ from ._evaluate import Site, evaluate, rule
 from ._types import fitted, holder, known, placeholder
 
 
+@functools.lru_cache(256)
+def _spelling(name: str, *avals: Any) -> str:
+    return str(jax.make_jaxpr(getattr(jax.numpy, name))(*avals).eqns[0].params["jaxpr"])
+
+
+def _is_call_of(site: Site, name: str, kinds: str) -> bool:
+    """The name alone does not tell: the parts into which JAX's derivatives cut a call all keep it."""
+    if site.equation.params.get("name") != name or "".join(holder(aval.dtype).kind for aval in site.inputs) != kinds:
+        return False
+    return all(aval.dtype.kind != "u" for aval in site.inputs) and str(site["jaxpr"]) == _spelling(name, *site.inputs)
+
+
 @rule("jit", "pjit", "closed_call", "call", "core_call")
 def _call(site: Site, *operands: Tensor) -> list[Tensor]:
-    body = site.equation.params.get("jaxpr") or site["call_jaxpr"]
-    is_of_numpy = "jax/_src/numpy" in getattr(body, "jaxpr", body).debug_info.func_src_info
-    name = site.equation.params.get("name") if is_of_numpy else None
     # JAX spells this in a dozen primitives, which hide that its result is a valid index.
-    if (
-        name == "remainder"
-        and site.outputs[0].dtype.kind == "i"
-        and all(aval.dtype.kind == "i" for aval in site.inputs)
-    ):
+    if _is_call_of(site, "remainder", "ii"):
         return [_core.remainder(*(fitted(x, site.outputs[0]) for x in operands))]
     # JAX spells this as a bit cast, which is dear here.
-    if name == "signbit" and operands[0].dtype.kind == "f":
+    if _is_call_of(site, "signbit", "f"):
         return [_core.signbit(operands[0])]
-    return evaluate(body, operands, site.scope)
+    return evaluate(site.equation.params.get("jaxpr") or site["call_jaxpr"], operands, site.scope)
 
 
 @rule("composite")

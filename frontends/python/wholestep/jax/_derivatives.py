@@ -52,7 +52,7 @@ class _Derivative:
 
     def _in_jax(self, operands: list[Any], change: list[Any]) -> Any:
         inputs, outputs = ([core.Var(aval) for aval in avals] for avals in (self.site.inputs, self.site.outputs))
-        equation = self.site.equation.replace(invars=inputs, outvars=outputs)
+        equation = self.site.equation.replace(invars=[*inputs], outvars=outputs)
         names = core.DebugInfo("wholestep", self.site.line, None, None)
         alone = core.ClosedJaxpr(core.Jaxpr([], inputs, outputs, [equation], equation.effects, names), [])
 

@@ -1,5 +1,6 @@
 """Arithmetic, comparisons, bits and conversions."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -152,12 +153,12 @@ def _shift_right(site: Site, x: Tensor, count: Tensor) -> Tensor:
 
 @rule("shift_right_arithmetic")
 def _shift_right_with_sign(site: Site, x: Tensor, count: Tensor) -> Tensor:
-    spare = 8 * (x.dtype.itemsize - site.inputs[0].dtype.itemsize)
+    spare: int = 8 * (x.dtype.itemsize - site.inputs[0].dtype.itemsize)
     return ((x << spare) >> spare) >> count
 
 
 def _ones_in(x: Tensor) -> Tensor:
-    return sum((((x >> bit) & 1) for bit in range(1, 8 * x.dtype.itemsize)), x & 1)
+    return functools.reduce(_core.add, ((x >> bit) & 1 for bit in range(8 * x.dtype.itemsize)))
 
 
 @rule("population_count")

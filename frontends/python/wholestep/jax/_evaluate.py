@@ -67,7 +67,10 @@ class Site:
     @property
     def active(self) -> list[bool]:
         """Which inputs a derivative may reach."""
-        variables = [isinstance(x, core.Var) and is_inexact(x.aval.dtype) for x in self.equation.invars]
+        variables = [
+            isinstance(x, core.Var) and is_inexact(aval.dtype)
+            for x, aval in zip(self.equation.invars, self.inputs, strict=True)
+        ]
         return self._around.activity.get(id(self.equation), variables)
 
     @property

@@ -13,7 +13,7 @@ from .._program import Options, Program, Report, always_compiled, static_argumen
 from .._tensor import Tensor
 from .._tree import Static, unflatten
 from ._evaluate import Scope, evaluate
-from ._types import fitted, from_held, holder, is_held_as_it_is, is_inexact, to_held
+from ._types import fitted, from_held, holder, is_held_as_it_is, is_inexact, shaped, to_held
 
 _ORDERS = 2
 """Custom rules hold for so many derivatives by the library. Each doubles the tracing."""
@@ -33,10 +33,9 @@ class _Call(NamedTuple):
     ) -> tuple["_Call", list[Any]]:
         static: tuple[tuple[int | str, Hashable, type], ...] = ()
         if keys:
-            given = [(i, x) for i, x in enumerate(positional) if i in keys or i - len(positional) in keys]
-            static = tuple(
-                (key, x, type(x)) for key, x in [*given, *(pair for pair in named.items() if pair[0] in keys)]
-            )
+            given: list[tuple[int | str, Any]] = [pair for pair in named.items() if pair[0] in keys]
+            given += [(i, x) for i, x in enumerate(positional) if i in keys or i - len(positional) in keys]
+            static = tuple((key, x, type(x)) for key, x in given)
             taken = {key for key, _, _ in static}
             positional = tuple(None if i in taken else x for i, x in enumerate(positional))
             named = {name: x for name, x in named.items() if name not in taken}
@@ -70,12 +69,7 @@ def _record(
         positional, named = call.arguments(leaves)
         return function(*positional, **named)
 
-    avals = [
-        jax.ShapeDtypeStruct(
-            x.shape, jax.dtypes.canonicalize_dtype(dtype, allow_extended_dtype=True), weak_type=is_weak
-        )
-        for x, (dtype, is_weak) in zip(tensors, types, strict=True)
-    ]
+    avals = [shaped(x.shape, *kind) for x, kind in zip(tensors, types, strict=True)]
     closed, results = jax.make_jaxpr(flat, return_shape=True)(*avals)
     scope = Scope(orders).surveying(closed, [True] * len(avals))
     return evaluate(closed, [fitted(x, aval) for x, aval in zip(tensors, avals, strict=True)], scope), results
@@ -83,7 +77,8 @@ def _record(
 
 def _held(leaves: Sequence[Any]) -> tuple[list[Any], tuple[tuple[Any, bool], ...]]:
     """Each as something that makes a tensor; and its type in JAX, with whether that is weak."""
-    arrays, types = [], []
+    arrays: list[Any] = []
+    types = []
     for leaf in leaves:
         if isinstance(leaf, (jax.Array, np.ndarray, np.generic)):
             arrays.append(leaf if is_held_as_it_is(leaf.dtype) else to_held(leaf))
@@ -143,9 +138,9 @@ def wrap(function: Callable[..., Any], **options: Unpack[Options]) -> Callable[.
         examples, result_form = foreign.result_types(
             form, [np.empty(aval.shape, holder(aval.dtype)) for aval in inputs]
         )
-        outputs = [jax.ShapeDtypeStruct(x.shape, jax.dtypes.canonicalize_dtype(x.dtype)) for x in examples]
+        outputs = [shaped(x.shape, x.dtype) for x in examples]
         wanted = [i for i, aval in enumerate(inputs) if is_inexact(aval.dtype)]
-        slopes = [jax.ShapeDtypeStruct(inputs[i].shape, inputs[i].dtype) for i in wanted]
+        slopes = [shaped(inputs[i].shape, inputs[i].dtype) for i in wanted]
 
         def values(*leaves: Any) -> list[np.ndarray]:
             return typed_like(foreign.values(form, [to_held(x) for x in leaves])[0], outputs)

@@ -49,7 +49,7 @@ def _in_halves(
     site: Site, arrays: list[Tensor], identities: Any, combine: Callable[[list[Tensor]], list[Tensor]]
 ) -> list[Tensor]:
     """A reduction by any associative function, which takes the first halves and then the second."""
-    for axis in site.equation.params.get("axes", site.equation.params.get("dimensions")):
+    for axis in site["axes" if "axes" in site.equation.params else "dimensions"]:
         while (extent := arrays[0].shape[axis]) != 1:
             even = [
                 padded(x, one, axis, 0, extent % 2 if extent else 2) for x, one in zip(arrays, identities, strict=True)

@@ -6,6 +6,7 @@ key is its two words in an int64, so that keys are rearranged as numbers are.
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -69,7 +70,8 @@ def from_held(tensor: Tensor, dtype: Any) -> Any:
         return jax.dlpack.from_dlpack(tensor)
     array = _core.to_numpy(tensor)
     if is_key(dtype):
-        return jax.random.wrap_key_data(np.stack([array >> 32, array], -1).astype(np.uint32), impl="threefry2x32")
+        words = jax.device_put(np.stack([array >> 32, array], -1).astype(np.uint32))
+        return jax.random.wrap_key_data(words, impl="threefry2x32")
     if dtype == jax.dtypes.float0:
         return np.zeros(array.shape, dtype)
     return jax.device_put(array.astype(dtype, copy=False))
@@ -130,6 +132,12 @@ def constant(value: Any, aval: Any) -> Tensor:
 def placeholder(aval: Any) -> Tensor:
     """To hang a requirement on. One that is not met gives zeros, so with those the compiler sees no need to check."""
     return _core.full(aval.shape, _core.astype(1, holder(aval.dtype)))
+
+
+def shaped(shape: Sequence[int], dtype: Any, is_weak: bool = False) -> Any:
+    """What stands for an array of JAX's while it traces."""
+    dtype = jax.dtypes.canonicalize_dtype(dtype, allow_extended_dtype=True)
+    return jax.ShapeDtypeStruct(shape, dtype, weak_type=is_weak)  # type: ignore[no-untyped-call]
 
 
 def known(x: Tensor) -> np.ndarray | None:
