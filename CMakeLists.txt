@@ -5,6 +5,7 @@ option(WHOLESTEP_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJEC
 option(WHOLESTEP_MPI "Run on several ranks, if MPI is found" ON)
 option(WHOLESTEP_PYTHON "Build the Python module, for a Python that has nanobind" OFF)
 option(WHOLESTEP_WERROR "Treat compiler warnings as errors" OFF)
+set(WHOLESTEP_BUNDLE "" CACHE PATH "For `./dev wheel`: the files that make a wheel self-contained")
 
 include(cmake/sanitizers.cmake)
 include(cmake/settings.cmake)
@@ -29,7 +30,9 @@ if(WHOLESTEP_PYTHON)
   add_subdirectory(frontends/python)
 endif()
 
-if(PROJECT_IS_TOP_LEVEL)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/wheel.cmake)
+elseif(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)
   include(cmake/package.cmake)
 endif()

@@ -42,7 +42,11 @@ if(WHOLESTEP_WERROR)
   add_compile_options(-Werror)
 endif()
 
-find_package(fmt REQUIRED)
+if(WHOLESTEP_BUNDLE)
+  include(cmake/bundle.cmake)
+else()
+  find_package(fmt REQUIRED)
+endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 

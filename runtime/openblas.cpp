@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <semaphore.h>
 #include <unistd.h>
+#include <wholestep/bundle.h>
 
 #include <algorithm>
 #include <array>
@@ -35,11 +36,12 @@ void expect_room_for_buffer() { (void)Pages(buffer_bytes); }
 /// OpenBLAS starts a thread for each core that it is allowed as it loads, so it is shown only one.
 void* load_without_threads() {
   expect_room_for_buffer();
+  const std::string file = wholestep::detail::bundled_file("libwholestep-openblas.so").value_or("libopenblas.so.0");
   const cpu_set_t allowed = allowed_cores();
   cpu_set_t one{};
   CPU_SET(sched_getcpu(), &one);
   sched_setaffinity(0, sizeof one, &one);
-  void* library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   sched_setaffinity(0, sizeof allowed, &allowed);
   return library;
 }

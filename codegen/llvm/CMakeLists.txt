@@ -10,4 +10,11 @@ wholestep_library(llvm arithmetic.cpp elementary.cpp jit.cpp link.cpp render.cpp
 target_include_directories(wholestep_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # Only generated code calls SLEEF, so it is the JIT that opens it, or an export that links it.
 target_compile_definitions(wholestep_llvm PRIVATE WHOLESTEP_SLEEF_LIBRARY="${sleef_file}")
-target_link_libraries(wholestep_llvm PUBLIC wholestep::codegen PRIVATE LLVM Threads::Threads)
+if(WHOLESTEP_BUNDLE)
+  llvm_map_components_to_libnames(llvm_libraries irreader native nativecodegen orcjit passes)
+else()
+  set(llvm_libraries LLVM)
+endif()
+target_link_libraries(wholestep_llvm
+  PUBLIC wholestep::codegen
+  PRIVATE ${llvm_libraries} Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,6 +1,7 @@
 #include "codegen/llvm/objects.h"
 
 // LLVM's C interface does all that is needed here, and its headers compile hundreds of times faster.
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
@@ -9,11 +10,13 @@
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Support/ErrorHandling.h>
+#include <wholestep/bundle.h>
 #include <wholestep/parallel.h>
 
 #include <bit>
 #include <mutex>
 #include <new>
+#include <span>
 
 #include "ir/check.h"
 #include "ir/fork.h"
@@ -106,6 +109,26 @@ std::string compile_unit(const std::string& text, LLVMTargetMachineRef machine) 
   return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
 }
 
+/// LLVM's own search would open it for the whole process, where it could take the place of PyTorch's.
+void* open_sleef() {
+  const std::string file = wholestep::detail::bundled_file("libwholestep-sleef.so").value_or(WHOLESTEP_SLEEF_LIBRARY);
+  if (void* library = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL)) return library;
+  throw Error(fmt::format("compiled code needs SLEEF: {}", dlerror()));
+}
+
+LLVMErrorRef define_from(LLVMOrcDefinitionGeneratorRef /*generator*/, void* source, LLVMOrcLookupStateRef* /*state*/,
+                         LLVMOrcLookupKind /*kind*/, LLVMOrcJITDylibRef library, LLVMOrcJITDylibLookupFlags /*flags*/,
+                         LLVMOrcCLookupSet wanted, std::size_t count) {
+  std::vector<LLVMOrcCSymbolMapPair> found;
+  for (const auto& [name, flags] : std::span(wanted, count)) {
+    void* const address = dlsym(source, LLVMOrcSymbolStringPoolEntryStr(name));
+    if (address == nullptr) continue;
+    LLVMOrcRetainSymbolStringPoolEntry(name);
+    found.push_back({name, {std::bit_cast<LLVMOrcExecutorAddress>(address), {LLVMJITSymbolGenericFlagsExported, 0}}});
+  }
+  return found.empty() ? nullptr : LLVMOrcJITDylibDefine(library, LLVMOrcAbsoluteSymbols(found.data(), found.size()));
+}
+
 }  // namespace
 
 std::vector<std::string> compile_units(const std::vector<std::string>& units, const Target& target, int threads) {
@@ -123,10 +146,8 @@ ir::LoadedCode load_objects(const std::vector<std::string>& objects, int kernel_
   ir::LoadedCode code{.owner = {jit, dispose}};
 
   LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(jit);
-  LLVMOrcDefinitionGeneratorRef sleef = nullptr;
-  expect_success(
-      LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(&sleef, WHOLESTEP_SLEEF_LIBRARY, 0, nullptr, nullptr));
-  LLVMOrcJITDylibAddGenerator(library, sleef);
+  static void* const sleef = open_sleef();
+  LLVMOrcJITDylibAddGenerator(library, LLVMOrcCreateCustomCAPIDefinitionGenerator(define_from, sleef, nullptr));
   for (const std::string& object : objects) expect_success(LLVMOrcLLJITAddObjectFile(jit, library, buffer_of(object)));
 
   for (int kernel = 0; kernel < kernel_count; ++kernel) {

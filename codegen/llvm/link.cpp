@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wholestep/bundle.h>
 #include <wholestep/error.h>
 
 #include <cerrno>
@@ -17,13 +18,14 @@ namespace wholestep::codegen::llvm {
 namespace {
 
 namespace fs = std::filesystem;
+using wholestep::detail::bundled_file;
 
 constexpr const char* output_name = "kernels.so";
 constexpr const char* log_name = "log";
 
 std::string describe(int error) { return std::generic_category().message(error); }
 
-/// The linker runs in here, so that its command holds no path that a user chose.
+/// Its path is absolute, so that the linker cannot take it for an option.
 class TemporaryFolder {
  public:
   TemporaryFolder() {
@@ -32,7 +34,7 @@ class TemporaryFolder {
     std::string name = parent + "/wholestep-XXXXXX";
     if (mkdtemp(name.data()) == nullptr)
       throw InputError(fmt::format("cannot make a temporary folder in {}: {}", parent, describe(errno)));
-    path_ = name;
+    path_ = fs::absolute(name);
   }
   ~TemporaryFolder() {
     std::error_code ignored;
@@ -59,14 +61,13 @@ class TemporaryFolder {
   fs::path path_;
 };
 
-pid_t start_linker(std::vector<std::string> command, const fs::path& folder) {
+pid_t start_linker(std::vector<std::string> command, const fs::path& log) {
   std::vector<char*> words;
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log_name, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
   pid_t child = 0;
   const int error = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -88,11 +89,15 @@ bool succeeds(pid_t child) {
 std::string link_shared_object(const std::vector<std::string>& objects) {
   const TemporaryFolder folder;
   // Without -Bsymbolic, a function of the loading process could take the place of a routine with its name.
-  std::vector<std::string> command{"ld", "-shared", "-Bsymbolic", "-z", "noexecstack", "-o", output_name};
-  for (std::size_t i = 0; i < objects.size(); ++i)
-    folder.write(command.emplace_back(fmt::format("{}.o", i)), objects[i]);
-  command.insert(command.end(), {"--as-needed", WHOLESTEP_SLEEF_LIBRARY});
-  if (!succeeds(start_linker(std::move(command), folder.path())))
+  std::vector<std::string> command{bundled_file("ld").value_or("ld"), "-shared", "-Bsymbolic", "-z", "noexecstack"};
+  command.insert(command.end(), {"-o", folder.path() / output_name});
+  for (std::size_t i = 0; i < objects.size(); ++i) {
+    const std::string name = fmt::format("{}.o", i);
+    folder.write(name, objects[i]);
+    command.push_back(folder.path() / name);
+  }
+  command.insert(command.end(), {"--as-needed", bundled_file("libsleef.so.3").value_or(WHOLESTEP_SLEEF_LIBRARY)});
+  if (!succeeds(start_linker(std::move(command), folder.path() / log_name)))
     throw Error(fmt::format("the linker failed: {}", folder.read(log_name)));
   return folder.read(output_name);
 }

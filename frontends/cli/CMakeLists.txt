@@ -8,7 +8,8 @@ target_compile_options(wholestep PRIVATE -O1)
 wholestep_unity(wholestep)
 
 # The command finds the examples by this path from itself, wherever it is installed, and in the build tree too.
-target_compile_definitions(wholestep PRIVATE WHOLESTEP_EXAMPLES="../share/wholestep/examples")
+target_compile_definitions(wholestep PRIVATE
+  WHOLESTEP_EXAMPLES="$<IF:$<BOOL:${SKBUILD}>,examples,../share/wholestep/examples>")
 if(PROJECT_IS_TOP_LEVEL)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/wholestep)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/share/wholestep/examples SYMBOLIC)

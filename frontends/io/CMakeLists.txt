@@ -1,5 +1,5 @@
 # Files and pictures.
-pkg_check_modules(cairo REQUIRED IMPORTED_TARGET GLOBAL cairo)
+pkg_check_modules(cairo REQUIRED IMPORTED_TARGET GLOBAL cairo fontconfig)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(netcdf REQUIRED IMPORTED_TARGET netcdf)
 find_package(GIF 5 REQUIRED GLOBAL)

@@ -1,5 +1,7 @@
 # The configuration tree, and the expressions in it.
-find_package(tomlplusplus REQUIRED)
+if(NOT WHOLESTEP_BUNDLE)
+  find_package(tomlplusplus REQUIRED)
+endif()
 find_package(yaml-cpp REQUIRED)
 
 wholestep_library(config config.cpp document.cpp expression.cpp formula.cpp functions.cpp key.cpp yaml.cpp)

@@ -1,12 +1,15 @@
 #include "frontends/io/picture/canvas.h"
 
 #include <cairo.h>
+#include <fontconfig/fontconfig.h>
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <numbers>
 
 #include <fmt/core.h>
+#include <wholestep/bundle.h>
 #include <wholestep/error.h>
 
 #include "frontends/io/failure.h"
@@ -21,7 +24,20 @@ void check(cairo_status_t status) {
   throw Error(fmt::format("cannot draw a picture: {}", cairo_status_to_string(status)));
 }
 
+/// The wheel has a fontconfig of its own, which knows nothing of the machine's fonts, if there are any.
+void use_bundled_font() {
+  const std::optional<std::string> file = wholestep::detail::bundled_file("DejaVuSans.ttf");
+  if (!file) return;
+  FcConfig* const fonts = FcConfigCreate();
+  FcConfigSetRescanInterval(fonts, 0);
+  FcConfigAppFontAddFile(fonts, reinterpret_cast<const FcChar8*>(file->c_str()));
+  FcConfigSetCurrent(fonts);
+  FcConfigDestroy(fonts);
+}
+
 void choose_font(cairo_t* context) {
+  static std::once_flag once;
+  std::call_once(once, use_bundled_font);
   cairo_select_font_face(context, "DejaVu Sans", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
   // Whatever the desktop prefers: coloured fringes suit one screen only, and the palette of a movie has none.
   cairo_font_options_t* options = cairo_font_options_create();
