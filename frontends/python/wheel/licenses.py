@@ -37,6 +37,9 @@ def gather(environment: Path, folder: Path) -> None:
         info = Path(package["extracted_package_dir"]) / "info"
         if (info / "licenses").exists():
             shutil.copytree(info / "licenses", folder / package["name"])
+        for file in map(Path, package["files"]):
+            if file.is_relative_to("share/licenses"):
+                shutil.copy(environment / file, folder / f"{package['name']}-{file.name}")
     (folder / "PACKAGES").write_text("\n".join(lines) + "\n")
 
 
