@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(wholestep_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN wholestep
-  binding/machine.cpp binding/methods.cpp binding/module.cpp binding/ops.cpp binding/optimisers.cpp binding/program.cpp
+  binding/machine.cpp binding/methods.cpp binding/module.cpp binding/ops.cpp binding/optimisers.cpp binding/program.cpp binding/running.cpp
   binding/solvers.cpp binding/tensor.cpp binding/transforms.cpp
   binding/workflows/cases.cpp binding/workflows/conversions.cpp binding/workflows/experiments.cpp
   binding/workflows/watch.cpp)

@@ -51,7 +51,7 @@ double error_with_edit(const Recording& model, std::string_view from, std::strin
   try {
     runtime::cuda::GpuExecutable({lowered.schedule, cubins, 90, source.kernels}, {})
         .run(std::array<const void*, 1>{model.arguments[0].array().bytes().data()},
-             std::array<void*, 1>{actual.bytes().data()});
+             std::array<void*, 1>{actual.bytes().data()}, {});
   } catch (const Error&) {
     return HUGE_VAL;
   }

@@ -9,8 +9,9 @@ wholestep::Tensor wholestep::require(const Operand& holds, const Operand& x, std
     detail::reject(holds.where, "require",
                    fmt::format("the condition must be a scalar bool, not {}", to_string(holds.tensor.state()->type)));
   const Tensor value = detail::as(x);
-  return where(detail::verdict(detail::as(holds), ir::Attempt::requirement, 0, number), value,
-               zeros({}, value.dtype()));
+  const Tensor passed = detail::verdict(detail::as(holds), ir::Attempt::requirement, 0, number);
+  // The other choice is never taken, and is one that no pass can find equal to x.
+  return where(passed, value, passed);
 }
 
 namespace wholestep::detail {
@@ -24,7 +25,8 @@ void expect_whole_state(std::size_t returned, std::size_t state, std::string_vie
 /// The length of the axis along which outputs are stacked.
 std::int64_t stack_height(const Operand& steps) {
   if (!steps.literal || !ir::is_integer(steps.tensor.dtype()) || steps.tensor.item<std::int64_t>() < 0) {
-    reject(steps.where, "scan", "to stack outputs, the number of steps must be a C++ integer that is not negative");
+    reject(steps.where, "scan",
+           "to stack outputs, the number of steps must be a plain integer, not a tensor, and not negative");
   }
   return steps.tensor.item<std::int64_t>();
 }

@@ -38,12 +38,19 @@ struct AtUserLine {
 
 /// While it lives, other threads may run Python, and Ctrl-C ends a loop of a program.
 class Running {
-  InterruptCheck check_{[] {
-    const nb::gil_scoped_acquire lock;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  }};
-  nb::gil_scoped_release release_;
+ public:
+  Running();
+  ~Running();
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+
+ private:
+  InterruptCheck check_;
+  PyThreadState* state_ = nullptr;
 };
+
+/// Has the interpreter stop the daemon threads that are running, before it ends.
+void watch_for_exit();
 
 /// A Python function from a list of tensors to another, which the caller keeps alive. It may be called without the GIL.
 /// Its arguments are weak where those of `like` are.

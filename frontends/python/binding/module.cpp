@@ -45,6 +45,7 @@ NB_MODULE(_core, module) {
   // Tensors that are still alive at exit are the user's, and the library prints nothing.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
+  watch_for_exit();
   module.def("version", ws::version);
   bind_tensor(module);
   bind_ops(module);

@@ -3,8 +3,10 @@
 import dataclasses
 import functools
 import inspect
+import operator
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypedDict, Unpack, overload
 
@@ -57,12 +59,12 @@ def _new_variants(options: Options) -> _core.Variants:
     if device not in _core.Device.__members__:
         raise InputError(f"device: {device!r} is neither 'cpu' nor 'cuda'")
     return _core.Variants(
-        options.get("threads", 0),
+        operator.index(options.get("threads", 0)),
         options.get("fuse", True),
         options.get("fma", True),
         options.get("cache", True),
         options.get("profile", False),
-        parse_bytes(options.get("memory", 0)),
+        min(parse_bytes(options.get("memory", 0)), sys.maxsize),
         _core.Device[device],
         options.get("architecture", ""),
     )

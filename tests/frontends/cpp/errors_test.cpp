@@ -79,7 +79,7 @@ TEST_CASE("a mistake in control flow names the user's line") {
   check_refused([&](const Tensor& x) { return scan(3, x, narrow); },
                 "goes in as float64[4, 3] but comes out as float64[3]");
   check_refused([&](const Tensor& x) { return scan(2.5, x, same); }, "the number of steps must be a scalar integer");
-  check_refused([&](const Tensor& x) { return scan(Tensor(3), x, keep).first; }, "must be a C++ integer");
+  check_refused([&](const Tensor& x) { return scan(Tensor(3), x, keep).first; }, "must be a plain integer");
   check_refused([&](const Tensor& x) { return while_loop(same, same, x); }, "the condition must be a scalar bool");
   check_refused([](const Tensor& x) { return cond(true, [&] { return x; }, [] { return Tensor(); }); },
                 "in one branch");

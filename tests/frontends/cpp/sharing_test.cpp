@@ -39,6 +39,7 @@ TEST_CASE("a requirement that fails ends the program with its number") {
   const auto program = compile([](const Tensor& x) { return sqrt(require(min(x) >= 0, x, 7)); });
   CHECK(elements(program(vector_of({4, 9}))) == elements(vector_of({2, 3})));
   CHECK_THROWS_WITH_AS(program(vector_of({4, -9})), "requirement 7 of the model is not met", RequirementError);
+  CHECK_THROWS_AS(compile([](const Tensor& x) { return require(x > 0, 0.0); })(-1.0), RequirementError);
 }
 
 TEST_CASE("a weak scalar, and arithmetic on it, takes the precision that it meets") {

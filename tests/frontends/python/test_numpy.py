@@ -243,7 +243,7 @@ def test_a_roll_by_an_argument():
         ("zeros(2, 'uint8')", TypeError, "cannot hold uint8"),
         ("zeros(2.5)", TypeError, "integer"),
         ("zeros(-1)", ValueError, "-1"),
-        ("zeros(2, device='cuda')", ws.InputError, "give `device` to compile"),
+        ("zeros(2, device='tpu')", ws.InputError, "neither 'cpu' nor 'cuda'"),
         ("asarray(x[::2], copy=False)", ValueError, "needs a copy"),
         ("asarray('text')", TypeError, "cannot be made of str"),
         ("arange(0, 1, 0)", ws.InputError, "steps of 0"),

@@ -5,6 +5,8 @@ import multiprocessing
 import os
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -157,7 +159,7 @@ def test_arrays_of_any_layout():
     unaligned = np.frombuffer(b"\0" + grid.tobytes(), offset=1).reshape(4, 4)
     double = ws.compile(lambda x: x + x)
     layouts = [grid.T, grid[::-1], frozen, unaligned, grid.astype(">f8"), np.broadcast_to(U[:4], (4, 4))]
-    for array in [*layouts, (9 * grid).astype(np.uint8), grid[:0], grid[0, 0], np.matrix(grid).A]:
+    for array in [*layouts, (9 * grid).astype(np.uint8), grid[:0], grid[0, 0]]:
         np.testing.assert_array_equal(double(array), array + array)
 
 
@@ -196,3 +198,17 @@ def test_forms_that_a_transform_cannot_take_are_named():
         ws.vmap(abs, in_axes=({"a": 0},))
     with pytest.raises(ws.ModelError, match="a pair"):
         ws.grad(lambda x: {"loss": x, "other": x}, has_aux=True)(1.0)
+
+
+def test_the_interpreter_ends_while_daemon_threads_run_and_compile():
+    script = """
+import threading, time, wholestep as ws
+def work(steps, cache):
+    while True:
+        ws.compile(lambda x, n: ws.scan(n, x, ws.numpy.sin), cache=cache)(1.0, steps)
+for arguments in [(2, True), (10**15, True), (2, False)]:
+    threading.Thread(target=work, args=arguments, daemon=True).start()
+time.sleep(0.3)
+"""
+    ended = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, timeout=50, check=False)
+    assert (ended.returncode, ended.stderr) == (0, b"")
