@@ -169,7 +169,7 @@ int lower_line_sweep(const GroupContext& context) {
   const bool recurs = group.graph.node(group.graph.results[0]).op == Op::recurrence;
   // Long rows are each a stream of their own through memory, and the cache can follow only a few.
   const bool has_long_rows = group.axis + 1 == shape.size() && group.shape.back() >= least_long_row;
-  if (recurs && has_long_rows && element_count(shape) > most_carried_vectors * group.lanes(machine))
+  if (recurs && has_long_rows && element_count(shape) > std::int64_t{most_carried_vectors} * group.lanes(machine))
     lines.take_single_vectors();
   const bool by_rows = !recurs && !machine.gpu && element_count(after(shape, group.axis)) < group.lanes(machine);
   KernelBuilder kernel(module, machine, by_rows ? crew_of(group, machine, group.lanes(machine)) : lines.crew(),

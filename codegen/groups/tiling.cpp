@@ -77,11 +77,11 @@ int map_lanes(const Group& group, const Machine& machine, const GroupMemory& mem
   const auto is_long_chain = [](const Node& node) { return is_elementary_function(node.op); };
   if (group.kind == Group::Kind::map && std::ranges::any_of(group.graph.nodes, is_long_chain)) {
     for (int wide = lanes * machine.vector_registers / registers_for_chain; wide > lanes; wide /= 2) {
-      if (row % wide == 0 || row >= 8 * wide) return wide;
+      if (row % wide == 0 || row / wide >= 8) return wide;
     }
   }
   const auto needs_masks = [](const Node& node) { return node.op == Op::scale || node.type().dtype == DType::boolean; };
-  const bool fills = row >= 16 * lanes || (row >= 8 * lanes && row % (2 * lanes) == 0);
+  const bool fills = row / lanes >= 16 || (row / lanes >= 8 && row % (std::int64_t{2} * lanes) == 0);
   return machine.vector_bytes <= 32 && fills && std::ranges::none_of(group.graph.nodes, needs_masks) ? 2 * lanes
                                                                                                      : lanes;
 }

@@ -66,7 +66,7 @@ class Narrower {
       const bool follows = !is_root_[id] && family(node.op) == Family::elementwise &&
                            node.type().shape == clusters_[cluster].shape &&
                            std::ranges::all_of(node.operands, is_at_hand);
-      if (!follows && !(is_root_[id] && homes_[id] == cluster)) continue;
+      if (!follows && (!is_root_[id] || homes_[id] != cluster)) continue;
       found.insert(id);
       pending.insert(users_[id].begin(), users_[id].end());
     }

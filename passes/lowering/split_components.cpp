@@ -92,8 +92,8 @@ class Survey {
       found.push_back(id);
     };
     reach(start, start_axis);
-    for (std::size_t next = 0; next < found.size(); ++next) {
-      const int id = found[next];
+    for (std::size_t next = 0; next < found.size();) {
+      const int id = found[next++];
       const Node& node = graph_.nodes[id];
       for (const Value operand : is_transparent(node, axes_[id]) ? node.operands : Values()) {
         reach(operand.node, source_axis(node, graph_.type(operand).shape, axes_[id]));

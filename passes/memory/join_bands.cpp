@@ -80,7 +80,7 @@ struct Traffic {
   [[nodiscard]] std::vector<int> shared_with(const Group& group) const {
     std::vector<int> shared = joined(group.inputs, group.outputs);
     std::erase_if(shared, [&](int buffer) {
-      return !written.contains(buffer) && !(read.contains(buffer) && std::ranges::count(group.outputs, buffer) > 0);
+      return !written.contains(buffer) && (!read.contains(buffer) || std::ranges::count(group.outputs, buffer) == 0);
     });
     return shared;
   }

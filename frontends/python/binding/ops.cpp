@@ -68,7 +68,7 @@ void bind_indexing(nb::module_& module) {
 }
 
 void bind_totals(nb::module_& module) {
-  const auto with_optional_axis = [&](const char* name, auto function, auto... more) {
+  const auto with_optional_axis = [&](const char* name, auto function, const auto&... more) {
     module.def(name, function, "x"_a, "axis"_a.none(), more..., nb::call_guard<AtUserLine>());
   };
   for (const auto& [name, function] : Table<Tensor(const Operand&, std::optional<int>, bool)>{{"sum", sum},

@@ -66,7 +66,8 @@ std::optional<Array> shared_with(nb::handle object) {
 Tensor shared_on_gpu(nb::handle object) {
   using OnGpu = nb::ndarray<nb::ro, nb::c_contig, nb::device::cuda>;
   OnGpu array;
-  if (!nb::try_cast(object.attr("__dlpack__")("stream"_a = 1), array, false))
+  const nb::object capsule = object.attr("__dlpack__")("stream"_a = 1);
+  if (!nb::try_cast(capsule, array, false))
     throw InputError("an array on a GPU must be contiguous, in row-major order");
   const auto* const type = std::ranges::find(element_types, array.dtype(), &ElementType::theirs);
   if (type == element_types.end()) throw nb::type_error("a tensor cannot hold the type of this array on a GPU");
