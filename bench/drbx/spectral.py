@@ -91,7 +91,7 @@ def measure(deck: Deck, n: int, rounds: int) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[48, 64, 96, 128, 192, 256])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[48, 64, 128, 160, 200, 256])
     parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
 

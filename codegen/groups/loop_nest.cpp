@@ -12,7 +12,7 @@ using namespace ir;
 constexpr std::int64_t least_tile_vectors = 64;
 constexpr std::int64_t max_row_vectors = 256;
 /// What a stencil may expect to find still in the second cache.
-constexpr std::int64_t reused_bytes = 320 << 10;
+constexpr std::int64_t reused_bytes = 160 << 10;
 
 }  // namespace
 
