@@ -1,6 +1,7 @@
 #include "frontends/cpp/promotion.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace wholestep::detail {
 namespace {
@@ -14,7 +15,14 @@ Kind kind_of(DType dtype) {
 
 bool has_no_precision(const Operand& x) { return x.literal || is_weak(x.tensor); }
 
+void expect_to_fit(const Operand& x, DType dtype, ir::Op op) {
+  if (!x.literal || dtype != DType::int32 || std::in_range<std::int32_t>(x.tensor.item<std::int64_t>())) return;
+  reject(x.where, ir::name(op),
+         fmt::format("{} does not fit the int32 that it meets; convert that to int64", x.tensor.item<std::int64_t>()));
+}
+
 Tensor apply_in(DType dtype, ir::Op op, std::initializer_list<Operand> operands) {
+  for (const Operand& x : operands) expect_to_fit(x, dtype, op);
   const Tensor result =
       apply(op, ir::mapped(operands, [&](const Operand& x) { return as(x, dtype); }), {}, operands.begin()->where);
   const bool stays_weak =

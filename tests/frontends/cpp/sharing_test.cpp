@@ -49,6 +49,11 @@ TEST_CASE("a weak scalar, and arithmetic on it, takes the precision that it meet
   CHECK(((weak(0.5) + Tensor(1.0)) * single).dtype() == DType::float64);
 }
 
+TEST_CASE("a literal that an int32 cannot hold is refused, and does not wrap around") {
+  CHECK_THROWS_WITH_AS(std::ignore = ones({2}, DType::int32) + (std::int64_t{1} << 40),
+                       doctest::Contains("does not fit"), ModelError);
+}
+
 TEST_CASE("indices that are known and spell slices cost no gather or scatter") {
   const Tensor x = random_array(DType::float64, {3, 12}, 1);
   const std::vector<std::function<Tensor()>> patterns{
