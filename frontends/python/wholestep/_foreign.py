@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Unpack
 
 from . import _core
-from ._program import Options, Program
+from ._program import Options, Program, options_of, without_statics
 from ._tensor import Tensor
 from ._tree import Form, Static, flatten
 
@@ -18,8 +18,7 @@ class Foreign:
         rebuild: Callable[[Any, Sequence[Tensor]], tuple[Sequence[Any], dict[str, Any]]],
         **options: Unpack[Options],
     ) -> None:
-        inherited = function.options if isinstance(function, Program) else Options()
-        options = inherited | options | {"static_argnums": (), "static_argnames": ()}
+        options = without_statics(options_of(function) | options)
 
         def forward(form: Hashable, leaves: Sequence[Tensor]) -> tuple[list[Any], Static]:
             positional, named = rebuild(form, leaves)

@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _core
 from ._errors import ModelError
-from ._program import Options, Program
+from ._program import Program, options_of, without_statics
 from ._tensor import Tensor
 from ._tree import OnLeaves, flatten, leaves_like, unflatten
 
@@ -85,8 +85,7 @@ class _Problem:
         return [given] * len(self._start) if is_one else leaves_like(given, self._form, f"{self._name}: {side}")
 
     def _compiled(self, function: Callable[[Leaves], Any]) -> Program:
-        options = self._function.options if isinstance(self._function, Program) else Options()
-        return Program(function, **(options | {"static_argnums": (), "static_argnames": ()}))
+        return Program(function, **without_statics(options_of(self._function)))
 
     def _results(self, x: Leaves) -> list[Any]:
         return flatten(self._function(unflatten(self._form, x)))[0]

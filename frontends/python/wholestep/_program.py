@@ -83,6 +83,27 @@ def static_arguments(function: Callable[..., Any], options: Options) -> tuple[fr
     return frozenset(numbers), frozenset(names)
 
 
+def with_statics_marked(
+    positional: Sequence[Any], named: dict[str, Any], numbers: frozenset[int], names: frozenset[str]
+) -> tuple[Sequence[Any], dict[str, Any]]:
+    if numbers:
+        count = len(positional)
+        positional = [Static(x) if i in numbers or i - count in numbers else x for i, x in enumerate(positional)]
+    if names:
+        named = {name: Static(x) if name in names else x for name, x in named.items()}
+    return positional, named
+
+
+def options_of(function: Callable[..., Any]) -> Options:
+    """Those that it was compiled with, if it was."""
+    return function.options if isinstance(function, Program) else Options()
+
+
+def without_statics(options: Options) -> Options:
+    """For a function that takes other arguments than the one for which they were given."""
+    return options | {"static_argnums": (), "static_argnames": ()}
+
+
 class _Variant:
     """The code for one form of the arguments, in any shapes and types."""
 
@@ -112,12 +133,7 @@ class Program:
         self._recipe: Callable[[], Any] | None = None
 
     def _find(self, positional: Sequence[Any], named: dict[str, Any]) -> tuple[_Variant, list[Any]]:
-        if numbers := self._static_numbers:
-            count = len(positional)
-            positional = [Static(x) if i in numbers or i - count in numbers else x for i, x in enumerate(positional)]
-        if self._static_names:
-            named = {name: Static(x) if name in self._static_names else x for name, x in named.items()}
-        leaves, form = flatten((positional, named))
+        leaves, form = flatten(with_statics_marked(positional, named, self._static_numbers, self._static_names))
         try:
             variant = self._variants.get(form)
         except TypeError as error:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from . import _core
 from ._errors import ModelError
-from ._program import Program, always_compiled
+from ._program import Program, always_compiled, without_statics
 from ._tensor import Tensor
 from ._tree import OnLeaves, flatten, leaves_like, tree_map, unflatten
 
@@ -92,7 +92,7 @@ def _within(function: Function, work: Callable[[], Any]) -> Any:
     """As `always_compiled`, with the options of the function if it has any."""
     if _core.is_recording() or not isinstance(function, Program):
         return always_compiled(work)
-    return Program(work, **(function.options | {"static_argnums": (), "static_argnames": ()}))()
+    return Program(work, **without_statics(function.options))()
 
 
 def jvp(function: Function, x: Any, direction: Any) -> tuple[Any, Any]:

@@ -9,9 +9,9 @@ import torch
 
 from . import _core
 from ._foreign import Foreign
-from ._program import Options, Program, static_arguments
+from ._program import Options, options_of, static_arguments, with_statics_marked
 from ._tensor import Tensor
-from ._tree import Form, Static, flatten, unflatten
+from ._tree import Form, flatten, unflatten
 
 __all__ = ["wrap"]
 
@@ -79,21 +79,14 @@ def wrap(function: Callable[..., Any], **options: Unpack[Options]) -> Callable[.
     It takes and returns any nests. Contiguous tensors on the CPU go in and come out with no copy. Derivatives are of
     the first order, in reverse mode, and the backward pass runs the function again within its budget of `memory`.
     """
-    inherited = function.options if isinstance(function, Program) else Options()
-    numbers, names = static_arguments(function, inherited | options)
+    numbers, names = static_arguments(function, options_of(function) | options)
     foreign = Foreign(function, unflatten, **options)
 
     @functools.wraps(function, updated=())
     def in_torch(*positional: Any, **named: Any) -> Any:
         if _core.is_recording():
             return function(*positional, **named)
-        count = len(positional)
-        leaves, form = flatten(
-            (
-                [Static(x) if i in numbers or i - count in numbers else x for i, x in enumerate(positional)],
-                {name: Static(x) if name in names else x for name, x in named.items()},
-            )
-        )
+        leaves, form = flatten(with_statics_marked(positional, named, numbers, names))
         result_forms: list[Form] = []
         results = _Call.apply(foreign, form, result_forms, *leaves)
         return unflatten(result_forms[0], results)

@@ -7,10 +7,11 @@ from typing import Any
 import jax
 
 from .. import _core
+from .._arguments import known
 from .._control import require
 from .._tensor import Tensor
 from ._evaluate import Site, evaluate, rule
-from ._types import fitted, holder, known, placeholder
+from ._types import fitted, holder, placeholder
 
 
 @functools.lru_cache(256)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._foreign import Foreign
-from .._program import Options, Program, Report, always_compiled, static_arguments
+from .._program import Options, Program, Report, always_compiled, options_of, static_arguments, without_statics
 from .._tensor import Tensor
 from .._tree import Static, unflatten
 from ._evaluate import Scope, evaluate
@@ -122,7 +122,7 @@ def wrap(function: Callable[..., Any], **options: Unpack[Options]) -> Callable[.
 
     It is compiled here, and JAX calls back to it. Derivatives are of the first order, in reverse mode.
     """
-    keys = _static_keys(function, (function.options if isinstance(function, Program) else Options()) | options)
+    keys = _static_keys(function, options_of(function) | options)
 
     def rebuild(form: tuple[_Call, tuple[bool, ...]], leaves: Sequence[Tensor]) -> tuple[Sequence[Any], dict[str, Any]]:
         return form[0].arguments([_core.weak(x) if is_weak else x for x, is_weak in zip(leaves, form[1], strict=True)])
@@ -189,7 +189,7 @@ class JaxProgram:
             avals, structure = jax.tree_util.tree_flatten(nest)
             return results, Static((structure, tuple(aval.dtype for aval in avals)))
 
-        self._program = Program(flat, **(options | {"static_argnums": (), "static_argnames": ()}))
+        self._program = Program(flat, **without_statics(options))
 
     @staticmethod
     def _flat(call: _Call, leaves: Sequence[Any]) -> list[Any]:

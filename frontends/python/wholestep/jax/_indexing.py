@@ -13,11 +13,12 @@ import jax
 import numpy as np
 
 from .. import _core
+from .._arguments import known
 from .._tensor import Tensor
 from ._elementwise import converted
 from ._evaluate import Site, rule
 from ._shapes import positions
-from ._types import known, narrowed, to_held
+from ._types import narrowed, to_held
 
 Label: TypeAlias = tuple[str, int]
 _CLIP = _core.Indices.clip

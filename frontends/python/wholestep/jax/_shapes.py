@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import _core
+from .._arguments import known
 from .._tensor import Tensor
 from ._evaluate import Site, rule
-from ._types import holder, known
+from ._types import holder
 
 
 def with_extent(shape: Sequence[int], axis: int, *extents: int) -> tuple[int, ...]:

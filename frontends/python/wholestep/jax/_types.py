@@ -138,9 +138,3 @@ def shaped(shape: Sequence[int], dtype: Any, is_weak: bool = False) -> Any:
     """What stands for an array of JAX's while it traces."""
     dtype = jax.dtypes.canonicalize_dtype(dtype, allow_extended_dtype=True)
     return jax.ShapeDtypeStruct(shape, dtype, weak_type=is_weak)  # type: ignore[no-untyped-call]
-
-
-def known(x: Tensor) -> np.ndarray | None:
-    """The elements, if they follow from constants."""
-    elements = _core.known_now(x)
-    return None if elements is None else _core.to_numpy(elements)
