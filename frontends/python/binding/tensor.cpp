@@ -7,6 +7,7 @@
 
 #include <array>
 #include <set>
+#include <utility>
 
 namespace wholestep::python {
 namespace {
@@ -47,6 +48,11 @@ std::optional<Array> as_number(nb::handle object) {
   const std::int64_t integer = PyLong_AsLongLong(object.ptr());
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
   return Array::scalar(integer);
+}
+
+/// Such a number cannot take the type of the array that it meets: as an int32 it would wrap around.
+bool needs_int64(nb::handle number) {
+  return PyLong_Check(number.ptr()) && !std::in_range<std::int32_t>(PyLong_AsLongLong(number.ptr()));
 }
 
 std::optional<Array> shared_with(nb::handle object) {
@@ -116,7 +122,7 @@ void introduce(nb::object tensor_type, nb::object as_plain_array, std::string fo
 
 Tensor to_tensor(nb::handle object) {
   if (nb::isinstance<Held>(object)) return nb::cast<const Held&>(object).tensor;
-  if (std::optional<Array> number = as_number(object)) return weak(*std::move(number));
+  if (std::optional<Array> number = as_number(object)) return needs_int64(object) ? *number : weak(*number);
   if (std::optional<Array> array = shared_with(object)) return *std::move(array);
   if (is_on_gpu(object)) return shared_on_gpu(object);
   return shared_with(package.as_plain_array(object)).value();

@@ -163,8 +163,16 @@ def test_arrays_of_any_layout():
         np.testing.assert_array_equal(double(array), array + array)
 
 
+def test_a_large_integer_argument_does_not_wrap_around_in_an_int32_array():
+    add = ws.compile(lambda x, n: x + n)
+    ones = np.ones(2, np.int32)
+    for n in [3, 2**31, 2**40, -(2**40)]:
+        assert np.asarray(add(ones, n)).tolist() == [n + 1, n + 1]
+    assert add(ones, 3).dtype == np.int32
+
+
 def test_ctrl_c_ends_a_long_run():
-    loss(0.1, U, 1)
+    loss.prepare(0.1, U, 10**15)
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         loss(0.1, U, 10**15)
