@@ -32,6 +32,10 @@ std::string ir::out_of_range(std::int64_t index, std::int64_t extent) {
                      extent);
 }
 
+std::string ir::too_large_for_int32(std::int64_t value) {
+  return fmt::format("{} does not fit the int32 that it meets; convert that to int64", value);
+}
+
 void ir::expect_convergence(std::span<const double> outcomes) {
   for (; !outcomes.empty(); outcomes = outcomes.subspan(outcome_size)) {
     if (outcomes[0] <= outcomes[1]) continue;
@@ -44,6 +48,7 @@ void ir::expect_convergence(std::span<const double> outcomes) {
     // An index may be so large that it rounds to a number that no int64 holds.
     const auto count = static_cast<std::int64_t>(std::min(outcomes[2], std::nextafter(0x1p63, 0)));
     if (attempt == Attempt::indexing) throw ModelError(out_of_range(count, static_cast<std::int64_t>(outcomes[1])));
+    if (attempt == Attempt::narrowing) throw ModelError(too_large_for_int32(count));
     if (attempt == Attempt::requirement) throw RequirementError(count);
     if (attempt == Attempt::integration) throw SolveError({.iterations = count, .stalled_at = outcomes[1]});
     throw SolveError({outcomes[0], outcomes[1], count, attempt == Attempt::adjoint_solve});

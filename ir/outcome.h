@@ -11,20 +11,29 @@
 
 namespace wholestep::ir {
 
-enum class Attempt : std::uint8_t { solve, adjoint_solve, integration, interpolation, indexing, requirement };
+enum class Attempt : std::uint8_t {
+  solve,
+  adjoint_solve,
+  integration,
+  interpolation,
+  indexing,
+  requirement,
+  narrowing
+};
 
 /// An outcome is four float64s: two of which the first must not exceed the second, a detail, and the Attempt.
 /// - For a solve they are its residual, its tolerance and its iterations.
 /// - For an integration the second is the time that it reached, and the detail its steps.
 /// - For an interpolation they are the end of the step, and the time that was asked for.
 /// - For indexing they are the extent of the axis, and the index that is furthest out.
-/// - For a requirement the detail is its number.
+/// - For a requirement the detail is its number, and for narrowing the integer that is to become an int32.
 inline constexpr std::int64_t outcome_size = 4;
 
-/// Throws for the first outcome that is a failure: a ModelError for the last three kinds, and otherwise a SolveError.
+/// Throws for the first outcome that is a failure: a SolveError for the first three kinds, and otherwise a ModelError.
 void expect_convergence(std::span<const double> outcomes);
 
 [[nodiscard]] std::string out_of_range(std::int64_t index, std::int64_t extent);
+[[nodiscard]] std::string too_large_for_int32(std::int64_t value);
 
 /// Runs one step of a loop, counted from 0. The outermost loop is the last to put its step in a SolveError.
 template <class Body>

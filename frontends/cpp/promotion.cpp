@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "frontends/cpp/verdict.h"
+
 namespace wholestep::detail {
 namespace {
 
@@ -15,14 +17,22 @@ Kind kind_of(DType dtype) {
 
 bool has_no_precision(const Operand& x) { return x.literal || is_weak(x.tensor); }
 
-void expect_to_fit(const Operand& x, DType dtype, ir::Op op) {
-  if (!x.literal || dtype != DType::int32 || std::in_range<std::int32_t>(x.tensor.item<std::int64_t>())) return;
-  reject(x.where, ir::name(op),
-         fmt::format("{} does not fit the int32 that it meets; convert that to int64", x.tensor.item<std::int64_t>()));
+/// An integer with no precision of its own must not wrap around as it takes that of an int32. A literal is checked now,
+/// and any other when the program runs.
+Tensor fitting_int32(const Operand& x) {
+  const CallSite site(x.where);
+  constexpr auto least = std::numeric_limits<std::int32_t>::min();
+  constexpr auto most = std::numeric_limits<std::int32_t>::max();
+  if (x.literal) {
+    const auto value = x.tensor.item<std::int64_t>();
+    if (!std::in_range<std::int32_t>(value)) reject(x.where, "int32", ir::too_large_for_int32(value));
+    return x.tensor;
+  }
+  if (const auto range = known_range(x.tensor); range.least >= least && range.most <= most) return x.tensor;
+  return where(verdict((x >= least) & (x <= most), ir::Attempt::narrowing, most, x), x, 0);
 }
 
 Tensor apply_in(DType dtype, ir::Op op, std::initializer_list<Operand> operands) {
-  for (const Operand& x : operands) expect_to_fit(x, dtype, op);
   const Tensor result =
       apply(op, ir::mapped(operands, [&](const Operand& x) { return as(x, dtype); }), {}, operands.begin()->where);
   const bool stays_weak =
@@ -58,9 +68,11 @@ double epsilon_of(DType dtype) {
 }
 
 Tensor as(const Operand& x, DType dtype) {
-  if (x.literal) return literal(x.tensor.array(), dtype);
-  if (x.tensor.dtype() == dtype) return x.tensor;
-  const Tensor converted = apply(ir::Op::convert, {x.tensor}, ir::Target{{dtype, {}}}, x.where);
+  const bool narrows = has_no_precision(x) && x.tensor.dtype() == DType::int64 && dtype == DType::int32;
+  const Tensor source = narrows ? fitting_int32(x) : x.tensor;
+  if (x.literal) return literal(source.array(), dtype);
+  if (source.dtype() == dtype) return source;
+  const Tensor converted = apply(ir::Op::convert, {source}, ir::Target{{dtype, {}}}, x.where);
   return is_weak(x.tensor) ? weak(converted) : converted;
 }
 

@@ -50,7 +50,7 @@ Tensor floor_divide(const Operand& a, const Operand& b) {
 
 Tensor astype(const Operand& x, DType dtype) {
   // Asking for a type ends a scalar's weakness.
-  if (is_weak(x.tensor)) return detail::apply(Op::convert, {x.tensor}, ir::Target{{dtype, {}}}, x.where);
+  if (is_weak(x.tensor)) return detail::apply(Op::convert, {detail::as(x, dtype)}, ir::Target{{dtype, {}}}, x.where);
   return detail::as(x, dtype);
 }
 

@@ -50,11 +50,6 @@ std::optional<Array> as_number(nb::handle object) {
   return Array::scalar(integer);
 }
 
-/// Such a number cannot take the type of the array that it meets: as an int32 it would wrap around.
-bool needs_int64(nb::handle number) {
-  return PyLong_Check(number.ptr()) && !std::in_range<std::int32_t>(PyLong_AsLongLong(number.ptr()));
-}
-
 std::optional<Array> shared_with(nb::handle object) {
   Contiguous array;
   if (!object.type().is(package.ndarray_type) || !nb::try_cast(object, array, false)) return std::nullopt;
@@ -122,7 +117,7 @@ void introduce(nb::object tensor_type, nb::object as_plain_array, std::string fo
 
 Tensor to_tensor(nb::handle object) {
   if (nb::isinstance<Held>(object)) return nb::cast<const Held&>(object).tensor;
-  if (std::optional<Array> number = as_number(object)) return needs_int64(object) ? *number : weak(*number);
+  if (std::optional<Array> number = as_number(object)) return weak(*number);
   if (std::optional<Array> array = shared_with(object)) return *std::move(array);
   if (is_on_gpu(object)) return shared_on_gpu(object);
   return shared_with(package.as_plain_array(object)).value();

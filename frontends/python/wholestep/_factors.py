@@ -13,7 +13,7 @@ _CLIP = _core.Indices.clip
 
 def _eliminate(state: list[Tensor]) -> list[Tensor]:
     matrix, order, k = state
-    rows, columns = positions(matrix, 1), positions(matrix, 2)
+    rows, columns = positions(matrix.shape, 1), positions(matrix.shape, 2)
     column = _core.dynamic_slice(matrix, 2, k, 1, _CLIP)
     pivot = _core.argmax(_core.where(rows < k, -1.0, abs(column.real) + abs(column.imag)), 1, True)
     swapped = _core.where(rows == k, pivot, _core.where(rows == pivot, k, rows))
@@ -43,7 +43,7 @@ def lu(a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     # Reverse mode would keep a matrix for every step of the loop.
     has_rule = height == width and _core.is_recording()
     matrices = _core.reshape(_core.stop_gradient(a) if has_rule else a, (count, height, width))
-    start = [matrices, _core.broadcast_to(positions(matrices, 1), (count, height, 1))]
+    start = [matrices, _core.broadcast_to(positions(matrices.shape, 1), (count, height, 1))]
     factors, order, swaps = _core.scan(steps, start, _eliminate)
     factors, order = _core.reshape(factors, a.shape), _core.reshape(order, [*batch, height, 1])
     if has_rule:
@@ -59,7 +59,7 @@ def _reflected(x: Tensor, normal: Tensor) -> Tensor:
 def _annihilate(state: list[Tensor]) -> list[Tensor]:
     """Reflects a column on to its entry on the diagonal. Also gives the mirror's normal, of length √2 or else 0."""
     matrix, k = state
-    rows = positions(matrix, -2)
+    rows = positions(matrix.shape, -2)
     column = _core.where(rows < k, 0, _core.dynamic_slice(matrix, -1, k, 1, _CLIP))
     # Scaled, its squares neither overflow nor vanish.
     largest = _core.stop_gradient(_core.max(abs(column), -2, True))

@@ -240,7 +240,7 @@ def _interleaved(x: Tensor, axis: int, window: range, new: Tensor) -> Tensor:
         _core.expand_dims(new, axis + 1), [*new.shape[: axis + 1], step, *x.shape[axis + 1 :]]
     )
     span = part(_core.reshape(repeated, with_extent(x.shape, axis, len(window) * step)), axis, 0, last - first + 1)
-    place = positions(x, axis)
+    place = positions(x.shape, axis)
     chosen = (place >= first) & (place <= last) & (place % step == first % step)
     return _core.where(chosen, _core.pad(span, axis, first, x.shape[axis] - 1 - last), x)
 

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from ._tensor import Tensor
 
 
-def with_extent(shape: Sequence[int], axis: int, extent: int) -> list[int]:
-    changed = list(shape)
-    changed[axis] = extent
-    return changed
+def with_extent(shape: Sequence[int], axis: int, *extents: int) -> list[int]:
+    """Several extents take the place of one."""
+    axis %= len(shape)
+    return [*shape[:axis], *extents, *shape[axis + 1 :]]
 
 
 def along(entries: Tensor, axis: int, rank: int) -> Tensor:
@@ -22,9 +22,9 @@ def along(entries: Tensor, axis: int, rank: int) -> Tensor:
     return _core.reshape(entries, with_extent([1] * rank, axis, entries.size))
 
 
-def positions(x: Tensor, axis: int) -> Tensor:
-    """The index of each entry of x along an axis."""
-    return along(_core.arange(x.shape[axis], "int64"), axis, x.ndim)
+def positions(shape: Sequence[int], axis: int) -> Tensor:
+    """The index of each entry along an axis."""
+    return along(_core.arange(shape[axis], "int64"), axis, len(shape))
 
 
 def entries(x: Tensor, axis: int, chosen: range) -> Tensor:

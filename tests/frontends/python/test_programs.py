@@ -163,12 +163,32 @@ def test_arrays_of_any_layout():
         np.testing.assert_array_equal(double(array), array + array)
 
 
-def test_a_large_integer_argument_does_not_wrap_around_in_an_int32_array():
-    add = ws.compile(lambda x, n: x + n)
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, n: x + n,
+        lambda x, n: x + n * n,
+        lambda x, n: ws.numpy.where(x > 0, n, x),
+        lambda x, n: ws.numpy.clip(x, n, n),
+        lambda x, n: x.at[0].set(n),
+        lambda x, n: ws.numpy.full_like(x, n),
+        lambda x, n: ws.numpy.pad(x, 1, constant_values=n),
+    ],
+)
+def test_a_python_integer_never_wraps_around_in_an_int32_array(function):
     ones = np.ones(2, np.int32)
-    for n in [3, 2**31, 2**40, -(2**40)]:
-        assert np.asarray(add(ones, n)).tolist() == [n + 1, n + 1]
-    assert add(ones, 3).dtype == np.int32
+    as_argument = ws.compile(function)
+    assert as_argument(ones, 3).dtype == np.int32
+    assert np.array_equal(as_argument(ones, -5), as_argument(ones.astype(np.int64), -5))
+    for n in [2**31, -(2**31) - 1]:
+        with pytest.raises(ws.ModelError, match="does not fit the int32"):
+            as_argument(ones, n)
+        with pytest.raises(ws.ModelError, match="does not fit the int32"):
+            ws.compile(function, static_argnums=1)(ones, n)
+
+
+def test_a_large_python_integer_leaves_float32_as_it_is():
+    assert ws.compile(lambda x, n: x * n)(np.ones(2, np.float32), 2**40).dtype == np.float32
 
 
 def test_ctrl_c_ends_a_long_run():

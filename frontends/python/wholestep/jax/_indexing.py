@@ -14,10 +14,10 @@ import numpy as np
 
 from .. import _core
 from .._arguments import known
+from .._lines import positions
 from .._tensor import Tensor
 from ._elementwise import converted
 from ._evaluate import Site, rule
-from ._shapes import positions
 from ._types import narrowed, to_held
 
 Label: TypeAlias = tuple[str, int]
@@ -87,7 +87,7 @@ class _Windows:
         indices, batch = _as_index(indices, site.inputs[1].dtype), indices.shape[:-1]
         starts = {axis: _core.reshape(_core.slice(indices, -1, i, i + 1, 1), batch) for i, axis in enumerate(indexed)}
         for axis, along in zip(operand_batch, index_batch, strict=True):
-            starts[axis] = positions(batch[along], len(batch), along)
+            starts[axis] = positions(batch, along)
         kept = (axis for axis in range(x.ndim) if axis not in (*collapsed, *operand_batch))
         batches = iter(range(len(batch)))
         labels = [
@@ -117,7 +117,7 @@ class _Windows:
             start = self.starts.get(axis, _core.zeros([1] * len(self.batch), np.int64))
             index = _arranged(_core.clip(start, 0, self.operand[axis] - self.sizes[axis]), self.batch_labels, labels)
             if self.sizes[axis] > 1:
-                index = index + positions(self.sizes[axis], len(labels), labels.index(("window", axis)))
+                index = index + positions([self.sizes[axis]] * len(labels), labels.index(("window", axis)))
             flat = index if axis == axes[0] else _core.astype(flat, np.int64) * self.operand[axis] + index
         return flat, labels
 

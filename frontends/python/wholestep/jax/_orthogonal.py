@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from .. import _core
+from .._lines import positions
 from .._tensor import Tensor
-from ._shapes import positions
 
 _CLIP = _core.Indices.clip
 _MAX_SWEEPS = 40
@@ -17,7 +17,7 @@ def _column(a: Tensor, k: Tensor) -> Tensor:
 
 
 def _rows(a: Tensor) -> Tensor:
-    return positions(a.shape[-2], 2, 0)
+    return positions(a.shape[-2:], 0)
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:
@@ -30,7 +30,7 @@ def _or_one(x: Tensor) -> Tensor:
 
 
 def _identity(like: Tensor, height: int, width: int) -> Tensor:
-    ones = _core.equal(positions(height, 2, 0), positions(width, 2, 1))
+    ones = _core.equal(positions((height, width), 0), positions((height, width), 1))
     return _core.broadcast_to(_core.astype(ones, like.dtype), (*like.shape[:-2], height, width))
 
 

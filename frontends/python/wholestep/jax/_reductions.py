@@ -8,10 +8,11 @@ from typing import Any
 import jax
 
 from .. import _core
+from .._lines import positions
 from .._tensor import Tensor
 from ._elementwise import in_order
 from ._evaluate import Site, evaluate, rule
-from ._shapes import padded, positions
+from ._shapes import padded
 from ._types import furthest
 
 _CLIP = _core.Indices.clip
@@ -82,7 +83,7 @@ def _reduce(site: Site, *operands: Tensor) -> list[Tensor]:
 def _by_doubling(combine: Callable[[Tensor, Tensor], Tensor], x: Tensor, axis: int) -> Tensor:
     distance = 1
     while distance < x.shape[axis]:
-        x = _core.where(positions(x.shape[axis], x.ndim, axis) < distance, x, combine(x, _core.roll(x, distance, axis)))
+        x = _core.where(positions(x.shape, axis) < distance, x, combine(x, _core.roll(x, distance, axis)))
         distance *= 2
     return x
 

@@ -2,28 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from .. import _core
 from .._arguments import known
+from .._lines import positions, with_extent
 from .._tensor import Tensor
 from ._evaluate import Site, rule
 from ._types import holder
 
 
-def with_extent(shape: Sequence[int], axis: int, *extents: int) -> tuple[int, ...]:
-    return (*shape[:axis], *extents, *shape[axis + 1 :])
-
-
-def positions(extent: int, rank: int, axis: int) -> Tensor:
-    return _core.reshape(_core.arange(extent, np.int64), with_extent([1] * rank, axis, extent))
-
-
 @rule("iota")
 def _iota(site: Site) -> Tensor:
-    return positions(site.shape[site["dimension"]], len(site.shape), site["dimension"])
+    return positions(site.shape, site["dimension"])
 
 
 @rule("empty", "empty2")

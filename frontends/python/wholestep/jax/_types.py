@@ -21,6 +21,10 @@ _HOLDERS = {"uint64": "int64", "key<fry>": "int64"} | dict.fromkeys(
 )
 _OURS = ("bool", "int32", "int64", "float32", "float64", "complex64", "complex128")
 
+# `device_put` shares an array's memory, but takes five times as long as a call of JAX's that copies a small one.
+_MOST_COPIED_BYTES = 2**16
+_copied = jax.jit(lambda array: array)
+
 
 @functools.cache
 def holder(dtype: Any) -> np.dtype[Any]:
@@ -74,7 +78,7 @@ def from_held(tensor: Tensor, dtype: Any) -> Any:
         return jax.random.wrap_key_data(words, impl="threefry2x32")
     if dtype == jax.dtypes.float0:
         return np.zeros(array.shape, dtype)
-    return jax.device_put(array.astype(dtype, copy=False))
+    return (_copied if array.nbytes <= _MOST_COPIED_BYTES else jax.device_put)(array.astype(dtype, copy=False))
 
 
 def fitted(x: Any, aval: Any) -> Tensor:

@@ -179,7 +179,7 @@ def eye(
 ) -> Tensor:
     """Ones on diagonal k, counted upwards from the main one, and zeros elsewhere."""
     like = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype, device=device)
-    return _core.astype(positions(like, 0) + k == positions(like, 1), like.dtype)
+    return _core.astype(positions(like.shape, 0) + k == positions(like.shape, 1), like.dtype)
 
 
 def identity(n: int, dtype: DTypeLike | None = None) -> Tensor:

@@ -143,7 +143,7 @@ def roll(x: ArrayLike, /, shift: ArrayLike, axis: Integers | None = None) -> Ten
 def _rolled(x: Tensor, shift: Any, axis: int) -> Tensor:
     if not isinstance(shift, Tensor) or known(shift) is not None:
         return _core.roll(x, operator.index(shift), axis)
-    return _core.take_along_axis(x, (positions(x, axis) - shift) % x.shape[axis], axis, _core.Indices.clip)
+    return _core.take_along_axis(x, (positions(x.shape, axis) - shift) % x.shape[axis], axis, _core.Indices.clip)
 
 
 def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Tensor:
@@ -238,5 +238,5 @@ def diag(x: ArrayLike, k: int = 0) -> Tensor:
     if x.ndim != 1:
         raise ModelError(f"diag: takes a vector or a matrix, not shape {x.shape}")
     columns = _core.pad(x, 0, max(k, 0), max(-k, 0))
-    place = positions(columns, 0)
+    place = positions(columns.shape, 0)
     return _core.where(place[:, None] + k == place, columns, False)
