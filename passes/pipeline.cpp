@@ -44,7 +44,8 @@ ir::Plan make_plan(ir::Graph graph, const Options& options, const Observer& obse
   on_graph("simplify", simplify);
   on_ops({fft}, "real-transforms", find_real_transforms);
   on_ops({fft}, "prune-transforms", prune_transforms);
-  on_ops({fft}, "narrow-spectra", [](const ir::Graph& whole) { return simplify(narrow_spectra(whole)); });
+  on_ops({fft}, "narrow-spectra",
+         [](const ir::Graph& whole) { return simplify(version_masked_scans(narrow_spectra(whole))); });
   on_ops({reverse_scan}, "join-sweeps", join_sweeps);
   on_ops({reverse_scan}, "choose-residuals", choose_residuals);
   on_ops({matmul}, "choose-products", for_machine(choose_products));

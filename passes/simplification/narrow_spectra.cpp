@@ -72,7 +72,7 @@ class SpectrumNarrower {
       : graph_(graph), support_(graph.nodes.size()) {
     for (int id = 0; id < graph.size(); ++id) {
       const Node& node = graph.nodes[id];
-      support_[id] = node.op == Op::scan ? support_of_state(node) : mapped(node.types, whole);
+      support_[id] = node.op == Op::scan ? support_of_state(node, inputs_of(node)) : mapped(node.types, whole);
       if (node.op == Op::parameter) support_[id] = {parameters[node.get<Position>().index]};
       for (int axis = 0; has_rules(node) && axis < node.type().rank(); ++axis)
         support_[id][0][axis] = support_along(node, axis);
@@ -114,6 +114,24 @@ class SpectrumNarrower {
     Values returned;
     for (std::size_t i = 0; i < results.size(); ++i) returned.push_back(as(graph_.results[i], results[i]));
     return {std::move(b).finish(returned), mapped(graph_.parameters, [&](Value x) { return held(x); })};
+  }
+
+  /// The support of what a scan's body takes.
+  [[nodiscard]] std::vector<Bands> inputs_of(const Node& scan) const {
+    return mapped(after(scan.operands, 1), [&](Value x) { return support(x); });
+  }
+
+  /// That of the first state, widened until no step widens it.
+  [[nodiscard]] static std::vector<Bands> support_of_state(const Node& scan, std::vector<Bands> inputs) {
+    const Graph& body = *scan.regions[0];
+    const auto is_whole = [&] { return first(inputs, body.results.size()) == mapped(scan.types, whole); };
+    for (std::vector<Bands> before; before != inputs && !is_whole();) {
+      before = inputs;
+      const SpectrumNarrower step(body, before);
+      for (std::size_t i = 0; i < body.results.size(); ++i)
+        widen(inputs[i], step.support(body.results[i]), scan.types[i].shape);
+    }
+    return first(inputs, body.results.size());
   }
 
  private:
@@ -175,20 +193,6 @@ class SpectrumNarrower {
     return band.head > 0 ? band : ModeBand{n};
   }
 
-  /// That of the first state, widened until no step widens it.
-  [[nodiscard]] std::vector<Bands> support_of_state(const Node& scan) const {
-    const Graph& body = *scan.regions[0];
-    std::vector<Bands> inputs = mapped(after(scan.operands, 1), [&](Value x) { return support(x); });
-    const auto is_whole = [&] { return first(inputs, body.results.size()) == mapped(scan.types, whole); };
-    for (std::vector<Bands> before; before != inputs && !is_whole();) {
-      before = inputs;
-      const SpectrumNarrower step(body, before);
-      for (std::size_t i = 0; i < body.results.size(); ++i)
-        widen(inputs[i], step.support(body.results[i]), scan.types[i].shape);
-    }
-    return first(inputs, body.results.size());
-  }
-
   static void widen(Bands& bands, const Bands& more, const Shape& shape) {
     for (std::size_t axis = 0; axis < bands.size(); ++axis) bands[axis] = hull(bands[axis], more[axis], shape[axis]);
   }
@@ -212,8 +216,7 @@ class SpectrumNarrower {
   }
 
   void narrow_scan(Rewritten& scan, const std::vector<Bands>& state) const {
-    const std::vector<Bands> others =
-        mapped(after(scan.node.operands, 1 + state.size()), [&](Value x) { return support(x); });
+    const std::vector<Bands> others = after(inputs_of(scan.node), state.size());
     Narrowed body = SpectrumNarrower(*scan.node.regions[0], joined(state, others)).build(state, state.size());
     scan.node.regions = {make_region(std::move(body.graph))};
     scan.operands = joined(first(scan.operands, 1), body.parameters);
@@ -248,9 +251,8 @@ class SpectrumNarrower {
   std::map<int, Rewritten> rewritten_;
 };
 
-}  // namespace
-
-Graph narrow_spectra(const Graph& graph) {
+/// If zeros reach no inverse transform, they are soon filled in again, and that costs more than they save.
+bool saves_work(const Graph& narrowed, const Graph& graph) {
   const auto inverse_modes = [](const Graph& of) {
     std::int64_t total = 0;
     const auto count = [&](const Node& node) {
@@ -260,11 +262,73 @@ Graph narrow_spectra(const Graph& graph) {
     std::ignore = contains(of, count);
     return total;
   };
-  Graph narrowed = SpectrumNarrower(graph, mapped(graph.types(graph.parameters), whole))
-                       .build(mapped(graph.types(graph.results), whole), graph.parameters.size())
-                       .graph;
-  // If the zeros reach no inverse transform, they are soon filled in again, and that costs more than they save.
-  return inverse_modes(narrowed) < inverse_modes(graph) ? narrowed : graph;
+  return inverse_modes(narrowed) < inverse_modes(graph);
+}
+
+std::vector<Bands> whole_of(const Graph& graph, const Values& values) { return mapped(graph.types(values), whole); }
+
+/// For whole arguments that are zero outside some bands.
+Graph narrowed_within(const Graph& graph, const std::vector<Bands>& bands) {
+  const Graph narrowed = SpectrumNarrower(graph, bands).build(whole_of(graph, graph.results), bands.size()).graph;
+  Builder b;
+  Values arguments = mapped(graph.types(graph.parameters), [&](const Type& type) { return b.parameter(type); });
+  for (std::size_t i = 0; i < bands.size(); ++i) {
+    const Type type = b.type(arguments[i]);
+    arguments[i] = refitted(b, arguments[i], type.shape, whole(type), bands[i]);
+  }
+  const Values results = inline_graph(b, narrowed, arguments);
+  return std::move(b).finish(results);
+}
+
+Value is_zero_outside(Builder& b, Value x, const Bands& bands) {
+  const Type type = b.type(x);
+  const Value cleared = refitted(b, refitted(b, x, type.shape, whole(type), bands), type.shape, bands, whole(type));
+  Value differences = b.convert(b.add(Op::logical_not, {b.add(Op::equal, {x, cleared})}), DType::float64);
+  for (int axis = type.rank(); axis-- > 0;) differences = b.add(Op::reduce, {differences}, Reduce{axis, Op::add});
+  return b.add(Op::equal, {b.reshape(differences, {}), b.constant(0, DType::float64)});
+}
+
+Graph alone(const Graph& graph, Node node) {
+  Builder b;
+  node.operands = mapped(graph.types(node.operands), [&](const Type& type) { return b.parameter(type); });
+  const Values results = b.insert(std::move(node));
+  return std::move(b).finish(results);
+}
+
+}  // namespace
+
+Graph narrow_spectra(const Graph& graph) {
+  Graph narrowed = narrowed_within(graph, whole_of(graph, graph.parameters));
+  return saves_work(narrowed, graph) ? narrowed : graph;
+}
+
+Graph version_masked_scans(const Graph& graph) {
+  const SpectrumNarrower known(graph, whole_of(graph, graph.parameters));
+  return rewrite(graph, [&](Builder& b, const Node& node, int id) -> std::optional<Values> {
+    if (node.op != Op::scan) return std::nullopt;
+    const Node& scan = graph.nodes[id];
+    const std::vector<Bands> given = known.inputs_of(scan);
+    // The narrowest support that the steps keep is the one to which they widen a single mode.
+    std::vector<Bands> hoped = given;
+    for (std::size_t i = 0; i < scan.types.size(); ++i) {
+      if (is_complex(scan.types[i].dtype) && graph.node(scan.operands[1 + i]).op == Op::parameter)
+        hoped[i] = Bands(scan.types[i].rank(), {1});
+    }
+    if (hoped == given) return std::nullopt;
+    std::ranges::copy(SpectrumNarrower::support_of_state(scan, hoped), hoped.begin());
+    Graph general = alone(graph, scan);
+    Graph masked = narrowed_within(general, joined(std::vector<Bands>(1), hoped));
+    if (hoped == given || !saves_work(masked, general)) return std::nullopt;
+    Value fits = b.constant(Array::scalar(true));
+    for (std::size_t i = 0; i < scan.types.size(); ++i) {
+      if (hoped[i] != given[i])
+        fits = b.add(Op::logical_and, {fits, is_zero_outside(b, node.operands[1 + i], hoped[i])});
+    }
+    return b.insert({.op = Op::cond,
+                     .operands = joined(Values{fits}, node.operands),
+                     .regions = {make_region(std::move(masked)), make_region(std::move(general))},
+                     .origin = node.origin});
+  });
 }
 
 }  // namespace wholestep::passes

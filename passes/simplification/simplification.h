@@ -37,6 +37,11 @@ namespace wholestep::passes {
 /// product or quotient of such a zero is taken to be zero, even if the other operand is not finite.
 [[nodiscard]] ir::Graph narrow_spectra(const ir::Graph& graph);
 
+/// A scan that starts from whole spectra which are arguments, and that would keep a band of zeros in them, gains a
+/// narrow version. It runs if the arguments turn out to have those zeros. Run it after differentiation, since the
+/// derivative by such a zero is not zero.
+[[nodiscard]] ir::Graph version_masked_scans(const ir::Graph& graph);
+
 /// Moves work that is the same on every iteration, such as 1 / (kx * kx + ky * ky), out of loop bodies.
 /// Run it before fusion, which would bury that work inside kernels. Results keep every bit.
 [[nodiscard]] ir::Graph hoist_invariants(const ir::Graph& graph);

@@ -115,5 +115,20 @@ TEST_CASE("modes that a mask leaves zero are never computed, in loops and gradie
   }
 }
 
+TEST_CASE("a loop has a narrow version for arguments that turn out to be masked, and serves any others too") {
+  const auto mask = [] { return pad(ones({4, 7}), 1, 0, 9); };
+  const auto last = [&](const Tensor& start) {
+    return scan(3, start, [&](const Tensor& modes) { return 0.5 * modes + mask() * fft(square(ifft(modes))); });
+  };
+  const Program program = compile(last);
+  const Tensor whole = random_array(DType::complex128, {4, 16}, 1);
+  CHECK(occurrences(program.dump("plan", whole), "modes=7") == 2);
+  for (const Tensor& start : {whole, whole * mask(), whole * mask() + complex(0.0, 1e-3 * (arange(16) == 15))})
+    CHECK(relative_error(program(start), last(start)) < 1e-13);
+  const auto loss = [&](const Tensor& start) { return sum(real(last(start) * whole)); };
+  const Tensor masked = whole * mask();
+  CHECK(relative_error(compile(grad(loss))(masked), grad(loss)(masked)) < 1e-13);
+}
+
 }  // namespace
 }  // namespace wholestep::testing

@@ -13,7 +13,7 @@ from .._program import Options, Program, Report, always_compiled, options_of, st
 from .._tensor import Tensor
 from .._tree import Static, unflatten
 from ._evaluate import Scope, evaluate
-from ._types import fitted, from_held, holder, is_held_as_it_is, is_inexact, shaped, to_held
+from ._types import fitted, from_held, has_gpu, holder, is_held_as_it_is, is_inexact, shaped, to_held
 
 _ORDERS = 2
 """Custom rules hold for so many derivatives by the library. Each doubles the tracing."""
@@ -81,7 +81,7 @@ def _held(leaves: Sequence[Any]) -> tuple[list[Any], tuple[tuple[Any, bool], ...
     types = []
     for leaf in leaves:
         if isinstance(leaf, (jax.Array, np.ndarray, np.generic)):
-            arrays.append(leaf if is_held_as_it_is(leaf.dtype) else to_held(leaf))
+            arrays.append(leaf if has_gpu() and is_held_as_it_is(leaf.dtype) else to_held(leaf))
             types.append((leaf.dtype, getattr(leaf, "weak_type", False)))
         elif type(leaf) is int and not -(2**31) <= leaf < 2**31 and jax.dtypes.canonicalize_dtype(int) == np.int32:
             raise OverflowError(f"{leaf} is too large for int32; turn on jax_enable_x64")

@@ -40,6 +40,11 @@ def is_held_as_it_is(dtype: Any) -> bool:
     return str(dtype) in _OURS
 
 
+@functools.cache
+def has_gpu() -> bool:
+    return bool(jax.default_backend() == "gpu")
+
+
 def is_key(dtype: Any) -> bool:
     return not isinstance(dtype, np.dtype)
 
@@ -70,7 +75,7 @@ def to_held(array: Any) -> np.ndarray:
 
 
 def from_held(tensor: Tensor, dtype: Any) -> Any:
-    if _core.is_on_gpu(tensor) and tensor.dtype == dtype and jax.default_backend() == "gpu":
+    if _core.is_on_gpu(tensor) and tensor.dtype == dtype and has_gpu():
         return jax.dlpack.from_dlpack(tensor)
     array = _core.to_numpy(tensor)
     if is_key(dtype):
