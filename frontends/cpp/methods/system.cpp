@@ -86,6 +86,20 @@ Shape Domain::shape() const {
   return extents;
 }
 
+Shape Domain::shape_of(const Profile& profile) const {
+  Shape extents;
+  auto axis = axes.begin();
+  for (const std::string& name : profile.axes) {
+    axis = std::ranges::find(axis, axes.end(), name, &Axis::name);
+    if (axis == axes.end()) {
+      throw ModelError(fmt::format("the axes {} of the profile '{}' are not among {}, in that order", profile.axes,
+                                   profile.name, names_of(axes)));
+    }
+    extents.push_back((axis++)->size);
+  }
+  return extents;
+}
+
 NamedTensors Domain::coordinates() const {
   Tensors points;
   for (const Axis& axis : axes) {
@@ -126,7 +140,9 @@ void System::validate() const {
   std::vector<std::string> results = arguments;
   append_names(arguments, names_of(parameters));
   append_names(results, names_of(diagnostics));
+  append_names(results, names_of(profiles));
   append_names(results, names_of(domain.axes));
+  for (const Profile& profile : profiles) expect(!domain.shape_of(profile).empty(), "has a profile with no axes");
   results.emplace_back("step");
   expect(std::ranges::count(domain.axes, "t", &Axis::name) == 0,
          "has an axis called t, which is the time in expressions");
@@ -286,6 +302,19 @@ Tensors Evolution::diagnostics(const Tensors& state, const Tensors& parameters) 
     expect_result(values[i], "diagnostic", system.diagnostics[i].name, {});
   const std::vector<Quantity> all = all_diagnostics(system, description_->integrator);
   for (std::size_t i = values.size(); i < all.size(); ++i) values.push_back(astype(now[all[i].name], DType::float64));
+  return values;
+}
+
+Tensors Evolution::profiles(const Tensors& state, const Tensors& parameters) const {
+  const System& system = description_->system;
+  if (system.profiles.empty()) return {};
+  const NamedTensors at = detail::constrained(system, *equations_, named(state, parameters));
+  const NamedTensors given = equations_->profiles ? equations_->profiles(at) : NamedTensors();
+  Tensors values = detail::exactly(given, names_of(system.profiles), "profiles");
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    expect_result(values[i], "profile", system.profiles[i].name, system.domain.shape_of(system.profiles[i]));
+    values[i] = astype(values[i], description_->precision);
+  }
   return values;
 }
 

@@ -58,6 +58,8 @@ struct Axis {
   [[nodiscard]] std::vector<double> points() const;
 };
 
+struct Profile;
+
 struct Domain {
   // Were it an aggregate, g++ 12 would destroy the axes twice if a later initialiser of a System threw.
   Domain(std::vector<Axis> axes = {}, std::vector<std::string> whole_axes = {}, std::string why_whole = {})
@@ -69,6 +71,7 @@ struct Domain {
   std::string why_whole;
 
   [[nodiscard]] Shape shape() const;
+  [[nodiscard]] Shape shape_of(const Profile& profile) const;
   /// The points of each axis, shaped to broadcast against the others.
   [[nodiscard]] NamedTensors coordinates() const;
   /// For a domain that is periodic along every axis.
@@ -103,6 +106,13 @@ struct Parameter {
 struct Quantity {
   std::string name;
   std::string long_name = name;
+};
+
+/// A result that varies along some of the axes, such as a mean over the others.
+struct Profile {
+  std::string name;
+  /// In the order of the domain's.
+  std::vector<std::string> axes;
 };
 
 /// What is settled for a whole run, so that equations may fold it into their coefficients.
@@ -144,6 +154,8 @@ struct Equations {
   Function rates;
   /// A scalar for each diagnostic.
   Function diagnostics;
+  /// Each profile, on the grid and with only its own axes.
+  Function profiles;
   /// Each of those but the constrained one.
   Function derived_fields;
   /// A term that is split from the rates, such as the loss to a sheath: new values of some fields, after each step.
@@ -165,6 +177,7 @@ struct System {
   std::vector<Field> fields;
   std::vector<Parameter> parameters;
   std::vector<Quantity> diagnostics;
+  std::vector<Profile> profiles;
   /// Results on the grid that follow from the fields, such as a potential.
   std::vector<Quantity> derived_fields;
   /// The name of the one among those that the rates need, and that Equations::constraint solves for.
@@ -232,6 +245,7 @@ class Evolution {
   /// On the grid, with those that are derived.
   [[nodiscard]] Tensors fields(const Tensors& state, const Tensors& parameters) const;
   [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& parameters) const;
+  [[nodiscard]] Tensors profiles(const Tensors& state, const Tensors& parameters) const;
   /// Roughly the longest step that is stable at this state, if the equations can tell and there is one.
   [[nodiscard]] std::optional<Tensor> stable_step(const Tensors& state, const Tensors& parameters) const;
 
