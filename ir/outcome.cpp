@@ -15,6 +15,10 @@ std::string describe(const SolveError::Status& status) {
     return fmt::format("adaptive time stepping{} got no further than t = {:g}, in {} attempt{}", step,
                        *status.stalled_at, status.iterations, plural);
   }
+  if (status.of_newton) {
+    return fmt::format("Newton's method{} found no steady state: after {} iteration{} the largest rate is {:.3g}", step,
+                       status.iterations, plural, status.residual);
+  }
   return fmt::format(
       "{} linear solve{} did not converge: its residual is {:.3g} after {} iteration{}, and the tolerance is {:.3g}",
       status.adjoint ? "an adjoint" : "a", step, status.residual, status.iterations, plural, status.tolerance);
@@ -51,6 +55,7 @@ void ir::expect_convergence(std::span<const double> outcomes) {
     if (attempt == Attempt::narrowing) throw ModelError(too_large_for_int32(count));
     if (attempt == Attempt::requirement) throw RequirementError(count);
     if (attempt == Attempt::integration) throw SolveError({.iterations = count, .stalled_at = outcomes[1]});
+    if (attempt == Attempt::newton) throw SolveError({.residual = outcomes[1], .iterations = count, .of_newton = true});
     throw SolveError({outcomes[0], outcomes[1], count, attempt == Attempt::adjoint_solve});
   }
 }

@@ -18,18 +18,21 @@ enum class Attempt : std::uint8_t {
   interpolation,
   indexing,
   requirement,
-  narrowing
+  narrowing,
+  newton
 };
 
 /// An outcome is four float64s: two of which the first must not exceed the second, a detail, and the Attempt.
-/// - For a solve they are its residual, its tolerance and its iterations.
+/// - For a solve they are its residual, its tolerance and its iterations. For Newton's method the second is the
+/// residual.
 /// - For an integration the second is the time that it reached, and the detail its steps.
 /// - For an interpolation they are the end of the step, and the time that was asked for.
 /// - For indexing they are the extent of the axis, and the index that is furthest out.
 /// - For a requirement the detail is its number, and for narrowing the integer that is to become an int32.
 inline constexpr std::int64_t outcome_size = 4;
 
-/// Throws for the first outcome that is a failure: a SolveError for the first three kinds, and otherwise a ModelError.
+/// Throws for the first outcome that is a failure: a SolveError for what did not converge or arrive, and otherwise a
+/// ModelError.
 void expect_convergence(std::span<const double> outcomes);
 
 [[nodiscard]] std::string out_of_range(std::int64_t index, std::int64_t extent);

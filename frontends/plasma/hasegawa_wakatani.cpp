@@ -23,6 +23,31 @@ HasegawaWakatani::Parameters rounded(const HasegawaWakatani::Parameters& paramet
   return tree_map([&](const Tensor& value) { return astype(value, dtype); }, parameters);
 }
 
+Tensor adiabatic_rate(const HasegawaWakatani& model, const Tensor& alpha) {
+  return model.modified ? where(model.grid.wavenumber(1) == 0, 0, alpha) : alpha;
+}
+
+Tensor damping_rate(const HasegawaWakatani& model, const Tensor& nu, const Tensor& mu) {
+  return nu * pow(model.grid.k_squared(), model.viscosity_order) + mu;
+}
+
+Equations::Split split_of(const HasegawaWakatani& model) {
+  const auto coupling = [=](const NamedTensors& at) -> Coupling {
+    const Tensor potential = model.grid.inverse_laplacian(ones(model.grid.spectral_shape(), model.grid.dtype()));
+    const Tensor exchange = adiabatic_rate(model, at["alpha"]);
+    const Tensor damping = damping_rate(model, at["nu"], at["mu"]);
+    return {{{0, 0}, exchange * potential - damping},
+            {{0, 1}, -exchange},
+            {{1, 0}, exchange * potential - at["kappa"] * model.grid.ddy(potential)},
+            {{1, 1}, -exchange - damping}};
+  };
+  const auto rest = [grid = model.grid](const NamedTensors& at) -> NamedTensors {
+    const auto [vorticity, density] = brackets(grid, grid.inverse_laplacian(at["vorticity"]), at["density"]);
+    return {{"vorticity", -vorticity}, {"density", -density}};
+  };
+  return {.coupling = coupling, .rest = rest};
+}
+
 Equations equations_of(const HasegawaWakatani& model) {
   using State = HasegawaWakatani::State;
   using Parameters = HasegawaWakatani::Parameters;
@@ -48,7 +73,8 @@ Equations equations_of(const HasegawaWakatani& model) {
             {"enstrophy", enstrophy},
             {"mean_square", mean_square}};
   };
-  return {.from_grid = from_grid, .to_grid = to_grid, .rates = rates, .diagnostics = diagnostics};
+  return {
+      .from_grid = from_grid, .to_grid = to_grid, .rates = rates, .diagnostics = diagnostics, .split = split_of(model)};
 }
 
 }  // namespace
@@ -88,8 +114,8 @@ HasegawaWakatani::State HasegawaWakatani::rates(const State& state, const Parame
   const auto& [zeta, n] = state;
   const auto [alpha, kappa, nu, mu] = rounded(parameters, grid.dtype());
   const Tensor phi = grid.inverse_laplacian(zeta);
-  const Tensor coupling = (modified ? where(grid.wavenumber(1) == 0, 0, alpha) : alpha) * (phi - n);
-  const Tensor damping = nu * pow(grid.k_squared(), viscosity_order) + mu;
+  const Tensor coupling = adiabatic_rate(*this, alpha) * (phi - n);
+  const Tensor damping = damping_rate(*this, nu, mu);
   const State advection = brackets(grid, phi, n);
   return {.vorticity = coupling - advection.vorticity - damping * zeta,
           .density = coupling - advection.density - damping * n - kappa * grid.ddy(phi)};

@@ -2,14 +2,14 @@ find_package(nlohmann_json REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 wholestep_library(workflows
-  case/initial_field.cpp case/load.cpp case/setup.cpp
+  case/initial_field.cpp case/load.cpp case/method.cpp case/setup.cpp
   common/claim.cpp common/placement.cpp common/ranks.cpp common/reporter.cpp common/storage.cpp common/text.cpp
   diffraction/checkpoint.cpp diffraction/converge.cpp diffraction/figures.cpp diffraction/infer.cpp diffraction/job.cpp
   diffraction/preprocess.cpp diffraction/refine.cpp diffraction/report.cpp diffraction/saved_work.cpp
   diffraction/score_files.cpp diffraction/simulate.cpp diffraction/validate.cpp
   drbx/diffusion.cpp drbx/fluid.cpp drbx/layout.cpp drbx/legs.cpp drbx/mesh.cpp drbx/reader.cpp drbx/translate.cpp
   drbx/vorticity.cpp drbx/writer.cpp
-  models/field_lines.cpp models/model.cpp models/sections.cpp
+  models/equations.cpp models/field_lines.cpp models/model.cpp models/scope.cpp models/sections.cpp
   output/folder.cpp output/illustrator.cpp output/ownership.cpp output/provenance.cpp output/record.cpp
   output/restart.cpp output/writer.cpp
   run/inspect.cpp run/pictures.cpp run/recorder.cpp run/run.cpp run/simulation.cpp run/stability.cpp run/start.cpp
@@ -21,4 +21,4 @@ wholestep_library(workflows
 target_include_directories(wholestep_workflows PUBLIC include ${PROJECT_SOURCE_DIR})
 target_link_libraries(wholestep_workflows
   PUBLIC wholestep::wholestep wholestep::config wholestep::crystal_io wholestep::fci wholestep::plasma
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::xxhash ${CMAKE_DL_LIBS})
+  PRIVATE wholestep::equations nlohmann_json::nlohmann_json PkgConfig::xxhash ${CMAKE_DL_LIBS})

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "frontends/cpp/methods/system.h"
+#include "ir/lists.h"
 
 namespace wholestep {
 namespace {
@@ -81,13 +82,7 @@ std::vector<Quantity> carried_by_adaptive(const System& system) {
 
 auto dormand_prince_for(const AdaptiveOptions& options, const System& system, const Equations& equations,
                         const NamedTensors& now) {
-  expect_of(system, equations.rates != nullptr, "Dormand-Prince", "needs Equations::rates");
-  expect_of(system, !equations.after_step, "Dormand-Prince", "runs ahead of the fields, so nothing can follow a step");
-  const auto rates = [&, fields = detail::evolving_fields(system)](const Tensors& stage, const Tensor& time) {
-    const NamedTensors at = now.with({fields, stage}).with({{detail::time_name, time}});
-    return detail::exactly(equations.rates(detail::constrained(system, equations, at)), fields, "rates");
-  };
-  return DormandPrince(rates, options);
+  return DormandPrince(detail::rate_from(detail::whole_rates(system, equations), system, equations, now), options);
 }
 
 NamedTensors begin_adaptively(const AdaptiveOptions& options, const System& system, const Equations& equations,
@@ -109,6 +104,73 @@ NamedTensors step_adaptively(const AdaptiveOptions& options, const System& syste
   return NamedTensors(fields, method.state_at(covering, time)).with({carried, detail::flatten(covering)});
 }
 
+/// For the methods that know no time, which is then one more tensor of the state with a rate of 1.
+template <class Method>
+NamedTensors step_with_clock(const Method& method, const Equations::Function& rates, const System& system,
+                             const Equations& equations, const NamedTensors& now) {
+  const detail::Rate rate = detail::rate_from(rates, system, equations, now);
+  const std::vector<std::string> fields = detail::evolving_fields(system);
+  const auto with_clock = [&](const Tensors& state) {
+    return ir::joined(rate(ir::first(state, fields.size()), state.back()), Tensors{1.0});
+  };
+  const Tensors next = method(with_clock, ir::joined(now.in_order(fields), Tensors{detail::time_of(now)}));
+  return {fields, ir::first(next, fields.size())};
+}
+
+NamedTensors step_by_ssprk3(const System& system, const Equations& equations, const NamedTensors& now,
+                            const Tensor& dt) {
+  const auto method = [&](const auto& rates, const Tensors& state) { return ssprk3(rates, state, dt); };
+  return step_with_clock(method, equations.rates, system, equations, now);
+}
+
+NamedTensors step_by_etdrk4(const System& system, const Equations& equations, const NamedTensors& now,
+                            const Tensor& dt) {
+  const Equations::Split& split = equations.split;
+  const Coupling coupling = split.coupling ? split.coupling(now) : Coupling();
+  const auto method = [&](const auto& rest, const Tensors& state) { return etdrk4(coupling, rest, state, dt); };
+  return step_with_clock(method, split.coupling ? split.rest : equations.rates, system, equations, now);
+}
+
+NamedTensors step_by_imex(const System& system, const Equations& equations, const NamedTensors& now, const Tensor& dt) {
+  const Equations::Split& split = equations.split;
+  const std::vector<std::string> fields = detail::evolving_fields(system);
+  const detail::Rate rest = detail::rate_from(split.rest ? split.rest : equations.rates, system, equations, now);
+  const Tensors state = now.in_order(fields);
+  const Tensor time = detail::time_of(now);
+  if (!split.linear) return {fields, imex(split.coupling ? split.coupling(now) : Coupling(), rest, state, dt, time)};
+  return {fields, imex(detail::rate_from(split.linear, system, equations, now), rest, state, dt, time,
+                       {.precondition = detail::preconditioning_from(split.precondition, system, equations, now)})};
+}
+
+std::vector<Quantity> carried_by_esdirk(const System& /*system*/) {
+  return {{"next_step_length", ""}, {"accepted_steps", "accepted steps"}, {"rejected_steps", "rejected steps"}};
+}
+
+auto esdirk_for(const AdaptiveOptions& options, const System& system, const Equations& equations,
+                const NamedTensors& now) {
+  return Esdirk(detail::rate_from(detail::whole_rates(system, equations), system, equations, now), options,
+                detail::jacobian_options(system, equations, now));
+}
+
+NamedTensors parts_of(const ImplicitStep<Tensors>& step, const System& system) {
+  return NamedTensors(detail::evolving_fields(system), step.state)
+      .with({names_of(carried_by_esdirk(system)), {step.next_step, step.accepted, step.rejected}});
+}
+
+NamedTensors begin_implicitly(const AdaptiveOptions& options, const System& system, const Equations& equations,
+                              const NamedTensors& now) {
+  const Tensors fields = now.in_order(detail::evolving_fields(system));
+  return parts_of(esdirk_for(options, system, equations, now).begin(fields, now[detail::time_name]), system);
+}
+
+NamedTensors step_implicitly(const AdaptiveOptions& options, const System& system, const Equations& equations,
+                             const NamedTensors& now, const Tensor& dt) {
+  const Tensors carried = now.in_order(names_of(carried_by_esdirk(system)));
+  const ImplicitStep<Tensors> last{now.in_order(detail::evolving_fields(system)), now[detail::time_name], carried[0],
+                                   carried[1], carried[2]};
+  return parts_of(esdirk_for(options, system, equations, now).advance(last, last.time + dt), system);
+}
+
 NamedTensors step_exactly(const System& system, const Equations& equations, const NamedTensors& now, const Tensor& dt) {
   expect_of(system, equations.exact_step != nullptr, "exact_steps", "needs Equations::exact_step");
   const std::vector<std::string> fields = detail::evolving_fields(system);
@@ -128,6 +190,21 @@ Integrator rk4_substeps(std::int64_t least, std::int64_t most) {
           .carried = carried_by_rk4,
           .begin = begin_rk4,
           .step = std::bind_front(substep_by_rk4, least, most)};
+}
+
+Integrator ssprk3_steps() { return {.name = "ssprk3", .reach = ssprk3_reach, .step = step_by_ssprk3}; }
+
+Integrator etdrk4_steps() { return {.name = "etdrk4", .reach = rk4_reach, .splits = true, .step = step_by_etdrk4}; }
+
+Integrator imex_steps() { return {.name = "imex", .reach = imex_reach, .splits = true, .step = step_by_imex}; }
+
+Integrator implicit_steps(const AdaptiveOptions& options) {
+  return {.name = "implicit",
+          .reach = unlimited_reach,
+          .is_adaptive = true,
+          .carried = carried_by_esdirk,
+          .begin = std::bind_front(begin_implicitly, options),
+          .step = std::bind_front(step_implicitly, options)};
 }
 
 Integrator adaptive_steps(const AdaptiveOptions& options) {

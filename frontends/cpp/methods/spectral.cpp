@@ -9,11 +9,22 @@
 namespace wholestep {
 namespace {
 
-/// The transform along one axis of a grid, for a field with `batch` leading axes. The band is 3|m| < n.
-ir::Fft band_transform(const Shape& shape, int axis, int batch, bool inverse) {
-  const std::int64_t highest = (shape[axis] - 1) / 3;
+/// The transform along one axis of a grid, for a field with `batch` leading axes. The band is 3|m| < nominal.
+ir::Fft band_transform(const Shape& shape, const Shape& nominal, int axis, int batch, bool inverse) {
+  const std::int64_t highest = (nominal[axis] - 1) / 3;
   const bool is_last = axis + 1 == shape.size();
   return {batch + axis, shape[axis], inverse, is_last, highest + 1, is_last ? 0 : highest};
+}
+
+/// The first length from n on whose transforms are fast, and whose lines fill vectors.
+std::int64_t fast_length(std::int64_t n) {
+  for (n = ir::round_up(n, n < 32 ? 2 : 8);; n += n < 32 ? 2 : 8) {
+    std::int64_t rest = n;
+    for (const int factor : {2, 3, 5}) {
+      while (rest % factor == 0) rest /= factor;
+    }
+    if (rest == 1) return n;
+  }
 }
 
 template <class Element>
@@ -37,28 +48,37 @@ int batch_rank(std::string_view function, const Operand& x, const Shape& shape, 
 }  // namespace
 
 SpectralGrid::SpectralGrid(Shape shape, std::vector<double> lengths, DType dtype, Location where)
-    : shape_(std::move(shape)), dtype_(dtype) {
+    : shape_(shape), nominal_shape_(std::move(shape)), lengths_(std::move(lengths)), dtype_(dtype) {
   const auto require = [&](bool holds, std::string_view message) {
     if (!holds) detail::reject(where, "SpectralGrid", message);
   };
-  require(!shape_.empty() && shape_.size() == lengths.size(), "needs one size and one length for each axis");
+  require(!shape_.empty() && shape_.size() == lengths_.size(), "needs one size and one length for each axis");
   require(ir::within_limits(shape_) && ir::element_count(shape_) > 0, "cannot have the shape " + to_string(shape_));
   require(ir::is_float(dtype), "the type must be float32 or float64");
   for (int axis = 0; axis < shape_.size(); ++axis) {
-    const double length = lengths[axis];
+    const double length = lengths_[axis];
     require(length > 0 && std::isfinite(length), fmt::format("a length must be positive, not {}", length));
-    const ir::Fft band = band_transform(shape_, axis, 0, false);
+    const ir::Fft band = band_transform(shape_, nominal_shape_, axis, 0, false);
     spectral_shape_.push_back(band.modes());
-    coordinates_.push_back(
-        along_axis(axis, shape_.size(), band.length, dtype, [&](double i) { return i * length / band.length; }));
     wavenumbers_.push_back(along_axis(axis, shape_.size(), band.modes(), dtype, [&](double i) {
       return 2 * std::numbers::pi * (i < band.head ? i : i - band.modes()) / length;
     }));
   }
 }
 
+SpectralGrid SpectralGrid::for_products_of(int factors) const {
+  SpectralGrid finer = *this;
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+    const std::int64_t needed = (factors + 1) * ((nominal_shape_[axis] - 1) / 3) + 1;
+    if (needed > shape_[axis]) finer.shape_[axis] = fast_length(needed);
+  }
+  return finer;
+}
+
 Tensor SpectralGrid::coordinate(int axis, Location where) const {
-  return coordinates_[detail::resolve_axis(axis, static_cast<int>(shape_.size()), "coordinate", where)];
+  axis = detail::resolve_axis(axis, static_cast<int>(shape_.size()), "coordinate", where);
+  const std::int64_t n = shape_[axis];
+  return along_axis(axis, shape_.size(), n, dtype_, [&](double i) { return i * lengths_[axis] / n; });
 }
 
 Tensor SpectralGrid::wavenumber(int axis, Location where) const {
@@ -77,7 +97,8 @@ Tensor SpectralGrid::to_spectral(const Operand& field) const {
   if (ir::is_complex(field.tensor.dtype())) detail::reject(field.where, "to_spectral", "the field must be real");
   Tensor modes = astype(field, dtype_);
   for (int axis = static_cast<int>(shape_.size()); axis-- > 0;) {
-    modes = detail::apply(ir::Op::fft, {modes}, band_transform(shape_, axis, batch, false), field.where);
+    modes =
+        detail::apply(ir::Op::fft, {modes}, band_transform(shape_, nominal_shape_, axis, batch, false), field.where);
   }
   return modes * (1.0 / static_cast<double>(ir::element_count(shape_)));
 }
@@ -87,7 +108,7 @@ Tensor SpectralGrid::to_real(const Operand& modes) const {
   const int batch = batch_rank("to_real", modes, spectral_shape_, "modes");
   Tensor field = astype(modes, ir::complex_dtype(dtype_));
   for (int axis = 0; axis < shape_.size(); ++axis) {
-    field = detail::apply(ir::Op::fft, {field}, band_transform(shape_, axis, batch, true), modes.where);
+    field = detail::apply(ir::Op::fft, {field}, band_transform(shape_, nominal_shape_, axis, batch, true), modes.where);
   }
   return field;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 #include <wholestep/ops.h>
+#include <wholestep/random.h>
 
 #include <algorithm>
 #include <cctype>
@@ -9,6 +10,7 @@
 #include <ranges>
 #include <set>
 
+#include "frontends/cpp/methods/step_control.h"
 #include "ir/type.h"
 
 namespace wholestep {
@@ -42,6 +44,11 @@ void expect_distinct(const std::string& title, const std::vector<std::string>& n
     if (!seen.insert(name).second)
       throw ModelError(fmt::format("in the system '{}', '{}' has two meanings", title, name));
   }
+}
+
+NamedTensors moved_to(const Tensors& fields, const Tensor& time, const System& system, const NamedTensors& now) {
+  const NamedTensors at = now.with({detail::evolving_fields(system), fields});
+  return now.entries().contains(detail::time_name) ? at.with({{detail::time_name, time}}) : at;
 }
 
 bool carries_time(const System& system, const Integrator& integrator) {
@@ -196,6 +203,47 @@ NamedTensors detail::constrained(const System& system, const Equations& equation
   return now.with({{name, equations.constraint(now, guess).x}});
 }
 
+detail::Rate detail::rate_from(const Equations::Function& function, const System& system, const Equations& equations,
+                               const NamedTensors& now) {
+  if (!function) throw ModelError(fmt::format("the system '{}' needs Equations::rates for this method", system.title));
+  return [function, now, &system, &equations](const Tensors& fields, const Tensor& time) {
+    const NamedTensors at = constrained(system, equations, moved_to(fields, time, system, now));
+    return exactly(function(at), evolving_fields(system), "rates");
+  };
+}
+
+Equations::Function detail::whole_rates(const System& system, const Equations& equations) {
+  if (!equations.rates || !equations.after_step) return equations.rates;
+  return [&system, &equations](const NamedTensors& at) {
+    const std::vector<std::string> names = evolving_fields(system);
+    const auto after = [&](const Tensor& dt) { return at.with(equations.after_step(at, dt)).in_order(names); };
+    const Tensors more = jvp(after, zeros({}), ones({})).second;
+    return NamedTensors(names, plus(exactly(equations.rates(at), names, "rates"), more));
+  };
+}
+
+Preconditioning detail::preconditioning_from(const Equations::Inverse& inverse, const System& system,
+                                             const Equations& equations, const NamedTensors& now) {
+  if (!inverse) return {};
+  return [inverse, now, &system, &equations](const Tensors& fields, const Tensor& time, const Tensor& step) {
+    return inverse(constrained(system, equations, moved_to(fields, time, system, now)), step);
+  };
+}
+
+JacobianOptions detail::jacobian_options(const System& system, const Equations& equations, const NamedTensors& now) {
+  Equations::Inverse inverse = equations.precondition;
+  if (!inverse && equations.split.coupling) {
+    inverse = [&](const NamedTensors& at, const Tensor& step) {
+      return coupling_inverse(equations.split.coupling(at), evolving_fields(system).size(), step);
+    };
+  }
+  return {.precondition = preconditioning_from(inverse, system, equations, now)};
+}
+
+Tensor detail::time_of(const NamedTensors& now) {
+  return now.entries().contains(time_name) ? now[time_name] : zeros({});
+}
+
 struct Evolution::Description {
   System system;
   Integrator integrator;
@@ -251,7 +299,7 @@ Tensors Evolution::step(const Tensors& state, const Tensors& parameters, const T
   const NamedTensors now = named(state, parameters);
   NamedTensors next = now.with(integrator.step(system, *equations_, now, dt));
   if (carries_time(system, integrator)) next = next.with({{detail::time_name, now[detail::time_name] + dt}});
-  if (!equations_->after_step) return next.in_order(names);
+  if (!equations_->after_step || integrator.is_adaptive) return next.in_order(names);
   const NamedTensors changed = equations_->after_step(next, dt);
   const std::vector<std::string> evolving = detail::evolving_fields(system);
   for (const std::string& name : std::views::keys(changed.entries())) {
@@ -285,7 +333,10 @@ Tensors Evolution::fields(const Tensors& state, const Tensors& parameters) const
   const NamedTensors held = at.with({derived, detail::exactly(given, derived, "derived_fields")});
   Tensors all;
   for (const Quantity& field : system.all_fields()) {
-    const Tensor on_grid = equations_->to_grid ? equations_->to_grid(held[field.name]) : held[field.name];
+    const Tensor& value = held[field.name];
+    const bool is_on_grid = ir::is_complex(at[system.fields.front().name].dtype()) && !ir::is_complex(value.dtype()) &&
+                            value.shape() == system.domain.shape();
+    const Tensor on_grid = equations_->to_grid && !is_on_grid ? equations_->to_grid(value) : value;
     expect_result(on_grid, "field", field.name, system.domain.shape());
     all.push_back(astype(on_grid, description_->precision));
   }
@@ -319,15 +370,65 @@ Tensors Evolution::profiles(const Tensors& state, const Tensors& parameters) con
 }
 
 std::optional<Tensor> Evolution::stable_step(const Tensors& state, const Tensors& parameters) const {
-  if (!equations_->time_scale || is_always_stable()) return std::nullopt;
+  const bool is_split = description_->integrator.splits && equations_->split.rest;
+  if (!equations_->time_scale || is_always_stable() || is_split) return std::nullopt;
   const NamedTensors at = detail::constrained(description_->system, *equations_, named(state, parameters));
   return description_->integrator.reach * equations_->time_scale(at);
+}
+
+Tensors Evolution::rates(const Tensors& state, const Tensors& parameters) const {
+  const System& system = description_->system;
+  const NamedTensors now = named(state, parameters);
+  const Tensors fields = now.in_order(detail::evolving_fields(system));
+  const detail::Rate rate = detail::rate_from(detail::whole_rates(system, *equations_), system, *equations_, now);
+  const Tensors held = detail::fitted_rates(fields, rate(fields, detail::time_of(now)), "rates");
+  return equations_->to_grid ? tree_map(equations_->to_grid, held) : held;
+}
+
+Tensor Evolution::fastest_rate(const Tensors& state, const Tensors& parameters) const {
+  const auto& [system, integrator, precision, start_time, names] = *description_;
+  const NamedTensors now = named(state, parameters);
+  const Tensors fields = now.in_order(detail::evolving_fields(system));
+  const bool is_split = integrator.splits && equations_->split.rest;
+  const detail::Rate rate =
+      detail::rate_from(is_split ? equations_->split.rest : equations_->rates, system, *equations_, now);
+  Tensors direction;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const Tensor noise = random::uniform(random::key(i), system.domain.shape(), precision) - 0.5;
+    direction.push_back(equations_->from_grid ? equations_->from_grid(noise) : noise);
+  }
+  return detail::spectral_radius([&](const Tensors& at) { return rate(at, detail::time_of(now)); }, fields, direction);
+}
+
+Steady<Tensors> Evolution::steady(const Tensors& state, const Tensors& parameters, SteadyOptions options) const {
+  const System& system = description_->system;
+  const NamedTensors now = named(state, parameters);
+  const std::vector<std::string> names = detail::evolving_fields(system);
+  const detail::Rate rate = detail::rate_from(detail::whole_rates(system, *equations_), system, *equations_, now);
+  const Tensor time = detail::time_of(now);
+  const Preconditioning precondition = detail::jacobian_options(system, *equations_, now).precondition;
+  if (precondition && !options.jacobian.precondition && !options.jacobian.reach) {
+    options.jacobian.precondition = [&](const Tensors& at, const Tensor&, const Tensor& step) {
+      return precondition(at, time, step);
+    };
+  }
+  Steady<Tensors> found = steady_state([&](const Tensors& at) { return rate(at, time); }, now.in_order(names), options);
+  found.state = begun(now.with({names, found.state}));
+  return found;
+}
+
+Evolution Evolution::under(Integrator integrator) const {
+  Evolution other = *this;
+  other.description_ = std::make_shared<const Description>(
+      Description{description_->system, std::move(integrator), description_->precision, description_->start_time});
+  return other;
 }
 
 bool Evolution::is_always_stable() const { return std::isinf(description_->integrator.reach); }
 
 bool Evolution::iterates() const {
-  return equations_->iterates || equations_->constraint || description_->integrator.is_adaptive;
+  return equations_->iterates || equations_->constraint || description_->integrator.is_adaptive ||
+         (description_->integrator.splits && equations_->split.linear);
 }
 
 Evolution Evolution::varied(const Variation& variation) const {

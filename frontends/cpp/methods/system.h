@@ -20,4 +20,17 @@ inline const std::string time_name = "time";
 /// `now` with the constrained field solved for, from the value that it holds or else from zero.
 [[nodiscard]] NamedTensors constrained(const System& system, const Equations& equations, const NamedTensors& now);
 
+/// One of the equations, as a function of the fields that evolve and of the time. All else is as it is `now`.
+[[nodiscard]] Rate rate_from(const Equations::Function& function, const System& system, const Equations& equations,
+                             const NamedTensors& now);
+/// Equations::rates, with the rate at which `after_step` begins to change the fields.
+[[nodiscard]] Equations::Function whole_rates(const System& system, const Equations& equations);
+[[nodiscard]] Preconditioning preconditioning_from(const Equations::Inverse& inverse, const System& system,
+                                                   const Equations& equations, const NamedTensors& now);
+/// For the whole rates.
+[[nodiscard]] JacobianOptions jacobian_options(const System& system, const Equations& equations,
+                                               const NamedTensors& now);
+/// Zero for a state that has none.
+[[nodiscard]] Tensor time_of(const NamedTensors& now);
+
 }  // namespace wholestep::detail

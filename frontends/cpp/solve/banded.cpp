@@ -1,3 +1,5 @@
+#include <wholestep/stiff.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -102,18 +104,62 @@ Tensor substitute(const Diagonals& entries, const Tensor& x, int axis, bool back
   return row_by_row(zero, static_cast<int>(entries.size()), axis, x.shape()[axis], backwards, solve_row);
 }
 
-detail::Leaves invert_band(const Band& band, const Tensor& b) {
+LinearMap inverse_of(const Band& band) {
   const Label label("banded solve");
   const Factors factors = factorise_band(band);
   const Diagonals lower = ir::mapped(factors.lower, [&](const Tensor& entry) { return entry * factors.inverse_pivot; });
-  return {substitute(factors.upper, substitute(lower, b * factors.inverse_pivot, band.axis, false), band.axis, true)};
+  return [=, axis = band.axis](const Tensor& b) {
+    const Label label("banded solve");
+    return substitute(factors.upper, substitute(lower, b * factors.inverse_pivot, axis, false), axis, true);
+  };
+}
+
+Tensor interleaved(const Tensors& parts) { return reshape(stack(parts, 1), ir::with_extent(parts[0].shape(), 0, -1)); }
+
+Tensors apart(const Tensor& rows, std::int64_t count) {
+  Tensors parts;
+  for (std::int64_t i = 0; i < count; ++i) parts.push_back(slice(rows, 0, i, rows.shape()[0], count));
+  return parts;
+}
+
+/// The band of a stencil along the first axis, with the tensors' cells interleaved. No row reads two cells of one
+/// colour, so a product for each colour shows every entry.
+Band band_of(const TensorsMap& stencil, const Tensors& like, int reach) {
+  const auto count = std::ssize(like);
+  const Shape& shape = like[0].shape();
+  const Shape rows = ir::with_extent(shape, 0, count * shape[0]);
+  const auto index_along = [&](int axis) {
+    return reshape(arange(rows[axis]), ir::with_extent(Shape(rows.size(), 1), axis, rows[axis]));
+  };
+  const std::int64_t period = count * std::min<std::int64_t>(2 * reach + 1, shape[0]);
+  const std::int64_t width = std::min(count * (reach + 1), rows[0]) - 1;
+  const Tensor row = index_along(0);
+  Tensor first_of_line = zeros({}, DType::int64);
+  std::int64_t colours = period;
+  for (int axis = 1; axis < shape.size(); ++axis) {
+    const std::int64_t lines = std::min<std::int64_t>(reach + 1, shape[axis]);
+    first_of_line = first_of_line + colours * (index_along(axis) % lines);
+    colours *= lines;
+  }
+  const auto read_colour = [&](Diagonals diagonals, const Tensor& colour) {
+    const Tensor probe = broadcast_to(astype(first_of_line + row % period == colour, like[0].dtype()), rows);
+    const Tensor image = interleaved(stencil(apart(probe, count)));
+    for (std::int64_t d = -width; d <= width; ++d) {
+      const Tensor column = row + d;
+      const Tensor is_read =
+          (column >= 0) & (column < rows[0]) & (abs(floor_divide(column, count) - floor_divide(row, count)) <= reach);
+      diagonals[d + width] = where(is_read & (first_of_line + column % period == colour), image, diagonals[d + width]);
+    }
+    return diagonals;
+  };
+  return {scan(colours, Diagonals(2 * width + 1, zeros(rows, like[0].dtype())), read_colour)};
 }
 
 Tensor solve_real(const Band& band, const Tensor& b) {
-  return detail::solve_implicitly([&](const Tensor& x) { return band.times(x); },
-                                  [&](const Tensor& x, const Tensor&) { return invert_band(band, x); },
-                                  [&](const Tensor& x, const Tensor&) { return invert_band(band.transposed(), x); }, b,
-                                  zeros_like(b))[0];
+  return detail::solve_implicitly(
+      [&](const Tensor& x) { return band.times(x); },
+      [&](const Tensor& x, const Tensor&) { return Tensors{inverse_of(band)(x)}; },
+      [&](const Tensor& x, const Tensor&) { return Tensors{inverse_of(band.transposed())(x)}; }, b, zeros_like(b))[0];
 }
 
 }  // namespace
@@ -156,6 +202,19 @@ Tensor solve_banded(const std::vector<Tensor>& diagonals, const Operand& b, int 
   }
   if (ir::is_complex(dtype)) return complex(solve_real(band, real(b)), solve_real(band, imag(b)));
   return solve_real(band, detail::as(b, dtype));
+}
+
+TensorsMap line_inverse(const TensorsMap& stencil, const Tensors& like, int reach, Location where) {
+  const CallSite site(where);
+  const auto fits = [&](const Tensor& x) {
+    return x.state()->type == like[0].state()->type && ir::is_float(x.dtype()) && x.ndim() > 0 && x.size() > 0;
+  };
+  if (like.empty() || !std::ranges::all_of(like, fits))
+    detail::reject(where, "line_inverse", "the tensors must be real arrays of one shape and type");
+  if (reach < 0) detail::reject(where, "line_inverse", fmt::format("the reach cannot be {}", reach));
+  return [inverse = inverse_of(band_of(stencil, like, reach))](const Tensors& b) {
+    return apart(inverse(interleaved(b)), std::ssize(b));
+  };
 }
 
 Tensor solve_tridiagonal(const Tensor& lower, const Tensor& diagonal, const Tensor& upper, const Operand& b, int axis) {

@@ -1,5 +1,7 @@
 #include "frontends/cpp/solve/krylov.h"
 
+#include <wholestep/random.h>
+
 #include "frontends/cpp/trace.h"
 
 namespace wholestep::detail {
@@ -102,6 +104,10 @@ struct Descent {
 };
 
 }  // namespace
+
+Tensor irregular_like(const Tensor& x) {
+  return 2 * random::uniform(random::key(0), x.shape(), ir::real_dtype(x.dtype())) - 1;
+}
 
 // A grid is seldom cut along a middle axis, so with that summed first, ranks send one another few terms.
 Tensor KrylovSystem::inner(const Tensor& f, const Tensor& h) const {

@@ -6,6 +6,9 @@
 
 namespace wholestep::detail {
 
+/// Numbers between -1 and 1 that have a part in every mode, and are the same each time.
+[[nodiscard]] Tensor irregular_like(const Tensor& x);
+
 struct KrylovSystem {
   LinearMap matrix;
   LinearMap preconditioner;

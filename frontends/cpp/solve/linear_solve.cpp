@@ -16,6 +16,9 @@ using detail::KrylovSystem;
 using detail::Leaves;
 using detail::RecordedMap;
 
+/// A matrix whose rounding explains a larger relative residual is as good as singular.
+constexpr double most_rounding = 1e-2;
+
 /// A system or its transpose. Without a null space the projection is empty.
 struct Problem {
   LinearMap matrix;
@@ -109,7 +112,14 @@ Leaves invert(const Problem& problem, const SolveOptions& options, const Tensor&
 
   // A residual that has met the target is within the tolerance, however the quotient has been rounded.
   const Tensor within = (size > 0) & (last.now.residual_norm <= astype(tolerance, b.dtype()) * size);
-  const Tensor met = within | (largest == 0) | !isfinite(largest);
+  Tensor met = within | (largest == 0) | !isfinite(largest);
+  if (options.allows_for_rounding) {
+    const auto is_rounding = [&] {
+      const Tensor noise = system.norm(system.matrix(last.now.x * detail::irregular_like(b)));
+      return (last.now.residual_norm <= 8 * detail::epsilon_of(b.dtype()) * noise) & (residual < most_rounding);
+    };
+    met = cond(met, [&] { return met; }, is_rounding);
+  }
   const ir::Attempt attempt = problem.adjoint ? ir::Attempt::adjoint_solve : ir::Attempt::solve;
   const Tensor outcome =
       stack({where(met, tolerance, astype(residual, DType::float64)), tolerance,

@@ -134,6 +134,11 @@ std::string Config::misspelling_of(std::string_view key) const {
   return {};
 }
 
+bool Config::is_used_by_another(const Path& key) const {
+  return std::ranges::any_of(
+      formulas_, [&](const auto& entry) { return entry.first != key && entry.second.uses_any({{key, {}}}); });
+}
+
 std::vector<NamedNumber> Config::named_numbers() const {
   std::map<Path, NamedNumber> found;
   for (const auto& [reader, formula] : formulas_) {

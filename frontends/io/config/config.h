@@ -43,6 +43,7 @@ class Key {
   [[nodiscard]] Key operator[](std::string_view name) const;
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] bool given() const;
+  [[nodiscard]] bool is_table() const;
   /// All that is written below this key, relative to it, without making any of it valid.
   [[nodiscard]] std::vector<Path> contents() const;
   /// Those in this table.
@@ -52,6 +53,11 @@ class Key {
   /// Promises that the key is evaluated again when a study varies it, or any number that it uses.
   Key live() const;
 
+  /// Takes a string here for an expression.
+  Key as_expression() const;
+
+  /// The text of a string, of an expression or of a number, which is not evaluated.
+  std::string expression() const;
   double real() const;
   double positive_real() const;
   double non_negative_real() const;
@@ -81,6 +87,8 @@ class Key {
 
   /// Where it is written, or else the table that should hold it: "deck.toml:12" or "--set mesh.nx=64".
   [[nodiscard]] std::string origin() const;
+  /// Whether its value is from an override.
+  [[nodiscard]] bool is_overridden() const { return given() && origin().starts_with("--"); }
   /// Such as "deck.toml:12: mesh.nx", to start a message with.
   [[nodiscard]] std::string context() const;
   [[noreturn]] void refuse(const std::string& problem) const;
@@ -126,6 +134,9 @@ class Config {
 
   /// The entry whose dotted key is a slip or two away from `key`, as Key::context gives it; empty if there is none.
   [[nodiscard]] std::string misspelling_of(std::string_view key) const;
+
+  /// Whether the expression of any other key that has been read names it.
+  [[nodiscard]] bool is_used_by_another(const Path& key) const;
 
   /// There is none for text in memory.
   [[nodiscard]] std::optional<std::filesystem::path> file() const;

@@ -20,43 +20,68 @@ bool starts_character(unsigned char byte) { return (byte & 0xC0) != 0x80; }
 
 /// Recursive descent over
 ///
-///   sum     = product {("+" | "-") product}
-///   product = signed {("*" | "/" | "%") signed}
-///   signed  = ("+" | "-") signed | primary [("^" | "**") signed]
-///   primary = number | name | name "(" sum {"," sum} ")" | "(" sum ")"
+///   comparison = sum [("<" | "<=" | ">" | ">=" | "==" | "!=") sum]
+///   sum        = product {("+" | "-") product}
+///   product    = signed {("*" | "/" | "%") signed}
+///   signed     = ("+" | "-") signed | primary [("^" | "**") signed]
+///   primary    = number | name | name "(" comparison {"," comparison} ")" | "(" comparison ")"
 class Parser {
  public:
-  Parser(std::string_view text, std::string_view context) : text_(text), context_(context) {}
+  Parser(std::string_view text, std::string_view context, const Grammar& grammar)
+      : text_(text), context_(context), grammar_(grammar) {}
 
-  Expression parse() && {
-    sum();
-    if (!rest().empty()) fail("expected an operator");
-    return std::move(terms_);
+  ParsedExpression parse() && {
+    const std::size_t start = here();
+    if (grammar_.is_equation) {
+      sum();
+      if (rest().empty()) fail("expected '=', as in \"laplacian(phi) = w\"");
+      if (!take("==") && !take("=")) fail_for_operator("'='");
+      sum();
+      emit("-", start);
+    } else {
+      comparison();
+    }
+    if (!rest().empty()) fail_for_operator("an operator");
+    return {std::move(terms_), std::move(spans_)};
   }
 
  private:
+  void comparison() {
+    const std::size_t start = here();
+    sum();
+    const std::string_view symbol = take_comparison();
+    if (symbol.empty()) return;
+    sum();
+    emit(symbol, start);
+    if (const std::size_t next = here(); !take_comparison().empty())
+      fail_at({next, position_}, "comparisons do not chain; write (a < b)*(b < c)");
+  }
+
   void sum() {
+    const std::size_t start = here();
     product();
-    while (const char symbol = take_one_of("+-")) {
+    for (std::string_view symbol; !(symbol = take_one_of({"+", "-"})).empty();) {
       product();
-      emit(symbol);
+      emit(symbol, start);
     }
   }
 
   void product() {
+    const std::size_t start = here();
     signed_power();
-    while (const char symbol = at_multiple_of_pi() ? '*' : take_one_of("*/%")) {
+    for (std::string_view symbol; !(symbol = at_multiple_of_pi() ? "*" : take_one_of({"*", "/", "%"})).empty();) {
       signed_power();
-      emit(symbol);
+      emit(symbol, start);
     }
   }
 
   // Every cycle of the grammar passes through here, so this is where depth is counted.
   void signed_power() {
     if (depth_++ > max_expression_depth) fail(fmt::format("it is nested more than {} deep", max_expression_depth));
-    if (const char sign = take_one_of("+-")) {
+    const std::size_t start = here();
+    if (const std::string_view sign = take_one_of({"+", "-"}); !sign.empty()) {
       signed_power();
-      if (sign == '-') emit('~');
+      if (sign == "-") emit("~", start);
     } else {
       power();
     }
@@ -64,25 +89,29 @@ class Parser {
   }
 
   void power() {
+    const std::size_t start = here();
     primary();
     if (!take("^") && !take("**")) return;
     signed_power();
     // The commonest power by far is a square, and a product gives the same many times sooner.
     const auto* exponent = std::get_if<double>(&terms_.back());
-    if (exponent == nullptr || *exponent != 2) return emit('^');
-    terms_.back() = Call{&operator_for('s'), 1};
+    if (exponent == nullptr || *exponent != 2) return emit("^", start);
+    terms_.pop_back();
+    spans_.pop_back();
+    emit("s", start);
   }
 
   void primary() {
+    const std::size_t start = here();
     const char next = rest().empty() ? '\0' : rest().front();
     if (is_digit(next) || next == '.') {
       number();
     } else if (starts_name(next)) {
       name_or_call();
     } else if (take(greek_pi)) {
-      terms_.emplace_back("pi");
+      push("pi", start);
     } else if (take("(")) {
-      sum();
+      comparison();
       close_parenthesis();
     } else {
       fail("expected a number, a name or '('");
@@ -90,44 +119,59 @@ class Parser {
   }
 
   void number() {
+    const std::size_t start = position_;
     double value = 0;
     const auto [end, error] = std::from_chars(text_.data() + position_, text_.data() + text_.size(), value);
     if (error != std::errc()) fail("this is not a number that float64 can hold");
-    position_ = end - text_.data();
-    terms_.emplace_back(value);
+    end_ = position_ = end - text_.data();
+    push(value, start);
   }
 
   void name_or_call() {
     const std::size_t start = position_;
-    while (position_ < text_.size() && continues_name(text_[position_])) ++position_;
-    const std::string name(text_.substr(start, position_ - start));
+    end_ = position_ = end_of_name(start);
+    const Span span{start, end_};
+    const std::string name(text_.substr(start, end_ - start));
     if (take("(")) {
-      call(name, start);
+      call(name, span);
     } else {
-      terms_.emplace_back(name);
+      push(name, start);
     }
   }
 
-  void call(const std::string& name, std::size_t start) {
-    const Function* function = find_function(name);
-    if (function == nullptr) {
-      fail_at(start,
-              fmt::format("there is no function '{}'; the functions are {}", name, io::listed(function_names())));
-    }
+  [[nodiscard]] const Function& function_named(const std::string& name, Span span) const {
+    const auto own = std::ranges::find(grammar_.operators, name, &Function::name);
+    if (own != grammar_.operators.end()) return **own;
+    if (const Function* function = find_function(name)) return *function;
+    std::vector<std::string> names = function_names();
+    for (const Function* more : grammar_.operators) names.emplace_back(more->name);
+    const std::string nearest = io::nearest(name, names);
+    const auto shortened =
+        std::ranges::find_if(names, [&](const std::string& x) { return name.size() > 2 && x.starts_with(name); });
+    fail_at(span, fmt::format("there is no function '{0}'; the nearest is '{1}', and a product is written {0}*(...). "
+                              "The functions are {2}",
+                              name, shortened == names.end() ? nearest : *shortened, io::listed(names)));
+  }
+
+  void call(const std::string& name, Span span) {
+    const Function& function = function_named(name, span);
     std::size_t count = 0;
     do {
-      sum();
+      comparison();
       ++count;
     } while (take(","));
     close_parenthesis();
-    if (function->arguments != Function::any_number && function->arguments != count) {
-      fail_at(start, fmt::format("{} takes {} argument, not {}", name, function->arguments, count));
+    const std::size_t most = function.arguments;
+    if (most != Function::any_number && (count > most || count + function.optional < most)) {
+      fail_at({span.begin, end_},
+              fmt::format("{} takes {}{} argument{}, not {}", name, function.optional > 0 ? "up to " : "", most,
+                          most == 1 ? "" : "s", count));
     }
-    terms_.emplace_back(Call{function, count});
+    push(Call{&function, count}, span.begin);
   }
 
   void close_parenthesis() {
-    if (!take(")")) fail("expected ')'");
+    if (!take(")")) fail_for_operator("')'");
   }
 
   /// True between the 2 and the pi of "2pi".
@@ -135,10 +179,21 @@ class Parser {
     return (rest().starts_with("pi") || rest().starts_with(greek_pi)) && is_digit(text_[position_ - 1]);
   }
 
-  void emit(char symbol) {
-    const Function& function = operator_for(symbol);
-    terms_.emplace_back(Call{&function, function.arguments});
+  void push(Term term, std::size_t start) {
+    terms_.push_back(std::move(term));
+    spans_.push_back({start, end_});
   }
+
+  void emit(std::string_view symbol, std::size_t start) {
+    const Function& function = operator_for(symbol);
+    push(Call{&function, function.arguments}, start);
+  }
+
+  [[nodiscard]] std::size_t end_of_name(std::size_t start) const {
+    return std::find_if_not(text_.begin() + start, text_.end(), continues_name) - text_.begin();
+  }
+
+  std::size_t here() { return text_.size() - rest().size(); }
 
   /// What is left to read, from the next character that is not a space.
   std::string_view rest() {
@@ -148,38 +203,61 @@ class Parser {
 
   bool take(std::string_view token) {
     if (!rest().starts_with(token)) return false;
-    position_ += token.size();
+    end_ = position_ += token.size();
     return true;
   }
 
-  /// The symbol taken, or zero.
-  char take_one_of(std::string_view symbols) {
-    return rest().substr(0, 1).find_first_of(symbols) == 0 ? text_[position_++] : '\0';
+  /// The first that is there, or nothing.
+  std::string_view take_one_of(std::initializer_list<std::string_view> symbols) {
+    const auto* const taken = std::ranges::find_if(symbols, [&](std::string_view symbol) { return take(symbol); });
+    return taken == symbols.end() ? std::string_view() : *taken;
   }
 
-  [[noreturn]] void fail(const std::string& problem) const { fail_at(position_, problem); }
+  std::string_view take_comparison() { return take_one_of({"<=", ">=", "==", "!=", "<", ">"}); }
 
-  [[noreturn]] void fail_at(std::size_t position, const std::string& problem) const {
-    const auto column = 1 + std::ranges::count_if(text_.substr(0, position), starts_character);
-    const std::string place = position == text_.size() ? "the end" : fmt::format("character {}", column);
-    throw InputError(fmt::format("{}, at {} of the expression: {}", context_, place, problem));
+  [[noreturn]] void fail_for_operator(const std::string& expected) {
+    const char next = rest().empty() ? '\0' : rest().front();
+    if (!starts_name(next) && !is_digit(next) && next != '(') fail("expected " + expected);
+    const std::string_view before = text_.substr(spans_.back().begin, spans_.back().end - spans_.back().begin);
+    const std::size_t end = std::max(end_of_name(position_), position_ + 1);
+    const bool is_short = before.size() <= 12 && spans_.back().end == end_ && next != '(';
+    fail_at({position_, end},
+            fmt::format("expected {}; a product needs its *, as in {}*{}", expected, is_short ? before : "2",
+                        is_short ? text_.substr(position_, end - position_) : "(x + 1)"));
+  }
+
+  [[noreturn]] void fail(const std::string& problem) const { fail_at({position_, position_ + 1}, problem); }
+
+  [[noreturn]] void fail_at(Span span, const std::string& problem) const {
+    const auto column = 1 + std::ranges::count_if(text_.substr(0, span.begin), starts_character);
+    const std::string place = span.begin == text_.size() ? "the end" : fmt::format("character {}", column);
+    throw InputError(fmt::format("{}, at {} of the expression: {}{}", context_, place, problem,
+                                 grammar_.mark ? grammar_.mark(span) : ""));
   }
 
   std::string_view text_;
   std::string_view context_;
+  const Grammar& grammar_;
   std::size_t position_ = 0;
+  /// Of the last token that was taken.
+  std::size_t end_ = 0;
   std::size_t depth_ = 0;
   Expression terms_;
+  std::vector<Span> spans_;
 };
 
 }  // namespace
 
-Expression parse_expression(std::string_view text, const std::string& context) {
+ParsedExpression parse_with_spans(std::string_view text, const std::string& context, const Grammar& grammar) {
   if (const auto length = std::ranges::count_if(text, starts_character); length > max_expression_length) {
     throw InputError(fmt::format("{}: the expression has {} characters and the limit is {}; give its parts names",
                                  context, length, max_expression_length));
   }
-  return Parser(text, context).parse();
+  return Parser(text, context, grammar).parse();
+}
+
+Expression parse_expression(std::string_view text, const std::string& context) {
+  return parse_with_spans(text, context, {}).terms;
 }
 
 Tensor evaluate(const Expression& expression, const Variables& variables) {

@@ -3,6 +3,7 @@
 #include <wholestep/tensor.h>
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -29,6 +30,30 @@ using Term = std::variant<double, std::string, Call>;
 using Expression = std::vector<Term>;
 
 using Variables = std::map<std::string, Tensor>;
+
+/// The bytes of the text that a term stands for, its operands included.
+struct Span {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+/// What equations add to expressions.
+struct Grammar {
+  /// More functions. They are parsed, and not evaluated here.
+  std::vector<const Function*> operators;
+  /// Whether the text is "a = b", which stands for a - b.
+  bool is_equation = false;
+  /// Gives what to add to the message about a mistake.
+  std::function<std::string(Span)> mark;
+};
+
+struct ParsedExpression {
+  Expression terms;
+  std::vector<Span> spans;
+};
+
+[[nodiscard]] ParsedExpression parse_with_spans(std::string_view text, const std::string& context,
+                                                const Grammar& grammar);
 
 /// A mistake in the text is an InputError that starts with `context` and points at the place.
 [[nodiscard]] Expression parse_expression(std::string_view text, const std::string& context);

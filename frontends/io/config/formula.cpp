@@ -1,6 +1,7 @@
 #include "frontends/io/config/formula.h"
 
 #include <fmt/format.h>
+#include <wholestep/ops.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,6 +15,7 @@ namespace wholestep::config {
 namespace {
 
 constexpr std::string_view root_section = "root";
+constexpr const char* imaginary_unit = "i";
 
 Path split_at_colons(const std::string& name) {
   Path path(1);
@@ -97,7 +99,8 @@ class Formula::Linker {
   }
 
   Term resolve(const std::string& name, Definition& user) {
-    if (is_usual_coordinate(name) || std::ranges::count(coordinates_, name) > 0) {
+    const bool is_key = name == imaginary_unit && find_key(name);
+    if (is_usual_coordinate(name) || (std::ranges::count(coordinates_, name) > 0 && !is_key)) {
       user.uses_coordinates = true;
       return coordinate(name);
     }
@@ -123,7 +126,8 @@ class Formula::Linker {
     const Path spelt = split_at_colons(name);
     if (spelt.size() > 1) return find_in(section_of(parent_of(spelt)), spelt.back());
     const std::optional<Path> local = find_in(section_of(parent_of(chain_.back())), name);
-    return local ? local : find_in(std::string(root_section), name);
+    const std::optional<Path> nearby = local ? local : find_in(std::string(root_section), name);
+    return nearby ? nearby : find_in("parameters", name);
   }
 
   [[nodiscard]] std::optional<Path> find_in(const std::string& section, const std::string& name) {
@@ -153,7 +157,7 @@ class Formula::Linker {
       const std::string section = section_of(parent_of(key));
       names.push_back(section + ":" + key.back());
       if (key.back() == name) return names.back();
-      if (section == own_section || section == root_section) names.push_back(key.back());
+      if (section == own_section || section == root_section || section == "parameters") names.push_back(key.back());
     }
     return io::nearest(name, names);
   }
@@ -193,7 +197,7 @@ std::vector<Formula> Formula::parts() const {
   std::vector<Formula> parts;
   std::set<std::size_t> needed{place_};
   while (!needed.empty()) {
-    Formula& part = parts.emplace_back(*this);
+    Formula& part = parts.emplace_back(this->part(false));
     part.place_ = needed.extract(std::prev(needed.end())).value();
     needed.insert(part.definition().uses.begin(), part.definition().uses.end());
   }
@@ -203,13 +207,29 @@ std::vector<Formula> Formula::parts() const {
 
 Tensor Formula::evaluate(Variables coordinates, const Numbers& numbers) const {
   Variables variables = std::move(coordinates);
+  variables.emplace(imaginary_unit, std::complex(0.0, 1.0));
   Tensor value = 0.0;
   for (const Formula& part : parts()) {
     const Path& key = part.key();
     value = numbers.contains(key) ? numbers.at(key) : config::evaluate(part.definition().expression, variables);
     variables.emplace(variable_for(key), value);
   }
-  return value;
+  return takes_imaginary_part_ ? imag(value) : real(value);
+}
+
+bool Formula::is_complex() const {
+  const auto is_unit = [](const Term& term) {
+    const auto* name = std::get_if<std::string>(&term);
+    return name != nullptr && *name == imaginary_unit;
+  };
+  return std::ranges::any_of(
+      parts(), [&](const Formula& part) { return std::ranges::any_of(part.definition().expression, is_unit); });
+}
+
+Formula Formula::part(bool imaginary) const {
+  Formula chosen = *this;
+  chosen.takes_imaginary_part_ = imaginary;
+  return chosen;
 }
 
 bool Formula::uses_any(const Numbers& numbers) const {
@@ -240,7 +260,7 @@ std::set<Path> Formula::keys_in_steps() const {
         result.keys.merge(stack.back().keys);
         result.on_coordinates |= stack.back().on_coordinates;
       }
-      if (call->function->name == "H" && result.on_coordinates) found.insert(result.keys.begin(), result.keys.end());
+      if (is_step(*call->function) && result.on_coordinates) found.insert(result.keys.begin(), result.keys.end());
     }
     stack.push_back(std::move(result));
   }

@@ -31,6 +31,11 @@ class Formula {
   /// In float64, broadcast over the coordinates that it uses.
   [[nodiscard]] Tensor evaluate(Variables coordinates = {}, const Numbers& numbers = {}) const;
 
+  /// Whether it uses i, which it may if that is among the coordinates and is no key's name.
+  [[nodiscard]] bool is_complex() const;
+  /// The same, but that it evaluates to one part of its value.
+  [[nodiscard]] Formula part(bool imaginary) const;
+
   [[nodiscard]] bool uses_any(const Numbers& numbers) const;
   [[nodiscard]] bool uses_coordinates() const;
 
@@ -56,6 +61,7 @@ class Formula {
   /// Shared with its parts. Each key comes once, after those that it uses.
   std::shared_ptr<const std::vector<Definition>> definitions_;
   std::size_t place_ = 0;
+  bool takes_imaginary_part_ = false;
 };
 
 }  // namespace wholestep::config

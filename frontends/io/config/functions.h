@@ -16,11 +16,16 @@ struct Function {
 
   std::string_view name;
   std::size_t arguments;
-  Tensor (*apply)(std::span<const Tensor>);
+  Tensor (*apply)(std::span<const Tensor>) = nullptr;
+  /// How many of the last arguments may be left out.
+  std::size_t optional = 0;
 };
 
-/// One of + - * / % ^, or ~ for negation, or s for a square.
-[[nodiscard]] const Function& operator_for(char symbol);
+/// One of + - * / % ^ or a comparison, or ~ for negation, or s for a square.
+[[nodiscard]] const Function& operator_for(std::string_view symbol);
+
+/// Whether it jumps as its arguments change.
+[[nodiscard]] bool is_step(const Function& function);
 
 /// Null if there is none of that name.
 [[nodiscard]] const Function* find_function(std::string_view name);

@@ -33,11 +33,13 @@ Key Key::operator[](std::string_view name) const {
 
 bool Key::given() const { return config_->document_.contains(path_); }
 
+bool Key::is_table() const { return given() && std::holds_alternative<Table>(config_->document_.at(path_).value); }
+
 std::vector<Path> Key::contents() const {
   std::vector<Path> paths;
-  for (const auto& [path, entry] : config_->document_) {
-    if (path != path_ && is_within(path, path_)) paths.emplace_back(path.begin() + std::ssize(path_), path.end());
-  }
+  const Document& document = config_->document_;
+  for (auto entry = document.upper_bound(path_); entry != document.end() && is_within(entry->first, path_); ++entry)
+    paths.emplace_back(entry->first.begin() + std::ssize(path_), entry->first.end());
   return paths;
 }
 
@@ -91,6 +93,22 @@ Formula Key::formula(const std::vector<std::string>& coordinates) const {
   Formula formula(config_->document_, path_, coordinates);
   for (const Formula& part : formula.parts()) config_->used_.insert(part.key());
   return config_->formulas_[path_] = std::move(formula);
+}
+
+Key Key::as_expression() const {
+  Value* value = given() ? &config_->document_.at(path_).value : nullptr;
+  if (const auto* text = std::get_if<std::string>(value)) *value = ExpressionText{*text};
+  return *this;
+}
+
+std::string Key::expression() const {
+  const Value* value = use();
+  if (value == nullptr) return "0";
+  if (const auto* expression = std::get_if<ExpressionText>(value)) return recorded(expression->text);
+  if (const auto* text = std::get_if<std::string>(value)) return recorded(*text);
+  if (!std::holds_alternative<double>(*value) && !std::holds_alternative<std::int64_t>(*value))
+    refuse("must be a number, or an expression in quotes, not " + to_toml(*value));
+  return recorded(to_toml(*value));
 }
 
 double Key::real() const {

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "frontends/equations/complex.h"
 #include "frontends/io/read_array.h"
 #include "frontends/workflows/common/ranks.h"
 
@@ -50,14 +51,16 @@ Array values_in(const ranks::Box& box, const StoredArray& stored, const InitialF
   for (const Axis& axis : model.axes()) grid.push_back({axis.name, axis.size});
   const io::LazyArray values = io::open_array(stored.file, stored.array, grid);
   const std::string subject = "the array in " + stored.file.string();
-  if (values.dtype() == DType::complex64 || values.dtype() == DType::complex128) {
-    throw InputError(subject + " is complex, but a field is real");
+  if (!stored.imaginary && (values.dtype() == DType::complex64 || values.dtype() == DType::complex128)) {
+    throw InputError(subject + " is complex, but a field is real" +
+                     (model.character.is_written ? " unless it has complex = true" : ""));
   }
   if (values.shape() != model.shape()) {
     throw InputError(fmt::format("{} has the shape {}, but the mesh is {}", subject, to_string(values.shape()),
                                  to_string(model.shape())));
   }
-  return read_box(values, box);
+  Array own = read_box(values, box);
+  return !stored.imaginary ? own : (*stored.imaginary ? imag(own) : real(own)).array();
 } catch (const InputError& error) {
   throw InputError(fmt::format("{}: {}", field.context, error.what()));
 }
@@ -94,7 +97,14 @@ InitialField read_stored_field(const Key& table, const std::string& name) {
 }
 
 InitialField read_initial_field(Config& deck, const Field& field, const Model& model) {
-  const Key table = deck["fields"][field.name];
+  const auto whole = std::ranges::find_if(model.complex_fields, [&](const std::string& name) {
+    return field.name == equations::real_part_of(name) || field.name == equations::imaginary_part_of(name);
+  });
+  const bool is_part = whole != model.complex_fields.end() && deck["fields"][*whole].given();
+  if (is_part && deck["fields"][field.name].given())
+    deck["fields"][field.name].refuse("is given by fields." + *whole + " as well");
+  const bool imaginary = is_part && field.name == equations::imaginary_part_of(*whole);
+  const Key table = deck["fields"][is_part ? *whole : field.name];
   const Key function = table["function"];
   const Key noise = table["noise"];
   const Key file = table["file"];
@@ -103,12 +113,17 @@ InitialField read_initial_field(Config& deck, const Field& field, const Model& m
   if (int{function.given()} + int{noise.given()} + int{stored} > 1) {
     table.refuse("takes only one of function, noise and file");
   }
-  if (stored) return {field.name, file.context(), read_stored_field(table, field.name).source, field.positive};
+  if (stored) {
+    StoredArray source = std::get<StoredArray>(read_stored_field(table, table.path().back()).source);
+    if (is_part) source.imaginary = imaginary;
+    return {field.name, file.context(), source, field.positive};
+  }
   if (noise.given()) return {field.name, noise.context(), read_noise(noise), field.positive};
 
-  const std::vector<std::string> coordinates = joined(names_of(model.axes()), {"t"});
-  return {field.name, function.context(), function.defaults_to(field.default_value).live_formula(coordinates),
-          field.positive};
+  std::vector<std::string> coordinates = joined(names_of(model.axes()), {"t"});
+  if (is_part) coordinates.emplace_back("i");
+  const Formula formula = function.defaults_to(field.default_value).live_formula(coordinates);
+  return {field.name, function.context(), formula.part(imaginary), field.positive};
 }
 
 Tensor make_field(const InitialField& field, const Model& model, DType precision, const Sharding& sharding) {

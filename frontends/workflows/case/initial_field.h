@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -13,6 +14,8 @@ namespace wholestep::workflows {
 struct StoredArray {
   std::filesystem::path file;
   std::string array;
+  /// For a part of a complex field: whether it is the imaginary one.
+  std::optional<bool> imaginary;
 };
 
 /// Values on the model's grid that have been read already, and are whole or scattered as the case's fields are.

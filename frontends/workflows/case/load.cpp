@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <wholestep/case.h>
 
+#include <cmath>
+
 #include "frontends/io/spelling.h"
 #include "frontends/workflows/case/setup.h"
 #include "frontends/workflows/drbx/drbx.h"
@@ -38,6 +40,43 @@ InitialField supplied_field(Config& deck, const Field& field, const Tensor& valu
   return {field.name, context, ArrayInHand{values}, field.positive};
 }
 
+/// An override of either of `end` and `steps` takes the place of the other in the file.
+void read_schedule_to(const Key& end, const Key& dt, const Key& steps, Setup& setup) {
+  if (steps.given() && steps.is_overridden() == end.is_overridden())
+    end.refuse("stands in for time.steps; give only one");
+  if (steps.is_overridden()) {
+    end.set_aside();
+    return read_schedule(dt, steps, setup);
+  }
+  steps.set_aside();
+  const double longest = dt.positive_real();
+  const double time = end.non_negative_real();
+  const double count = std::ceil(time / longest * (1 - 1e-12));
+  if (count > max_steps) end.refuse(fmt::format("is {:g} steps of time.dt, and the limit is {}", count, max_steps));
+  setup.steps = static_cast<std::int64_t>(count);
+  setup.dt = std::abs(count * longest - time) <= 1e-12 * time ? longest : time / count;
+  setup.dt_key = dt.path();
+  setup.steps_key = end.path();
+  if (setup.dt != longest)
+    setup.model.notes.push_back(
+        fmt::format("dt is shortened to {:g}, so that {} steps reach time.end", setup.dt, count));
+}
+
+/// A name that does nothing is likely a slip in an override. In a file it may belong to a term that is left out for
+/// now.
+void report_unused(Config& deck, Setup& setup) {
+  for (const Path& path : setup.model.unused) {
+    const Key key = deck[path.front()][path.back()];
+    if (deck.is_used_by_another(path)) continue;
+    std::vector<std::string> others = deck[path.front()].names();
+    std::erase(others, path.back());
+    const std::string nearest =
+        others.empty() ? "" : fmt::format("; the nearest other name is '{}'", io::nearest(path.back(), others));
+    if (key.is_overridden()) key.refuse("is used by no expression" + nearest);
+    setup.warnings.push_back(key.context() + " is used by no expression");
+  }
+}
+
 Setup read_own_format(Config& deck, const Supplied& supplied) {
   Setup setup{.has_own_equations = supplied.system.has_value()};
   setup.model = supplied.system ? own_model(*supplied.system, setup.structure) : read_model(deck);
@@ -48,7 +87,13 @@ Setup read_own_format(Config& deck, const Supplied& supplied) {
   setup.parameters = read_parameters(deck, system.parameters);
   // Named first, since keys are listed in that order and the order of arguments is the compiler's choice.
   const Key dt = deck["time"]["dt"];
-  read_schedule(dt, deck["time"]["steps"], setup);
+  const Key steps = deck["time"]["steps"];
+  const Key end = deck["time"]["end"];
+  if (end.given()) {
+    read_schedule_to(end, dt, steps, setup);
+  } else {
+    read_schedule(dt, steps, setup);
+  }
   for (const Field& field : system.fields) {
     setup.fields.push_back(supplied.fields.entries().contains(field.name)
                                ? supplied_field(deck, field, supplied.fields[field.name], system.domain.shape())
@@ -81,7 +126,6 @@ void read_shared_keys(Config& deck, Setup& setup) {
   setup.output.plots = output["plots"].defaults_to(false).boolean();
   setup.output.movie = output["movie"].defaults_to(false).boolean();
   setup.output.restart_seconds = output["restart_seconds"].defaults_to(5.0).positive_real();
-  read_studies(deck, setup);
 }
 
 Setup read_setup(Config& deck, const Supplied& supplied) {
@@ -96,6 +140,9 @@ Setup read_setup(Config& deck, const Supplied& supplied) {
   }
   if (given) setup.model.integrator = *given;
   read_shared_keys(deck, setup);
+  if (!is_drbxs && !given) read_method(deck, setup);
+  read_studies(deck, setup);
+  report_unused(deck, setup);
   deck.finish();
 
   const std::optional<std::filesystem::path> file = deck.file();
@@ -106,6 +153,7 @@ Setup read_setup(Config& deck, const Supplied& supplied) {
   setup.resolved_deck = deck.resolved();
   expect_to_fit_in_memory(setup, setup.estimated_bytes() / ranks::count());
   const Stopwatch stopwatch;
+  setup.model.check();
   if (check) check(setup);
   setup.folding_seconds = stopwatch.seconds();
   return std::move(setup);

@@ -147,8 +147,11 @@ Setup prepare(const Case& subject, const Options& options, Use use, Reporter& re
                           RunConstants{.precision = setup.precision,
                                        .dt = setup.dt,
                                        .start_time = setup.start_time,
+                                       .parameters = setup.named_parameters(),
                                        .initial_fields = [&] { return setup.initial_fields(); },
                                        .options = setup.sharded({.threads = options.threads})});
+  for (const std::string& note : setup.model.notes) reporter.note(note);
+  choose_method(setup, options, setup.resumes, reporter);
   if (setup.has_own_equations) setup.solver["the system of equations"] = checksum_of_equations(setup);
   setup.folding_seconds += stopwatch.seconds();
   return setup;

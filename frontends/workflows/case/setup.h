@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "frontends/workflows/case/initial_field.h"
+#include "frontends/workflows/case/method.h"
 #include "frontends/workflows/common/placement.h"
 #include "frontends/workflows/output/writer.h"
 #include "frontends/workflows/study/plans.h"
@@ -71,6 +72,7 @@ struct Setup {
   Path dt_key;
   Path steps_key;
   TimeSettings time_settings;
+  MethodPlan method;
   /// Time averages cover the states that follow this step.
   std::int64_t average_after = 0;
 

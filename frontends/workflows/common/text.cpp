@@ -52,7 +52,11 @@ std::string advice_on_memory() {
 }
 
 std::string advice_on(const SolveError& error) {
-  if (error.status().stalled_at) return "a larger solver.mxstep, solver.rtol or solver.atol may help";
+  if (error.status().stalled_at) {
+    return "the solution may be unbounded there; if not, time.method = \"implicit\" or a larger time.max_attempts or "
+           "time.tolerance "
+           "may help, or in a deck of DRBX's a larger solver.mxstep, solver.rtol or solver.atol";
+  }
   if (!std::isfinite(error.status().residual)) return "the run has blown up; `wholestep run` of this case finds why";
   return "a larger solver.max_iterations or solver.tolerance may help";
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "frontends/equations/field_lines.h"
 #include "frontends/io/spelling.h"
 #include "frontends/plasma/fci/configurations.h"
 #include "frontends/plasma/fci/four_field.h"
@@ -204,18 +205,30 @@ SolveOptions read_solver(const Key& table) {
   return options;
 }
 
-Model model_in(const FciDomain& domain, System system, const fci::Targets& targets = {}) {
-  system.equations = [context = domain.context, fold = system.equations](const RunConstants& run) {
-    return in_context(context, [&] { return fold(run); });
-  };
+Model drawn_in(const FciDomain& domain, const fci::Targets& targets = {}) {
   const fci::Geometry& geometry = domain.family.chosen;
-  Model model{.system = std::move(system), .make_cuts = std::bind_front(cuts_through, geometry, domain.field_periods)};
+  Model model{.make_cuts = std::bind_front(cuts_through, geometry, domain.field_periods)};
   if (geometry.toroidal)
     model.make_poincare_plot = std::bind_front(poincare_plot, geometry, domain.field_periods, targets);
   return model;
 }
 
+Model model_in(const FciDomain& domain, System system, const fci::Targets& targets = {}) {
+  system.equations = [context = domain.context, fold = system.equations](const RunConstants& run) {
+    return in_context(context, [&] { return fold(run); });
+  };
+  Model model = drawn_in(domain, targets);
+  model.system = std::move(system);
+  return model;
+}
+
 }  // namespace
+
+Model read_field_lines(Config& deck, equations::FieldLines& lines) {
+  const FciDomain domain = read_fci_domain(deck);
+  lines = {domain.family, domain.parallel, domain.scheme};
+  return drawn_in(domain);
+}
 
 Model read_two_field(Config& deck) {
   const FciDomain domain = read_fci_domain(deck);

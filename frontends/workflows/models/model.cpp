@@ -22,8 +22,10 @@ struct ModelKind {
 }  // namespace
 
 Model read_model(Config& deck) {
-  const std::vector<ModelKind> kinds{
-      {"hasegawa-wakatani", read_hasegawa_wakatani}, {"two-field", read_two_field}, {"four-field", read_four_field}};
+  const std::vector<ModelKind> kinds{{"hasegawa-wakatani", read_hasegawa_wakatani},
+                                     {"two-field", read_two_field},
+                                     {"four-field", read_four_field},
+                                     {"equations", read_equations}};
 
   // Which keys are valid depends on the kind, so this one cannot wait for the check of the whole deck.
   const Key kind = deck["model"]["kind"];

@@ -7,6 +7,10 @@
 
 // The models that a deck can name. A new one is a function like these, and a line of the table in model.cpp.
 
+namespace wholestep::equations {
+struct FieldLines;
+}
+
 namespace wholestep::workflows {
 
 using namespace config;
@@ -20,6 +24,15 @@ struct Cuts {
 
 /// A system, with the way to step it and to draw it.
 struct Model {
+  /// What decides its method, besides what can be measured.
+  struct Character {
+    /// A shipped model keeps its own method unless the deck names one.
+    bool is_written = false;
+    /// These two are those of equations::WrittenSystem.
+    bool may_stiffen = false;
+    bool is_limited = false;
+  };
+
   System system;
   Integrator integrator = rk4_steps();
   /// Whether the first release gave other results for these parameters. Empty if it never did.
@@ -27,6 +40,17 @@ struct Model {
   /// Both are empty unless the grid follows a magnetic field. The second is also empty if that has no lines to follow.
   std::function<Cuts()> make_cuts;
   std::function<io::SectionPlot()> make_poincare_plot;
+
+  // Only written equations have the rest.
+  Character character;
+  /// For the user, as a run starts.
+  std::vector<std::string> notes;
+  /// Each is two fields of the system, whose names end in _real and _imag.
+  std::vector<std::string> complex_fields;
+  /// The parameters and definitions that no equation uses.
+  std::vector<Path> unused;
+  /// Throws an InputError for a fault that is found only by recording, so it is for a mesh of a possible size.
+  std::function<void()> check = [] {};
 
   [[nodiscard]] const std::vector<Axis>& axes() const { return system.domain.axes; }
   [[nodiscard]] Shape shape() const { return system.domain.shape(); }
@@ -39,6 +63,9 @@ struct Model {
 [[nodiscard]] Model read_hasegawa_wakatani(Config& deck);
 [[nodiscard]] Model read_two_field(Config& deck);
 [[nodiscard]] Model read_four_field(Config& deck);
+[[nodiscard]] Model read_equations(Config& deck);
+/// For those: reads the mesh and the geometry, and gives a model that has only its pictures.
+[[nodiscard]] Model read_field_lines(Config& deck, equations::FieldLines& lines);
 
 /// Such as "parameters.alpha" or "geometry.R0".
 [[nodiscard]] std::string key_of(const Parameter& parameter);

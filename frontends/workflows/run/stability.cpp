@@ -175,6 +175,7 @@ std::string advice_on_blow_up(const Setup& setup, const Simulation& simulation, 
   std::string elsewhere =
       fmt::format("the cause is not {}: look at the parameters, the sources and the initial fields", dt);
   if (setup.evolution->is_always_stable()) return elsewhere;
+  const double limit = setup.evolution->equations().rates ? stability_limit(setup, sound.state) : setup.dt;
   const std::int64_t window = failed - sound.step;
   const std::int64_t horizon =
       window + std::min(std::max(least_reprieve, failed - setup.first_step), setup.last_step() - failed);
@@ -184,7 +185,13 @@ std::string advice_on_blow_up(const Setup& setup, const Simulation& simulation, 
   for (const int parts : {4, 16}) {
     const auto [survived, blew_up] = retry(simulation, sound.state, horizon, parts, gives_up);
     if (!blew_up && survived < horizon && (parts > 4 || survived < window)) break;
-    if (!blew_up || survived + 1 < share_that_is_sooner * window) return fmt::format("a smaller {} may help", dt);
+    if (!blew_up || survived + 1 < share_that_is_sooner * window) {
+      const std::string smaller = fmt::format("a smaller {} may help", dt);
+      if (setup.dt > limit) return fmt::format("{}\nat step {}, {}", smaller, sound.step, too_long_text(setup, limit));
+      return blew_up ? smaller
+                     : fmt::format("{}\nthe step is unstable; {} = {:g} gets past this point", smaller, dt,
+                                   setup.dt / parts);
+    }
     advice = fmt::format("steps {} times shorter end in the same way, so {}", parts, elsewhere);
   }
   return advice;

@@ -60,6 +60,8 @@ class SolveError : public Error {
     std::optional<std::int64_t> step;
     /// Only for an integration: the time that it reached. `iterations` then counts the steps that it tried.
     std::optional<double> stalled_at;
+    /// Whether it was the search for a steady state. `residual` is then the largest rate.
+    bool of_newton = false;
   };
 
   explicit SolveError(const Status& status);

@@ -14,7 +14,8 @@ namespace wholestep {
 namespace detail {
 
 /// state + fraction * dt * rate, in the precision of the state.
-Leaves add_rate(const Leaves& state, double fraction, const Operand& dt, const Leaves& rate);
+Leaves add_rate(const Leaves& state, double fraction, const Operand& dt, const Leaves& rate,
+                std::string_view integrator);
 
 }  // namespace detail
 
@@ -25,7 +26,8 @@ template <class Rhs, class State, class... Arguments>
   const auto stage = [&](std::string_view name, const State& base, double fraction, const State& at) {
     const State rate = rhs(at, arguments...);
     const Label label(name);
-    return detail::unflatten(state, detail::add_rate(detail::flatten(base), fraction, dt, detail::flatten(rate)));
+    return detail::unflatten(state,
+                             detail::add_rate(detail::flatten(base), fraction, dt, detail::flatten(rate), "rk4"));
   };
   const State first = stage("RK4 first stage", state, 0.5, state);
   const State second = stage("RK4 inner stages", state, 0.5, first);
@@ -40,6 +42,23 @@ template <class Rhs, class State, class... Arguments>
 
 /// It is stable while dt |eigenvalue| is below 2.79 on the real axis and 2.83 on the imaginary.
 inline constexpr double rk4_reach = 2.78;
+
+/// One step of the Runge-Kutta method of Shu and Osher (1988), with the arguments of `rk4`. The error is O(dt^4) a
+/// step. It is a mean of Euler steps of dt, so it keeps any bound that those keep, such as a density's sign.
+template <class Rhs, class State, class... Arguments>
+[[nodiscard]] State ssprk3(const Rhs& rhs, const State& state, const Operand& dt, const Arguments&... arguments) {
+  const auto stage = [&](double share, const State& at) {
+    const detail::Leaves rate = detail::flatten<State>(rhs(at, arguments...));
+    const Label label("SSP RK3 stages");
+    const State euler = detail::unflatten(state, detail::add_rate(detail::flatten(at), 1, dt, rate, "ssprk3"));
+    const auto mix = [&](const Tensor& start, const Tensor& end) { return start + share * (end - start); };
+    return share == 1 ? euler : tree_map(mix, state, euler);
+  };
+  return stage(2.0 / 3, stage(0.25, stage(1, state)));
+}
+
+/// It is stable while dt |eigenvalue| is below 2.51 on the real axis and 1.73 on the imaginary.
+inline constexpr double ssprk3_reach = 1.73;
 
 /// A state, and what the solves of the step that led to it left. That has no derivative.
 template <class State>
@@ -105,6 +124,14 @@ namespace detail {
 
 using Rate = std::function<Leaves(const Leaves& state, const Tensor& time)>;
 
+/// Both arguments must outlive the result.
+template <class Rhs, class State>
+Rate rate_of(const Rhs& rhs, const State& form) {
+  return [&](const Leaves& state, const Tensor& time) {
+    return flatten<State>(take_step(rhs, unflatten(form, state), time));
+  };
+}
+
 // Each of these takes or returns the leaves of an AdaptiveStep.
 Leaves begin_adaptive(const Rate& rate, const Leaves& state, const Operand& time, const AdaptiveOptions& options);
 Leaves advance_adaptive(const Rate& rate, const Leaves& step, const Operand& until, const AdaptiveOptions& options);
@@ -126,7 +153,8 @@ class DormandPrince {
   template <class State>
   [[nodiscard]] AdaptiveStep<State> begin(const State& state, const Operand& time = 0.0) const {
     const AdaptiveStep<State> form{{}, state, state, state, state, state};
-    return detail::unflatten(form, detail::begin_adaptive(rate(state), detail::flatten(state), time, options_));
+    return detail::unflatten(
+        form, detail::begin_adaptive(detail::rate_of(rhs_, state), detail::flatten(state), time, options_));
   }
 
   /// Steps until the last step covers the time `until`, forwards or backwards. No step is cut short for it, so the
@@ -134,7 +162,8 @@ class DormandPrince {
   /// throws a SolveError.
   template <class State>
   [[nodiscard]] AdaptiveStep<State> advance(const AdaptiveStep<State>& step, const Operand& until) const {
-    return detail::unflatten(step, detail::advance_adaptive(rate(step.end), detail::flatten(step), until, options_));
+    return detail::unflatten(
+        step, detail::advance_adaptive(detail::rate_of(rhs_, step.end), detail::flatten(step), until, options_));
   }
 
   /// The state at a time within the step. Any other time is a ModelError.
@@ -150,13 +179,6 @@ class DormandPrince {
   }
 
  private:
-  template <class State>
-  [[nodiscard]] detail::Rate rate(const State& form) const {
-    return [this, &form](const detail::Leaves& state, const Tensor& time) {
-      return detail::flatten<State>(detail::take_step(rhs_, detail::unflatten(form, state), time));
-    };
-  }
-
   Rhs rhs_;
   AdaptiveOptions options_;
 };

@@ -16,6 +16,9 @@ class SpectralGrid {
  public:
   SpectralGrid(Shape shape, std::vector<double> lengths, DType dtype = DType::float64, Location where = {});
 
+  /// The same modes on more points, so that a product of so many fields comes back free of aliasing.
+  [[nodiscard]] SpectralGrid for_products_of(int factors) const;
+
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const Shape& spectral_shape() const { return spectral_shape_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
@@ -40,9 +43,11 @@ class SpectralGrid {
 
  private:
   Shape shape_;
+  /// The shape that fixes the band.
+  Shape nominal_shape_;
   Shape spectral_shape_;
+  std::vector<double> lengths_;
   DType dtype_;
-  std::vector<Tensor> coordinates_;
   std::vector<Tensor> wavenumbers_;
 };
 

@@ -13,12 +13,11 @@
 #include <wholestep/integrate.h>
 #include <wholestep/solve.h>
 #include <wholestep/spectral.h>
+#include <wholestep/stiff.h>
 
 // A model as a physicist would put it on the board, and apart from it, the ways to step it in time.
 
 namespace wholestep {
-
-using Tensors = std::vector<Tensor>;
 
 class NamedTensors {
  public:
@@ -120,6 +119,8 @@ struct RunConstants {
   DType precision = DType::float64;
   double dt = 0;
   double start_time = 0;
+  /// Their values as the run starts.
+  NamedTensors parameters;
   /// Collective. They may be scattered.
   std::function<Tensors()> initial_fields;
   /// For compiling the folding, which is done on the host. It has the sharding of the run.
@@ -143,6 +144,17 @@ struct Variation {
 struct Equations {
   using Function = std::function<NamedTensors(const NamedTensors& at)>;
   using Step = std::function<NamedTensors(const NamedTensors& at, const Tensor& dt)>;
+  /// Gives an approximate inverse of 1 - step J, for the fields that evolve in their order.
+  using Inverse = std::function<TensorsMap(const NamedTensors& at, const Tensor& step)>;
+
+  /// The rates as a sum of two parts, for `etdrk4_steps` and `imex_steps`. The first is linear in the fields that
+  /// evolve, and is given as a coupling of those or else as a function.
+  struct Split {
+    std::function<Coupling(const NamedTensors& at)> coupling;
+    Function linear;
+    Inverse precondition;
+    Function rest;
+  };
 
   /// For fields that are held in another form than on the grid, such as Fourier modes. All the other functions take and
   /// give them in that form.
@@ -156,7 +168,7 @@ struct Equations {
   Function diagnostics;
   /// Each profile, on the grid and with only its own axes.
   Function profiles;
-  /// Each of those but the constrained one.
+  /// Each of those but the constrained one. Where fields are held as complex modes, a real one is on the grid already.
   Function derived_fields;
   /// A term that is split from the rates, such as the loss to a sheath: new values of some fields, after each step.
   Step after_step;
@@ -164,6 +176,10 @@ struct Equations {
   Step exact_step;
   /// Roughly 1 / |eigenvalue| for the fastest mode of the rates.
   std::function<Tensor(const NamedTensors& at)> time_scale;
+  Split split;
+  /// For `implicit_steps` and steady states, where J is the Jacobian of the rates. By default it is made of any
+  /// coupling.
+  Inverse precondition;
   /// Whether any of these repeats something until a test is met, as an iterative solve does.
   bool iterates = false;
   /// For equations that have folded something in: those for other values, or nothing if these still serve.
@@ -202,7 +218,10 @@ struct Integrator {
   std::string name;
   /// The longest stable step, in units of Equations::time_scale. It is infinite if no length is unstable.
   double reach = 0;
-  /// Whether it takes steps of its own, which may end beyond the time that was asked for.
+  /// Whether that limit is set by Equations::Split::rest alone.
+  bool splits = false;
+  /// Whether it takes steps of its own, which may end beyond the time that was asked for. It takes
+  /// Equations::after_step as one more rate.
   bool is_adaptive = false;
   /// What it keeps in the state besides the fields. Those with a long name are reported as diagnostics.
   std::function<std::vector<Quantity>(const System&)> carried;
@@ -216,6 +235,13 @@ struct Integrator {
 [[nodiscard]] Integrator rk4_steps();
 /// Equal steps of that method, from `least` to `most` of them, and so many that each is within two time scales.
 [[nodiscard]] Integrator rk4_substeps(std::int64_t least, std::int64_t most);
+/// One step of `ssprk3`, `etdrk4` or `imex`. Rates that have no Equations::split are explicit throughout, as are those
+/// of `etdrk4_steps` if it has no coupling.
+[[nodiscard]] Integrator ssprk3_steps();
+[[nodiscard]] Integrator etdrk4_steps();
+[[nodiscard]] Integrator imex_steps();
+/// Steps of Esdirk.
+[[nodiscard]] Integrator implicit_steps(const AdaptiveOptions& options = {});
 /// Steps of DormandPrince, whose dense output gives the fields.
 [[nodiscard]] Integrator adaptive_steps(const AdaptiveOptions& options = {});
 /// Equations::exact_step.
@@ -249,6 +275,17 @@ class Evolution {
   /// Roughly the longest step that is stable at this state, if the equations can tell and there is one.
   [[nodiscard]] std::optional<Tensor> stable_step(const Tensors& state, const Tensors& parameters) const;
 
+  /// The time derivatives of the fields that evolve, on the grid. Equations::after_step counts as one more rate.
+  [[nodiscard]] Tensors rates(const Tensors& state, const Tensors& parameters) const;
+  /// The largest |eigenvalue| of the Jacobian of the rates that the integrator treats explicitly, by power iteration.
+  /// It is usually a few percent low.
+  [[nodiscard]] Tensor fastest_rate(const Tensors& state, const Tensors& parameters) const;
+  /// `steady_state` of those rates, at the time of this state.
+  [[nodiscard]] Steady<Tensors> steady(const Tensors& state, const Tensors& parameters,
+                                       SteadyOptions options = {}) const;
+
+  [[nodiscard]] const Equations& equations() const { return *equations_; }
+  [[nodiscard]] Evolution under(Integrator integrator) const;
   [[nodiscard]] bool is_always_stable() const;
   /// Whether a step repeats something until a test is met.
   [[nodiscard]] bool iterates() const;

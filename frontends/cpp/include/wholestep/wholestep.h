@@ -19,6 +19,7 @@
 #include <wholestep/solve.h>
 #include <wholestep/spectral.h>
 #include <wholestep/stencil.h>
+#include <wholestep/stiff.h>
 #include <wholestep/stopwatch.h>
 #include <wholestep/system.h>
 #include <wholestep/tensor.h>
