@@ -16,6 +16,7 @@ struct DeckFlags : Flags {
   bool dry_run = false;
   std::optional<std::string> dump;
   GradientRequest gradient;
+  std::vector<std::string> varied;
   std::optional<std::filesystem::path> export_file;
 };
 
@@ -132,6 +133,16 @@ void add_fit_flags(CLI::App& command, DeckFlags& flags) {
   add_ranks(command, flags);
 }
 
+void add_scan_flags(CLI::App& command, DeckFlags& flags) {
+  command
+      .add_option("--vary", flags.varied,
+                  "A named number and its values, or NAME=FIRST:LAST:COUNT; repeat it for combinations")
+      ->required()
+      ->allow_extra_args(false)
+      ->option_text("NAME=A,B,C");
+  add_deck_and_outputs(command, flags);
+}
+
 void add_compile_flags(CLI::App& command, DeckFlags& flags) {
   CLI::Option* objective = add_of(command, flags);
   objective->needs(add_wrt(command, flags)->needs(objective));
@@ -174,6 +185,13 @@ void grad_of_deck(const Case& subject, const DeckFlags& flags) {
   console.show(grad(subject, flags.gradient, flags.options, console.observer()));
 }
 
+void scan_deck(const Case& subject, const DeckFlags& flags) {
+  std::vector<ScanAxis> axes(flags.varied.size());
+  std::ranges::transform(flags.varied, axes.begin(), parse_scan_axis);
+  Console console(flags.verbosity());
+  console.show(parameter_scan(subject, axes, flags.options, console.observer()));
+}
+
 template <auto study>
 void study_deck(const Case& subject, const DeckFlags& flags) {
   Console console(flags.verbosity());
@@ -199,6 +217,7 @@ void add_deck_commands(CLI::App& app) {
   add("grad", "Differentiate a diagnostic by named numbers or initial fields", add_grad_flags, grad_of_deck);
   add("fit", "Find the inputs that meet the targets in the deck's [fit]", add_fit_flags, study_deck<fit>);
   add("uq", "Carry the uncertainties in the deck's [uq] through the run", add_study_flags, study_deck<uq>);
+  add("scan", "Run a case for each value of some numbers, or each combination", add_scan_flags, scan_deck);
   add("compile", "Compile what run needs, or with --of and --wrt what grad needs", add_compile_flags, compile_deck);
 }
 

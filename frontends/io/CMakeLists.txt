@@ -6,8 +6,8 @@ find_package(GIF 5 REQUIRED GLOBAL)
 
 wholestep_library(io
   chart.cpp failure.cpp file.cpp history_reader.cpp history_writer.cpp lazy_array.cpp movie.cpp npy.cpp npy_header.cpp
-  npz_reader.cpp npz_writer.cpp plot.cpp read_array.cpp spelling.cpp text.cpp unicode.cpp
-  netcdf/classic.cpp netcdf/dataset.cpp netcdf/decode.cpp netcdf/history_schema.cpp netcdf/orient.cpp
+  npz_reader.cpp npz_writer.cpp plot.cpp read_array.cpp spelling.cpp table.cpp text.cpp unicode.cpp
+  netcdf/classic.cpp netcdf/dataset.cpp netcdf/decode.cpp netcdf/encode.cpp netcdf/history_schema.cpp netcdf/orient.cpp
   picture/axes.cpp picture/canvas.cpp picture/colour.cpp picture/field_figure.cpp picture/scale.cpp
   picture/scatter_figure.cpp picture/section_figure.cpp picture/trace_figure.cpp)
 target_link_libraries(wholestep_io

@@ -17,6 +17,7 @@ constexpr int most_columns = 2;
 constexpr int panel_width = 460;
 constexpr int chart_height = 300;
 constexpr int legend_room = 24;
+constexpr std::size_t legend_columns = 3;
 constexpr int bar_pitch = 36;
 constexpr int bar_thickness = 22;
 constexpr double margin = 0.04;
@@ -48,7 +49,13 @@ Canvas draw_panels(const std::string& title, const std::vector<Panel>& panels, c
   return canvas;
 }
 
-Scale scale_for(const std::vector<double>& values) {
+Scale scale_for(const std::vector<double>& values, bool logarithmic = false) {
+  if (logarithmic) {
+    std::vector<double> positive = values;
+    std::erase_if(positive, [](double value) { return value <= 0; });
+    const std::optional<Interval> range = finite_range(positive);
+    if (range && range->upper >= 10 * range->lower) return Scale::logarithmic(*range, margin);
+  }
   return Scale::linear(finite_range(values).value_or(Interval{}), margin);
 }
 
@@ -58,6 +65,8 @@ struct Placer {
   Scale across;
   Scale up;
 
+  [[nodiscard]] Point at(double x, double y) const { return box.at(across.fraction(x), up.fraction(y)); }
+
   [[nodiscard]] std::vector<Point> points(const Curve& curve, const std::vector<double>& y) const {
     if (!y.empty() && y.size() != curve.x.size()) {
       throw InputError(
@@ -65,8 +74,7 @@ struct Placer {
     }
     std::vector<Point> placed;
     for (std::size_t i = 0; i < y.size(); ++i) {
-      if (!std::isfinite(curve.x[i]) || !std::isfinite(y[i])) continue;
-      placed.push_back(box.at(across.fraction(curve.x[i]), up.fraction(y[i])));
+      if (const Point point = at(curve.x[i], y[i]); std::isfinite(point.x + point.y)) placed.push_back(point);
     }
     return placed;
   }
@@ -79,14 +87,26 @@ Placer placer_for(const Chart& chart, Box box) {
     x.insert(x.end(), curve.x.begin(), curve.x.end());
     for (const auto* values : {&curve.y, &curve.lower, &curve.upper}) y.insert(y.end(), values->begin(), values->end());
   }
-  return {box, scale_for(x), scale_for(y)};
+  return {box, scale_for(x, chart.logarithmic_x), scale_for(y, chart.logarithmic_y)};
+}
+
+void draw_marks(Canvas& canvas, const Placer& placer, const Curve& curve, Colour colour) {
+  for (const Point& point : placer.points(curve, curve.y)) canvas.dot(point, colour, 3.5);
+  for (std::size_t i = 0; i < std::min(curve.lower.size(), curve.upper.size()); ++i) {
+    const std::array ends{placer.at(curve.x[i], curve.lower[i]), placer.at(curve.x[i], curve.upper[i])};
+    if (!std::isfinite(ends[0].x + ends[0].y + ends[1].y)) continue;
+    canvas.line(ends, colour, 1.5);
+    for (const auto& [x, y] : ends) canvas.line(std::array{Point{x - 4, y}, Point{x + 4, y}}, colour, 1.5);
+  }
 }
 
 void draw_curve(Canvas& canvas, const Placer& placer, const Curve& curve, std::size_t index) {
   const Colour colour = series_colour(index);
   std::vector<Point> lower = placer.points(curve, curve.lower);
   const std::vector<Point> upper = placer.points(curve, curve.upper);
-  if (index == 0) {
+  if (curve.marked) {
+    draw_marks(canvas, placer, curve, colour);
+  } else if (index == 0) {
     lower.insert(lower.end(), upper.rbegin(), upper.rend());
     canvas.fill(lower, blend(white, colour, shade));
   } else {
@@ -98,9 +118,13 @@ void draw_curve(Canvas& canvas, const Placer& placer, const Curve& curve, std::s
 
 /// Above the box and its note, where it can hide nothing.
 void draw_legend(Canvas& canvas, Box box, const std::vector<Curve>& curves) {
-  const auto count = static_cast<double>(curves.size());
+  const std::size_t columns = std::min(curves.size(), legend_columns);
+  const auto count = static_cast<double>(columns);
   for (std::size_t i = 0; i < curves.size(); ++i) {
-    const Point at{box.at(static_cast<double>(i) / count, 0).x, box.top - note_room - legend_room / 3.0};
+    if (curves[i].label.empty()) continue;
+    const std::size_t rows_below = (curves.size() - 1) / columns - i / columns;
+    const Point at{box.at(static_cast<double>(i % columns) / count, 0).x,
+                   box.top - note_room - legend_room * (static_cast<double>(rows_below) + 1 / 3.0)};
     canvas.line(std::array{at, Point{at.x + 22, at.y}}, series_colour(i), 3);
     canvas.text({at.x + 30, at.y}, curves[i].label, {.align = Align::start, .max_width = box.width / count - 40});
   }
@@ -144,7 +168,10 @@ void draw_bars(Canvas& canvas, Box box, const BarChart& chart) {
 }
 
 Canvas draw_charts(const std::string& title, const std::vector<Chart>& charts) {
-  return draw_panels(title, charts, {chart_height, legend_room + note_room, left_axis_room, 40}, draw_chart);
+  int rows = 1;
+  for (const Chart& chart : charts)
+    rows = std::max(rows, static_cast<int>((chart.curves.size() + legend_columns - 1) / legend_columns));
+  return draw_panels(title, charts, {chart_height, rows * legend_room + note_room, left_axis_room, 40}, draw_chart);
 }
 
 Canvas draw_bar_charts(const std::string& title, const std::vector<BarChart>& charts) {

@@ -15,6 +15,8 @@ struct Curve {
   /// The edges of a band about it, or both empty.
   std::vector<double> lower;
   std::vector<double> upper;
+  /// For a few separate results: each has a dot, and an error bar in place of the band.
+  bool marked = false;
 };
 
 struct Chart {
@@ -22,6 +24,9 @@ struct Chart {
   std::string y_label;
   /// The band of the first is shaded. Those of the others are outlined, so that none hides another.
   std::vector<Curve> curves;
+  /// Such an axis leaves out what is not positive. It is linear all the same, if the rest spans less than a decade.
+  bool logarithmic_x = false;
+  bool logarithmic_y = false;
 };
 
 struct Bar {

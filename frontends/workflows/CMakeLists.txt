@@ -12,8 +12,10 @@ wholestep_library(workflows
   models/equations.cpp models/field_lines.cpp models/model.cpp models/scope.cpp models/sections.cpp
   output/folder.cpp output/illustrator.cpp output/ownership.cpp output/provenance.cpp output/record.cpp
   output/restart.cpp output/writer.cpp
+  run/averages.cpp run/probe.cpp run/time_series.cpp
   run/inspect.cpp run/pictures.cpp run/recorder.cpp run/run.cpp run/simulation.cpp run/stability.cpp run/start.cpp
   run/stepper.cpp
+  study/covariance.cpp study/ensemble.cpp study/scan.cpp study/scan_results.cpp study/sensitivity.cpp
   study/case_function.cpp study/compile.cpp study/failure.cpp study/fit.cpp study/fit_record.cpp study/grad.cpp
   study/jacobian.cpp study/objective.cpp study/pictures.cpp study/plans.cpp study/quantities.cpp study/rollout.cpp
   study/sampling.cpp study/search_space.cpp study/study.cpp study/substitution.cpp study/uq.cpp)

@@ -6,6 +6,7 @@
 #include "frontends/io/spelling.h"
 #include "frontends/workflows/case/setup.h"
 #include "frontends/workflows/drbx/drbx.h"
+#include "frontends/workflows/run/probe.h"
 
 namespace wholestep {
 namespace workflows {
@@ -121,7 +122,7 @@ void read_shared_keys(Config& deck, Setup& setup) {
   const std::string precision = deck["runtime"]["precision"].defaults_to("float64").one_of({"float32", "float64"});
   setup.precision = precision == "float32" ? DType::float32 : DType::float64;
   setup.structure[precision_key] = to_toml(Value(precision));
-  setup.average_after = deck["time"]["average_after"].defaults_to(0).integer(0, max_steps);
+  read_sampling(deck, setup);
   const Key output = deck["output"];
   setup.output.plots = output["plots"].defaults_to(false).boolean();
   setup.output.movie = output["movie"].defaults_to(false).boolean();

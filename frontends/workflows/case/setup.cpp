@@ -65,7 +65,8 @@ std::string checksum_of_equations(const Setup& setup) {
       [&](const Tensors& fields, const Tensors& parameters, const Tensor& dt) {
         const Evolution& evolution = *setup.evolution;
         const Tensors state = evolution.step(evolution.start(fields, parameters), parameters, dt);
-        return joined(evolution.fields(state, parameters), evolution.diagnostics(state, parameters));
+        return joined(joined(evolution.fields(state, parameters), evolution.diagnostics(state, parameters)),
+                      evolution.profiles(state, parameters));
       },
       setup.sharded({}));
   const auto zeros_in = [&](const ranks::Box& box) { return Array(setup.precision, box.shape); };

@@ -23,6 +23,10 @@ struct OutputPlan : OutputPaths {
   Verbosity verbosity = Verbosity::summary;
   /// Steps between frames; zero for only the first and the last.
   std::int64_t every = 0;
+  /// Steps between the samples of the traces; zero for none.
+  std::int64_t trace_every = 0;
+  /// The axes along which they have spectra.
+  std::vector<std::string> spectra;
   bool plots = false;
   bool movie = false;
   double restart_seconds = 0;
@@ -75,10 +79,13 @@ struct Setup {
   MethodPlan method;
   /// Time averages cover the states that follow this step.
   std::int64_t average_after = 0;
+  /// Whether a run finds them.
+  bool averages = false;
 
   OutputPlan output;
   std::shared_ptr<const Writer> writer = std::make_shared<const Writer>();
   std::vector<NamedNumber> numbers;
+  GradPlan grad;
   std::optional<FitPlan> fit;
   std::optional<UqPlan> uq;
 

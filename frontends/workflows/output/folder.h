@@ -16,6 +16,13 @@ enum class Output {
   history,
   /// Where a run that repeats a finished one keeps its history, until it has finished too.
   repeated_history,
+  traces,
+  repeated_traces,
+  averages,
+  average_plot,
+  profile_plot,
+  profile_map_plot,
+  spectrum_plot,
   final_fields,
   field_plot,
   trace_plot,
@@ -39,7 +46,14 @@ enum class Output {
   fit_plot,
   fit_target_plot,
   fit_field_plot,
+  fit_profile_plot,
   fit_profile_trace,
+  scan_record,
+  scan_table,
+  /// Those of a scan that has not finished.
+  scan_cases,
+  scan_plot,
+  scan_profile_trace,
   uq_record,
   /// Those of a study that has not finished.
   uq_samples,

@@ -10,11 +10,6 @@
 namespace wholestep::workflows {
 namespace {
 
-io::PlotAxis plot_axis(const Axis& axis) {
-  const double lower = axis.origin + (axis.shift - 0.5) * axis.spacing();
-  return {axis.name, {lower, lower + axis.length}};
-}
-
 /// For each index along an axis other than the first, the elements that have it, in an array of the given shape.
 std::vector<Array> cut(const io::LazyArray& values, std::size_t axis, const Shape& indices, const Shape& shape) {
   std::vector<Array> planes(indices.size(), Array(values.dtype(), shape));
@@ -33,6 +28,11 @@ std::vector<Array> cut(const io::LazyArray& values, std::size_t axis, const Shap
 }
 
 }  // namespace
+
+io::PlotAxis plot_axis(const Axis& axis) {
+  const double lower = axis.origin + (axis.shift - 0.5) * axis.spacing();
+  return {axis.name, {lower, lower + axis.length}};
+}
 
 Illustrator::Illustrator(const Model& model) {
   if (model.make_cuts) cuts_ = model.make_cuts();

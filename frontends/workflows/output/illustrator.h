@@ -12,6 +12,8 @@
 
 namespace wholestep::workflows {
 
+[[nodiscard]] io::PlotAxis plot_axis(const Axis& axis);
+
 struct LabelledField {
   std::string label;
   /// On the model's grid.

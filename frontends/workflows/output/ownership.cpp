@@ -32,7 +32,8 @@ void add_file_of(const InitialField& field, const std::string& role, std::vector
 
 std::string record_in(const OutputFolder& folder, Output witness) {
   const std::filesystem::path file = folder.path(witness);
-  const bool has_arrays = witness == Output::arrays || witness == Output::gradient || witness == Output::uq_samples;
+  const bool has_arrays = witness == Output::arrays || witness == Output::gradient || witness == Output::uq_samples ||
+                          witness == Output::scan_cases;
   return has_arrays ? io::read_npz_text(file, record_entry).value_or("") : io::read_file(file);
 }
 
@@ -70,6 +71,7 @@ std::vector<InputFile> files_of_targets(const Setup& setup) {
   if (!setup.fit) return files;
   for (const Target& target : setup.fit->targets) {
     if (const auto* field = std::get_if<InitialField>(&target.value)) add_file_of(*field, "the target for ", files);
+    if (const auto* field = std::get_if<InitialField>(&target.sigma)) add_file_of(*field, "the sigma of ", files);
   }
   return files;
 }

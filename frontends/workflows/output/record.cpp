@@ -74,13 +74,13 @@ Json summary_json(const Summary& summary, const Setup& setup) {
   return record_of(setup, summary.provenance, results);
 }
 
-std::string summary_text(const Summary& summary, const Setup& setup) {
+std::string summary_text(const Summary& summary, const Setup& setup, const std::string& findings) {
   std::string text = fmt::format("{} at step {}, t = {:g}\n", setup.name(), summary.step,
                                  summary.provenance.timeline.time_at(summary.step));
   for (std::size_t i = 0; i < summary.diagnostics.size(); ++i) {
     text += fmt::format("  {:<16}{: .8g}\n", setup.model.diagnostics()[i].name, summary.diagnostics[i].item());
   }
-  return text + fmt::format("{} at {:.0f} steps/s\n", costs_text(summary.costs), steps_per_second(summary));
+  return text + findings + fmt::format("{} at {:.0f} steps/s\n", costs_text(summary.costs), steps_per_second(summary));
 }
 
 }  // namespace wholestep::workflows

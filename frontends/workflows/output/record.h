@@ -43,7 +43,7 @@ struct Summary {
 
 [[nodiscard]] Json summary_json(const Summary& summary, const Setup& setup);
 
-/// The same for people, in a few lines.
-[[nodiscard]] std::string summary_text(const Summary& summary, const Setup& setup);
+/// The same for people, in a few lines. Any `findings` follow the diagnostics.
+[[nodiscard]] std::string summary_text(const Summary& summary, const Setup& setup, const std::string& findings);
 
 }  // namespace wholestep::workflows

@@ -28,7 +28,7 @@ std::int64_t frame_count(const Setup& setup) {
 std::string needs_text(const Setup& setup, const Placement& placement, const Simulation& simulation,
                        const Observation& seen) {
   double frame_bytes = 0;
-  for (const Tensor& field : seen.fields) frame_bytes += field.array().bytes().size();
+  for (const Tensor& field : joined(seen.fields, seen.profiles)) frame_bytes += field.array().bytes().size();
   const std::int64_t frames = frame_count(setup);
 
   std::string text = setup.overview;
@@ -37,6 +37,11 @@ std::string needs_text(const Setup& setup, const Placement& placement, const Sim
                       format_bytes(setup.estimated_bytes()), format_bytes(memory_limit()));
   text += fmt::format("History: {} up to t = {:g}, {}\n", counted(frames, "frame"),
                       setup.start_time + setup.steps * setup.dt, format_bytes(frames * frame_bytes));
+  if (const std::int64_t every = setup.output.trace_every; every > 0) {
+    const std::int64_t samples = setup.steps / every + 1;
+    text += fmt::format("Traces: {}, {}\n", counted(samples, "sample"),
+                        format_bytes(8.0 * samples * (simulation.probe().width() + 2)));
+  }
   for (const Tensor& limit : seen.stable_step)
     text += fmt::format("Stability limit: {} of about {:.2g}\n", to_toml(setup.dt_key), limit.item());
   for (const ProgramReport& program : simulation.reports()) {

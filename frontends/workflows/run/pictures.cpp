@@ -13,6 +13,7 @@ namespace {
 
 /// Half a minute to watch. A longer history is thinned evenly.
 constexpr std::int64_t max_movie_frames = 360;
+constexpr std::int64_t max_drawn_samples = 4000;
 
 std::string title_of(const Setup& setup) { return fmt::format("{}: {}", setup.name(), setup.model.system.title); }
 
@@ -25,19 +26,119 @@ std::vector<LabelledField> fields_at(const Setup& setup, const io::HistoryReader
   return fields;
 }
 
+void draw_traces(const Setup& setup, const io::HistoryReader& source) {
+  std::vector<io::Trace> traces;
+  for (const auto& [name, long_name] : setup.model.diagnostics()) traces.push_back({long_name, source.trace(name)});
+  if (traces.empty()) return;
+  io::write_trace_plot(setup.output.path(Output::trace_plot), title_of(setup), "time", source.times(), traces);
+}
+
+void draw_charts(const Setup& setup, Output output, const std::string& subject, const std::vector<io::Chart>& charts) {
+  if (!charts.empty()) io::write_chart_plot(setup.output.path(output), title_of(setup) + ", " + subject, charts);
+}
+
+/// Each diagnostic in the window, over its mean and the error of that.
+void draw_averages(const Setup& setup, const Probe& probe, const RunAverages& averages,
+                   const io::HistoryReader& traces) {
+  const std::vector<double> times = traces.times();
+  std::vector<io::Chart> charts;
+  for (const Gauge& gauge : probe.gauges()) {
+    if (gauge.kind != Gauge::Kind::diagnostic) continue;
+    const auto [mean, error, correlation_time, verdict] = averages.elements[gauge.offset];
+    const io::Curve level{fmt::format("{:.4g} ± {:.2g}, {}", mean, error, name_of(verdict)),
+                          {averages.from, averages.to},
+                          {mean, mean},
+                          {mean - error, mean - error},
+                          {mean + error, mean + error}};
+    const std::vector<double> values = traces.trace(gauge.name);
+    io::Curve course{"samples"};
+    for (std::size_t i = times.size() - averages.samples; i < times.size();
+         i += averages.samples / max_drawn_samples + 1) {
+      course.x.push_back(times[i]);
+      course.y.push_back(values[i]);
+    }
+    charts.push_back({"time", gauge.long_name, {level, course}});
+  }
+  draw_charts(setup, Output::average_plot, "averages", charts);
+}
+
+/// Those of a kind that lie along one axis: any average, and the last that `source` has.
+std::vector<io::Chart> charts_of(Gauge::Kind kind, const Setup& setup, const Probe& probe, const RunAverages& averages,
+                                 const io::HistoryReader& source) {
+  std::vector<io::Chart> charts;
+  for (const Gauge& gauge : probe.gauges()) {
+    if (gauge.kind != kind || gauge.axes.size() != 1) continue;
+    io::Chart& chart = charts.emplace_back(chart_for(gauge));
+    const std::vector<double> points = probe.points_along(gauge.axes.front());
+    if (!averages.elements.empty()) {
+      const std::span part = gauge.part_of(averages.elements);
+      add_curve(chart, "time average ± error", points, column_of(part, &TimeAverage::mean),
+                column_of(part, &TimeAverage::error), setup.precision);
+    }
+    const Array last = source.frame(gauge.name, -1).astype(DType::float64);
+    add_curve(chart, fmt::format("t = {:g}", source.times().back()), points, last.values<double>(), {},
+              setup.precision);
+  }
+  return charts;
+}
+
+void draw_profile_maps(const Setup& setup, const Probe& probe, const RunAverages& averages,
+                       const io::HistoryReader& history) {
+  std::vector<io::FieldPanel> panels;
+  for (const Gauge& gauge : probe.gauges()) {
+    if (gauge.axes.size() != 2) continue;
+    const auto axis = [&](int i) {
+      return plot_axis(*std::ranges::find(setup.model.axes(), gauge.axes[i], &Axis::name));
+    };
+    panels.push_back({gauge.name, history.frame(gauge.name, -1), axis(0), axis(1), {}, /*to_scale=*/false});
+    if (averages.elements.empty()) continue;
+    const Array mean(gauge.shape, column_of(gauge.part_of(averages.elements), &TimeAverage::mean));
+    panels.push_back({gauge.name + ", time average", mean, axis(0), axis(1), {}, /*to_scale=*/false});
+  }
+  if (panels.empty()) return;
+  io::write_field_plot(setup.output.path(Output::profile_map_plot), title_at(setup, history.times().back()), panels);
+}
+
 }  // namespace
 
-void write_plots(const Setup& setup, const OutputFolder& folder) {
+io::Chart chart_for(const Gauge& gauge) {
+  const bool is_spectrum = gauge.kind == Gauge::Kind::spectrum;
+  return {gauge.axes.front(), gauge.long_name, {}, is_spectrum, is_spectrum};
+}
+
+void add_curve(io::Chart& chart, const std::string& label, const std::vector<double>& points,
+               std::span<const double> values, std::span<const double> errors, DType precision) {
+  const double rounding = (precision == DType::float32 ? 1e-12 : 1e-26) * std::ranges::max(values);
+  io::Curve& curve = chart.curves.emplace_back(io::Curve{label});
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (chart.logarithmic_y && (points[i] == 0 || values[i] <= rounding)) continue;
+    curve.x.push_back(points[i]);
+    curve.y.push_back(values[i]);
+    if (errors.empty()) continue;
+    curve.lower.push_back(values[i] - errors[i]);
+    curve.upper.push_back(values[i] + errors[i]);
+  }
+}
+
+void write_plots(const Setup& setup, const OutputFolder& folder, const Probe& probe, const RunAverages& averages) {
   const io::HistoryReader history(folder.path(Output::history));
   const std::vector<double> times = history.times();
   Illustrator(setup.model)
       .write(folder.path(Output::field_plot), title_at(setup, times.back()),
              fields_at(setup, history, history.records() - 1));
 
-  std::vector<io::Trace> traces;
-  traces.reserve(setup.model.diagnostics().size());
-  for (const auto& [name, long_name] : setup.model.diagnostics()) traces.push_back({long_name, history.trace(name)});
-  if (!traces.empty()) io::write_trace_plot(folder.path(Output::trace_plot), title_of(setup), "time", times, traces);
+  draw_charts(setup, Output::profile_plot, "profiles",
+              charts_of(Gauge::Kind::profile, setup, probe, averages, history));
+  draw_profile_maps(setup, probe, averages, history);
+
+  std::optional<io::HistoryReader> traces;
+  if (setup.output.trace_every > 0) traces.emplace(folder.path(Output::traces));
+  draw_traces(setup, traces && traces->records() > history.records() ? *traces : history);
+  if (traces && traces->records() > 0) {
+    draw_charts(setup, Output::spectrum_plot, "spectra",
+                charts_of(Gauge::Kind::spectrum, setup, probe, averages, *traces));
+    if (!averages.elements.empty()) draw_averages(setup, probe, averages, *traces);
+  }
 
   if (!setup.model.make_poincare_plot) return;
   io::SectionPlot plot = setup.model.make_poincare_plot();

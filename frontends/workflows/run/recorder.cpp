@@ -22,7 +22,20 @@ io::HistoryLayout layout_of(const Setup& setup) {
   for (const Quantity& field : model.system.all_fields()) {
     layout.fields.push_back({field.name, field.long_name, names_of(model.axes()), setup.precision});
   }
+  for (const auto& [name, axes] : model.system.profiles) layout.fields.push_back({name, name, axes, setup.precision});
   for (const auto& [name, long_name] : model.diagnostics()) layout.diagnostics.push_back({name, long_name});
+  return layout;
+}
+
+io::HistoryLayout layout_of(const Probe& probe) {
+  io::HistoryLayout layout{probe.coordinates()};
+  for (const Gauge& gauge : probe.gauges()) {
+    if (gauge.shape.empty()) {
+      layout.diagnostics.push_back({gauge.name, gauge.long_name});
+    } else {
+      layout.fields.push_back({gauge.name, gauge.long_name, gauge.axes});
+    }
+  }
   return layout;
 }
 
@@ -72,9 +85,10 @@ void expect_own_history(const io::HistoryReader& history, const std::string& fil
 
 }  // namespace
 
-Recorder::Recorder(const Setup& setup, const OutputFolder& folder, const Start& start, bool repeats)
+Recorder::Recorder(const Setup& setup, const OutputFolder& folder, const Probe& probe, const Start& start, bool repeats)
     : setup_(setup),
       folder_(folder),
+      probe_(probe),
       provenance_(start.provenance),
       repeats_(repeats),
       pace_(setup.output.restart_seconds) {
@@ -94,17 +108,41 @@ Recorder::Recorder(const Setup& setup, const OutputFolder& folder, const Start& 
       throw InputError(fmt::format("{}\nmove that file away, and --resume will begin a new history", error.what()));
     }
   });
+  if (start.continues && setup.output.trace_every > 0) resume_traces(start);
   last_step_ = from_lead(last_frame_ ? last_frame_->step : -1);
   // Before a new history, so that no result is ever on the disk without the file that says whose it is.
   write_restart_file(start.snapshot);
   on_lead([&] {
     if (!history_) history_ = io::HistoryWriter::create(file, layout_of(setup), attributes_of(setup, provenance_));
+    if (!start.continues && !repeats) folder.remove({Output::traces});
+    if (traces_ || setup.output.trace_every == 0) return;
+    traces_ = io::HistoryWriter::create(folder.path(repeats ? Output::repeated_traces : Output::traces),
+                                        layout_of(probe), attributes_of(setup, provenance_));
   });
+}
+
+void Recorder::resume_traces(const Start& start) {
+  on_lead([&] {
+    if (!folder_.has(Output::traces)) return;
+    const std::filesystem::path file = folder_.path(Output::traces);
+    try {
+      if (io::HistoryReader(file).attributes()["run"] != provenance_.run)
+        throw InputError(file.string() + " has the traces of another run than that of the restart file");
+      traces_ =
+          io::HistoryWriter::resume(file, layout_of(probe_), attributes_of(setup_, provenance_), start.snapshot.step);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format(
+          "{}\nrestore any output.spectra, or move that file away, and --resume will begin new traces", error.what()));
+    }
+  });
+  last_sample_ = from_lead(traces_ ? traces_->last_step() : -1);
 }
 
 Recorder::~Recorder() {
   std::error_code ignored;
-  if (is_lead()) std::filesystem::remove(folder_.path(Output::repeated_history), ignored);
+  if (!is_lead()) return;
+  for (const Output output : {Output::repeated_history, Output::repeated_traces})
+    std::filesystem::remove(folder_.path(output), ignored);
 }
 
 std::int64_t Recorder::next_frame_after(std::int64_t step) const {
@@ -118,11 +156,37 @@ bool Recorder::wants_frame(std::int64_t step) const {
 
 void Recorder::add_frame(std::int64_t step, const Observation& seen) {
   const std::vector<double> diagnostics = values_of(seen.diagnostics);
-  read_on_lead(seen.fields, [&](const std::vector<io::LazyArray>& fields) {
+  read_on_lead(joined(seen.fields, seen.profiles), [&](const std::vector<io::LazyArray>& fields) {
     history_->append({step, provenance_.timeline.time_at(step), fields, diagnostics});
     last_frame_ = mark_of(step, diagnostics);
   });
   last_step_ = step;
+}
+
+std::int64_t Recorder::next_sample_after(std::int64_t step) const {
+  const std::int64_t every = setup_.output.trace_every;
+  return every > 0 ? std::min((step / every + 1) * every, setup_.last_step()) : setup_.last_step();
+}
+
+// The last step has none of its own, so that a run which is extended has the samples of an unbroken one.
+bool Recorder::wants_sample(std::int64_t step) const {
+  return setup_.output.trace_every > 0 && step > last_sample_ && step % setup_.output.trace_every == 0;
+}
+
+void Recorder::add_sample(std::int64_t step, const std::vector<double>& sample) {
+  on_lead([&] {
+    io::HistoryRecord record{step, provenance_.timeline.time_at(step)};
+    for (const Gauge& gauge : probe_.gauges()) {
+      const std::span part = gauge.part_of(sample);
+      if (gauge.shape.empty()) {
+        record.diagnostics.push_back(part.front());
+      } else {
+        record.fields.emplace_back(Array(gauge.shape, std::vector(part.begin(), part.end())));
+      }
+    }
+    traces_->append(record);
+  });
+  last_sample_ = step;
 }
 
 bool Recorder::wants_restart() const { return !repeats_ && from_lead(pace_.is_due()); }
@@ -136,6 +200,9 @@ void Recorder::finish(const Snapshot& snapshot) {
   on_lead([&] {
     history_->flush_to_disk();
     rename(folder_.path(Output::repeated_history), folder_.path(Output::history));
+    if (!traces_) return folder_.remove({Output::traces});
+    traces_->flush_to_disk();
+    rename(folder_.path(Output::repeated_traces), folder_.path(Output::traces));
   });
   write_restart_file(snapshot);
 }
@@ -144,6 +211,7 @@ void Recorder::write_restart_file(const Snapshot& snapshot) {
   if (repeats_) return;
   read_on_lead(snapshot.state, [&](const std::vector<io::LazyArray>& state) {
     if (history_) history_->flush_to_disk();
+    if (traces_) traces_->flush_to_disk();
     pace_.time([&] { write_state(snapshot.step, state); });
   });
   restart_step_ = snapshot.step;

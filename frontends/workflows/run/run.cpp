@@ -18,10 +18,13 @@
 namespace wholestep::workflows {
 namespace {
 
+const Outputs run_plots{Output::field_plot,   Output::trace_plot,       Output::poincare_plot, Output::average_plot,
+                        Output::profile_plot, Output::profile_map_plot, Output::spectrum_plot};
+/// What only a finished run has.
+const Outputs run_results = joined(joined({Output::final_fields, Output::averages}, run_plots), {Output::movie});
 /// What every run may write, besides the records of its plan. Each comes before its witness, which is the order to
 /// remove them in.
-const Outputs run_outputs{Output::history,       Output::final_fields, Output::field_plot,   Output::trace_plot,
-                          Output::poincare_plot, Output::movie,        Output::profile_trace};
+const Outputs run_outputs = joined(joined({Output::history, Output::traces}, run_results), {Output::profile_trace});
 
 struct SeenState {
   Snapshot snapshot;
@@ -56,6 +59,7 @@ class Run {
     if (now_.step < setup_.last_step()) return stop();
     if (stepper_.steps_taken() > 0 && !recorder_->repeats()) remove_results();
     recorder_->finish(now_);
+    averages_ = find_averages(setup_, simulation_.probe(), reporter_);
     return write_results() ? conclude("finished", now_.step, last_good_.seen) : stop();
   }
 
@@ -86,8 +90,21 @@ class Run {
     if (!start.continues && setup_.replaced_input) claim.keep_copy_of(*setup_.replaced_input);
     on_lead([&] { claim.make_way(reporter_.observer()); });
     if (options_.overwrite && !start.continues) remove_other_case();
-    recorder_.emplace(setup_, folder_, start, /*repeats=*/claim.standing() == Standing::finished);
+    recorder_.emplace(setup_, folder_, simulation_.probe(), start, /*repeats=*/claim.standing() == Standing::finished);
     if (recorder_->wants_frame(now_.step)) add_frame();
+    warn_of_missing_samples();
+    add_any_sample();
+  }
+
+  void warn_of_missing_samples() {
+    const std::int64_t known = std::max(recorder_->last_sample(), setup_.first_step + setup_.average_after);
+    if (!setup_.averages || recorder_->next_sample_after(known) >= now_.step) return;
+    reporter_.warn(
+        fmt::format("the traces lack steps between {} and {}, so the averages leave those out", known, now_.step));
+  }
+
+  void add_any_sample() {
+    if (recorder_->wants_sample(now_.step)) recorder_->add_sample(now_.step, simulation_.sample(now_.state));
   }
 
   [[nodiscard]] Outputs outputs() const { return joined(run_outputs, setup_.output.records); }
@@ -142,17 +159,20 @@ class Run {
     return {step,
             provenance_.timeline.time_at(step),
             {names_of(setup_.model.system.all_fields()), seen.fields},
-            named_diagnostics(seen.diagnostics, setup_.model)};
+            named_diagnostics(seen.diagnostics, setup_.model),
+            {names_of(setup_.model.system.profiles), seen.profiles}};
   }
 
   void step_until_stopped() {
     ProgressMeter progress(reporter_, "step", now_.step, setup_.last_step());
     while (now_.step < setup_.last_step() && !reporter_.should_stop()) {
-      now_ = stepper_.advance(now_, recorder_->next_frame_after(now_.step));
+      now_ = stepper_.advance(
+          now_, std::min(recorder_->next_frame_after(now_.step), recorder_->next_sample_after(now_.step)));
       if (recorder_->wants_frame(now_.step)) {
         last_good_ = {now_, stepper_.observe(now_)};
         add_frame();
       }
+      add_any_sample();
       // A state that is about to blow up must not take the place of one that can be resumed.
       if (now_.step < setup_.last_step() && recorder_->wants_restart() && stepper_.is_sound(now_))
         recorder_->save_restart(now_);
@@ -163,24 +183,32 @@ class Run {
   /// False if it was interrupted.
   [[nodiscard]] bool write_results() const {
     bool complete = false;
-    read_on_lead(last_good_.seen.fields, [&](const std::vector<io::LazyArray>& fields) {
-      write_final_fields(fields);
-      complete = write_pictures();
-    });
+    read_on_lead(joined(last_good_.seen.fields, last_good_.seen.profiles),
+                 [&](const std::vector<io::LazyArray>& fields) {
+                   write_final_fields(fields);
+                   write_averages();
+                   complete = write_pictures();
+                 });
     return from_lead(complete);
   }
 
   void write_final_fields(const std::vector<io::LazyArray>& fields) const {
     io::LazyNpz content;
-    const std::vector<std::string> names = names_of(setup_.model.system.all_fields());
+    const std::vector<std::string> names =
+        joined(names_of(setup_.model.system.all_fields()), names_of(setup_.model.system.profiles));
     for (std::size_t i = 0; i < names.size(); ++i) content.arrays[names[i]] = fields[i];
     io::write_lazy_npz(folder_.path(Output::final_fields), content);
   }
 
+  void write_averages() const {
+    if (averages_.elements.empty()) return folder_.remove({Output::averages});
+    io::write_table(folder_.path(Output::averages), table_of(averages_, simulation_.probe(), setup_));
+  }
+
   [[nodiscard]] bool write_pictures() const {
-    if (!setup_.output.plots) folder_.remove({Output::field_plot, Output::trace_plot, Output::poincare_plot});
+    folder_.remove(run_plots);
     if (!setup_.output.movie) folder_.remove({Output::movie});
-    if (setup_.output.plots) write_plots(setup_, folder_);
+    if (setup_.output.plots) write_plots(setup_, folder_, simulation_.probe(), averages_);
     if (!setup_.output.movie) return true;
     reporter_.note("drawing the movie");
     return write_movie(setup_, folder_, reporter_.observer());
@@ -211,10 +239,7 @@ class Run {
   }
 
   // What an earlier leg left at its end would otherwise be taken for the outcome of this one.
-  void remove_results() const {
-    folder_.remove(
-        {Output::final_fields, Output::field_plot, Output::trace_plot, Output::poincare_plot, Output::movie});
-  }
+  void remove_results() const { folder_.remove(run_results); }
 
   [[nodiscard]] Costs costs() const {
     return {.device = placement_.compile.device,
@@ -232,15 +257,22 @@ class Run {
     const auto summary = [&] {
       return Summary{status, error, step, seen.diagnostics, provenance_, stepper_.steps_taken(), costs()};
     };
+    const Probe& probe = simulation_.probe();
+    const auto record = [&] {
+      Json json = summary_json(summary(), setup_);
+      json.update(averages_json(averages_, probe));
+      return json;
+    };
     std::string profile;
     on_lead([&] {
-      setup_.writer->write_records(setup_, provenance_, [&] { return summary_json(summary(), setup_); }, reporter_);
+      setup_.writer->write_records(setup_, provenance_, record, reporter_);
       folder_.remove({Output::profile_trace});
       if (options_.profile) profile = write_profile(simulation_.reports(), folder_.path(Output::profile_trace));
     });
     const Paths files = folder_.existing(outputs());
-    return {reporter_.result(summary_text(summary(), setup_) + files_text(files), costs(), files, profile),
-            frame_of(step, seen)};
+    const std::string text = summary_text(summary(), setup_, averages_text(averages_, probe)) + files_text(files);
+    return {reporter_.result(text, costs(), files, profile), frame_of(step, seen), std::nullopt,
+            named_averages(averages_, probe), probe.points_along(wavenumber_name)};
   }
 
   const Options& options_;
@@ -258,6 +290,7 @@ class Run {
   Snapshot now_;
   /// The last frame, or else the start.
   SeenState last_good_;
+  RunAverages averages_;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ constexpr double tolerable_excess = 2;
 Observation observe_with(const Evolution& evolution, const Tensors& state, const Tensors& parameters) {
   const std::optional<Tensor> limit = evolution.stable_step(state, parameters);
   return {evolution.fields(state, parameters), evolution.diagnostics(state, parameters),
-          limit ? Tensors{*limit} : Tensors()};
+          limit ? Tensors{*limit} : Tensors(), evolution.profiles(state, parameters)};
 }
 
 /// A result is a copy, so scalars stand in for the parts that the caller has already.
@@ -74,6 +74,9 @@ Simulation::Simulation(const Setup& setup, const CompileOptions& options)
       to_state_(std::bind_front(&Evolution::start, evolution_), options_),
       advance_(std::bind_front(advance_with, evolution_), options_),
       observe_(std::bind_front(observe_with, evolution_), options_),
+      probe_(setup),
+      samples_(setup.output.trace_every > 0),
+      sample_(std::bind_front(probe_, evolution_), options_),
       compile_seconds_(setup.folding_seconds) {}
 
 Tensors Simulation::to_state(const Tensors& fields) {
@@ -91,6 +94,7 @@ void Simulation::prepare(const Tensors& state) {
   const Stopwatch stopwatch;
   advance_.prepare(state, parameters_, dt_, 0);
   observe_.prepare(state, parameters_);
+  if (samples_) sample_.prepare(state, parameters_);
   compile_seconds_ += stopwatch.seconds();
 }
 
@@ -105,6 +109,12 @@ Tensors Simulation::advance(const Tensors& state, std::int64_t steps, double fra
 
 Observation Simulation::observe(const Tensors& state) const { return observe_(state, parameters_); }
 
+std::vector<double> Simulation::sample(const Tensors& state) const {
+  const Tensor taken = sample_(state, parameters_);
+  const Array whole = ranks::is_scattered(taken) ? ranks::collect(taken) : taken.array();
+  return {whole.values<double>().begin(), whole.values<double>().end()};
+}
+
 std::string Simulation::dump(std::string_view stage, const Tensors& fields) const {
   return advance_.dump(stage, blank_state(evolution_, fields, parameters_, options_.sharding), parameters_, dt_, 0);
 }
@@ -112,6 +122,7 @@ std::string Simulation::dump(std::string_view stage, const Tensors& fields) cons
 std::vector<ProgramReport> Simulation::reports() const {
   std::vector<ProgramReport> all{{"Time stepping", advance_.report()},
                                  {"Frames and diagnostics", observe_.report()},
+                                 {"Samples of the traces", sample_.report()},
                                  {"Initial state", to_state_.report()}};
   std::erase_if(all, [](const ProgramReport& program) { return program.report.kernels.empty(); });
   return all;

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "frontends/workflows/case/setup.h"
+#include "frontends/workflows/run/probe.h"
 
 namespace wholestep::workflows {
 
@@ -20,9 +20,10 @@ struct Observation {
   Tensors diagnostics;
   /// Empty unless the model can tell.
   Tensors stable_step;
+  Tensors profiles;
 };
 
-/// A case's equations as three compiled programs. Parameters, dt and step counts are their arguments, so the compiled
+/// A case's equations as a few compiled programs. Parameters, dt and step counts are their arguments, so the compiled
 /// code serves every case of the same structure.
 class Simulation {
  public:
@@ -34,11 +35,14 @@ class Simulation {
   [[nodiscard]] Tensors restart(const Tensors& state, double time) const;
   /// Compiles the rest for states like this one, so that stepping can be timed apart.
   void prepare(const Tensors& state);
-  /// Compiles all three for fields like these, and runs nothing.
+  /// Compiles all for fields like these, and runs nothing.
   void prepare_all(const Tensors& fields);
   /// Each step is this fraction of the case's.
   [[nodiscard]] Tensors advance(const Tensors& state, std::int64_t steps, double fraction = 1) const;
   [[nodiscard]] Observation observe(const Tensors& state) const;
+  /// What the probe takes. Every rank gets all of it.
+  [[nodiscard]] std::vector<double> sample(const Tensors& state) const;
+  [[nodiscard]] const Probe& probe() const { return probe_; }
 
   /// The time-stepping program at a stage of compilation, for a run from fields like these. Nothing runs.
   [[nodiscard]] std::string dump(std::string_view stage, const Tensors& fields) const;
@@ -59,6 +63,9 @@ class Simulation {
   Compiled<Tensors(const Tensors&, const Tensors&)> to_state_;
   Compiled<Tensors(const Tensors&, const Tensors&, const Tensor&, const Tensor&)> advance_;
   Compiled<Observation(const Tensors&, const Tensors&)> observe_;
+  Probe probe_;
+  bool samples_;
+  Compiled<Tensor(const Tensors&, const Tensors&)> sample_;
   double compile_seconds_ = 0;
 };
 

@@ -46,7 +46,7 @@ std::vector<Input> inputs_named(const NamedTensors& numbers, const Setup& setup)
 }
 
 std::vector<Observable> observables_named(const std::vector<std::string>& names, const Model& model) {
-  const std::vector<Observable> all = joined(observables_of(model), profiles_of(model));
+  const std::vector<Observable> all = observables_of(model);
   std::vector<Observable> chosen;
   for (const std::string& name : names) {
     const auto found = std::ranges::find(all, name, &Observable::name);

@@ -110,7 +110,7 @@ Report save(const std::function<Tensors(const ExportArguments&)>& function, cons
   return program.report();
 }
 
-/// The results are the last fields and the diagnostics.
+/// The results are the last fields, diagnostics and profiles.
 ProgramReport export_run(const Setup& setup, const std::filesystem::path& file, const CompileOptions& options) {
   const Model& model = setup.model;
   const Signature signature(setup, {}, /*averages=*/false);
@@ -121,10 +121,12 @@ ProgramReport export_run(const Setup& setup, const std::filesystem::path& file, 
         setup.evolution->varied({.parameters = parameters, .dt = start.dt, .free_fields = true});
     const Tensors first = evolution.start(start.fields, start.parameters);
     const Tensors last = evolution.advance(first, start.parameters, start.dt, start.steps);
-    return joined(evolution.fields(last, start.parameters), evolution.diagnostics(last, start.parameters));
+    return joined(joined(evolution.fields(last, start.parameters), evolution.diagnostics(last, start.parameters)),
+                  evolution.profiles(last, start.parameters));
   };
   const ExportNames names{signature.names(),
-                          joined(names_of(model.system.all_fields()), names_of(model.diagnostics()))};
+                          joined(joined(names_of(model.system.all_fields()), names_of(model.diagnostics())),
+                                 names_of(model.system.profiles))};
   return {"The whole run", save(whole_run, file, names, signature.example(), options)};
 }
 

@@ -9,6 +9,7 @@
 
 #include "frontends/workflows/common/text.h"
 #include "frontends/workflows/run/stepper.h"
+#include "frontends/workflows/study/sensitivity.h"
 
 namespace wholestep::workflows {
 namespace {
@@ -39,6 +40,8 @@ constexpr double trial_change = 0.01;
 constexpr double size_of_zero = 1e-6;
 /// The foreseen change of the objective, over its value, from which a trial is made.
 constexpr double suspicious_response = 1;
+/// Less, where an ensemble can take over. Few averages go as the tenth power of anything.
+constexpr double suspicious_response_of_average = 0.1;
 /// A derivative of so many times the objective raises the question, even by an input that is too small to show it.
 constexpr double suspicious_slope = 1e3;
 /// The share of the foreseen change that must come about, and that below which the gradient holds only near rounding.
@@ -78,7 +81,8 @@ std::optional<Trial> make_trial(Study& study, const Response& response, const Gr
   const double value = found.evaluation.values.item();
   const TrialStep step =
       step_for(unpack(point, plan.inputs), unpack(reshape(found.derivatives, {-1}), plan.inputs), value);
-  const bool by_inputs = step.foreseen > suspicious_response * std::abs(value);
+  const double suspicious = objection_to_ensemble(plan) ? suspicious_response : suspicious_response_of_average;
+  const bool by_inputs = step.foreseen > suspicious * std::abs(value);
   const bool by_fields = norm_of(found.derivatives.array().values<double>()) > suspicious_slope * std::abs(value) &&
                          std::ranges::none_of(plan.inputs, &Input::is_field);
   if (!by_inputs && !by_fields) return std::nullopt;
@@ -108,7 +112,7 @@ void fail_with_value(const Study& study, const std::string& name) {
 }
 
 void fail_with_derivative(const Study& study, const std::string& of, const std::string& by) {
-  throw Error(
+  throw UselessDerivatives(
       fmt::format("the derivative of {} by {} is not finite in {}, though the value is\n"
                   "derivatives grow exponentially where a run is chaotic or unstable, so fewer {} may help",
                   of, by, to_string(study.setup().precision), to_toml(study.setup().steps_key)));
@@ -186,8 +190,10 @@ bool check_for_chaos(Study& study, const Response& response, const GradientPlan&
       "but it moves it by {:.2g}",
       subject, plan.objective, foreseen, actual);
   if (plan.averages() || actual < meaningless_fulfilment * foreseen) {
-    throw Error(fmt::format("{}\nsuch derivatives mean nothing; take fewer {}, or compare the averages of long runs",
-                            finding, to_toml(study.setup().steps_key)));
+    throw UselessDerivatives(
+        fmt::format("{}\nsuch derivatives mean nothing; take fewer {}, or ask for a time average by numbers, which an "
+                    "ensemble can give",
+                    finding, to_toml(study.setup().steps_key)));
   }
   study.reporter().warn(
       fmt::format("{}\nthe derivatives hold for this one trajectory, and for changes well below {:.1g} of those",

@@ -11,6 +11,12 @@
 
 namespace wholestep::workflows {
 
+/// The value is sound, but its derivatives say nothing of it.
+class UselessDerivatives : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Runs the deck's case again in chunks, to find the step at which it blows up.
 [[noreturn]] void fail_with_value(const Study& study, const std::string& name);
 
@@ -37,8 +43,8 @@ void expect_no_moving_step(const std::vector<Input>& inputs);
 /// a gradient foresees an enormous response to a change of 1%, this makes that change, and compares.
 ///
 /// If the run responds far less, the gradient of a time average says nothing of the average, and one that would hold
-/// only for changes near rounding says nothing at all: those are Errors. Any other still describes this one trajectory,
-/// so it draws a warning, and the result is true.
+/// only for changes near rounding says nothing at all: those are UselessDerivatives. Any other still describes this one
+/// trajectory, so it draws a warning, and the result is true.
 [[nodiscard]] bool check_for_chaos(Study& study, const Response& response, const GradientPlan& plan,
                                    const Tensor& point, const Linearisation& found);
 

@@ -216,9 +216,9 @@ FitResult fit_case(const Case& subject, const Options& options, Reporter& report
   const std::vector<Array> targets = target_values(study.setup(), study.runner(twin_purpose));
   const Misfit misfit(rollout, plan.targets, targets);
   const SearchSpace space(plan, study.conditions());
-  study.begin(
-      {Output::fit_plot, Output::fit_target_plot, Output::fit_field_plot, Output::fit_values, Output::fit_record},
-      Output::fit_profile_trace, settings_of(plan, study.setup()));
+  study.begin({Output::fit_plot, Output::fit_target_plot, Output::fit_field_plot, Output::fit_profile_plot,
+               Output::fit_values, Output::fit_record},
+              Output::fit_profile_trace, settings_of(plan, study.setup()));
 
   FitRecord record(study, space, rollout.substitution());
   if (record.evaluations() > 0) {
@@ -232,10 +232,15 @@ FitResult fit_case(const Case& subject, const Options& options, Reporter& report
     const Stoppable stoppable(study.reporter(), study.folder().lock(), [] { return "; the fit is written"; });
     expect_stable_at(study, rollout, record.best_point(), "the fit's best point");
   }
+  const std::optional<std::string> fault = fault_of(study, rollout, record, reason);
+  if (!fault) {
+    record.set_errors(find_fit_errors(study, misfit, space, record.best_point()));
+    on_lead([&] { record.amend(because, costs_json(study.costs())); });
+  }
   if (study.setup().output.plots) draw_result(study, rollout, targets, record.best_point());
   warn_of_doubts(reason, record, reporter);
   const Result result = study.conclude(record.text(because));
-  if (const std::optional<std::string> fault = fault_of(study, rollout, record, reason)) {
+  if (fault) {
     reporter.note(result.summary.substr(0, result.summary.size() - 1));
     throw Error(*fault);
   }

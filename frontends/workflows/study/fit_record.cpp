@@ -14,6 +14,18 @@
 #include "frontends/workflows/output/ownership.h"
 
 namespace wholestep::workflows {
+namespace {
+
+std::string uncertainty_text(const Tensor& sigma) {
+  const std::span<const double> cells = sigma.array().values<double>();
+  const auto loose = std::ranges::count_if(cells, [](double cell) { return std::isinf(cell); });
+  if (loose > 0)
+    return sigma.ndim() == 0 ? "  (not determined)" : fmt::format("  ({} not determined)", counted(loose, "cell"));
+  const auto [least, most] = std::ranges::minmax(cells);
+  return sigma.ndim() == 0 ? fmt::format(" +- {:.2g}", least) : fmt::format(", +- {:.2g} to {:.2g}", least, most);
+}
+
+}  // namespace
 
 FitRecord::FitRecord(Study& study, const SearchSpace& space, const Substitution& substitution)
     : study_(study), space_(space), substitution_(substitution), start_(space.start()) {
@@ -97,19 +109,30 @@ std::int64_t FitRecord::evaluations() const {
   return evaluations_;
 }
 
+void FitRecord::set_errors(FitErrors errors) {
+  const std::scoped_lock lock(mutex_);
+  errors_ = std::move(errors);
+}
+
 void FitRecord::write(std::string_view stopped_because, const Json& more) {
   const std::scoped_lock lock(mutex_);
   save(stopped_because, more);
   write_plot();
 }
 
+void FitRecord::amend(std::string_view stopped_because, const Json& more) {
+  const std::scoped_lock lock(mutex_);
+  save(stopped_because, more);
+}
+
 void FitRecord::save(std::string_view stopped_because, const Json& more) {
   Json json = results(stopped_because);
+  if (errors_.statistics) json.update(statistics_json(*errors_.statistics));
   json.update(more);
   const Json record = study_.make_record(json);
   if (!std::exchange(has_saved_, true)) {
-    study_.folder().remove(
-        {Output::fit_plot, Output::fit_target_plot, Output::fit_field_plot, Output::fit_profile_trace});
+    study_.folder().remove({Output::fit_plot, Output::fit_target_plot, Output::fit_field_plot, Output::fit_profile_plot,
+                            Output::fit_profile_trace});
     if (study_.standing() == Standing::free) study_.folder().remove({Output::fit_values});
   }
   write_json(study_.folder().path(Output::fit_record), record);
@@ -154,6 +177,10 @@ void FitRecord::write_values() const {
   const Tensors values = best_values();
   io::Npz content;
   for (std::size_t i = 0; i < values.size(); ++i) content.arrays[plan().unknowns[i].input.name] = values[i].array();
+  for (const Input& input : substitution_.inputs()) {
+    if (input.is_field() && errors_.statistics)
+      content.arrays.try_emplace("uncertainty_" + input.name, errors_.statistics->uncertainties[input.name].array());
+  }
   io::write_npz(study_.folder().path(Output::fit_values), content);
 }
 
@@ -173,7 +200,8 @@ FitResult FitRecord::completed(Result result, std::string_view stopped_because) 
   const std::scoped_lock lock(mutex_);
   return {std::move(result), {names_of(substitution_.inputs()), best_values()},
           best_.loss,        named_diagnostics(best_.diagnostics, study_.setup().model),
-          losses_,           std::string(stopped_because)};
+          losses_,           std::string(stopped_because),
+          errors_.statistics};
 }
 
 std::string FitRecord::text(std::string_view stopped_because) const {
@@ -188,13 +216,15 @@ std::string FitRecord::text(std::string_view stopped_because) const {
     const std::string value =
         values[i].ndim() == 0 ? fmt::format("{: .10g}", least) : fmt::format(" from {:.4g} to {:.4g}", least, most);
     const bool bounded = least == unknown.lower || most == unknown.upper;
-    lines += fmt::format("  {:<16}{}{}\n", unknown.input.name, value, bounded ? "  (at a bound)" : "");
+    const std::string error =
+        errors_.statistics ? uncertainty_text(errors_.statistics->uncertainties[unknown.input.name]) : "";
+    lines += fmt::format("  {:<16}{}{}{}\n", unknown.input.name, value, error, bounded ? "  (at a bound)" : "");
   }
   const Json derived = derived_values();
   for (const auto& [name, value] : derived.items()) {
     lines += fmt::format("  {:<16}{: .10g}  (derived)\n", name, value.get<double>());
   }
-  return lines;
+  return lines + errors_.remarks;
 }
 
 }  // namespace wholestep::workflows

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "frontends/workflows/study/search_space.h"
-#include "frontends/workflows/study/study.h"
+#include "frontends/workflows/study/covariance.h"
 
 namespace wholestep::workflows {
 
@@ -34,8 +33,13 @@ class FitRecord {
   [[nodiscard]] Tensors best_diagnostics() const;
   [[nodiscard]] std::int64_t evaluations() const;
 
+  /// Those of the best point, once the search is over.
+  void set_errors(FitErrors errors);
+
   /// On the lead: writes the record, the fitted values and the plot of the course. `more` is added to the record.
   void write(std::string_view stopped_because, const Json& more = Json::object());
+  /// The same without the plot.
+  void amend(std::string_view stopped_because, const Json& more);
   /// Its members beyond those of every result.
   [[nodiscard]] FitResult completed(Result result, std::string_view stopped_because) const;
   /// For people, in a few lines.
@@ -69,6 +73,7 @@ class FitRecord {
   SavePace pace_;
   bool has_saved_ = false;
   Trial best_;
+  FitErrors errors_;
   std::int64_t evaluations_ = 0;
   std::vector<double> losses_;
   /// The best value so far of each free number, at each iteration.

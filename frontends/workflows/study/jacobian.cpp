@@ -140,6 +140,12 @@ Jacobian::Jacobian(Study& study, const Response& response, const Tensor& point, 
   if (seeds_.mode == Mode::reverse) method_["reversal"] = reversal_json(study.last_report(), study.setup().steps);
 }
 
+Jacobian::Jacobian(Study& study, const Response& response, const Tensor& point, std::int64_t outputs, Mode mode)
+    : inputs_(point.size()),
+      outputs_(outputs),
+      seeds_(plan_seeds(mode, inputs_, outputs_)),
+      products_(compile_products(study, response, mode, point, {seeds_.batch, seeds_.directions})) {}
+
 Linearisation Jacobian::operator()(const Tensor& point, const std::function<void(std::int64_t)>& progress) const {
   const bool forward = seeds_.mode == Mode::forward;
   const std::int64_t width = forward ? outputs_ : inputs_;

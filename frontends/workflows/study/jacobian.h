@@ -55,6 +55,8 @@ class Jacobian {
  public:
   /// Settles the mode, reports it, and compiles for points like this one.
   Jacobian(Study& study, const Response& response, const Tensor& point, std::int64_t outputs);
+  /// In this mode whatever the options say, and with no report.
+  Jacobian(Study& study, const Response& response, const Tensor& point, std::int64_t outputs, Mode mode);
 
   /// The derivatives have a row for each output. `progress` hears how many directions are done.
   [[nodiscard]] Linearisation operator()(const Tensor& point,

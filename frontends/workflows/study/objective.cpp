@@ -26,14 +26,21 @@ Array run_twin(const Twin& twin, const Observable& observable, const Setup& setu
   return reshape(values, observable.shape).array();
 }
 
+Tensor stored_values(const InitialField& stored, const Observable& observable) {
+  return make_field(stored, {.system = {.domain = observable.axes}}, DType::float64);
+}
+
 Array value_of(const Target& target, const Setup& setup, const Runner& run) {
   if (const auto* number = std::get_if<double>(&target.value)) return Array::scalar(*number);
   if (const auto* twin = std::get_if<Twin>(&target.value)) return run_twin(*twin, target.observable, setup, run);
-  return make_field(std::get<InitialField>(target.value), setup.model, DType::float64).array();
+  return stored_values(std::get<InitialField>(target.value), target.observable).array();
 }
 
 /// What turns a difference from the target into a residual.
-double factor_of(const Target& target, const Array& values) {
+Tensor factor_of(const Target& target, const Array& values) {
+  if (const auto* sigma = std::get_if<double>(&target.sigma)) return 1 / *sigma;
+  if (const auto* sigmas = std::get_if<InitialField>(&target.sigma))
+    return 1 / stored_values(*sigmas, target.observable);
   if (target.weight) return std::sqrt(*target.weight);
   const double norm = norm_of(values.values<double>());
   return 1 / (norm > 0 ? norm : std::sqrt(values.size()));
@@ -78,12 +85,15 @@ std::vector<Array> target_values(const Setup& setup, const Runner& run) {
 
 Settings settings_of_targets(const Setup& setup) {
   Settings settings{{"time.average_after", to_toml(setup.average_after)}};
-  for (const auto& [observable, value, weight] : setup.fit->targets) {
+  for (const auto& [observable, value, weight, sigma] : setup.fit->targets) {
     const std::string key = "fit.target." + observable.name;
     if (weight) settings["fit.weight." + observable.name] = to_toml(*weight);
+    if (const auto* number = std::get_if<double>(&sigma)) settings["fit.sigma." + observable.name] = to_toml(*number);
+    if (const auto* field = std::get_if<InitialField>(&sigma))
+      settings["fit.sigma." + observable.name] = setting_of(*field, stored_values(*field, observable)).second;
     if (const auto* number = std::get_if<double>(&value)) settings[key] = to_toml(*number);
     if (const auto* field = std::get_if<InitialField>(&value)) {
-      settings[key] = setting_of(*field, make_field(*field, setup.model, DType::float64)).second;
+      settings[key] = setting_of(*field, stored_values(*field, observable)).second;
     }
     const auto* twin = std::get_if<Twin>(&value);
     for (std::size_t i = 0; twin != nullptr && i < twin->inputs.size(); ++i) {
@@ -97,7 +107,7 @@ Misfit::Misfit(Rollout rollout, const std::vector<Target>& targets, const std::v
     : rollout_(std::move(rollout)), targets_(pack({values.begin(), values.end()})) {
   Tensors factors;
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    factors.push_back(full(values[i].shape(), factor_of(targets[i], values[i])));
+    factors.push_back(broadcast_to(factor_of(targets[i], values[i]), values[i].shape()));
   }
   factors_ = pack(factors);
 }
@@ -112,9 +122,7 @@ Evaluation Misfit::loss(const Tensor& point, const Conditions& conditions) const
   return {0.5 * sum(square(values), 0, true), diagnostics};
 }
 
-bool GradientPlan::averages() const {
-  return std::ranges::count(observables, Observable::Kind::time_average, &Observable::kind) > 0;
-}
+bool GradientPlan::averages() const { return std::ranges::any_of(observables, &Observable::is_average); }
 
 GradientPlan plan_gradient(const GradientRequest& request, const Setup& setup) {
   GradientPlan plan{request.of, find_observables(request.of, setup),

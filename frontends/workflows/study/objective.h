@@ -20,8 +20,8 @@ inline constexpr const char* twin_purpose = "Twin of the case";
 [[nodiscard]] std::vector<Array> target_values(const Setup& setup, const Runner& run);
 
 /// How far a run is from the targets of a fit. The loss is half the sum over every value of every target of
-/// weight * (observed - target)^2, so with weights of 1 / sigma^2 it is half of chi squared. By default a weight is
-/// 1 / sum(target^2), so that neither units nor the size of the grid matter.
+/// weight * (observed - target)^2. With a sigma the weight is 1 / sigma^2, and the loss half of chi squared. By default
+/// a weight is 1 / sum(target^2), so that neither units nor the size of the grid matter.
 class Misfit {
  public:
   /// The rollout observes what the targets are of, and there is a value for each.
@@ -31,6 +31,8 @@ class Misfit {
   [[nodiscard]] Evaluation residuals(const Tensor& point, const Conditions& conditions) const;
   [[nodiscard]] Evaluation loss(const Tensor& point, const Conditions& conditions) const;
   [[nodiscard]] std::int64_t residual_count() const { return targets_.size(); }
+  /// What turns each difference from a target into a residual.
+  [[nodiscard]] const Tensor& factors() const { return factors_; }
 
  private:
   Rollout rollout_;

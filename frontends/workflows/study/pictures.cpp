@@ -117,16 +117,52 @@ void draw_gradient(const Study& study, const std::string& objective, const std::
                            Output::gradient_field_plot, fields);
 }
 
+void add_point(io::Curve& curve, double x, const TimeAverage& average) {
+  curve.x.push_back(x);
+  curve.y.push_back(average.mean);
+  curve.lower.push_back(average.mean - average.error);
+  curve.upper.push_back(average.mean + average.error);
+}
+
+void draw_sensitivity(const Study& study, const GradientPlan& plan, const Sensitivity& found) {
+  std::vector<io::Chart> charts;
+  for (std::size_t i = 0; i < plan.inputs.size(); ++i) {
+    const io::Curve& runs = found.responses[i];
+    const auto [slope, error, step] = found.slopes[i];
+    const double x = estimate_from(runs.x).mean;
+    const double y = estimate_from(runs.y).mean;
+    io::Curve line{fmt::format("slope {:.4g} ± {:.2g}", slope, error)};
+    for (const double at : {runs.x.front(), x, runs.x.back()})
+      add_point(line, at, {y + slope * (at - x), error * (at - x)});
+    charts.push_back({plan.inputs[i].name, plan.objective, {line, runs}});
+  }
+  io::write_chart_plot(study.folder().path(Output::gradient_plot), study.setup().name() + ": an ensemble of runs",
+                       charts);
+}
+
 void draw_targets(const Study& study, const std::vector<Array>& targets, const Tensors& results) {
   std::vector<io::BarChart> numbers;
   std::vector<LabelledField> fields;
+  std::vector<io::Chart> profiles;
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const Observable& observable = study.setup().fit->targets[i].observable;
     if (observable.shape.empty()) {
       numbers.push_back({observable.name, {{"target", targets[i].item()}, {"result", results[i].item()}}});
-    } else {
+    } else if (observable.kind == Observable::Kind::last_field) {
       fields = joined(std::move(fields), comparison_of(observable.name, targets[i], results[i]));
+    } else if (observable.axes.size() == 1) {
+      const auto curve = [&](const std::string& label, const Array& values) {
+        return io::Curve{
+            label, observable.axes[0].points(), {values.values<double>().begin(), values.values<double>().end()}};
+      };
+      profiles.push_back({observable.axes[0].name,
+                          observable.name,
+                          {curve("target", targets[i]), curve("result", results[i].array())}});
     }
+  }
+  if (!profiles.empty()) {
+    io::write_chart_plot(study.folder().path(Output::fit_profile_plot),
+                         study.setup().name() + ": the fit beside its targets", profiles);
   }
   write_numbers_and_fields(study, "the fit beside its targets", Output::fit_target_plot, numbers,
                            Output::fit_field_plot, fields);
@@ -136,12 +172,13 @@ void draw_uncertainties(const Study& study, const std::vector<Uncertainty>& unce
   std::vector<io::Chart> profiles;
   std::vector<io::Chart> distributions;
   for (const Uncertainty& uncertainty : uncertainties) {
-    if (uncertainty.is_profile()) {
-      profiles = joined(std::move(profiles), charts_of_profile(uncertainty, profile_axis(study.setup().model)));
-    } else {
+    if (uncertainty.objective.axes.size() == 1) {
+      profiles = joined(std::move(profiles), charts_of_profile(uncertainty, uncertainty.objective.axes.front()));
+    } else if (!uncertainty.is_profile()) {
       distributions.push_back(distribution_of(uncertainty.objective.name, uncertainty.spreads.front()));
     }
   }
+  if (profiles.empty() && distributions.empty()) return;
   io::write_chart_plot(study.folder().path(Output::uq_plot), study.setup().name() + ": uncertainty",
                        joined(profiles, distributions));
 }

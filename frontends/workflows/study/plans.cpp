@@ -17,6 +17,10 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 /// A standard deviation needs two samples. All are kept, and this many already give it to a few parts in 10,000.
 constexpr std::int64_t least_samples = 2;
 constexpr std::int64_t most_samples = 10'000'000;
+constexpr std::int64_t most_covariance_rows = 4096;
+/// A cubic is fitted to an ensemble, and the scatter about it must mean something.
+constexpr std::int64_t least_runs = 8;
+constexpr std::int64_t most_runs = 10'000;
 
 double fraction(const Key& key) {
   const double value = key.non_negative_real();
@@ -96,20 +100,33 @@ Twin read_twin(const Key& table, const Catalogue& catalogue) {
 
 decltype(Target::value) read_target(const Key& value, const Observable& observable, const Catalogue& catalogue) {
   if (!value.contents().empty() && value["twin"].given()) return read_twin(value["twin"], catalogue);
-  if (observable.kind == Observable::Kind::last_field) return read_stored_field(value, observable.name);
+  if (!observable.shape.empty()) return read_stored_field(value, observable.name);
   return value.real();
 }
 
-std::vector<Target> read_targets(const Key& values, const Key& weights, const Model& model,
+decltype(Target::sigma) read_sigma(const Key& sigma, const Observable& observable) {
+  if (!sigma.given()) return {};
+  if (observable.shape.empty() || sigma.contents().empty()) return sigma.positive_real();
+  InitialField stored = read_stored_field(sigma, observable.name);
+  stored.positive = true;
+  return stored;
+}
+
+std::vector<Target> read_targets(const Key& values, const Key& weights, const Key& sigmas, const Model& model,
                                  const Catalogue& catalogue) {
   std::vector<Target> targets;
   for (const Observable& observable : observables_of(model)) {
     const Key value = values[observable.name];
     const Key weight = weights[observable.name];
+    const Key sigma = sigmas[observable.name];
+    if (weight.given() && sigma.given())
+      sigma.refuse("sets the weight to 1/sigma^2, so leave out fit.weight." + observable.name);
     if (value.given()) {
-      targets.push_back({observable, read_target(value, observable, catalogue), optional_positive_real(weight)});
-    } else if (weight.given()) {
-      weight.refuse(fmt::format("has nothing to weigh, as there is no fit.target.{}", observable.name));
+      targets.push_back({observable, read_target(value, observable, catalogue), optional_positive_real(weight),
+                         read_sigma(sigma, observable)});
+    } else if (weight.given() || sigma.given()) {
+      (weight.given() ? weight : sigma)
+          .refuse(fmt::format("has nothing to weigh, as there is no fit.target.{}", observable.name));
     }
   }
   if (targets.empty()) values.refuse_later("must name a diagnostic or a field");
@@ -131,8 +148,19 @@ FitPlan read_fit_plan(const Key& fit, const Model& model, const Catalogue& catal
           .goal = fit["goal"].defaults_to(0.0).non_negative_real(),
           .learning_rate = fit["learning_rate"].defaults_to(0.05).positive_real(),
           .weight_decay = fit["weight_decay"].defaults_to(0.01).non_negative_real(),
+          .covariance_limit = fit["covariance_limit"].defaults_to(256).integer(0, most_covariance_rows),
           .unknowns = read_unknowns(fit["free"], catalogue),
-          .targets = read_targets(fit["target"], fit["weight"], model, catalogue)};
+          .targets = read_targets(fit["target"], fit["weight"], fit["sigma"], model, catalogue)};
+}
+
+GradPlan read_grad_plan(const Key& grad, const Catalogue& catalogue) {
+  GradPlan plan;
+  plan.method = grad["method"].defaults_to(plan.method).one_of({"auto", "derivative", "ensemble"});
+  plan.runs = grad["runs"].defaults_to(plan.runs).integer(least_runs, most_runs);
+  if (!grad["step"].given()) return plan;
+  for (const auto& [input, key] : mentions_in(grad["step"], catalogue, Fields::refused))
+    plan.steps.emplace_back(input, key.positive_real());
+  return plan;
 }
 
 UqPlan read_uq_plan(const Key& uq, const Model& model, const Catalogue& catalogue) {
@@ -162,6 +190,7 @@ std::vector<Observable> FitPlan::observables() const {
 
 void read_studies(Config& deck, Setup& setup) {
   setup.numbers = deck.named_numbers();
+  if (deck["grad"].given()) setup.grad = read_grad_plan(deck["grad"], Catalogue(setup));
   if (deck["fit"].given()) setup.fit = read_fit_plan(deck["fit"], setup.model, Catalogue(setup));
   if (deck["uq"].given()) setup.uq = read_uq_plan(deck["uq"], setup.model, Catalogue(setup));
 }

@@ -10,8 +10,8 @@
 #include "frontends/workflows/case/initial_field.h"
 #include "frontends/workflows/study/quantities.h"
 
-// The tables [fit] and [uq]. Files that they name are not opened here, since a run of the same deck may be what makes
-// them.
+// The tables [grad], [fit] and [uq]. Files that they name are not opened here, since a run of the same deck may be what
+// makes them.
 
 namespace wholestep::workflows {
 
@@ -39,7 +39,11 @@ struct Twin {
 struct Target {
   Observable observable;
   std::variant<double, InitialField, Twin> value;
+  /// It has at most one of these. The second is the standard error of its values.
   std::optional<double> weight;
+  std::variant<std::monostate, double, InitialField> sigma;
+
+  [[nodiscard]] bool has_sigma() const { return sigma.index() != 0; }
 };
 
 struct FitPlan {
@@ -51,12 +55,24 @@ struct FitPlan {
   double goal = 0;
   double learning_rate = 0;
   double weight_decay = 0;
+  /// The most unknowns, counting each cell of a field, for which it finds uncertainties.
+  std::int64_t covariance_limit = 0;
   /// Numbers come before fields. There are none in a deck that has targets only for the sake of their misfit.
   std::vector<Unknown> unknowns;
   std::vector<Target> targets;
 
   [[nodiscard]] std::vector<Input> inputs() const;
   [[nodiscard]] std::vector<Observable> observables() const;
+};
+
+/// How `grad` treats a time average.
+struct GradPlan {
+  /// "auto", "derivative" or "ensemble".
+  std::string method = "auto";
+  /// For each input.
+  std::int64_t runs = 16;
+  /// How far to move an input, where the deck says so.
+  std::vector<std::pair<Input, double>> steps;
 };
 
 struct UqPlan {

@@ -16,8 +16,14 @@ namespace wholestep::workflows {
 namespace {
 
 void append(std::vector<Observable>& items, const std::vector<std::string>& names, Observable::Kind kind,
-            const Shape& shape, const std::string& prefix = "") {
-  for (std::size_t i = 0; i < names.size(); ++i) items.push_back({prefix + names[i], kind, i, shape});
+            const std::vector<Axis>& axes, const std::string& prefix = "") {
+  for (std::size_t i = 0; i < names.size(); ++i)
+    items.push_back({prefix + names[i], kind, i, Domain(axes).shape(), axes});
+}
+
+const Axis& profile_axis(const Model& model) {
+  const auto found = std::ranges::find_if(model.axes(), [](const Axis& axis) { return axis.size > 1; });
+  return found == model.axes().end() ? model.axes().front() : *found;
 }
 
 template <class Item>
@@ -66,20 +72,27 @@ std::vector<Observable> objectives_of(const Model& model) {
 
 std::vector<Observable> observables_of(const Model& model) {
   std::vector<Observable> observables = objectives_of(model);
-  append(observables, names_of(model.system.all_fields()), Observable::Kind::last_field, model.shape());
-  return observables;
+  append(observables, names_of(model.system.all_fields()), Observable::Kind::last_field, model.axes());
+  return joined(observables, profiles_of(model));
 }
 
 std::vector<Observable> profiles_of(const Model& model) {
   std::vector<Observable> profiles;
-  append(profiles, names_of(model.system.all_fields()), Observable::Kind::profile, {profile_axis(model).size},
+  for (std::size_t i = 0; const Profile& profile : model.system.profiles) {
+    std::vector<Axis> axes = model.axes();
+    std::erase_if(axes, [&](const Axis& axis) { return std::ranges::count(profile.axes, axis.name) == 0; });
+    const Shape shape = Domain(axes).shape();
+    profiles.push_back({profile.name, Observable::Kind::last_profile, i, shape, axes});
+    profiles.push_back({"average_" + profile.name, Observable::Kind::average_profile, i++, shape, axes});
+  }
+  append(profiles, names_of(model.system.all_fields()), Observable::Kind::field_profile, {profile_axis(model)},
          "profile_");
+  // A name that the system has taken for its own keeps that meaning.
+  const std::vector<std::string> taken = joined(names_of(model.system.profiles), names_of(model.diagnostics()));
+  std::erase_if(profiles, [&](const Observable& each) {
+    return each.kind != Observable::Kind::last_profile && std::ranges::count(taken, each.name) > 0;
+  });
   return profiles;
-}
-
-const Axis& profile_axis(const Model& model) {
-  const auto found = std::ranges::find_if(model.axes(), [](const Axis& axis) { return axis.size > 1; });
-  return found == model.axes().end() ? model.axes().front() : *found;
 }
 
 bool shapes_geometry(const Input& input, const Model& model) {

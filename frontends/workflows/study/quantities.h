@@ -34,23 +34,26 @@ struct Input {
 };
 
 struct Observable {
-  enum class Kind { last_value, time_average, last_field, profile };
+  /// A field has a profile along one axis, and a system may have others of its own.
+  enum class Kind { last_value, time_average, last_field, field_profile, last_profile, average_profile };
 
   std::string name;
   Kind kind = Kind::last_value;
-  /// Among the model's diagnostics, or its fields.
+  /// Among the model's diagnostics, its fields, or its profiles.
   std::size_t index = 0;
   Shape shape;
+  std::vector<Axis> axes;
+
+  [[nodiscard]] bool is_average() const { return kind == Kind::time_average || kind == Kind::average_profile; }
 };
 
 /// Each diagnostic at the last step, and then each as "average_<name>".
 [[nodiscard]] std::vector<Observable> objectives_of(const Model& model);
-/// The objectives, and then the last fields.
-[[nodiscard]] std::vector<Observable> observables_of(const Model& model);
-/// Each last field as "profile_<name>", which is its mean over all axes but one.
+/// The system's at the last step and as "average_<name>". Then each last field as "profile_<name>", which is its mean
+/// over all axes but the first with more than one point.
 [[nodiscard]] std::vector<Observable> profiles_of(const Model& model);
-/// That one: the first with more than one point.
-[[nodiscard]] const Axis& profile_axis(const Model& model);
+/// The objectives, the last fields and the profiles.
+[[nodiscard]] std::vector<Observable> observables_of(const Model& model);
 
 [[nodiscard]] bool shapes_geometry(const Input& input, const Model& model);
 

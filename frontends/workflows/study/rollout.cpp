@@ -25,9 +25,9 @@ Rollout::Rollout(const Setup& setup, std::vector<Input> inputs, std::vector<Obse
       observables_(std::move(observables)),
       free_fields_(start == StartsFrom::any_fields || std::ranges::any_of(substitution_.inputs(), &Input::is_field)) {
   for (const Observable& observable : observables_) {
-    if (observable.kind != Observable::Kind::time_average) continue;
+    if (!observable.is_average()) continue;
     expect_steps_to_average(setup, observable);
-    averaged_.push_back(observable.index);
+    averaged_.push_back(observable);
   }
 }
 
@@ -52,12 +52,18 @@ Observed Rollout::observe(const Tensor& point, const Conditions& moved) const {
   const auto field = [&](std::size_t index) { return evolution.fields(state, moved.parameters).at(index); };
   Tensors values;
   auto next_sum = sums.begin();
-  for (const auto& [name, kind, index, shape] : observables_) {
+  for (const auto& [name, kind, index, shape, axes] : observables_) {
     switch (kind) {
       case Observable::Kind::last_value: values.push_back(diagnostics.at(index)); break;
-      case Observable::Kind::time_average: values.push_back(*next_sum++ / (moved.steps - moved.average_after)); break;
+      case Observable::Kind::time_average:
+      case Observable::Kind::average_profile:
+        values.push_back(*next_sum++ / (moved.steps - moved.average_after));
+        break;
       case Observable::Kind::last_field: values.push_back(field(index)); break;
-      case Observable::Kind::profile: values.push_back(profile_of(field(index), shape)); break;
+      case Observable::Kind::last_profile:
+        values.push_back(evolution.profiles(state, moved.parameters).at(index));
+        break;
+      case Observable::Kind::field_profile: values.push_back(profile_of(field(index), shape)); break;
     }
   }
   return {values, diagnostics};
@@ -66,19 +72,24 @@ Observed Rollout::observe(const Tensor& point, const Conditions& moved) const {
 // One loop covers the steps before the window and those in it. Two in a row would have to share the memory that
 // reverse mode may keep, without knowing their lengths.
 Rollout::Tally Rollout::run(const Evolution& evolution, const Conditions& conditions) const {
-  const Tally start{evolution.start(conditions.fields, conditions.parameters), Tensors(averaged_.size(), 0.0)};
+  Tally start{evolution.start(conditions.fields, conditions.parameters), {}};
+  for (const Observable& average : averaged_) start.sums.push_back(zeros(average.shape));
   const auto whole = [&](const Tally& tally) { return evolution.with_fixed_fields(tally.state, start.state); };
   const Tally last = scan(conditions.steps, start, [&](const Tally& before, const Tensor& index) -> Tally {
     const Tensors state = evolution.step(whole(before), conditions.parameters, conditions.dt);
     if (averaged_.empty()) return {state, {}};
-    const auto add = [&] { return sums_with(evolution.diagnostics(state, conditions.parameters), before.sums); };
+    const auto add = [&] { return sums_with(evolution, state, conditions.parameters, before.sums); };
     return {state, cond(index >= conditions.average_after, add, [&] { return before.sums; })};
   });
   return {whole(last), last.sums};
 }
 
-Tensors Rollout::sums_with(const Tensors& diagnostics, Tensors sums) const {
-  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = sums[i] + diagnostics.at(averaged_[i]);
+Tensors Rollout::sums_with(const Evolution& evolution, const Tensors& state, const Tensors& parameters,
+                           Tensors sums) const {
+  const Tensors diagnostics = evolution.diagnostics(state, parameters);
+  const Tensors profiles = evolution.profiles(state, parameters);
+  for (std::size_t i = 0; i < sums.size(); ++i)
+    sums[i] = sums[i] + (averaged_[i].shape.empty() ? diagnostics : profiles).at(averaged_[i].index);
   return sums;
 }
 

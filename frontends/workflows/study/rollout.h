@@ -46,18 +46,18 @@ class Rollout {
  private:
   struct Tally {
     Tensors state;
-    /// Of the averaged diagnostics, in float64 since there may be millions of terms.
+    /// Of the observables that are averaged, in float64 since there may be millions of terms.
     Tensors sums;
   };
 
   [[nodiscard]] Tally run(const Evolution& evolution, const Conditions& conditions) const;
-  [[nodiscard]] Tensors sums_with(const Tensors& diagnostics, Tensors sums) const;
+  [[nodiscard]] Tensors sums_with(const Evolution& evolution, const Tensors& state, const Tensors& parameters,
+                                  Tensors sums) const;
 
   Evolution evolution_;
   Substitution substitution_;
   std::vector<Observable> observables_;
-  /// The index of each diagnostic that is averaged.
-  std::vector<std::size_t> averaged_;
+  std::vector<Observable> averaged_;
   bool free_fields_;
 };
 

@@ -25,7 +25,7 @@ struct Uncertainty {
   /// One, or for a profile one at each of its points.
   std::vector<Spread> spreads;
 
-  [[nodiscard]] bool is_profile() const { return objective.kind == Observable::Kind::profile; }
+  [[nodiscard]] bool is_profile() const { return !objective.shape.empty(); }
   [[nodiscard]] bool has_linear_estimate() const {
     return std::ranges::none_of(spreads, [](const Spread& spread) { return std::isnan(spread.linear_sigma); });
   }

@@ -19,6 +19,7 @@ class SearchSpace {
   [[nodiscard]] const Tensor& start() const { return start_; }
   [[nodiscard]] Bounds<Tensor> bounds() const { return {lower_ / scales_, upper_ / scales_}; }
 
+  [[nodiscard]] const Tensor& scales() const { return scales_; }
   [[nodiscard]] double scale(std::size_t coordinate) const { return scales_.array().values<double>()[coordinate]; }
 
   /// The response as a function of these coordinates.

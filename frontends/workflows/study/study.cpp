@@ -67,8 +67,8 @@ Json Study::make_record(Json results) {
 }
 
 void Study::check_initial_fields() {
-  const Program check =
-      add_program(first_observation_purpose, first_observation(setup_), conditions_.fields, conditions_.parameters);
+  const Program check = add_program(first_observation_purpose, first_observation(setup_), placement_.compile,
+                                    conditions_.fields, conditions_.parameters);
   const Observation seen = check(conditions_.fields, conditions_.parameters);
   first_diagnostics_ = seen.diagnostics;
   warn_of_lost_detail(setup_, conditions_.fields, seen.fields, reporter_);

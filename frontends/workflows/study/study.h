@@ -24,7 +24,7 @@ inline constexpr const char* was_interrupted = "interrupted";
 /// The one setting of a study that --resume may change.
 inline constexpr const char* iterations_key = "fit.iterations";
 
-/// What grad, fit and uq share: a case, the right to write its results, and the account of what was spent on it.
+/// What grad, fit, uq and scan share: a case, the right to write its results, and the account of what was spent on it.
 class Study {
  public:
   Study(const Case& subject, const Options& options, Use use, Reporter& reporter);
@@ -56,7 +56,7 @@ class Study {
   /// Compiles `function` for arguments like these, and returns it as a function whose calls count as stepping.
   template <class Function, class... Arguments>
   [[nodiscard]] auto compile(std::string purpose, Function function, const Arguments&... arguments) {
-    const Program program = add_program(std::move(purpose), std::move(function), arguments...);
+    const Program program = add_program(std::move(purpose), std::move(function), placement_.compile, arguments...);
     return [this, program](const Arguments&... values) {
       const Stopwatch stopwatch;
       auto result = program(values...);
@@ -64,6 +64,18 @@ class Study {
       return result;
     };
   }
+  /// The same with other options, for a caller that keeps the time itself.
+  template <class Function, class... Arguments>
+  Program<Function> add_program(std::string purpose, Function function, const CompileOptions& options,
+                                const Arguments&... arguments) {
+    const Stopwatch stopwatch;
+    Program program(std::move(function), options);
+    program.prepare(arguments...);
+    compile_seconds_ += stopwatch.seconds();
+    programs_.push_back({std::move(purpose), [program] { return program.report(); }});
+    return program;
+  }
+  void add_stepping(double seconds) { stepping_seconds_ += seconds; }
   /// For runs that are made once.
   [[nodiscard]] Runner runner(const std::string& purpose);
   /// Of the program that was compiled last.
@@ -78,16 +90,6 @@ class Study {
     std::string purpose;
     std::function<Report()> report;
   };
-
-  template <class Function, class... Arguments>
-  Program<Function> add_program(std::string purpose, Function function, const Arguments&... arguments) {
-    const Stopwatch stopwatch;
-    Program program(std::move(function), placement_.compile);
-    program.prepare(arguments...);
-    compile_seconds_ += stopwatch.seconds();
-    programs_.push_back({std::move(purpose), [program] { return program.report(); }});
-    return program;
-  }
 
   [[nodiscard]] Standing standing_of(Output witness) const;
   void check_initial_fields();

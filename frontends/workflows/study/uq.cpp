@@ -80,8 +80,10 @@ Json spread_json(const Spread& spread, const UqPlan& plan) {
 }
 
 /// The entries of a single number, with an array in place of each value.
-Json profile_json(const Uncertainty& profile, const Axis& axis, const UqPlan& plan) {
-  Json json{{"axis", axis.name}, {"points", axis.points()}};
+Json profile_json(const Uncertainty& profile, const UqPlan& plan) {
+  const std::vector<Axis>& axes = profile.objective.axes;
+  Json json = axes.size() == 1 ? Json{{"axis", axes.front().name}, {"points", axes.front().points()}}
+                               : Json{{"axes", names_of(axes)}, {"shape", profile.objective.shape}};
   for (const Spread& spread : profile.spreads) {
     const Json entries = spread_json(spread, plan).flatten();
     for (const auto& [pointer, value] : entries.items()) json[Json::json_pointer(pointer)].push_back(value);
@@ -92,9 +94,8 @@ Json profile_json(const Uncertainty& profile, const Axis& axis, const UqPlan& pl
 void write_record(Study& study, const std::vector<Uncertainty>& uncertainties, const UqPlan& plan) {
   Json json;
   for (const Uncertainty& uncertainty : uncertainties) {
-    json[uncertainty.objective.name] = uncertainty.is_profile()
-                                           ? profile_json(uncertainty, profile_axis(study.setup().model), plan)
-                                           : spread_json(uncertainty.spreads.front(), plan);
+    json[uncertainty.objective.name] =
+        uncertainty.is_profile() ? profile_json(uncertainty, plan) : spread_json(uncertainty.spreads.front(), plan);
   }
   json.update({{"samples", plan.samples},
                {"seed", plan.seed},
@@ -105,21 +106,25 @@ void write_record(Study& study, const std::vector<Uncertainty>& uncertainties, c
 }
 
 /// The point where it is least certain stands for a profile.
-std::string table_row(const Uncertainty& uncertainty, const Axis& axis) {
+std::string table_row(const Uncertainty& uncertainty) {
   const std::vector<Spread>& spreads = uncertainty.spreads;
   const auto widest = std::ranges::max_element(spreads, {}, [](const Spread& spread) { return spread.sampled.sigma; });
   const auto [mean, mean_error, sigma, sigma_error] = widest->sampled;
-  const double point = axis.points()[widest - spreads.begin()];
+  std::string place;
+  for (std::int64_t stride = std::ssize(spreads); const Axis& axis : uncertainty.objective.axes) {
+    stride /= axis.size;
+    place += fmt::format(" {} = {:.3g}", axis.name, axis.points()[(widest - spreads.begin()) / stride % axis.size]);
+  }
   return fmt::format("{:<24}{:<14.6g}{:<14}{:<25}{:.4g} +- {:.2g}{}\n", uncertainty.objective.name, widest->value,
                      std::isnan(widest->linear_sigma) ? "none" : fmt::format("{:.4g}", widest->linear_sigma),
                      fmt::format("{:.6g} +- {:.2g}", mean, mean_error), sigma, sigma_error,
-                     uncertainty.is_profile() ? fmt::format("  (largest, at {} = {:.3g})", axis.name, point) : "");
+                     uncertainty.is_profile() ? "  (largest, at" + place + ")" : "");
 }
 
-std::string table_of(const std::vector<Uncertainty>& uncertainties, const Model& model) {
+std::string table_of(const std::vector<Uncertainty>& uncertainties) {
   std::string table =
       fmt::format("{:<24}{:<14}{:<14}{:<25}{}\n", "", "value", "linear sigma", "sampled mean", "sampled sigma");
-  for (const Uncertainty& uncertainty : uncertainties) table += table_row(uncertainty, profile_axis(model));
+  for (const Uncertainty& uncertainty : uncertainties) table += table_row(uncertainty);
   if (std::ranges::all_of(uncertainties, &Uncertainty::has_linear_estimate)) return table;
   return table + "there is no linear estimate where the run is chaotic, or an input moves a step H()\n";
 }
@@ -153,8 +158,11 @@ UqResult uq_of_case(const Case& subject, const Options& options, Reporter& repor
     study.folder().remove({Output::uq_samples, Output::uq_plot});
     if (study.setup().output.plots) draw_uncertainties(study, uncertainties);
   });
-  UqResult result{study.conclude(table_of(uncertainties, study.setup().model)), names_of(plan.inputs)};
-  for (const auto& [objective, spreads] : uncertainties) result.spreads[objective.name] = spreads;
+  UqResult result{study.conclude(table_of(uncertainties)), names_of(plan.inputs)};
+  for (const auto& [objective, spreads] : uncertainties) {
+    result.spreads[objective.name] = spreads;
+    result.shapes[objective.name] = objective.shape;
+  }
   return result;
 }
 

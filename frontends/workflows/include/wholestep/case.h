@@ -58,10 +58,23 @@ struct Supplied {
 /// For a deck in memory, or one from which the caller has read keys of its own.
 [[nodiscard]] Case load(Config deck, const Supplied& supplied = {});
 
+/// A mean over time, with a standard error that allows for the correlation of the samples.
+struct Average {
+  Tensor mean;
+  Tensor error;
+  /// These two are only for a diagnostic. The verdict is "settled", "drifting" or "too short".
+  double correlation_time = 0;
+  std::string verdict;
+};
+
 struct RunResult : Result {
   Frame last;
   /// If the observer stopped the run: where, and how to go on.
   std::optional<std::string> interruption;
+  /// If the deck sets time.average_after: of each diagnostic, each profile, and any "spectrum_" and a field.
+  std::map<std::string, Average> averages;
+  /// Where those spectra lie.
+  std::vector<double> wavenumbers;
 };
 
 /// A run that is refused or that fails throws, and leaves what is needed to resume it.
@@ -81,10 +94,28 @@ struct GradResult : Result {
   Diagnostics diagnostics;
   /// Whether the derivatives hold only for changes far below a percent.
   bool is_chaotic = false;
+  /// Only if they come from an ensemble of runs: the standard errors of the value, and of each derivative.
+  double value_error = 0;
+  std::map<std::string, double> errors;
 };
 
 GradResult grad(const Case& subject, const GradientRequest& request, const Options& options = {},
                 const Observer& observer = {});
+
+/// How well a fit meets its targets, and how well those determine its unknowns.
+struct FitStatistics {
+  /// A target whose sigma had to be estimated adds its own degrees of freedom, and so tests nothing.
+  double chi_squared = 0;
+  std::int64_t degrees_of_freedom = 0;
+  /// From the residuals, for each target that the deck gives no sigma.
+  std::map<std::string, double> estimated_sigmas;
+  /// The standard uncertainty of each free number and field. It is infinite where the targets do not determine it.
+  NamedTensors uncertainties;
+  /// The free numbers, in the order of the rows and columns of these two.
+  std::vector<std::string> numbers;
+  Tensor covariance;
+  Tensor correlations;
+};
 
 struct FitResult : Result {
   /// The free numbers and fields at the best point, and the loss and the last diagnostics there.
@@ -94,6 +125,8 @@ struct FitResult : Result {
   /// At the start, and after each iteration.
   std::vector<double> losses;
   std::string stopped_because;
+  /// If there are none, the summary says why.
+  std::optional<FitStatistics> statistics;
 };
 
 /// As the deck's [fit] asks.
@@ -122,10 +155,37 @@ struct UqResult : Result {
   std::vector<std::string> inputs;
   /// For each objective one spread, or for a profile one at each of its points.
   std::map<std::string, std::vector<Spread>> spreads;
+  /// Of each objective.
+  std::map<std::string, Shape> shapes;
 };
 
 /// As the deck's [uq] asks.
 UqResult uq(const Case& subject, const Options& options = {}, const Observer& observer = {});
+
+/// A number that a study can vary, and the values to give it.
+struct ScanAxis {
+  std::string name;
+  std::vector<double> values;
+};
+
+/// From "alpha=0.1,1,5", or from "alpha=0.5:2:4" for 4 evenly spaced values. Any other text is an InputError.
+[[nodiscard]] ScanAxis parse_scan_axis(const std::string& text);
+
+struct LabelledArray {
+  std::vector<std::string> axes;
+  Tensor values;
+};
+
+struct ScanResult : Result {
+  /// What its netCDF file holds. A coordinate is its own axis.
+  std::map<std::string, LabelledArray> variables;
+  /// Why each case failed, or an empty text. The last axis varies fastest.
+  std::vector<std::string> failures;
+};
+
+/// The command `scan`: a run for each combination of the values. It throws only if all of them fail.
+ScanResult parameter_scan(const Case& subject, const std::vector<ScanAxis>& axes, const Options& options = {},
+                          const Observer& observer = {});
 
 /// Checks and compiles all that a run would. The summary is the resolved deck, with its kernels and memory as comments.
 [[nodiscard]] Result inspect(const Case& subject, const Options& options = {}, const Observer& observer = {});

@@ -49,6 +49,7 @@ struct Frame {
   double time = 0;
   NamedTensors fields;
   Diagnostics diagnostics;
+  NamedTensors profiles;
 };
 
 struct Progress {
