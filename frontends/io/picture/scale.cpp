@@ -73,7 +73,21 @@ Ticks linear_ticks(Wide lower, Wide upper, int intervals) {
   return ticks;
 }
 
+/// At 1, 2 and 5 times each power of ten, for a range that may hold only one such power.
+Ticks fine_decade_ticks(Wide lower, Wide upper) {
+  Ticks ticks;
+  for (auto decade = static_cast<int>(std::floor(lower)); decade <= upper; ++decade) {
+    for (const int multiple : {1, 2, 5}) {
+      const auto fraction = static_cast<double>((decade + std::log10(multiple) - lower) / (upper - lower));
+      const auto value = static_cast<double>(multiple * power_of_ten(decade));
+      if (fraction >= 0 && fraction <= 1) ticks.marks.push_back({fraction, fmt::format("{:g}", value)});
+    }
+  }
+  return ticks;
+}
+
 Ticks decade_ticks(Wide lower, Wide upper, int intervals) {
+  if (upper - lower < 2) return fine_decade_ticks(lower, upper);
   const Wide step = round_step(std::max(Wide{1}, (upper - lower) / intervals));
   return {mark_multiples(step, lower, upper, [](Wide decade) { return power_label(std::lround(decade)); })};
 }

@@ -55,8 +55,8 @@ from ._transforms import (
 )
 from ._tree import tree_map
 from ._workflows.calls import Frame, Progress, Result, WorkflowOptions, WorkflowWarning
-from ._workflows.case_results import FitResult, GradResult, RunResult, Spread, UqResult
-from ._workflows.cases import Case, fit, inspect, load, run, uq
+from ._workflows.case_results import Average, FitResult, GradResult, RunResult, ScanResult, Spread, UqResult
+from ._workflows.cases import Case, fit, inspect, load, parameter_scan, run, uq
 from ._workflows.experiment_results import (
     Alignment,
     ConvergeResult,
@@ -75,6 +75,7 @@ __all__ = [
     "AdaptiveClock",
     "AdaptiveStep",
     "Alignment",
+    "Average",
     "Boundary",
     "CacheInfo",
     "Case",
@@ -102,6 +103,7 @@ __all__ = [
     "Report",
     "Result",
     "RunResult",
+    "ScanResult",
     "Search",
     "SimulateResult",
     "Solution",
@@ -164,6 +166,7 @@ __all__ = [
     "memory_limit",
     "multigrid",
     "numpy",
+    "parameter_scan",
     "preprocess",
     "random",
     "refine",

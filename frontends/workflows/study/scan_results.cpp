@@ -64,6 +64,7 @@ io::Chart chart_of_diagnostic(const Scan& scan, const Gauge& gauge) {
   const std::size_t along = longest - scan.axes.begin();
   std::map<Point, std::map<double, std::size_t>> lines;
   for (std::size_t index = 0; index < scan.points.size(); ++index) {
+    if (!scan.members[index].failure.empty()) continue;
     Point others = scan.points[index];
     others[along] = 0;
     lines[others][scan.points[index][along]] = index;

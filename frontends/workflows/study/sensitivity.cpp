@@ -26,7 +26,7 @@ struct Responses {
 
 // The slope is that of a parabola through the averages, by polynomials that are orthogonal on the changes. Its error
 // has two parts. The noise of a run is the scatter about a cubic, but no less than the runs find for themselves. The
-// bias is how far a cubic would move the slope, less what noise alone would move it by.
+// bias is how far a cubic would move the slope, beyond twice what noise alone would.
 Slope slope_of(const Responses& responses, double step) {
   const std::size_t n = responses.changes.size();
   std::vector<double> residuals = column_of(responses.averages, &TimeAverage::mean);
@@ -56,7 +56,7 @@ Slope slope_of(const Responses& responses, double step) {
   }
   const std::vector<double> errors = column_of(responses.averages, &TimeAverage::error);
   const double noise = std::fmax(scatter, dot(errors, errors) / static_cast<double>(n));
-  const double bias_squared = std::max(0.0, slopes[3] * slopes[3] - noise * variances[3]);
+  const double bias_squared = std::max(0.0, slopes[3] * slopes[3] - 4 * noise * variances[3]);
   return {slopes[1] + slopes[2], std::sqrt(noise * (variances[1] + variances[2]) + bias_squared), step};
 }
 

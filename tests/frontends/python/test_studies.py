@@ -94,3 +94,36 @@ def test_a_small_uncertainty_is_carried_linearly():
     assert found.spreads["profile_density"].samples.shape == (16, 16)
     np.testing.assert_allclose(found.spreads["profile_density"].value, run({}).final["density"].mean(1), atol=1e-12)
     assert read_json("study/case_uq.json")["samples"] == 16
+
+
+def test_averages_and_spectra_are_those_of_the_frames():
+    found = run({"time.average_after": 10, "output.spectra": True})
+    frames = found.history.isel(time=slice(2, None))
+    assert found.averages["energy"].mean == pytest.approx(float(frames.energy.mean()), rel=1e-12)
+    assert found.averages["energy"].verdict == "too short"
+    modes = np.fft.fftfreq(16, 1 / 16)
+    shells = np.rint(np.hypot(*np.meshgrid(modes, modes))).astype(int)
+    power = (abs(np.fft.fft2(frames.density.values) / 256) ** 2).mean(0)
+    np.testing.assert_allclose(
+        found.averages["spectrum_density"].mean, np.bincount(shells.ravel(), power.ravel()), atol=1e-14
+    )
+    np.testing.assert_array_equal(found.traces.wavenumber, found.wavenumbers)
+
+
+def test_a_fit_carries_the_sigma_of_its_target():
+    table = {"method": "lm", "free": {"kappa": {}}, "target": {"energy": energy(run({}))}, "sigma": {"energy": 1e-4}}
+    found = ws.fit(WAVES | {"fit": table}, output_dir="study")
+    assert found.uncertainties["kappa"] == pytest.approx(1e-4 / abs(slope(energy)), rel=1e-6)
+    assert found.covariance[0, 0] == read_json("study/case_fit.json")["covariance"]["kappa"]["kappa"]
+    assert found.degrees_of_freedom == 0
+
+
+def test_each_case_of_a_scan_is_a_run():
+    window = {"time.average_after": 10}
+    found = ws.parameter_scan(WAVES, {"kappa": [0.5, 1], "dt": np.array([0.02, 0.01])}, set=window, output_dir="study")
+    case, alone = found.dataset.sel(kappa=0.5, dt=0.01), run(window | {"parameters.kappa": 0.5, "time.dt": 0.01})
+    assert float(case.energy) == pytest.approx(energy(alone), rel=1e-12)
+    assert float(case.average_flux_error) == pytest.approx(alone.averages["flux"].error, rel=1e-9)
+    assert found.failures == [""] * 4
+    with pytest.raises(TypeError, match="sequence of real numbers for kappa"):
+        ws.parameter_scan(WAVES, {"kappa": 1})

@@ -31,6 +31,7 @@ std::map<std::string, std::string> long_names(const Case& subject) {
   std::map<std::string, std::string> names;
   for (const Quantity& field : subject.system().all_fields()) names[field.name] = field.long_name;
   for (const Quantity& diagnostic : subject.setup().model.diagnostics()) names[diagnostic.name] = diagnostic.long_name;
+  for (const Profile& profile : subject.system().profiles) names[profile.name] = profile.name;
   return names;
 }
 
@@ -40,14 +41,15 @@ nb::dict coordinates(const Case& subject) {
   return points;
 }
 
-Array stacked_frames(const io::HistoryReader& history, const std::string& field, const workflows::Setup& setup) {
-  Shape shape = setup.model.shape();
+Array stacked_frames(const io::HistoryReader& history, const std::string& field, const Shape& of_one,
+                     const workflows::Setup& setup) {
+  Shape shape = of_one;
   shape.insert(shape.begin(), history.records());
   Array frames = Array::unfilled(setup.precision, shape);
   std::byte* next = frames.bytes().data();
   for (std::int64_t record = 0; record < history.records(); ++record) {
     const Array frame = history.frame(field, record);
-    if (frame.dtype() != setup.precision || frame.shape() != setup.model.shape())
+    if (frame.dtype() != setup.precision || frame.shape() != of_one)
       throw InputError("the history is that of another case");
     next = std::ranges::copy(frame.bytes(), next).out;
   }
@@ -56,15 +58,22 @@ Array stacked_frames(const io::HistoryReader& history, const std::string& field,
 
 nb::dict read_history(const Case& subject, const std::filesystem::path& file) {
   const io::HistoryReader history(file);
+  const Domain& domain = subject.system().domain;
   nb::dict fields;
-  for (const Quantity& field : subject.system().all_fields())
-    fields[field.name.c_str()] = Tensor(released([&] { return stacked_frames(history, field.name, subject.setup()); }));
+  nb::dict axes;
+  const auto add = [&](const Profile& each) {
+    fields[each.name.c_str()] =
+        Tensor(released([&] { return stacked_frames(history, each.name, domain.shape_of(each), subject.setup()); }));
+    axes[each.name.c_str()] = each.axes;
+  };
+  for (const Quantity& field : subject.system().all_fields()) add({field.name, names_of(domain.axes)});
+  std::ranges::for_each(subject.system().profiles, add);
   nb::dict diagnostics;
   for (const Quantity& diagnostic : subject.setup().model.diagnostics())
     diagnostics[diagnostic.name.c_str()] = history.trace(diagnostic.name);
   nb::dict attributes;
   for (const auto& [name, text] : history.attributes()) attributes[name.c_str()] = to_text(text);
-  return dict_of("time"_a = history.times(), "step"_a = history.steps(), "fields"_a = fields,
+  return dict_of("time"_a = history.times(), "step"_a = history.steps(), "fields"_a = fields, "axes"_a = axes,
                  "diagnostics"_a = diagnostics, "attributes"_a = attributes);
 }
 
@@ -79,8 +88,12 @@ nb::dict run_case(const Case& subject, const nb::dict& given, nb::handle listene
   workflows::OutputPaths paths = subject.setup().output;
   paths.folder = options.output_dir.value_or(paths.folder);
   paths.case_name = options.case_name.value_or(paths.case_name);
-  return to_dict(result, dict_of("last"_a = to_dict(result.last), "case"_a = paths.case_name,
-                                 "history"_a = paths.path(workflows::Output::history),
+  nb::dict averages;
+  for (const auto& [name, average] : result.averages)
+    averages[name.c_str()] = nb::make_tuple(average.mean, average.error, average.correlation_time, average.verdict);
+  return to_dict(result, dict_of("averages"_a = averages, "wavenumbers"_a = result.wavenumbers,
+                                 "traces"_a = paths.path(workflows::Output::traces), "last"_a = to_dict(result.last),
+                                 "case"_a = paths.case_name, "history"_a = paths.path(workflows::Output::history),
                                  "summary"_a = paths.path(workflows::Output::summary)));
 }
 
@@ -89,7 +102,8 @@ nb::dict grad_of_case(const Case& subject, const std::string& of, const Names& b
   const GradResult result = Watch(listener).run(
       [&, read = to_options(options)](const Observer& observer) { return grad(subject, {of, by}, read, observer); });
   return to_dict(result, dict_of("value"_a = result.value, "derivatives"_a = to_dict(result.derivatives),
-                                 "diagnostics"_a = result.diagnostics, "is_chaotic"_a = result.is_chaotic));
+                                 "diagnostics"_a = result.diagnostics, "is_chaotic"_a = result.is_chaotic,
+                                 "value_error"_a = result.value_error, "errors"_a = result.errors));
 }
 
 template <auto workflow>
@@ -97,11 +111,18 @@ auto watched(const Case& subject, const nb::dict& options, nb::handle listener) 
   return Watch(listener).run(std::bind_front(workflow, subject, to_options(options)));
 }
 
+nb::dict statistics_of(const FitStatistics& found) {
+  return dict_of("chi_squared"_a = found.chi_squared, "degrees_of_freedom"_a = found.degrees_of_freedom,
+                 "estimated_sigmas"_a = found.estimated_sigmas, "uncertainties"_a = to_dict(found.uncertainties),
+                 "numbers"_a = found.numbers, "covariance"_a = found.covariance, "correlations"_a = found.correlations);
+}
+
 nb::dict fit_case(const Case& subject, const nb::dict& options, nb::handle listener) {
   const FitResult result = watched<fit>(subject, options, listener);
   return to_dict(result,
                  dict_of("values"_a = to_dict(result.values), "loss"_a = result.loss, "losses"_a = result.losses,
-                         "diagnostics"_a = result.diagnostics, "stopped_because"_a = result.stopped_because));
+                         "diagnostics"_a = result.diagnostics, "stopped_because"_a = result.stopped_because,
+                         "statistics"_a = result.statistics ? statistics_of(*result.statistics) : nb::dict()));
 }
 
 nb::dict uq_of_case(const Case& subject, const nb::dict& options, nb::handle listener) {
@@ -116,7 +137,17 @@ nb::dict uq_of_case(const Case& subject, const nb::dict& options, nb::handle lis
     }
     objectives[name.c_str()] = points;
   }
-  return to_dict(result, dict_of("inputs"_a = result.inputs, "spreads"_a = objectives));
+  return to_dict(result, dict_of("inputs"_a = result.inputs, "spreads"_a = objectives, "shapes"_a = result.shapes));
+}
+
+nb::dict scan_case(const Case& subject, const Names& names, const std::vector<std::vector<double>>& values,
+                   const nb::dict& options, nb::handle listener) {
+  std::vector<ScanAxis> axes;
+  for (const std::string& name : names) axes.push_back({name, values.at(axes.size())});
+  const ScanResult result = Watch(listener).run(std::bind_front(parameter_scan, subject, axes, to_options(options)));
+  nb::dict variables;
+  for (const auto& [name, array] : result.variables) variables[name.c_str()] = nb::make_tuple(array.axes, array.values);
+  return to_dict(result, dict_of("variables"_a = variables, "failures"_a = result.failures));
 }
 
 nb::dict inspect_case(const Case& subject, const nb::dict& options, nb::handle listener) {
@@ -146,6 +177,7 @@ void bind_cases(nb::module_& module) {
       .def("grad", grad_of_case)
       .def("fit", fit_case)
       .def("uq", uq_of_case)
+      .def("scan", scan_case)
       .def("inspect", inspect_case);
   module.def("load_case", load_case, "deck"_a.none(), "overrides"_a, "names"_a, "fields"_a);
   nb::class_<CaseFunction>(module, "CaseFunction")

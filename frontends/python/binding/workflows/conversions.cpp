@@ -33,7 +33,7 @@ nb::dict to_dict(const NamedTensors& tensors) {
 
 nb::dict to_dict(const Frame& frame) {
   return dict_of("step"_a = frame.step, "time"_a = frame.time, "fields"_a = to_dict(frame.fields),
-                 "diagnostics"_a = frame.diagnostics);
+                 "diagnostics"_a = frame.diagnostics, "profiles"_a = to_dict(frame.profiles));
 }
 
 nb::dict to_dict(const Result& result, const nb::dict& more) {
@@ -44,8 +44,10 @@ nb::dict to_dict(const Result& result, const nb::dict& more) {
 }
 
 Frame collected(Frame frame) {
-  for (const NamedTensors parts = frame.fields; const auto& [name, field] : parts.entries()) {
-    if (ranks::is_scattered(field)) frame.fields = frame.fields.with({{name, ranks::collect(field)}});
+  for (NamedTensors* all : {&frame.fields, &frame.profiles}) {
+    for (const NamedTensors parts = *all; const auto& [name, part] : parts.entries()) {
+      if (ranks::is_scattered(part)) *all = all->with({{name, ranks::collect(part)}});
+    }
   }
   return frame;
 }

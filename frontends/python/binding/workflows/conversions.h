@@ -24,7 +24,7 @@ using Names = std::vector<std::string>;
 /// What every result has, and `more`.
 [[nodiscard]] nb::dict to_dict(const Result& result, const nb::dict& more = {});
 
-/// Collective. With the whole of each field on every rank.
+/// Collective. With the whole of each field and profile on every rank.
 [[nodiscard]] Frame collected(Frame frame);
 
 template <class... Entries>

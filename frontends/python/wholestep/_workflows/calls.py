@@ -48,6 +48,7 @@ class Frame(NamedTuple):
     time: float
     fields: dict[str, np.ndarray]
     diagnostics: dict[str, float]
+    profiles: dict[str, np.ndarray]
 
 
 class WorkflowOptions(TypedDict, total=False):
@@ -169,9 +170,9 @@ class Listener:
         assert self._progress
         self._progress(Progress(*report))
 
-    def frame(self, fields: dict[str, Any], **rest: Any) -> None:
+    def frame(self, fields: dict[str, Any], profiles: dict[str, Any], **rest: Any) -> None:
         assert self._on_frame
-        self._on_frame(Frame(fields=arrays(fields), **rest))
+        self._on_frame(Frame(fields=arrays(fields), profiles=arrays(profiles), **rest))
 
 
 def call(

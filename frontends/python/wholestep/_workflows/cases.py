@@ -12,8 +12,8 @@ from .. import _core
 from .._program import Program
 from .._tensor import Tensor
 from .calls import Frame, Result, WorkflowOptions, arrays, call, refuse_recording
-from .case_results import FitResult, GradResult, RunResult, Spread, UqResult
-from .history import History
+from .case_results import Average, FitResult, GradResult, RunResult, ScanResult, Spread, UqResult
+from .history import History, Traces
 from .overrides import overrides
 
 Deck: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -30,13 +30,25 @@ def _by_name(values: Named, what: str) -> dict[str, Any]:
     return {name: np.asarray(x) if isinstance(x, (list, tuple)) else x for name, x in (values or {}).items()}
 
 
+def _number_or_array(tensor: Tensor) -> Any:
+    array = np.array(tensor)
+    return array if array.ndim else float(array)
+
+
 def _numbers_and_arrays(tensors: dict[str, Tensor]) -> dict[str, Any]:
-    return {name: array if array.ndim else float(array) for name, array in arrays(tensors).items()}
+    return {name: _number_or_array(tensor) for name, tensor in tensors.items()}
 
 
-def _spread(name: str, points: list[dict[str, Any]]) -> Spread:
+def _scan_values(name: str, given: Any) -> list[float]:
+    values = np.asarray(given)
+    if values.ndim != 1 or values.dtype.kind not in "iuf":
+        raise TypeError(f"vary takes a sequence of real numbers for {name}, and not {given!r}")
+    return [float(value) for value in values]
+
+
+def _spread(shape: list[int], points: list[dict[str, Any]]) -> Spread:
     columns = [np.array([point[member] for point in points]) for member in Spread._fields]
-    return Spread._make(columns if name.startswith("profile_") else [column[0] for column in columns])
+    return Spread._make(column.reshape(*shape, *column.shape[1:]) if shape else column[0] for column in columns)
 
 
 class Case:
@@ -104,8 +116,8 @@ class Case:
         """The last fields of a run, as a function that can be compiled, differentiated and batched. It writes no file.
 
         `parameters` and initial `fields` take the place of the deck's, by name; the first may hold any number that a
-        study can vary. `of` names other results: fields, diagnostics, "average_" and a diagnostic, or "profile_" and
-        a field. Unlike `run`, it does not watch for an instability.
+        study can vary. `of` names other results: fields, diagnostics, profiles, "average_" and a diagnostic or a
+        profile, or "profile_" and a field. Unlike `run`, it does not watch for an instability.
         """
         results: dict[str, Tensor] = self._rollout(
             _by_name(parameters, "parameters"),
@@ -127,7 +139,17 @@ class Case:
         if file in found["files"]:
             summary |= json.loads(file.read_bytes())
         history = History(self._case, found.pop("history"))
-        return RunResult(**found, final=arrays(last["fields"]), summary=summary, _history=history)
+        found.update(
+            averages={
+                name: Average(_number_or_array(mean), _number_or_array(error), *rest)
+                for name, (mean, error, *rest) in found["averages"].items()
+            },
+            wavenumbers=np.array(found["wavenumbers"]),
+            _traces=Traces(found.pop("traces")),
+        )
+        return RunResult(
+            **found, final=arrays(last["fields"]), profiles=arrays(last["profiles"]), summary=summary, _history=history
+        )
 
     def grad(self, of: str, wrt: str | Sequence[str], **options: Unpack[WorkflowOptions]) -> GradResult:
         """Differentiates a diagnostic, "average_" and its name, or "misfit", by named numbers and initial fields."""
@@ -139,13 +161,25 @@ class Case:
         """Finds the inputs that meet the targets in the deck's [fit]."""
         found = call(self._case.fit, options)
         found.update(values=_numbers_and_arrays(found["values"]), losses=np.array(found["losses"]))
-        return FitResult(**found)
+        if statistics := found.pop("statistics"):
+            statistics["uncertainties"] = _numbers_and_arrays(statistics["uncertainties"])
+            statistics |= arrays({name: statistics[name] for name in ("covariance", "correlations")})
+        return FitResult(**found, **statistics)
 
     def uq(self, **options: Unpack[WorkflowOptions]) -> UqResult:
         """Carries the uncertainties in the deck's [uq] through the run."""
         found = call(self._case.uq, options)
-        found["spreads"] = {name: _spread(name, points) for name, points in found["spreads"].items()}
+        shapes = found.pop("shapes")
+        found["spreads"] = {name: _spread(shapes[name], points) for name, points in found["spreads"].items()}
         return UqResult(**found)
+
+    def scan(self, vary: Mapping[str, Any], **options: Unpack[WorkflowOptions]) -> ScanResult:
+        """Runs the case for each combination of values, such as {"alpha": [0.1, 1, 5]}."""
+        values = [_scan_values(name, given) for name, given in _by_name(vary, "vary").items()]
+        found = call(functools.partial(self._case.scan, list(vary or {}), values), options)
+        labelled = found.pop("variables")
+        variables = arrays({name: tensor for name, (_, tensor) in labelled.items()})
+        return ScanResult(**found, variables=variables, axes={name: axes for name, (axes, _) in labelled.items()})
 
     def inspect(self, **options: Unpack[WorkflowOptions]) -> Result:
         """Checks and compiles all that a run would. The text is the resolved deck, with its kernels and memory."""
@@ -196,6 +230,18 @@ def fit(deck: Deck | Case, *, set: Named = None, fields: Named = None, **options
 def uq(deck: Deck | Case, *, set: Named = None, fields: Named = None, **options: Unpack[WorkflowOptions]) -> UqResult:
     """`load`, and then `Case.uq`."""
     return _as_case(deck, set, fields).uq(**options)
+
+
+def parameter_scan(
+    deck: Deck | Case,
+    vary: Mapping[str, Any],
+    *,
+    set: Named = None,
+    fields: Named = None,
+    **options: Unpack[WorkflowOptions],
+) -> ScanResult:
+    """`load`, and then `Case.scan`. The name `scan` is that of the loop."""
+    return _as_case(deck, set, fields).scan(vary, **options)
 
 
 def inspect(

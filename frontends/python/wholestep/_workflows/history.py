@@ -20,6 +20,22 @@ def _identity(file: Path) -> tuple[int, int, int] | None:
     return None
 
 
+class Traces:
+    def __init__(self, file: Path) -> None:
+        self._file, self._identity = file.absolute(), _identity(file)
+
+    def dataset(self) -> Any:
+        xarray = extra("xarray", "a run's traces")
+        if self._identity is None:
+            raise InputError("this run has no traces; set output.trace_every or time.average_after")
+        if _identity(self._file) != self._identity:
+            raise InputError(
+                f"{self._file} has changed or gone since this run; "
+                "take .traces first, or give each run its own case_name"
+            )
+        return xarray.load_dataset(self._file)
+
+
 class History:
     def __init__(self, case: _core.Case, file: Path) -> None:
         self._case: _core.Case | None = case
@@ -53,12 +69,15 @@ class History:
         xarray = extra("xarray", "a run's history")
         content = self._read()
 
+        def variable(name: str, values: Any, *axes: str) -> Any:
+            return axes or name, values, {"long_name": self._long_names[name]}
+
         def variables(values: dict[str, Any], *axes: str) -> dict[str, Any]:
-            return {name: (axes or name, x, {"long_name": self._long_names[name]}) for name, x in values.items()}
+            return {name: variable(name, x, *axes) for name, x in values.items()}
 
         return xarray.Dataset(
             {"step": ("time", content["step"])}
-            | variables(content["fields"], "time", *self.coordinates)
+            | {name: variable(name, x, "time", *content["axes"][name]) for name, x in content["fields"].items()}
             | variables(content["diagnostics"], "time"),
             {"time": content["time"]} | variables(self.coordinates),
             content["attributes"],

@@ -106,6 +106,18 @@ TEST_CASE("ranks: a four-field run writes the files of a serial one") {
 TEST_CASE("ranks: a spectral run writes the files and pictures of a serial one") {
   if (lacks_mpi()) return;
   check_same_runs(small_deck, {2, 3, 4}, set({"output.plots=true"}));
+  check_same_runs(small_deck, all_or({2}), set({"output.spectra=true", "time.average_after=2"}));
+}
+
+TEST_CASE("ranks: a scan and an ensemble give the results of serial ones") {
+  if (lacks_mpi()) return;
+  const auto results_in = [](const Workspace& workspace) {
+    const Arguments window = set({"time.average_after=2", "grad={ method = 'ensemble', runs = 8, step.kappa = 0.1 }"});
+    workspace.study("scan", window + Arguments{"--vary", "kappa=0,1e200,2"});
+    workspace.study("grad", window + Arguments{"--of", "average_flux", "--wrt", "kappa"});
+    return std::pair{read_text(workspace.output("scan.nc")), io::read_npz(workspace.output("gradient.npz")).arrays};
+  };
+  CHECK((results_in(JobWorkspace(2)) == results_in(Workspace())));
 }
 
 TEST_CASE("ranks: two-field gradients have the bits of serial ones") {

@@ -69,6 +69,26 @@ TEST_CASE("a run that is killed again and again ends with the same bits (R1)") {
   check_resumes_exactly(workspace);
 }
 
+TEST_CASE("a run that is killed ends with the same traces and averages") {
+  const Arguments sampled = set({"time.average_after=4", "output={ trace_every = 3, spectra = true }"});
+  const Workspace workspace;
+  for (const Arguments& again : {Arguments(), resume, resume}) {
+    const std::int64_t before = workspace.restart_step();
+    Process process = workspace.start(sampled + endless + again);
+    process.wait_until([&] { return workspace.restart_step() > before + 10; });
+    CHECK(process.stop_with(SIGKILL).status == 128 + SIGKILL);
+  }
+  const Arguments length = steps(workspace.restart_step() + 5);
+  workspace.run(sampled + length + resume);
+  const Workspace unbroken;
+  unbroken.run(sampled + length);
+  CHECK((read_text(workspace.output("averages.nc")) == read_text(unbroken.output("averages.nc"))));
+  CHECK(io::HistoryReader(workspace.output("traces.nc")).trace("flux") ==
+        io::HistoryReader(unbroken.output("traces.nc")).trace("flux"));
+  check_refusal(workspace.try_run(sampled + length + resume + set({"output.spectra=false"})),
+                {"case_traces.nc", "output.spectra"});
+}
+
 TEST_CASE("resuming needs a restart file but not a history (R4)") {
   const Workspace workspace;
   check_refusal(workspace.try_run(resume), {"no restart file", "case_restart.npz"});

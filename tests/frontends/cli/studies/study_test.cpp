@@ -108,13 +108,14 @@ TEST_CASE("derivatives that chaos has blown up are not passed off as results") {
     return workspace.try_study("grad", steps(count) + Arguments{"--of", objective, "--wrt", "kappa", "--overwrite"});
   };
   check_failure(gradient_of("flux", 10'000), {"chaotic", "mean nothing"});
-  check_failure(gradient_of("average_flux", 5500), {"chaotic", "mean nothing"});
   // The friction is zero, so it has no scale of its own.
   check_failure(workspace.try_study("grad", steps(6000) + Arguments{"--of", "average_flux", "--wrt", "mu"}),
                 {"chaotic"});
   CHECK(workspace.all_output().empty());
   check_mentions(gradient_of("flux", 5000).err, {"warning", "this one trajectory"});
   check_mentions(read_text(workspace.output("summary.json")), {"\"chaotic\": true"});
+  check_mentions(gradient_of("average_flux", 5500).out, {"+-", "from 17 runs"});
+  CHECK(workspace.summary_text("/gradient/mode") == "ensemble");
   CHECK(gradient_of("average_flux", 2500).err.find("chaotic") == std::string::npos);
 
   check_mentions(workspace.study("uq", set({"time.steps=8000", "uq.samples=8"})).out, {"no linear estimate"});
