@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "frontends/io/spelling.h"
 #include "frontends/workflows/common/ranks.h"
 #include "frontends/workflows/common/text.h"
@@ -98,6 +100,11 @@ std::string doubt_about(const std::vector<std::string>& names, Verdict verdict, 
                      io::listed(names), steps);
 }
 
+std::string with_error(double value, double error) {
+  const double digits = 2 + std::floor(std::log10(std::abs(value))) - std::floor(std::log10(error));
+  return fmt::format("{: .{}g} +- {:.2g}", value, static_cast<int>(std::fmax(2, std::fmin(digits, 8))), error);
+}
+
 std::vector<double> column_of(std::span<const TimeAverage> averages, double TimeAverage::* member) {
   std::vector<double> column(averages.size());
   std::ranges::transform(averages, column.begin(), member);
@@ -140,7 +147,7 @@ std::string averages_text(const RunAverages& averages, const Probe& probe) {
     if (!gauge.shape.empty()) continue;
     const auto [mean, error, correlation_time, verdict] = averages.elements[gauge.offset];
     lines += fmt::format(
-        "  {:<16}{:<26}{}\n", gauge.name, fmt::format("{: .6g} +- {:.2g}", mean, error),
+        "  {:<16}{:<25} {}\n", gauge.name, with_error(mean, error),
         verdict == Verdict::settled ? fmt::format("correlation time {:.2g}", correlation_time) : name_of(verdict));
   }
   if (lines.empty()) return lines;

@@ -21,6 +21,9 @@ struct RunAverages {
 /// Collective. Those that the deck asks for, with a warning of any that cannot be trusted.
 [[nodiscard]] RunAverages find_averages(const Setup& setup, const Probe& probe, Reporter& reporter);
 
+/// Such as "0.872 +- 0.019", with as many digits as the error makes worth reading.
+[[nodiscard]] std::string with_error(double value, double error);
+
 /// One member of each.
 [[nodiscard]] std::vector<double> column_of(std::span<const TimeAverage> averages, double TimeAverage::* member);
 

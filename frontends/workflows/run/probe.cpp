@@ -18,12 +18,13 @@ std::optional<bool> truth_in(const Key& key) try { return key.given() && key.boo
   return std::nullopt;
 }
 
-// A system does not say where it is periodic, but only the points of a periodic axis begin on its edge.
-std::vector<std::string> read_spectra(const Key& key, std::vector<Axis> axes) {
+// A system does not say where it is periodic. One that has walls has cell centres for its points, or follows a field.
+std::vector<std::string> read_spectra(const Key& key, const Model& model) {
+  const std::vector<Axis>& axes = model.axes();
   const std::optional<bool> along_all = truth_in(key);
   if (!along_all) return key.some_of(names_of(axes));
   if (!*along_all) return {};
-  if (std::ranges::any_of(axes, [](const Axis& axis) { return axis.size > 1 && axis.shift != 0; })) {
+  if (model.make_cuts || std::ranges::any_of(axes, [](const Axis& axis) { return axis.size > 1 && axis.shift != 0; })) {
     key.refuse(fmt::format("is true, but this model need not be periodic; list the axes that are, as in [\"{}\"]",
                            axes.back().name));
   }
@@ -38,7 +39,7 @@ void read_sampling(Config& deck, Setup& setup) {
   const Key every = deck["output"]["trace_every"];
   OutputPlan& plan = setup.output;
   if (after.given()) setup.average_after = after.integer(0, max_steps);
-  plan.spectra = read_spectra(deck["output"]["spectra"], setup.model.axes());
+  plan.spectra = read_spectra(deck["output"]["spectra"], setup.model);
   if (every.given()) {
     plan.trace_every = every.integer(plan.spectra.empty() ? 0 : 1, max_steps);
   } else if (after.given() || !plan.spectra.empty()) {

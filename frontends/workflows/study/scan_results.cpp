@@ -94,10 +94,10 @@ io::Chart chart_of_profile(const Scan& scan, const Gauge& gauge, DType precision
 }
 
 std::string cell_for(const Scan& scan, const Member& member, const Gauge& gauge) {
-  if (!scan.averages) return fmt::format("{:<20.8g} ", member.last[gauge.offset]);
+  if (!member.failure.empty()) return " failed";
+  if (!scan.averages) return fmt::format("{: .8g}", member.last[gauge.offset]);
   const TimeAverage& average = member.averages[gauge.offset];
-  return fmt::format("{:<20} ", fmt::format("{:.4g} +- {:.2g}{}", average.mean, average.error,
-                                            average.verdict == Verdict::settled ? "" : " ?"));
+  return with_error(average.mean, average.error) + (average.verdict == Verdict::settled ? "" : " ?");
 }
 
 }  // namespace
@@ -145,20 +145,23 @@ Json scan_json(const Scan& scan) {
 }
 
 std::string scan_text(const Scan& scan) {
-  std::vector<Gauge> gauges = scan.probe.gauges();
-  std::erase_if(gauges, [](const Gauge& gauge) { return gauge.kind != Gauge::Kind::diagnostic; });
-  std::string text = scan.averages ? "time averages, with ? where one has not settled\n" : "after the last step\n";
-  const auto end_line = [&] { text.replace(text.find_last_not_of(' ') + 1, std::string::npos, "\n"); };
-  for (const ScanAxis& axis : scan.axes) text += fmt::format("{:<11} ", axis.name);
-  for (const Gauge& gauge : gauges) text += fmt::format("{:<20} ", gauge.name);
-  end_line();
-  for (std::size_t index = 0; const Member& member : scan.members) {
-    for (const double value : scan.points[index++]) text += fmt::format("{:<11g} ", value);
-    if (!member.failure.empty()) text += "failed";
-    for (const Gauge& gauge : gauges) text += member.failure.empty() ? cell_for(scan, member, gauge) : "";
-    end_line();
+  std::vector<std::string> lines(scan.members.size() + 1);
+  const auto add_column = [&](const std::string& heading, const auto& cell) {
+    const std::size_t width = std::ranges::max(lines, {}, &std::string::size).size();
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      lines[i].resize(width > 0 ? width + 2 : 0, ' ');
+      lines[i] += i == 0 ? " " + heading : cell(i - 1);
+    }
+  };
+  for (std::size_t axis = 0; axis < scan.axes.size(); ++axis)
+    add_column(scan.axes[axis].name, [&](std::size_t i) { return fmt::format("{: g}", scan.points[i][axis]); });
+  for (const Gauge& gauge : scan.probe.gauges()) {
+    if (gauge.kind != Gauge::Kind::diagnostic) continue;
+    add_column(gauge.name, [&](std::size_t i) { return cell_for(scan, scan.members[i], gauge); });
   }
-  return text;
+  return fmt::format("{}\n{}\n",
+                     scan.averages ? "time averages, with ? where one has not settled" : "after the last step",
+                     fmt::join(lines, "\n"));
 }
 
 void draw_scan(const Scan& scan, const Study& study) {
