@@ -71,15 +71,20 @@ FitStatistics statistics_of(const FitPlan& plan, const Misfit& misfit, const Ten
   FitStatistics found;
   const Tensors factors = unpack(misfit.factors(), plan.observables());
   Tensors parts;
+  Tensors is_stated;
   for (std::size_t i = 0; const Target& target : plan.targets) {
     parts.push_back(full(target.observable.shape, variances[i]));
+    is_stated.push_back(full(target.observable.shape, target.has_sigma() ? 1.0 : 0.0));
     if (!target.has_sigma())
       found.estimated_sigmas[target.observable.name] = std::sqrt(variances[i]) / max(factors[i]).item();
     ++i;
   }
   const Tensor variance = pack(parts);
-  found.chi_squared = sum(where(variance > 0, square(residuals) / variance, 1 - inversion.leverages)).item();
-  found.degrees_of_freedom = std::llround(sum(1 - inversion.leverages).item());
+  // Targets whose sigmas are estimated would only dilute the test of the others.
+  const bool tests = std::ranges::any_of(plan.targets, &Target::has_sigma);
+  const Tensor counts = tests ? pack(is_stated) : Tensor(1.0);
+  found.degrees_of_freedom = std::llround(sum(counts * (1 - inversion.leverages)).item());
+  found.chi_squared = tests ? sum(counts * square(residuals)).item() : static_cast<double>(found.degrees_of_freedom);
 
   const Tensor spread = inversion.influence * scales * expand_dims(sqrt(variance), 1);
   const Tensor sigmas =

@@ -104,7 +104,7 @@ GradResult grad(const Case& subject, const GradientRequest& request, const Optio
 
 /// How well a fit meets its targets, and how well those determine its unknowns.
 struct FitStatistics {
-  /// A target whose sigma had to be estimated adds its own degrees of freedom, and so tests nothing.
+  /// Of the targets that have a sigma. If none has, the two are equal, and test nothing.
   double chi_squared = 0;
   std::int64_t degrees_of_freedom = 0;
   /// From the residuals, for each target that the deck gives no sigma.
