@@ -27,7 +27,7 @@ class Ensemble {
   Ensemble(Study& study, const std::vector<Input>& inputs, const Probe& probe, std::int64_t every, std::int64_t runs);
 
   /// How many run at once.
-  [[nodiscard]] std::int64_t round_size() const { return workers_ * ranks_; }
+  [[nodiscard]] std::int64_t round_size() const { return std::int64_t{workers_} * ranks_; }
   /// Collective. Takes no more than that. A run that fails does not harm the others.
   [[nodiscard]] std::vector<Member> run(std::span<const Point> points) const;
 
