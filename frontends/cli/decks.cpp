@@ -14,6 +14,8 @@ struct DeckFlags : Flags {
   std::vector<std::string> drbx_flags;
   bool verbose = false;
   bool dry_run = false;
+  bool steady = false;
+  std::int64_t mode_count = 6;
   std::optional<std::string> dump;
   GradientRequest gradient;
   std::vector<std::string> varied;
@@ -110,7 +112,24 @@ void add_inspect_flags(CLI::App& command, DeckFlags& flags) {
   add_deck(command, flags);
 }
 
+void add_steady(CLI::App& command, DeckFlags& flags) {
+  command.add_flag("--steady", flags.steady,
+                   "Take the steady state that Newton's method finds from the initial fields");
+}
+
+void add_steady_flags(CLI::App& command, DeckFlags& flags) {
+  add_deck_and_outputs(command, flags);
+  add_ranks(command, flags);
+}
+
+void add_modes_flags(CLI::App& command, DeckFlags& flags) {
+  command.add_option("--count", flags.mode_count, "How many eigenvalues to find (default: 6)")->option_text("N");
+  add_steady(command, flags);
+  add_deck_and_outputs(command, flags);
+}
+
 void add_study_flags(CLI::App& command, DeckFlags& flags) {
+  add_steady(command, flags);
   add_mode(command, flags);
   const auto set = [&flags](const std::string& size) { flags.options.memory = io::parse_byte_count("--memory", size); };
   command
@@ -140,6 +159,7 @@ void add_scan_flags(CLI::App& command, DeckFlags& flags) {
       ->required()
       ->allow_extra_args(false)
       ->option_text("NAME=A,B,C");
+  add_steady(command, flags);
   add_deck_and_outputs(command, flags);
 }
 
@@ -159,7 +179,8 @@ Case load_case(const DeckFlags& flags) {
     throw InputError(fmt::format("{} is for decks in DRBX's format, and {} has a model.kind", flags.drbx_flags.front(),
                                  flags.deck.string()));
   }
-  return load(std::move(deck));
+  const Case subject = load(std::move(deck));
+  return flags.steady ? at_steady_state(subject) : subject;
 }
 
 void inspect_deck(const Case& subject, const DeckFlags& flags) {
@@ -183,6 +204,11 @@ void run_deck(const Case& subject, const DeckFlags& flags) {
 void grad_of_deck(const Case& subject, const DeckFlags& flags) {
   Console console(flags.verbosity());
   console.show(grad(subject, flags.gradient, flags.options, console.observer()));
+}
+
+void modes_of_deck(const Case& subject, const DeckFlags& flags) {
+  Console console(flags.verbosity());
+  console.show(modes(subject, flags.mode_count, flags.options, console.observer()));
 }
 
 void scan_deck(const Case& subject, const DeckFlags& flags) {
@@ -217,6 +243,8 @@ void add_deck_commands(CLI::App& app) {
   add("grad", "Differentiate a diagnostic by named numbers or initial fields", add_grad_flags, grad_of_deck);
   add("fit", "Find the inputs that meet the targets in the deck's [fit]", add_fit_flags, study_deck<fit>);
   add("uq", "Carry the uncertainties in the deck's [uq] through the run", add_study_flags, study_deck<uq>);
+  add("steady", "Find a steady state by Newton's method", add_steady_flags, study_deck<steady>);
+  add("modes", "Find the leading eigenvalues and modes, or the dispersion relation", add_modes_flags, modes_of_deck);
   add("scan", "Run a case for each value of some numbers, or each combination", add_scan_flags, scan_deck);
   add("compile", "Compile what run needs, or with --of and --wrt what grad needs", add_compile_flags, compile_deck);
 }

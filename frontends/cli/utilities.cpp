@@ -55,7 +55,7 @@ void list_examples() {
   }
 }
 
-/// Into the working folder.
+/// Into the working folder. A deck is printed too, so that it can be sent elsewhere.
 void copy_example(const std::string& name) {
   const std::map<std::string, fs::path> examples = find_examples();
   if (!examples.contains(name)) {
@@ -66,10 +66,14 @@ void copy_example(const std::string& name) {
   }
   const fs::path& example = examples.at(name);
   const fs::path target = example.filename();
-  if (fs::exists(fs::symlink_status(target)))
+  const std::string text = moved_up(io::read_file(main_file(example)));
+  std::error_code ignored;
+  const bool is_deck = !fs::is_directory(example);
+  if (is_deck && fs::equivalent(target, "/proc/self/fd/1", ignored)) return print(text);
+  if (fs::exists(fs::symlink_status(target)) &&
+      !(is_deck && fs::is_regular_file(target) && io::read_file(target) == text))
     throw InputError(fmt::format("{} exists here already, and is left as it is", target.string()));
 
-  const std::string text = moved_up(io::read_file(main_file(example)));
   if (fs::is_directory(example)) {
     fs::create_directory(target);
     for (const fs::directory_entry& file : fs::directory_iterator(example)) {
@@ -77,6 +81,7 @@ void copy_example(const std::string& name) {
     }
   }
   io::write_file(main_file(target), text);
+  if (is_deck) return print(fmt::format("{}\n# Wrote {}\n", text, target.string()));
   print(fmt::format("Wrote {}\n\n", target.string()));
   for (const std::string& line : heading_of(text)) print(line + "\n");
 }
@@ -113,7 +118,7 @@ void empty_cache() {
 void add_utility_commands(CLI::App& app) {
   const auto example = std::make_shared<std::optional<std::string>>();
   const auto init = [example] { *example ? copy_example(**example) : list_examples(); };
-  app.add_subcommand("init", "Write a commented deck or experiment to start from")
+  app.add_subcommand("init", "Write and print a commented deck or experiment to start from")
       ->callback([init] { workflows::on_lead(init); })
       ->add_option("NAME", *example, "Which one; leave it out for a list")
       ->type_name("");

@@ -174,11 +174,15 @@ void apply_flux(const Problem& problem, Equation& equation, int side, bool is_co
 }
 
 /// Whether every operator between the residual and the field passes a test, which may skip what lies below it.
-bool all_on_way(Term term, Linearity& linearity, const std::function<std::optional<bool>(Term)>& test,
-                std::set<Term>& seen) {
-  if (linearity(term, true).degree == 0 || !seen.insert(term).second) return true;
-  if (const std::optional<bool> verdict = test(term)) return *verdict;
-  return std::ranges::all_of(term->operands, [&](Term x) { return all_on_way(x, linearity, test, seen); });
+bool all_on_way(Term root, Linearity& linearity, const std::function<std::optional<bool>(Term)>& test) {
+  std::set<std::pair<Term, bool>> seen;
+  const std::function<bool(Term, bool)> passes = [&](Term term, bool at_walls) {
+    if (linearity(term, at_walls).degree == 0 || !seen.emplace(term, at_walls).second) return true;
+    if (const std::optional<bool> verdict = test(term)) return *verdict;
+    return std::ranges::all_of(term->operands,
+                               [&](Term x) { return passes(x, at_walls || reads_neighbours(term->op)); });
+  };
+  return passes(root, false);
 }
 
 bool all_sides(const Problem& problem, const std::string& name, const std::function<bool(const Condition&)>& test) {
@@ -355,8 +359,7 @@ bool has_null_space(const Problem& problem, const Equation& constraint) {
     const bool fixes_value = side.kind == Kind::dirichlet || (side.kind == Kind::robin && !is_zero(side.a));
     return !fixes_value && (side.value == nullptr || linearity(side.value).degree == 0);
   };
-  std::set<Term> seen;
-  return all_on_way(constraint.term, linearity, loses_constants, seen) && all_sides(problem, constraint.name, is_open);
+  return all_on_way(constraint.term, linearity, loses_constants) && all_sides(problem, constraint.name, is_open);
 }
 
 bool is_separable(const Problem& problem, const Equation& constraint) {
@@ -376,8 +379,7 @@ bool is_separable(const Problem& problem, const Equation& constraint) {
     return problem.order == 2 && side.kind != Kind::robin && side.kind != Kind::free &&
            linearity(side.value, true).degree == 0;
   };
-  std::set<Term> seen;
-  return !linearity(constraint.term).is_uneven && all_on_way(constraint.term, linearity, is_even, seen) &&
+  return !linearity(constraint.term).is_uneven && all_on_way(constraint.term, linearity, is_even) &&
          all_sides(problem, constraint.name, reflects);
 }
 

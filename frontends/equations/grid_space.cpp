@@ -89,7 +89,7 @@ Solution GridSpace::solve(const Equation& constraint, const NamedTensors& at, co
     return directly(is_uniform ? factors * source
                                : by_modes(*grid, problem().rank(), constraint.name, factors)(source));
   }
-  SolveOptions options = iterative_solve;
+  SolveOptions options = problem().solve;
   options.guess = guess;
   if (solver == Solver::banded) {
     const LinearMap stencil = matrix(constraint, at, true);

@@ -103,7 +103,4 @@ class Space {
 /// Where a solve took no iterations.
 [[nodiscard]] inline Solution directly(const Tensor& x) { return {x, 0, 0.0}; }
 
-/// For the constraints that take iterations.
-inline const SolveOptions iterative_solve{.max_iterations = 2000, .allows_for_rounding = true, .restart = 30};
-
 }  // namespace wholestep::equations

@@ -55,6 +55,8 @@ struct Problem {
   std::vector<Axis> axes;
   /// Of the differences.
   int order = 2;
+  /// For the constraints that take iterations.
+  SolveOptions solve;
   std::vector<std::string> parameters;
   std::vector<Equation> rates;
   /// Of each rate. They are found when a system is made.

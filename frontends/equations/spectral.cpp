@@ -191,7 +191,7 @@ Solution SpectralSpace::solve(const Equation& constraint, const NamedTensors& at
   const auto unpacked = [&](const Tensor& x) {
     return reshape(complex(slice(x, 0, 0, 1), slice(x, 0, 1, 2)), source.shape());
   };
-  SolveOptions options = iterative_solve;
+  SolveOptions options = problem().solve;
   options.guess = packed(guess);
   if (const std::optional<Tensor> symbol = instant(at)->symbol(constraint.term, constraint.name)) {
     options.preconditioner.apply = [factors = 1 / where(*symbol == 0, max(abs(*symbol)), *symbol)](const Tensor& b) {

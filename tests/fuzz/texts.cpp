@@ -6,6 +6,7 @@
 #include "frontends/io/crystal/block_reader.h"
 #include "frontends/io/crystal/refined_cif.h"
 #include "frontends/io/crystal/synthetic_data.h"
+#include "frontends/workflows/models/model.h"
 #include "tests/fuzz/target.h"
 
 namespace wholestep::fuzz {
@@ -40,6 +41,35 @@ void parse_deck(std::string_view text) {
     const config::Formula formula(document, key, {"x", "y", "z", "t"});
     require(formula.evaluate({{"x", 0.1}, {"y", 0.2}, {"z", 0.3}, {"t", 0.0}}).size() == 1);
   }
+}
+
+/// The tables that follow those of a small grid. What is read must become a system, or be refused.
+void parse_equations(std::string_view text) {
+  for (const char* space : {"spectral", "grid"}) {
+    try {
+      config::Config deck = config::Config::from_toml(
+          fmt::format("model = {{ kind = 'equations', space = '{}' }}\nmesh = {{ nx = 8, ny = 6, lx = 1, ly = 2 }}\n{}",
+                      space, text));
+      const workflows::Model model = workflows::read_model(deck);
+      model.system.validate();
+      model.check();
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the other space may take it.
+    }
+  }
+}
+
+Seeds equation_seeds() {
+  return {
+      "[parameters]\na = 2\n[define]\np = 'inverse_laplacian(w)'\n[equations]\nw = '-bracket(p, w) + "
+      "a*laplacian(w)^2'\n"
+      "z = 'i*ddx(ddx(z)) + abs(z)^2*exp(conj(z))/(1 + t)'\n[diagnostics]\nm = 'mean(where(w < 0, z, x), y) + "
+      "max(w)'\n",
+      "[solve]\np = 'diffuse(k, p) - p = mean(u)'\n[define]\nv = 'ddy(p)'\n[equations]\nu = 'laplacian(u^3) - "
+      "advect(u, v, 1)'\n"
+      "[fields.k]\nfunction = '1 + x'\n[boundaries]\nu.y = 'periodic'\np.y = 'periodic'\nu.x_low = { flux = 'ddx(v)' "
+      "}\n"
+      "u.x_high = { robin = { a = 1, b = 'k', value = 'sin(t)' } }\np.x = { neumann = 'u' }\nv.x = { dirichlet = 0 "
+      "}\n"};
 }
 
 void parse_experiment(std::string_view text) {
@@ -102,6 +132,7 @@ Seeds data_seeds() {
 std::vector<Target> text_targets() {
   return {{"expression", parse_expression, expression_seeds},
           {"deck", parse_deck, [] { return contents_of(samples_in("examples", ".toml")); }},
+          {"equations", parse_equations, equation_seeds},
           {"experiment", parse_experiment, experiment_seeds},
           {"structure", parse_structure, structure_seeds},
           {"data", parse_data, data_seeds}};

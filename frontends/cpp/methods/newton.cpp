@@ -89,9 +89,9 @@ Correction solve_inexactly(const LinearMap& matrix, const LinearMap& preconditio
 Tensor solve_closely(const LinearMap& matrix, const LinearMap& preconditioner, const Tensor& b, int restart) {
   return linear_solve(matrix, b,
                       {.max_iterations = most_close_iterations,
-                       .allows_for_rounding = true,
                        .restart = restart,
-                       .preconditioner = {preconditioner}})
+                       .preconditioner = {preconditioner},
+                       .allows_for_rounding = true})
       .x;
 }
 

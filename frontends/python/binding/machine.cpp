@@ -1,5 +1,7 @@
 #include "frontends/python/binding/binding.h"
 
+#include "frontends/io/spelling.h"
+
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/tuple.h>
 
@@ -20,6 +22,8 @@ auto fields_of_devices() {
 }  // namespace
 
 void bind_machine(nb::module_& module) {
+  module.def("parse_byte_count",
+             [](const std::string& name, const std::string& text) { return io::parse_byte_count(name, text); });
   const nb::call_guard<nb::gil_scoped_release> slow;
   module.def("devices", fields_of_devices, slow);
   module.def("available_cores", available_cores);

@@ -27,6 +27,8 @@ Leaves solved_step(nb::handle solve, nb::handle rhs, const Leaves& state, const 
 void bind_integrators(nb::module_& module) {
   module.def("rk4",
              [](nb::handle rhs, const Leaves& state, const Operand& dt) { return rk4(body_of(rhs), state, dt); });
+  module.def("ssprk3",
+             [](nb::handle rhs, const Leaves& state, const Operand& dt) { return ssprk3(body_of(rhs), state, dt); });
   module.def("rk4_with_solve", solved_step);
   module.def("begin_adaptive", [](nb::handle rhs, const Leaves& state, const Operand& time, const Leaves& options) {
     return detail::begin_adaptive(rate_of(rhs), state, time, detail::unflatten(AdaptiveOptions(), options));
@@ -35,6 +37,28 @@ void bind_integrators(nb::module_& module) {
     return detail::advance_adaptive(rate_of(rhs), step, until, detail::unflatten(AdaptiveOptions(), options));
   });
   module.def("interpolate_adaptive", detail::interpolate_adaptive);
+}
+
+void bind_stiff_methods(nb::module_& module) {
+  using Reach = std::optional<int>;
+  module.def("etdrk4", [](const Leaves& linear, nb::handle rest, const Leaves& state, const Operand& dt) {
+    return etdrk4(linear, body_of(rest), state, dt);
+  });
+  module.def("imex", [](nb::handle linear, nb::handle rest, const Leaves& state, const Operand& dt, const Tensor& time,
+                        Reach reach) { return imex(rate_of(linear), rate_of(rest), state, dt, time, {reach}); });
+  module.def("begin_implicit", [](nb::handle rhs, const Leaves& state, const Operand& time, const Leaves& options) {
+    return detail::flatten(Esdirk(rate_of(rhs), detail::unflatten(AdaptiveOptions(), options)).begin(state, time));
+  });
+  module.def("advance_implicit",
+             [](nb::handle rhs, const Leaves& step, const Operand& until, const Leaves& options, Reach reach) {
+               const ImplicitStep<Leaves> form{Leaves(step.size() - detail::flatten(ImplicitStep<Leaves>()).size())};
+               const Esdirk method(rate_of(rhs), detail::unflatten(AdaptiveOptions(), options), {reach});
+               return detail::flatten(method.advance(detail::unflatten(form, step), until));
+             });
+  module.def("steady_state", [](nb::handle rhs, const Leaves& start, const Leaves& limits, Reach reach) {
+    const SteadyOptions options{limits.size() > 1 ? std::optional(limits[1]) : std::nullopt, limits.at(0), {reach}};
+    return detail::flatten(steady_state(body_of(rhs), start, options, user_line()));
+  });
 }
 
 void bind_stencils(nb::module_& module) {
@@ -74,6 +98,7 @@ void bind_spectral_grid(nb::module_& module) {
 
 void bind_methods(nb::module_& module) {
   bind_integrators(module);
+  bind_stiff_methods(module);
   bind_stencils(module);
   bind_spectral_grid(module);
 }

@@ -4,7 +4,7 @@ from . import _core, numpy, random
 from ._control import cond, require, scan, while_loop
 from ._errors import DeviceError, Error, InputError, Interrupted, ModelError, SolveError
 from ._grids import Boundary, GridAxis, SpectralGrid, centred_difference, face_difference, face_mean, flux_divergence
-from ._integrate import AdaptiveClock, AdaptiveStep, DormandPrince, SolvedStep, rk4, rk4_with_solve
+from ._integrate import AdaptiveClock, AdaptiveStep, DormandPrince, SolvedStep, rk4, rk4_with_solve, ssprk3
 from ._machine import CacheInfo, DeviceInfo, available_cores, cache_info, clear_cache, devices, memory_limit
 from ._matrices import NumericalRange, cho_solve, expm, expm_multiply, matrix_function, solve_triangular
 from ._operations import (
@@ -36,6 +36,7 @@ from ._solve import (
     solve_helmholtz,
     solve_tridiagonal,
 )
+from ._stiff import Esdirk, ImplicitStep, Steady, etdrk4, imex, steady_state
 from ._tensor import Tensor
 from ._transforms import (
     checkpoint,
@@ -55,8 +56,17 @@ from ._transforms import (
 )
 from ._tree import tree_map
 from ._workflows.calls import Frame, Progress, Result, WorkflowOptions, WorkflowWarning
-from ._workflows.case_results import Average, FitResult, GradResult, RunResult, ScanResult, Spread, UqResult
-from ._workflows.cases import Case, fit, inspect, load, parameter_scan, run, uq
+from ._workflows.case_results import (
+    Average,
+    FitResult,
+    GradResult,
+    ModesResult,
+    RunResult,
+    ScanResult,
+    Spread,
+    UqResult,
+)
+from ._workflows.cases import Case, fit, inspect, load, modes, parameter_scan, run, steady, uq
 from ._workflows.experiment_results import (
     Alignment,
     ConvergeResult,
@@ -76,6 +86,16 @@ __all__ = [
     "AdaptiveStep",
     "Alignment",
     "Average",
+    "Esdirk",
+    "ImplicitStep",
+    "Steady",
+    "ModesResult",
+    "etdrk4",
+    "imex",
+    "steady_state",
+    "ssprk3",
+    "modes",
+    "steady",
     "Boundary",
     "CacheInfo",
     "Case",

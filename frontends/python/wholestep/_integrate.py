@@ -15,17 +15,29 @@ from ._tensor import Tensor
 from ._tree import Form, flatten, leaves_like, unflatten
 
 
+def on_leaves(rhs: Callable[..., Any], form: Form, method: str, *arguments: Any) -> Callable[[list[Tensor]], list[Any]]:
+    """A rate of states of this form, as the library takes it."""
+    return lambda at: leaves_like(rhs(unflatten(form, at), *arguments), form, f"{method}: the rate")
+
+
+def timed_rate(rhs: Callable[..., Any], form: Form, method: str) -> Callable[[list[Tensor]], list[Any]]:
+    """The same for one that may take the time, which follows the leaves."""
+    return lambda at: on_leaves(rhs, form, method, *(at[-1:] if takes_two(rhs) else ()))(at)
+
+
 def rk4(rhs: Callable[..., Any], state: Any, dt: ArrayLike, *arguments: Any) -> Any:
     """One step of the classical Runge-Kutta method for d(state)/dt = rhs(state, *arguments).
 
     A system that depends on time carries it in the state, with a rate of 1.
     """
     leaves, form = flatten(state)
+    return unflatten(form, _core.rk4(on_leaves(rhs, form, "rk4", *arguments), leaves, dt))
 
-    def rate(at: list[Tensor]) -> list[Any]:
-        return leaves_like(rhs(unflatten(form, at), *arguments), form, "rk4: the rate")
 
-    return unflatten(form, _core.rk4(rate, leaves, dt))
+def ssprk3(rhs: Callable[..., Any], state: Any, dt: ArrayLike, *arguments: Any) -> Any:
+    """One step of order 3, with the arguments of `rk4`, that keeps any bound which an Euler step of dt keeps."""
+    leaves, form = flatten(state)
+    return unflatten(form, _core.ssprk3(on_leaves(rhs, form, "ssprk3", *arguments), leaves, dt))
 
 
 class SolvedStep(NamedTuple):
@@ -111,12 +123,11 @@ class DormandPrince:
         absolute_tolerance: ArrayLike = 1e-8,
         max_attempts: ArrayLike = 20_000,
     ) -> None:
-        self._rhs: Callable[[Any, Tensor], Any] = rhs if takes_two(rhs) else lambda state, _: rhs(state)
+        self._rhs = rhs
         self._options = [relative_tolerance, absolute_tolerance, max_attempts]
 
     def _rate(self, state: Any) -> Callable[[list[Tensor]], list[Any]]:
-        form = flatten(state)[1]
-        return lambda at: leaves_like(self._rhs(unflatten(form, at), at[-1]), form, "DormandPrince: the rate")
+        return timed_rate(self._rhs, flatten(state)[1], "DormandPrince")
 
     def begin(self, state: Any, time: ArrayLike = 0.0) -> AdaptiveStep:
         """Chooses the length of the first step, and takes none."""

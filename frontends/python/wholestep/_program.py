@@ -5,7 +5,6 @@ import functools
 import inspect
 import operator
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypedDict, Unpack, overload
@@ -44,12 +43,7 @@ class Report:
 
 
 def parse_bytes(amount: int | float | str) -> int:
-    if not isinstance(amount, str):
-        return int(amount)
-    parts = re.fullmatch(r"\s*(\d+\.?\d*)\s*([KMGT]?)(?:I?B)?\s*", amount.upper())
-    if parts is None:
-        raise InputError(f"memory: {amount!r} is not a number of bytes, such as 256M or 2G")
-    return int(float(parts[1]) * 1024 ** "_KMGT".index(parts[2] or "_"))
+    return _core.parse_byte_count("memory", amount) if isinstance(amount, str) else int(amount)
 
 
 def _new_variants(options: Options) -> _core.Variants:

@@ -5,6 +5,7 @@
 
 #include "frontends/io/spelling.h"
 #include "frontends/workflows/case/setup.h"
+#include "frontends/workflows/common/storage.h"
 #include "frontends/workflows/drbx/drbx.h"
 #include "frontends/workflows/run/probe.h"
 
@@ -73,7 +74,7 @@ void report_unused(Config& deck, Setup& setup) {
     std::erase(others, path.back());
     const std::string nearest =
         others.empty() ? "" : fmt::format("; the nearest other name is '{}'", io::nearest(path.back(), others));
-    if (key.is_overridden()) key.refuse("is used by no expression" + nearest);
+    if (key.is_overridden() && deck.file()) key.refuse("is used by no expression" + nearest);
     setup.warnings.push_back(key.context() + " is used by no expression");
   }
 }
@@ -90,7 +91,11 @@ Setup read_own_format(Config& deck, const Supplied& supplied) {
   const Key dt = deck["time"]["dt"];
   const Key steps = deck["time"]["steps"];
   const Key end = deck["time"]["end"];
-  if (end.given()) {
+  if (setup.model.character.is_written && !dt.given() && !steps.given() && !end.given()) {
+    setup.lacks_schedule =
+        dt.context() + " is missing, and so is time.end or time.steps; only steady and modes need neither";
+    setup.dt = 1;
+  } else if (end.given()) {
     read_schedule_to(end, dt, steps, setup);
   } else {
     read_schedule(dt, steps, setup);
@@ -169,6 +174,15 @@ Case load(const std::filesystem::path& deck, const std::vector<std::string>& ove
 
 Case load(Config deck, const Supplied& supplied) {
   return Case(std::make_shared<const workflows::Setup>(workflows::read_setup(deck, supplied)));
+}
+
+Case at_steady_state(const Case& subject) {
+  workflows::Setup setup = workflows::without_steps(subject.setup());
+  setup.seeks_steady_state = true;
+  setup.solver[workflows::goal_key] = "a steady state";
+  if (setup.model.system.depends_on_time)
+    setup.warnings.emplace_back("the equations use t, which a steady state holds at 0");
+  return Case(std::make_shared<const workflows::Setup>(std::move(setup)));
 }
 
 const std::string& Case::name() const { return setup_->name(); }

@@ -145,9 +145,14 @@ void choose_method(Setup& setup, const Options& options, bool resumes, Reporter&
         ": time.method = \"etdrk4\" needs a spectral space; on a grid, \"imex\" takes the linear terms implicitly");
   }
   const Tensors fields = setup.initial_fields();
-  const Survey survey =
-      compile(std::bind_front(survey_of, *setup.evolution, setup.model.system.fields),
-              setup.sharded({.threads = options.threads}))(fields, setup.parameter_tensors(), setup.dt);
+  const Program measure(std::bind_front(survey_of, *setup.evolution, setup.model.system.fields),
+                        setup.sharded({.threads = options.threads}));
+  Survey survey = measure(fields, setup.parameter_tensors(), setup.dt);
+  for (const std::vector<double>& parameters : setup.method.other_parameters) {
+    const Survey other = measure(fields, Tensors(parameters.begin(), parameters.end()), setup.dt);
+    survey = {maximum(survey.fastest, other.fastest), maximum(survey.fastest_of_rest, other.fastest_of_rest),
+              survey.scale};
+  }
   Choice choice{setup.method.name};
   Settings before = resumes ? settings_of_earlier_run(setup) : Settings();
   const std::string earlier = before[method_key];

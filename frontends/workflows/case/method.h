@@ -16,6 +16,8 @@ struct MethodPlan {
   /// By default it follows from the size of the initial fields.
   std::optional<double> absolute_tolerance;
   std::int64_t max_attempts = 0;
+  /// Values of the parameters, besides the case's, that the method must serve.
+  std::vector<std::vector<double>> other_parameters;
 };
 
 /// After the model and the precision.

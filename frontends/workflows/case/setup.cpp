@@ -109,6 +109,17 @@ void read_schedule(const Key& dt, const Key& steps, Setup& setup) {
   setup.steps_key = steps.path();
 }
 
+Setup without_steps(Setup setup) {
+  if (!setup.method.name.empty()) setup.model.integrator = rk4_steps();
+  setup.method = {};
+  setup.lacks_schedule.clear();
+  setup.steps = 0;
+  setup.averages = false;
+  setup.output.trace_every = 0;
+  setup.output.movie = false;
+  return setup;
+}
+
 Workload Setup::workload() const {
   double cells = 1;
   for (const Axis& axis : model.axes()) cells *= static_cast<double>(axis.size);
@@ -116,7 +127,7 @@ Workload Setup::workload() const {
   if (shared) cells = std::ceil(cells / ranks::count());
   return {.size = fmt::format("{} cells{}", cells, shared ? " on each rank" : ""),
           .elements = cells,
-          .iterates = evolution->iterates(),
+          .iterates = evolution->iterates() || seeks_steady_state,
           .bytes = estimated_bytes()};
 }
 
@@ -131,6 +142,7 @@ void expect_to_fit_in_memory(const Setup& setup, double bytes) {
 
 Setup prepare(const Case& subject, const Options& options, Use use, Reporter& reporter) {
   Setup setup = subject.setup();
+  if (!setup.lacks_schedule.empty()) throw InputError(setup.lacks_schedule);
   if (use != Use::ensemble) {
     setup.sharding = {setup.model.shape(), choose_process_grid(setup.model.system, options.ranks),
                       use != Use::derivatives};

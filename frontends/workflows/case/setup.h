@@ -77,6 +77,9 @@ struct Setup {
   Path steps_key;
   TimeSettings time_settings;
   MethodPlan method;
+  /// What to refuse a run with, for a deck that has no times. It can still have steady states and modes.
+  std::string lacks_schedule;
+  bool seeks_steady_state = false;
   /// Time averages cover the states that follow this step.
   std::int64_t average_after = 0;
   /// Whether a run finds them.
@@ -133,6 +136,9 @@ struct Setup {
 
 /// For the readers of each format of deck.
 void read_schedule(const Key& dt, const Key& steps, Setup& setup);
+
+/// For a workflow that takes none.
+[[nodiscard]] Setup without_steps(Setup setup);
 
 /// Throws an InputError unless this process may use so many bytes.
 void expect_to_fit_in_memory(const Setup& setup, double bytes);

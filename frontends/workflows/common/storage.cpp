@@ -38,7 +38,7 @@ std::vector<std::string> differences(const Settings& theirs, const Settings& our
   }
   for (const auto& [key, value] : theirs) {
     // The geometry has keys with no default, such as a limiter's.
-    if ((key.starts_with("geometry.") || key == integrator_key) && !ours.contains(key))
+    if ((key.starts_with("geometry.") || key == integrator_key || key == goal_key) && !ours.contains(key))
       found.push_back(fmt::format("{} is {} there and absent here", key, value));
   }
   return found;

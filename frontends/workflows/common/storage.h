@@ -25,6 +25,7 @@ using Json = nlohmann::ordered_json;
 [[nodiscard]] std::vector<std::string> differences(const Settings& theirs, const Settings& ours);
 /// Recorded only where a program has chosen one.
 inline constexpr const char* integrator_key = "the integrator";
+inline constexpr const char* goal_key = "the goal";
 
 [[nodiscard]] std::string json_text(const Json& json);
 /// Atomically.

@@ -52,6 +52,8 @@ std::string advice_on_memory() {
 }
 
 std::string advice_on(const SolveError& error) {
+  if (error.status().of_newton)
+    return "there may be none; if there is, start nearer to it, as from the last fields of a run";
   if (error.status().stalled_at) {
     return "the solution may be unbounded there; if not, time.method = \"implicit\" or a larger time.max_attempts or "
            "time.tolerance "

@@ -100,6 +100,11 @@ class EquationReader {
     for (const std::string& name : names_in("solve")) scope_.add_field(deck_["solve"][name]);
     for (const std::string& name : names_in("define"))
       scope_.add_definition(deck_["define"][name], has_name(names_in("boundaries"), name));
+    for (const std::string& name : names_in("diagnostics")) {
+      const bool is_built_in = name == "B" || name == "e" || name == "i";
+      if (!scope_.has_meaning(name) && !has_name(names_in("fields"), name) && !is_built_in)
+        scope_.add_definition(deck_["diagnostics"][name], false);
+    }
     for (const std::string& name : names_in("fields")) {
       if (has_name(names_in("solve"), name))
         deck_["fields"][name].refuse("follows from its constraint in [solve], so it has no initial value");
@@ -253,6 +258,12 @@ Model read_equations(Config& deck) {
     if (outline.order == 3) order.refuse("must be 2 or 4, not 3");
   }
 
+  if (deck["solve"].given()) {
+    const Key precision = deck["runtime"]["precision"];
+    outline.solve = read_solver(deck["solver"], precision.given() && precision.text() == "float32" ? 1e-4 : 1e-10);
+    outline.solve.allows_for_rounding = true;
+  }
+
   // A field whose rate is complex is so too, which may make others so.
   std::set<std::string> complex_fields = initially_complex(deck, outline.axes);
   std::optional<EquationReader> reader;
@@ -265,6 +276,7 @@ Model read_equations(Config& deck) {
   model.system = std::move(written.system);
   model.notes = written.notes;
   model.character = {true, written.may_stiffen, written.is_limited};
+  model.is_periodic = reader->problem().periodic_axes() == outline.terms->all_axes();
   model.check = written.check;
   model.complex_fields = {complex_fields.begin(), complex_fields.end()};
   return model;

@@ -18,8 +18,6 @@ using Cells = fci::Grid::Cells;
 
 /// Far beyond any mode that a mesh can resolve.
 constexpr int largest_mode_number = 10'000;
-constexpr double default_solver_tolerance = 1e-10;
-constexpr int most_solver_iterations = 1'000'000;
 
 /// What the decks of three-dimensional models share: the scheme, the mesh and the geometry.
 struct FciDomain {
@@ -193,16 +191,6 @@ fci::Targets read_sheath_targets(const Key& geometry, const FciDomain& domain) {
     targets.limiter = grid.inner_wall();
   }
   return targets;
-}
-
-SolveOptions read_solver(const Key& table) {
-  SolveOptions options;
-  const double tolerance = table["tolerance"].defaults_to(default_solver_tolerance).positive_real();
-  if (tolerance >= 1) table["tolerance"].refuse(fmt::format("must be less than 1, not {}", tolerance));
-  options.tolerance = tolerance;
-  options.max_iterations =
-      table["max_iterations"].defaults_to(options.max_iterations).integer(1, most_solver_iterations);
-  return options;
 }
 
 Model drawn_in(const FciDomain& domain, const fci::Targets& targets = {}) {

@@ -53,6 +53,17 @@ Model read_hasegawa_wakatani(Config& deck) {
           .was_corrected = [modified](const NamedTensors& /*parameters*/) { return modified; }};
 }
 
+SolveOptions read_solver(const Key& table, double usual_tolerance) {
+  constexpr int most_solver_iterations = 1'000'000;
+  SolveOptions options;
+  const double tolerance = table["tolerance"].defaults_to(usual_tolerance).positive_real();
+  if (tolerance >= 1) table["tolerance"].refuse(fmt::format("must be less than 1, not {}", tolerance));
+  options.tolerance = tolerance;
+  options.max_iterations =
+      table["max_iterations"].defaults_to(options.max_iterations).integer(1, most_solver_iterations);
+  return options;
+}
+
 std::string key_of(const Parameter& parameter) { return table_of(parameter) + "." + parameter.name; }
 
 std::vector<double> read_parameters(Config& deck, const std::vector<Parameter>& parameters) {

@@ -43,6 +43,8 @@ struct Model {
 
   // Only written equations have the rest.
   Character character;
+  /// Of a grid, along every axis.
+  bool is_periodic = false;
   /// For the user, as a run starts.
   std::vector<std::string> notes;
   /// Each is two fields of the system, whose names end in _real and _imag.
@@ -66,6 +68,9 @@ struct Model {
 [[nodiscard]] Model read_equations(Config& deck);
 /// For those: reads the mesh and the geometry, and gives a model that has only its pictures.
 [[nodiscard]] Model read_field_lines(Config& deck, equations::FieldLines& lines);
+
+/// The table [solver], of a model whose solves iterate.
+[[nodiscard]] SolveOptions read_solver(const Key& table, double usual_tolerance = 1e-10);
 
 /// Such as "parameters.alpha" or "geometry.R0".
 [[nodiscard]] std::string key_of(const Parameter& parameter);

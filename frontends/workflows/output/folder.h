@@ -54,6 +54,11 @@ enum class Output {
   scan_cases,
   scan_plot,
   scan_profile_trace,
+  modes_record,
+  modes_arrays,
+  modes_plot,
+  mode_field_plot,
+  modes_profile_trace,
   uq_record,
   /// Those of a study that has not finished.
   uq_samples,

@@ -24,7 +24,8 @@ std::vector<std::string> read_spectra(const Key& key, const Model& model) {
   const std::optional<bool> along_all = truth_in(key);
   if (!along_all) return key.some_of(names_of(axes));
   if (!*along_all) return {};
-  if (model.make_cuts || std::ranges::any_of(axes, [](const Axis& axis) { return axis.size > 1 && axis.shift != 0; })) {
+  const auto has_cells = [](const Axis& axis) { return axis.size > 1 && axis.shift != 0; };
+  if (!model.is_periodic && (model.make_cuts || std::ranges::any_of(axes, has_cells))) {
     key.refuse(fmt::format("is true, but this model need not be periodic; list the axes that are, as in [\"{}\"]",
                            axes.back().name));
   }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "frontends/equations/complex.h"
 #include "frontends/io/npz.h"
 #include "frontends/workflows/common/placement.h"
 #include "frontends/workflows/common/ranks.h"
@@ -73,11 +74,12 @@ class Run {
     if (claim.standing() == Standing::unfinished) start = resumed();
     folder_.restarts->clear();
     provenance_ = start.provenance;
+    if (setup_.seeks_steady_state) start.snapshot.state = steady_state_from(start.snapshot.state);
     now_ = start.snapshot;
     simulation_.prepare(now_.state);
     last_good_ = {now_, stepper_.observe(now_)};
     const bool is_carried_on = setup_.resumes || claim.standing() == Standing::unfinished;
-    if (!is_carried_on) warn_of_lost_detail(setup_, initial_fields_, last_good_.seen.fields, reporter_);
+    if (!is_carried_on && !steady_) warn_of_lost_detail(setup_, initial_fields_, last_good_.seen.fields, reporter_);
     initial_fields_ = {};
     warn_of_long_step(setup_, last_good_.seen.stable_step, reporter_);
     stoppable.reset();
@@ -94,6 +96,12 @@ class Run {
     if (recorder_->wants_frame(now_.step)) add_frame();
     warn_of_missing_samples();
     add_any_sample();
+  }
+
+  Tensors steady_state_from(const Tensors& state) try {
+    return steady_.emplace(simulation_.steady(state)).state;
+  } catch (const SolveError& failure) {
+    throw Error(fmt::format("{}\n{}", failure.what(), advice_on(failure)));
   }
 
   void warn_of_missing_samples() {
@@ -197,6 +205,16 @@ class Run {
     const std::vector<std::string> names =
         joined(names_of(setup_.model.system.all_fields()), names_of(setup_.model.system.profiles));
     for (std::size_t i = 0; i < names.size(); ++i) content.arrays[names[i]] = fields[i];
+    for (const std::string& name : setup_.model.complex_fields) {
+      const auto re = content.arrays.find(equations::real_part_of(name));
+      if (re == content.arrays.end()) continue;
+      const auto rows = [re = re->second, im = content.arrays.at(equations::imaginary_part_of(name))](
+                            std::int64_t first, std::int64_t count) {
+        return complex(re.rows(first, count), im.rows(first, count)).array();
+      };
+      content.arrays[name] = {setup_.precision == DType::float32 ? DType::complex64 : DType::complex128,
+                              re->second.shape(), rows};
+    }
     io::write_lazy_npz(folder_.path(Output::final_fields), content);
   }
 
@@ -261,6 +279,8 @@ class Run {
     const auto record = [&] {
       Json json = summary_json(summary(), setup_);
       json.update(averages_json(averages_, probe));
+      if (steady_)
+        json.update({{"residual", steady_->residual.item()}, {"iterations", steady_->iterations.item<std::int64_t>()}});
       return json;
     };
     std::string profile;
@@ -270,7 +290,11 @@ class Run {
       if (options_.profile) profile = write_profile(simulation_.reports(), folder_.path(Output::profile_trace));
     });
     const Paths files = folder_.existing(outputs());
-    const std::string text = summary_text(summary(), setup_, averages_text(averages_, probe)) + files_text(files);
+    const std::string more =
+        steady_ ? fmt::format("steady after {} of Newton's method: the largest rate is {:.2g}\n",
+                              counted(steady_->iterations.item<std::int64_t>(), "iteration"), steady_->residual.item())
+                : averages_text(averages_, probe);
+    const std::string text = summary_text(summary(), setup_, more) + files_text(files);
     return {reporter_.result(text, costs(), files, profile), frame_of(step, seen), std::nullopt,
             named_averages(averages_, probe), probe.points_along(wavenumber_name)};
   }
@@ -291,6 +315,7 @@ class Run {
   /// The last frame, or else the start.
   SeenState last_good_;
   RunAverages averages_;
+  std::optional<Steady<Tensors>> steady_;
 };
 
 }  // namespace
@@ -304,6 +329,13 @@ RunResult run(const Case& subject, const Options& options, const Observer& obser
                                            [&](const Options& settled, workflows::Reporter& reporter) {
                                              return workflows::Run(subject, settled, reporter).execute();
                                            });
+}
+
+RunResult steady(const Case& subject, const Options& options, const Observer& observer) {
+  if (options.resume) throw InputError("a steady state cannot be resumed");
+  workflows::Setup setup = at_steady_state(subject).setup();
+  setup.output.plots = true;
+  return run(Case(std::make_shared<const workflows::Setup>(std::move(setup))), options, observer);
 }
 
 }  // namespace wholestep

@@ -77,6 +77,7 @@ Simulation::Simulation(const Setup& setup, const CompileOptions& options)
       probe_(setup),
       samples_(setup.output.trace_every > 0),
       sample_(std::bind_front(probe_, evolution_), options_),
+      takes_steps_(!setup.seeks_steady_state),
       compile_seconds_(setup.folding_seconds) {}
 
 Tensors Simulation::to_state(const Tensors& fields) {
@@ -92,7 +93,7 @@ Tensors Simulation::restart(const Tensors& state, double time) const {
 
 void Simulation::prepare(const Tensors& state) {
   const Stopwatch stopwatch;
-  advance_.prepare(state, parameters_, dt_, 0);
+  if (takes_steps_) advance_.prepare(state, parameters_, dt_, 0);
   observe_.prepare(state, parameters_);
   if (samples_) sample_.prepare(state, parameters_);
   compile_seconds_ += stopwatch.seconds();
@@ -105,6 +106,15 @@ void Simulation::prepare_all(const Tensors& fields) {
 
 Tensors Simulation::advance(const Tensors& state, std::int64_t steps, double fraction) const {
   return evolution_.with_fixed_fields(advance_(state, parameters_, Tensor(fraction * dt_.item()), steps), state);
+}
+
+Steady<Tensors> Simulation::steady(const Tensors& state) {
+  const Stopwatch stopwatch;
+  const Program program(
+      [&](const Tensors& start, const Tensors& parameters) { return evolution_.steady(start, parameters); }, options_);
+  program.prepare(state, parameters_);
+  compile_seconds_ += stopwatch.seconds();
+  return program(state, parameters_);
 }
 
 Observation Simulation::observe(const Tensors& state) const { return observe_(state, parameters_); }
@@ -147,7 +157,7 @@ void warn_of_lost_detail(const Setup& setup, const Tensors& supplied, const Tens
 }
 
 void warn_of_long_step(const Setup& setup, const Tensors& stable_step, Reporter& reporter) {
-  if (stable_step.empty()) return;
+  if (stable_step.empty() || setup.steps == 0) return;
   const double limit = stable_step.front().item();
   if (setup.dt > tolerable_excess * limit) {
     reporter.warn(

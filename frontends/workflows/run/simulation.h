@@ -39,6 +39,8 @@ class Simulation {
   void prepare_all(const Tensors& fields);
   /// Each step is this fraction of the case's.
   [[nodiscard]] Tensors advance(const Tensors& state, std::int64_t steps, double fraction = 1) const;
+  /// It is compiled afresh each time.
+  [[nodiscard]] Steady<Tensors> steady(const Tensors& state);
   [[nodiscard]] Observation observe(const Tensors& state) const;
   /// What the probe takes. Every rank gets all of it.
   [[nodiscard]] std::vector<double> sample(const Tensors& state) const;
@@ -48,7 +50,7 @@ class Simulation {
   [[nodiscard]] std::string dump(std::string_view stage, const Tensors& fields) const;
   /// Of the programs that were used.
   [[nodiscard]] std::vector<ProgramReport> reports() const;
-  [[nodiscard]] int threads() const { return advance_.report().threads; }
+  [[nodiscard]] int threads() const { return (takes_steps_ ? advance_.report() : observe_.report()).threads; }
   /// Including the time to load what was cached.
   [[nodiscard]] double compile_seconds() const { return compile_seconds_; }
 
@@ -66,6 +68,7 @@ class Simulation {
   Probe probe_;
   bool samples_;
   Compiled<Tensor(const Tensors&, const Tensors&)> sample_;
+  bool takes_steps_;
   double compile_seconds_ = 0;
 };
 

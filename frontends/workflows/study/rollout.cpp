@@ -10,6 +10,8 @@ namespace wholestep::workflows {
 namespace {
 
 void expect_steps_to_average(const Setup& setup, const Observable& average) {
+  if (setup.seeks_steady_state)
+    throw InputError(average.name + " is an average over time, and a steady state has none");
   if (setup.average_after < setup.steps) return;
   throw InputError(fmt::format("{} would cover no steps: time.average_after is {}, and must be below {} = {}",
                                average.name, setup.average_after, to_toml(setup.steps_key), setup.steps));
@@ -23,6 +25,7 @@ Rollout::Rollout(const Setup& setup, std::vector<Input> inputs, std::vector<Obse
     : evolution_(*setup.evolution),
       substitution_(setup, std::move(inputs)),
       observables_(std::move(observables)),
+      seeks_steady_state_(setup.seeks_steady_state),
       free_fields_(start == StartsFrom::any_fields || std::ranges::any_of(substitution_.inputs(), &Input::is_field)) {
   for (const Observable& observable : observables_) {
     if (!observable.is_average()) continue;
@@ -73,6 +76,7 @@ Observed Rollout::observe(const Tensor& point, const Conditions& moved) const {
 // reverse mode may keep, without knowing their lengths.
 Rollout::Tally Rollout::run(const Evolution& evolution, const Conditions& conditions) const {
   Tally start{evolution.start(conditions.fields, conditions.parameters), {}};
+  if (seeks_steady_state_) return {evolution.steady(start.state, conditions.parameters).state};
   for (const Observable& average : averaged_) start.sums.push_back(zeros(average.shape));
   const auto whole = [&](const Tally& tally) { return evolution.with_fixed_fields(tally.state, start.state); };
   const Tally last = scan(conditions.steps, start, [&](const Tally& before, const Tensor& index) -> Tally {

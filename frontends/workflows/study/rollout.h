@@ -58,6 +58,7 @@ class Rollout {
   Substitution substitution_;
   std::vector<Observable> observables_;
   std::vector<Observable> averaged_;
+  bool seeks_steady_state_;
   bool free_fields_;
 };
 

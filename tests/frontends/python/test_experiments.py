@@ -23,11 +23,6 @@ def truth(tmp_path_factory):
     return folder, made
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_the_true_structure_gives_the_simulated_intensities(truth):
     folder, made = truth
     assert made.structure.elements == ["Si", "O"]

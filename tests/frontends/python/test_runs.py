@@ -19,11 +19,6 @@ import xarray
 from decks import EXAMPLES, WAVES, command, read_json
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def assert_same_fields(found, wanted):
     assert found.keys() == wanted.keys()
     for name in wanted:

@@ -7,11 +7,6 @@ import wholestep.numpy as wnp
 from decks import EXAMPLES, WAVES, read_json
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def run(keys, deck=WAVES):
     return ws.run(deck, set=keys, overwrite=True)
 

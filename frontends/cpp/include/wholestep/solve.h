@@ -37,9 +37,6 @@ struct SolveOptions {
   int max_iterations = 500;
   /// Takes `max_iterations` iterations, fewer only if the residual reaches rounding level, and accepts the outcome.
   bool fixed_iterations = false;
-  /// Whether a residual that has stopped falling also counts as converged, if the rounding of A x explains it. That
-  /// exceeds the tolerance where A is ill-conditioned enough.
-  bool allows_for_rounding = false;
   /// GMRES keeps twice this many vectors.
   int restart = 20;
   /// Where the iteration starts, if not from zero. It has no derivative.
@@ -49,6 +46,9 @@ struct SolveOptions {
   std::optional<Tensor> weights;
   /// For a singular matrix, a projection P that removes its null space. The system is then P A x = P b, with P x = x.
   LinearMap project;
+  /// Whether a residual that has stopped falling also counts as converged, if the rounding of A x explains it. That
+  /// exceeds the tolerance where A is ill-conditioned enough.
+  bool allows_for_rounding = false;
 };
 
 struct Solution {

@@ -77,10 +77,11 @@ nb::dict read_history(const Case& subject, const std::filesystem::path& file) {
                  "diagnostics"_a = diagnostics, "attributes"_a = attributes);
 }
 
+template <auto workflow>
 nb::dict run_case(const Case& subject, const nb::dict& given, nb::handle listener) {
   const Options options = to_options(given);
   const RunResult result = Watch(listener).run([&](const Observer& observer) {
-    RunResult outcome = run(subject, options, observer);
+    RunResult outcome = workflow(subject, options, observer);
     if (outcome.interruption) throw Interrupted(*outcome.interruption);
     outcome.last = collected(outcome.last);
     return outcome;
@@ -150,6 +151,12 @@ nb::dict scan_case(const Case& subject, const Names& names, const std::vector<st
   return to_dict(result, dict_of("variables"_a = variables, "failures"_a = result.failures));
 }
 
+nb::dict modes_of_case(const Case& subject, std::int64_t count, const nb::dict& options, nb::handle listener) {
+  const ModesResult result = Watch(listener).run(std::bind_front(modes, subject, count, to_options(options)));
+  const Tensor eigenvalues = Array({std::ssize(result.eigenvalues)}, result.eigenvalues);
+  return to_dict(result, dict_of("eigenvalues"_a = eigenvalues, "arrays"_a = to_dict(result.arrays)));
+}
+
 nb::dict inspect_case(const Case& subject, const nb::dict& options, nb::handle listener) {
   return to_dict(watched<inspect>(subject, options, listener));
 }
@@ -173,7 +180,11 @@ void bind_cases(nb::module_& module) {
       .def_prop_ro("long_names", long_names)
       .def_prop_ro("coordinates", coordinates)
       .def("read_history", read_history)
-      .def("run", run_case)
+      .def_prop_ro("complex_fields", [](const Case& self) { return self.setup().model.complex_fields; })
+      .def("at_steady_state", at_steady_state)
+      .def("run", run_case<run>)
+      .def("steady", run_case<steady>)
+      .def("modes", modes_of_case)
       .def("grad", grad_of_case)
       .def("fit", fit_case)
       .def("uq", uq_of_case)

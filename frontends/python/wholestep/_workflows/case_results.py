@@ -58,7 +58,7 @@ class RunResult(Result):
 
     def plot(self) -> "Figure":
         """The last fields, with matplotlib."""
-        return plots.fields(self.final, self._history.coordinates)
+        return plots.fields({name: x for name, x in self.final.items() if np.isrealobj(x)}, self._history.coordinates)
 
     def plot_traces(self) -> "Figure":
         """The diagnostics against time, with matplotlib."""
@@ -108,6 +108,16 @@ class FitResult(Result):
     def plot(self) -> "Figure":
         """The loss at each iteration, with matplotlib."""
         return plots.losses(self.losses, "iteration")
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class ModesResult(Result):
+    """The leading eigenvalues of a case, and their modes."""
+
+    eigenvalues: np.ndarray
+    """By falling real part."""
+    arrays: dict[str, np.ndarray]
+    """What `<case>_modes.npz` holds: "mode_" and each field, and any "dispersion" with "kx" and so on."""
 
 
 class Spread(NamedTuple):

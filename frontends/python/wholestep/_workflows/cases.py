@@ -12,7 +12,7 @@ from .. import _core
 from .._program import Program
 from .._tensor import Tensor
 from .calls import Frame, Result, WorkflowOptions, arrays, call, refuse_recording
-from .case_results import Average, FitResult, GradResult, RunResult, ScanResult, Spread, UqResult
+from .case_results import Average, FitResult, GradResult, ModesResult, RunResult, ScanResult, Spread, UqResult
 from .history import History, Traces
 from .overrides import overrides
 
@@ -131,7 +131,23 @@ class Case:
         self, *, on_frame: Callable[[Frame], object] | None = None, **options: Unpack[WorkflowOptions]
     ) -> RunResult:
         """Runs the case. `on_frame` is given each state that goes into the history."""
-        found = call(self._case.run, options, on_frame)
+        return self._result_of_run(call(self._case.run, options, on_frame))
+
+    def steady(self, **options: Unpack[WorkflowOptions]) -> RunResult:
+        """Finds a steady state by Newton's method, from the initial fields. The summary has its "residual"."""
+        return self._result_of_run(call(self._case.steady, options))
+
+    def at_steady_state(self) -> "Case":
+        """The same case with Newton's method in place of its steps, for `rollout`, `grad`, `fit`, `scan` or `modes`."""
+        return Case(self._case.at_steady_state())
+
+    def modes(self, count: int = 6, **options: Unpack[WorkflowOptions]) -> ModesResult:
+        """The leading eigenvalues and modes of the rates, linearised about the initial fields."""
+        found = call(functools.partial(self._case.modes, count), options)
+        found.update(eigenvalues=np.array(found["eigenvalues"]), arrays=arrays(found["arrays"]))
+        return ModesResult(**found)
+
+    def _result_of_run(self, found: dict[str, Any]) -> RunResult:
         last, name, file = found.pop("last"), found.pop("case"), found.pop("summary").absolute()
         # A deck in DRBX's format may ask for no summary, or for one with other keys.
         summary = {"case": name, "status": "finished", "steps": last["step"], "time": last["time"]}
@@ -147,9 +163,11 @@ class Case:
             wavenumbers=np.array(found["wavenumbers"]),
             _traces=Traces(found.pop("traces")),
         )
-        return RunResult(
-            **found, final=arrays(last["fields"]), profiles=arrays(last["profiles"]), summary=summary, _history=history
-        )
+        final = arrays(last["fields"])
+        for each in self._case.complex_fields:
+            if f"{each}_real" in final:
+                final[each] = final[f"{each}_real"] + 1j * final[f"{each}_imag"]
+        return RunResult(**found, final=final, profiles=arrays(last["profiles"]), summary=summary, _history=history)
 
     def grad(self, of: str, wrt: str | Sequence[str], **options: Unpack[WorkflowOptions]) -> GradResult:
         """Differentiates a diagnostic, "average_" and its name, or "misfit", by named numbers and initial fields."""
@@ -230,6 +248,20 @@ def fit(deck: Deck | Case, *, set: Named = None, fields: Named = None, **options
 def uq(deck: Deck | Case, *, set: Named = None, fields: Named = None, **options: Unpack[WorkflowOptions]) -> UqResult:
     """`load`, and then `Case.uq`."""
     return _as_case(deck, set, fields).uq(**options)
+
+
+def steady(
+    deck: Deck | Case, *, set: Named = None, fields: Named = None, **options: Unpack[WorkflowOptions]
+) -> RunResult:
+    """`load`, and then `Case.steady`."""
+    return _as_case(deck, set, fields).steady(**options)
+
+
+def modes(
+    deck: Deck | Case, count: int = 6, *, set: Named = None, fields: Named = None, **options: Unpack[WorkflowOptions]
+) -> ModesResult:
+    """`load`, and then `Case.modes`."""
+    return _as_case(deck, set, fields).modes(count, **options)
 
 
 def parameter_scan(

@@ -80,6 +80,25 @@ struct RunResult : Result {
 /// A run that is refused or that fails throws, and leaves what is needed to resume it.
 RunResult run(const Case& subject, const Options& options = {}, const Observer& observer = {});
 
+/// The same case, with Newton's method from its initial fields in place of its steps. Every workflow takes it, and
+/// derivatives are then implicit.
+[[nodiscard]] Case at_steady_state(const Case& subject);
+
+/// `run` of that, with its pictures. If Newton's method does not converge, it throws and writes nothing.
+RunResult steady(const Case& subject, const Options& options = {}, const Observer& observer = {});
+
+struct ModesResult : Result {
+  /// By falling real part.
+  std::vector<std::complex<double>> eigenvalues;
+  /// What its .npz file holds: "mode_" and each field, and for a homogeneous periodic state "dispersion", "kx" and so
+  /// on.
+  NamedTensors arrays;
+};
+
+/// The leading eigenvalues and modes of the rates, linearised about the initial fields, in float64.
+ModesResult modes(const Case& subject, std::int64_t count = 6, const Options& options = {},
+                  const Observer& observer = {});
+
 struct GradientRequest {
   /// A diagnostic of the last state, "average_" and its name for its time average, or "misfit".
   std::string of;
