@@ -9,6 +9,8 @@ list(APPEND parsers
   frontends/bloch/crystal/symmetry.cpp
   frontends/io/config/document.cpp frontends/io/config/expression.cpp frontends/io/config/formula.cpp
   frontends/io/config/yaml.cpp
+  frontends/equations/analysis.cpp frontends/equations/complex.cpp frontends/equations/grid_instant.cpp
+  frontends/equations/terms.cpp frontends/workflows/models/equations.cpp frontends/workflows/models/scope.cpp
   frontends/workflows/common/storage.cpp frontends/workflows/output/restart.cpp
   frontends/exported/description.cpp frontends/exported/file.cpp
   frontends/io/lazy_array.cpp frontends/io/netcdf/classic.cpp frontends/io/npy.cpp frontends/io/npy_header.cpp

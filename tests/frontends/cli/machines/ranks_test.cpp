@@ -27,6 +27,24 @@ fields.n.function = { expr = "1 + 0.2*sin(3*x)*cos(6*y - 5*z)" }
 fields.w.noise = { amplitude = 0.1 }
 )toml";
 
+constexpr std::string_view written_grid_deck = R"toml(model = { kind = "equations", space = "grid" }
+mesh = { nx = 12, ny = 10, lx = 1, ly = 1 }
+solve.p = "laplacian(p) = u"
+equations.u = "0.1*laplacian(u) - advect(u, ddy(p), sin(t)) - mean(u)"
+boundaries.u = { x_low = { flux = 1 }, x_high = { robin = { a = 1, b = 1 } }, y = "periodic" }
+boundaries.p = { x = { dirichlet = 0 }, y = "periodic" }
+diagnostics = { total = "integral(u)", across = "mean(u, y)" }
+fields.u.noise = { amplitude = 1 }
+time = { dt = 1e-3, steps = 4 }
+)toml";
+
+constexpr std::string_view written_spectral_deck = R"toml(model = { kind = "equations", space = "spectral" }
+mesh = { nx = 16, ny = 12, lx = 1, ly = 1 }
+equations.psi = "i*laplacian(psi) + i*abs(psi)^2*psi*(1 + sin(2*pi*x))"
+fields.psi.noise = { amplitude = 1 }
+time = { dt = 1e-2, steps = 4 }
+)toml";
+
 /// A field takes several slabs.
 constexpr std::string_view diffusion_deck = R"toml(time = { nout = 2, timestep = 100.0 }
 mesh = { nx = 24, ny = 61, nz = 64, dx = 0.01 }
@@ -215,6 +233,13 @@ TEST_CASE("ranks: four of them and four other processes share an empty cache (K5
     CHECK(workspace->summary_number("/kernels/compiled") == 0);
   }
   CHECK((entries() == before));
+}
+
+TEST_CASE("ranks: written equations give the files of a serial run") {
+  if (lacks_mpi()) return;
+  check_same_runs(written_grid_deck, {2});
+  check_same_runs(written_grid_deck, {2}, set({"time.method=implicit"}));
+  check_same_runs(written_spectral_deck, {2});
 }
 
 TEST_CASE("ranks: compile fills the cache for a run on as many") {

@@ -89,6 +89,26 @@ TEST_CASE("a run that is killed ends with the same traces and averages") {
                 {"case_traces.nc", "output.spectra"});
 }
 
+TEST_CASE("written equations end with the same bits after a kill, under the method that they began with") {
+  const std::string deck = R"toml(model = { kind = "equations", space = "grid" }
+mesh = { nx = 16, lx = 1 }
+equations.u = "diffuse(1 + u^2, u)"
+boundaries.u.x = { dirichlet = "sin(t)" }
+time = { dt = 0.1, steps = 10 }
+output.every = 2
+)toml";
+  const Workspace workspace(deck);
+  Process process = workspace.start(endless);
+  process.wait_until([&] { return workspace.restart_step() > 0; });
+  CHECK(process.stop_with(SIGKILL).status == 128 + SIGKILL);
+  const Arguments length = steps(workspace.restart_step() + 5);
+  check_refusal(workspace.try_run(resume + length + set({"time.method=rk4"})), {"time.method", "implicit"});
+  check_mentions(workspace.run(resume + length).err, {"method: implicit"});
+  const Workspace unbroken(deck);
+  unbroken.run(length);
+  check_same_results(workspace, unbroken);
+}
+
 TEST_CASE("resuming needs a restart file but not a history (R4)") {
   const Workspace workspace;
   check_refusal(workspace.try_run(resume), {"no restart file", "case_restart.npz"});
