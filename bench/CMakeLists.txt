@@ -1,6 +1,6 @@
 add_executable(gradient_timer drbx/gradient_timer.cpp)
 target_include_directories(gradient_timer PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(gradient_timer PRIVATE wholestep::plasma wholestep::io)
+target_link_libraries(gradient_timer PRIVATE wholestep::workflows wholestep::io fmt::fmt)
 
 add_executable(fci_gradient_timer drbx/fci_gradient_timer.cpp)
 target_include_directories(fci_gradient_timer PRIVATE ${PROJECT_SOURCE_DIR})

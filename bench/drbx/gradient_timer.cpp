@@ -5,10 +5,10 @@
 #include <chrono>
 #include <iostream>
 
+#include "bench/drift_waves.h"
 #include "frontends/io/npz.h"
-#include "frontends/plasma/hasegawa_wakatani.h"
 
-using Model = ws::plasma::HasegawaWakatani;
+using Model = ws::bench::DriftWaves;
 
 struct Inputs {
   Model::Parameters parameters;

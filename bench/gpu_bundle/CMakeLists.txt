@@ -2,7 +2,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 
 add_executable(pack_gpu_bundle cases.cpp pack.cpp)
 target_include_directories(pack_gpu_bundle PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(pack_gpu_bundle PRIVATE wholestep::bloch wholestep::fci wholestep::plasma nlohmann_json::nlohmann_json)
+target_link_libraries(pack_gpu_bundle PRIVATE wholestep::workflows fmt::fmt nlohmann_json::nlohmann_json)
 
 # Where it runs, it may count on nothing but glibc and the NVIDIA driver. Some cases load cuBLAS or cuSOLVER.
 add_executable(run_gpu_bundle libraries.cpp measure.cpp run.cpp)

@@ -3,17 +3,17 @@
 #include <cmath>
 #include <random>
 
+#include "bench/drift_waves.h"
 #include "frontends/bloch/solver/propagation.h"
 #include "frontends/plasma/fci/configurations.h"
 #include "frontends/plasma/fci/four_field.h"
 #include "frontends/plasma/fci/two_field.h"
-#include "frontends/plasma/hasegawa_wakatani.h"
 
 namespace wholestep::gpu_bundle {
 namespace {
 
 namespace fci = plasma::fci;
-using Model = plasma::HasegawaWakatani;
+using Model = bench::DriftWaves;
 
 constexpr double time_step = 0.02;
 /// Too few for chaos to magnify rounding.

@@ -53,17 +53,12 @@ def compare(name: str, peer: str, theirs: Side, ours: Side, rounds: int, toleran
 
 
 def shipped(rounds: int) -> None:
-    for name, field, meshes in [
-        ("hasegawa-wakatani", "density", [{"nx": n, "ny": n, "lx": 50, "ly": 50} for n in (64, 128, 256)]),
-        ("two-field", "n", [{"nx": 64, "ny": 32, "nz": 16}]),
-        ("four-field", "n", [{"nx": 24, "ny": 32, "nz": 8}]),
-    ]:
-        for mesh in meshes:
-            text = example(name, mesh=mesh, time={"dt": 1e-3, "steps": STEPS, "method": "rk4"})
-            own = {key: text[key] for key in ("mesh", "geometry", "parameters", "fields", "time") if key in text}
-            size = " x ".join(str(n) for key, n in mesh.items() if key.startswith("n"))
-            theirs = our_side(own | {"model": {"kind": name}}, field)
-            compare(f"{name}, {size}", "C++", theirs, our_side(text, field), rounds, 1e-10)
+    for name, shape in [("two-field", (64, 32, 16)), ("four-field", (24, 32, 8))]:
+        mesh = dict(zip(("nx", "ny", "nz"), shape, strict=True))
+        text = example(name, mesh=mesh, time={"dt": 1e-3, "steps": STEPS, "method": "rk4"})
+        own = {key: text[key] for key in ("mesh", "geometry", "parameters", "fields", "time")}
+        theirs = our_side(own | {"model": {"kind": name}}, "n")
+        compare(f"{name}, {' x '.join(map(str, shape))}", "C++", theirs, our_side(text, "n"), rounds, 1e-10)
 
 
 def py_pde(rounds: int) -> None:

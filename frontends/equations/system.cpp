@@ -169,6 +169,10 @@ void try_constraints(Space& space, const System& system, const RunConstants& run
     };
     try {
       space.prepare(constraint, at, run.options);
+      // The first frame shows whether this one converges.
+      const bool is_last = &constraint == &space.problem().constraints.back();
+      if (is_last && constraint.name == system.constrained_field && !has_null_space(space.problem(), constraint))
+        return;
       const auto [x, share] = compile(solve, run.options)();
       const double defect = share.item();
       at = at.with({{constraint.name, x}});

@@ -2,13 +2,13 @@ add_subdirectory(stand_in)
 set(stand_ins ${PROJECT_BINARY_DIR}/stand_in)
 set(stand_in_path "LD_LIBRARY_PATH=${stand_ins}/driver:${stand_ins}/nvrtc:${stand_ins}/cublas:${stand_ins}/cusolver")
 
-wholestep_test(cuda LIBRARIES wholestep_test_numbers wholestep::plasma ${CMAKE_DL_LIBS} SOURCES runtime_test.cpp)
+wholestep_test(cuda LIBRARIES wholestep_test_numbers wholestep::workflows ${CMAKE_DL_LIBS} SOURCES runtime_test.cpp)
 target_compile_definitions(test_cuda PRIVATE
   DRIVER="$<TARGET_FILE:stand_in_driver>" NVRTC="$<TARGET_FILE:stand_in_nvrtc>"
   CUBLAS="$<TARGET_FILE:stand_in_cublas>" CUSOLVER="$<TARGET_FILE:stand_in_cusolver>")
 add_dependencies(test_cuda stand_in_driver stand_in_nvrtc stand_in_cublas stand_in_cusolver)
 
-wholestep_test(nvrtc COST 25 LIBRARIES wholestep_test_numbers wholestep::plasma SOURCES nvrtc_test.cpp)
+wholestep_test(nvrtc COST 25 LIBRARIES wholestep_test_numbers wholestep::workflows SOURCES nvrtc_test.cpp)
 find_path(WHOLESTEP_CUDA_HEADERS cudaTypedefs.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 if(WHOLESTEP_CUDA_HEADERS)
   target_include_directories(test_nvrtc SYSTEM PRIVATE ${WHOLESTEP_CUDA_HEADERS})

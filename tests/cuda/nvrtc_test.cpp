@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include "bench/drift_waves.h"
 #include "codegen/cuda/nvrtc.h"
-#include "frontends/plasma/hasegawa_wakatani.h"
 #include "runtime/cuda/dense.h"
 #include "tests/support/numbers.h"
 
@@ -63,7 +63,7 @@ static_assert(cuda::as_stored == CUBLAS_OP_N && cuda::as_transposed == CUBLAS_OP
               cuda::data_type(DType::complex64) == CUDA_C_32F && cuda::data_type(DType::complex128) == CUDA_C_64F);
 #endif
 
-using Model = plasma::HasegawaWakatani;
+using Model = bench::DriftWaves;
 
 bool skipped() {
   const std::string missing = error_from([] { (void)codegen::cuda::nvrtc_version(); });

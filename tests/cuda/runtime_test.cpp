@@ -8,8 +8,8 @@
 #include <csignal>
 #include <future>
 
+#include "bench/drift_waves.h"
 #include "codegen/cuda/nvrtc.h"
-#include "frontends/plasma/hasegawa_wakatani.h"
 #include "passes/pipeline.h"
 #include "runtime/cuda/gpu_executable.h"
 #include "tests/support/graphs.h"
@@ -216,12 +216,12 @@ TEST_CASE("a profile counts and times every launch") {
 }
 
 TEST_CASE("a spectral RK4 step at 512 x 512 is nine launches") {
-  const plasma::HasegawaWakatani model{SpectralGrid({512, 512}, {40.0, 40.0})};
-  const auto advance = [&](const plasma::HasegawaWakatani::State& state, const Tensor& steps) {
+  const bench::DriftWaves model{SpectralGrid({512, 512}, {40.0, 40.0})};
+  const auto advance = [&](const bench::DriftWaves::State& state, const Tensor& steps) {
     return model.advance(state, {}, 0.01, steps);
   };
   const Tensor modes = zeros(model.grid.spectral_shape(), DType::complex128);
-  const std::string plan = compile(advance, on_gpu()).dump("plan", plasma::HasegawaWakatani::State{modes, modes}, 1);
+  const std::string plan = compile(advance, on_gpu()).dump("plan", bench::DriftWaves::State{modes, modes}, 1);
   const std::string_view step = std::string_view(plan).substr(plan.find("\n{"), plan.find("\n}") - plan.find("\n{"));
   CHECK(occurrences(step, ") -> (") == 9);
 }

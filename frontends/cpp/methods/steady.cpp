@@ -9,8 +9,8 @@
 namespace wholestep::detail {
 namespace {
 
-constexpr int settling_iterations = 30;
-constexpr int measured_iterations = 10;
+constexpr int settling_iterations = 16;
+constexpr int measured_iterations = 6;
 
 /// Krylov vectors are kept up to this many, or this many elements in all.
 constexpr std::int64_t most_vectors = 400;

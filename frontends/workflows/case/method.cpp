@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "frontends/workflows/case/setup.h"
+#include "frontends/workflows/run/stability.h"
 #include "frontends/workflows/run/start.h"
 
 namespace wholestep::workflows {
@@ -28,62 +29,79 @@ Integrator integrator_named(const std::string& name, const AdaptiveOptions& opti
                             : rk4_steps();
 }
 
-/// The fastest rates that an integrator treats explicitly, and how large the fields are.
-struct Survey {
-  Tensor fastest;
-  /// Without the linear terms.
-  Tensor fastest_of_rest;
-  /// The least peak that is not zero, up to 1.
-  Tensor scale;
-};
+/// What the method's choice asks of the initial state. Each number is found only if it is needed.
+class Survey {
+ public:
+  Survey(const Setup& setup, const Options& options)
+      : setup_(setup), options_(setup.sharded({.threads = options.threads})), fields_(setup.initial_fields()) {}
 
-// A state that starts at rest may hide its stiffness, as one does whose radicals are still to form. So the fastest rate
-// is also taken a little later.
-Survey survey_of(const Evolution& evolution, const std::vector<Field>& declared, const Tensors& fields,
-                 const Tensors& parameters, const Tensor& dt) {
-  const Evolution whole = evolution.under(ssprk3_steps());
-  const Evolution split = evolution.under(imex_steps());
-  Survey found{0.0, 0.0, 1.0};
-  const Tensors start = whole.start(fields, parameters);
-  const Tensors rates = whole.rates(start, parameters);
-  for (std::size_t i = 0; i < rates.size(); ++i) {
-    const Tensor peak = astype(max(abs(fields[i])), DType::float64);
-    found.scale = where(declared[i].evolves & (peak > 0), minimum(found.scale, peak), found.scale);
-  }
-  return scan(2, found, [&](Survey so_far, const Tensor& visit) {
-    const Tensor time = where(visit == 0, 0, minimum(dt, 1 / so_far.fastest));
-    Tensors moved = fields;
-    for (std::size_t i = 0, k = 0; i < fields.size(); ++i) {
-      if (declared[i].evolves) moved[i] = fields[i] + astype(time, fields[i].dtype()) * rates[k++];
+  /// The fastest rate that an integrator treats explicitly. A state that starts at rest may hide its stiffness, as one
+  /// does whose radicals are still to form, so it is also taken an Euler step later.
+  double fastest_rate(const Integrator& integrator) {
+    const bool is_split = integrator.splits && setup_.evolution->equations().split.rest;
+    const auto [known, is_new] = fastest_.try_emplace(is_split);
+    if (!is_new) return known->second;
+    const Evolution evolution = setup_.evolution->under(is_split ? imex_steps() : ssprk3_steps());
+    const Program after(std::bind_front(fastest_after, evolution, setup_.model.system.fields), options_);
+    const double whole = is_split ? fastest_rate(rk4_steps()) : 0;
+    for (const std::vector<double>& values : joined({setup_.parameters}, setup_.method.other_parameters)) {
+      const Tensors parameters(values.begin(), values.end());
+      const double first = after(fields_, parameters, 0.0).item();
+      const double later = after(fields_, parameters, std::min(setup_.dt, 1 / std::max(first, whole))).item();
+      known->second =
+          std::isnan(first + known->second) ? first + known->second : std::max({known->second, first, later});
     }
-    const Tensors state = whole.start(moved, parameters);
-    const Tensor fastest = whole.fastest_rate(state, parameters);
-    const Tensor of_rest = evolution.equations().split.rest ? split.fastest_rate(state, parameters) : fastest;
-    return Survey{maximum(so_far.fastest, fastest), maximum(so_far.fastest_of_rest, of_rest), so_far.scale};
-  });
-}
+    return known->second;
+  }
+
+  /// The least peak of a field that evolves and is not zero, up to 1.
+  [[nodiscard]] double scale() const {
+    double least = 1;
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      const double peak = peak_of(fields_[i]);
+      if (setup_.model.system.fields[i].evolves && peak > 0) least = std::min(least, peak);
+    }
+    return least;
+  }
+
+ private:
+  static Tensor fastest_after(const Evolution& evolution, const std::vector<Field>& declared, Tensors fields,
+                              const Tensors& parameters, const Tensor& time) {
+    const Tensors rates = evolution.rates(evolution.start(fields, parameters), parameters);
+    for (std::size_t i = 0, k = 0; i < fields.size(); ++i) {
+      if (declared[i].evolves) fields[i] = fields[i] + astype(time, fields[i].dtype()) * rates[k++];
+    }
+    return evolution.fastest_rate(evolution.start(fields, parameters), parameters);
+  }
+
+  const Setup& setup_;
+  CompileOptions options_;
+  Tensors fields_;
+  /// With and without the linear terms.
+  std::map<bool, double> fastest_;
+};
 
 struct Choice {
   std::string name;
   std::string reason;
 };
 
-Choice choice_for(const Setup& setup, const Survey& survey) {
+Choice choice_for(const Setup& setup, Survey& survey) {
   const Model::Character& character = setup.model.character;
   const Equations::Split& split = setup.evolution->equations().split;
-  const double scales = setup.dt * survey.fastest.item();
-  const double of_rest = setup.dt * survey.fastest_of_rest.item();
+  const bool is_line = setup.model.axes().size() == 1 && !setup.evolution->equations().from_grid;
+  const std::string may_stiffen =
+      "reactions or nonlinear diffusion may make the equations far stiffer than they are at the start";
+  if (character.may_stiffen && is_line) return {"implicit", may_stiffen};
+  const double scales = setup.dt * survey.fastest_rate(rk4_steps());
   const std::string measured = fmt::format("dt is {:.2g} times the shortest time scale", scales);
   if (!std::isfinite(scales)) return {"adaptive", "the rates have no finite derivative at the start"};
-  const bool is_line = setup.model.axes().size() == 1 && !setup.evolution->equations().from_grid;
-  if (character.may_stiffen) {
-    return {is_line || scales > explicit_time_scales ? "implicit" : "adaptive",
-            "reactions or nonlinear diffusion may make the equations far stiffer than they are at the start"};
-  }
+  if (character.may_stiffen) return {scales > explicit_time_scales ? "implicit" : "adaptive", may_stiffen};
   if (character.is_limited && scales <= bounded_time_scales)
     return {"ssprk3", measured + ", and it keeps the bounds that advect keeps"};
   if (!character.is_limited && scales <= safe_share * rk4_reach)
     return {"rk4", fmt::format("{}, and it is stable to {}", measured, rk4_reach)};
+  const double of_rest = setup.dt * survey.fastest_rate(imex_steps());
   const double reach = split.coupling ? rk4_reach : character.is_limited ? bounded_time_scales : imex_reach;
   if (split.rest && of_rest <= safe_share * reach)
     return {split.coupling ? "etdrk4" : "imex",
@@ -107,9 +125,9 @@ void expect_to_take_over(const Setup& setup, const std::string& earlier) {
                   earlier, setup.solver.at(method_key)));
 }
 
-void use_method(Setup& setup, const std::string& name, double scale) {
+void use_method(Setup& setup, const std::string& name, const Survey& survey) {
   const MethodPlan& plan = setup.method;
-  const double absolute = plan.absolute_tolerance.value_or(1e-2 * plan.tolerance * scale);
+  const double absolute = plan.absolute_tolerance.value_or(1e-2 * plan.tolerance * survey.scale());
   setup.model.integrator = integrator_named(name, {plan.tolerance, absolute, plan.max_attempts});
   setup.solver[method_key] = name;
   if (!follows_tolerance(name)) return;
@@ -144,15 +162,7 @@ void choose_method(Setup& setup, const Options& options, bool resumes, Reporter&
         setup.deck_name +
         ": time.method = \"etdrk4\" needs a spectral space; on a grid, \"imex\" takes the linear terms implicitly");
   }
-  const Tensors fields = setup.initial_fields();
-  const Program measure(std::bind_front(survey_of, *setup.evolution, setup.model.system.fields),
-                        setup.sharded({.threads = options.threads}));
-  Survey survey = measure(fields, setup.parameter_tensors(), setup.dt);
-  for (const std::vector<double>& parameters : setup.method.other_parameters) {
-    const Survey other = measure(fields, Tensors(parameters.begin(), parameters.end()), setup.dt);
-    survey = {maximum(survey.fastest, other.fastest), maximum(survey.fastest_of_rest, other.fastest_of_rest),
-              survey.scale};
-  }
+  Survey survey(setup, options);
   Choice choice{setup.method.name};
   Settings before = resumes ? settings_of_earlier_run(setup) : Settings();
   const std::string earlier = before[method_key];
@@ -162,11 +172,12 @@ void choose_method(Setup& setup, const Options& options, bool resumes, Reporter&
     choice = goes_on ? Choice{earlier, "the run began with it"} : choice_for(setup, survey);
     reporter.note(fmt::format("method: {}, since {}", choice.name, choice.reason));
   }
-  use_method(setup, choice.name, survey.scale.item());
+  use_method(setup, choice.name, survey);
   if (resumes) expect_to_take_over(setup, earlier);
   const Integrator& integrator = setup.model.integrator;
   setup.evolution = setup.evolution->under(integrator);
-  const double limit = integrator.reach / (integrator.splits ? survey.fastest_of_rest : survey.fastest).item();
+  if (std::isinf(integrator.reach)) return;
+  const double limit = integrator.reach / survey.fastest_rate(integrator);
   // Most methods reach further along the real axis than `reach` says.
   if (setup.dt > (choice.name == "ssprk3" || choice.name == "imex" ? 1.45 : 1.05) * limit)
     reporter.warn(too_long_text(setup, limit));

@@ -236,7 +236,7 @@ std::set<std::string> initially_complex(Config& deck, const std::vector<Axis>& a
 
 }  // namespace
 
-Model read_equations(Config& deck) {
+Model read_equations(Config& deck, const std::vector<std::string>& field_order) {
   const Key kind = deck["model"]["space"];
   if (!kind.given()) kind.refuse("is missing; it may be spectral, grid or field-lines");
   const std::string word = kind.one_of({"spectral", "grid", "field-lines"});
@@ -272,7 +272,10 @@ Model read_equations(Config& deck) {
     reader.emplace(deck, outline, space, lines.family.parameters, complex_fields);
   }
   model.unused = reader->unused();
-  equations::WrittenSystem written = system_of(reader->problem(), space, lines);
+  Problem problem = reader->problem();
+  std::ranges::stable_sort(problem.rates, {},
+                           [&](const equations::Equation& rate) { return std::ranges::find(field_order, rate.name); });
+  equations::WrittenSystem written = system_of(std::move(problem), space, lines);
   model.system = std::move(written.system);
   model.notes = written.notes;
   model.character = {true, written.may_stiffen, written.is_limited};

@@ -4,10 +4,8 @@
 #include <wholestep/control.h>
 
 #include <algorithm>
-#include <array>
 
 #include "frontends/io/spelling.h"
-#include "frontends/plasma/hasegawa_wakatani.h"
 
 namespace wholestep::workflows {
 namespace {
@@ -25,7 +23,7 @@ Model read_model(Config& deck) {
   const std::vector<ModelKind> kinds{{"hasegawa-wakatani", read_hasegawa_wakatani},
                                      {"two-field", read_two_field},
                                      {"four-field", read_four_field},
-                                     {"equations", read_equations}};
+                                     {"equations", [](Config& text) { return read_equations(text); }}};
 
   // Which keys are valid depends on the kind, so this one cannot wait for the check of the whole deck.
   const Key kind = deck["model"]["kind"];
@@ -38,19 +36,6 @@ Model read_model(Config& deck) {
                     io::listed(names_of(kinds), "or")));
   }
   return std::ranges::find(kinds, kind.one_of(names_of(kinds)), &ModelKind::name)->read(deck);
-}
-
-Model read_hasegawa_wakatani(Config& deck) {
-  // Far beyond what is used, and low enough for k^2p to stay within float64 on any sensible grid.
-  constexpr int max_viscosity_order = 16;
-  const bool modified = deck["model"]["modified"].defaults_to(false).boolean();
-  const int order = deck["model"]["viscosity_order"].defaults_to(2).integer(1, max_viscosity_order);
-  const Key mesh = deck["mesh"];
-  const Shape shape{mesh["nx"].integer(1), mesh["ny"].integer(1)};
-  const std::array lengths{mesh["lx"].positive_real(), mesh["ly"].positive_real()};
-  const Domain domain{{{"x", shape[0], lengths[0]}, {"y", shape[1], lengths[1]}}};
-  return {.system = plasma::HasegawaWakatani::system(domain, modified, order),
-          .was_corrected = [modified](const NamedTensors& /*parameters*/) { return modified; }};
 }
 
 SolveOptions read_solver(const Key& table, double usual_tolerance) {

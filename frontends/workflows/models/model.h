@@ -65,7 +65,8 @@ struct Model {
 [[nodiscard]] Model read_hasegawa_wakatani(Config& deck);
 [[nodiscard]] Model read_two_field(Config& deck);
 [[nodiscard]] Model read_four_field(Config& deck);
-[[nodiscard]] Model read_equations(Config& deck);
+/// The fields are in this order if it is given, and otherwise in that of the alphabet.
+[[nodiscard]] Model read_equations(Config& deck, const std::vector<std::string>& field_order = {});
 /// For those: reads the mesh and the geometry, and gives a model that has only its pictures.
 [[nodiscard]] Model read_field_lines(Config& deck, equations::FieldLines& lines);
 

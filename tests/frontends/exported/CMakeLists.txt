@@ -1,4 +1,4 @@
-wholestep_test(exported SOURCES exported_test.cpp LIBRARIES wholestep_test_numbers wholestep::plasma)
+wholestep_test(exported SOURCES exported_test.cpp LIBRARIES wholestep_test_numbers wholestep::workflows)
 add_dependencies(test_exported run_exported pack_gpu_bundle run_gpu_bundle stand_in_driver stand_in_nvrtc)
 target_compile_definitions(test_exported PRIVATE
   EXAMPLE="$<TARGET_FILE:run_exported>" TESTS="$<TARGET_FILE:test_exported>"

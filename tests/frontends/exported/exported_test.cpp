@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
+#include "bench/drift_waves.h"
 #include "frontends/exported/format.h"
-#include "frontends/plasma/hasegawa_wakatani.h"
 #include "tests/support/numbers.h"
 #include "tests/support/scratch.h"
 
@@ -13,7 +13,7 @@ namespace wholestep::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using Model = plasma::HasegawaWakatani;
+using Model = bench::DriftWaves;
 
 template <class Tree>
 std::vector<Array> arrays_of(const Tree& tree) {

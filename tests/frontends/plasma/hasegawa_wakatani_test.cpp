@@ -1,4 +1,4 @@
-#include "frontends/plasma/hasegawa_wakatani.h"
+#include "bench/drift_waves.h"
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
@@ -12,7 +12,7 @@
 namespace wholestep::testing {
 namespace {
 
-using Model = plasma::HasegawaWakatani;
+using Model = bench::DriftWaves;
 using Complex = std::complex<double>;
 constexpr double two_pi = 2 * std::numbers::pi;
 

@@ -21,6 +21,7 @@ class SpectralGrid {
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const Shape& spectral_shape() const { return spectral_shape_; }
+  [[nodiscard]] const std::vector<double>& lengths() const { return lengths_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
 
   /// i * length / n along one axis, shaped to broadcast against a field on the grid.
