@@ -18,8 +18,9 @@ wholestep_library(api
   trace.cpp trace_json.cpp
   linalg/einsum.cpp linalg/expm.cpp linalg/expm_multiply.cpp linalg/faber.cpp linalg/hermitian.cpp linalg/matrices.cpp
   linalg/triangular.cpp
-  methods/esdirk.cpp methods/integrate.cpp methods/integrators.cpp methods/linear_terms.cpp methods/newton.cpp
-  methods/spectral.cpp methods/steady.cpp methods/stencil.cpp methods/step_control.cpp methods/system.cpp
+  methods/esdirk.cpp methods/evolution.cpp methods/integrate.cpp methods/integrators.cpp methods/linear_terms.cpp
+  methods/newton.cpp methods/spectral.cpp methods/steady.cpp methods/stencil.cpp methods/step_control.cpp
+  methods/system.cpp
   ops/convolution.cpp ops/cosine_transforms.cpp ops/cumulative.cpp ops/elementary.cpp ops/elementwise.cpp ops/fourier.cpp
   ops/index_runs.cpp ops/indexing.cpp ops/random_keys.cpp ops/reductions.cpp ops/shapes.cpp ops/sorting.cpp
   optimise/adam.cpp optimise/curvature.cpp optimise/damped_step.cpp optimise/domain.cpp optimise/layout.cpp

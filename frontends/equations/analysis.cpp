@@ -1,7 +1,5 @@
 #include "frontends/equations/analysis.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace wholestep::equations {
@@ -106,121 +104,7 @@ class Splitter {
   std::map<Term, Parts> known_;
 };
 
-/// Closes the divergences that make up a sum, and notes the coefficient of the first.
-class Closer {
- public:
-  Closer(Terms& terms, int side) : terms_(terms), side_(side) {}
-
-  Term closed(Term term, Term factor) {
-    if (const auto found = known_.find(term); found != known_.end()) return found->second;
-    return known_[term] = find(term, factor);
-  }
-
-  [[nodiscard]] Term first_factor() const { return first_factor_; }
-
- private:
-  Term find(Term term, Term factor) {
-    std::vector<Term> in = term->operands;
-    const auto negated = [&] { return terms_.apply(Op::negate, {factor}); };
-    switch (term->op) {
-      case Op::add: return terms_.with(term, {closed(in[0], factor), closed(in[1], factor)});
-      case Op::subtract: return terms_.with(term, {closed(in[0], factor), closed(in[1], negated())});
-      case Op::negate: return terms_.with(term, {closed(in[0], negated())});
-      case Op::multiply:
-      case Op::divide: {
-        const std::size_t scaled = term->op == Op::multiply && in[0]->varies == 0 ? 1 : 0;
-        if (in[1 - scaled]->varies != 0) return term;
-        in[scaled] = closed(in[scaled], terms_.apply(term->op, {factor, in[1 - scaled]}));
-        return terms_.with(term, in);
-      }
-      case Op::derivative:
-      case Op::advect:
-        if (term->axis != side_ / 2) return term;
-        [[fallthrough]];
-      case Op::laplacian:
-      case Op::diffuse:
-      case Op::laplacian_perp:
-      case Op::diffuse_par: {
-        if (first_factor_ == nullptr) first_factor_ = factor;
-        Node node = *term;
-        node.bits |= 1U << side_;
-        return terms_.make(node);
-      }
-      default: return term;
-    }
-  }
-
-  Terms& terms_;
-  int side_;
-  Term first_factor_ = nullptr;
-  std::map<Term, Term> known_;
-};
-
-void apply_flux(const Problem& problem, Equation& equation, int side, bool is_constraint) {
-  const Condition* condition = problem.condition(equation.name, side);
-  if (condition == nullptr || condition->kind != Kind::flux) return;
-  Terms& terms = *problem.terms;
-  Closer closer(terms, side);
-  const Term closed = closer.closed(equation.term, terms.number(1));
-  if (closer.first_factor() == nullptr) {
-    throw InputError(
-        fmt::format("{} is a flux, but the equation of {} has no divergence along {} to carry it: a term such "
-                    "as diffuse(k, {}), with no factor that varies in space",
-                    condition->context, equation.name, "xyz"[side / 2], equation.name));
-  }
-  const Term inflow =
-      terms.make({.op = Op::inflow, .operands = {condition->value}, .axis = side, .place = equation.place});
-  equation.term = terms.add(closed, is_constraint ? terms.multiply(closer.first_factor(), inflow) : inflow);
-}
-
-/// Whether every operator between the residual and the field passes a test, which may skip what lies below it.
-bool all_on_way(Term root, Linearity& linearity, const std::function<std::optional<bool>(Term)>& test) {
-  std::set<std::pair<Term, bool>> seen;
-  const std::function<bool(Term, bool)> passes = [&](Term term, bool at_walls) {
-    if (linearity(term, at_walls).degree == 0 || !seen.emplace(term, at_walls).second) return true;
-    if (const std::optional<bool> verdict = test(term)) return *verdict;
-    return std::ranges::all_of(term->operands,
-                               [&](Term x) { return passes(x, at_walls || reads_neighbours(term->op)); });
-  };
-  return passes(root, false);
-}
-
-bool all_sides(const Problem& problem, const std::string& name, const std::function<bool(const Condition&)>& test) {
-  for (int side = 0; side < 2 * problem.rank(); ++side) {
-    if (const Condition* condition = problem.condition(name, side); condition && !test(*condition)) return false;
-  }
-  return true;
-}
-
 }  // namespace
-
-std::vector<Term> Condition::terms() const {
-  std::vector<Term> all{value, a, b};
-  std::erase(all, nullptr);
-  return all;
-}
-
-const Condition* Problem::condition(const std::string& name, int side) const {
-  const auto found = boundaries.find(name);
-  return found != boundaries.end() && found->second.at(side) ? &*found->second.at(side) : nullptr;
-}
-
-const Equation* Problem::constraint_on(const std::string& name) const {
-  const auto found = std::ranges::find(constraints, name, &Equation::name);
-  return found == constraints.end() ? nullptr : &*found;
-}
-
-bool Problem::is_fixed(const std::string& name) const { return std::ranges::count(fixed_fields, name) > 0; }
-
-Bits Problem::periodic_axes() const {
-  Bits bits = 0;
-  for (const auto& [name, sides] : boundaries) {
-    for (int side = 0; side < 2 * rank(); ++side) {
-      if (sides.at(side) && sides.at(side)->kind == Kind::periodic) bits |= 1U << (side / 2);
-    }
-  }
-  return bits;
-}
 
 void for_each_term(const Problem& problem, const std::vector<Term>& roots,
                    const std::function<void(Term, bool)>& visit) {
@@ -310,77 +194,6 @@ std::vector<Parts> split(const Problem& problem, const std::vector<Term>& terms,
   std::vector<Parts> all;
   for (const Term term : terms) all.push_back(splitter(term));
   return all;
-}
-
-void order_constraints(Problem& problem) {
-  std::vector<Equation> ordered;
-  std::vector<std::string> chain;
-  const std::function<void(const Equation&)> place = [&](const Equation& constraint) {
-    if (std::ranges::count(ordered, constraint.name, &Equation::name) > 0) return;
-    if (const auto first = std::ranges::find(chain, constraint.name); first != chain.end()) {
-      constraint.place.refuse(fmt::format("the constraints form a cycle, {} -> {}, but each is solved by itself",
-                                          fmt::join(first, chain.end(), " -> "), constraint.name));
-    }
-    chain.push_back(constraint.name);
-    for_each_term(problem, {constraint.term}, [&](Term term, bool /*at_walls*/) {
-      const Equation* other = term->op == Op::field ? problem.constraint_on(term->name) : nullptr;
-      if (other != nullptr && other != &constraint) place(*other);
-    });
-    chain.pop_back();
-    ordered.push_back(constraint);
-  };
-  std::ranges::for_each(problem.constraints, place);
-  problem.constraints = ordered;
-  for (const auto& [name, term, where] : problem.constraints) {
-    const Traits traits = Linearity(problem, {name})(term);
-    if (traits.degree == 0) where.refuse(fmt::format("the constraint does not involve {}, so it cannot fix it", name));
-    if (traits.degree > 1)
-      traits.culprit->place.refuse(fmt::format("the constraint on {0} must be linear in {0}, and this is not", name));
-  }
-}
-
-void apply_fluxes(Problem& problem) {
-  for (int side = 0; side < 2 * problem.rank(); ++side) {
-    for (Equation& rate : problem.rates) apply_flux(problem, rate, side, false);
-    for (Equation& constraint : problem.constraints) apply_flux(problem, constraint, side, true);
-  }
-}
-
-bool has_null_space(const Problem& problem, const Equation& constraint) {
-  Linearity linearity(problem, {constraint.name});
-  const auto is_field = [&](Term x) { return x->op == Op::field && x->name == constraint.name; };
-  const auto loses_constants = [&](Term term) -> std::optional<bool> {
-    if (term->op == Op::field || term->op == Op::inflow) return false;
-    const bool differentiates =
-        reads_neighbours(term->op) && term->op != Op::div_par && is_field(term->operands.back());
-    return differentiates ? std::optional(true) : std::nullopt;
-  };
-  const auto is_open = [&](const Condition& side) {
-    const bool fixes_value = side.kind == Kind::dirichlet || (side.kind == Kind::robin && !is_zero(side.a));
-    return !fixes_value && (side.value == nullptr || linearity(side.value).degree == 0);
-  };
-  return all_on_way(constraint.term, linearity, loses_constants) && all_sides(problem, constraint.name, is_open);
-}
-
-bool is_separable(const Problem& problem, const Equation& constraint) {
-  Linearity linearity(problem, {constraint.name});
-  const auto is_even = [&](Term term) -> std::optional<bool> {
-    if (term->op == Op::field) return term->name == constraint.name;
-    if (term->op == Op::derivative) {
-      const Node& inner = *(*term)[0];
-      return inner.op == Op::derivative && inner.axis == term->axis && inner[0]->op == Op::field &&
-             inner[0]->name == constraint.name;
-    }
-    const bool passes = is_pointwise(term->op) || term->op == Op::laplacian || term->op == Op::diffuse;
-    return passes ? std::nullopt : std::optional(false);
-  };
-  const auto reflects = [&](const Condition& side) {
-    if (side.kind == Kind::periodic) return true;
-    return problem.order == 2 && side.kind != Kind::robin && side.kind != Kind::free &&
-           linearity(side.value, true).degree == 0;
-  };
-  return !linearity(constraint.term).is_uneven && all_on_way(constraint.term, linearity, is_even) &&
-         all_sides(problem, constraint.name, reflects);
 }
 
 int reach_of(const Problem& problem, const std::vector<Term>& terms, int per_operator) {

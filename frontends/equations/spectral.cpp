@@ -206,10 +206,10 @@ Solution SpectralSpace::solve(const Equation& constraint, const NamedTensors& at
   return solution;
 }
 
-Coupling SpectralSpace::coupling(const NamedTensors& at) const {
+ModeCoupling SpectralSpace::coupling(const NamedTensors& at) const {
   const std::vector<std::string> names = names_of(problem().rates);
   const SpectralInstant now(problem(), at, grid_);
-  Coupling entries;
+  ModeCoupling entries;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const Term linear = problem().parts[i].linear;
     for (std::size_t j = 0; j < names.size(); ++j) {
@@ -222,7 +222,7 @@ Coupling SpectralSpace::coupling(const NamedTensors& at) const {
 
 TensorsMap SpectralSpace::precondition(const std::vector<Term>& /*rates*/, const NamedTensors& at,
                                        const Tensor& step) const {
-  Coupling entries = coupling(at);
+  ModeCoupling entries = coupling(at);
   const std::unique_ptr<Instant> now = instant(at);
   for (std::size_t i = 0; i < problem().rates.size(); ++i) {
     const std::optional<Tensor> symbol = now->symbol(problem().parts[i].rest, problem().rates[i].name);

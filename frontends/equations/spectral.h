@@ -18,7 +18,7 @@ class SpectralSpace : public Space {
                                         const Tensor& step) const override;
 
   /// Of the linear parts of the rates.
-  [[nodiscard]] Coupling coupling(const NamedTensors& at) const;
+  [[nodiscard]] ModeCoupling coupling(const NamedTensors& at) const;
 
  private:
   SpectralGrid grid_;

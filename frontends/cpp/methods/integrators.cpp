@@ -126,7 +126,7 @@ NamedTensors step_by_ssprk3(const System& system, const Equations& equations, co
 NamedTensors step_by_etdrk4(const System& system, const Equations& equations, const NamedTensors& now,
                             const Tensor& dt) {
   const Equations::Split& split = equations.split;
-  const Coupling coupling = split.coupling ? split.coupling(now) : Coupling();
+  const ModeCoupling coupling = split.coupling ? split.coupling(now) : ModeCoupling();
   const auto method = [&](const auto& rest, const Tensors& state) { return etdrk4(coupling, rest, state, dt); };
   return step_with_clock(method, split.coupling ? split.rest : equations.rates, system, equations, now);
 }
@@ -137,7 +137,8 @@ NamedTensors step_by_imex(const System& system, const Equations& equations, cons
   const detail::Rate rest = detail::rate_from(split.rest ? split.rest : equations.rates, system, equations, now);
   const Tensors state = now.in_order(fields);
   const Tensor time = detail::time_of(now);
-  if (!split.linear) return {fields, imex(split.coupling ? split.coupling(now) : Coupling(), rest, state, dt, time)};
+  if (!split.linear)
+    return {fields, imex(split.coupling ? split.coupling(now) : ModeCoupling(), rest, state, dt, time)};
   return {fields, imex(detail::rate_from(split.linear, system, equations, now), rest, state, dt, time,
                        {.precondition = detail::preconditioning_from(split.precondition, system, equations, now)})};
 }

@@ -55,12 +55,12 @@ struct Block {
   Matrix matrix;
 };
 
-std::vector<Block> blocks_of(const Coupling& coupling, std::size_t count) {
+std::vector<Block> blocks_of(const ModeCoupling& coupling, std::size_t count) {
   std::vector<std::size_t> leader(count);
   std::iota(leader.begin(), leader.end(), 0);
   for (const auto& [place, entry] : coupling) {
     if (std::max(place.first, place.second) >= count) {
-      reject({}, "Coupling",
+      reject({}, "ModeCoupling",
              fmt::format("it has an entry {{{}, {}}}, but the state has only {} tensors", place.first, place.second,
                          count));
     }
@@ -97,7 +97,7 @@ Leaves times(const std::vector<Block>& blocks, const std::vector<Matrix>& matric
       for (std::size_t j = 1; j < members.size(); ++j) y[members[i]] = y[members[i]] + term(j);
     }
   }
-  expect_rates_of(x, y, "Coupling");
+  expect_rates_of(x, y, "ModeCoupling");
   return y;
 }
 
@@ -167,7 +167,7 @@ Leaves imex_with(const Rate& solve, const Rate& rest, const Leaves& state, const
 
 }  // namespace
 
-Leaves step_exponentially(const Coupling& linear, const Body& rest, const Leaves& state, const Operand& dt) {
+Leaves step_exponentially(const ModeCoupling& linear, const Body& rest, const Leaves& state, const Operand& dt) {
   const CallSite site(dt.where);
   const Tensor h = as_time(dt, "etdrk4");
   const std::vector<Block> blocks = blocks_of(linear, state.size());
@@ -194,7 +194,8 @@ Leaves step_exponentially(const Coupling& linear, const Body& rest, const Leaves
   return plus(whole, plus(phi(false, 2, h, sum_of({-3, 2, 2, -1})), phi(false, 3, h, sum_of({4, -4, -4, 4}))));
 }
 
-Leaves step_imex(const Coupling& linear, const Rate& rest, const Leaves& state, const Operand& dt, const Tensor& time) {
+Leaves step_imex(const ModeCoupling& linear, const Rate& rest, const Leaves& state, const Operand& dt,
+                 const Tensor& time) {
   const CallSite site(dt.where);
   const Tensor h = as_time(dt, "imex");
   const std::vector<Block> blocks = blocks_of(linear, state.size());
@@ -224,7 +225,7 @@ Leaves step_imex(const Rate& linear, const Rate& rest, const Leaves& state, cons
 
 }  // namespace detail
 
-TensorsMap coupling_inverse(const Coupling& coupling, std::size_t count, const Tensor& step) {
+TensorsMap coupling_inverse(const ModeCoupling& coupling, std::size_t count, const Tensor& step) {
   const std::vector<detail::Block> blocks = detail::blocks_of(coupling, count);
   const auto invert = [&](const detail::Block& block) {
     return detail::inverse_of(detail::affine(-step, block.matrix, 1));

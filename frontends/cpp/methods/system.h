@@ -8,6 +8,9 @@ namespace wholestep::detail {
 
 inline const std::string time_name = "time";
 
+/// Throws a ModelError unless the names are plain, and differ.
+void expect_distinct(const std::string& title, const std::vector<std::string>& names);
+[[nodiscard]] bool carries_time(const System& system, const Integrator& integrator);
 [[nodiscard]] std::vector<std::string> evolving_fields(const System& system);
 
 /// What one of the equations gave, in the order of `names`. Anything missing or extra is a ModelError that names

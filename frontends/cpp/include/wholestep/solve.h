@@ -100,8 +100,8 @@ struct MultigridOptions {
   int reach = 2;
   /// Axes along which the coupling is weak or absent. It is ignored, and they are a batch of separate problems.
   std::vector<int> independent;
-  /// An axis between walls along which the smoother solves exactly, and which is not coarsened. Coupling along it may
-  /// then be of any strength.
+  /// An axis between walls along which the smoother solves exactly, and which is not coarsened. ModeCoupling along it
+  /// may then be of any strength.
   std::optional<int> lines;
   /// Coarsening stops when a cross-section of the grid has no more cells than this, and that level is solved by LU.
   /// If the grid itself is that narrow, the preconditioner is an exact solve of each separate problem.

@@ -18,7 +18,7 @@ using TensorsMap = std::function<Tensors(const Tensors&)>;
 
 /// Linear terms that act on each element alone, as those with constant coefficients do on Fourier modes. Entry {i, j}
 /// multiplies tensor j of the state in the rate of tensor i, and broadcasts against both.
-using Coupling = std::map<std::pair<std::size_t, std::size_t>, Tensor>;
+using ModeCoupling = std::map<std::pair<std::size_t, std::size_t>, Tensor>;
 
 /// Gives an approximate inverse of 1 - step J, where J is the Jacobian of the rates at this state and time.
 using Preconditioning = std::function<TensorsMap(const Tensors& state, const Tensor& time, const Tensor& step)>;
@@ -36,7 +36,7 @@ struct JacobianOptions {
 [[nodiscard]] TensorsMap line_inverse(const TensorsMap& stencil, const Tensors& like, int reach, Location where = {});
 
 /// The inverse of 1 - step * coupling, for a state of so many tensors.
-[[nodiscard]] TensorsMap coupling_inverse(const Coupling& coupling, std::size_t count, const Tensor& step);
+[[nodiscard]] TensorsMap coupling_inverse(const ModeCoupling& coupling, std::size_t count, const Tensor& step);
 
 /// How far an implicit integration has come. It is a tree.
 template <class State>
@@ -66,8 +66,9 @@ struct Steady {
 
 namespace detail {
 
-Leaves step_exponentially(const Coupling& linear, const Body& rest, const Leaves& state, const Operand& dt);
-Leaves step_imex(const Coupling& linear, const Rate& rest, const Leaves& state, const Operand& dt, const Tensor& time);
+Leaves step_exponentially(const ModeCoupling& linear, const Body& rest, const Leaves& state, const Operand& dt);
+Leaves step_imex(const ModeCoupling& linear, const Rate& rest, const Leaves& state, const Operand& dt,
+                 const Tensor& time);
 Leaves step_imex(const Rate& linear, const Rate& rest, const Leaves& state, const Operand& dt, const Tensor& time,
                  const JacobianOptions& options);
 ImplicitStep<Leaves> begin_implicit(const Rate& rate, const Leaves& state, const Operand& time,
@@ -85,12 +86,12 @@ Body on_leaves(const Rhs& rhs, const State& form) {
 }  // namespace detail
 
 /// One step of Krogstad's (2005) exponential Runge-Kutta method for d(state)/dt = linear state + rest(state). The first
-/// term is integrated exactly, and the error of the second is O(dt^5) a step. `linear` is a Coupling, or a tree like
-/// the state that holds the coefficient of each tensor.
+/// term is integrated exactly, and the error of the second is O(dt^5) a step. `linear` is a ModeCoupling, or a tree
+/// like the state that holds the coefficient of each tensor.
 template <class Linear, class Rest, class State>
 [[nodiscard]] State etdrk4(const Linear& linear, const Rest& rest, const State& state, const Operand& dt) {
-  Coupling coupling;
-  if constexpr (std::is_same_v<Linear, Coupling>) {
+  ModeCoupling coupling;
+  if constexpr (std::is_same_v<Linear, ModeCoupling>) {
     coupling = linear;
   } else {
     for (const Tensor& entry : detail::flatten<State>(linear))
@@ -102,13 +103,13 @@ template <class Linear, class Rest, class State>
 
 /// One step of the implicit-explicit method (4, 4, 3) of Ascher, Ruuth and Spiteri (1997) for
 /// d(state)/dt = linear(state) + rest(state), where either function may also take the time. The first must be linear in
-/// the state, but for a constant, and is L-stable. The error is O(dt^4) a step. `linear` may also be a Coupling.
+/// the state, but for a constant, and is L-stable. The error is O(dt^4) a step. `linear` may also be a ModeCoupling.
 template <class Linear, class Rest, class State>
 [[nodiscard]] State imex(const Linear& linear, const Rest& rest, const State& state, const Operand& dt,
                          const Tensor& time = 0.0, const JacobianOptions& options = {}) {
   const detail::Rate others = detail::rate_of(rest, state);
   const detail::Leaves leaves = detail::flatten(state);
-  if constexpr (std::is_same_v<Linear, Coupling>) {
+  if constexpr (std::is_same_v<Linear, ModeCoupling>) {
     return detail::unflatten(state, detail::step_imex(linear, others, leaves, dt, time));
   } else {
     return detail::unflatten(state,

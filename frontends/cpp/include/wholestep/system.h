@@ -150,7 +150,7 @@ struct Equations {
   /// The rates as a sum of two parts, for `etdrk4_steps` and `imex_steps`. The first is linear in the fields that
   /// evolve, and is given as a coupling of those or else as a function.
   struct Split {
-    std::function<Coupling(const NamedTensors& at)> coupling;
+    std::function<ModeCoupling(const NamedTensors& at)> coupling;
     Function linear;
     Inverse precondition;
     Function rest;
