@@ -81,7 +81,12 @@ def main() -> None:
             take_turns(rounds, peer, ours, alone)
             difference = checked_difference(method, ours.result, peer.result, 1e-8)
             times = (f"{1e3 * side.best_seconds / STEPS:.3f}" for side in (peer, ours))
-            row(method, *times, *(f"{peer.best_seconds / side.best_seconds:.1f}" for side in (ours, alone)), f"{difference:.0e}")
+            row(
+                method,
+                *times,
+                *(f"{peer.best_seconds / side.best_seconds:.1f}" for side in (ours, alone)),
+                f"{difference:.0e}",
+            )
 
 
 if __name__ == "__main__":

@@ -84,7 +84,17 @@ def py_pde(rounds: int) -> None:
 
 def cold_starts(rounds: int) -> None:
     heading("From a new equation to the end of its first step", "Seconds")
-    for name in ("kuramoto_sivashinsky", "gray_scott", "hasegawa-wakatani", "rayleigh_benard", "cavity", "taylor_green", "two-field", "blob", "four-field"):
+    for name in (
+        "kuramoto_sivashinsky",
+        "gray_scott",
+        "hasegawa-wakatani",
+        "rayleigh_benard",
+        "cavity",
+        "taylor_green",
+        "two-field",
+        "blob",
+        "four-field",
+    ):
         seconds = []
         for _ in range(rounds):
             with tempfile.TemporaryDirectory() as folder:
@@ -101,7 +111,10 @@ def stiff(rounds: int) -> None:
     chemistry = {"a": "-0.04*a + 1e4*b*c", "b": "0.04*a - 1e4*b*c - 3e7*b^2", "c": "3e7*b^2"}
     robertson = {"model": grid, "mesh": {"nx": 1}, "equations": chemistry, "fields": {"a": {"function": 1}}}
     conduction = {"model": grid, "mesh": {"nx": 1000, "lx": 1}, "equations": {"T": "diffuse(T^2.5, T)"}}
-    conduction |= {"boundaries": {"T": {"x_low": {"flux": 10}, "x_high": {"dirichlet": 0.1}}}, "fields": {"T": {"function": 0.1}}}
+    conduction |= {
+        "boundaries": {"T": {"x_low": {"flux": 10}, "x_high": {"dirichlet": 0.1}}},
+        "fields": {"T": {"function": 0.1}},
+    }
     cases = {
         "Robertson's chemistry to t = 1e5": (ws.load(robertson | {"time": {"dt": 1e5, "steps": 1}}), "a"),
         "Conduction in 1,000 cells, in time": (ws.load(conduction | {"time": {"dt": 1, "steps": 10}}), "T"),

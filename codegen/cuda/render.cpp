@@ -28,10 +28,12 @@ extern "C" __global__ void __launch_bounds__(1) set_slots(unsigned long long* sl
 }
 )";
 
-/// The assembler spills registers to fit more blocks on a multiprocessor, unless it is told that only one fits anyway.
+/// The assembler spills registers to fit more blocks on a multiprocessor, unless it is told that one is enough. Where
+/// shared memory allows only a few, it is.
 std::string launch_bounds(const ir::GpuKernel& shape, const ir::Gpu& gpu) {
-  const bool alone = std::int64_t{2} * shape.shared_bytes > gpu.shared_bytes;
-  return fmt::format("{}{}", shape.lanes * shape.workers * shape.tiles_per_block, alone ? ", 1" : "");
+  constexpr std::int64_t few_blocks = 4;
+  const bool are_few = (few_blocks + 1) * shape.shared_bytes > gpu.shared_bytes;
+  return fmt::format("{}{}", shape.lanes * shape.workers * shape.tiles_per_block, are_few ? ", 1" : "");
 }
 
 ir::GpuKernel launch_shape(const Kernel& kernel, const ir::Gpu& gpu) {

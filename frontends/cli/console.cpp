@@ -67,8 +67,11 @@ std::string status_of(const Progress& progress) {
 
 std::string frame_text(const Frame& frame, const std::vector<Quantity>& diagnostics) {
   std::string text = fmt::format("step {}, t = {:g}", frame.step, frame.time);
+  // Those of the integrator follow the system's.
+  std::map<std::string, double> rest = frame.diagnostics;
   for (const Quantity& each : diagnostics)
-    text += fmt::format(", {} = {:.8g}", each.name, frame.diagnostics.at(each.name));
+    text += fmt::format(", {} = {:.8g}", each.name, rest.extract(each.name).mapped());
+  for (const auto& [name, value] : rest) text += fmt::format(", {} = {:.8g}", name, value);
   return text;
 }
 

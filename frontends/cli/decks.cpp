@@ -193,8 +193,7 @@ void inspect_deck(const Case& subject, const DeckFlags& flags) {
 void run_deck(const Case& subject, const DeckFlags& flags) {
   if (flags.dry_run) return inspect_deck(subject, flags);
   const Verbosity unless_quiet = flags.verbose ? Verbosity::detailed : subject.verbosity();
-  Console console(flags.quiet ? Verbosity::quiet : unless_quiet,
-                  all_diagnostics(subject.system(), subject.integrator()));
+  Console console(flags.quiet ? Verbosity::quiet : unless_quiet, subject.system().diagnostics);
   const RunResult result = run(subject, flags.options, console.observer());
   if (!result.interruption) return console.show(result);
   print(result.profile);

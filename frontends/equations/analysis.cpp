@@ -1,6 +1,7 @@
 #include "frontends/equations/analysis.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace wholestep::equations {
 namespace {
@@ -10,7 +11,7 @@ using Traits = Linearity::Traits;
 
 std::vector<Term> boundary_terms(const Problem& problem, Term term) {
   std::vector<Term> all;
-  for (int side = 0; (term->op == Op::field || term->op == Op::named) && side < 2 * problem.rank(); ++side) {
+  for (int side = 0; has_name(term->op) && side < 2 * problem.rank(); ++side) {
     if (const Condition* condition = problem.condition(term->name, side); condition && condition->kind != Kind::flux)
       std::ranges::copy(condition->terms(), std::back_inserter(all));
   }
@@ -106,11 +107,11 @@ class Splitter {
 
 }  // namespace
 
-void for_each_term(const Problem& problem, const std::vector<Term>& roots,
-                   const std::function<void(Term, bool)>& visit) {
+void for_each_term(const Problem& problem, const std::vector<Term>& roots, const std::function<void(Term, bool)>& visit,
+                   bool from_walls) {
   std::set<std::pair<Term, bool>> seen;
   std::vector<std::pair<Term, bool>> pending;
-  for (const Term root : roots) pending.emplace_back(root, false);
+  for (const Term root : roots) pending.emplace_back(root, from_walls);
   while (!pending.empty()) {
     const auto [term, at_walls] = pending.back();
     pending.pop_back();
@@ -134,12 +135,25 @@ std::vector<Term> terms_of(const std::vector<Equation>& equations) {
   return terms;
 }
 
-// A term that is met again on the way, through a boundary value or a constraint, counts as a plain unknown or constant.
+// Boundary values and constraints make cycles. The traits only ever grow, so passes are repeated until none does.
 Traits Linearity::operator()(Term term, bool at_walls) {
-  const int plain = term->op == Op::field && unknowns_.contains(term->name) ? 1 : 0;
-  const auto [entry, is_new] = known_.try_emplace({term, at_walls}, Traits{plain});
-  if (is_new) entry->second = find(term, at_walls);
-  return entry->second;
+  do {
+    visited_.clear();
+    has_grown_ = false;
+    visit(term, at_walls);
+  } while (has_grown_);
+  settled_.merge(visited_);
+  return known_.at({term, at_walls});
+}
+
+Traits Linearity::visit(Term term, bool at_walls) {
+  Traits& traits = known_[{term, at_walls}];
+  if (settled_.contains({term, at_walls}) || !visited_.emplace(term, at_walls).second) return traits;
+  const Traits found = find(term, at_walls);
+  const Traits before = std::exchange(traits, together(traits, found));
+  has_grown_ |= traits.degree != before.degree || traits.is_uneven != before.is_uneven ||
+                traits.is_unsteady != before.is_unsteady;
+  return traits;
 }
 
 bool Linearity::is_changing(Term term) const {
@@ -154,18 +168,20 @@ Traits Linearity::scaled(Traits traits, Term coefficient) const {
 }
 
 Traits Linearity::of_name(Term term, bool at_walls) {
-  Traits traits = term->op == Op::named ? (*this)((*term)[0]) : Traits{unknowns_.contains(term->name) ? 1 : 0};
+  Traits traits = term->op == Op::named ? visit((*term)[0], at_walls) : Traits{unknowns_.contains(term->name) ? 1 : 0};
   if (const Equation* constraint = problem_.constraint_on(term->name); constraint && traits.degree == 0) {
-    const Traits own = Linearity(problem_, {term->name})(constraint->term);
-    traits = (*this)(constraint->term);
-    // A coefficient of the field counts as nonlinear if it depends on the unknowns at all.
-    if (traits.degree > 0) traits = together(traits, {own.is_unsteady ? 2 : 1, own.is_uneven, false, term});
+    traits = visit(constraint->term, false);
+    if (traits.degree > 0) {
+      // A coefficient of the field counts as nonlinear if it changes at all.
+      const Traits own = Linearity(problem_, {term->name})(constraint->term);
+      traits = together(traits, {own.is_unsteady ? 2 : 1, own.is_uneven, false, term});
+    }
   }
   for (int side = 0; at_walls && side < 2 * problem_.rank(); ++side) {
     const Condition* condition = problem_.condition(term->name, side);
     if (condition == nullptr || condition->kind == Kind::flux) continue;
     for (const Term value : condition->terms()) {
-      const Traits inner = (*this)(value, true);
+      const Traits inner = visit(value, true);
       traits = together(traits, inner);
       if (value != condition->value)
         traits = inner.degree > 0 ? together(traits, {2, true, true, value}) : scaled(traits, value);
@@ -175,11 +191,11 @@ Traits Linearity::of_name(Term term, bool at_walls) {
 }
 
 Traits Linearity::find(Term term, bool at_walls) {
-  if (term->op == Op::field || term->op == Op::named) return of_name(term, at_walls);
+  if (has_name(term->op)) return of_name(term, at_walls);
   std::vector<Traits> in;
   Traits all;
   for (const Term operand : term->operands)
-    all = together(all, in.emplace_back((*this)(operand, at_walls || reads_neighbours(term->op))));
+    all = together(all, in.emplace_back(visit(operand, at_walls || reads_neighbours(term->op))));
   if (term->op == Op::inverse) return in[1];
   if (all.degree == 0) return {};
   const bool is_product = is_bilinear(term->op) || term->op == Op::divide;

@@ -11,7 +11,7 @@ using Names = std::set<std::string>;
 /// Calls `visit` once for each term that these are made of, and for each value that it has of `at_walls`: whether the
 /// boundary conditions of a field there have a part. Constraints are not followed.
 void for_each_term(const Problem& problem, const std::vector<Term>& roots,
-                   const std::function<void(Term, bool at_walls)>& visit);
+                   const std::function<void(Term, bool at_walls)>& visit, bool from_walls = false);
 [[nodiscard]] bool contains(const Problem& problem, const std::vector<Term>& roots,
                             const std::function<bool(Term)>& test);
 [[nodiscard]] std::vector<Term> terms_of(const std::vector<Equation>& equations);
@@ -36,6 +36,7 @@ class Linearity {
   [[nodiscard]] bool is_changing(Term term) const;
 
  private:
+  Traits visit(Term term, bool at_walls);
   Traits find(Term term, bool at_walls);
   Traits of_name(Term term, bool at_walls);
   [[nodiscard]] Traits scaled(Traits traits, Term coefficient) const;
@@ -43,6 +44,9 @@ class Linearity {
   const Problem& problem_;
   Names unknowns_;
   std::map<std::pair<Term, bool>, Traits> known_;
+  std::set<std::pair<Term, bool>> visited_;
+  std::set<std::pair<Term, bool>> settled_;
+  bool has_grown_ = false;
 };
 
 enum class Coefficients : std::uint8_t {

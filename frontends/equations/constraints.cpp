@@ -59,16 +59,22 @@ void order_constraints(Problem& problem) {
 
 bool has_null_space(const Problem& problem, const Equation& constraint) {
   Linearity linearity(problem, {constraint.name});
-  const auto is_field = [&](Term x) { return x->op == Op::field && x->name == constraint.name; };
+  // Whether adding a constant to the field adds one to the term.
+  std::map<Term, bool> known;
+  const std::function<bool(Term)> shifts = [&](Term x) {
+    if (x->op == Op::field && x->name == constraint.name) return true;
+    if (known.contains(x) || linearity(x).degree == 0) return !known.contains(x) || known.at(x);
+    const bool passes = is_pointwise(x->op) || x->op == Op::mean || x->op == Op::integral;
+    return known[x] = passes && !linearity(x).is_uneven && std::ranges::all_of(x->operands, shifts);
+  };
   const auto loses_constants = [&](Term term) -> std::optional<bool> {
     if (term->op == Op::field || term->op == Op::inflow) return false;
-    const bool differentiates =
-        reads_neighbours(term->op) && term->op != Op::div_par && is_field(term->operands.back());
+    const bool differentiates = reads_neighbours(term->op) && term->op != Op::div_par &&
+                                linearity(term->operands.back()).degree > 0 && shifts(term->operands.back());
     return differentiates ? std::optional(true) : std::nullopt;
   };
   const auto is_open = [&](const Condition& side) {
-    const bool fixes_value = side.kind == Kind::dirichlet || (side.kind == Kind::robin && !is_zero(side.a));
-    return !fixes_value && (side.value == nullptr || linearity(side.value).degree == 0);
+    return !side.fixes_level() && (side.value == nullptr || linearity(side.value).degree == 0);
   };
   return all_on_way(constraint.term, linearity, loses_constants) && all_sides(problem, constraint.name, is_open);
 }

@@ -38,6 +38,8 @@ class GridInstant : public Instant {
   Tensor wall_slope(Term term, int side, Term user);
   Tensor on_wall(Term term, int side, Term user, bool of_slope);
   Wall wall_of_name(Term term, int side, Term user);
+  /// Goes into the value of a condition, or out of it.
+  void change_sides();
   Tensor along_wall(const Node& node, const Tensor& layer, int side);
 
   void expect_usable(Term term, int axis, Term user);
@@ -45,17 +47,26 @@ class GridInstant : public Instant {
   Tensor face_values(Term term, int axis, Term user);
   Tensor face_slopes(Term term, int axis, Term user);
   Tensor diffusive_flux(const Node& node, int axis);
+  Tensor advective_flux(const Node& node);
+  /// With the advected term as `known` has it.
+  Tensor on_faces_from(Term term, const Node& advection, std::map<Term, Tensor>& known);
   Tensor net(Tensor flux, const Node& node, const Line& along) const;
 
   Shape shape_;
   std::vector<Line> lines_;
   Bits always_periodic_;
   std::set<std::pair<std::string, int>> used_;
-  /// Those whose boundary values are being evaluated. There they are continued from within.
-  Names in_progress_;
-  std::map<std::tuple<Term, int, bool, Names>, Tensor> on_walls_;
+  std::map<std::tuple<Term, int, bool>, Tensor> on_walls_;
   std::map<std::pair<Term, int>, Given> givens_;
   std::map<std::tuple<Term, int, Bits>, Tensor> on_faces_;
+  /// Within the value of a condition, a field whose own condition leads back to it is continued from within. So what is
+  /// recorded there is kept apart.
+  bool is_within_condition_ = false;
+  struct {
+    std::map<Term, Tensor> values;
+    decltype(on_walls_) on_walls;
+    decltype(on_faces_) on_faces;
+  } other_side_;
 };
 
 class GridSpace : public Space {

@@ -12,11 +12,22 @@ using Kind = Condition::Kind;
 
 bool is_high(int side) { return side % 2 == 1; }
 
-/// Whether the term is a pointwise function of a derivative along the axis, which is best taken on the faces.
-bool has_slope_along(Term term, int axis, std::set<Term>& seen) {
-  if (term->op == Op::derivative) return term->axis == axis;
-  return is_pointwise(term->op) && seen.insert(term).second &&
-         std::ranges::any_of(term->operands, [&](Term x) { return has_slope_along(x, axis, seen); });
+/// Whether the term is a pointwise function of one that passes a test.
+bool is_function_of(Term term, const std::function<bool(Term)>& test) {
+  std::set<Term> seen;
+  const std::function<bool(Term)> reaches = [&](Term x) {
+    return test(x) || (is_pointwise(x->op) && seen.insert(x).second && std::ranges::any_of(x->operands, reaches));
+  };
+  return reaches(term);
+}
+
+/// Whether a condition of a field needs the wall values of that field, itself or through those of others.
+bool leads_back(const Problem& problem, const Condition& condition, const std::string& name) {
+  bool found = false;
+  for_each_term(
+      problem, condition.terms(), [&](Term x, bool /*at_walls*/) { found |= has_name(x->op) && x->name == name; },
+      true);
+  return found;
 }
 
 [[noreturn]] void refuse_missing(Term user, const std::string& name, const std::string& what) {
@@ -35,8 +46,7 @@ GridInstant::GridInstant(const Problem& problem, NamedTensors at, DType precisio
 
 bool GridInstant::is_odd(const std::string& field, int side) const {
   const Condition* condition = problem().condition(field, side);
-  return condition != nullptr &&
-         (condition->kind == Kind::dirichlet || (condition->kind == Kind::robin && !is_zero(condition->a)));
+  return condition != nullptr && condition->fixes_level();
 }
 
 Tensor GridInstant::second_derivative(int axis, const std::string& field) {
@@ -67,11 +77,10 @@ Tensor GridInstant::evaluate(Term term) {
     }
     case Op::advect: {
       for (const Term operand : node.operands) expect_usable(operand, node.axis, term);
+      // The divergence of order 2 keeps a density positive, but only the grid's own balances what a wall lets in.
       Line along = line(node.axis);
-      const Tensor flux =
-          along.upwind_flux(whole(node[0]), ends(node[0], node.axis, term), face_values(node[1], node.axis, term));
-      along.order = 2;
-      return net(flux, node, along);
+      if (node.bits == 0) along.order = 2;
+      return net(advective_flux(node), node, along);
     }
     case Op::inflow: {
       const Line& along = line(node.axis / 2);
@@ -109,8 +118,8 @@ void GridInstant::expect_usable(Term term, int axis, Term user) {
   if (!along.is_periodic || has(always_periodic_, axis)) return;
   std::set<Term> seen;
   const std::function<void(Term)> expect_periodic = [&](Term x) {
-    const bool is_named = x->op == Op::field || x->op == Op::named;
-    if (!seen.insert(x).second || !has(x->varies, axis) || (is_named && problem().condition(x->name, 2 * axis))) return;
+    if (!seen.insert(x).second || !has(x->varies, axis) || (has_name(x->op) && problem().condition(x->name, 2 * axis)))
+      return;
     if (x->op == Op::field && !problem().is_fixed(x->name))
       refuse_missing(user, x->name, fmt::format("along {0}; add {0} = \"periodic\"", "xyz"[axis]));
     std::ranges::for_each(x->operands, expect_periodic);
@@ -130,7 +139,8 @@ Tensor GridInstant::face_values(Term term, int axis, Term user) {
   const std::tuple key{term, axis, user->bits};
   if (const auto found = on_faces_.find(key); found != on_faces_.end()) return found->second;
   if (term->op == Op::derivative && term->axis == axis) return on_faces_[key] = face_slopes((*term)[0], axis, user);
-  if (std::set<Term> seen; !has_slope_along(term, axis, seen))
+  // A function of a slope is best taken on the faces.
+  if (!is_function_of(term, [&](Term x) { return x->op == Op::derivative && x->axis == axis; }))
     return on_faces_[key] = line(axis).face_values(whole(term), ends(term, axis, user));
   Tensors operands;
   for (const Term x : term->operands) operands.push_back(has(x->varies, axis) ? face_values(x, axis, user) : values(x));
@@ -164,11 +174,43 @@ Tensor GridInstant::diffusive_flux(const Node& node, int axis) {
   return along.with_ends(k, walls) * slopes;
 }
 
+// A field that carries itself, as in Burgers' equation, takes Rusanov's flux, whose dissipation follows the speed of
+// its waves.
+Tensor GridInstant::advective_flux(const Node& node) {
+  const Term f = node[0];
+  const auto [below, above] = line(node.axis).beside_faces(whole(f), ends(f, node.axis, &node));
+  if (!is_function_of(node[1], [&](Term x) { return x == f; })) {
+    const Tensor velocity = face_values(node[1], node.axis, &node);
+    return velocity * where(velocity > 0, below, above);
+  }
+  const auto velocity_at = [&](const Tensor& x) {
+    std::map<Term, Tensor> known{{f, x}};
+    return on_faces_from(node[1], node, known);
+  };
+  // What is remembered of its other parts must be recorded outside the derivatives.
+  std::ignore = velocity_at(below);
+  const auto flux_and_speed = [&](const Tensor& state) {
+    const auto [velocity, slope] = jvp(velocity_at, state, zeros_like(state) + 1);
+    return std::pair{state * velocity, maximum(abs(velocity), abs(velocity + state * slope))};
+  };
+  const auto [from_below, speed_below] = flux_and_speed(below);
+  const auto [from_above, speed_above] = flux_and_speed(above);
+  return 0.5 * (from_below + from_above - maximum(speed_below, speed_above) * (above - below));
+}
+
+Tensor GridInstant::on_faces_from(Term term, const Node& advection, std::map<Term, Tensor>& known) {
+  if (const auto found = known.find(term); found != known.end()) return found->second;
+  if (!is_function_of(term, [&](Term x) { return x == advection[0]; }))
+    return has(term->varies, advection.axis) ? face_values(term, advection.axis, &advection) : values(term);
+  Tensors operands;
+  for (const Term x : term->operands) operands.push_back(on_faces_from(x, advection, known));
+  return known[term] = apply_pointwise(*term, operands);
+}
+
 GridInstant::Given GridInstant::given(Term term, int side) {
   if (const auto found = givens_.find({term, side}); found != givens_.end()) return found->second;
   Given result = Given::nothing;
-  const bool is_named = term->op == Op::field || term->op == Op::named;
-  if (const Condition* condition = is_named ? problem().condition(term->name, side) : nullptr) {
+  if (const Condition* condition = has_name(term->op) ? problem().condition(term->name, side) : nullptr) {
     result = condition->kind == Kind::dirichlet ? Given::value : Given::slope;
   } else if (reads_neighbours(term->op) && (term->op != Op::derivative || term->axis == side / 2)) {
     result = Given::slope;
@@ -187,13 +229,13 @@ Wall GridInstant::wall(Term term, int side, Term user) {
 }
 
 Tensor GridInstant::wall_value(Term term, int side, Term user) {
-  const std::tuple key{term, side, false, in_progress_};
+  const std::tuple key{term, side, false};
   if (const auto found = on_walls_.find(key); found != on_walls_.end()) return found->second;
   return on_walls_[key] = has(term->varies, side / 2) ? on_wall(term, side, user, false) : values(term);
 }
 
 Tensor GridInstant::wall_slope(Term term, int side, Term user) {
-  const std::tuple key{term, side, true, in_progress_};
+  const std::tuple key{term, side, true};
   if (const auto found = on_walls_.find(key); found != on_walls_.end()) return found->second;
   return on_walls_[key] = has(term->varies, side / 2) ? on_wall(term, side, user, true) : zeros_like(values(term));
 }
@@ -208,7 +250,7 @@ Tensor GridInstant::on_wall(Term term, int side, Term user, bool of_slope) {
     return number(of_slope ? outward : position);
   }
   if (node.op == Op::named && problem().condition(node.name, side) == nullptr) return of(node[0]);
-  if (node.op == Op::field || node.op == Op::named || node.op == Op::strength) {
+  if (has_name(node.op) || node.op == Op::strength) {
     const Condition* condition = problem().condition(node.name, side);
     if (of_slope && condition != nullptr && condition->kind == Kind::flux) {
       user->place.refuse(fmt::format("this needs the slope of {} at {}, which a flux does not give; use neumann there",
@@ -246,9 +288,17 @@ Tensor GridInstant::along_wall(const Node& node, const Tensor& layer, int side) 
   thin[side / 2] = 1;
   const Tensor f = broadcast_to(layer, thin);
   if (node.op != Op::derivative) return reduced(node, f);
+  expect_usable(node[0], node.axis, &node);
   const Line& along = line(node.axis);
   const auto end = [&](bool high) { return along.is_periodic ? Tensor() : along.continued(f, high).value; };
   return along.divergence(along.face_values(f, {end(false), end(true)}));
+}
+
+void GridInstant::change_sides() {
+  is_within_condition_ = !is_within_condition_;
+  exchange_values(other_side_.values);
+  on_walls_.swap(other_side_.on_walls);
+  on_faces_.swap(other_side_.on_faces);
 }
 
 Wall GridInstant::wall_of_name(Term term, int side, Term user) {
@@ -267,11 +317,14 @@ Wall GridInstant::wall_of_name(Term term, int side, Term user) {
     return {where(value * along.layer(f, high) < 0, 0, value), slope};
   }
   used_.emplace(term->name, side);
-  if (condition->kind == Kind::flux || condition->kind == Kind::free || !in_progress_.insert(term->name).second)
+  if (condition->kind == Kind::flux || condition->kind == Kind::free ||
+      (is_within_condition_ && leads_back(problem(), *condition, term->name)))
     return along.continued(f, high);
+  const bool enters = !is_within_condition_ && std::ranges::any_of(condition->terms(), &Node::changes);
+  if (enters) change_sides();
   Tensors given;
   for (const Term x : condition->terms()) given.push_back(wall_value(x, side, user));
-  in_progress_.erase(term->name);
+  if (enters) change_sides();
   if (condition->kind == Kind::robin) return along.robin(f, high, given[1], given[2], given[0]);
   return condition->kind == Kind::dirichlet ? along.dirichlet(f, high, given[0]) : along.neumann(f, high, given[0]);
 }

@@ -43,6 +43,7 @@ class Instant {
   [[nodiscard]] Tensor indices(int axis, std::int64_t count) const;
   virtual Tensor reduced(const Node& node, const Tensor& operand);
   [[nodiscard]] bool knows(Term term) const { return values_.contains(term); }
+  void exchange_values(std::map<Term, Tensor>& others) { values_.swap(others); }
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] const NamedTensors& at() const { return at_; }
   [[nodiscard]] DType precision() const { return precision_; }

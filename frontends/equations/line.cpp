@@ -136,15 +136,12 @@ Tensor Line::face_slopes(const Tensor& f, const Walls& walls) const {
   return is_periodic ? inner : between(inner, {-walls[0].slope, walls[1].slope});
 }
 
-Tensor Line::upwind_flux(const Tensor& f, const Ends& ends, const Tensor& face_velocities) const {
-  const auto flux = [&](const Tensor& below, const Tensor& above) {
-    return face_velocities * where(face_velocities > 0, below, above);
-  };
+Line::Ends Line::beside_faces(const Tensor& f, const Ends& ends) const {
   if (is_periodic) {
     const Tensor from_below = f - roll(f, 1, axis);
     const Tensor to_above = roll(f, -1, axis) - f;
     const Tensor half = limited(from_below, to_above, 0.25 * (from_below + to_above));
-    return flux(roll(f + half, 1, axis), f - half);
+    return {roll(f + half, 1, axis), f - half};
   }
   const Tensor inner = diff(f, 1, axis);
   const Ends to_walls{layer(f, false) - ends[0], ends[1] - layer(f, true)};
@@ -153,7 +150,7 @@ Tensor Line::upwind_flux(const Tensor& f, const Ends& ends, const Tensor& face_v
   const Tensor half = limited(slice(bounds, axis, 0, cells), slice(bounds, axis, 1, cells + 1),
                               0.25 * (slice(steps, axis, 0, cells) + slice(steps, axis, 1, cells + 1)));
   const auto wall = [&](int end) { return broadcast_to(ends.at(end), to_walls[0].shape()); };
-  return flux(concatenate({wall(0), f + half}, axis), concatenate({f - half, wall(1)}, axis));
+  return {concatenate({wall(0), f + half}, axis), concatenate({f - half, wall(1)}, axis)};
 }
 
 Tensor Line::divergence(const Tensor& flux) const {

@@ -41,8 +41,8 @@ struct Line {
   // The ends are ignored on a periodic axis.
   [[nodiscard]] Tensor face_values(const Tensor& f, const Ends& ends) const;
   [[nodiscard]] Tensor face_slopes(const Tensor& f, const Walls& walls) const;
-  /// Of order 2: the flux v f from upwind, with the monotonised central slopes of van Leer (1977).
-  [[nodiscard]] Tensor upwind_flux(const Tensor& f, const Ends& ends, const Tensor& face_velocities) const;
+  /// Of order 2: the values just below and just above each face, by the monotonised central slopes of van Leer (1977).
+  [[nodiscard]] Ends beside_faces(const Tensor& f, const Ends& ends) const;
   [[nodiscard]] Tensor divergence(const Tensor& flux) const;
   /// The same flux, with these values on the walls.
   [[nodiscard]] Tensor with_ends(const Tensor& on_faces, const Ends& ends) const;

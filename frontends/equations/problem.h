@@ -29,6 +29,7 @@ struct Condition {
   /// Where the deck gives it, to start messages with.
   std::string context;
 
+  [[nodiscard]] bool fixes_level() const { return kind == Kind::dirichlet || (kind == Kind::robin && !is_zero(a)); }
   /// Those that are not null.
   [[nodiscard]] std::vector<Term> terms() const;
 };

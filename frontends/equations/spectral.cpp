@@ -194,9 +194,9 @@ Solution SpectralSpace::solve(const Equation& constraint, const NamedTensors& at
   SolveOptions options = problem().solve;
   options.guess = packed(guess);
   if (const std::optional<Tensor> symbol = instant(at)->symbol(constraint.term, constraint.name)) {
-    options.preconditioner.apply = [factors = 1 / where(*symbol == 0, max(abs(*symbol)), *symbol)](const Tensor& b) {
-      return factors * b;
-    };
+    const Tensor largest = max(abs(*symbol));
+    options.preconditioner.apply = [factors = 1 / where(*symbol == 0, where(largest == 0, 1, largest), *symbol)](
+                                       const Tensor& b) { return factors * b; };
   }
   if (has_null_space(problem(), constraint))
     options.project = [&](const Tensor& x) { return where(grid_.k_squared() == 0, 0, x); };

@@ -16,34 +16,10 @@ constexpr double tolerable_defect = 0.05;
 /// Noise in n cells has a mean of about its rms over the root of n.
 constexpr double noise_deviations = 4;
 
-bool is_laplacian_of(Term b, Term a) {
-  return (b->op == Op::laplacian && (*b)[0] == a) || (a->op == Op::inverse_laplacian && (*a)[0] == b);
-}
-
-Term bracket_in(Terms& terms, SpaceKind space, const Node& node) {
-  const auto ddx = [&](Term f) { return terms.derivative(f, 0, node.place); };
-  const auto ddy = [&](Term f) { return terms.derivative(f, 1, node.place); };
-  const Term a = node[0];
-  const Term b = node[1];
-  const auto curl_of = [&](Term f, Term g) {
-    return terms.subtract(ddx(terms.multiply(f, ddy(g))), ddy(terms.multiply(f, ddx(g))));
-  };
-  const Term plain = terms.subtract(terms.multiply(ddx(a), ddy(b)), terms.multiply(ddy(a), ddx(b)));
-  // Arakawa's (1966) mean of three forms conserves energy and enstrophy.
-  if (space == SpaceKind::grid)
-    return terms.multiply(terms.number(1.0 / 3), terms.add(plain, terms.subtract(curl_of(a, b), curl_of(b, a))));
-  if (terms.rank() != 2) return plain;
-  if (is_laplacian_of(a, b))
-    return terms.apply(Op::negate, {bracket_in(terms, space, {.operands = {b, a}, .place = node.place})});
-  if (!is_laplacian_of(b, a)) return terms.apply(Op::negate, {curl_of(b, a)});
-  // Basdevant (1983): a flow's own vorticity need not be transformed.
-  const Term product = terms.multiply(ddx(a), ddy(a));
-  const Term contrast = terms.subtract(terms.multiply(ddx(a), ddx(a)), terms.multiply(ddy(a), ddy(a)));
-  return terms.add(terms.subtract(ddy(ddy(product)), ddx(ddx(product))), ddx(ddy(contrast)));
-}
-
+/// None if the domain is a single point.
 std::vector<std::string> axes_of(const Problem& problem, Bits bits) {
   std::vector<std::string> names;
+  if (std::ranges::max(problem.axes, {}, &Axis::size).size == 1) return names;
   for (int axis = 0; axis < problem.rank(); ++axis) {
     if (has(bits, axis)) names.push_back(problem.axes[axis].name);
   }
@@ -100,6 +76,17 @@ class Recorder {
     return diagnostics(at, problem().rank(), problem().rank()).with({names, solved(at).in_order(names)});
   }
 
+  [[nodiscard]] NamedTensors left_out(const NamedTensors& at) const {
+    NamedTensors all;
+    for (const Equation& constraint : problem().constraints) {
+      if (!has_null_space(problem(), constraint)) continue;
+      const Tensor source = space_->to_grid(space_->residual(constraint, solved(at), space_->blank(at)));
+      const Tensor level = reshape(space_->sampling(at)->average(source), {});
+      all = all.with({{constraint.name, stack({abs(level), sqrt(mean(square(source)))})}});
+    }
+    return all;
+  }
+
   [[nodiscard]] Equations::Inverse inverse(std::vector<Term> terms) const {
     return [self = *this, terms = std::move(terms)](const NamedTensors& at, const Tensor& step) {
       return self.space_->precondition(terms, self.solved(at), step);
@@ -113,6 +100,7 @@ class Recorder {
                   .diagnostics = [self](const NamedTensors& at) { return self.diagnostics(at, 0, 0); },
                   .profiles = [self, rank](const NamedTensors& at) { return self.diagnostics(at, 1, rank - 1); },
                   .derived_fields = std::bind_front(&Recorder::derived_fields, self),
+                  .left_out = std::bind_front(&Recorder::left_out, self),
                   .precondition = inverse(terms_of(problem().rates))};
     if (!carried_.empty()) {
       all.constraint = [self](const NamedTensors& at, const Tensor& guess) {
@@ -220,9 +208,12 @@ System outline(const Problem& problem, SpaceKind space, const FieldLines& lines)
   }
   for (const Equation& rate : problem.rates) system.fields.push_back({rate.name});
   for (const std::string& name : problem.fixed_fields) system.fields.push_back({.name = name, .evolves = false});
-  for (const Equation& constraint : problem.constraints) system.derived_fields.push_back({constraint.name});
+  for (const Equation& constraint : problem.constraints) {
+    system.derived_fields.push_back({constraint.name});
+    if (has_null_space(problem, constraint)) system.floating_fields.push_back(constraint.name);
+  }
   for (const auto& [name, term, place] : problem.diagnostics) {
-    if (term->varies == 0) {
+    if (axes_of(problem, term->varies).empty()) {
       system.diagnostics.push_back({name});
     } else if (term->varies == problem.terms->all_axes()) {
       system.derived_fields.push_back({name});
@@ -238,20 +229,9 @@ System outline(const Problem& problem, SpaceKind space, const FieldLines& lines)
 
 }  // namespace
 
-Term expand(Terms& terms, SpaceKind space, const Node& node) {
-  if (node.op == Op::bracket && space != SpaceKind::field_lines) return bracket_in(terms, space, node);
-  if (node.op != Op::diffuse || space != SpaceKind::spectral) return terms.make(node);
-  if (node[0]->varies == 0)
-    return terms.multiply(node[0], terms.make({.op = Op::laplacian, .operands = {node[1]}, .place = node.place}));
-  Term total = terms.number(0);
-  for (int axis = 0; axis < terms.rank(); ++axis)
-    total = terms.add(total, terms.derivative(terms.multiply(node[0], terms.derivative(node[1], axis, node.place)),
-                                              axis, node.place));
-  return total;
-}
-
 WrittenSystem system_of(Problem written, SpaceKind kind, const FieldLines& lines) {
   apply_fluxes(written);
+  lower(written, kind);
   order_constraints(written);
   const std::vector<std::string> evolving = names_of(written.rates);
   const Names unknowns(evolving.begin(), evolving.end());

@@ -1,16 +1,11 @@
 #pragma once
 
 #include "frontends/equations/field_lines.h"
-#include "frontends/equations/problem.h"
+#include "frontends/equations/lowering.h"
 
 // Equations that were written as text, as a System.
 
 namespace wholestep::equations {
-
-enum class SpaceKind : std::uint8_t { spectral, grid, field_lines };
-
-/// An operator, in the terms by which a space evaluates it.
-[[nodiscard]] Term expand(Terms& terms, SpaceKind space, const Node& node);
 
 struct WrittenSystem {
   System system;

@@ -81,14 +81,14 @@ Term Terms::simpler(const Node& node) {
     case Op::add: return is_zero(in[0]) ? in[1] : is_zero(in[1]) ? in[0] : nullptr;
     case Op::subtract: return is_zero(in[1]) ? in[0] : is_zero(in[0]) ? apply(Op::negate, {in[1]}) : nullptr;
     case Op::multiply: return is_number(in[0], 1) ? in[1] : is_number(in[1], 1) ? in[0] : nullptr;
+    case Op::divide: return is_number(in[1], 1) ? in[0] : nullptr;
     case Op::power: return node.number == 1 ? in[0] : node.number == 0 ? number(1) : nullptr;
-    case Op::derivative: return has(in[0]->varies, node.axis) || node.bits != 0 ? nullptr : number(0);
     case Op::laplacian: return in[0]->varies != 0 ? nullptr : number(0);
     default: return nullptr;
   }
 }
 
-Term Terms::make(Node node) {
+Term Terms::made(Node node, bool drops_derivatives) {
   std::vector<std::size_t> operands;
   node.varies = 0;
   for (const Term operand : node.operands) {
@@ -99,12 +99,12 @@ Term Terms::make(Node node) {
     if (!node.place.text) node.place = operand->place;
   }
   if (const Term other = simpler(node)) return other;
+  if (drops_derivatives && node.op == Op::derivative && node.bits == 0 && !has(node[0]->varies, node.axis))
+    return number(0);
   if (node.depth > max_depth) node.place.refuse(fmt::format("this is more than {} operations deep", max_depth));
   if (node.op == Op::coordinate) node.varies = 1U << node.axis;
   if (is_reduction(node.op)) node.varies &= ~node.bits;
-  const bool fills =
-      node.op == Op::field || node.op == Op::strength || node.op == Op::named || reads_neighbours(node.op);
-  if (fills) node.varies = all_axes();
+  if (has_name(node.op) || node.op == Op::strength || reads_neighbours(node.op)) node.varies = all_axes();
   node.changes |= node.op == Op::field || node.op == Op::time;
   node.id = nodes_.size();
   const auto [entry, is_new] = known_.try_emplace({node.op, operands, node.number, node.name, node.axis, node.bits});

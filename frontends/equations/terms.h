@@ -79,6 +79,8 @@ enum class Op : std::uint8_t {
 };
 
 [[nodiscard]] constexpr bool is_pointwise(Op op) { return op >= Op::add && op <= Op::function; }
+/// Whether a term may have boundary conditions.
+[[nodiscard]] constexpr bool has_name(Op op) { return op == Op::field || op == Op::named; }
 [[nodiscard]] constexpr bool is_reduction(Op op) { return op >= Op::mean && op <= Op::greatest; }
 [[nodiscard]] constexpr bool reads_neighbours(Op op) { return op >= Op::derivative; }
 
@@ -128,7 +130,9 @@ class Terms {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] Bits all_axes() const { return (1U << rank_) - 1; }
 
-  Term make(Node node);
+  Term make(Node node) { return made(std::move(node), true); }
+  /// It keeps the derivative of a uniform term, which is not zero where a wall stops that flux.
+  Term as_written(Node node) { return made(std::move(node), false); }
   Term number(double value) { return make({.number = value}); }
   /// These take the place of their first operand that has one.
   Term apply(Op op, std::vector<Term> operands) { return make({.op = op, .operands = std::move(operands)}); }
@@ -142,6 +146,7 @@ class Terms {
   Term with(Term term, std::vector<Term> operands);
 
  private:
+  Term made(Node node, bool drops_derivatives);
   [[nodiscard]] Term simpler(const Node& node);
 
   using Key = std::tuple<Op, std::vector<std::size_t>, double, std::string, int, Bits>;

@@ -4,7 +4,7 @@ find_path(WHOLESTEP_SPECTRA Spectra/GenEigsSolver.h HINTS ${WHOLESTEP_BUNDLE}/in
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 wholestep_library(workflows
-  case/initial_field.cpp case/load.cpp case/method.cpp case/setup.cpp
+  case/initial_field.cpp case/load.cpp case/method.cpp case/setup.cpp case/survey.cpp
   common/claim.cpp common/placement.cpp common/ranks.cpp common/reporter.cpp common/storage.cpp common/text.cpp
   diffraction/checkpoint.cpp diffraction/converge.cpp diffraction/figures.cpp diffraction/infer.cpp diffraction/job.cpp
   diffraction/preprocess.cpp diffraction/refine.cpp diffraction/report.cpp diffraction/saved_work.cpp

@@ -148,6 +148,14 @@ Tensors Evolution::profiles(const Tensors& state, const Tensors& parameters) con
   return values;
 }
 
+Tensors Evolution::left_out(const Tensors& state, const Tensors& parameters) const {
+  const System& system = description_->system;
+  if (system.floating_fields.empty()) return {};
+  const NamedTensors at = detail::constrained(system, *equations_, named(state, parameters));
+  return detail::exactly(equations_->left_out ? equations_->left_out(at) : NamedTensors(), system.floating_fields,
+                         "left_out");
+}
+
 std::optional<Tensor> Evolution::stable_step(const Tensors& state, const Tensors& parameters) const {
   const bool is_split = description_->integrator.splits && equations_->split.rest;
   if (!equations_->time_scale || is_always_stable() || is_split) return std::nullopt;

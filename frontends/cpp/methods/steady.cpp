@@ -39,6 +39,10 @@ Tensor power_iteration(const LinearMap& rate, const Tensor& x, const Tensor& dir
   return exp(wholestep::scan(settling_iterations + measured_iterations, first, apply).second / measured_iterations);
 }
 
+LinearMap in_units(LinearMap map, const Tensor& units) {
+  return [map = std::move(map), units](const Tensor& x) { return map(x * units) / units; };
+}
+
 struct Search {
   Tensor x;
   Tensor rate;
@@ -79,6 +83,18 @@ class Continuation {
     return stack(ir::mapped(packing_.unpack(x), [&](const Tensor& part) { return like(max(abs(part)), x); }));
   }
 
+  /// Tensors that are larger than 1 count in units of their peaks, so that a density of 1e19 does not drown the rest.
+  [[nodiscard]] Tensor units_for(const Tensor& peaks) const {
+    if (peaks.size() == 1) return like(1, peaks);
+    Leaves units = packing_.unpack(stop_gradient(start_));
+    for (std::int64_t i = 0; Tensor & part : units) {
+      const Tensor unit = maximum(reshape(slice(peaks, 0, i, i + 1), {}), 1);
+      part = broadcast_to(ir::is_complex(part.dtype()) ? complex(unit, unit) : unit, part.shape());
+      ++i;
+    }
+    return packing_.pack(units);
+  }
+
   [[nodiscard]] Tensor fastest_rate(const Tensor& x) const { return power_iteration(fixed_, x, irregular_like(x)); }
 
   // The first step would change the state by a fraction of itself, so it is long already if the state is nearly steady.
@@ -86,7 +102,9 @@ class Continuation {
     const Tensor x = stop_gradient(start_);
     const Tensor rate = fixed_(x);
     const Tensor shortest = 1 / fastest_rate(x);
-    const Tensor step = clip(0.2 * norm_of(x) / norm_of(rate), shortest, shortest / std::sqrt(epsilon_));
+    const Tensor units = units_for(peaks_of(x));
+    const Tensor step =
+        clip(0.2 * norm_of(x / units) / norm_of(rate / units), shortest, shortest / std::sqrt(epsilon_));
     return {x,
             rate,
             where(isfinite(step) & (step > 0), step, 1),
@@ -96,26 +114,33 @@ class Continuation {
   }
 
   [[nodiscard]] Search next(const Search& now) const {
-    const LinearMap inverse = preconditioner_for(options_.jacobian, rate_, packing_, now.x, time_, now.step);
-    const auto [mean_rate, remainder] =
-        solve_inexactly(shifted_jacobian(fixed_, now.x, now.step), inverse, now.rate, {steady_forcing, vectors_});
+    const Tensor units = units_for(now.peaks);
+    const LinearMap inverse =
+        in_units(preconditioner_for(options_.jacobian, rate_, packing_, now.x, time_, now.step), units);
+    const Tensor old_rate = now.rate / units;
+    const auto [mean_rate, remainder] = solve_inexactly(in_units(shifted_jacobian(fixed_, now.x, now.step), units),
+                                                        inverse, old_rate, {steady_forcing, vectors_});
     const Label label("pseudo-time control");
-    const Tensor change = now.step * mean_rate;
+    const Tensor change = now.step * mean_rate * units;
     const Tensor x = now.x + change;
     const Tensor rate = fixed_(x);
-    const Tensor before = norm_of(now.rate);
+    const Tensor before = norm_of(old_rate);
+    const Tensor after = norm_of(rate / units);
     // The linearisation predicts the mean rate. Its miss is weighed by the correction that it would call for.
-    const Tensor miss = norm_of(inverse(rate - mean_rate)) / norm_of(inverse(now.rate));
+    const Tensor miss = norm_of(inverse(rate / units - mean_rate)) / norm_of(inverse(old_rate));
     const Tensor left = norm_of(mean_rate) / before;
     const Tensor is_good = (remainder < 0.1) & (miss < 1);
 
-    const Tensor rounding = 4 * epsilon_ * norm_of(wholestep::jvp(fixed_, x, x * irregular_like(x)).second);
+    const Tensor rounding = 4 * epsilon_ * wholestep::jvp(fixed_, x, x * irregular_like(x)).second;
     const Tensor peaks = maximum(now.peaks, peaks_of(x));
     const Tensor sizes = maximum(peaks_of(x), 1e-3 * peaks);
-    const Tensor has_settled = all(peaks_of(change) <= tolerance_ * sizes) & (left < 0.5) & (remainder < 0.1);
-    const Tensor is_noise = (norm_of(rate) <= rounding) & (norm_of(rate) >= 0.5 * before) &
-                            (max(abs(change)) <= sqrt(tolerance_) * max(sizes));
-    const Tensor converged = (has_settled | is_noise) & isfinite(norm_of(rate));
+    const Tensor is_still = peaks_of(change) <= tolerance_ * sizes;
+    const Tensor has_settled = all(is_still) & (left < 0.5) & (remainder < 0.1);
+    // A small field must not hide in the rounding of a large one, unless it is made of that.
+    const Tensor is_rounding = is_still | (peaks_of(rate) <= 10 * peaks_of(rounding));
+    const Tensor is_noise = (after <= norm_of(rounding / units)) & (after >= 0.5 * before) & all(is_rounding) &
+                            all(peaks_of(change) <= sqrt(tolerance_) * maximum(sizes, minimum(max(sizes), 1)));
+    const Tensor converged = (has_settled | is_noise) & isfinite(after);
 
     const Tensor growth = where((left > least_left) & (remainder < 1e-3), clip(0.5 / miss, 1, 10), 1);
     const Search taken{x, rate, now.step * growth, peaks, now.iterations + 1, converged};
@@ -127,11 +152,15 @@ class Continuation {
   [[nodiscard]] Tensor differentiable(const Tensor& root, const Tensor& last_step) const {
     const Tensor longest = std::pow(epsilon_, -0.6) / fastest_rate(root);
     const Tensor step = where(isfinite(longest), maximum(longest, 10 * last_step), 10 * last_step);
-    const LinearMap inverse = preconditioner_for(options_.jacobian, rate_, packing_, root, time_, step);
+    const Tensor units = units_for(peaks_of(root));
+    const LinearMap inverse =
+        in_units(preconditioner_for(options_.jacobian, rate_, packing_, root, time_, step), units);
     const auto tangent = [&](const LinearMap& rate, const Tensor& x, const Tensor& push, const Tensor& shift) {
       return wholestep::scan(tangent_steps, shift, [&](const Tensor& now) {
         const Tensor drift = wholestep::jvp(rate, x, now).second + push;
-        return now + step * solve_closely(shifted_jacobian(rate, x, step), inverse, drift, vectors_);
+        return now +
+               step * units *
+                   solve_closely(in_units(shifted_jacobian(rate, x, step), units), inverse, drift / units, vectors_);
       });
     };
     return with_implicit_derivative(root, live_, start_, tangent);

@@ -11,6 +11,18 @@
 namespace wholestep::config {
 namespace {
 
+using Spelling = std::pair<std::string_view, std::string_view>;
+/// Those of other languages, from which ours are too far to be guessed.
+constexpr std::array other_spellings{
+    Spelling{"ln", "log(a)"},
+    Spelling{"pow", "a^b"},
+    Spelling{"heaviside", "H(a)"},
+    Spelling{"sech", "1/cosh(a)"},
+    Spelling{"arctan", "atan(a)"},
+    Spelling{"dx", "ddx(f)"},
+    Spelling{"grad", "ddx(f) and ddy(f), or for its divergence laplacian(f) or diffuse(k, f)"},
+    Spelling{"div", "ddx(a) + ddy(b), or for that of a gradient laplacian(f) or diffuse(k, f)"}};
+
 constexpr std::string_view greek_pi = "π";
 
 bool is_digit(unsigned char letter) { return std::isdigit(letter) != 0; }
@@ -143,6 +155,9 @@ class Parser {
     const auto own = std::ranges::find(grammar_.operators, name, &Function::name);
     if (own != grammar_.operators.end()) return **own;
     if (const Function* function = find_function(name)) return *function;
+    const auto usual = std::ranges::find(other_spellings, name, &Spelling::first);
+    if (usual != other_spellings.end())
+      fail_at(span, fmt::format("there is no function '{}'; write {}", name, usual->second));
     std::vector<std::string> names = function_names();
     for (const Function* more : grammar_.operators) names.emplace_back(more->name);
     const std::string nearest = io::nearest(name, names);

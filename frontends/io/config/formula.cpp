@@ -99,13 +99,15 @@ class Formula::Linker {
   }
 
   Term resolve(const std::string& name, Definition& user) {
+    // A parameter may be called e, or after an axis that there is not.
+    const bool is_parameter = document_.contains({"parameters", name});
     const bool is_key = name == imaginary_unit && find_key(name);
-    if (is_usual_coordinate(name) || (std::ranges::count(coordinates_, name) > 0 && !is_key)) {
+    if (std::ranges::count(coordinates_, name) > 0 ? !is_key : is_usual_coordinate(name) && !is_parameter) {
       user.uses_coordinates = true;
       return coordinate(name);
     }
     if (name == "pi") return std::numbers::pi;
-    if (name == "e") return std::numbers::e;
+    if (name == "e" && !is_parameter) return std::numbers::e;
     const std::optional<Path> key = find_key(name);
     if (!key) {
       fail(fmt::format("uses '{}', which the deck does not define; the nearest name is '{}'", name, suggestion(name)));

@@ -15,21 +15,8 @@
 namespace wholestep::workflows {
 namespace {
 
-Noise read_noise(const Key& noise) {
-  return {noise["amplitude"].non_negative_real(), noise["seed"].defaults_to(1).integer(0)};
-}
-
-// The cells take their numbers from one stream in row-major order, however the grid is cut.
-Array values_in(const ranks::Box& box, const Noise& noise, const InitialField& field, const Model& model) {
-  const Shape shape = model.shape();
-  RandomStream stream(noise.seed, field.name);
-  stream.skip(std::reduce(shape.begin() + 1, shape.end(), box.start.front(), std::multiplies()));
-  const auto next_rows = [&](std::int64_t /*first*/, std::int64_t count) {
-    Array values(DType::float64, io::shape_of_rows(shape, count));
-    for (double& value : values.values<double>()) value = noise.amplitude * (2 * stream.uniform() - 1);
-    return values;
-  };
-  return read_box({DType::float64, shape, next_rows}, box);
+Noise read_noise(const Key& noise, std::optional<Formula> about = {}) {
+  return {noise["amplitude"].non_negative_real(), noise["seed"].defaults_to(1).integer(0), std::move(about)};
 }
 
 Array values_in(const ranks::Box& box, const Formula& formula, const InitialField& /*field*/, const Model& model) {
@@ -44,6 +31,23 @@ Array values_in(const ranks::Box& box, const Formula& formula, const InitialFiel
   Array uniform(DType::float64, box.shape);
   std::ranges::fill(uniform.values<double>(), values.item());
   return uniform;
+}
+
+// The cells take their numbers from one stream in row-major order, however the grid is cut.
+Array values_in(const ranks::Box& box, const Noise& noise, const InitialField& field, const Model& model) {
+  const Shape shape = model.shape();
+  RandomStream stream(noise.seed, field.name);
+  stream.skip(std::reduce(shape.begin() + 1, shape.end(), box.start.front(), std::multiplies()));
+  const auto next_rows = [&](std::int64_t /*first*/, std::int64_t count) {
+    Array values(DType::float64, io::shape_of_rows(shape, count));
+    for (double& value : values.values<double>()) value = noise.amplitude * (2 * stream.uniform() - 1);
+    return values;
+  };
+  Array values = read_box({DType::float64, shape, next_rows}, box);
+  if (!noise.about) return values;
+  const Array base = values_in(box, *noise.about, field, model);
+  std::ranges::transform(values.values<double>(), base.values<double>(), values.values<double>().begin(), std::plus());
+  return values;
 }
 
 Array values_in(const ranks::Box& box, const StoredArray& stored, const InitialField& field, const Model& model) try {
@@ -110,19 +114,19 @@ InitialField read_initial_field(Config& deck, const Field& field, const Model& m
   const Key file = table["file"];
   const Key array = table["array"];
   const bool stored = file.given() || array.given();
-  if (int{function.given()} + int{noise.given()} + int{stored} > 1) {
-    table.refuse("takes only one of function, noise and file");
-  }
+  if (stored && (function.given() || noise.given())) table.refuse("takes either a file, or a function and noise");
   if (stored) {
     StoredArray source = std::get<StoredArray>(read_stored_field(table, table.path().back()).source);
     if (is_part) source.imaginary = imaginary;
     return {field.name, file.context(), source, field.positive};
   }
-  if (noise.given()) return {field.name, noise.context(), read_noise(noise), field.positive};
+  if (noise.given() && !function.given()) return {field.name, noise.context(), read_noise(noise), field.positive};
 
   std::vector<std::string> coordinates = joined(names_of(model.axes()), {"t"});
   if (is_part) coordinates.emplace_back("i");
   const Formula formula = function.defaults_to(field.default_value).live_formula(coordinates);
+  if (noise.given())
+    return {field.name, function.context(), read_noise(noise, formula.part(imaginary)), field.positive};
   return {field.name, function.context(), formula.part(imaginary), field.positive};
 }
 

@@ -27,6 +27,8 @@ struct ArrayInHand {
 struct Noise {
   double amplitude = 0;
   std::int64_t seed = 0;
+  /// What they are added to.
+  std::optional<Formula> about;
 };
 
 /// How a deck says that a field starts. Reading this touches no file and allocates nothing for the grid.

@@ -42,26 +42,29 @@ InitialField supplied_field(Config& deck, const Field& field, const Tensor& valu
   return {field.name, context, ArrayInHand{values}, field.positive};
 }
 
-/// An override of either of `end` and `steps` takes the place of the other in the file.
-void read_schedule_to(const Key& end, const Key& dt, const Key& steps, Setup& setup) {
-  if (steps.given() && steps.is_overridden() == end.is_overridden())
-    end.refuse("stands in for time.steps; give only one");
-  if (steps.is_overridden()) {
-    end.set_aside();
-    return read_schedule(dt, steps, setup);
+/// An override of either of `end` and `steps` takes the place of the other in the file, unless one is computed from the
+/// other, as by steps = { expr = "end/dt" }.
+void read_schedule_to(Config& deck, const Key& end, const Key& dt, const Key& steps, Setup& setup) {
+  if (steps.given()) {
+    read_schedule(dt, steps, setup);
+    if (steps.is_overridden() && !end.is_overridden()) end.set_aside();
+    if (steps.is_overridden() || !end.is_overridden() || deck.is_used_by_another(end.path())) return;
   }
   steps.set_aside();
   const double longest = dt.positive_real();
-  const double time = end.non_negative_real();
-  const double count = std::ceil(time / longest * (1 - 1e-12));
-  if (count > max_steps) end.refuse(fmt::format("is {:g} steps of time.dt, and the limit is {}", count, max_steps));
-  setup.steps = static_cast<std::int64_t>(count);
-  setup.dt = std::abs(count * longest - time) <= 1e-12 * time ? longest : time / count;
+  setup.deadline = {end.non_negative_real(), longest};
+  if (const double count = setup.deadline->time / longest; count > max_steps)
+    end.refuse(fmt::format("is {:g} steps of time.dt, and the limit is {}", count, max_steps));
+  std::tie(setup.steps, setup.dt) = setup.deadline->steps_from(0);
   setup.dt_key = dt.path();
   setup.steps_key = end.path();
-  if (setup.dt != longest)
-    setup.model.notes.push_back(
-        fmt::format("dt is shortened to {:g}, so that {} steps reach time.end", setup.dt, count));
+}
+
+void expect_one_length(Config& deck, const Setup& setup) {
+  const Key end = deck["time"]["end"];
+  const bool is_replaced = deck["time"]["steps"].is_overridden() && !end.is_overridden();
+  if (end.given() && !setup.deadline && !is_replaced && !deck.is_used_by_another(end.path()))
+    end.refuse("stands in for time.steps; give only one");
 }
 
 /// A name that does nothing is likely a slip in an override. In a file it may belong to a term that is left out for
@@ -91,12 +94,13 @@ Setup read_own_format(Config& deck, const Supplied& supplied) {
   const Key dt = deck["time"]["dt"];
   const Key steps = deck["time"]["steps"];
   const Key end = deck["time"]["end"];
+  if (setup.model.character.is_written) std::ignore = std::pair{dt.as_expression(), end.as_expression()};
   if (setup.model.character.is_written && !dt.given() && !steps.given() && !end.given()) {
     setup.lacks_schedule =
         dt.context() + " is missing, and so is time.end or time.steps; only steady and modes need neither";
     setup.dt = 1;
   } else if (end.given()) {
-    read_schedule_to(end, dt, steps, setup);
+    read_schedule_to(deck, end, dt, steps, setup);
   } else {
     read_schedule(dt, steps, setup);
   }
@@ -105,7 +109,12 @@ Setup read_own_format(Config& deck, const Supplied& supplied) {
                                ? supplied_field(deck, field, supplied.fields[field.name], system.domain.shape())
                                : read_initial_field(deck, field, setup.model));
   }
-  setup.output.every = deck["output"]["every"].defaults_to(0).integer(0, max_steps);
+  // The picture of ordinary equations is their course in time.
+  constexpr std::int64_t frames_of_a_course = 500;
+  const bool draws_course = setup.model.is_ordinary() && deck["output"]["plots"].defaults_to(false).boolean();
+  setup.output.every = deck["output"]["every"]
+                           .defaults_to(draws_course ? 1 + setup.steps / frames_of_a_course : 0)
+                           .integer(0, max_steps);
   return setup;
 }
 
@@ -149,6 +158,7 @@ Setup read_setup(Config& deck, const Supplied& supplied) {
   if (!is_drbxs && !given) read_method(deck, setup);
   read_studies(deck, setup);
   report_unused(deck, setup);
+  if (!is_drbxs) expect_one_length(deck, setup);
   deck.finish();
 
   const std::optional<std::filesystem::path> file = deck.file();

@@ -4,8 +4,7 @@
 
 #include <cmath>
 
-#include "frontends/workflows/case/setup.h"
-#include "frontends/workflows/run/stability.h"
+#include "frontends/workflows/case/survey.h"
 #include "frontends/workflows/run/start.h"
 
 namespace wholestep::workflows {
@@ -29,86 +28,50 @@ Integrator integrator_named(const std::string& name, const AdaptiveOptions& opti
                             : rk4_steps();
 }
 
-/// What the method's choice asks of the initial state. Each number is found only if it is needed.
-class Survey {
- public:
-  Survey(const Setup& setup, const Options& options)
-      : setup_(setup), options_(setup.sharded({.threads = options.threads})), fields_(setup.initial_fields()) {}
-
-  /// The fastest rate that an integrator treats explicitly. A state that starts at rest may hide its stiffness, as one
-  /// does whose radicals are still to form, so it is also taken an Euler step later.
-  double fastest_rate(const Integrator& integrator) {
-    const bool is_split = integrator.splits && setup_.evolution->equations().split.rest;
-    const auto [known, is_new] = fastest_.try_emplace(is_split);
-    if (!is_new) return known->second;
-    const Evolution evolution = setup_.evolution->under(is_split ? imex_steps() : ssprk3_steps());
-    const Program after(std::bind_front(fastest_after, evolution, setup_.model.system.fields), options_);
-    const double whole = is_split ? fastest_rate(rk4_steps()) : 0;
-    for (const std::vector<double>& values : joined({setup_.parameters}, setup_.method.other_parameters)) {
-      const Tensors parameters(values.begin(), values.end());
-      const double first = after(fields_, parameters, 0.0).item();
-      const double later = after(fields_, parameters, std::min(setup_.dt, 1 / std::max(first, whole))).item();
-      known->second =
-          std::isnan(first + known->second) ? first + known->second : std::max({known->second, first, later});
-    }
-    return known->second;
-  }
-
-  /// The least peak of a field that evolves and is not zero, up to 1.
-  [[nodiscard]] double scale() const {
-    double least = 1;
-    for (std::size_t i = 0; i < fields_.size(); ++i) {
-      const double peak = peak_of(fields_[i]);
-      if (setup_.model.system.fields[i].evolves && peak > 0) least = std::min(least, peak);
-    }
-    return least;
-  }
-
- private:
-  static Tensor fastest_after(const Evolution& evolution, const std::vector<Field>& declared, Tensors fields,
-                              const Tensors& parameters, const Tensor& time) {
-    const Tensors rates = evolution.rates(evolution.start(fields, parameters), parameters);
-    for (std::size_t i = 0, k = 0; i < fields.size(); ++i) {
-      if (declared[i].evolves) fields[i] = fields[i] + astype(time, fields[i].dtype()) * rates[k++];
-    }
-    return evolution.fastest_rate(evolution.start(fields, parameters), parameters);
-  }
-
-  const Setup& setup_;
-  CompileOptions options_;
-  Tensors fields_;
-  /// With and without the linear terms.
-  std::map<bool, double> fastest_;
-};
-
 struct Choice {
   std::string name;
   std::string reason;
 };
 
-Choice choice_for(const Setup& setup, Survey& survey) {
-  const Model::Character& character = setup.model.character;
+/// One that is stable at the start, if there is any.
+std::optional<Choice> fixed_steps_for(const Setup& setup, Survey& survey, const std::string& measured) {
+  const bool is_limited = setup.model.character.is_limited;
   const Equations::Split& split = setup.evolution->equations().split;
+  const double scales = survey.time_scales(rk4_steps());
+  if (is_limited && scales <= bounded_time_scales)
+    return Choice{"ssprk3", measured + ", and it keeps the bounds that advect keeps"};
+  if (!is_limited && scales <= safe_share * rk4_reach)
+    return Choice{"rk4", fmt::format("{}, and it is stable to {}", measured, rk4_reach)};
+  const double of_rest = survey.time_scales(imex_steps());
+  const double reach = split.coupling ? rk4_reach : is_limited ? bounded_time_scales : imex_reach;
+  if (!split.rest || !(of_rest <= safe_share * reach)) return std::nullopt;
+  return Choice{split.coupling ? "etdrk4" : "imex",
+                fmt::format("{}, but only {:.2g} times without the linear terms", measured, of_rest)};
+}
+
+Choice choice_for(const Setup& setup, Survey& survey) {
   const bool is_line = setup.model.axes().size() == 1 && !setup.evolution->equations().from_grid;
   const std::string may_stiffen =
       "reactions or nonlinear diffusion may make the equations far stiffer than they are at the start";
-  if (character.may_stiffen && is_line) return {"implicit", may_stiffen};
-  const double scales = setup.dt * survey.fastest_rate(rk4_steps());
-  const std::string measured = fmt::format("dt is {:.2g} times the shortest time scale", scales);
+  if (setup.model.character.may_stiffen && is_line) return {"implicit", may_stiffen};
+  const double scales = survey.time_scales(rk4_steps());
   if (!std::isfinite(scales)) return {"adaptive", "the rates have no finite derivative at the start"};
-  if (character.may_stiffen) return {scales > explicit_time_scales ? "implicit" : "adaptive", may_stiffen};
-  if (character.is_limited && scales <= bounded_time_scales)
-    return {"ssprk3", measured + ", and it keeps the bounds that advect keeps"};
-  if (!character.is_limited && scales <= safe_share * rk4_reach)
-    return {"rk4", fmt::format("{}, and it is stable to {}", measured, rk4_reach)};
-  const double of_rest = setup.dt * survey.fastest_rate(imex_steps());
-  const double reach = split.coupling ? rk4_reach : character.is_limited ? bounded_time_scales : imex_reach;
-  if (split.rest && of_rest <= safe_share * reach)
-    return {split.coupling ? "etdrk4" : "imex",
-            fmt::format("{}, but only {:.2g} times without the linear terms", measured, of_rest)};
-  const bool is_stiff = scales > explicit_time_scales &&
-                        (is_line || scales > explicit_time_scales * of_rest || of_rest > 10 * explicit_time_scales);
-  return {is_stiff ? "implicit" : "adaptive", measured + ", which no method of fixed steps would bear"};
+  if (setup.model.character.may_stiffen) return {scales > explicit_time_scales ? "implicit" : "adaptive", may_stiffen};
+
+  const std::string measured = fmt::format("dt is {:.2g} times the shortest time scale", scales);
+  std::string reason = measured + ", which no method of fixed steps would bear";
+  if (const std::optional<Choice> fixed = fixed_steps_for(setup, survey, measured)) {
+    const Rehearsal outcome = survey.rehearsal_of(integrator_named(fixed->name, {}));
+    // The height of a front that is a cell or two wide tells nothing of the error.
+    if (outcome == Rehearsal::sound || (outcome == Rehearsal::inaccurate && fixed->name == "ssprk3")) return *fixed;
+    reason = fmt::format("in a trial, steps of {} with this dt {}", fixed->name,
+                         outcome == Rehearsal::unstable ? "blew up" : "were wrong by more than 1%");
+    if (outcome == Rehearsal::unstable && is_line && !setup.model.character.is_limited) return {"implicit", reason};
+  }
+  if (scales <= explicit_time_scales) return {"adaptive", reason};
+  const double of_rest = survey.time_scales(imex_steps());
+  const bool is_stiff = is_line || scales > explicit_time_scales * of_rest || of_rest > 10 * explicit_time_scales;
+  return {is_stiff ? "implicit" : "adaptive", reason};
 }
 
 Settings settings_of_earlier_run(const Setup& setup) {
@@ -127,7 +90,8 @@ void expect_to_take_over(const Setup& setup, const std::string& earlier) {
 
 void use_method(Setup& setup, const std::string& name, const Survey& survey) {
   const MethodPlan& plan = setup.method;
-  const double absolute = plan.absolute_tolerance.value_or(1e-2 * plan.tolerance * survey.scale());
+  const bool is_scaled = follows_tolerance(name) && !plan.absolute_tolerance;
+  const double absolute = is_scaled ? 1e-2 * plan.tolerance * survey.scale() : plan.absolute_tolerance.value_or(0);
   setup.model.integrator = integrator_named(name, {plan.tolerance, absolute, plan.max_attempts});
   setup.solver[method_key] = name;
   if (!follows_tolerance(name)) return;
@@ -167,8 +131,8 @@ void choose_method(Setup& setup, const Options& options, bool resumes, Reporter&
   Settings before = resumes ? settings_of_earlier_run(setup) : Settings();
   const std::string earlier = before[method_key];
   if (choice.name == "auto") {
-    const bool goes_on =
-        follows_tolerance(earlier) || (!earlier.empty() && before[setup.time_settings.dt] == to_toml(setup.dt));
+    const bool goes_on = follows_tolerance(earlier) ||
+                         (!earlier.empty() && setup.dt <= std::strtod(before[setup.time_settings.dt].c_str(), nullptr));
     choice = goes_on ? Choice{earlier, "the run began with it"} : choice_for(setup, survey);
     reporter.note(fmt::format("method: {}, since {}", choice.name, choice.reason));
   }
@@ -177,10 +141,16 @@ void choose_method(Setup& setup, const Options& options, bool resumes, Reporter&
   const Integrator& integrator = setup.model.integrator;
   setup.evolution = setup.evolution->under(integrator);
   if (std::isinf(integrator.reach)) return;
-  const double limit = integrator.reach / survey.fastest_rate(integrator);
+  const double limit = setup.dt * integrator.reach / survey.time_scales(integrator);
   // Most methods reach further along the real axis than `reach` says.
   if (setup.dt > (choice.name == "ssprk3" || choice.name == "imex" ? 1.45 : 1.05) * limit)
     reporter.warn(too_long_text(setup, limit));
+}
+
+Case for_ranges(const Case& subject, std::vector<Range> ranges) {
+  Setup setup = subject.setup();
+  if (setup.method.name == "auto") setup.method.ranges = std::move(ranges);
+  return Case(std::make_shared<const Setup>(std::move(setup)));
 }
 
 double stability_limit(const Setup& setup, const Tensors& state) {

@@ -1,13 +1,22 @@
 #pragma once
 
+#include <wholestep/case.h>
+
 #include "frontends/workflows/common/reporter.h"
-#include "frontends/workflows/models/model.h"
+#include "frontends/workflows/study/quantities.h"
 
 // The key time.method, and what `auto` makes of a case.
 
 namespace wholestep::workflows {
 
 struct Setup;
+
+/// The values that a study may give an input.
+struct Range {
+  Input input;
+  double least = 0;
+  double most = 0;
+};
 
 struct MethodPlan {
   /// Empty for a model's own choice.
@@ -16,8 +25,8 @@ struct MethodPlan {
   /// By default it follows from the size of the initial fields.
   std::optional<double> absolute_tolerance;
   std::int64_t max_attempts = 0;
-  /// Values of the parameters, besides the case's, that the method must serve.
-  std::vector<std::vector<double>> other_parameters;
+  /// The method must serve these too.
+  std::vector<Range> ranges;
 };
 
 /// After the model and the precision.
@@ -25,6 +34,9 @@ void read_method(Config& deck, Setup& setup);
 
 /// Collective, once the equations are folded. Settles the integrator, and warns of a step that is too long for it.
 void choose_method(Setup& setup, const Options& options, bool resumes, Reporter& reporter);
+
+/// The same case, for which `auto` will choose a method that serves every corner of these.
+[[nodiscard]] Case for_ranges(const Case& subject, std::vector<Range> ranges);
 
 /// Collective. The longest step that is stable at a state, by the Jacobian there. It is infinite if any is.
 [[nodiscard]] double stability_limit(const Setup& setup, const Tensors& state);

@@ -82,6 +82,13 @@ std::string checksum_of_equations(const Setup& setup) {
 
 }  // namespace
 
+std::pair<std::int64_t, double> Deadline::steps_from(double start) const {
+  const double slack = 1e-12 * time;
+  const double count = std::max(0.0, std::ceil((time - start - slack) / longest_step));
+  const bool fits = count == 0 || std::abs(start + count * longest_step - time) <= slack;
+  return {static_cast<std::int64_t>(count), fits ? longest_step : (time - start) / count};
+}
+
 double Setup::estimated_bytes() const {
   // In floating point, since the grids worth refusing include those that overflow an integer.
   double bytes = model.system.reals_per_cell * itemsize(precision);
@@ -114,6 +121,7 @@ Setup without_steps(Setup setup) {
   setup.method = {};
   setup.lacks_schedule.clear();
   setup.steps = 0;
+  setup.deadline.reset();
   setup.averages = false;
   setup.output.trace_every = 0;
   setup.output.movie = false;
@@ -164,6 +172,8 @@ Setup prepare(const Case& subject, const Options& options, Use use, Reporter& re
                                        .initial_fields = [&] { return setup.initial_fields(); },
                                        .options = setup.sharded({.threads = options.threads})});
   for (const std::string& note : setup.model.notes) reporter.note(note);
+  if (setup.deadline && setup.dt != setup.deadline->longest_step)
+    reporter.note(fmt::format("dt is shortened to {:g}, so that step {} is at time.end", setup.dt, setup.steps));
   choose_method(setup, options, setup.resumes, reporter);
   if (setup.has_own_equations) setup.solver["the system of equations"] = checksum_of_equations(setup);
   setup.folding_seconds += stopwatch.seconds();

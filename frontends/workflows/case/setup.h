@@ -42,6 +42,15 @@ struct TimeSettings {
   std::optional<std::string> start_time;
 };
 
+/// The deck's time.end, and its time.dt as the longest step.
+struct Deadline {
+  double time = 0;
+  double longest_step = 0;
+
+  /// The number and the length of the equal steps that reach it.
+  [[nodiscard]] std::pair<std::int64_t, double> steps_from(double start) const;
+};
+
 /// What a workflow does with a case, which decides what the ranks of an MPI job share of it.
 enum class Use : std::uint8_t {
   /// They share the steps and the fields. Only the first of these two may go on from the output folder.
@@ -75,6 +84,7 @@ struct Setup {
   /// Where the deck gives those two.
   Path dt_key;
   Path steps_key;
+  std::optional<Deadline> deadline;
   TimeSettings time_settings;
   MethodPlan method;
   /// What to refuse a run with, for a deck that has no times. It can still have steady states and modes.

@@ -54,10 +54,12 @@ std::string advice_on_memory() {
 std::string advice_on(const SolveError& error) {
   if (error.status().of_newton)
     return "there may be none; if there is, start nearer to it, as from the last fields of a run";
+  if (error.status().stalled_at && error.status().iterations == 0)
+    return "the rates are not finite there: a term is undefined, or overflows, as any does beyond 3e38 in float32";
   if (error.status().stalled_at) {
-    return "the solution may be unbounded there; if not, time.method = \"implicit\" or a larger time.max_attempts or "
-           "time.tolerance "
-           "may help, or in a deck of DRBX's a larger solver.mxstep, solver.rtol or solver.atol";
+    return "the solution may be unbounded there, or a term undefined; if not, a larger time.max_attempts or "
+           "time.tolerance may help, as may \"implicit\" in place of \"adaptive\", or in a deck of DRBX's a larger "
+           "solver.mxstep, solver.rtol or solver.atol";
   }
   if (!std::isfinite(error.status().residual)) return "the run has blown up; `wholestep run` of this case finds why";
   return "a larger solver.max_iterations or solver.tolerance may help";

@@ -31,8 +31,11 @@ std::vector<Axis> read_axes(const Key& mesh, SpaceKind space) {
     if (name != "x" && !count.given()) break;
     // A count that is missing is reported with the deck's other faults, and must raise no other before that.
     const std::int64_t size = std::max<std::int64_t>(count.integer(1), count.given() ? 1 : 8);
-    const Key length = size == 1 ? mesh["l" + name].defaults_to(1.0) : mesh["l" + name];
-    axes.push_back({name, size, length.positive_real(), mesh[name + "0"].defaults_to(0.0).real(),
+    const Key length = mesh["l" + name].as_expression();
+    // Ordinary equations leave the name x free.
+    if (size == 1 && !length.given() && !mesh["ny"].given()) return {{"point"}};
+    if (size == 1) length.defaults_to(1.0);
+    axes.push_back({name, size, length.positive_real(), mesh[name + "0"].as_expression().defaults_to(0.0).real(),
                     space == SpaceKind::grid ? 0.5 : 0});
   }
   return axes;
@@ -91,7 +94,9 @@ class EquationReader {
   void declare_names() {
     const std::vector<std::string> evolving = names_in("equations");
     if (evolving.empty())
-      deck_["equations"].refuse("is missing or empty; it gives the rate of each field, such as u = \"laplacian(u)\"");
+      deck_["equations"].refuse(
+          "is missing or empty; it gives the rate of each field, such as u = \"laplacian(u)\". For a problem with no "
+          "time, give its residual as the rate, and use `wholestep steady`");
     if (evolving.size() > most_fields)
       deck_["equations"].refuse(fmt::format("has {} fields, and the limit is {}", evolving.size(), most_fields));
     problem_.parameters = names_in("parameters");

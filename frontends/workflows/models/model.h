@@ -55,6 +55,7 @@ struct Model {
   std::function<void()> check = [] {};
 
   [[nodiscard]] const std::vector<Axis>& axes() const { return system.domain.axes; }
+  [[nodiscard]] bool is_ordinary() const { return character.is_written && shape() == Shape{1}; }
   [[nodiscard]] Shape shape() const { return system.domain.shape(); }
   [[nodiscard]] std::vector<Quantity> diagnostics() const { return all_diagnostics(system, integrator); }
   [[nodiscard]] std::vector<std::string> state_names() const { return wholestep::state_names(system, integrator); }

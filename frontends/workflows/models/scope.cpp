@@ -184,9 +184,10 @@ Scope::Complex Scope::defined(const std::string& name, const Place& place) {
     return terms_.make({.op = Op::named, .operands = {term}, .name = part});
   };
   if (meaning.has_boundaries) {
-    value = value.is_real() ? real(under(name, value.re))
-                            : Complex{under(equations::real_part_of(name), value.re),
-                                      under(equations::imaginary_part_of(name), value.im)};
+    value = value.is_real() && !complex_fields_.contains(name)
+                ? real(under(name, value.re))
+                : Complex{under(equations::real_part_of(name), value.re),
+                          under(equations::imaginary_part_of(name), value.im)};
   }
   return meaning.value.emplace(value);
 }
@@ -257,14 +258,15 @@ Scope::Complex Scope::call(const Function& function, const std::vector<Written>&
     if (entry->op == Op::advect) return advection(operands, place);
     if (is_reduction(entry->op)) return reduction(entry->op, operands, place);
     const auto apply = [&](const std::vector<equations::Term>& x) {
-      return expand(
-          terms_, space_,
+      return terms_.as_written(
           {.op = entry->op, .operands = x, .axis = entry->op == Op::derivative ? entry->axis : 0, .place = place});
     };
     return multilinear(terms_, apply, values);
   }
   const auto is_axis = [](const Written& operand) { return operand.axis.has_value(); };
-  if ((function.name == "min" || function.name == "max") && (operands.size() == 1 || !is_axis(operands[0])) &&
+  // max(0, x) and min(1 - x, x) are functions of the position.
+  const bool is_of_fields = values[0].re->changes && values[0].re->varies != 0;
+  if ((function.name == "min" || function.name == "max") && (operands.size() == 1 || is_of_fields) &&
       std::all_of(operands.begin() + 1, operands.end(), is_axis)) {
     return reduction(function.name == "min" ? Op::least : Op::greatest, operands, place);
   }

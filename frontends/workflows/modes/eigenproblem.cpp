@@ -23,15 +23,32 @@ using Number = std::complex<double>;
 constexpr std::int64_t most_dense_unknowns = 512;
 constexpr std::int64_t least_basis = 60;
 constexpr int most_restarts = 600;
-/// Both are shares of the fastest rate.
+/// A share of the fastest rate.
 constexpr double residual_tolerance = 1e-13;
-constexpr double homogeneity_tolerance = 1e-12;
+/// A share of the highest frequency.
+constexpr double equal_growth = 1e-10;
 
 std::int64_t size_of(const Shape& shape) {
   return std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
 }
 
 bool comes_first(Number a, Number b) { return a.real() != b.real() ? a.real() > b.real() : a.imag() > b.imag(); }
+
+/// By falling real part. Waves whose growth differs only by rounding come by rising frequency, and share that growth.
+std::vector<std::pair<Number, std::size_t>> in_order(std::span<const Number> values) {
+  double grain = 0;
+  for (const Number value : values) grain = std::max(grain, equal_growth * std::abs(value.imag()));
+  std::vector<std::pair<Number, std::size_t>> all;
+  for (const Number value : values) all.emplace_back(value, all.size());
+  std::ranges::sort(all, {}, [&](const auto& entry) {
+    const Number value = entry.first;
+    return std::tuple{grain > 0 ? -std::round(value.real() / grain) : -value.real(), std::abs(value.imag()),
+                      -value.imag(), -value.real()};
+  });
+  for (std::size_t i = 1; i < all.size(); ++i)
+    all[i].first.real(std::min(all[i].first.real(), all[i - 1].first.real()));
+  return all;
+}
 
 Array unit_vector(const Shape& shape, std::int64_t place) {
   Array x(DType::float64, shape);
@@ -84,15 +101,12 @@ class ShiftedJacobian {
 
 Spectrum chosen(const LinearisedRates& rates, const Eigen::VectorXcd& values, const Eigen::MatrixXcd& vectors,
                 double shift, std::int64_t count) {
-  std::vector<Eigen::Index> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, comes_first, [&](Eigen::Index i) { return values[i]; });
   Spectrum found;
-  for (const Eigen::Index i : order) {
+  for (const auto& [value, i] : in_order({values.data(), values.data() + values.size()})) {
     if (std::ssize(found.modes) == count) break;
     const Array fields = normalised(rates.shape, vectors.col(i));
     if (as_vector(rates.project(real(fields).array())).cwiseAbs().maxCoeff() > 0.5)
-      found.modes.push_back({values[i] - shift, fields});
+      found.modes.push_back({value - shift, fields});
   }
   return found;
 }
@@ -148,7 +162,7 @@ class Waves {
       error += (matrix_at(wave) * column_of(before, wave) - column_of(after, wave)).squaredNorm();
       size += column_of(after, wave).squaredNorm();
     }
-    return std::sqrt(error) <= homogeneity_tolerance * std::sqrt(size);
+    return std::sqrt(error) <= eigenvalue_resolution * std::sqrt(size);
   }
 
   [[nodiscard]] Spectrum spectrum(std::int64_t count) const {
@@ -171,12 +185,10 @@ class Waves {
       std::sort(own.begin(), own.end(), comes_first);
       for (std::int64_t i = 0; i < fields_; ++i) values[i * waves.size() + w] = own[i];
     }
-    std::vector<std::size_t> order(values.size());
-    std::iota(order.begin(), order.end(), 0);
-    const auto last = order.begin() + std::min(count, std::ssize(order));
-    std::ranges::partial_sort(order, last, comes_first, [&](std::size_t i) { return values[i]; });
-    std::for_each(order.begin(), last,
-                  [&](std::size_t i) { found.modes.push_back(mode_of(values[i], waves[i % waves.size()].second)); });
+    for (const auto& [value, i] : in_order(values)) {
+      if (std::ssize(found.modes) == count) break;
+      found.modes.push_back(mode_of(value, waves[i % waves.size()].second));
+    }
     return found;
   }
 

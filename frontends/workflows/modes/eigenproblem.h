@@ -11,6 +11,9 @@
 
 namespace wholestep::workflows {
 
+/// Of the fastest rate. A Jacobian that varies by less from point to point counts as homogeneous.
+inline constexpr double eigenvalue_resolution = 1e-12;
+
 /// Both maps take and give float64 arrays of the shape: the fields, and then the grid.
 struct LinearisedRates {
   Shape shape;

@@ -174,17 +174,27 @@ std::string modes_text(const Spectrum& spectrum, const Setup& setup) {
   return text;
 }
 
+void warn_of_rounding(const Spectrum& spectrum, double fastest_rate, Reporter& reporter) {
+  const double error = eigenvalue_resolution * fastest_rate;
+  const auto is_lost = [&](const Eigenmode& mode) { return std::abs(mode.value) < 100 * error; };
+  if (error < 1e-6 || !std::ranges::all_of(spectrum.modes, is_lost)) return;
+  reporter.warn(fmt::format(
+      "the fastest rate is {:.2g}, so rounding may move each eigenvalue by {:.1g}; a coarser mesh would resolve them",
+      fastest_rate, error));
+}
+
 ModesResult modes_of_case(const Case& subject, std::int64_t count, const Options& options, Reporter& reporter) {
   if (count < 1 || count > most_modes)
     throw InputError(fmt::format("--count must be from 1 to {}, not {}", most_modes, count));
   if (options.resume) throw InputError("modes cannot be resumed");
   Setup setup = without_steps(subject.setup());
   setup.precision = DType::float64;
-  for (InitialField& field : setup.fields) {
-    if (!std::holds_alternative<Noise>(field.source)) continue;
-    field.source = Formula();
-    setup.model.notes.push_back(
-        fmt::format("the noise in {} only seeds a run, so the modes are those about zero", field.name));
+  for (std::size_t i = 0; i < setup.fields.size(); ++i) {
+    InitialField& field = setup.fields[i];
+    const auto* noise = std::get_if<Noise>(&field.source);
+    if (noise == nullptr || !setup.model.system.fields[i].evolves) continue;
+    field.source = noise->about.value_or(Formula());
+    setup.model.notes.push_back(fmt::format("the noise in {} only seeds a run, so it is left out", field.name));
   }
   Study study(Case(std::make_shared<const Setup>(std::move(setup))), options, Use::ensemble, reporter);
   study.begin({Output::modes_plot, Output::mode_field_plot, Output::modes_arrays, Output::modes_record},
@@ -193,6 +203,7 @@ ModesResult modes_of_case(const Case& subject, std::int64_t count, const Options
   const auto find_base = [&study](const Conditions& conditions) { return base_of(study.setup(), conditions); };
   const Base base = study.compile("Base state", find_base, study.conditions())(study.conditions());
   const Spectrum spectrum = leading_modes(linearised(study, base, stoppable), count);
+  warn_of_rounding(spectrum, base.fastest_rate.item(), reporter);
   const NamedTensors arrays = arrays_of(spectrum, study.setup().model.system);
   on_lead([&] { write_modes(study, spectrum, arrays, base.largest_rate.item()); });
   ModesResult result{study.conclude(modes_text(spectrum, study.setup())), {}, arrays};

@@ -33,6 +33,17 @@ void draw_traces(const Setup& setup, const io::HistoryReader& source) {
   io::write_trace_plot(setup.output.path(Output::trace_plot), title_of(setup), "time", source.times(), traces);
 }
 
+void draw_courses(const Setup& setup, const io::HistoryReader& history) {
+  std::vector<io::Trace> courses;
+  for (const auto& [name, long_name] : setup.model.system.all_fields()) {
+    std::vector<double> values;
+    for (std::int64_t record = 0; record < history.records(); ++record)
+      values.push_back(Tensor(history.frame(name, record)).item());
+    courses.push_back({long_name, values});
+  }
+  io::write_trace_plot(setup.output.path(Output::field_plot), title_of(setup), "time", history.times(), courses);
+}
+
 void draw_charts(const Setup& setup, Output output, const std::string& subject, const std::vector<io::Chart>& charts) {
   if (!charts.empty()) io::write_chart_plot(setup.output.path(output), title_of(setup) + ", " + subject, charts);
 }
@@ -123,9 +134,13 @@ void add_curve(io::Chart& chart, const std::string& label, const std::vector<dou
 void write_plots(const Setup& setup, const OutputFolder& folder, const Probe& probe, const RunAverages& averages) {
   const io::HistoryReader history(folder.path(Output::history));
   const std::vector<double> times = history.times();
-  Illustrator(setup.model)
-      .write(folder.path(Output::field_plot), title_at(setup, times.back()),
-             fields_at(setup, history, history.records() - 1));
+  if (setup.model.is_ordinary() && times.size() > 1) {
+    draw_courses(setup, history);
+  } else {
+    Illustrator(setup.model)
+        .write(folder.path(Output::field_plot), title_at(setup, times.back()),
+               fields_at(setup, history, history.records() - 1));
+  }
 
   draw_charts(setup, Output::profile_plot, "profiles",
               charts_of(Gauge::Kind::profile, setup, probe, averages, history));

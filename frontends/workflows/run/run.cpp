@@ -158,7 +158,27 @@ class Run {
     reporter_.stage("compilation", fmt::format("{} compiled, {} cached", counted(compiled, "kernel"), cached));
   }
 
+  /// A source that has died away may be all level, so it is measured against the largest that it has been.
+  void watch_constraints() {
+    constexpr double tolerable_share = 0.1;
+    for (std::size_t i = 0; const Tensor& sizes : last_good_.seen.left_out) {
+      const std::string& name = setup_.model.system.floating_fields[i++];
+      const Array both = sizes.array().astype(DType::float64);
+      const auto [level, whole] = std::pair{both.values<double>()[0], both.values<double>()[1]};
+      const auto [known, is_first] = largest_sources_.try_emplace(name, whole);
+      known->second = std::max(known->second, whole);
+      if (is_first || level <= tolerable_share * known->second) continue;
+      reporter_.warn(
+          fmt::format("by step {}, the constraint on {} has no solution: the mean of its source, {:.2g}, is left out. "
+                      "Subtract that "
+                      "mean, or fix the value on a wall",
+                      now_.step, name, level));
+      known->second = std::numeric_limits<double>::infinity();
+    }
+  }
+
   void add_frame() {
+    watch_constraints();
     recorder_->add_frame(now_.step, last_good_.seen);
     on_each_rank([&] { reporter_.observer().frame(frame_of(now_.step, last_good_.seen)); });
   }
@@ -315,6 +335,7 @@ class Run {
   /// The last frame, or else the start.
   SeenState last_good_;
   RunAverages averages_;
+  std::map<std::string, double> largest_sources_;
   std::optional<Steady<Tensors>> steady_;
 };
 

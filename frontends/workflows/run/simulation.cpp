@@ -18,7 +18,8 @@ constexpr double tolerable_excess = 2;
 Observation observe_with(const Evolution& evolution, const Tensors& state, const Tensors& parameters) {
   const std::optional<Tensor> limit = evolution.stable_step(state, parameters);
   return {evolution.fields(state, parameters), evolution.diagnostics(state, parameters),
-          limit ? Tensors{*limit} : Tensors(), evolution.profiles(state, parameters)};
+          limit ? Tensors{*limit} : Tensors(), evolution.profiles(state, parameters),
+          evolution.left_out(state, parameters)};
 }
 
 /// A result is a copy, so scalars stand in for the parts that the caller has already.

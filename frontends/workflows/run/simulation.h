@@ -21,6 +21,7 @@ struct Observation {
   /// Empty unless the model can tell.
   Tensors stable_step;
   Tensors profiles;
+  Tensors left_out;
 };
 
 /// A case's equations as a few compiled programs. Parameters, dt and step counts are their arguments, so the compiled
@@ -30,6 +31,8 @@ class Simulation {
   /// The programs are sharded as the case is, and all that compiles or runs one is then collective.
   Simulation(const Setup& setup, const CompileOptions& options);
 
+  /// In place of the case's.
+  void use(const Tensors& parameters, const Tensor& dt) { std::tie(parameters_, dt_) = std::pair{parameters, dt}; }
   [[nodiscard]] Tensors to_state(const Tensors& fields);
   /// As Evolution::restart.
   [[nodiscard]] Tensors restart(const Tensors& state, double time) const;

@@ -18,6 +18,7 @@ constexpr double suspicious_growth = 100;
 constexpr double suspicious_widening = 2;
 /// Of a field's range or peak: the least error of one step that shows an instability.
 constexpr double unstable_share = 1.0 / 3;
+constexpr double inaccurate_share = 0.01;
 /// Errors below these shares of the widest range, and of the peak, may be those of a solve or of rounding.
 constexpr double negligible_share = 1e-3;
 constexpr double rounding_share = 1e-5;
@@ -169,6 +170,33 @@ bool InstabilityWatch::finds(const Tensors& fields, const std::function<Tensors(
   return false;
 }
 
+Rehearsal rehearse(Simulation& simulation, const Tensors& fields, std::int64_t steps, std::int64_t compared) try {
+  const Tensors start = simulation.to_state(fields);
+  const Tensors middle = simulation.advance(start, compared);
+  const Tensors first = simulation.observe(start).fields;
+  const Tensors coarse = simulation.observe(middle).fields;
+  const Tensors last =
+      steps > compared ? simulation.observe(simulation.advance(middle, steps - compared)).fields : coarse;
+  if (!are_finite(last)) return Rehearsal::unstable;
+  if (const Sizes sizes = sizes_of(last);
+      sizes.peak > suspicious_growth * sizes_of(coarse).peak &&
+      is_unstable(simulation, simulation.advance(middle, steps - compared - 1), last, sizes))
+    return Rehearsal::unstable;
+
+  const Tensors fine = simulation.observe(simulation.advance(start, 2 * compared, 0.5)).fields;
+  if (!are_finite(fine)) return Rehearsal::unstable;
+  const double rounding = rounding_share * sizes_of({fine.begin(), fine.begin() + std::ssize(fields)}).peak;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const double extent = std::max(extremes_of(fine[i]).range(), extremes_of(fine[i], &first[i]).peak());
+    if (extremes_of(coarse[i], &fine[i]).peak() > std::max(inaccurate_share * extent, rounding))
+      return Rehearsal::inaccurate;
+  }
+  return Rehearsal::sound;
+} catch (const SolveError& error) {
+  // A solve that fails for another reason would do so under any method.
+  return std::isfinite(error.status().residual) ? Rehearsal::sound : Rehearsal::unstable;
+}
+
 std::string advice_on_blow_up(const Setup& setup, const Simulation& simulation, const Snapshot& sound,
                               std::int64_t failed, const Reporter& reporter) {
   const std::string dt = to_toml(setup.dt_key);
@@ -186,7 +214,9 @@ std::string advice_on_blow_up(const Setup& setup, const Simulation& simulation, 
     const auto [survived, blew_up] = retry(simulation, sound.state, horizon, parts, gives_up);
     if (!blew_up && survived < horizon && (parts > 4 || survived < window)) break;
     if (!blew_up || survived + 1 < share_that_is_sooner * window) {
-      const std::string smaller = fmt::format("a smaller {} may help", dt);
+      const std::string smaller = fmt::format(
+          "a smaller {} may help{}", dt,
+          setup.model.character.is_written ? ", or a new run with time.method = \"adaptive\" or \"implicit\"" : "");
       if (setup.dt > limit) return fmt::format("{}\nat step {}, {}", smaller, sound.step, too_long_text(setup, limit));
       return blew_up ? smaller
                      : fmt::format("{}\nthe step is unstable; {} = {:g} gets past this point", smaller, dt,

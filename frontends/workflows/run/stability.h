@@ -39,6 +39,13 @@ class InstabilityWatch {
   double trusted_peak_ = 0;
 };
 
+enum class Rehearsal : std::uint8_t { sound, inaccurate, unstable };
+
+/// Takes some steps from these fields. The first `compared` are taken again in halves, and must agree to 1% of how much
+/// each field varies or has changed.
+[[nodiscard]] Rehearsal rehearse(Simulation& simulation, const Tensors& fields, std::int64_t steps,
+                                 std::int64_t compared);
+
 /// What to tell the user of a run that was sound at `sound`, and had blown up by step `failed`. It takes the steps
 /// between them again with shorter ones, for a few seconds at most.
 [[nodiscard]] std::string advice_on_blow_up(const Setup& setup, const Simulation& simulation, const Snapshot& sound,

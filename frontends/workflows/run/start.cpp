@@ -95,11 +95,27 @@ void expect_same_beginning(const Setup& setup, const std::string& file) {
   if (restart.provenance.run.empty()) on_lead([&] { expect_history_to_match(restart, setup); });
 }
 
+/// The steps keep their length if those since it last changed still reach time.end.
+void aim_at_deadline(Setup& setup, const Restart& restart) {
+  const Timeline& timeline = restart.provenance.timeline;
+  const double now = timeline.time_at(restart.step);
+  if (now > setup.deadline->time * (1 + 1e-12))
+    throw InputError(
+        fmt::format("--resume: the run is at t = {:g}, beyond time.end = {:g}", now, setup.deadline->time));
+  const auto [since_change, same_dt] = setup.deadline->steps_from(timeline.origin_time);
+  const auto [remaining, new_dt] = setup.deadline->steps_from(now);
+  const bool is_unchanged = same_dt == timeline.dt;
+  setup.steps = is_unchanged ? timeline.origin_step + since_change : restart.step + remaining;
+  setup.dt = is_unchanged || remaining == 0 ? timeline.dt : new_dt;
+}
+
 }  // namespace
 
 void resume_if_asked(Setup& setup, const Options& options, Use use, Reporter& /*reporter*/) {
   setup.resumes = use == Use::run && options.resume;
-  if (setup.resumes) expect_same_beginning(setup, file_to_resume(setup));
+  if (!setup.resumes) return;
+  expect_same_beginning(setup, file_to_resume(setup));
+  if (setup.deadline) aim_at_deadline(setup, setup.output.restarts->read(file_to_resume(setup)));
 }
 
 std::optional<Restart> latest_restart_of(const Setup& setup) try {

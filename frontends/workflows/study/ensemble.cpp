@@ -42,10 +42,15 @@ Ensemble::Ensemble(Study& study, const std::vector<Input>& inputs, const Probe& 
   std::vector<std::int64_t> counts;
   for (const Segment& segment : segments_) counts.insert(counts.end(), {segment.strides, segment.steps});
   const Tensor schedule = Array({std::ssize(counts)}, counts);
-  const auto whole_run = [rollout = rollout_, probe](const Tensor& point, const Conditions& conditions,
-                                                     const Tensor& plan) {
+  const auto whole_run = [rollout = rollout_, probe, is_steady = study.setup().seeks_steady_state](
+                             const Tensor& point, const Conditions& conditions, const Tensor& plan) {
     const Conditions moved = rollout.substitution().moved_to(point, conditions);
     const Evolution evolution = rollout.evolution_at(point, moved);
+    const Tensors start = evolution.start(moved.fields, moved.parameters);
+    if (is_steady) {
+      const Tensor taken = probe(evolution, evolution.steady(start, moved.parameters).state, moved.parameters);
+      return Sums{broadcast_to(taken, {plan.size() / 2, probe.width()}), all(isfinite(taken))};
+    }
     const auto segment = [&](const Tensors& state, const Tensor& index) {
       const Tensor steps = take(plan, 2 * index + 1, 0, Indices::clip);
       using Tally = std::pair<Tensors, Tensor>;
@@ -55,7 +60,7 @@ Ensemble::Ensemble(Study& study, const std::vector<Input>& inputs, const Probe& 
       };
       return scan(take(plan, 2 * index, 0, Indices::clip), Tally{state, zeros({probe.width()})}, stride);
     };
-    const auto [last, sums] = scan(plan.size() / 2, evolution.start(moved.fields, moved.parameters), segment);
+    const auto [last, sums] = scan(plan.size() / 2, start, segment);
     Tensor is_finite = all(isfinite(last.front()));
     for (const Tensor& part : last) is_finite = is_finite & all(isfinite(part));
     return Sums{sums, is_finite};

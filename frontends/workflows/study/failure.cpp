@@ -104,6 +104,16 @@ std::optional<Trial> make_trial(Study& study, const Response& response, const Gr
   return std::nullopt;
 }
 
+/// With its initial fields.
+std::pair<Setup, Tensors> case_at(const Study& study, const Rollout& rollout, const Tensor& point) {
+  const Conditions moved = rollout.substitution().moved_to(point, study.conditions());
+  Setup setup = study.setup();
+  setup.evolution = rollout.evolution_at(point, moved);
+  setup.dt = moved.dt.item();
+  std::ranges::transform(moved.parameters, setup.parameters.begin(), [](const Tensor& value) { return value.item(); });
+  return {setup, moved.fields};
+}
+
 }  // namespace
 
 void fail_with_value(const Study& study, const std::string& name) {
@@ -145,12 +155,17 @@ void expect_stable(const Study& study, const Tensors& diagnostics, const std::st
 
 void expect_stable_at(const Study& study, const Rollout& rollout, const Tensor& point, const std::string& name) {
   if (study.setup().evolution->is_always_stable()) return;
-  const Conditions moved = rollout.substitution().moved_to(point, study.conditions());
-  Setup setup = study.setup();
-  setup.evolution = rollout.evolution_at(point, moved);
-  setup.dt = moved.dt.item();
-  std::ranges::transform(moved.parameters, setup.parameters.begin(), [](const Tensor& value) { return value.item(); });
-  run_in_chunks(study, setup, moved.fields, name + " means nothing");
+  const auto [setup, fields] = case_at(study, rollout, point);
+  run_in_chunks(study, setup, fields, name + " means nothing");
+}
+
+std::optional<double> limit_that_is_reached(const Study& study, const Rollout& rollout, const Tensor& point) {
+  constexpr double barely_stable = 0.95;
+  if (study.setup().method.name.empty() || study.setup().evolution->is_always_stable()) return std::nullopt;
+  const auto [setup, fields] = case_at(study, rollout, point);
+  const Program start(std::bind_front(&Evolution::start, *setup.evolution), setup.sharded({}));
+  const double limit = stability_limit(setup, start(fields, setup.parameter_tensors()));
+  return setup.dt > barely_stable * limit ? std::optional(limit) : std::nullopt;
 }
 
 void expect_no_moving_step(const std::vector<Input>& inputs) {

@@ -32,6 +32,10 @@ void expect_stable(const Study& study, const Tensors& diagnostics, const std::st
 /// Does so in any case, for the run at another point. `name` says which that is.
 void expect_stable_at(const Study& study, const Rollout& rollout, const Tensor& point, const std::string& name);
 
+/// The stability limit of a method that the deck or `auto` chose, if the step at this point is up against it.
+[[nodiscard]] std::optional<double> limit_that_is_reached(const Study& study, const Rollout& rollout,
+                                                          const Tensor& point);
+
 /// Checks the values and the whole Jacobian at the deck's own point. `outputs` names each of the values.
 void expect_sound(const Study& study, const Linearisation& found, const std::vector<std::string>& outputs,
                   const std::vector<Input>& inputs);

@@ -35,7 +35,9 @@ class Search {
   StopReason by_gradients() {
     const Jacobian gradient(study_, space_.rescaled(std::bind_front(&Misfit::loss, misfit_)), record_.start(), 1);
     const auto objective = [&](const Tensor& coordinates) {
-      const auto [evaluation, derivatives] = gradient(coordinates);
+      const auto [evaluation, derivatives] =
+          unless_unsolved([&] { return gradient(coordinates); },
+                          [&] { return Linearisation{no_result(1), as_row(zeros_like(coordinates))}; });
       add_evaluation(coordinates, evaluation.values.item(), evaluation.diagnostics);
       return std::pair{Tensor(evaluation.values.item()), as_vector(derivatives)};
     };
@@ -71,11 +73,25 @@ class Search {
  private:
   [[nodiscard]] Response residuals() const { return space_.rescaled(std::bind_front(&Misfit::residuals, misfit_)); }
 
+  /// A trial that has no steady state is a step too long, from which the search can draw back.
+  template <class Trial, class Otherwise>
+  std::invoke_result_t<Trial> unless_unsolved(const Trial& trial, const Otherwise& otherwise) const try {
+    return trial();
+  } catch (const SolveError& error) {
+    if (!error.status().of_newton || record_.evaluations() == 0) throw;
+    return otherwise();
+  }
+
+  [[nodiscard]] Evaluation no_result(std::int64_t count) const {
+    return {std::numeric_limits<double>::infinity() * ones({count}), study_.first_diagnostics()};
+  }
+
   template <class Derivatives>
   StopReason least_squares(const Derivatives& derivatives) {
     const auto program = study_.compile("Residuals", residuals(), record_.start(), study_.conditions());
     const auto evaluate = [&](const Tensor& coordinates) {
-      const Evaluation evaluation = program(coordinates, study_.conditions());
+      const Evaluation evaluation = unless_unsolved([&] { return program(coordinates, study_.conditions()); },
+                                                    [&] { return no_result(misfit_.residual_count()); });
       const double norm = norm_of(evaluation.values.array().values<double>());
       add_evaluation(coordinates, norm * norm / 2, evaluation.diagnostics);
       return evaluation.values;
@@ -201,6 +217,14 @@ std::optional<std::string> fault_of(const Study& study, const Rollout& rollout, 
   if (const auto objection = rollout.substitution().objection_to(record.best_point(), study.conditions())) {
     return fmt::format("the fit's best point {}\ntighter bounds in fit.free may help", *objection);
   }
+  if (const auto limit = limit_that_is_reached(study, rollout, record.best_point());
+      limit && reason != StopReason::cancelled) {
+    return fmt::format(
+        "the fit has ended where {} is barely stable, with a limit of about {:.2g} on {}, and the minimum may lie "
+        "beyond\n"
+        "a smaller step, or time.method = \"implicit\", would let it go on",
+        study.setup().model.integrator.name, *limit, to_toml(study.setup().dt_key));
+  }
   if (reason != StopReason::not_finite) return std::nullopt;
   return fmt::format(
       "the fit reached values for which the loss or its gradient is not finite; the best point before that is kept\n"
@@ -208,8 +232,31 @@ std::optional<std::string> fault_of(const Study& study, const Rollout& rollout, 
       study.setup().fit->method.starts_with("adam") ? ", or a smaller fit.learning_rate," : "");
 }
 
+/// A search is expected within its bounds, and within a factor of its start. Twins are run too.
+std::vector<Range> ranges_of(const FitPlan& plan) {
+  constexpr double factor = 10;
+  std::vector<Range> ranges;
+  const auto include = [&](const Input& input, double value) {
+    auto range = std::ranges::find(ranges, input.place(), [](const Range& x) { return x.input.place(); });
+    if (range == ranges.end()) range = ranges.insert(range, {input, value, value});
+    *range = {input, std::min(range->least, value), std::max(range->most, value)};
+  };
+  for (const Unknown& unknown : plan.unknowns) {
+    if (unknown.input.is_field()) continue;
+    const double start = unknown.input.number.formula.evaluate().item();
+    for (const double value : {start / factor, start * factor})
+      include(unknown.input, std::clamp(value, unknown.lower, unknown.upper));
+  }
+  for (const Target& target : plan.targets) {
+    const auto* twin = std::get_if<Twin>(&target.value);
+    for (std::size_t i = 0; twin != nullptr && i < twin->inputs.size(); ++i) include(twin->inputs[i], twin->values[i]);
+  }
+  return ranges;
+}
+
 FitResult fit_case(const Case& subject, const Options& options, Reporter& reporter) {
-  Study study(subject, options, Use::derivatives, reporter);
+  Study study(for_ranges(subject, ranges_of(subject.setup().fit.value_or(FitPlan()))), options, Use::derivatives,
+              reporter);
   const FitPlan& plan = plan_of(study);
   study.vary(plan.inputs());
   const Rollout rollout(study.setup(), plan.inputs(), plan.observables());

@@ -218,27 +218,19 @@ void write_scan(const Scan& scan, const io::Table& table, Study& study) {
   study.folder().remove({Output::scan_cases});
 }
 
-/// The case, with a method that is to serve every corner of the scan.
-Case with_corners(const Case& subject, const std::vector<ScanAxis>& axes) {
-  constexpr std::size_t most_corners = 64;
-  Setup setup = subject.setup();
-  const std::vector<Input> inputs = inputs_for(axes, setup);
-  std::vector<std::vector<double>> corners{setup.parameters};
-  for (std::size_t i = 0; i < inputs.size() && corners.size() < most_corners; ++i) {
-    if (inputs[i].kind != Input::Kind::parameter) continue;
-    const auto [least, most] = std::ranges::minmax(axes[i].values);
-    const std::size_t count = corners.size();
-    corners = joined(corners, corners);
-    for (std::size_t k = 0; k < corners.size(); ++k) corners[k][inputs[i].index] = k < count ? least : most;
+std::vector<Range> ranges_of(const std::vector<ScanAxis>& axes, const Setup& setup) {
+  std::vector<Range> ranges;
+  for (const Input& input : inputs_for(axes, setup)) {
+    const auto [least, most] = std::ranges::minmax(axes[ranges.size()].values);
+    ranges.push_back({input, least, most});
   }
-  if (setup.method.name == "auto") setup.method.other_parameters = corners;
-  return Case(std::make_shared<const Setup>(std::move(setup)));
+  return ranges;
 }
 
 ScanResult scan_case(const Case& subject, const std::vector<ScanAxis>& axes, const Options& options,
                      Reporter& reporter) {
   if (options.resume) throw InputError("scan takes no --resume: the same call goes on with one that was stopped");
-  Study study(with_corners(subject, axes), options, Use::ensemble, reporter);
+  Study study(for_ranges(subject, ranges_of(axes, subject.setup())), options, Use::ensemble, reporter);
   const Setup& setup = study.setup();
   const std::vector<Input> inputs = inputs_for(axes, setup);
   study.vary(inputs);

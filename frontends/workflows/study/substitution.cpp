@@ -18,7 +18,10 @@ Numbers keys_of(const std::vector<Input>& inputs) {
 
 /// Null for a field that does not start from a function.
 const Formula* formula_of(const Input& input, const Setup& setup) {
-  return input.is_field() ? std::get_if<Formula>(&setup.fields.at(input.index).source) : &input.number.formula;
+  if (!input.is_field()) return &input.number.formula;
+  const auto& source = setup.fields.at(input.index).source;
+  const auto* noise = std::get_if<Noise>(&source);
+  return noise != nullptr && noise->about ? &*noise->about : std::get_if<Formula>(&source);
 }
 
 void assign(Tensor& place, const Tensor& value) { place = astype(value, place.dtype()); }

@@ -139,9 +139,21 @@ Settings settings_of(const UqPlan& plan, const Setup& setup) {
   return settings;
 }
 
+std::vector<Range> ranges_of(const UqPlan& plan) {
+  constexpr double deviations = 4;
+  std::vector<Range> ranges;
+  for (const Input& input : plan.inputs) {
+    const double centre = input.number.formula.evaluate().item();
+    const double reach = deviations * plan.sigmas[ranges.size()];
+    // One that changes its sign is likely to blow up, under any method.
+    ranges.push_back({input, centre > 0 ? std::max(centre - reach, centre / 2) : centre - reach, centre + reach});
+  }
+  return ranges;
+}
+
 UqResult uq_of_case(const Case& subject, const Options& options, Reporter& reporter) {
   if (options.resume) throw InputError("uq takes no --resume: the same call goes on with one that was stopped");
-  Study study(subject, options, Use::ensemble, reporter);
+  Study study(for_ranges(subject, ranges_of(subject.setup().uq.value_or(UqPlan()))), options, Use::ensemble, reporter);
   if (!study.setup().uq) {
     throw InputError(study.setup().deck_name + " has no [uq] table, which would give uq.of and uq.sigma");
   }

@@ -310,3 +310,94 @@ def test_a_fixed_field_can_be_differentiated():
 
     slope = np.asarray(ws.grad(heat)(k)) @ change
     assert slope == pytest.approx(float(heat(k + 1e-5 * change) - heat(k - 1e-5 * change)) / 2e-5, rel=1e-6)
+
+
+def at_start(tables):
+    return run(tables | {"time": {"dt": 1e-6, "steps": 0}}).final
+
+
+@pytest.mark.parametrize("space", ["spectral", "grid"])
+def test_a_background_gradient_is_exact_along_a_periodic_axis(space):
+    tables = deck(space, square(64, "2*pi"), {"u": "0"}, start={"u": "sin(x)*cos(y)"}, parameters={"g": 3.0})
+    tables["diagnostics"] = {"a": "bracket(u - y, g*x + u)", "b": "diffuse(2 + u, x/2)", "c": "laplacian(u + g*y)"}
+    tables |= {"boundaries": {"u": PERIODIC}} if space == "grid" else {}
+    final = at_start(tables)
+    x, y = points(tables)
+    u_x, u_y = np.cos(x) * np.cos(y), -np.sin(x) * np.sin(y)
+    for name, wanted in {"a": u_x + 3 - 3 * u_y, "b": u_x / 2, "c": -2 * final["u"]}.items():
+        np.testing.assert_allclose(final[name], wanted, atol=1e-11 if space == "spectral" else 1e-2)
+
+
+def test_names_and_functions_mean_the_same_in_every_table():
+    tables = deck("grid", line(4, x0=-0.5), {"u": "0"}, start={"u": "z*e"}, parameters={"e": 0.5, "z": 4.0, "q": "2*e"})
+    final = at_start(tables | {"diagnostics": {"ramp": "q*max(0, x) + min(1 - x, x)"}})
+    (x,) = points(tables)
+    np.testing.assert_array_equal(final["u"], 2)
+    np.testing.assert_allclose(final["ramp"], np.maximum(0, x) + x)
+
+
+def test_a_flux_wall_leaves_a_bracket_alone():
+    tables = deck("grid", square(16), {"T": "-bracket(x + 1, T) + 0.01*laplacian(T)"}, start={"T": "sin(2*pi*y)"})
+    tables |= {"boundaries": {"T": {"x": {"flux": 0}, "y": "periodic"}}, "time": {"dt": 0.01, "end": 0.25}}
+    assert np.ptp(run(tables).final["T"], axis=0).max() < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("rate", "held", "order"),
+    [
+        ("0.1*laplacian(u) - advect(u, 1)", "u", 4),
+        ("k*diffuse(1 + u^2, u)", "u", 2),
+        ("diffuse(k, u)/(3*k)", "3*k*u", 2),
+        ("1/(1 + x)*diffuse(1 + x, u)", "(1 + x)*u", 4),
+    ],
+)
+def test_a_flux_is_what_is_gained_with_the_capacity(rate, held, order):
+    tables = deck("grid", line(16), {"u": rate}, order=order, parameters={"k": 2.0, "q": "k/4"})
+    tables |= {"boundaries": {"u": {"x_low": {"flux": "q"}, "x_high": {"flux": 0}}}, "time": {"dt": 0.1, "end": 1}}
+    result = run(tables | {"diagnostics": {"total": f"integral({held})"}})
+    assert result.summary["diagnostics"]["total"] == pytest.approx(0.5, rel=1e-6)
+
+
+def test_a_wall_stops_a_uniform_flux():
+    tables = deck("grid", line(8), {"u": "laplacian(u) - ddx(V)"}, parameters={"V": 2.0})
+    tables |= {"boundaries": {"u": {"x": {"flux": 0}}}}
+    np.testing.assert_allclose(steady(tables).final["u"], 2 * points(tables)[0] - 1, atol=1e-7)
+
+
+@pytest.mark.parametrize("constraint", ["laplacian(p) = ddx(u)", "ddx(u) = laplacian(p)"])
+def test_the_flux_of_a_constraint_is_that_of_its_field(constraint):
+    walls = {"p": {"x_low": {"dirichlet": 0}, "x_high": {"flux": 1}}, "u": {"x": {"neumann": 0}}}
+    tables = deck("grid", line(8), {"u": "0"}, start={"u": 1}, solve={"p": constraint}, boundaries=walls)
+    np.testing.assert_allclose(at_start(tables)["p"], *points(tables))
+
+
+def test_a_shock_keeps_its_height_and_speed():
+    tables = deck("grid", line(100), {"u": "-advect(u, u/2)"}, time={"dt": 0.004, "end": 1})
+    u = run(tables | {"boundaries": {"u": {"x_low": {"dirichlet": 1}, "x_high": "free"}}}).final["u"]
+    assert 0 <= u.min() <= u.max() <= 1 + 1e-12
+    np.testing.assert_allclose(np.delete(u, range(47, 53)), np.repeat([1, 0], 47), atol=0.01)
+
+
+@pytest.mark.parametrize("terms", ["p + 3*ddx(p)^2", "3*ddx(p)^2 + p"])
+def test_a_nonlinear_term_is_seen_through_a_constraint(terms):
+    walls = {"x": {"dirichlet": 0}}
+    tables = deck("grid", line(8), {"w": f"0.1*laplacian(w) + {terms}"}, start={"w": "5*sin(pi*x)"})
+    tables |= {"solve": {"p": "laplacian(p) = w"}, "boundaries": {"w": walls, "p": walls}}
+    wanted, found = (run(tables | {"time": {"dt": 0.01, "end": 0.2, "method": m}}).final["w"] for m in ("rk4", "imex"))
+    np.testing.assert_allclose(found, wanted, atol=1e-4)
+
+
+def test_many_fields_may_share_their_conditions():
+    names = [f"c{i}" for i in range(12)]
+    walls = {c: {"x_low": {"dirichlet": 1}, "x_high": {"neumann": f"-{c}/(1 + total)"}} for c in names}
+    tables = deck("grid", line(4), {c: f"laplacian({c})" for c in names}, define={"total": " + ".join(names)})
+    final = run(tables | {"boundaries": walls, "time": {"dt": 0.01, "end": 10, "method": "rk4"}}).final
+    on_wall = (10 + np.sqrt(148)) / 24
+    np.testing.assert_allclose(final["c7"], 1 + (on_wall - 1) * (np.arange(4) + 0.5) / 4)
+
+
+def test_a_constraint_that_loses_its_solution_is_reported():
+    walls = {"n": {"x_low": {"neumann": 0}, "x_high": {"flux": 1}}, "p": {"x": {"neumann": 0}}}
+    tables = deck("grid", line(8), {"n": "laplacian(n)"}, solve={"p": "diffuse(1 + x, p + x^2*(3 - 2*x)) = n"})
+    with pytest.warns(ws.WorkflowWarning, match="constraint on p has no solution"):
+        run(tables | {"boundaries": walls, "time": {"dt": 0.1, "end": 1}})

@@ -146,6 +146,30 @@ def test_newton_reports_no_state_that_it_has_not_reached(rate, tmp_path):
     assert not list(tmp_path.glob("output/*.npz"))
 
 
+def test_a_small_field_is_not_lost_beside_a_large_one():
+    final = steady(deck("grid", {"nx": 1}, {"n": "1e19 - n", "T": "1e-4*(2 - T)"}, start={"n": 2e19, "T": 1})).final
+    assert {name: x.item() for name, x in final.items()} == pytest.approx({"n": 1e19, "T": 2}, rel=1e-9)
+
+
+def bratu(**tables):
+    """Its peak is 2 log cosh(a/4), where a = sqrt(2 lam) cosh(a/4). Beyond lam = 3.51 there is none."""
+    tables |= {"parameters": {"lam": 1.0}, "boundaries": {"u": {"x": {"dirichlet": 0}}}}
+    equations = {"u": "laplacian(u) + lam*exp(u)"}
+    return ws.load(deck("grid", line(51), equations, diagnostics={"peak": "max(u)"}, **tables)).at_steady_state()
+
+
+def test_a_scan_of_steady_states():
+    with pytest.warns(ws.WorkflowWarning, match="lam=3.6 failed"):
+        result = in_new_folder(ws.parameter_scan, bratu(), {"lam": [1, 3, 3.6]})
+    np.testing.assert_allclose(result.variables["peak"], [0.140539, 0.640147, np.nan], rtol=2e-3)
+
+
+@pytest.mark.parametrize("method", ["lbfgs", "lm"])
+def test_a_fit_draws_back_from_where_there_is_no_steady_state(method):
+    case = bratu(fit={"free": {"lam": {"min": 0}}, "target": {"peak": 0.640147}, "method": method})
+    assert in_new_folder(ws.fit, case).values["lam"] == pytest.approx(3, rel=2e-3)
+
+
 def test_the_cavity_at_a_reynolds_number_of_100():
     result = steady(EXAMPLES / "cavity.toml", set={"mesh.nx": 32, "mesh.ny": 32, "parameters.Re": 100})
     centre_line = result.final["u"][15:17].mean(0)
@@ -178,44 +202,18 @@ def test_a_homogeneous_state_gives_its_dispersion_relation(name):
     np.testing.assert_allclose(result.eigenvalues.real, np.sort(wanted.real, None)[:-7:-1], atol=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("space", "rate", "dt", "method"),
-    [
-        ("grid", "laplacian(u) - u^3", 1e-3, "rk4"),
-        ("grid", "laplacian(u) - u^3", 0.1, "imex"),
-        ("spectral", "laplacian(u) - u^3", 0.1, "etdrk4"),
-        ("spectral", "laplacian(u)/100 - 4*u^3", 1, "adaptive"),
-        ("grid", "diffuse(1 + u^2, u)", 0.1, "implicit"),
-    ],
-)
-def test_auto_chooses_a_method_that_is_stable(space, rate, dt, method):
-    tables = deck(space, square(8), {"u": rate}, start={"u": "sin(2*pi*x)*cos(2*pi*y)"}, time={"dt": dt, "steps": 50})
-    result = run(tables | ({"boundaries": {"u": PERIODIC}} if space == "grid" else {}))
-    assert result.summary["settings"]["time.method"] == method
-    assert np.abs(result.final["u"]).max() < 0.5
+def test_undamped_waves_come_by_their_frequency():
+    tables = deck("grid", line(64), {"u": "v", "v": "laplacian(u)"}, boundaries={"u": {"x": {"dirichlet": 0}}})
+    found = in_new_folder(ws.modes, tables, 4).eigenvalues
+    np.testing.assert_allclose(found, np.pi * np.array([1j, -1j, 2j, -2j]), rtol=1e-3)
 
 
-def test_auto_serves_the_whole_of_a_scan():
-    tables = deck(
-        "spectral", line(16, 2 * np.pi), {"u": "D*laplacian(u)"}, start={"u": "sin(x)"}, parameters={"D": 0.01}
-    )
-    tables |= {"diagnostics": {"peak": "max(u)"}, "time": {"dt": 0.1, "steps": 10}}
-    result = in_new_folder(ws.parameter_scan, tables, {"D": [0.01, 10]})
-    np.testing.assert_allclose(result.variables["peak"], np.exp([-0.01, -10]), rtol=1e-9)
-
-
-def test_an_unstable_step_is_named_with_one_that_would_do():
-    tables = deck(
-        "grid",
-        line(32),
-        {"u": "laplacian(u)"},
-        boundaries={"u": {"x": "periodic"}},
-        fields={"u": {"noise": {"amplitude": 1}}},
-    )
-    with pytest.warns(ws.WorkflowWarning, match="unstable"), pytest.raises(ws.Error, match="would do") as failure:
-        run(tables | {"time": {"dt": 1e-3, "steps": 500, "method": "rk4"}})
-    advised = float(str(failure.value).split("; ")[-1].split()[0])
-    assert 0.8 < advised / (2.785 / 4096) < 1
+def test_modes_keep_a_fixed_field_and_a_function_but_not_the_noise_of_a_seed():
+    noisy = {"function": 2, "noise": {"amplitude": 1}}
+    tables = deck("grid", line(4), {"u": "V*u - u^2"}, fields={"u": noisy, "V": noisy})
+    potential = run(tables | {"time": {"dt": 1, "steps": 0}}).final["V"]
+    assert np.all(np.abs(potential - 2) < 1)
+    np.testing.assert_allclose(in_new_folder(ws.modes, tables, 4).eigenvalues, np.sort(potential)[::-1] - 4)
 
 
 def test_the_methods_as_functions():
@@ -234,7 +232,7 @@ def test_the_methods_as_functions():
     }
     for step in steps.values():
         np.testing.assert_allclose(ws.scan(1000, start, step)["u"], wanted, rtol=1e-6)
-    stacked = ws.Esdirk(whole, relative_tolerance=1e-8)(start, 0, [0.5, 1])["u"]
+    stacked = ws.Esdirk(whole, relative_tolerance=1e-8, absolute_tolerance=1e-10)(start, 0, [0.5, 1])["u"]
     np.testing.assert_allclose(stacked[1], wanted, rtol=1e-6)
 
 

@@ -170,6 +170,8 @@ struct Equations {
   Function profiles;
   /// Each of those but the constrained one. Where fields are held as complex modes, a real one is on the grid already.
   Function derived_fields;
+  /// For each floating field, a pair: the rms of the part of its source that has no solution, and that of the whole.
+  Function left_out;
   /// A term that is split from the rates, such as the loss to a sheath: new values of some fields, after each step.
   Step after_step;
   /// The fields a time dt later, for equations that can be solved without stepping. See `exact_steps`.
@@ -198,6 +200,8 @@ struct System {
   std::vector<Quantity> derived_fields;
   /// The name of the one among those that the rates need, and that Equations::constraint solves for.
   std::string constrained_field;
+  /// Those among them whose constraints leave a constant free.
+  std::vector<std::string> floating_fields;
   bool depends_on_time = false;
   /// Roughly the peak memory of a run.
   int reals_per_cell = 15 * static_cast<int>(fields.size());
@@ -272,6 +276,7 @@ class Evolution {
   [[nodiscard]] Tensors fields(const Tensors& state, const Tensors& parameters) const;
   [[nodiscard]] Tensors diagnostics(const Tensors& state, const Tensors& parameters) const;
   [[nodiscard]] Tensors profiles(const Tensors& state, const Tensors& parameters) const;
+  [[nodiscard]] Tensors left_out(const Tensors& state, const Tensors& parameters) const;
   /// Roughly the longest step that is stable at this state, if the equations can tell and there is one.
   [[nodiscard]] std::optional<Tensor> stable_step(const Tensors& state, const Tensors& parameters) const;
 

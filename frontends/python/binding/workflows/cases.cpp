@@ -56,7 +56,8 @@ Array stacked_frames(const io::HistoryReader& history, const std::string& field,
   return frames;
 }
 
-nb::dict read_history(const Case& subject, const std::filesystem::path& file) {
+/// The diagnostics are those of the run, which may have chosen its own method.
+nb::dict read_history(const Case& subject, const std::filesystem::path& file, const std::vector<std::string>& traced) {
   const io::HistoryReader history(file);
   const Domain& domain = subject.system().domain;
   nb::dict fields;
@@ -69,8 +70,7 @@ nb::dict read_history(const Case& subject, const std::filesystem::path& file) {
   for (const Quantity& field : subject.system().all_fields()) add({field.name, names_of(domain.axes)});
   std::ranges::for_each(subject.system().profiles, add);
   nb::dict diagnostics;
-  for (const Quantity& diagnostic : subject.setup().model.diagnostics())
-    diagnostics[diagnostic.name.c_str()] = history.trace(diagnostic.name);
+  for (const std::string& name : traced) diagnostics[name.c_str()] = history.trace(name);
   nb::dict attributes;
   for (const auto& [name, text] : history.attributes()) attributes[name.c_str()] = to_text(text);
   return dict_of("time"_a = history.times(), "step"_a = history.steps(), "fields"_a = fields, "axes"_a = axes,

@@ -154,7 +154,7 @@ class Case:
         summary["diagnostics"] = last["diagnostics"]
         if file in found["files"]:
             summary |= json.loads(file.read_bytes())
-        history = History(self._case, found.pop("history"))
+        history = History(self._case, found.pop("history"), list(last["diagnostics"]))
         found.update(
             averages={
                 name: Average(_number_or_array(mean), _number_or_array(error), *rest)

@@ -37,11 +37,12 @@ class Traces:
 
 
 class History:
-    def __init__(self, case: _core.Case, file: Path) -> None:
+    def __init__(self, case: _core.Case, file: Path, diagnostics: list[str]) -> None:
         self._case: _core.Case | None = case
+        self._diagnostics = diagnostics
         self._file, self._identity = file.absolute(), _identity(file)
         self.coordinates = {name: np.array(points) for name, points in case.coordinates.items()}
-        self._long_names = case.long_names | {name: name for name in self.coordinates}
+        self._long_names = {name: name for name in [*self.coordinates, *diagnostics]} | case.long_names
         self._content: dict[str, Any] = {}
         if self._identity and self._identity[0] <= _READ_AT_ONCE:
             self._read()
@@ -53,7 +54,7 @@ class History:
                     f"{self._file} has changed or gone since this run, and was too large to keep in memory unasked; "
                     "take .history first, or give each run its own case_name"
                 )
-            self._content = self._case.read_history(self._file)
+            self._content = self._case.read_history(self._file, self._diagnostics)
             self._content["fields"] = {name: np.array(x) for name, x in self._content["fields"].items()}
             self._case = None
         return self._content

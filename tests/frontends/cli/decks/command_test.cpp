@@ -45,7 +45,7 @@ TEST_CASE("inspect prints a deck that runs and writes nothing") {
   const FreshCache fresh;
   const Workspace workspace;
   const std::string text = output_of(workspace, {"inspect", "case.toml", "--set", "parameters.mu=0.25"});
-  check_mentions(text, {"mu = 0.25", "alpha = 1.0", "# Memory", "6 frames", "Poisson bracket"});
+  check_mentions(text, {"mu = 0.25", "alpha = 1.0", "# Memory", "6 frames", "rate of vorticity"});
   CHECK_FALSE(exists(workspace.path("output")));
 
   const Workspace copy(text);
@@ -61,7 +61,7 @@ TEST_CASE("inspect dumps the stages of compilation") {
   const Arguments dump{"inspect", "case.toml", "--dump"};
   check_mentions(output_of(workspace, dump + Arguments{"graph"}), {"scan", "fft"});
   check_mentions(output_of(workspace, dump + Arguments{"dot"}), {"digraph"});
-  check_mentions(output_of(workspace, dump + Arguments{"plan"}), {"Poisson bracket"});
+  check_mentions(output_of(workspace, dump + Arguments{"plan"}), {"rate of vorticity"});
   check_mentions(output_of(workspace, dump + Arguments{"llvm"}), {"define "});
   check_mentions(output_of(workspace, dump + Arguments{"cuda"}), {"__global__"});
   check_refusal(workspace.command(dump + Arguments{"grahp"}), {"grahp", "graph", "llvm"});

@@ -31,8 +31,8 @@ workflows::Setup read(std::string_view deck, const Arguments& overrides = {}) {
 
 TEST_CASE("an unknown key is refused with its line and the nearest valid name (R5)") {
   check_edit_refused("kappa", "kapa", {"case.toml:9: unknown key 'parameters.kapa'", "nearest valid name is 'kappa'"});
-  check_edit_refused(
-      "dt = ", "timestpe = 1\ndt = ", {"case.toml:12: unknown key 'time.timestpe'", "dt, steps and average_after"});
+  check_edit_refused("dt = ", "timestpe = 1\ndt = ",
+                     {"case.toml:12: unknown key 'time.timestpe'", "dt, steps, end, average_after and method"});
   check_edit_refused("seed", "sede", {"case.toml:17", "'fields.density.noise.sede'", "'seed'"});
   check_edit_refused("[output]", "[outptu]", {"case.toml:18: unknown table 'outptu'", "'output'"});
   check_edit_refused("fields.density", "fields.Density", {"case.toml:16", "nearest valid name is 'density'"});

@@ -112,7 +112,8 @@ TEST_CASE("a mistake in an expression is pointed out") {
   check_mentions(refusal("(1 + 2"), {"the end", "expected ')'"});
   check_mentions(refusal(""), {"expected a number"});
   check_mentions(refusal("1e999"), {"float64"});
-  check_mentions(refusal("sinh(1)"), {"no function 'sinh'", "sin, cos"});
+  check_mentions(refusal("sine(1)"), {"no function 'sine'", "sin, cos"});
+  check_mentions(refusal("ln(2)"), {"write log(a)"});
   check_mentions(refusal("sin(1, 2)"), {"sin takes 1 argument, not 2"});
   check_mentions(refusal("widht", "width = 1"), {"'widht'", "nearest name is 'width'"});
   check_mentions(refusal("nx", "[mesh]\nnx = 1"), {"nearest name is 'mesh:nx'"});

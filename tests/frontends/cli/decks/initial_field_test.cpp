@@ -88,7 +88,7 @@ TEST_CASE("a field that cannot be used is refused") {
   check_refusal(with("{file='a.npz'}"), {"a.npz", "density", "turned"});
   check_refusal(with("{file='absent.npz'}"), {"fields.density.file", "absent.npz"});
   check_refusal(with("{array='a'}"), {"fields.density.file is missing"});
-  check_refusal(with("{function=1, file='a.npz'}"), {"only one of function, noise and file"});
+  check_refusal(with("{function=1, file='a.npz'}"), {"either a file, or a function and noise"});
   check_refusal(with("{function={expr='log(x)'}}"), {"fields.density.function is not finite", "cell [0, 0]"});
   check_refusal(with("{function={expr='z'}}"), {"coordinate z", "only on x, y and t"});
   check_refusal(workspace.try_run({"--set", "fields.vorticity.function=1e100", "--precision", "float32"}),

@@ -15,7 +15,7 @@ void check_nothing_compiled(const Workspace& workspace) {
 TEST_CASE("compile leaves a run nothing to compile, and writes no output") {
   const FreshCache fresh;
   const Workspace workspace;
-  check_mentions(workspace.study("compile").out, {"Time stepping", "Poisson bracket", ", 0 found in the cache"});
+  check_mentions(workspace.study("compile").out, {"Time stepping", "rate of vorticity", ", 0 found in the cache"});
   CHECK_FALSE(exists(workspace.path("output")));
   check_mentions(workspace.study("compile").out, {"\n0 kernels compiled"});
   workspace.run(set({"parameters.kappa=0.5"}) + steps(3));

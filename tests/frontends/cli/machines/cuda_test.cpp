@@ -65,8 +65,8 @@ TEST_CASE("a profile on cuda times the kernels and changes no result") {
   const GpuWorkspace plain;
   const GpuWorkspace profiled;
   plain.run(on_cuda);
-  check_mentions(profiled.run(on_cuda + Arguments{"--profile"}).out, {"GFLOP/s", "Poisson bracket"});
-  check_mentions(read_text(profiled.output("trace.json")), {"Poisson bracket"});
+  check_mentions(profiled.run(on_cuda + Arguments{"--profile"}).out, {"GFLOP/s", "rate of vorticity"});
+  check_mentions(read_text(profiled.output("trace.json")), {"rate of vorticity"});
   check_same_results(plain, profiled);
 }
 

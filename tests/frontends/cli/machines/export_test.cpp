@@ -85,7 +85,7 @@ TEST_CASE("a node with no GPU exports for one that has") {
   Workspace workspace;
   workspace.set_environment(login_node());
   check_mentions(workspace.study("compile", to_file + Arguments{"--arch", "sm_80"}).out,
-                 {"Poisson bracket", "registers"});
+                 {"rate of vorticity", "registers"});
   check_mentions(read_text(workspace.path("case.wsx")), {"sm_80"});
 }
 

@@ -92,8 +92,9 @@ TEST_CASE("a run that is killed ends with the same traces and averages") {
 TEST_CASE("written equations end with the same bits after a kill, under the method that they began with") {
   const std::string deck = R"toml(model = { kind = "equations", space = "grid" }
 mesh = { nx = 16, lx = 1 }
-equations.u = "diffuse(1 + u^2, u)"
-boundaries.u.x = { dirichlet = "sin(t)" }
+equations.vorticity = "diffuse(1 + vorticity^2, vorticity)"
+diagnostics.energy = "mean(vorticity^2)"
+boundaries.vorticity.x = { dirichlet = "sin(t)" }
 time = { dt = 0.1, steps = 10 }
 output.every = 2
 )toml";

@@ -146,8 +146,8 @@ TEST_CASE("plots and a movie are drawn on request") {
 
 TEST_CASE("a profile names the phases and kernels and leaves a trace") {
   const Workspace workspace;
-  check_mentions(workspace.run({"--profile"}).out, {"Compilation", "share", "GB/s", "GFLOP/s", "Poisson bracket"});
-  check_mentions(read_text(workspace.output("trace.json")), {"traceEvents", "Poisson bracket"});
+  check_mentions(workspace.run({"--profile"}).out, {"Compilation", "share", "GB/s", "GFLOP/s", "rate of vorticity"});
+  check_mentions(read_text(workspace.output("trace.json")), {"traceEvents", "rate of vorticity"});
 }
 
 TEST_CASE("progress is a bar only on a terminal and nothing when quiet") {
