@@ -21,10 +21,10 @@ using Number = std::complex<double>;
 
 /// Up to here, all the eigenvalues are found in about a second.
 constexpr std::int64_t most_dense_unknowns = 512;
-constexpr std::int64_t least_basis = 60;
-constexpr int most_restarts = 600;
+constexpr std::int64_t least_basis = 100;
+constexpr int most_restarts = 2000;
 /// A share of the fastest rate.
-constexpr double residual_tolerance = 1e-13;
+constexpr double residual_tolerance = 1e-11;
 /// A share of the highest frequency.
 constexpr double equal_growth = 1e-10;
 
@@ -127,7 +127,7 @@ Spectrum by_dense_matrix(const LinearisedRates& rates, std::int64_t count) {
 Spectrum by_arnoldi(const LinearisedRates& rates, std::int64_t count) {
   ShiftedJacobian jacobian(rates);
   // A few more keep a conjugate pair together, and make it unlikely that one is passed over.
-  const std::int64_t wanted = std::min(count + 4, jacobian.rows() - 2);
+  const std::int64_t wanted = std::min(count + 2, jacobian.rows() - 2);
   Spectra::GenEigsSolver solver(jacobian, wanted, std::min(std::max(3 * wanted, least_basis), jacobian.rows()));
   solver.init(rates.project(noise_of(rates.shape)).values<double>().data());
   solver.compute(Spectra::SortRule::LargestReal, most_restarts, residual_tolerance, Spectra::SortRule::LargestReal);

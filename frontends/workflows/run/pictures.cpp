@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "frontends/io/history.h"
 #include "frontends/io/movie.h"
 #include "frontends/io/plot.h"
@@ -14,6 +16,8 @@ namespace {
 /// Half a minute to watch. A longer history is thinned evenly.
 constexpr std::int64_t max_movie_frames = 360;
 constexpr std::int64_t max_drawn_samples = 4000;
+constexpr std::int64_t least_map_frames = 10;
+constexpr std::int64_t most_map_frames = 600;
 
 std::string title_of(const Setup& setup) { return fmt::format("{}: {}", setup.name(), setup.model.system.title); }
 
@@ -93,9 +97,31 @@ std::vector<io::Chart> charts_of(Gauge::Kind kind, const Setup& setup, const Pro
   return charts;
 }
 
+/// Fields on a line, against time. The frames are those at the start that are evenly spaced.
+std::vector<io::FieldPanel> space_time_panels(const Setup& setup, const io::HistoryReader& history) {
+  const std::vector<double> times = history.times();
+  const auto is_in_step = [&](std::size_t i) {
+    return std::abs((times[i] - times[0]) / (times[1] - times[0]) - i) < 0.5;
+  };
+  std::int64_t count = std::min<std::int64_t>(2, std::ssize(times));
+  while (count < std::ssize(times) && is_in_step(count)) ++count;
+  if (setup.model.axes().size() != 1 || setup.model.shape()[0] == 1 || count < least_map_frames) return {};
+  const std::int64_t stride = count / most_map_frames + 1;
+  const double half = 0.5 * stride * (times[1] - times[0]);
+  std::vector<io::FieldPanel> panels;
+  for (const auto& [name, long_name] : setup.model.system.all_fields()) {
+    Tensors frames;
+    for (std::int64_t record = 0; record < count; record += stride) frames.emplace_back(history.frame(name, record));
+    const io::PlotAxis time{"time", {times[0] - half, times[0] + (2 * std::ssize(frames) - 1) * half}};
+    panels.push_back(
+        {long_name, stack(frames, 1).array(), plot_axis(setup.model.axes()[0]), time, {}, /*to_scale=*/false});
+  }
+  return panels;
+}
+
 void draw_profile_maps(const Setup& setup, const Probe& probe, const RunAverages& averages,
                        const io::HistoryReader& history) {
-  std::vector<io::FieldPanel> panels;
+  std::vector<io::FieldPanel> panels = space_time_panels(setup, history);
   for (const Gauge& gauge : probe.gauges()) {
     if (gauge.axes.size() != 2) continue;
     const auto axis = [&](int i) {

@@ -138,7 +138,7 @@ bool has_grown_enormously(std::span<const double> values, std::span<const double
     if (usual[i] != 0 && std::abs(values[i]) > std::max(enormous_factor * std::abs(usual[i]), sizes[sizes.size() / 2]))
       return true;
   }
-  return sizes.back() == 0 && norm_of(values) > 0;
+  return !sizes.empty() && sizes.back() == 0 && norm_of(values) > 0;
 }
 
 bool has_grown_enormously(const Study& study, const Tensors& diagnostics) {

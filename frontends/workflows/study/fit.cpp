@@ -208,7 +208,8 @@ void draw_result(Study& study, const Rollout& rollout, const std::vector<Array>&
   const Stoppable stoppable(study.reporter(), study.folder().lock(),
                             [] { return "; the fit is written, but not all its pictures"; });
   const Tensor results = study.runner("Run at the best point")(rollout, point, study.conditions());
-  on_lead([&] { draw_targets(study, targets, unpack(results, study.setup().fit->observables())); });
+  const FitPlan& plan = *study.setup().fit;
+  on_lead([&] { draw_targets(study, targets, unpack(results, plan.observables()), unpack(point, plan.inputs())); });
 }
 
 /// Why the fit has failed, though its results are written.

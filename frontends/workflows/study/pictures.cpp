@@ -140,7 +140,7 @@ void draw_sensitivity(const Study& study, const GradientPlan& plan, const Sensit
                        charts);
 }
 
-void draw_targets(const Study& study, const std::vector<Array>& targets, const Tensors& results) {
+void draw_targets(const Study& study, const std::vector<Array>& targets, const Tensors& results, const Tensors& found) {
   std::vector<io::BarChart> numbers;
   std::vector<LabelledField> fields;
   std::vector<io::Chart> profiles;
@@ -159,6 +159,10 @@ void draw_targets(const Study& study, const std::vector<Array>& targets, const T
                           observable.name,
                           {curve("target", targets[i]), curve("result", results[i].array())}});
     }
+  }
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const Input& input = study.setup().fit->unknowns[i].input;
+    if (input.is_field()) fields.push_back({input.name + ", found", found[i].array()});
   }
   if (!profiles.empty()) {
     io::write_chart_plot(study.folder().path(Output::fit_profile_plot),

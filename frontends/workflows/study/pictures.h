@@ -20,8 +20,8 @@ void add_point(io::Curve& curve, double x, const TimeAverage& average);
 /// The runs of an ensemble against each input, and the slope that they give.
 void draw_sensitivity(const Study& study, const GradientPlan& plan, const Sensitivity& found);
 
-/// Takes the value of each target, and what the fit has made of it.
-void draw_targets(const Study& study, const std::vector<Array>& targets, const Tensors& results);
+/// Takes the value of each target, what the fit has made of it, and the values of the unknowns.
+void draw_targets(const Study& study, const std::vector<Array>& targets, const Tensors& results, const Tensors& found);
 
 void draw_uncertainties(const Study& study, const std::vector<Uncertainty>& uncertainties);
 

@@ -106,7 +106,7 @@ std::int64_t count_of(const Shape& shape) {
 Tensor pack(const Tensors& tensors) {
   Tensors parts;
   for (const Tensor& tensor : tensors) parts.push_back(reshape(astype(tensor, DType::float64), {-1}));
-  return concatenate(parts);
+  return tensors.empty() ? zeros({0}) : concatenate(parts);
 }
 
 Tensors unpack(const Tensor& packed, const std::vector<Input>& inputs) { return unpack_items(packed, inputs); }

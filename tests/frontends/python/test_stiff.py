@@ -170,6 +170,14 @@ def test_a_fit_draws_back_from_where_there_is_no_steady_state(method):
     assert in_new_folder(ws.fit, case).values["lam"] == pytest.approx(3, rel=2e-3)
 
 
+def test_a_coefficient_field_is_found_from_data(tmp_path):
+    bump = {"mesh.nx": 12, "fields.k.function": "1 + exp(-(5*x - 3)^2)"}
+    measured = ws.run(EXAMPLES / "conductivity.toml", set=bump, case_name="measured")
+    target = {"mesh.nx": 12, "fit.target.T.file": str(tmp_path / "output/measured_final.npz")}
+    found = in_new_folder(ws.fit, EXAMPLES / "conductivity.toml", set=target).values["k"]
+    np.testing.assert_allclose(found, measured.final["k"], rtol=1e-5)
+
+
 def test_the_cavity_at_a_reynolds_number_of_100():
     result = steady(EXAMPLES / "cavity.toml", set={"mesh.nx": 32, "mesh.ny": 32, "parameters.Re": 100})
     centre_line = result.final["u"][15:17].mean(0)
