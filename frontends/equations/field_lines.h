@@ -12,6 +12,7 @@ struct FieldLines {
   plasma::fci::GeometryFamily family;
   plasma::fci::Parallel parallel = plasma::fci::Parallel::centred;
   plasma::fci::Scheme scheme = plasma::fci::Scheme::corrected;
+  plasma::fci::Targets targets;
 };
 
 /// All that the equations know of a geometry, as a tree. An operator that they do not use is an empty vector.

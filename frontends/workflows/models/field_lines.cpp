@@ -214,8 +214,8 @@ Model model_in(const FciDomain& domain, System system, const fci::Targets& targe
 
 Model read_field_lines(Config& deck, equations::FieldLines& lines) {
   const FciDomain domain = read_fci_domain(deck);
-  lines = {domain.family, domain.parallel, domain.scheme};
-  return drawn_in(domain);
+  lines = {domain.family, domain.parallel, domain.scheme, read_sheath_targets(deck["geometry"], domain)};
+  return drawn_in(domain, lines.targets);
 }
 
 Model read_two_field(Config& deck) {
