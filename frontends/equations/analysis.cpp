@@ -28,7 +28,7 @@ bool is_bilinear(Op op) {
 }
 
 bool is_nonlinear(Op op) {
-  return op == Op::power || op == Op::function || op == Op::least || op == Op::greatest || op == Op::advect;
+  return op == Op::power || op == Op::function || op == Op::least || op == Op::greatest || is_upwind(op);
 }
 
 class Splitter {
@@ -221,7 +221,7 @@ int reach_of(const Problem& problem, const std::vector<Term>& terms, int per_ope
     // Two derivatives along one axis meet on the faces.
     const bool is_staggered =
         term->op == Op::derivative && (*term)[0]->op == Op::derivative && (*term)[0]->axis == term->axis;
-    if (reads_neighbours(term->op) && !is_staggered) entry->second += term->op == Op::advect ? 2 : 1;
+    if (reads_neighbours(term->op) && !is_staggered) entry->second += is_upwind(term->op) ? 2 : 1;
     return entry->second;
   };
   int most = 0;

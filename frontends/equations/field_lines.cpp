@@ -12,6 +12,20 @@ namespace fci = plasma::fci;
 
 constexpr Bits angles = 0b110;
 
+/// Whether parallel diffusion is the divergence of the gradient, which follow traced lines and stop at targets.
+bool diffuses_by_pairs(const FieldLines& lines) {
+  return lines.parallel == fci::Parallel::traced || lines.targets.any();
+}
+
+Tensors quantities_of(const fci::Geometry& geometry, const fci::Targets& targets, const Names& used) {
+  const auto [radius, height] = geometry.cross_section(geometry.centres());
+  const auto [area, side, incidence] = target_cells(geometry, targets);
+  Tensors all{metric_at(geometry, geometry.centres()).strength, radius, height, area, side, incidence};
+  for (std::size_t i = 0; i < all.size(); ++i)
+    all[i] = used.contains(std::string(geometry_names.at(i))) ? all[i] : Tensor(0.0);
+  return all;
+}
+
 class FieldLineInstant final : public GridInstant {
  public:
   FieldLineInstant(const Problem& problem, NamedTensors at, DType precision, const FieldLines& lines,
@@ -22,7 +36,10 @@ class FieldLineInstant final : public GridInstant {
   Tensor evaluate(Term term) override {
     const Node& node = *term;
     switch (node.op) {
-      case Op::strength: return geometry_.strength;
+      case Op::geometry:
+        return geometry_.quantities.at(std::ranges::find(geometry_names, node.name) - geometry_names.begin());
+      case Op::advect_perp: return drifted(node);
+      case Op::advect_par: return streamed(node);
       case Op::bracket: return geometry_.bracket.at(0)(whole(node[0]), whole(node[1]));
       case Op::curvature: return geometry_.curvature.at(0)(whole(node[0]));
       case Op::grad_par: return geometry_.parallel.at(0).gradient(whole(node[0]));
@@ -47,8 +64,35 @@ class FieldLineInstant final : public GridInstant {
     return node.op == Op::mean ? total / GridInstant::reduced(node, volume) : total;
   }
 
+  /// The divergence of f in a flow, which is given on the faces across each axis.
+  Tensor carried(Term f, const std::function<std::optional<Tensor>(int axis)>& flow_across) {
+    Tensor total = number(0);
+    for (int axis = 0; axis < 3; ++axis) {
+      const std::optional<Tensor> flow = flow_across(axis);
+      if (!flow) continue;
+      const Line& along = line(axis);
+      const auto [below, above] = along.beside_faces(whole(f), along.ends_of(whole(f)));
+      total = total + along.divergence(*flow * where(*flow > 0, below, above));
+    }
+    return total * (1 / geometry_.jacobian);
+  }
+
+  Tensor drifted(const Node& node) {
+    const fci::FaceFlows& flows = geometry_.flows.at(0);
+    return carried(node[0], [&](int axis) {
+      const Tensor electric = flows.electric(whole(node[1]), axis);
+      return is_zero(node[2]) ? electric : electric + flows.magnetic(values(node[2]), axis);
+    });
+  }
+
+  Tensor streamed(const Node& node) {
+    if (lines_.parallel == fci::Parallel::traced)
+      return geometry_.parallel.at(0).divergence(whole(node[0]) * values(node[1]));
+    return carried(node[0], [&](int axis) { return geometry_.flows.at(0).parallel(values(node[1]), axis); });
+  }
+
   Tensor diffused_along(const Node& node) {
-    if (lines_.parallel == fci::Parallel::centred) return diffused(geometry_.along.at(0), node);
+    if (!diffuses_by_pairs(lines_)) return diffused(geometry_.along.at(0), node);
     const fci::ParallelDerivatives& along = geometry_.parallel.at(0);
     return along.divergence(values(node[0]) * along.gradient(whole(node[1])));
   }
@@ -57,7 +101,9 @@ class FieldLineInstant final : public GridInstant {
     const Term f = node.operands.back();
     // Lines that lie in the surfaces carry nothing through a wall.
     const bool is_along_wall = node.op == Op::diffuse_par && !has_radial_field(lines_.family.chosen);
-    if (has(node.bits, side) || is_along_wall) return {Boundary::Kind::flux, number(0)};
+    const Condition* own = f->op == Op::named ? problem().condition(f->name, side) : nullptr;
+    const bool is_shut = own != nullptr && own->kind == Condition::Kind::flux && is_zero(own->value);
+    if (has(node.bits, side) || is_along_wall || is_shut) return {Boundary::Kind::flux, number(0)};
     if (has_given_value(f, side)) return {Boundary::Kind::dirichlet, wall_value(f, side, &node)};
     return {Boundary::Kind::neumann, wall(f, side, &node).slope};
   }
@@ -89,22 +135,28 @@ GeometryCoefficients fold(const Problem& problem, const FieldLines& lines, const
                           DType precision) {
   const Label label("coefficients");
   std::set<Op> used;
+  Names quantities;
   for (const auto* equations : {&problem.rates, &problem.constraints, &problem.diagnostics})
-    for_each_term(problem, terms_of(*equations), [&](Term term, bool /*at_walls*/) { used.insert(term->op); });
+    for_each_term(problem, terms_of(*equations), [&](Term term, bool /*at_walls*/) {
+      used.insert(term->op);
+      if (term->op == Op::geometry) quantities.insert(term->name);
+    });
   const auto uses = [&](std::initializer_list<Op> ops) {
     return std::ranges::any_of(ops, [&](Op op) { return used.contains(op); });
   };
   const fci::Metric metric = metric_at(geometry, geometry.centres());
   const fci::Metric faces = metric_at(geometry, geometry.faces(0));
   const Tensor area = faces.jacobian * sqrt(faces.upper[0][0]) * ones({geometry.grid.cells[0] + 1, 1, 1});
-  GeometryCoefficients all{metric.strength, metric.jacobian, area};
-  const bool is_traced = lines.parallel == fci::Parallel::traced;
+  GeometryCoefficients all{quantities_of(geometry, lines.targets, quantities), metric.jacobian, area};
   if (uses({Op::bracket})) all.bracket = {fci::bracket(geometry)};
   if (uses({Op::curvature})) all.curvature = {fci::curvature(geometry, lines.scheme)};
-  if (uses({Op::grad_par, Op::div_par}) || (is_traced && uses({Op::diffuse_par})))
-    all.parallel = {parallel_derivatives(geometry, lines.parallel, {}, lines.scheme)};
+  if (uses({Op::grad_par, Op::div_par, Op::advect_par, Op::diffuse_par})) {
+    const fci::ParallelDerivatives along = parallel_derivatives(geometry, lines.parallel, lines.targets, lines.scheme);
+    all.parallel = {lines.targets.wall ? along.between_walls(geometry.grid) : along};
+  }
+  if (uses({Op::advect_perp, Op::advect_par})) all.flows = {face_flows(geometry, lines.targets)};
   if (uses({Op::laplacian_perp, Op::laplacian, Op::diffuse})) all.across = {perpendicular_laplacian(geometry)};
-  if (uses({Op::laplacian, Op::diffuse}) || (!is_traced && uses({Op::diffuse_par})))
+  if (uses({Op::laplacian, Op::diffuse}) || (!diffuses_by_pairs(lines) && uses({Op::diffuse_par})))
     all.along = {parallel_laplacian(geometry)};
   return tree_map([&](const Tensor& x) { return x.dtype() == DType::float64 ? astype(x, precision) : x; }, all);
 }

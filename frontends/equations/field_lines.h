@@ -4,6 +4,7 @@
 #include "frontends/plasma/fci/family.h"
 #include "frontends/plasma/fci/laplacian.h"
 #include "frontends/plasma/fci/operators.h"
+#include "frontends/plasma/fci/transport.h"
 
 namespace wholestep::equations {
 
@@ -15,9 +16,13 @@ struct FieldLines {
   plasma::fci::Targets targets;
 };
 
+inline constexpr std::array<std::string_view, 6> geometry_names{"B",           "R",           "Z",
+                                                                "target_area", "target_side", "target_incidence"};
+
 /// All that the equations know of a geometry, as a tree. An operator that they do not use is an empty vector.
 struct GeometryCoefficients {
-  Tensor strength;
+  /// In the order of `geometry_names`. One that goes unused is a scalar.
+  Tensors quantities;
   Tensor jacobian;
   /// J |grad x| on the faces across x.
   Tensor face_area;
@@ -26,6 +31,7 @@ struct GeometryCoefficients {
   std::vector<plasma::fci::ParallelDerivatives> parallel;
   std::vector<plasma::fci::Laplacian> across;
   std::vector<plasma::fci::Laplacian> along;
+  std::vector<plasma::fci::FaceFlows> flows;
 };
 
 /// Folded in float64, and then rounded.

@@ -250,7 +250,7 @@ Tensor GridInstant::on_wall(Term term, int side, Term user, bool of_slope) {
     return number(of_slope ? outward : position);
   }
   if (node.op == Op::named && problem().condition(node.name, side) == nullptr) return of(node[0]);
-  if (has_name(node.op) || node.op == Op::strength) {
+  if (has_name(node.op) || node.op == Op::geometry) {
     const Condition* condition = problem().condition(node.name, side);
     if (of_slope && condition != nullptr && condition->kind == Kind::flux) {
       user->place.refuse(fmt::format("this needs the slope of {} at {}, which a flux does not give; use neumann there",

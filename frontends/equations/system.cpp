@@ -201,7 +201,8 @@ System outline(const Problem& problem, SpaceKind space, const FieldLines& lines)
   std::vector<Parameter> parameters;
   for (const std::string& name : problem.parameters) parameters.push_back({name});
   System system{.title = problem.title, .domain = problem.axes, .parameters = parameters, .reals_per_cell = 0};
-  if (space == SpaceKind::field_lines) system = lines.family.outline(problem.title, parameters, lines.parallel);
+  if (space == SpaceKind::field_lines)
+    system = lines.family.outline(problem.title, parameters, lines.parallel, lines.targets);
   if (space == SpaceKind::spectral) {
     system.domain.whole_axes = {problem.axes.back().name};
     system.domain.why_whole = "each rank transforms whole rows along " + problem.axes.back().name;
@@ -240,7 +241,7 @@ WrittenSystem system_of(Problem written, SpaceKind kind, const FieldLines& lines
   WrittenSystem result{
       .system = outline(written, kind, lines),
       .may_stiffen = may_stiffen(written, unknowns),
-      .is_limited = contains(written, terms_of(written.rates), [](Term x) { return x->op == Op::advect; })};
+      .is_limited = contains(written, terms_of(written.rates), [](Term x) { return is_upwind(x->op); })};
   written.parameters = names_of(result.system.parameters);
   const auto problem = std::make_shared<const Problem>(std::move(written));
 

@@ -15,7 +15,7 @@ bool is_number(Term term, double value) { return term->op == Op::number && term-
 
 /// The operands of which a zero makes the whole term zero.
 bool vanishes_with(const Node& node, std::size_t operand) {
-  if (node.op == Op::divide) return operand == 0;
+  if (node.op == Op::divide || node.op == Op::advect_perp) return operand == 0;
   if (node.op == Op::inverse) return operand == 1;
   return node.op == Op::negate || node.op == Op::multiply || is_reduction(node.op) || reads_neighbours(node.op);
 }
@@ -104,7 +104,7 @@ Term Terms::made(Node node, bool drops_derivatives) {
   if (node.depth > max_depth) node.place.refuse(fmt::format("this is more than {} operations deep", max_depth));
   if (node.op == Op::coordinate) node.varies = 1U << node.axis;
   if (is_reduction(node.op)) node.varies &= ~node.bits;
-  if (has_name(node.op) || node.op == Op::strength || reads_neighbours(node.op)) node.varies = all_axes();
+  if (has_name(node.op) || node.op == Op::geometry || reads_neighbours(node.op)) node.varies = all_axes();
   node.changes |= node.op == Op::field || node.op == Op::time;
   node.id = nodes_.size();
   const auto [entry, is_new] = known_.try_emplace({node.op, operands, node.number, node.name, node.axis, node.bits});

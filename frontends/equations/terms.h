@@ -36,8 +36,8 @@ enum class Op : std::uint8_t {
   time,
   coordinate,
   field,
-  /// That of the magnetic field.
-  strength,
+  /// A quantity of a magnetic geometry, by its name.
+  geometry,
 
   // Those that act on each point alone.
   add,
@@ -75,6 +75,10 @@ enum class Op : std::uint8_t {
   div_par,
   diffuse_par,
   laplacian_perp,
+  /// Of f, a potential and an energy.
+  advect_perp,
+  /// Of f and a speed.
+  advect_par,
   curvature,
 };
 
@@ -82,6 +86,9 @@ enum class Op : std::uint8_t {
 /// Whether a term may have boundary conditions.
 [[nodiscard]] constexpr bool has_name(Op op) { return op == Op::field || op == Op::named; }
 [[nodiscard]] constexpr bool is_reduction(Op op) { return op >= Op::mean && op <= Op::greatest; }
+[[nodiscard]] constexpr bool is_upwind(Op op) {
+  return op == Op::advect || op == Op::advect_perp || op == Op::advect_par;
+}
 [[nodiscard]] constexpr bool reads_neighbours(Op op) { return op >= Op::derivative; }
 
 /// A bit for each axis, or for each side. Side 2 a is the low end of axis a, and 2 a + 1 the high.

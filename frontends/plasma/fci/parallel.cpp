@@ -55,9 +55,10 @@ std::vector<Leg> traced_legs(const Geometry& geometry, const Targets& targets, S
 }
 
 /// Across a limiter lies the cell's own value times `parity`: 1 leaves no slope on the plate, and -1 no flux.
-Tensor difference_along(int axis, const Tensor& f, const std::vector<Tensor>& limited, double parity) {
-  if (axis != 2 || limited.empty()) return cell_difference(f, axis);
-  const auto beyond = [&](int way) { return where(limited[way], parity * f, roll(f, -plane_offsets[way], 2)); };
+Tensor difference_along(int axis, const Tensor& f, const ParallelDerivatives& along, double parity) {
+  const std::vector<Tensor>& limited = axis == 0 ? along.walled : along.limited;
+  if (axis == 1 || limited.empty()) return cell_difference(f, axis);
+  const auto beyond = [&](int way) { return where(limited[way], parity * f, roll(f, -plane_offsets[way], axis)); };
   return 0.5 * (beyond(0) - beyond(1));
 }
 
@@ -69,10 +70,17 @@ Tensor total_of(const std::vector<Tensor>& terms) {
 
 }  // namespace
 
+ParallelDerivatives ParallelDerivatives::between_walls(const Grid& grid) const {
+  ParallelDerivatives closed = *this;
+  const Tensor row = reshape(arange(grid.cells[0]), {grid.cells[0], 1, 1});
+  closed.walled = {row == grid.cells[0] - 1, row == 0};
+  return closed;
+}
+
 Tensor ParallelDerivatives::gradient(const Tensor& f) const {
   std::vector<Tensor> terms;
   for (std::size_t i = 0; i < direction.size(); ++i) {
-    terms.push_back(direction[i] * difference_along(axis_of_direction(i), f, limited, 1));
+    terms.push_back(direction[i] * difference_along(axis_of_direction(i), f, *this, 1));
   }
   for (std::size_t i = 0; i < legs.size(); ++i) terms.push_back(leg_gradient(legs[i], plane_offsets[i], f));
   return total_of(terms);
@@ -82,7 +90,7 @@ Tensor ParallelDerivatives::divergence(const Tensor& f) const {
   const Tensor weighted = jacobian * f;
   std::vector<Tensor> terms;
   for (std::size_t i = 0; i < direction.size(); ++i) {
-    terms.push_back(difference_along(axis_of_direction(i), direction[i] * weighted, limited, -1));
+    terms.push_back(difference_along(axis_of_direction(i), direction[i] * weighted, *this, -1));
   }
   for (std::size_t i = 0; i < legs.size(); ++i) {
     terms.push_back(-leg_gradient_transposed(legs[i], plane_offsets[i], weighted));

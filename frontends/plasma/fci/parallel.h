@@ -31,8 +31,13 @@ struct ParallelDerivatives {
   std::vector<Tensor> direction;
   /// If centred and limited: whether each cell is cut off from the next plane, and from the one before.
   std::vector<Tensor> limited;
+  /// Likewise for the next row and the one before, if the walls are closed.
+  std::vector<Tensor> walled;
   /// If traced: forward and backward.
   std::vector<Leg> legs;
+
+  /// The same, but centred ones stop at the walls as they do at a limiter. The divergence then conserves.
+  [[nodiscard]] ParallelDerivatives between_walls(const Grid& grid) const;
 
   /// b . grad(f).
   [[nodiscard]] Tensor gradient(const Tensor& f) const;

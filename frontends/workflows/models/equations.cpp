@@ -106,7 +106,9 @@ class EquationReader {
     for (const std::string& name : names_in("define"))
       scope_.add_definition(deck_["define"][name], has_name(names_in("boundaries"), name));
     for (const std::string& name : names_in("diagnostics")) {
-      const bool is_built_in = name == "B" || name == "e" || name == "i";
+      const bool is_built_in =
+          name == "e" || name == "i" ||
+          (space_ == SpaceKind::field_lines && std::ranges::count(equations::geometry_names, name) > 0);
       if (!scope_.has_meaning(name) && !has_name(names_in("fields"), name) && !is_built_in)
         scope_.add_definition(deck_["diagnostics"][name], false);
     }

@@ -46,6 +46,8 @@ constexpr std::array equation_operators{
     Operator{{"div_par", 1}, Op::div_par, in(SpaceKind::field_lines)},
     Operator{{"diffuse_par", 2}, Op::diffuse_par, in(SpaceKind::field_lines)},
     Operator{{"laplacian_perp", 1}, Op::laplacian_perp, in(SpaceKind::field_lines)},
+    Operator{{"advect_perp", Function::any_number}, Op::advect_perp, in(SpaceKind::field_lines)},
+    Operator{{"advect_par", 2}, Op::advect_par, in(SpaceKind::field_lines)},
     Operator{{"curvature", 1}, Op::curvature, in(SpaceKind::field_lines)},
     Operator{{"conj", 1}, Op::function},
     Operator{{"real", 1}, Op::function},
@@ -198,7 +200,8 @@ std::optional<Scope::Complex> Scope::built_in(const std::string& name, const Pla
   if (name == "t") return real(terms_.make({.op = Op::time, .place = place}));
   if (name == "pi" || name == "e") return real(terms_.number(name == "e" ? std::numbers::e : std::numbers::pi));
   if (name == "i") return Complex{terms_.number(0), terms_.number(1)};
-  if (name == "B" && space_ == SpaceKind::field_lines) return real(terms_.make({.op = Op::strength, .place = place}));
+  if (space_ == SpaceKind::field_lines && std::ranges::count(equations::geometry_names, name) > 0)
+    return real(terms_.make({.op = Op::geometry, .name = name, .place = place}));
   return std::nullopt;
 }
 
@@ -248,6 +251,19 @@ Scope::Complex Scope::advection(const std::vector<Written>& operands, const Plac
   return multilinear(terms_, carry, {operands.front().value});
 }
 
+Scope::Complex Scope::transport(Op op, const std::vector<Written>& operands, const Place& place) {
+  if (operands.size() < 2 || operands.size() > 3)
+    place.refuse(fmt::format("advect_perp takes a field, a potential, and perhaps an energy: not {} arguments",
+                             operands.size()));
+  Node node{.op = op, .place = place};
+  for (const Written& operand : operands) {
+    if (!operand.value.is_real()) operand.place.refuse("this must be real");
+    node.operands.push_back(operand.value.re);
+  }
+  if (op == Op::advect_perp) node.operands.resize(3, terms_.number(0));
+  return real(terms_.make(node));
+}
+
 Scope::Complex Scope::call(const Function& function, const std::vector<Written>& operands, const Place& place) {
   std::vector<Complex> values;
   for (const Written& operand : operands) values.push_back(operand.value);
@@ -256,6 +272,7 @@ Scope::Complex Scope::call(const Function& function, const std::vector<Written>&
   if (entry != equation_operators.end() && entry->op != Op::function) {
     expect_available(*entry, space_, axes_.size(), place);
     if (entry->op == Op::advect) return advection(operands, place);
+    if (is_upwind(entry->op)) return transport(entry->op, operands, place);
     if (is_reduction(entry->op)) return reduction(entry->op, operands, place);
     const auto apply = [&](const std::vector<equations::Term>& x) {
       return terms_.as_written(

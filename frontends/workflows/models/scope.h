@@ -55,6 +55,7 @@ class Scope {
   Complex other_number(const std::string& name, const equations::Place& place);
   Complex call(const Function& function, const std::vector<Written>& operands, const equations::Place& place);
   Complex reduction(equations::Op op, const std::vector<Written>& operands, const equations::Place& place);
+  Complex transport(equations::Op op, const std::vector<Written>& operands, const equations::Place& place);
   Complex advection(const std::vector<Written>& operands, const equations::Place& place);
   [[nodiscard]] Complex real(equations::Term term) const { return {term, terms_.number(0)}; }
 

@@ -5,7 +5,7 @@ import pytest
 import wholestep as ws
 import wholestep.numpy as wnp
 from decks import EXAMPLES
-from written import PERIODIC, deck, in_new_folder, line, orders, points, run, square, steady
+from written import deck, in_new_folder, line, orders, points, run, square, steady
 
 FIXED = {"rk4": 4, "ssprk3": 3, "etdrk4": 4, "imex": 3}
 METHODS = [*FIXED, "adaptive", "implicit"]
