@@ -9,6 +9,7 @@ import tempfile
 import time
 import tomllib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -100,10 +101,19 @@ def cold_starts(rounds: int) -> None:
             with tempfile.TemporaryDirectory() as folder:
                 began = time.perf_counter()
                 flags = ["--quiet", "--output-dir", folder, "--set", "time.steps=1", "--set", "output.plots=false"]
-                command = [ROOT / "build/bin/wholestep", "run", ROOT / f"examples/{name}.toml", *flags]
+                command: list[str | Path] = [
+                    ROOT / "build/bin/wholestep",
+                    "run",
+                    ROOT / f"examples/{name}.toml",
+                    *flags,
+                ]
                 subprocess.run(command, check=True, env=os.environ | {"WHOLESTEP_CACHE_DIR": folder})
                 seconds.append(time.perf_counter() - began)
         row(name, f"{min(seconds):.2f}")
+
+
+def last_values(case: ws.Case, field: str) -> Any:
+    return np.asarray(case.rollout(of=field)[field])
 
 
 def stiff(rounds: int) -> None:
@@ -122,7 +132,7 @@ def stiff(rounds: int) -> None:
     }
     heading("Stiff problem", "Milliseconds", "First call (s)")
     for name, (case, field) in cases.items():
-        side = timed(lambda case=case, field=field: np.asarray(case.rollout(of=field)[field]))
+        side = timed(partial(last_values, case, field))
         take_turns(rounds, side)
         row(name, f"{1e3 * side.best_seconds:.1f}", f"{side.compile_seconds:.1f}")
 

@@ -212,7 +212,10 @@ class Parser {
 
   /// What is left to read, from the next character that is not a space.
   std::string_view rest() {
+    constexpr std::string_view no_break_space = "\u00A0";
     position_ = std::min(text_.find_first_not_of(" \t\r\n", position_), text_.size());
+    while (text_.substr(position_).starts_with(no_break_space))
+      position_ = std::min(text_.find_first_not_of(" \t\r\n", position_ + no_break_space.size()), text_.size());
     return text_.substr(position_);
   }
 

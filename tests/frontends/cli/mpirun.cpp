@@ -15,9 +15,10 @@ Arguments mpirun(int ranks, const std::string& prelude) {
   if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
   // Open MPI leaks in plug-ins that it unloads, and LeakSanitizer can suppress only what it can name.
   words = words + Arguments{"-x", "LSAN_OPTIONS=detect_leaks=0"};
-  // Shared memory alone, no spinning on a core that another test needs, and no pause before a failed job is ended.
-  const std::map<std::string, std::string> settings{
-      {"pml", "ob1"}, {"btl", "self,vader"}, {"mpi_yield_when_idle", "1"}, {"odls_base_sigkill_timeout", "0"}};
+  // No spinning on a core that another test needs, and no pause before a failed job is ended.
+  std::map<std::string, std::string> settings{
+      {"pml", "ob1"}, {"mpi_yield_when_idle", "1"}, {"odls_base_sigkill_timeout", "0"}};
+  if (std::getenv("WHOLESTEP_TEST_NETWORK") == nullptr) settings["btl"] = "self,vader";
   for (const auto& [name, value] : settings) words = words + Arguments{"--mca", name, value};
   return words + Arguments{"/bin/sh", "-c", "rank=$OMPI_COMM_WORLD_RANK; " + prelude + R"(; exec "$0" "$@")"};
 }

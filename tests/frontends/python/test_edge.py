@@ -1,0 +1,82 @@
+"""Flows through faces on field lines, sheaths, and the model of edge turbulence that is written with them."""
+
+import numpy as np
+import pytest
+import wholestep as ws
+from decks import EXAMPLES
+from written import deck, in_new_folder, orders, run
+
+START = {"time": {"dt": 1, "steps": 0, "method": "rk4"}}
+
+
+def on_lines(cells, geometry, equations, **tables):
+    mesh = dict(zip(("nx", "ny", "nz"), cells, strict=True))
+    return deck("field-lines", mesh, equations, geometry=geometry, **tables)
+
+
+def test_upwind_flows_tend_to_the_centred_operators():
+    start = {"f": "2 + x*cos(y - z)", "phi": "x^2*sin(y + z)", "T": "1 + x*sin(y)"}
+    drifts = "(bracket(phi, f) + 2*f*curvature(phi) + 2*curvature(f*T))/B"
+    inner = "(abs(x - 0.6) < 0.3)*"
+    misses = {
+        "across": f"mean({inner}abs(advect_perp(f, phi, T) - {drifts}))",
+        "along": f"mean({inner}abs(advect_par(f, T) - div_par(f*T)))",
+    }
+    errors = []
+    for n in (16, 32):
+        tables = on_lines((n, 2 * n, n), {"kind": "island", "open": False}, {"f": "0"}, start=start, diagnostics=misses)
+        errors.append(run(tables | START).summary["diagnostics"])
+    for name in misses:
+        assert orders([each[name] for each in errors]) > 1.8
+
+
+def test_a_flow_conserves_and_keeps_a_density_positive():
+    rate = "-advect_perp(f, 0.2*sin(3*y)*cos(z)*x, 0.1) - advect_par(f, cos(y))"
+    tables = on_lines((8, 12, 6), {"kind": "island", "x_lim": 0.7}, {"f": rate}, start={"f": "H(x - 0.5)*H(2 - y)"})
+    result = run(tables | {"diagnostics": {"total": "integral(f)"}, "time": {"dt": 0.01, "end": 1}})
+    assert result.summary["settings"]["time.method"] == "ssprk3"
+    assert result.final["f"].min() >= 0
+    assert np.diff(result.history["total"]).item() == pytest.approx(0, abs=1e-13)
+
+
+def test_the_targets_of_a_limiter():
+    geometry = {"kind": "shifted-torus", "x_min": 0.5, "x_max": 1.2, "x_lim": 0.85, "alpha": 0, "iota": 0.4}
+    diagnostics = {"area": "integral(target_area/sine)", "net": "integral(target_area*target_side)"}
+    tables = on_lines((8, 8, 4), geometry, {"f": "0"}, diagnostics=diagnostics | {"R": "R", "side": "target_side"})
+    result = run(tables | {"define": {"sine": "max(target_incidence, 1e-9)"}} | START)
+    assert result.summary["diagnostics"] == pytest.approx({"area": 2 * np.pi * (1.25**2 - 0.85**2), "net": 0})
+    np.testing.assert_array_equal(result.final["side"][:, 0], np.outer(np.arange(8) > 3, [-1, 0, 0, 1]))
+    assert result.final["R"].max() == pytest.approx(4.2)
+
+
+def test_the_edge_model_balances_its_particles_and_its_heat():
+    settings = {"mesh": {"nx": 8, "ny": 12, "nz": 4}, "time.end": 1, "time.average_after": 50}
+    settings |= {"output": {"plots": False, "trace_every": 1}, "parameters.rho": 0.04}
+    with pytest.warns(ws.WorkflowWarning, match="average"):
+        traces = run(EXAMPLES / "edge.toml", set=settings).traces
+    gains = {
+        "particles": traces.particles_in + traces.particles_floor - traces.particles_out,
+        "heat": traces.heat_in + traces.heat_floor - traces.heat_out - traces.heat_to_flows,
+    }
+    for name, gain in gains.items():
+        assert float(traces[name][-1] - traces[name][0]) == pytest.approx(float(gain.integrate("time")), rel=1e-3)
+
+
+def leading_branch(equations, **tables):
+    mesh = {"nx": 8, "ny": 8, "lx": 10.0, "ly": 10.0}
+    arrays = in_new_folder(ws.modes, deck("spectral", mesh, equations, **tables)).arrays
+    kx, ky = np.meshgrid(arrays["kx"], arrays["ky"], indexing="ij")
+    return kx, ky, arrays["dispersion"][0]
+
+
+def test_the_dispersion_of_alfven_waves_with_electron_inertia():
+    # x lies along the field.
+    solve = {"psi": "psi - 0.3*ddy(ddy(psi)) = momentum"}
+    kx, ky, rate = leading_branch({"phi": "4*ddx(psi)", "momentum": "ddx(phi)"}, solve=solve)
+    np.testing.assert_allclose(rate**2, -4 * kx**2 / (1 + 0.3 * ky**2), atol=1e-12)
+
+
+def test_the_dispersion_of_the_interchange():
+    define = {"phi": "inverse_laplacian(w)"}
+    kx, ky, rate = leading_branch({"w": "-0.5*ddy(n)", "n": "-3*ddy(phi)"}, define=define)
+    np.testing.assert_allclose(rate**2, 1.5 * ky**2 / np.maximum(kx**2 + ky**2, 1e-30), atol=1e-12)
