@@ -80,3 +80,21 @@ def test_the_dispersion_of_the_interchange():
     define = {"phi": "inverse_laplacian(w)"}
     kx, ky, rate = leading_branch({"w": "-0.5*ddy(n)", "n": "-3*ddy(phi)"}, define=define)
     np.testing.assert_allclose(rate**2, 1.5 * ky**2 / np.maximum(kx**2 + ky**2, 1e-30), atol=1e-12)
+
+
+@pytest.mark.parametrize(("sheath", "power"), [(0.0, 0.5), (30.0, -2)], ids=["inertial", "sheath-connected"])
+def test_the_speed_of_a_blob_scales_with_its_width(sheath, power):
+    equations = {
+        "n": "-bracket(phi, n) + 1e-3*laplacian(n)",
+        "w": "-bracket(phi, w) - ddy(n) + sheath*phi + 1e-3*laplacian(w)",
+    }
+    mesh = {"nx": 96, "ny": 96, "lx": 30.0, "ly": 30.0, "x0": -15.0, "y0": -15.0}
+    tables = deck("spectral", mesh, equations, start={"n": "exp(-(x^2 + y^2)/(2*width^2))"})
+    tables |= {"define": {"phi": "inverse_laplacian(w)"}, "diagnostics": {"speed": "-mean(n*ddy(phi))/mean(n)"}}
+    tables |= {"time": {"dt": 0.05, "end": 6, "method": "etdrk4"}, "output": {"every": 4}}
+    speeds = [
+        run(tables | {"parameters": {"sheath": sheath, "width": width}}).history["speed"].max() for width in (2.0, 1.0)
+    ]
+    assert orders(speeds) == pytest.approx(power, abs=0.06)
+    if sheath:
+        assert speeds[0] == pytest.approx(1 / (16 * sheath), rel=0.01)
