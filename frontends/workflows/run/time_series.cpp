@@ -62,7 +62,7 @@ TimeAverage average_of(std::vector<double> x, Series durations) {
   const double mean = dot(x, durations) / (n * block);
   if (x.size() == 1 || !std::isfinite(mean)) return {mean, std::nan(""), std::nan(""), Verdict::too_short};
   const auto [least, most] = std::ranges::minmax(x);
-  if (least == most) return {least, 0, 0, Verdict::settled};
+  if (most - least <= 1e-14 * std::abs(mean)) return {least, 0, 0, Verdict::settled};
 
   // In units of the range, so that squares do not overflow, and weighted, so that their plain mean is zero.
   const double range = most - least;

@@ -88,10 +88,10 @@ def test_the_speed_of_a_blob_scales_with_its_width(sheath, power):
         "n": "-bracket(phi, n) + 1e-3*laplacian(n)",
         "w": "-bracket(phi, w) - ddy(n) + sheath*phi + 1e-3*laplacian(w)",
     }
-    mesh = {"nx": 96, "ny": 96, "lx": 30.0, "ly": 30.0, "x0": -15.0, "y0": -15.0}
+    mesh = {"nx": 192, "ny": 192, "lx": 60.0, "ly": 60.0, "x0": -30.0, "y0": -30.0}
     tables = deck("spectral", mesh, equations, start={"n": "exp(-(x^2 + y^2)/(2*width^2))"})
     tables |= {"define": {"phi": "inverse_laplacian(w)"}, "diagnostics": {"speed": "-mean(n*ddy(phi))/mean(n)"}}
-    tables |= {"time": {"dt": 0.05, "end": 6, "method": "etdrk4"}, "output": {"every": 4}}
+    tables |= {"time": {"dt": 0.05, "end": 12, "method": "etdrk4"}, "output": {"every": 4}}
     speeds = [
         run(tables | {"parameters": {"sheath": sheath, "width": width}}).history["speed"].max() for width in (2.0, 1.0)
     ]
