@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(wholestep console.cpp decks.cpp diffraction.cpp flags.cpp main.cpp process.cpp utilities.cpp)
+add_executable(wholestep console.cpp decks.cpp diffraction.cpp flags.cpp geometry.cpp main.cpp process.cpp utilities.cpp)
 target_include_directories(wholestep PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wholestep PRIVATE wholestep::workflows CLI11::CLI11 fmt::fmt)
 # It only parses flags and draws progress, and optimising the parser would double its build.

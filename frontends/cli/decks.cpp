@@ -31,12 +31,7 @@ void add_deck(CLI::App& command, DeckFlags& flags) {
 }
 
 void add_deck_and_outputs(CLI::App& command, DeckFlags& flags) {
-  Options& options = flags.options;
-  command.add_option("--output-dir", options.output_dir, "Where the results go (default: output)")
-      ->option_text("FOLDER");
-  command.add_option("--case-name", options.case_name, "What their names start with (default: the deck's name)")
-      ->option_text("NAME");
-  command.add_flag("--overwrite", options.overwrite, "Start afresh, and replace whatever results have this name");
+  add_output_flags(command, flags, "deck");
   add_deck(command, flags);
 }
 

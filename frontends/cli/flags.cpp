@@ -8,6 +8,16 @@ void add_overrides(CLI::App& command, Flags& flags, const std::string& subject) 
       ->allow_extra_args(false);
 }
 
+void add_output_flags(CLI::App& command, Flags& flags, const std::string& source) {
+  Options& options = flags.options;
+  command.add_option("--output-dir", options.output_dir, "Where the results go (default: output)")
+      ->option_text("FOLDER");
+  command
+      .add_option("--case-name", options.case_name, "What their names start with (default: the " + source + "'s name)")
+      ->option_text("NAME");
+  command.add_flag("--overwrite", options.overwrite, "Start afresh, and replace whatever results have this name");
+}
+
 void add_precision(CLI::App& command, const std::function<void(const std::string&)>& set, const std::string& help) {
   command.add_option_function<std::string>("--precision", set, help)
       ->check(CLI::IsMember({"float32", "float64"}))

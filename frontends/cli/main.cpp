@@ -38,6 +38,7 @@ void dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "wholestep " + std::string(version()));
   app.require_subcommand(1);
   add_deck_commands(app);
+  add_geometry_command(app);
   add_diffraction_commands(app);
   add_utility_commands(app);
   try {

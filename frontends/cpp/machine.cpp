@@ -1,5 +1,8 @@
 #include <fmt/core.h>
+#include <wholestep/cached.h>
 #include <wholestep/machine.h>
+
+#include <cstring>
 
 #include "codegen/cuda/nvrtc.h"
 #include "codegen/llvm/target.h"
@@ -58,5 +61,18 @@ int available_cores() { return runtime::available_cores(); }
 std::int64_t memory_limit() { return runtime::host_memory().limit; }
 CacheInfo cache_info() { return survey_cache(false); }
 CacheInfo clear_cache() { return survey_cache(true); }
+
+std::vector<double> cached(std::string_view key, const std::function<std::vector<double>()>& make) {
+  const runtime::KernelCache cache;
+  const std::string name = runtime::digest(fmt::format("numbers of {}: {}", version(), key));
+  if (const std::optional<std::string> bytes = cache.load(name); bytes && !bytes->empty()) {
+    std::vector<double> numbers(bytes->size() / sizeof(double));
+    std::memcpy(numbers.data(), bytes->data(), numbers.size() * sizeof(double));
+    return numbers;
+  }
+  std::vector<double> numbers = make();
+  cache.store(name, {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double)});
+  return numbers;
+}
 
 }  // namespace wholestep

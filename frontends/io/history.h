@@ -36,10 +36,21 @@ struct HistoryDiagnostic {
   std::string long_name;
 };
 
+/// An array that is the same at all times, such as where the cells lie in space.
+struct FixedField {
+  std::string name;
+  std::string long_name;
+  std::vector<std::string> axes;
+  /// In float64.
+  Array values;
+};
+
 struct HistoryLayout {
   std::vector<Coordinate> coordinates;
   std::vector<HistoryField> fields;
   std::vector<HistoryDiagnostic> diagnostics;
+  /// A history that lacks them can still be continued. It gains them if it is copied.
+  std::vector<FixedField> fixed;
 };
 
 /// Global text attributes, such as the resolved deck and the versions of the product and the format.

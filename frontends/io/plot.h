@@ -66,6 +66,9 @@ struct Section {
   Array y;
   /// Such as the places where field lines pierce the plane. Each series has a colour.
   std::vector<Series> points;
+  /// In every row: lines such as a vessel's outline, and places such as an X-point, which are drawn with their labels.
+  std::vector<Series> outlines;
+  std::vector<Series> landmarks;
 };
 
 struct SectionField {

@@ -17,7 +17,6 @@ namespace wholestep::io {
 namespace {
 
 constexpr std::string_view zip_magic = "PK";
-constexpr std::string_view hdf5_magic = "\x89HDF";
 
 std::string only_name(const std::vector<std::string>& names, const std::filesystem::path& path) {
   if (names.empty()) fail_to_read(path, "it holds no array");
@@ -33,13 +32,6 @@ LazyArray expect_numbers(LazyNpyValue value, const std::filesystem::path& path, 
 LazyArray open_in_npz(const std::filesystem::path& path, const std::optional<std::string>& name) {
   const std::string chosen = name ? *name : only_name(npz_names(path), path);
   return expect_numbers(open_npz_entry(path, chosen), path, fmt::format("'{}'", chosen));
-}
-
-void expect_whole_classic_file(const std::filesystem::path& path) {
-  const netcdf::ClassicLayout layout = netcdf::read_classic_layout(path);
-  if (layout.file_bytes >= layout.needed_bytes) return;
-  fail_to_read(path, fmt::format("it is cut short: its header describes {} bytes, but it has {}", layout.needed_bytes,
-                                 layout.file_bytes));
 }
 
 std::vector<std::string> names_besides_coordinates(const netcdf::Dataset& dataset) {
@@ -67,9 +59,9 @@ LazyArray open_array(const std::filesystem::path& path, const std::optional<std:
   const std::string start = read_start(path, npy_magic.size());
   if (start.starts_with(npy_magic)) return expect_numbers(open_npy(open_file(path), path.string()), path, "it");
   if (start.starts_with(zip_magic)) return open_in_npz(path, name);
-  if (start.starts_with(hdf5_magic)) return open_in_netcdf(path, name, grid);
+  if (start.starts_with(netcdf::hdf5_magic)) return open_in_netcdf(path, name, grid);
   if (start.starts_with(netcdf::classic_magic)) {
-    expect_whole_classic_file(path);
+    netcdf::expect_whole_classic_file(path);
     return open_in_netcdf(path, name, grid);
   }
   fail_to_read(path, start.empty() ? "it is empty" : "it is not a .npy, .npz or netCDF file");

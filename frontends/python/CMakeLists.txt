@@ -7,7 +7,7 @@ nanobind_add_module(wholestep_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN w
   binding/machine.cpp binding/methods.cpp binding/module.cpp binding/ops.cpp binding/optimisers.cpp binding/program.cpp binding/running.cpp
   binding/solvers.cpp binding/tensor.cpp binding/transforms.cpp
   binding/workflows/cases.cpp binding/workflows/conversions.cpp binding/workflows/experiments.cpp
-  binding/workflows/watch.cpp)
+  binding/workflows/geometry.cpp binding/workflows/watch.cpp)
 target_include_directories(wholestep_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wholestep_python PRIVATE wholestep::workflows fmt::fmt)
 wholestep_unity(wholestep_python)

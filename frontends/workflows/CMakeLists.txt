@@ -12,6 +12,7 @@ wholestep_library(workflows
   drbx/diffusion.cpp drbx/fluid.cpp drbx/layout.cpp drbx/legs.cpp drbx/mesh.cpp drbx/reader.cpp drbx/translate.cpp
   drbx/vorticity.cpp drbx/writer.cpp
   models/equations.cpp models/field_lines.cpp models/hasegawa_wakatani.cpp models/model.cpp models/scope.cpp models/sections.cpp
+  geometry/geometry.cpp geometry/picture.cpp models/devices.cpp
   modes/eigenproblem.cpp modes/modes.cpp
   output/folder.cpp output/illustrator.cpp output/ownership.cpp output/provenance.cpp output/record.cpp
   output/restart.cpp output/writer.cpp

@@ -75,6 +75,8 @@ class Key {
   Rows rows(const std::vector<std::string>& columns) const;
   /// Absolute. A relative path starts at the deck's folder.
   std::filesystem::path file() const;
+  /// Puts this text among the settings in place of the value, such as a file's checksum in place of its path.
+  void identify_by(const std::string& text) const;
   /// A number or an expression that may depend on the given coordinates.
   Formula formula(const std::vector<std::string>& coordinates) const;
   Formula live_formula(const std::vector<std::string>& coordinates) const { return live().formula(coordinates); }

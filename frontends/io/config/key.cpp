@@ -228,6 +228,8 @@ std::filesystem::path Key::file() const {
   return path;
 }
 
+void Key::identify_by(const std::string& text) const { config_->settings_[to_toml(path_)] = text; }
+
 bool Key::set_aside() const { return given() && config_->used_.insert(path_).second; }
 
 std::string Key::origin() const {

@@ -149,6 +149,13 @@ ClassicLayout read_classic_layout(const std::filesystem::path& path) {
   return read_classic_layout(stream, path);
 }
 
+void expect_whole_classic_file(const std::filesystem::path& path) {
+  const ClassicLayout layout = read_classic_layout(path);
+  if (layout.file_bytes >= layout.needed_bytes) return;
+  fail_to_read(path, fmt::format("it is cut short: its header describes {} bytes, but it has {}", layout.needed_bytes,
+                                 layout.file_bytes));
+}
+
 void set_record_count(std::string& header, std::int64_t records) {
   const std::string count = encode_count(records, header.at(classic_magic.size()));
   header.replace(record_count_offset, count.size(), count);

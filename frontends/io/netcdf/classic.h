@@ -15,6 +15,8 @@
 namespace wholestep::io::netcdf {
 
 inline constexpr std::string_view classic_magic = "CDF";
+/// That of the other kind, netCDF-4.
+inline constexpr std::string_view hdf5_magic = "\x89HDF";
 
 struct ClassicLayout {
   int version = 0;
@@ -35,6 +37,9 @@ struct ClassicLayout {
 /// A header that is damaged or cut short is an InputError that names `path`.
 [[nodiscard]] ClassicLayout read_classic_layout(std::istream& stream, const std::filesystem::path& path);
 [[nodiscard]] ClassicLayout read_classic_layout(const std::filesystem::path& path);
+
+/// Throws an InputError if the file is shorter than its header says.
+void expect_whole_classic_file(const std::filesystem::path& path);
 
 /// Changes the count of records in the bytes of a header.
 void set_record_count(std::string& header, std::int64_t records);

@@ -139,6 +139,14 @@ NumberAttribute Dataset::number_attribute(const Variable& variable, const char* 
   return attribute;
 }
 
+std::string Dataset::read_text(const Variable& variable) const {
+  std::size_t length = 1;
+  for (const std::int64_t extent : variable.shape) length *= extent;
+  std::string text(length, ' ');
+  check_read(in_turn(nc_get_var_text, id_, variable.id, text.data()));
+  return text;
+}
+
 LazyArray Dataset::open(const Variable& variable) const { return open(variable, std::nullopt); }
 
 Array Dataset::read_box(const Variable& variable, const Shape& start, const Shape& extents) const {

@@ -54,6 +54,9 @@ class Dataset {
   /// One that holds anything but numbers is an InputError.
   [[nodiscard]] NumberAttribute number_attribute(const Variable& variable, const char* name) const;
 
+  /// All the letters of a variable of type `char`.
+  [[nodiscard]] std::string read_text(const Variable& variable) const;
+
   /// This and `open_record` give arrays that must not outlive the dataset.
   [[nodiscard]] LazyArray open(const Variable& variable) const;
   [[nodiscard]] Array read_box(const Variable& variable, const Shape& start, const Shape& extents) const;

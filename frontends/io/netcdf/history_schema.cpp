@@ -38,6 +38,11 @@ std::vector<Definition> define_variables(const HistoryLayout& layout, const std:
   for (const HistoryField& field : layout.fields) all.push_back(define_field(field, layout, path));
   for (const auto& [name, long_name] : layout.diagnostics)
     all.push_back(define_series(name, long_name, DType::float64));
+  for (const auto& [name, long_name, axes, values] : layout.fixed) {
+    all.push_back({{.name = name, .dtype = DType::float64, .axes = axes, .shape = values.shape()},
+                   long_name,
+                   values.values<double>()});
+  }
   all.push_back(define_series(step_name, "time steps taken", DType::float64));
   return all;
 }
@@ -74,7 +79,11 @@ bool has_integer_steps(const Dataset& dataset) { return dataset.variable(step_na
 void expect_layout(const Dataset& dataset, const HistoryLayout& layout) {
   std::vector<Definition> wanted = define_variables(layout, dataset.path());
   if (has_integer_steps(dataset)) wanted.back().variable.dtype = DType::int64;
-  const std::vector<Variable>& present = dataset.variables();
+  std::vector<Variable> present = dataset.variables();
+  for (const FixedField& fixed : layout.fixed) {
+    std::erase_if(wanted, [&](const Definition& each) { return each.variable.name == fixed.name; });
+    std::erase_if(present, [&](const Variable& each) { return each.name == fixed.name && !each.has_records; });
+  }
   for (std::size_t i = 0; i < std::max(wanted.size(), present.size()); ++i) {
     const std::string has = i < present.size() ? signature(present[i]) : "nothing";
     const std::string needs = i < wanted.size() ? signature(wanted[i].variable) : "nothing";

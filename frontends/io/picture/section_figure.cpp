@@ -55,7 +55,7 @@ Interval range_over(const std::vector<Array>& arrays) {
 class View {
  public:
   View(const std::vector<Section>& sections, int side)
-      : View(extent(sections, &Section::x), extent(sections, &Section::y), side) {}
+      : View(extent(sections, &Section::x, &Series::x), extent(sections, &Section::y, &Series::y), side) {}
 
   [[nodiscard]] Box box_at(int column, int row) const {
     return {left_axis_room + column * (width_ + column_gap),
@@ -82,9 +82,15 @@ class View {
         across_(centred_on(x, width_ * per_pixel)),
         up_(centred_on(y, height_ * per_pixel)) {}
 
-  static Interval extent(const std::vector<Section>& sections, Array Section::* axis) {
+  static Interval extent(const std::vector<Section>& sections, Array Section::* axis,
+                         std::vector<double> Series::* along) {
     std::vector<Array> lines;
-    for (const Section& section : sections) lines.push_back(section.*axis);
+    const auto add = [&](const Series& series) { lines.emplace_back(Shape{std::ssize(series.*along)}, series.*along); };
+    for (const Section& section : sections) {
+      lines.push_back(section.*axis);
+      std::ranges::for_each(section.points, add);
+      std::ranges::for_each(section.outlines, add);
+    }
     return range_over(lines);
   }
 
@@ -127,6 +133,19 @@ void draw_walls(Canvas& canvas, Box box, const View& view, const Section& sectio
   }
 }
 
+void draw_annotations(Canvas& canvas, Box box, const View& view, const Section& section) {
+  for (const auto& [label, x, y] : section.outlines) {
+    std::vector<Point> outline;
+    for (std::size_t i = 0; i < x.size(); ++i) outline.push_back(view.place(box, x[i], y[i]));
+    canvas.line(outline, ink, 2);
+  }
+  for (const auto& [label, x, y] : section.landmarks) {
+    const Point place = view.place(box, x.at(0), y.at(0));
+    canvas.dot(place, ink, 3.5);
+    canvas.text({place.x + 7, place.y}, label, {.align = Align::start});
+  }
+}
+
 void draw_piercings(Canvas& canvas, Box box, const View& view, const Section& section) {
   for (std::size_t index = 0; index < section.points.size(); ++index) {
     const auto& [label, x, y] = section.points[index];
@@ -161,6 +180,7 @@ void draw_column_axes(Canvas& canvas, int column, int rows, const View& view, co
   for (int row = 0; row < rows; ++row) {
     const Box box = view.box_at(column, row);
     draw_walls(canvas, box, view, plot.sections[column]);
+    draw_annotations(canvas, box, view, plot.sections[column]);
     draw_frame(canvas, box);
     draw_bottom_marks(canvas, box, x_ticks);
     draw_left_marks(canvas, box, y_ticks);

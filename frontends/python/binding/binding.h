@@ -66,6 +66,7 @@ void bind_optimisers(nb::module_& module);
 void bind_machine(nb::module_& module);
 void bind_cases(nb::module_& module);
 void bind_experiments(nb::module_& module);
+void bind_geometry(nb::module_& module);
 
 /// Converts as the function is called, and not as it is chosen, so that a failure can say what is wrong. Such a type
 /// therefore cannot be an argument inside an optional or another container, nor choose among overloads.

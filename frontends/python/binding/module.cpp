@@ -57,4 +57,5 @@ NB_MODULE(_core, module) {
   bind_machine(module);
   bind_cases(module);
   bind_experiments(module);
+  bind_geometry(module);
 }

@@ -78,6 +78,7 @@ from ._workflows.experiment_results import (
     Uncertainties,
 )
 from ._workflows.experiments import converge, infer, preprocess, refine, simulate, validate
+from ._workflows.geometry import GeometryResult, geometry
 
 __version__ = _core.version()
 
@@ -106,6 +107,7 @@ __all__ = [
     "Error",
     "FitResult",
     "Frame",
+    "GeometryResult",
     "GradResult",
     "GradientCheck",
     "GridAxis",
@@ -166,6 +168,7 @@ __all__ = [
     "face_mean",
     "fit",
     "flux_divergence",
+    "geometry",
     "grad",
     "hessian",
     "hvp",

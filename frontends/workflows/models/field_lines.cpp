@@ -8,6 +8,7 @@
 #include "frontends/plasma/fci/configurations.h"
 #include "frontends/plasma/fci/four_field.h"
 #include "frontends/plasma/fci/two_field.h"
+#include "frontends/workflows/models/devices.h"
 #include "frontends/workflows/models/sections.h"
 
 namespace wholestep::workflows {
@@ -24,7 +25,11 @@ struct FciDomain {
   fci::Scheme scheme = fci::Scheme::corrected;
   fci::Parallel parallel = fci::Parallel::centred;
   fci::GeometryFamily family;
+  /// Those that the mesh covers.
   int field_periods = 1;
+  /// The default of geometry.open, where lines can reach the outer wall.
+  std::optional<bool> is_open;
+  std::vector<InputFile> inputs;
   /// Where the deck gives the geometry, to start messages with.
   std::string context;
 };
@@ -129,9 +134,17 @@ void read_island(const Key& table, const Cells& cells, FciDomain& domain) {
                                 {"c", field.ellipse.field_scale},
                                 {"iota_in", field.iota_inner},
                                 {"iota_out", field.iota_outer}});
+  domain.is_open = true;
   domain.family.member = [=](const NamedTensors& p) {
     return fci::island_field(cells, {reshaped(field.ellipse, p), p["iota_in"], p["iota_out"], field.resonances});
   };
+}
+
+void read_from_file(const Key& table, const Cells& cells, FciDomain& domain) {
+  const DeviceMesh mesh = read_device_mesh(table, domain.family.name);
+  std::tie(domain.field_periods, domain.is_open, domain.inputs) =
+      std::tie(mesh.field_periods, mesh.is_open, mesh.inputs);
+  domain.family.member = [cells, on_cells = mesh.on_cells](const NamedTensors&) { return on_cells(cells); };
 }
 
 struct GeometryKind {
@@ -144,7 +157,10 @@ void read_geometry(const Key& table, const Cells& cells, FciDomain& domain) {
   const std::vector<GeometryKind> kinds{{"slab", read_slab},
                                         {"shifted-torus", read_shifted_torus},
                                         {"rotating-ellipse", read_rotating_ellipse},
-                                        {"island", read_island}};
+                                        {"island", read_island},
+                                        {"geqdsk", read_from_file},
+                                        {"vmec", read_from_file},
+                                        {"coils", read_from_file}};
   // Which keys are valid depends on the kind, so this one cannot wait for the check of the whole deck.
   if (!table["kind"].given()) table["kind"].refuse("is missing; it may be " + io::listed(names_of(kinds), "or"));
   domain.family.name = table["kind"].one_of(names_of(kinds));
@@ -185,7 +201,7 @@ fci::Targets read_sheath_targets(const Key& geometry, const FciDomain& domain) {
                                 outer_row));
     }
   }
-  if (domain.family.name == "island") targets.wall = geometry["open"].defaults_to(true).boolean();
+  if (domain.is_open) targets.wall = geometry["open"].defaults_to(*domain.is_open).boolean();
   if (domain.family.name == "slab" && geometry["open"].defaults_to(false).boolean()) {
     if (targets.limiter) geometry["x_lim"].refuse("limits nothing in an open slab, where every line ends on a plate");
     targets.limiter = grid.inner_wall();
@@ -195,7 +211,9 @@ fci::Targets read_sheath_targets(const Key& geometry, const FciDomain& domain) {
 
 Model drawn_in(const FciDomain& domain, const fci::Targets& targets = {}) {
   const fci::Geometry& geometry = domain.family.chosen;
-  Model model{.make_cuts = std::bind_front(cuts_through, geometry, domain.field_periods)};
+  Model model{.make_cuts = std::bind_front(cuts_through, geometry, domain.field_periods),
+              .make_real_space = std::bind_front(real_space, geometry),
+              .inputs = domain.inputs};
   if (geometry.toroidal)
     model.make_poincare_plot = std::bind_front(poincare_plot, geometry, domain.field_periods, targets);
   return model;

@@ -3,7 +3,9 @@
 #include <wholestep/wholestep.h>
 
 #include "frontends/io/config/config.h"
+#include "frontends/io/history.h"
 #include "frontends/io/plot.h"
+#include "frontends/workflows/common/claim.h"
 
 // The models that a deck can name. A new one is a function like these, and a line of the table in model.cpp.
 
@@ -40,6 +42,10 @@ struct Model {
   /// Both are empty unless the grid follows a magnetic field. The second is also empty if that has no lines to follow.
   std::function<Cuts()> make_cuts;
   std::function<io::SectionPlot()> make_poincare_plot;
+  /// Where the cells of such a grid lie in space, and the field there, for the history.
+  std::function<std::vector<io::FixedField>()> make_real_space;
+  /// The files that its geometry comes from.
+  std::vector<InputFile> inputs;
 
   // Only written equations have the rest.
   Character character;

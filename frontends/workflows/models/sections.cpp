@@ -100,13 +100,41 @@ Cuts cuts_through(const Geometry& geometry, int field_periods) {
   return cuts;
 }
 
+std::vector<io::FixedField> real_space(const Geometry& geometry) {
+  const Grid& grid = geometry.grid;
+  const auto evaluate = [&] {
+    const plasma::fci::Vector centres = geometry.centres();
+    const plasma::fci::Metric metric = metric_at(geometry, centres);
+    const auto [across, up] = geometry.cross_section(centres);
+    const auto [wall_across, wall_up] = geometry.cross_section({grid.outer_wall(), centres[1], centres[2]});
+    return std::vector{across, up, metric.jacobian, metric.strength, wall_across, wall_up};
+  };
+  const std::vector<Tensor> values = compile(evaluate)();
+  std::vector<io::FixedField> fields{
+      {"R", geometry.toroidal ? "major radius" : "first Cartesian coordinate", {"x", "y"}},
+      {"Z", geometry.toroidal ? "height" : "second Cartesian coordinate", {"x", "y"}},
+      {"J", "Jacobian", {"x", "y"}},
+      {"B", "strength of the field", {"x", "y"}},
+      {"wall_R", "R of the outer wall", {"y"}},
+      {"wall_Z", "Z of the outer wall", {"y"}}};
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const bool is_wall = fields[i].axes.size() == 1;
+    const Shape whole{is_wall ? 1 : grid.cells[0], grid.cells[1], geometry.axisymmetric ? 1 : grid.cells[2]};
+    const Shape kept(whole.begin() + (is_wall ? 1 : 0), whole.end() - (geometry.axisymmetric ? 1 : 0));
+    if (!geometry.axisymmetric) fields[i].axes.emplace_back("z");
+    fields[i].values = reshape(broadcast_to(values[i], whole), kept).array();
+  }
+  return fields;
+}
+
 io::SectionPlot poincare_plot(const Geometry& geometry, int field_periods, const plasma::fci::Targets& targets) {
   const double longest = 2.0 * targets.max_turns;
-  io::SectionField lengths{.label = fmt::format("connection length in turns, up to {:g}", longest),
+  const char* unit = geometry.grid.length(2) < 0.75 * Grid::turn ? "wedges" : "turns";
+  io::SectionField lengths{.label = fmt::format("connection length in {}, up to {:g}", unit, longest),
                            .colour_range = io::Interval{0, longest}};
   io::SectionPlot plot = without_sections(geometry);
-  plot.title = fmt::format("Poincaré plot of {} field lines over {} turns", line_count(geometry), poincare_turns);
-  for (const double z : {0.0, Grid::turn / (4 * field_periods)}) {
+  plot.title = fmt::format("Poincaré plot of {} field lines over {} {}", line_count(geometry), poincare_turns, unit);
+  for (const double z : {0.0, geometry.grid.length(2) / (4 * field_periods)}) {
     const Geometry plane = finely_cut(geometry, z);
     plot.sections.push_back(section_at(plane, z));
     plot.sections.back().points = punctures_at(geometry, targets, z);

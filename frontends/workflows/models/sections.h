@@ -8,6 +8,9 @@ namespace wholestep::workflows {
 /// A few planes of the grid in real space, spread over the angles at which its shape differs.
 [[nodiscard]] Cuts cuts_through(const plasma::fci::Geometry& geometry, int field_periods);
 
+/// R, Z, the Jacobian J and B at the centres, and the outer wall. They lack the axis z if the planes are alike.
+[[nodiscard]] std::vector<io::FixedField> real_space(const plasma::fci::Geometry& geometry);
+
 /// Where field lines pierce two planes of a torus, and their connection lengths if any is open.
 [[nodiscard]] io::SectionPlot poincare_plot(const plasma::fci::Geometry& geometry, int field_periods,
                                             const plasma::fci::Targets& targets);

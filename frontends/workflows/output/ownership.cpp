@@ -60,7 +60,7 @@ std::vector<FileGroup> file_groups(const OutputFolder& folder, const Outputs& ou
 }
 
 std::vector<InputFile> files_to_start_from(const Setup& setup) {
-  std::vector<InputFile> files = setup.inputs;
+  std::vector<InputFile> files = joined(setup.inputs, setup.model.inputs);
   if (setup.resumes) return files;
   for (const InitialField& field : setup.fields) add_file_of(field, "the initial ", files);
   return files;

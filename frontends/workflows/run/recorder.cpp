@@ -15,6 +15,15 @@ namespace {
 
 constexpr std::string_view history_format_version = "1";
 
+/// A model keeps any name that it uses itself.
+std::vector<io::FixedField> real_space_of(const Model& model, const io::HistoryLayout& layout) {
+  if (!model.make_real_space) return {};
+  const std::vector<std::string> taken = joined(names_of(layout.fields), names_of(layout.diagnostics));
+  std::vector<io::FixedField> fixed = model.make_real_space();
+  std::erase_if(fixed, [&](const io::FixedField& each) { return std::ranges::count(taken, each.name) > 0; });
+  return fixed;
+}
+
 io::HistoryLayout layout_of(const Setup& setup) {
   const Model& model = setup.model;
   io::HistoryLayout layout;
@@ -24,6 +33,7 @@ io::HistoryLayout layout_of(const Setup& setup) {
   }
   for (const auto& [name, axes] : model.system.profiles) layout.fields.push_back({name, name, axes, setup.precision});
   for (const auto& [name, long_name] : model.diagnostics()) layout.diagnostics.push_back({name, long_name});
+  layout.fixed = real_space_of(model, layout);
   return layout;
 }
 
@@ -46,6 +56,13 @@ io::Attributes attributes_of(const Setup& setup, const Provenance& provenance) {
                             {"run", provenance.run},
                             {"deck", setup.resolved_deck}};
   if (!provenance.changes.empty()) attributes["changes"] = fmt::format("{}", fmt::join(provenance.changes, "\n"));
+  return attributes;
+}
+
+/// With these as coordinates, xarray draws any field in real space.
+io::Attributes with_coordinates(io::Attributes attributes, const io::HistoryLayout& layout) {
+  const auto has = [&](const char* name) { return std::ranges::count(layout.fixed, name, &io::FixedField::name) > 0; };
+  if (has("R") && has("Z")) attributes["coordinates"] = "R Z";
   return attributes;
 }
 
@@ -102,7 +119,8 @@ Recorder::Recorder(const Setup& setup, const OutputFolder& folder, const Probe& 
         expect_own_history(history, file, start, setup.model);
         last_frame_ = mark_in(history, step, setup.model);
       }
-      history_ = io::HistoryWriter::resume(file, layout_of(setup), attributes_of(setup, provenance_),
+      const io::HistoryLayout layout = layout_of(setup);
+      history_ = io::HistoryWriter::resume(file, layout, with_coordinates(attributes_of(setup, provenance_), layout),
                                            last_frame_ ? last_frame_->step : step);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}\nmove that file away, and --resume will begin a new history", error.what()));
@@ -113,7 +131,10 @@ Recorder::Recorder(const Setup& setup, const OutputFolder& folder, const Probe& 
   // Before a new history, so that no result is ever on the disk without the file that says whose it is.
   write_restart_file(start.snapshot);
   on_lead([&] {
-    if (!history_) history_ = io::HistoryWriter::create(file, layout_of(setup), attributes_of(setup, provenance_));
+    if (!history_) {
+      const io::HistoryLayout layout = layout_of(setup);
+      history_ = io::HistoryWriter::create(file, layout, with_coordinates(attributes_of(setup, provenance_), layout));
+    }
     if (!start.continues && !repeats) folder.remove({Output::traces});
     if (traces_ || setup.output.trace_every == 0) return;
     traces_ = io::HistoryWriter::create(folder.path(repeats ? Output::repeated_traces : Output::traces),
