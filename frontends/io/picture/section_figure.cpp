@@ -142,7 +142,7 @@ void draw_annotations(Canvas& canvas, Box box, const View& view, const Section& 
   for (const auto& [label, x, y] : section.landmarks) {
     const Point place = view.place(box, x.at(0), y.at(0));
     canvas.dot(place, ink, 3.5);
-    canvas.text({place.x + 7, place.y}, label, {.align = Align::start});
+    canvas.text({place.x + 7, place.y - 9}, label, {.align = Align::start});
   }
 }
 

@@ -1,6 +1,7 @@
 #include "frontends/plasma/fci/field_lines.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <wholestep/cached.h>
 
 #include "frontends/plasma/fci/rules.h"
 
@@ -31,15 +32,44 @@ void expect_positive_count(std::int64_t count, std::string_view what) {
   if (count < 1) throw InputError(fmt::format("field lines need at least 1 {}, but were given {}", what, count));
 }
 
+Trace to_next_planes(const Geometry& geometry, Scheme scheme, int substeps) {
+  const KeptMaps* kept = geometry.kept_maps.get();
+  if (kept && kept->traces && kept->grid == geometry.grid && kept->scheme == scheme && substeps == usual_substeps) {
+    const Shape shape(kept->traces->shape().begin() + 1, kept->traces->shape().end());
+    const auto part = [&](int i) { return reshape(slice(*kept->traces, 0, i, i + 1), shape); };
+    return {{{part(0), part(1), part(2)}, part(3)}, part(4) != 0};
+  }
+  const Tensor dz = in_both_directions(geometry.grid.spacing[2] / substeps);
+  return rules_of(scheme).trace(geometry, start_lines(geometry.centres(), dz), dz, substeps);
+}
+
 }  // namespace
+
+void keep_field_line_maps(const Geometry& geometry, Scheme scheme) {
+  const auto trace = [&] {
+    const auto [line, stopped] = to_next_planes(geometry, scheme, usual_substeps);
+    return stack({line.point[0], line.point[1], line.point[2], line.length, astype(stopped, DType::float64)});
+  };
+  const auto make = [&] {
+    validate(geometry);
+    const Tensor traces = compile(trace)();
+    return std::vector(traces.array().values<double>().begin(), traces.array().values<double>().end());
+  };
+  KeptMaps& kept = *geometry.kept_maps;
+  const Grid& grid = geometry.grid;
+  const std::string key =
+      fmt::format("maps of {} on {} from {} by {}, scheme {}", kept.key, fmt::join(grid.cells, " "),
+                  fmt::join(grid.origin, " "), fmt::join(grid.spacing, " "), static_cast<int>(scheme));
+  const Shape shape{5, 2, grid.cells[0], grid.cells[1], geometry.axisymmetric ? 1 : grid.cells[2]};
+  kept = {kept.key, grid, scheme, Array(shape, cached(key, make))};
+}
 
 BothWays<FieldLineMap> field_line_maps(const Geometry& geometry, Scheme scheme, int substeps) {
   const Label label("field-line maps");
   expect_positive_count(substeps, "substep");
   const Grid& grid = geometry.grid;
-  const Tensor dz = in_both_directions(grid.spacing[2] / substeps);
   const Vector start = geometry.centres();
-  const auto [line, stopped] = rules_of(scheme).trace(geometry, start_lines(start, dz), dz, substeps);
+  const auto [line, stopped] = to_next_planes(geometry, scheme, substeps);
   const auto& [x, y, z] = line.point;
   // With axisymmetry, the lines of one plane stand for those of all.
   const Tensor z_of_each_plane = grid.centres()[2] + (z - start[2]);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "frontends/plasma/fci/geometry.h"
 #include "frontends/plasma/fci/scheme.h"
@@ -24,8 +25,23 @@ struct FieldLineMap {
   Tensor hits_wall;
 };
 
+inline constexpr int usual_substeps = 8;
+
 [[nodiscard]] BothWays<FieldLineMap> field_line_maps(const Geometry& geometry, Scheme scheme = Scheme::corrected,
-                                                     int substeps = 8);
+                                                     int substeps = usual_substeps);
+
+struct KeptMaps {
+  /// Spells out all that the embedding and the field depend on.
+  std::string key;
+  Grid grid;
+  Scheme scheme = Scheme::corrected;
+  /// x, y, z, the length and whether it stopped, for the lines both ways from each centre.
+  std::optional<Tensor> traces;
+};
+
+/// Fills the geometry's `kept_maps` from the cache, tracing them first if no earlier process has, so that
+/// `field_line_maps` need not. Call it outside compiled code.
+void keep_field_line_maps(const Geometry& geometry, Scheme scheme = Scheme::corrected);
 
 /// How far the line through each centre runs before it reaches the outer wall. It slides along the inner one.
 struct Connection {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "frontends/plasma/fci/grid.h"
@@ -20,6 +21,8 @@ struct FluxDensity {
   Tensor z;
 };
 
+struct KeptMaps;
+
 /// A grid, where it lies in space, and the field there. Both functions act point by point, and are periodic in y and z
 /// up to a rigid motion. Everything that is made from a geometry is differentiable by the tensors that they capture.
 struct Geometry {
@@ -31,6 +34,8 @@ struct Geometry {
   bool axisymmetric = false;
   /// Whether z is the angle about the third Cartesian axis.
   bool toroidal = true;
+  /// Only for one with no parameters. See `keep_field_line_maps`.
+  std::shared_ptr<KeptMaps> kept_maps;
 
   /// The grid's, but of one plane only if that is enough.
   [[nodiscard]] Vector centres() const;

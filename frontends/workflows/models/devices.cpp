@@ -6,6 +6,7 @@
 #include "frontends/io/file.h"
 #include "frontends/io/magnetic/device_file.h"
 #include "frontends/plasma/fci/devices/meshes.h"
+#include "frontends/plasma/fci/field_lines.h"
 #include "frontends/workflows/common/storage.h"
 
 namespace wholestep::workflows {
@@ -134,10 +135,16 @@ DeviceMesh read_device_mesh(const Key& table, const std::string& kind) {
   }
   const fci::MeshUnits units{table["length_unit"].defaults_to(1.0).positive_real(),
                              table["field_unit"].defaults_to(mesh.axis_field).positive_real()};
-  DeviceMesh result{
-      .on_cells = [=](const fci::Grid::Cells& cells) { return tabulated_geometry(mesh, cells, units, wedge); },
-      .field_periods = std::max(mesh.periods / wedge, 1),
-      .inputs = {{request.file, "the geometry"}}};
+  const auto maps = std::make_shared<fci::KeptMaps>();
+  maps->key = fmt::format("{} in {} and {}", request.key(), units.length, units.field);
+  const auto on_cells = [=](const fci::Grid::Cells& cells) {
+    fci::Geometry geometry = tabulated_geometry(mesh, cells, units, wedge);
+    geometry.kept_maps = maps;
+    return geometry;
+  };
+  DeviceMesh result{.on_cells = on_cells,
+                    .field_periods = std::max(mesh.periods / wedge, 1),
+                    .inputs = {{request.file, "the geometry"}}};
   if (request.smoothing || kind == "coils") result.is_open = request.smoothing.has_value();
   if (request.surfaces) result.inputs.push_back({*request.surfaces, "the geometry's surfaces"});
   return result;

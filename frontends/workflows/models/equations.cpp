@@ -285,7 +285,10 @@ Model read_equations(Config& deck, const std::vector<std::string>& field_order) 
   model.notes = written.notes;
   model.character = {true, written.may_stiffen, written.is_limited};
   model.is_periodic = reader->problem().periodic_axes() == outline.terms->all_axes();
-  model.check = written.check;
+  model.check = [of_geometry = model.check, of_equations = written.check] {
+    of_geometry();
+    of_equations();
+  };
   model.complex_fields = {complex_fields.begin(), complex_fields.end()};
   return model;
 }

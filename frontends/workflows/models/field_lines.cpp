@@ -214,8 +214,17 @@ Model drawn_in(const FciDomain& domain, const fci::Targets& targets = {}) {
   Model model{.make_cuts = std::bind_front(cuts_through, geometry, domain.field_periods),
               .make_real_space = std::bind_front(real_space, geometry),
               .inputs = domain.inputs};
+  // A model without a sheath still shows which lines are open.
+  fci::Targets shown = targets;
+  shown.wall = targets.wall || domain.is_open.value_or(false);
   if (geometry.toroidal)
-    model.make_poincare_plot = std::bind_front(poincare_plot, geometry, domain.field_periods, targets);
+    model.make_poincare_plot = std::bind_front(poincare_plot, geometry, domain.field_periods, shown);
+  // Ranks trace only their own parts, since the whole maps might not fit on one.
+  if (geometry.kept_maps && domain.parallel == fci::Parallel::traced && ranks::count() == 1) {
+    model.check = [domain] {
+      in_context(domain.context, [&] { keep_field_line_maps(domain.family.chosen, domain.scheme); });
+    };
+  }
   return model;
 }
 

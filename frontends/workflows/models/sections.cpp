@@ -75,9 +75,13 @@ Geometry finely_cut(Geometry geometry, double z) {
 
 /// In turns, from end to end. A line that meets the limiter has its other end there one turn later.
 Array connection_turns(const Geometry& plane, const plasma::fci::Targets& targets) {
-  const auto trace = [&] {
+  const auto turns_to_wall = [&]() -> Tensor {
+    if (!targets.wall) return 2.0 * targets.max_turns;
     const auto [forward, backward] = plasma::fci::connection_lengths(plane, targets.max_turns);
-    const Tensor to_wall = broadcast_to(forward.turns + backward.turns, plane.grid.shape());
+    return forward.turns + backward.turns;
+  };
+  const auto trace = [&] {
+    const Tensor to_wall = broadcast_to(turns_to_wall(), plane.grid.shape());
     const Tensor turns =
         targets.limiter ? where(plane.grid.centres()[0] > *targets.limiter, minimum(to_wall, 1), to_wall) : to_wall;
     return reshape(turns, {connection_cells[0], connection_cells[1]});
@@ -102,14 +106,23 @@ Cuts cuts_through(const Geometry& geometry, int field_periods) {
 
 std::vector<io::FixedField> real_space(const Geometry& geometry) {
   const Grid& grid = geometry.grid;
-  const auto evaluate = [&] {
+  const auto on_cells = [&](const Tensor& values, std::int64_t rows) {
+    const Shape whole{rows, grid.cells[1], geometry.axisymmetric ? 1 : grid.cells[2]};
+    Shape kept = whole;
+    std::erase(kept, 1);
+    return reshape(broadcast_to(values, whole), kept);
+  };
+  const std::vector<Tensor> values = compile([&] {
     const plasma::fci::Vector centres = geometry.centres();
     const plasma::fci::Metric metric = metric_at(geometry, centres);
     const auto [across, up] = geometry.cross_section(centres);
-    const auto [wall_across, wall_up] = geometry.cross_section({grid.outer_wall(), centres[1], centres[2]});
-    return std::vector{across, up, metric.jacobian, metric.strength, wall_across, wall_up};
-  };
-  const std::vector<Tensor> values = compile(evaluate)();
+    std::vector<Tensor> all;
+    for (const Tensor& each : {across, up, metric.jacobian, metric.strength})
+      all.push_back(on_cells(each, grid.cells[0]));
+    for (const Tensor& each : geometry.cross_section({grid.outer_wall(), centres[1], centres[2]}))
+      all.push_back(on_cells(each, 1));
+    return all;
+  })();
   std::vector<io::FixedField> fields{
       {"R", geometry.toroidal ? "major radius" : "first Cartesian coordinate", {"x", "y"}},
       {"Z", geometry.toroidal ? "height" : "second Cartesian coordinate", {"x", "y"}},
@@ -118,11 +131,8 @@ std::vector<io::FixedField> real_space(const Geometry& geometry) {
       {"wall_R", "R of the outer wall", {"y"}},
       {"wall_Z", "Z of the outer wall", {"y"}}};
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    const bool is_wall = fields[i].axes.size() == 1;
-    const Shape whole{is_wall ? 1 : grid.cells[0], grid.cells[1], geometry.axisymmetric ? 1 : grid.cells[2]};
-    const Shape kept(whole.begin() + (is_wall ? 1 : 0), whole.end() - (geometry.axisymmetric ? 1 : 0));
     if (!geometry.axisymmetric) fields[i].axes.emplace_back("z");
-    fields[i].values = reshape(broadcast_to(values[i], whole), kept).array();
+    fields[i].values = values[i].array();
   }
   return fields;
 }
@@ -139,6 +149,7 @@ io::SectionPlot poincare_plot(const Geometry& geometry, int field_periods, const
     plot.sections.push_back(section_at(plane, z));
     plot.sections.back().points = punctures_at(geometry, targets, z);
     lengths.values.push_back(connection_turns(plane, targets));
+    if (geometry.axisymmetric && targets.wall) break;
   }
   const auto has_open_line = [&](const Array& turns) { return std::ranges::min(turns.values<double>()) < longest; };
   if (std::ranges::any_of(lengths.values, has_open_line)) plot.fields = {lengths};

@@ -32,3 +32,5 @@ wholestep_test(machines KEEP_KERNELS LIBRARIES wholestep_test_command SOURCES
 wholestep_test(diffraction KEEP_KERNELS LIBRARIES wholestep_test_command SOURCES
   diffraction/inputs_test.cpp diffraction/preprocess_test.cpp diffraction/ranks_test.cpp diffraction/refine_test.cpp
   diffraction/released_test.cpp diffraction/simulate_test.cpp)
+wholestep_test(geometry KEEP_KERNELS LIBRARIES wholestep_test_command SOURCES
+  geometry/commands_test.cpp geometry/files_test.cpp geometry/known_devices.cpp geometry/order_test.cpp)

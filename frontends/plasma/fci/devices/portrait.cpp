@@ -18,17 +18,46 @@ Places outline_of(const Rectangle& grid) {
   return {grid.lower, {grid.upper.real(), grid.lower.imag()}, grid.upper, {grid.lower.real(), grid.upper.imag()}};
 }
 
+/// One poloidal turn of a line in a tokamak, after which it repeats itself.
+struct Circuit {
+  /// Short, since a line that strays from its surface near the separatrix soon has another q.
+  static constexpr std::int64_t steps_in_turn = 1024;
+
+  Places places;
+  /// Positive if anticlockwise.
+  double iota = 0;
+};
+
+Circuit circuit_from(const CylindricalField& field, Place axis, Place start) {
+  constexpr std::int64_t largest_q = 1000;
+  Circuit circuit{{start}};
+  double angle = 0;
+  double last = 0;
+  while (std::abs(angle) < Grid::turn && circuit.places.size() < largest_q * Circuit::steps_in_turn) {
+    const Place from = circuit.places.back();
+    circuit.places.push_back(track_line(field, from, Grid::turn / Circuit::steps_in_turn, 1).places.back());
+    last = std::arg((circuit.places.back() - axis) / (from - axis));
+    angle += last;
+  }
+  const double excess = std::max(std::abs(angle) - Grid::turn, 0.0);
+  const double steps = circuit.places.size() - 1 - (excess > 0 ? excess / std::abs(last) : 0);
+  circuit.iota = (angle - std::copysign(excess, angle)) / Grid::turn * Circuit::steps_in_turn / steps;
+  return circuit;
+}
+
 void add_closed_lines(Portrait& portrait, const Tokamak& tokamak, const CylindricalField& field) {
   constexpr int surfaces = 40;
-  constexpr std::int64_t steps_in_turn = 96;
-  constexpr std::int64_t turns = 200;
-  const double dphi = Grid::turn / steps_in_turn;
+  constexpr int turns_shown = 300;
   for (int surface = 1; surface < surfaces; ++surface) {
     const double flux = 1.0 * surface / surfaces;
     const Place start = tokamak.on_surface(flux, 1);
-    const Places line = track_line(field, start, dphi, turns * steps_in_turn).places;
-    portrait.closed.push_back({start.real(), flux, winding_rate(line, {tokamak.axis()}, dphi)});
-    if (surface % 3 == 0) portrait.planes.front().punctures.push_back(every(steps_in_turn, line));
+    const auto [places, iota] = circuit_from(field, tokamak.axis(), start);
+    portrait.closed.push_back({start.real(), flux, iota});
+    if (surface % 3 != 0) continue;
+    Places& punctures = portrait.planes.front().punctures.emplace_back();
+    for (int turn = 0; turn < turns_shown; ++turn) {
+      punctures.push_back(places[std::llround(std::fmod(turn * std::abs(iota), 1) * (places.size() - 1))]);
+    }
   }
 }
 

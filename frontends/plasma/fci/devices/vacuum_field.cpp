@@ -86,24 +86,30 @@ double least_distance(const Coils& coils, const Places& axis, double dphi) {
   return std::sqrt(least);
 }
 
-/// A square that travels with the axis, and reaches past the nearest coil.
+/// A table over a square that travels with the axis, and reaches past the nearest coil. Few lines go further, so the
+/// coils themselves serve there, until a line is twice as far out and counts as lost.
 CylindricalField tabulated_near(const Coils& coils, const Places& axis, double dphi) {
   constexpr std::int64_t side = 48;
   const double reach = 1.5 * least_distance(coils, axis, dphi);
-  FieldGrid samples{coils.periods, std::ssize(axis), {-Place(reach, reach), Place(reach, reach), side, side}};
+  const Rectangle square{-Place(reach, reach), Place(reach, reach), side, side};
+  FieldGrid samples{coils.periods, std::ssize(axis), square};
   std::array<std::vector<double>, 2> path;
   for (std::size_t plane = 0; plane < axis.size(); ++plane) {
     path[0].push_back(axis[plane].real());
     path[1].push_back(axis[plane].imag());
     for (std::int64_t node = 0; node < side * side; ++node) {
-      const Cylindrical b = biot_savart(coils, axis[plane] + samples.grid.node(node % side, node / side), plane * dphi);
+      const Cylindrical b = biot_savart(coils, axis[plane] + square.node(node % side, node / side), plane * dphi);
       const std::array parts{b.poloidal.real(), b.toroidal, b.poloidal.imag()};
       for (int i = 0; i < 3; ++i) samples.components[i].push_back(std::isfinite(parts[i]) ? parts[i] : 0);
     }
   }
   const Spline::Axes planes{Spline::Axis::around(Grid::turn / coils.periods, samples.planes)};
-  return [field = vacuum_field(samples).field, radius = Spline(planes, path[0]), height = Spline(planes, path[1])](
-             Place at, double phi) { return field(at - Place(radius.at({phi}), height.at({phi})), phi); };
+  return [=, table = vacuum_field(samples).field, radius = Spline(planes, path[0]), height = Spline(planes, path[1])](
+             Place at, double phi) {
+    const Place offset = at - Place(radius.at({phi}), height.at({phi}));
+    const bool is_beyond_table = !square.contains(offset) && std::abs(offset) < 2 * reach && at.real() > 0;
+    return is_beyond_table ? biot_savart(coils, at, phi) : table(offset, phi);
+  };
 }
 
 bool has_symmetry(const Coils& coils, Place at) {
