@@ -69,7 +69,7 @@ double epsilon_of(DType dtype) {
 
 Tensor as(const Operand& x, DType dtype) {
   const bool narrows = has_no_precision(x) && x.tensor.dtype() == DType::int64 && dtype == DType::int32;
-  const Tensor source = narrows ? fitting_int32(x) : x.tensor;
+  Tensor source = narrows ? fitting_int32(x) : x.tensor;
   if (x.literal) return literal(source.array(), dtype);
   if (source.dtype() == dtype) return source;
   const Tensor converted = apply(ir::Op::convert, {source}, ir::Target{{dtype, {}}}, x.where);

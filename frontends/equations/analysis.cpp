@@ -226,7 +226,7 @@ int reach_of(const Problem& problem, const std::vector<Term>& terms, int per_ope
   };
   int most = 0;
   for (const Term term : terms) most = std::max(most, operators(term));
-  return std::min<std::int64_t>(most * per_operator, std::ranges::max(problem.axes, {}, &Axis::size).size);
+  return std::min(std::int64_t{most} * per_operator, std::ranges::max(problem.axes, {}, &Axis::size).size);
 }
 
 }  // namespace wholestep::equations

@@ -163,7 +163,7 @@ GeometryCoefficients fold(const Problem& problem, const FieldLines& lines, const
 
 std::shared_ptr<const Space> FieldLineSpace::reshaped(const NamedTensors& parameters,
                                                       const std::shared_ptr<const Problem>& problem) const {
-  const GeometryCoefficients coefficients = fold(*problem, lines_, lines_.family.member(parameters), precision());
+  GeometryCoefficients coefficients = fold(*problem, lines_, lines_.family.member(parameters), precision());
   const auto other = std::make_shared<FieldLineSpace>(problem, precision(), lines_, [=] { return coefficients; });
   other->cycles_ = cycles_;
   return other;

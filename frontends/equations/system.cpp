@@ -275,8 +275,7 @@ WrittenSystem system_of(Problem written, SpaceKind kind, const FieldLines& lines
     if (kind == SpaceKind::grid) space = std::make_shared<GridSpace>(problem, run.precision);
     if (kind == SpaceKind::field_lines) {
       validate(lines.family.chosen, run.options);
-      const auto folded =
-          compile([&] { return fold(*problem, lines, lines.family.chosen, run.precision); }, run.options)();
+      auto folded = compile([&] { return fold(*problem, lines, lines.family.chosen, run.precision); }, run.options)();
       space = std::make_shared<FieldLineSpace>(problem, run.precision, lines, [=] { return folded; });
     }
     try_constraints(*space, system, run);

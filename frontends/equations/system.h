@@ -21,6 +21,6 @@ struct WrittenSystem {
 
 /// The lines are for that kind of space alone. A constraint that cannot be solved is an InputError, now or when the
 /// equations are made for a run.
-[[nodiscard]] WrittenSystem system_of(Problem problem, SpaceKind space, const FieldLines& lines = {});
+[[nodiscard]] WrittenSystem system_of(Problem written, SpaceKind kind, const FieldLines& lines = {});
 
 }  // namespace wholestep::equations

@@ -139,13 +139,13 @@ class Attempts {
 
 }  // namespace
 
-ImplicitStep<Leaves> begin_implicit(const Rate& given, const Leaves& state, const Operand& time,
+ImplicitStep<Leaves> begin_implicit(const Rate& rate, const Leaves& state, const Operand& time,
                                     const AdaptiveOptions& options) {
   const CallSite site(time.where);
-  const Rate rate = with_fitted_rates(given, esdirk);
+  const Rate fitted = with_fitted_rates(rate, esdirk);
   const Tensor start = as_time(time, esdirk);
   const Tensor none = literal(0, DType::int64);
-  return {state, start, first_length(rate, state, rate(state, start), start, options), none, none};
+  return {state, start, first_length(fitted, state, fitted(state, start), start, options), none, none};
 }
 
 ImplicitStep<Leaves> advance_implicit(const Rate& rate, const ImplicitStep<Leaves>& step, const Operand& until,

@@ -123,13 +123,13 @@ Leaves add_rate(const Leaves& state, double fraction, const Operand& dt, const L
   return next;
 }
 
-Leaves begin_adaptive(const Rate& given, const Leaves& state, const Operand& time, const AdaptiveOptions& options) {
+Leaves begin_adaptive(const Rate& rate, const Leaves& state, const Operand& time, const AdaptiveOptions& options) {
   const CallSite site(time.where);
-  const Rate rate = with_fitted_rates(given, dormand_prince);
+  const Rate fitted = with_fitted_rates(rate, dormand_prince);
   const Tensor start = as_time(time, dormand_prince);
-  const Leaves slope = rate(state, start);
+  const Leaves slope = fitted(state, start);
   const Tensor none = literal(0, DType::int64);
-  const AdaptiveClock clock{start, literal(0, DType::float64), first_length(rate, state, slope, start, options), none,
+  const AdaptiveClock clock{start, literal(0, DType::float64), first_length(fitted, state, slope, start, options), none,
                             none};
   return flatten(Step{clock, state, state, state, slope, slope});
 }

@@ -90,12 +90,12 @@ Scope::Scope(Config& deck, const equations::Problem& problem, SpaceKind space, s
       space_(space),
       complex_fields_(std::move(complex_fields)) {}
 
-void Scope::declare(const Key& key, Meaning meaning) {
+void Scope::declare(const Key& key, const Meaning& meaning) {
   const std::string& name = key.path().back();
   if (!is_a_name(name)) key.refuse("must be named by a letter from a to z, and then letters, digits or _");
   if (name == "t" || name == "time" || name == "pi" || std::ranges::count(axes_, name) > 0)
     key.refuse(fmt::format("needs another name, since {} is {}", name, name == "pi" ? "a constant" : "a coordinate"));
-  const auto [entry, is_new] = meanings_.try_emplace(name, std::move(meaning));
+  const auto [entry, is_new] = meanings_.try_emplace(name, meaning);
   if (!is_new) key.refuse(fmt::format("has the same name as {}", to_toml(entry->second.key.path())));
 }
 

@@ -48,7 +48,7 @@ class Scope {
     std::optional<int> axis;
   };
 
-  void declare(const Key& key, Meaning meaning);
+  void declare(const Key& key, const Meaning& meaning);
   Complex named(const std::string& name, const equations::Place& place);
   Complex defined(const std::string& name, const equations::Place& place);
   std::optional<Complex> built_in(const std::string& name, const equations::Place& place);

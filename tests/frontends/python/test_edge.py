@@ -1,5 +1,7 @@
 """Flows through faces on field lines, sheaths, and the model of edge turbulence that is written with them."""
 
+import tomllib
+
 import numpy as np
 import pytest
 import wholestep as ws
@@ -60,6 +62,13 @@ def test_the_edge_model_balances_its_particles_and_its_heat():
     }
     for name, gain in gains.items():
         assert float(traces[name][-1] - traces[name][0]) == pytest.approx(float(gain.integrate("time")), rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["edge_tokamak", "edge_stellarator"])
+def test_the_decks_for_devices_have_the_same_model(name):
+    usual, other = (tomllib.loads((EXAMPLES / f"{stem}.toml").read_text()) for stem in ("edge", name))
+    for table in ("solve", "define", "equations", "boundaries", "diagnostics"):
+        assert other[table] == usual[table]
 
 
 def leading_branch(equations, **tables):

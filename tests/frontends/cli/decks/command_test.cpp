@@ -100,6 +100,11 @@ TEST_CASE("the example decks pass inspection") {
   for (const auto& entry : std::filesystem::directory_iterator(WHOLESTEP_EXAMPLES)) {
     if (entry.path().extension() != ".toml") continue;
     const Outcome outcome = Workspace().command({"inspect", entry.path(), "--quiet"});
+    // These need an equilibrium of the user's.
+    if (entry.path().stem().string().starts_with("edge_")) {
+      check_refusal(outcome, {"geometry.file"});
+      continue;
+    }
     CHECK(outcome.status == 0);
     CHECK_MESSAGE(outcome.err.empty(), outcome.err);
     ++decks;
