@@ -33,7 +33,7 @@ endfunction()
 wholestep_shared_library(exported wholestep-exported exported runtime ir)
 wholestep_shared_library(wholestep wholestep api passes codegen cuda llvm world exported runtime ir)
 
-wholestep_shared_library(workflows wholestep-workflows workflows crystal_io cif_lexer config io equations bloch fci plasma
+wholestep_shared_library(workflows wholestep-workflows workflows crystal_io cif_lexer config io equations bloch fci plasma sol
   OVER wholestep_shared_wholestep)
 
 # Headers outside the include folders are named from the project's root, so they keep those paths under one of their own.

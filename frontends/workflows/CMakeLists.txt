@@ -4,6 +4,10 @@ find_path(WHOLESTEP_SPECTRA Spectra/GenEigsSolver.h HINTS ${WHOLESTEP_BUNDLE}/in
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 wholestep_library(workflows
+  backends/backends.cpp backends/detachment.cpp backends/fci_differentiable.cpp backends/hasegawa_wakatani.cpp
+  backends/numpy_random.cpp backends/rerun.cpp backends/stellarator.cpp backends/torus.cpp backends/translation.cpp
+  backends/tubes.cpp backends/writer.cpp
+  models/scrape_off_layer.cpp
   case/initial_field.cpp case/load.cpp case/method.cpp case/setup.cpp case/survey.cpp
   common/claim.cpp common/placement.cpp common/ranks.cpp common/reporter.cpp common/storage.cpp common/text.cpp
   diffraction/checkpoint.cpp diffraction/converge.cpp diffraction/figures.cpp diffraction/infer.cpp diffraction/job.cpp
@@ -29,4 +33,5 @@ target_include_directories(wholestep_workflows SYSTEM PRIVATE ${WHOLESTEP_SPECTR
 target_include_directories(wholestep_workflows PUBLIC include ${PROJECT_SOURCE_DIR})
 target_link_libraries(wholestep_workflows
   PUBLIC wholestep::wholestep wholestep::config wholestep::crystal_io wholestep::fci wholestep::plasma
+  PRIVATE wholestep::sol
   PRIVATE wholestep::equations Eigen3::Eigen nlohmann_json::nlohmann_json PkgConfig::xxhash ${CMAKE_DL_LIBS})

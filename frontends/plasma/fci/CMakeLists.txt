@@ -1,5 +1,6 @@
 wholestep_library(fci
   configurations.cpp corrected.cpp drbx.cpp family.cpp field_lines.cpp four_field.cpp geometry.cpp grid.cpp interpolation.cpp
+  electromagnetic.cpp
   laplacian.cpp operators.cpp parallel.cpp tracing.cpp two_field.cpp)
 target_include_directories(wholestep_fci INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wholestep_fci PUBLIC wholestep::wholestep)

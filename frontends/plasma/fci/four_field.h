@@ -92,9 +92,10 @@ struct FourField {
   /// An estimate of the largest stable step about this state.
   [[nodiscard]] Tensor stable_step(const State& state, const Coefficients& coefficients,
                                    const Parameters& parameters) const;
+  /// Those of `system`, in one geometry.
+  [[nodiscard]] Equations equations(const Coefficients& coefficients) const;
 
  private:
-  [[nodiscard]] Equations equations(const Coefficients& coefficients) const;
   [[nodiscard]] Tensor after_sheath(const Tensor& density, const Coefficients& coefficients,
                                     const Parameters& parameters, const Tensor& dt) const;
   [[nodiscard]] Tensor time_scale(const Fields& fields, const Tensor& phi, const Coefficients& coefficients,

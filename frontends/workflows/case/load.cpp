@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "frontends/io/spelling.h"
+#include "frontends/workflows/backends/backends.h"
 #include "frontends/workflows/case/setup.h"
 #include "frontends/workflows/common/storage.h"
 #include "frontends/workflows/drbx/drbx.h"
@@ -143,9 +144,13 @@ void read_shared_keys(Config& deck, Setup& setup) {
   setup.output.restart_seconds = output["restart_seconds"].defaults_to(5.0).positive_real();
 }
 
+drbx::TranslatedCase translated(Config& deck) {
+  return backends::is_in_format(deck) ? backends::translate(deck) : drbx::translate(deck);
+}
+
 Setup read_setup(Config& deck, const Supplied& supplied) {
-  const bool is_drbxs = !supplied.system && drbx::is_in_format(deck);
-  auto [setup, check] = is_drbxs ? drbx::translate(deck) : drbx::TranslatedCase{read_own_format(deck, supplied)};
+  const bool is_drbxs = !supplied.system && (drbx::is_in_format(deck) || backends::is_in_format(deck));
+  auto [setup, check] = is_drbxs ? translated(deck) : drbx::TranslatedCase{read_own_format(deck, supplied)};
   expect_supplied_fields_used(supplied.fields, setup);
   // An adaptive one has tolerances that its name does not show.
   const std::optional<Integrator>& given = supplied.integrator;
@@ -165,7 +170,7 @@ Setup read_setup(Config& deck, const Supplied& supplied) {
   setup.deck_name = file.value_or("the deck");
   if (file) setup.inputs.push_back({*file, "the deck"});
   if (setup.name().empty()) setup.output.case_name = file.value_or("case").stem();
-  setup.mesh_context = supplied.system ? "the domain" : deck["mesh"].context();
+  if (setup.mesh_context.empty()) setup.mesh_context = supplied.system ? "the domain" : deck["mesh"].context();
   setup.resolved_deck = deck.resolved();
   expect_to_fit_in_memory(setup, setup.estimated_bytes() / ranks::count());
   const Stopwatch stopwatch;
@@ -187,6 +192,7 @@ Case load(Config deck, const Supplied& supplied) {
 }
 
 Case at_steady_state(const Case& subject) {
+  if (subject.setup().model.steps_are_steady) return subject;
   workflows::Setup setup = workflows::without_steps(subject.setup());
   setup.seeks_steady_state = true;
   setup.solver[workflows::goal_key] = "a steady state";

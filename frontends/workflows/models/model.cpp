@@ -23,6 +23,9 @@ Model read_model(Config& deck) {
   const std::vector<ModelKind> kinds{{"hasegawa-wakatani", read_hasegawa_wakatani},
                                      {"two-field", read_two_field},
                                      {"four-field", read_four_field},
+                                     {"flux-tube", read_flux_tube},
+                                     {"recycling", read_recycling},
+                                     {"detachment", read_detachment},
                                      {"equations", [](Config& text) { return read_equations(text); }}};
 
   // Which keys are valid depends on the kind, so this one cannot wait for the check of the whole deck.
@@ -31,9 +34,9 @@ Model read_model(Config& deck) {
     if (const std::string slip = deck.misspelling_of("model.kind"); !slip.empty()) {
       throw InputError(slip + " is unknown; did you mean 'model.kind'?");
     }
-    kind.refuse(
-        fmt::format("is missing; a deck names its model, which may be {}, or lists model.components as DRBX's do",
-                    io::listed(names_of(kinds), "or")));
+    kind.refuse(fmt::format(
+        "is missing; a deck names its model, which may be {}, or has model.components or model.backend as DRBX's do",
+        io::listed(names_of(kinds), "or")));
   }
   return std::ranges::find(kinds, kind.one_of(names_of(kinds)), &ModelKind::name)->read(deck);
 }
@@ -49,7 +52,10 @@ SolveOptions read_solver(const Key& table, double usual_tolerance) {
   return options;
 }
 
-std::string key_of(const Parameter& parameter) { return table_of(parameter) + "." + parameter.name; }
+std::string Model::key_of(const Parameter& parameter) const {
+  const auto own = parameter_keys.find(parameter.name);
+  return own != parameter_keys.end() ? to_toml(own->second) : table_of(parameter) + "." + parameter.name;
+}
 
 std::vector<double> read_parameters(Config& deck, const std::vector<Parameter>& parameters) {
   const auto place = [&](const Parameter& parameter) { return deck[table_of(parameter)][parameter.name]; };

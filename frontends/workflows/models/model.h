@@ -40,6 +40,10 @@ struct Model {
   /// Both are empty unless the grid follows a magnetic field. The second is also empty if that has no lines to follow.
   std::function<Cuts()> make_cuts;
   std::function<io::SectionPlot()> make_poincare_plot;
+  /// By the system's names, for a deck that has keys of its own for them.
+  std::map<std::string, Path> parameter_keys;
+  /// Whether each step finds a steady state, so that Newton's method has nothing to add.
+  bool steps_are_steady = false;
 
   // Only written equations have the rest.
   Character character;
@@ -59,6 +63,8 @@ struct Model {
   [[nodiscard]] Shape shape() const { return system.domain.shape(); }
   [[nodiscard]] std::vector<Quantity> diagnostics() const { return all_diagnostics(system, integrator); }
   [[nodiscard]] std::vector<std::string> state_names() const { return wholestep::state_names(system, integrator); }
+  /// Such as "parameters.alpha" or "geometry.R0".
+  [[nodiscard]] std::string key_of(const Parameter& parameter) const;
 };
 
 /// Reads `model.kind`, and through one of the following the keys that fix that model's equations and mesh.
@@ -66,6 +72,9 @@ struct Model {
 [[nodiscard]] Model read_hasegawa_wakatani(Config& deck);
 [[nodiscard]] Model read_two_field(Config& deck);
 [[nodiscard]] Model read_four_field(Config& deck);
+[[nodiscard]] Model read_flux_tube(Config& deck);
+[[nodiscard]] Model read_recycling(Config& deck);
+[[nodiscard]] Model read_detachment(Config& deck);
 /// The fields are in this order if it is given, and otherwise in that of the alphabet.
 [[nodiscard]] Model read_equations(Config& deck, const std::vector<std::string>& field_order = {});
 /// For those: reads the mesh and the geometry, and gives a model that has only its pictures.
@@ -74,8 +83,6 @@ struct Model {
 /// The table [solver], of a model whose solves iterate.
 [[nodiscard]] SolveOptions read_solver(const Key& table, double usual_tolerance = 1e-10);
 
-/// Such as "parameters.alpha" or "geometry.R0".
-[[nodiscard]] std::string key_of(const Parameter& parameter);
 [[nodiscard]] std::vector<double> read_parameters(Config& deck, const std::vector<Parameter>& parameters);
 
 /// For expressions: the domain's, and t = 0.

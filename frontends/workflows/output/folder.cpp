@@ -112,6 +112,7 @@ Paths OutputPaths::existing(const Outputs& outputs) const {
 }
 
 Output OutputPaths::witness_of(Output output) const {
+  if (output == Output::arrays && has_plain_arrays) return latest_restart();
   const Output witness = kind_of(output).witness;
   if (witness == output) return witness;
   // A run may have been asked for no summary.

@@ -83,6 +83,8 @@ struct OutputPaths {
   Relocations elsewhere;
   /// Several checks ask about the same restart file, which is costly to verify.
   std::shared_ptr<RestartCache> restarts;
+  /// Whether the file of arrays holds nothing else, so that the restart file has to say whose it is.
+  bool has_plain_arrays = false;
 
   [[nodiscard]] std::filesystem::path path(Output output) const;
   [[nodiscard]] std::filesystem::path path_in_folder(Output output) const;

@@ -16,7 +16,7 @@ Settings physics_of(const Setup& setup) {
   Settings settings = setup.solver;
   settings[setup.time_settings.dt] = to_toml(setup.dt);
   for (std::size_t i = 0; i < setup.parameters.size(); ++i) {
-    settings[key_of(setup.model.system.parameters[i])] = to_toml(setup.parameters[i]);
+    settings[setup.model.key_of(setup.model.system.parameters[i])] = to_toml(setup.parameters[i]);
   }
   return settings;
 }

@@ -259,7 +259,8 @@ class Run {
       return {reporter_.result({}, costs()), frame_of(now_.step, seen), where + earlier_results_kept};
     recorder_->save_restart(now_);
     remove_results();
-    if (setup_.output.includes(Output::arrays)) reporter_.note("writing the frames so far");
+    if (setup_.output.includes(Output::arrays) && !setup_.output.has_plain_arrays)
+      reporter_.note("writing the frames so far");
     RunResult result = conclude("interrupted", now_.step, seen);
     result.interruption = where + "add --resume to continue";
     return result;

@@ -41,10 +41,11 @@ Tensors unpack_items(const Tensor& packed, const std::vector<Item>& items) {
 Input input_for(const Setup& setup, std::size_t index) {
   const NamedNumber& number = setup.numbers[index];
   const std::vector<Parameter>& parameters = setup.model.system.parameters;
-  const auto parameter = std::ranges::find(parameters, to_toml(number.key), key_of);
+  const auto parameter = std::ranges::find(parameters, to_toml(number.key),
+                                           [&](const Parameter& each) { return setup.model.key_of(each); });
   if (parameter != parameters.end()) {
-    return {
-        parameter->name, Input::Kind::parameter, static_cast<std::size_t>(parameter - parameters.begin()), {}, number};
+    const auto place = static_cast<std::size_t>(parameter - parameters.begin());
+    return {number.key.back(), Input::Kind::parameter, place, {}, number};
   }
   return {"", number.key == setup.dt_key ? Input::Kind::time_step : Input::Kind::number, index, {}, number};
 }
