@@ -96,6 +96,7 @@ wholestep_test(solver KEEP_KERNELS LIBRARIES wholestep_test_numbers wholestep::b
 add_subdirectory(frontends/bloch)
 add_subdirectory(frontends/io)
 add_subdirectory(frontends/workflows)
+add_subdirectory(frontends/backends)
 add_subdirectory(frontends/cli)
 add_subdirectory(cuda)
 add_subdirectory(frontends/exported)

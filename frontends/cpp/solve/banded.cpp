@@ -104,8 +104,75 @@ Tensor substitute(const Diagonals& entries, const Tensor& x, int axis, bool back
   return row_by_row(zero, static_cast<int>(entries.size()), axis, x.shape()[axis], backwards, solve_row);
 }
 
+Tensor row_of(const Tensor& table, const Tensor& i) {
+  return reshape(dynamic_slice(table, 0, i, 1, Indices::clip), {-1});
+}
+
+Tensor less_first(const Tensor& x, int axis) { return slice(x, axis, 1, x.shape()[axis]); }
+
+/// From x to y[i] = scales[i] (x[i] - sum over k of entries[i, k - 1] y[i - k]). The rows are taken in blocks as long
+/// as the reach, each of which is a matrix on the block of y before it and on its own of x.
+LinearMap blocked_substitution(const Tensor& entries, const Tensor& scales) {
+  const std::int64_t rows = scales.size();
+  const std::int64_t reach = entries.shape()[1];
+  const std::int64_t blocks = (rows + reach - 1) / reach;
+  const auto in_blocks = [=](const Tensor& x) {
+    return reshape(pad(x, 0, 0, blocks * reach - rows), {blocks, reach, -1});
+  };
+  const Tensor weights = expand_dims(flip(in_blocks(entries), 2), 3);
+  const Tensor own = in_blocks(scales);
+  const Tensor column = arange(2 * reach);
+  const auto add_row = [&](const Tensor& recent, const Tensor& i) {
+    const Tensor earlier = reshape(dynamic_slice(weights, 1, i, 1, Indices::clip), {blocks, reach, 1}) * recent;
+    const Tensor row = dynamic_slice(own, 1, i, 1, Indices::clip) *
+                       (astype(column == reach + i, scales.dtype()) - sum(earlier, 1, true));
+    return concatenate({less_first(recent, 1), row}, 1);
+  };
+  const Tensor identity = astype(expand_dims(arange(reach), 1) == column, scales.dtype());
+  const Tensor matrices = scan(reach, broadcast_to(identity, {blocks, reach, 2 * reach}), add_row);
+  return [=, on_last = slice(matrices, 2, 0, reach), on_own = slice(matrices, 2, reach, 2 * reach)](const Tensor& x) {
+    const Tensor given = sum(on_own * reshape(in_blocks(x), {blocks, 1, reach}), 2);
+    const auto next_block = [&](const Tensor& last, const Tensor& k) {
+      const Tensor y = row_of(given, k) + sum(reshape(row_of(on_last, k), {reach, reach}) * last, 1);
+      return std::pair{y, y};
+    };
+    return slice(reshape(scan(blocks, zeros({reach}, x.dtype()), next_block).second, {-1}), 0, 0, rows);
+  };
+}
+
+// The same factors for a single line, where `factorise_band` would move each of its reach^2 numbers on its own. The
+// loop carries one matrix: what the rows so far take from the next block of rows and columns.
+LinearMap inverse_of_line(const Band& band) {
+  const int reach = band.reach();
+  const Tensor rows = stack(ir::after(band.diagonals, reach), 1);
+  const Tensor columns = stack(ir::after(band.transposed().diagonals, reach), 1);
+  const auto eliminate = [&](const Tensor& taken, const Tensor& i) {
+    const Tensor column = row_of(columns, i) - reshape(slice(taken, 1, 0, 1), {-1});
+    const Tensor upper = less_first(row_of(rows, i) - reshape(slice(taken, 0, 0, 1), {-1}), 0) / slice(column, 0, 0, 1);
+    const Tensor next = less_first(less_first(taken, 0), 1) + expand_dims(less_first(column, 0), 1) * upper;
+    return std::pair{pad(pad(next, 0, 0, 1), 1, 0, 1), std::pair{column, upper}};
+  };
+  const auto [by_column, upper] = scan(rows.shape()[0], zeros({reach + 1, reach + 1}, rows.dtype()), eliminate).second;
+  const auto below = [&, &by_column = by_column](int k) {
+    return shift(reshape(slice(by_column, 1, k, k + 1), {-1}), -k, 0);
+  };
+  Diagonals lower;
+  for (int k = 1; k <= reach; ++k) lower.push_back(below(k));
+  const Tensor stable =
+      abs(below(0)) <= max(abs(stack(band.diagonals)), 0) / std::sqrt(detail::epsilon_of(rows.dtype()));
+  const Tensor inverse_pivot = where(stable, 1 / below(0), std::numeric_limits<double>::quiet_NaN());
+  const LinearMap forwards = blocked_substitution(stack(lower, 1), inverse_pivot);
+  const LinearMap backwards = blocked_substitution(flip(upper, 0), ones(inverse_pivot.shape(), rows.dtype()));
+  return [=](const Tensor& b) {
+    const Label label("banded solve");
+    return flip(backwards(flip(forwards(b), 0)), 0);
+  };
+}
+
 LinearMap inverse_of(const Band& band) {
   const Label label("banded solve");
+  constexpr int widest_narrow_band = 3;
+  if (band.diagonals[0].ndim() == 1 && band.reach() > widest_narrow_band) return inverse_of_line(band);
   const Factors factors = factorise_band(band);
   const Diagonals lower = ir::mapped(factors.lower, [&](const Tensor& entry) { return entry * factors.inverse_pivot; });
   return [=, axis = band.axis](const Tensor& b) {

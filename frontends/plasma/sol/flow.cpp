@@ -7,13 +7,14 @@
 namespace wholestep::plasma::sol {
 namespace {
 
-/// On either side of each inner face, for a quantity of order 1. The end cells have no slope.
+/// On either side of each inner face, for a quantity of order 1. The end cells have one-sided slopes.
 std::pair<Tensor, Tensor> sides_of(const Tensor& f) {
   // Differences well below its root are not limited.
   constexpr double smooth = 1e-3;
   const Tensor a = before(diff(f));
   const Tensor b = after(diff(f));
-  const Tensor half_slope = pad(0.5 * (a + b) * (a * b + smooth) / (square(a) + square(b) + 2 * smooth), 0, 1, 1);
+  const Tensor limited = (a + b) * (a * b + smooth) / (square(a) + square(b) + 2 * smooth);
+  const Tensor half_slope = 0.5 * with_ends(cell(a, 0), limited, cell(b, -1));
   return {before(f + half_slope), after(f - half_slope)};
 }
 

@@ -22,8 +22,8 @@ class LegState {
  public:
   LegState(const Leg& leg, const NamedTensors& at)
       : at_(at),
-        faces_(at["length"] * (1 - sinh(leg.packing * (1 - arange(leg.cells + 1, at["length"].dtype()) / leg.cells)) /
-                                       std::sinh(leg.packing))),
+        faces_(-at["length"] / std::sinh(leg.packing) *
+               sinh(leg.packing * (1 - arange(leg.cells + 1, at["length"].dtype()) / leg.cells))),
         flow_{at["density"], at["velocity"], at["temperature"], proton_in_units * at["ion_mass"]},
         sheath_(at_sheath(flow_.in_cell(-1), sqrt(at["bohm_index"]) * flow_.in_cell(-1).sound_speed())),
         inner_(inner_fluxes(flow_)),
@@ -64,14 +64,14 @@ class LegState {
     const Tensor target_power = megawatts * sheath_power();
     const Tensor volume_power = megawatts * integral(losses());
     return found.with({{"target_temperature", sheath_.temperature},
-                       {"upstream_temperature", cell(flow_.temperature, 0)},
+                       {"upstream_temperature", inlet().temperature},
                        {"target_power", target_power},
                        {"volume_power", volume_power},
                        {"power_balance", 1 - (target_power + volume_power) / at_["power_flux"]}});
   }
 
   [[nodiscard]] NamedTensors derived_fields() const {
-    return {{"position", between(faces_)}, {"mach", flow_.velocity / flow_.sound_speed()}};
+    return {{"position", at_["length"] + between(faces_)}, {"mach", flow_.velocity / flow_.sound_speed()}};
   }
 
  private:
@@ -89,8 +89,15 @@ class LegState {
   [[nodiscard]] Flow inlet() const {
     const Flow first = flow_.in_cell(0);
     const Tensor& density = at_["upstream_density"];
-    return {density, first.velocity + first.sound_speed() * log(density / first.density), first.temperature,
-            first.mass};
+    const Tensor temperature = balances_power_ ? upstream_of(first.temperature) : first.temperature;
+    const Tensor compression = log(density * temperature / (first.density * first.temperature));
+    return {density, first.velocity + first.sound_speed() * compression, temperature, first.mass};
+  }
+
+  /// The temperature that would conduct the whole power to the centre of the first cell.
+  [[nodiscard]] Tensor upstream_of(const Tensor& first) const {
+    const Tensor rise = 3.5e6 * at_["power_flux"] * cell(diff(faces_), 0) / (2 * at_["conductivity"]);
+    return pow(pow(first, 3.5) + rise, 1 / 3.5);
   }
 
   /// Charge exchange gives the atoms the temperature of the ions, and their pressure drives them through those.
@@ -120,6 +127,7 @@ class LegState {
   }
 
   NamedTensors at_;
+  /// From the target, where the cells are smallest.
   Tensor faces_;
   Flow flow_;
   Flow sheath_;

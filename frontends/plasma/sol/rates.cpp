@@ -59,7 +59,10 @@ Tensor amjuel_fit(std::string_view name, const Tensor& temperature, const Tensor
     for (std::size_t j = 0; j < fit_terms; ++j) columns[j][i] = rows[i][j];
   }
   std::erase(columns, Powers{});
-  return fitted_rate(columns, clip(temperature, 0.1, 1e4), clip(density, 1e14, 1e22));
+  // The terms cancel too far for float32.
+  const Tensor rate = fitted_rate(columns, clip(astype(temperature, DType::float64), 0.1, 1e4),
+                                  clip(astype(density, DType::float64), 1e14, 1e22));
+  return astype(rate, temperature.dtype());
 }
 
 Tensor sd1d_temperature(const Tensor& temperature) { return maximum(temperature, 0.025); }

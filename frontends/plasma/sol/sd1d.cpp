@@ -73,7 +73,7 @@ Tensor split_flux(const Tensor& f, const Tensor& velocity, const Tensor& sound_s
 Tensor upwind_flux(const Tensor& f, const Tensor& velocity) {
   const auto [left, right] = minmod_sides(f);
   const Tensor v = between(velocity);
-  return v * where(v > 0, left, right);
+  return v * where(v >= 0, left, right);
 }
 
 /// One species, with its guards.

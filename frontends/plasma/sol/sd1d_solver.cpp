@@ -91,7 +91,7 @@ struct SteadyProblem {
     const Tensor is_physical = all((x.state[0] > 0) & (x.state[2] > 0) & (x.state[3] > -1e-12));
     const Tensor is_good = is_physical & (reached < where(isinf(now.step), 1, 100) * now.best.error);
     const Tensor longer =
-        where(reached < solver.newton_switch, endless, now.step * clip(now.best.error / reached, 1.3, 4));
+        where(reached < Tensor(solver.newton_switch), endless, now.step * clip(now.best.error / reached, 1.3, 4));
     const Tensor count = now.best.iterations + 1;
     return tree_map([&](const Tensor& a, const Tensor& b) { return where(is_good, a, b); },
                     Search{{x, reached, count}, change, longer},
@@ -101,7 +101,7 @@ struct SteadyProblem {
   [[nodiscard]] Outcome solve(const Unknowns& start) const {
     const Tensors change = rates(start);
     const auto goes_on = [&](const Search& now) {
-      return (now.best.error >= solver.tolerance) & (now.best.iterations < Tensor(solver.max_iterations));
+      return (now.best.error >= Tensor(solver.tolerance)) & (now.best.iterations < Tensor(solver.max_iterations));
     };
     const Search first{{start, error(start, change), 0.0}, change, solver.first_step};
     return while_loop(goes_on, [&](const Search& now) { return next(now); }, first).best;
@@ -170,7 +170,7 @@ NamedTensors next_point(const Sd1dSolver& solver, bool must_converge, NamedTenso
   auto [found, error, iterations] =
       solved(solver, {{at.in_order(fields), at["multiplier"]}, at["point"], at.in_order(names_of(Sd1d::parameters()))});
   if (must_converge) {
-    const Tensor verdict = where(error < solver.tolerance, 1.0, std::numeric_limits<double>::quiet_NaN());
+    const Tensor verdict = where(error < Tensor(solver.tolerance), 1.0, std::numeric_limits<double>::quiet_NaN());
     found = tree_map([&](const Tensor& f) { return verdict * f; }, found);
   }
   return NamedTensors(fields, found.state)

@@ -11,12 +11,20 @@
 namespace wholestep::workflows::backends {
 namespace {
 
-/// DRBX's band is the shipped model's, unless 6 divides the size.
+/// DRBX keeps the wavenumbers up to 2/3 of the largest, so rounding decides on one that lies at that bound. This order
+/// of operations was found by trial to give its verdicts.
+plasma::SquareBand drbx_band(std::int64_t size, double length) {
+  const auto wavenumber = [&](std::int64_t m) { return 2 * std::numbers::pi * (m * (1 / (length / size * size))); };
+  const std::int64_t highest = 2 * (size / 2) / 3;
+  return {size, length, wavenumber(highest) <= 2.0 / 3 * wavenumber(size / 2) ? highest : highest - 1};
+}
+
+/// The shipped model, in another band if need be.
 Model drift_wave_model(const plasma::SquareBand& band) {
   Config text = Config::from_toml(
       fmt::format("mesh = {{ nx = {0}, ny = {0}, lx = {1}, ly = {1} }}", band.size, to_toml(band.length)));
   Model model = read_hasegawa_wakatani(text);
-  if (3 * band.highest == band.size)
+  if (band.highest != (band.size - 1) / 3)
     model.system.equations = [band](const RunConstants& /*run*/) { return plasma::drift_waves_in(band); };
   return model;
 }
@@ -87,7 +95,7 @@ Findings drift_wave_findings(bool saves_frames, const std::optional<Autodiff>& a
 void read_drift_waves(Translation& translation) {
   const std::int64_t size = translation.integer({"grid", "n"}, 96, 4);
   const double length = translation.real({"grid", "length"}, 16 * std::numbers::pi, Sign::positive);
-  const plasma::SquareBand band{size, length, 2 * (size / 2) / 3};
+  const plasma::SquareBand band = drbx_band(size, length);
   translation.use(drift_wave_model(band));
   for (const auto& [name, key] :
        {std::pair{"alpha", "adiabaticity"}, {"kappa", "gradient"}, {"nu", "hyperviscosity"}, {"mu", "friction"}})

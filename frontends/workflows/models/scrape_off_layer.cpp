@@ -15,11 +15,11 @@ Model stiff_model(System system) {
 }
 
 Model read_leg(Config& deck, bool balances_power) {
-  // Beyond this, the last cells are lost in the rounding of their positions.
+  // The last cell is then a million times shorter than the first.
   constexpr double most_packing = 15;
   const Key mesh = deck["mesh"];
   const plasma::sol::Leg leg{mesh["nx"].integer(least_cells_along_line),
-                             mesh["packing"].defaults_to(7.0).positive_real(), balances_power};
+                             mesh["packing"].defaults_to(9.0).positive_real(), balances_power};
   if (leg.packing > most_packing) mesh["packing"].refuse("must be at most " + to_toml(most_packing));
   return stiff_model(leg.system());
 }

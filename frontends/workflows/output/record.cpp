@@ -77,8 +77,11 @@ Json summary_json(const Summary& summary, const Setup& setup) {
 std::string summary_text(const Summary& summary, const Setup& setup, const std::string& findings) {
   std::string text = fmt::format("{} at step {}, t = {:g}\n", setup.name(), summary.step,
                                  summary.provenance.timeline.time_at(summary.step));
+  const std::vector<std::string> names = names_of(setup.model.diagnostics());
+  std::size_t width = 16;
+  for (const std::string& name : names) width = std::max(width, name.size() + 1);
   for (std::size_t i = 0; i < summary.diagnostics.size(); ++i) {
-    text += fmt::format("  {:<16}{: .8g}\n", setup.model.diagnostics()[i].name, summary.diagnostics[i].item());
+    text += fmt::format("  {:<{}}{: .8g}\n", names[i], width, summary.diagnostics[i].item());
   }
   return text + findings + fmt::format("{} at {:.0f} steps/s\n", costs_text(summary.costs), steps_per_second(summary));
 }
