@@ -12,6 +12,20 @@ Setup on_one_rank(const FinishedRun& run) {
   return setup;
 }
 
+/// As `conditions_of`, which is collective.
+Conditions whole_conditions(const Setup& setup, const std::vector<Input>& inputs) {
+  Setup no_fields = setup;
+  no_fields.fields.clear();
+  Conditions conditions = conditions_of(no_fields, inputs);
+  for (const InitialField& field : setup.fields) {
+    const auto* formula = std::get_if<Formula>(&field.source);
+    const Tensor values = formula != nullptr ? formula->evaluate(coordinates_of(setup.model.system.domain))
+                                             : std::get<ArrayInHand>(field.source).values;
+    conditions.fields.push_back(broadcast_to(values, setup.model.shape()));
+  }
+  return conditions;
+}
+
 }  // namespace
 
 double Rerun::Slope::relative_error() const {
@@ -23,7 +37,7 @@ Rerun::Rerun(const FinishedRun& run, const Path& key, Course course)
       options_(run.options),
       course_(std::move(course)),
       substitution_(setup_, {Catalogue(setup_).find(to_toml(key), to_toml(key)).value()}),
-      conditions_(conditions_of(setup_, substitution_.inputs())) {}
+      conditions_(whole_conditions(setup_, substitution_.inputs())) {}
 
 Rerun::Course Rerun::to_last(const Model& model, const std::vector<std::string>& diagnostics) {
   return [diagnostics, all = names_of(model.diagnostics())](const Evolution& evolution, const Tensors& start,

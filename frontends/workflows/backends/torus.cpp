@@ -11,7 +11,7 @@ constexpr std::int64_t most_periods = 10'000;
 class TorusReader {
  public:
   TorusReader(Translation& translation, const std::string& table, const std::vector<double>& usual_shape = {})
-      : translation_(translation), torus_{table}, cells_(translation.shape({table, "shape"}, {3, 3, 3}, usual_shape)) {
+      : translation_(translation), torus_{table}, cells_(translation.shape({table, "shape"}, {4, 4, 3}, usual_shape)) {
     parameter("R0", {table, "r0"}, 3);
     parameter("c", {table, "c_phi"}, 3);
   }
