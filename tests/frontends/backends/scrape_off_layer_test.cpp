@@ -48,7 +48,7 @@ TEST_CASE("the flux tube reaches its exact steady state") {
 
 TEST_CASE("implicit steps of a recycling leg end where the target returns what the plasma ionises") {
   const Diagnostics last =
-      last_frame_of(example_case("recycling", {"parameters.recycling=0.5", "time.dt=80", "time.end=80"})).diagnostics;
+      last_frame_of(example_case("recycling", {"parameters.recycling=0.5", "time.dt=200", "time.end=200"})).diagnostics;
   CHECK(std::abs(last.at("particle_balance")) < 1e-6);
   CHECK((last.at("ionised") - last.at("recombined")) / last.at("target_flux") == doctest::Approx(0.5).epsilon(1e-6));
 }
@@ -68,9 +68,9 @@ TEST_CASE("an attached leg with no losses on the way is the two-point model") {
       const double speed = power / (7 * charge * 1e19 * densities[i] * upstream / 2);
       target = mass * speed * speed / (2 * charge);
     }
-    CHECK(found["upstream_temperature"][i] / upstream == doctest::Approx(1).epsilon(0.01).scale(0));
-    CHECK(found["target_temperature"][i] / target == doctest::Approx(1).epsilon(0.02).scale(0));
-    CHECK(found["target_flux"][i] * 1e22 * 7 * charge * target / power == doctest::Approx(1).epsilon(0.02).scale(0));
+    CHECK(found["upstream_temperature"][i] / upstream == doctest::Approx(1).epsilon(2e-3).scale(0));
+    CHECK(found["target_temperature"][i] / target == doctest::Approx(1).epsilon(2e-3).scale(0));
+    CHECK(found["target_flux"][i] * 1e22 * 7 * charge * target / power == doctest::Approx(1).epsilon(2e-3).scale(0));
     CHECK(found["pressure_ratio"][i] == doctest::Approx(1).epsilon(1e-9));
   }
 }
