@@ -140,7 +140,7 @@ System DrbxFluxTube::system() const {
 }
 
 System DrbxRecycling::system() const {
-  System system{.title = "Recycling", .domain = Domain({{"z", cells, 1, 0, 0.5}}, {"z"}, "each step solves along it")};
+  System system{.title = "Recycling", .domain = Domain({{"z", cells, 1, 0, 0.5}})};
   system.fields = {{.name = "ion_density", .positive = true},
                    {"ion_momentum"},
                    {"neutral_density"},

@@ -55,7 +55,7 @@ struct OpenTube {
 
 System flux_tube(std::int64_t cells, double length) {
   const OpenTube tube{{"x", cells, length, 0, 0.5}};
-  System system{.title = "Open flux tube", .domain = Domain({tube.axis}, {"x"}, "implicit steps solve along it")};
+  System system{.title = "Open flux tube", .domain = Domain({tube.axis})};
   system.fields = {{.name = "density", .default_value = 1, .positive = true}, {"velocity"}};
   system.parameters = {{"c", 1, Sign::positive}, {"S0", 0.02, Sign::not_negative}, {"w", 4, Sign::positive}};
   system.diagnostics = {{"content", "particle content"},

@@ -154,8 +154,7 @@ void add_power_balance(System& system) {
 }  // namespace
 
 System Leg::system() const {
-  System system{.title = balances_power ? "Detachment" : "Recycling",
-                .domain = Domain({{"x", cells, 1, 0, 0.5}}, {"x"}, "implicit steps solve along it")};
+  System system{.title = balances_power ? "Detachment" : "Recycling", .domain = Domain({{"x", cells, 1, 0, 0.5}})};
   system.fields = {{"density", "density (1e19/m^3)", 1, /*positive=*/true},
                    {"velocity", "velocity (km/s)"},
                    {"temperature", "temperature (eV)", 30, /*positive=*/true, /*evolves=*/balances_power},

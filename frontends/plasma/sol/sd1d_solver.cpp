@@ -194,8 +194,7 @@ Equations steady_equations(const Sd1dSolver& solver, bool must_converge) {
 }  // namespace
 
 System Sd1dSolver::system() const {
-  System system{.title = "Detachment (SD1D)",
-                .domain = Domain({{"y", model.cells, 1, 0, 0.5}}, {"y"}, "each iteration solves along it")};
+  System system{.title = "Detachment (SD1D)", .domain = Domain({{"y", model.cells, 1, 0, 0.5}})};
   system.fields = Sd1d::fields();
   system.parameters = Sd1d::parameters();
   if (!densities.empty())
