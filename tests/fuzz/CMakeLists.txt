@@ -4,13 +4,14 @@ find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 
-file(GLOB parsers RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/frontends/io/crystal/*.cpp)
+file(GLOB parsers RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/frontends/io/crystal/*.cpp
+  ${PROJECT_SOURCE_DIR}/frontends/io/magnetic/*.cpp)
 list(APPEND parsers
   frontends/bloch/crystal/symmetry.cpp
   frontends/io/config/document.cpp frontends/io/config/expression.cpp frontends/io/config/formula.cpp
   frontends/io/config/yaml.cpp
   frontends/equations/analysis.cpp frontends/equations/complex.cpp frontends/equations/constraints.cpp
-  frontends/equations/fluxes.cpp frontends/equations/grid_instant.cpp
+  frontends/equations/fluxes.cpp frontends/equations/grid_instant.cpp frontends/equations/lowering.cpp
   frontends/equations/terms.cpp frontends/workflows/models/equations.cpp frontends/workflows/models/scope.cpp
   frontends/workflows/common/storage.cpp frontends/workflows/output/restart.cpp
   frontends/exported/description.cpp frontends/exported/file.cpp

@@ -6,6 +6,7 @@
 #include "frontends/io/crystal/block_reader.h"
 #include "frontends/io/crystal/refined_cif.h"
 #include "frontends/io/crystal/synthetic_data.h"
+#include "frontends/io/magnetic/device_file.h"
 #include "frontends/workflows/models/model.h"
 #include "tests/fuzz/target.h"
 
@@ -127,6 +128,23 @@ Seeds data_seeds() {
   return {io::synthetic_data(data, "")};
 }
 
+void parse_device(std::string_view text) { std::ignore = io::read_device(file_with(text)); }
+
+Seeds device_seeds() {
+  constexpr int points = 6;
+  std::string geqdsk = fmt::format("{:48}{:4}{:4}{:4}\n", "seed", 0, points, points);
+  const auto add_numbers = [&](int count) {
+    for (int i = 1; i <= count; ++i)
+      geqdsk += fmt::format("{:16.9e}{}", 1 + 0.1 * i, i % 5 == 0 || i == count ? "\n" : "");
+  };
+  for (const int count : {20, points, points, points, points, points * points, points}) add_numbers(count);
+  geqdsk += "    3    3\n";
+  for (const int count : {6, 6}) add_numbers(count);
+  return {geqdsk, "periods 1\nbegin filament\nmirror NIL\n1 0 0 5\n2 0 0 5\n2 0 1 5\n1 0 0 0 1 coil\nend\n",
+          R"({"nfp": 2, "stellsym": true, "order": 1, "n_segments": 8, "dofs_currents": [1e5],
+              "dofs_curves": [[[1, 0, 0.3], [0.2, 0, 0], [0, 0.3, 0]]]})"};
+}
+
 }  // namespace
 
 std::vector<Target> text_targets() {
@@ -135,7 +153,8 @@ std::vector<Target> text_targets() {
           {"equations", parse_equations, equation_seeds},
           {"experiment", parse_experiment, experiment_seeds},
           {"structure", parse_structure, structure_seeds},
-          {"data", parse_data, data_seeds}};
+          {"data", parse_data, data_seeds},
+          {"device", parse_device, device_seeds}};
 }
 
 }  // namespace wholestep::fuzz

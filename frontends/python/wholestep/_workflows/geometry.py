@@ -35,4 +35,5 @@ def geometry(
     """Traces and draws a G-EQDSK, VMEC or coils file. `currents` are those of the groups in an mgrid file."""
     found = call(functools.partial(_core.geometry, os.fspath(file), [float(each) for each in currents]), options)
     lists = {name: np.array(found[name]) for name in ("axis", "flux", "iota", "open_radius", "connection_length")}
-    return GeometryResult(**found | lists | {"x_points": np.reshape(found["x_points"], (-1, 2))})
+    found.update(lists, x_points=np.reshape(found["x_points"], (-1, 2)))
+    return GeometryResult(**found)
