@@ -41,9 +41,9 @@ class LegState {
     const Tensor filling = born - divergence(first.particles, inner_.particles, last.particles);
     const Tensor drag = v * (at_["friction"] * exchanging_ * at_["neutrals"] + recombined_);
     const Tensor force = -drag - divergence(first.momentum, inner_.momentum, last.momentum);
-    const NamedTensors rates{{"density", filling},
-                             {"velocity", (force - v * filling) / n},
-                             {"neutrals", -born - divergence(0.0, neutral_flux(), -at_["recycling"] * last.particles)}};
+    NamedTensors rates{{"density", filling},
+                       {"velocity", (force - v * filling) / n},
+                       {"neutrals", -born - divergence(0.0, neutral_flux(), -at_["recycling"] * last.particles)}};
     if (!balances_power_) return rates;
     const Tensor power =
         -losses() - divergence(at_["power_flux"] / megawatts, inner_.energy + conduction(), sheath_power());
@@ -54,12 +54,12 @@ class LegState {
   [[nodiscard]] NamedTensors diagnostics() const {
     const Fluxes first = carried_by(inlet());
     const Fluxes last = carried_by(sheath_);
-    const NamedTensors found{{"target_flux", last.particles},
-                             {"target_density", sheath_.density},
-                             {"pressure_ratio", last.momentum / first.momentum},
-                             {"ionised", integral(ionised())},
-                             {"recombined", integral(recombined_)},
-                             {"particle_balance", first.particles / last.particles - (1 - at_["recycling"])}};
+    NamedTensors found{{"target_flux", last.particles},
+                       {"target_density", sheath_.density},
+                       {"pressure_ratio", last.momentum / first.momentum},
+                       {"ionised", integral(ionised())},
+                       {"recombined", integral(recombined_)},
+                       {"particle_balance", first.particles / last.particles - (1 - at_["recycling"])}};
     if (!balances_power_) return found;
     const Tensor target_power = megawatts * sheath_power();
     const Tensor volume_power = megawatts * integral(losses());

@@ -33,7 +33,7 @@ class Tokamak {
   [[nodiscard]] Cylindrical field(Place at) const;
 
   /// Where the ray from the axis in this direction meets a closed surface.
-  [[nodiscard]] Place on_surface(double flux, Place direction) const;
+  [[nodiscard]] Place on_surface(double level, Place direction) const;
   /// By the clockwise angle about the axis.
   [[nodiscard]] Contour surface(double flux) const;
   /// How far in phi a field line goes for each radian of that angle, at a place on a closed surface.

@@ -33,7 +33,8 @@ double theta_of(const Places& lambda, double straight) {
     if (std::abs(miss) < 1e-13) break;
     (miss > 0 ? high : low) = theta;
     theta -= miss / (1 + slope);
-    if (!(theta > low && theta < high)) theta = (low + high) / 2;
+    const bool bracketed = theta > low && theta < high;
+    if (!bracketed) theta = (low + high) / 2;
   }
   return theta;
 }
