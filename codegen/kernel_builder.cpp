@@ -93,16 +93,10 @@ Storage KernelBuilder::table(const std::vector<double>& values, DType dtype) {
           std::ssize(values)};
 }
 
-void KernelBuilder::routine(const std::function<void(RoutineBuilder&)>& build, std::int64_t warm_up) {
-  RoutineBuilder builder(crew_, warm_up == 0 ? grid_ : Shape{grid_.at(0) + warm_up});
+void KernelBuilder::routine(const Crew& crew, const std::function<void(RoutineBuilder&)>& build, std::int64_t warm_up) {
+  RoutineBuilder builder(crew, warm_up == 0 ? grid_ : Shape{grid_.at(0) + warm_up});
   build(builder);
   drafts_.emplace_back(std::move(builder).finish()).warm_up = warm_up;
-}
-
-void KernelBuilder::routine(const Crew& crew, const std::function<void(RoutineBuilder&)>& build) {
-  RoutineBuilder builder(crew, grid_);
-  build(builder);
-  drafts_.push_back(std::move(builder).finish());
 }
 
 void KernelBuilder::prefetch(const std::function<void(RoutineBuilder&)>& build) {

@@ -38,9 +38,9 @@ class KernelBuilder {
   Storage table(const std::vector<double>& values, DType dtype);
 
   /// Appends the routine that `build` makes. Routines that are appended meanwhile come before it.
-  void routine(const std::function<void(RoutineBuilder&)>& build, std::int64_t warm_up = 0);
-  /// Likewise with other lanes than the kernel's, on the CPU.
-  void routine(const Crew& crew, const std::function<void(RoutineBuilder&)>& build);
+  void routine(const std::function<void(RoutineBuilder&)>& build) { routine(crew_, build); }
+  /// Likewise with other lanes than the kernel's, on the CPU, and from so many tiles before a thread's first.
+  void routine(const Crew& crew, const std::function<void(RoutineBuilder&)>& build, std::int64_t warm_up = 0);
   /// Adds a routine that only prefetches one buffer, wherever it will do most good.
   void prefetch(const std::function<void(RoutineBuilder&)>& build);
 

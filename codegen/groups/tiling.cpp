@@ -15,7 +15,7 @@ constexpr std::int64_t least_row = 4;
 
 /// A longer body gives the processor enough to overlap.
 constexpr int max_doubled_nodes = 120;
-/// An elementary function is one long chain of operations, so several go side by side, with so many registers each.
+/// What the evaluation of an elementary function takes.
 constexpr int registers_for_chain = 8;
 
 /// A GPU takes two instructions and two registers for a 64-bit integer.
@@ -59,6 +59,12 @@ Tiling tiling_with(const Group& group, const Machine& machine, int lanes, int wo
   return {crew_of(group, machine, axis < 0 ? 1 : lanes, workers), axis};
 }
 
+int chain_lanes(const Machine& machine, int lanes, std::int64_t row) {
+  int wide = lanes * machine.vector_registers / registers_for_chain;
+  while (wide > lanes && row % wide != 0 && row / wide < 8) wide /= 2;
+  return std::max(wide, lanes);
+}
+
 int map_lanes(const Group& group, const Machine& machine, const GroupMemory& memory) {
   const int lanes = group.lanes(machine);
   const auto is_blocked = [&](const BufferView& view) { return view.buffer().layout.block != 0; };
@@ -75,11 +81,9 @@ int map_lanes(const Group& group, const Machine& machine, const GroupMemory& mem
     return lanes;
   const std::int64_t row = group.shape.empty() ? 1 : group.shape.back();
   const auto is_long_chain = [](const Node& node) { return is_elementary_function(node.op); };
-  if (group.kind == Group::Kind::map && std::ranges::any_of(group.graph.nodes, is_long_chain)) {
-    for (int wide = lanes * machine.vector_registers / registers_for_chain; wide > lanes; wide /= 2) {
-      if (row % wide == 0 || row / wide >= 8) return wide;
-    }
-  }
+  if (const int wide = chain_lanes(machine, lanes, row);
+      wide > lanes && group.kind == Group::Kind::map && std::ranges::any_of(group.graph.nodes, is_long_chain))
+    return wide;
   const auto needs_masks = [](const Node& node) { return node.op == Op::scale || node.type().dtype == DType::boolean; };
   const bool fills = row / lanes >= 16 || (row / lanes >= 8 && row % (std::int64_t{2} * lanes) == 0);
   return machine.vector_bytes <= 32 && fills && std::ranges::none_of(group.graph.nodes, needs_masks) ? 2 * lanes

@@ -21,6 +21,9 @@ struct Tiling {
 
 [[nodiscard]] Tiling tiling_with(const ir::Group& group, const ir::Machine& machine, int lanes, int workers = 1);
 
+/// An elementary function is one long chain of operations, so several vectors of a row go through it side by side.
+[[nodiscard]] int chain_lanes(const ir::Machine& machine, int lanes, std::int64_t row);
+
 /// A short body takes two registers' worth at once. That halves the cost of its loop, and interleaves two chains.
 [[nodiscard]] int map_lanes(const ir::Group& group, const ir::Machine& machine, const GroupMemory& memory);
 

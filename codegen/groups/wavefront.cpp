@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "codegen/groups/groups.h"
 #include "codegen/groups/loop_nest.h"
@@ -9,11 +10,18 @@ namespace {
 
 using namespace ir;
 
+bool has_unbroken_rows(const Buffer& buffer) {
+  const Shape& shape = buffer.type.shape;
+  return buffer.layout.block == 0 && after(buffer.layout.strides(shape), 1) == after(strides_of(shape), 1);
+}
+
 /// The latest rows of a value, in scratch memory.
 class Ring {
  public:
   Ring(KernelBuilder& kernel, const Type& type, std::int64_t rows)
       : rows_(rows), view_(make_view(kernel, {type.dtype, with_extent(type.shape, 0, rows)})) {}
+
+  [[nodiscard]] const Buffer& buffer() const { return view_.buffer(); }
 
   Id load(RoutineBuilder& builder, const Indices& at, const Strip& strip) const {
     return view_.load(builder, place(builder, at), strip);
@@ -69,16 +77,51 @@ class WavefrontLowering {
 
  private:
   void add_stage(const Stage& stage, std::map<Value, Ring> own) {
-    kernel_.routine([&](RoutineBuilder& builder) { compute_row(builder, stage, own); }, stage.schedule.warm_up);
+    Shape row = with_extent(group_.graph.type(stage.roots[0]).shape, 0, 1);
+    Crew crew = crew_;
+    if (is_pointwise_chain(stage.roots, own)) {
+      row = with_extent(Shape(row.size(), 1), static_cast<int>(row.size()) - 1, element_count(row));
+      crew.lanes = chain_lanes(kernel_.machine(), group_.lanes(kernel_.machine()), row.back());
+    }
+    const LoopNest nest(crew, row);
+    kernel_.routine(
+        crew, [&](RoutineBuilder& builder) { compute_row(builder, stage, nest, own); }, stage.schedule.warm_up);
     rings_.merge(own);
   }
 
-  void compute_row(RoutineBuilder& builder, const Stage& stage, const std::map<Value, Ring>& own) const {
+  /// Whether these are elementary functions of what lies at the same place in other arrays, so that each row may be
+  /// taken as one line, however short its last axis is.
+  [[nodiscard]] bool is_pointwise_chain(const Values& roots, const std::map<Value, Ring>& own) const {
+    const Graph& graph = group_.graph;
+    const Shape& shape = graph.type(roots[0]).shape;
+    const auto fits = [&](Value root) {
+      return is_elementary_function(graph.node(root).op) && own.contains(root) &&
+             has_unbroken_rows(own.at(root).buffer());
+    };
+    if (shape.back() == 1 || !std::ranges::all_of(roots, fits)) return false;
+    for (std::set<Value> left(roots.begin(), roots.end()); !left.empty();) {
+      const Value value = left.extract(std::prev(left.end())).value();
+      const Node& node = graph.node(value);
+      if (node.type().size() == 1) continue;
+      if (node.type().shape != shape) return false;
+      const std::optional<BufferView> input = memory_.input(value);
+      if (input || rings_.contains(value)) {
+        if (!has_unbroken_rows(input ? input->buffer() : rings_.at(value).buffer())) return false;
+      } else if (family(node.op) == Family::elementwise) {
+        left.insert(node.operands.begin(), node.operands.end());
+      } else {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  void compute_row(RoutineBuilder& builder, const Stage& stage, const LoopNest& nest,
+                   const std::map<Value, Ring>& own) const {
     const auto& [lead, warm_up, kept, wraps] = stage.schedule;
     const Shape& shape = group_.graph.type(stage.roots[0]).shape;
     const Index wanted = wraps ? remainder(builder, builder.tile(0) + floor_mod(lead - warm_up, shape[0]), shape[0])
                                : builder.tile(0) + (lead - warm_up);
-    const LoopNest nest(crew_, with_extent(shape, 0, 1));
     const auto one_row = [&](const Index& row) {
       nest.emit(builder, [&](Indices at, const Strip& strip) {
         at[0] = row;

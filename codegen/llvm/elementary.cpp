@@ -1,5 +1,6 @@
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numbers>
 #include <optional>
@@ -24,22 +25,30 @@ std::string sleef_name(const Target& target, Op op, const ValueType& type) {
                      type.dtype == DType::float64 ? 'd' : 'f', type.lanes, accuracy, extension);
 }
 
-/// Always calls the routine of the register's width, filling or cutting the operands to fit.
-Operand call_sleef(Writer& w, const Target& target, Op op, std::vector<Operand> operands) {
+using OnVectors = std::function<Operand(const std::vector<Operand>&)>;
+
+/// Applies what exists only at the register's width, filling or cutting the operands to fit.
+Operand by_registers(Writer& w, const Target& target, const std::vector<Operand>& operands, const OnVectors& apply) {
   const ValueType type = operands[0].type;
-  const ValueType native{type.dtype, target.register_bytes() / static_cast<int>(itemsize(type.dtype))};
+  const int native = target.register_bytes() / static_cast<int>(itemsize(type.dtype));
   const auto on_lanes = [&](int count, int first) {
     std::vector<Operand> parts = operands;
     for (Operand& x : parts) {
       x = type.lanes == 0 ? w.splat(x, count) : w.shuffle(x, x, count, [&](int i) { return (first + i) % type.lanes; });
     }
-    return call_sleef(w, target, op, std::move(parts));
+    return by_registers(w, target, parts, apply);
   };
-  if (type.lanes == native.lanes) return w.call(native, sleef_name(target, op, native), operands);
-  if (type.lanes == 0) return w.first_lane(on_lanes(native.lanes, 0));
-  const int count = std::max(native.lanes, type.lanes / 2);
+  if (type.lanes == native) return apply(operands);
+  if (type.lanes == 0) return w.first_lane(on_lanes(native, 0));
+  const int count = std::max(native, type.lanes / 2);
   const Operand low = on_lanes(count, 0);
   return w.shuffle(low, count < type.lanes ? on_lanes(count, count) : low, type.lanes, std::identity());
+}
+
+Operand call_sleef(Writer& w, const Target& target, Op op, const std::vector<Operand>& operands) {
+  return by_registers(w, target, operands, [&](const std::vector<Operand>& x) {
+    return w.call(x[0].type, sleef_name(target, op, x[0].type), x);
+  });
 }
 
 /// sign^k / (first + step k)! for k < count.
@@ -101,20 +110,25 @@ class Elementary {
   //
   // f is exact, and all that is rounded is small beside it. s^2 is below 0.03.
   Operand logarithm(const Operand& x, const std::optional<Operand>& correction = {}) {
-    const auto [e, f] = exponent_and_fraction(x);
+    const bool splits_natively = target_.register_bytes() == 64;
+    const auto [e, f] = splits_natively ? native_exponent_and_fraction(x) : exponent_and_fraction(x);
     const Operand s = w_.binary("fdiv", f, plus(f, number(2)));
     const Operand h = times(times(f, number(0.5)), f);
     const Operand z = times(s, s);
-    std::vector<double> coefficients;
-    for (int k = 1; k <= (is_double ? 10 : 4); ++k) coefficients.push_back(2.0 / (2 * k + 1));
+    static const std::vector<double> coefficients = interpolated(is_double ? 7 : 4, 0, 0.0295L, [](long double square) {
+      long double sum = 0;
+      for (int k = 16; k > 0; --k) sum = sum * square + 2.0L / (2 * k + 1);
+      return sum;
+    });
     const Operand series = polynomial(coefficients, z);
 
     // The leading part of log 2 is short enough for its product with e to be exact.
-    const long double leading = std::round(0x1p12L * ln2) / 0x1p12L;
+    const long double leading = std::floor(0x1p12L * ln2) / 0x1p12L;
     const Operand small = multiply_add(
         s, multiply_add(series, z, h),
         correction ? multiply_add(e, number(ln2 - leading), *correction) : times(e, number(ln2 - leading)));
     const Operand result = multiply_add(e, number(leading), minus(f, minus(h, small)));
+    if (splits_natively && !correction) return result;
 
     const Operand of_positive = w_.select(w_.compare("fcmp olt", x, number(Limits::infinity())), result, x);
     const Operand of_rest =
@@ -127,6 +141,25 @@ class Elementary {
     const Operand sum = plus(x, number(1));
     const Operand result = logarithm(sum, w_.binary("fdiv", minus(x, minus(sum, number(1))), sum));
     return w_.select(w_.compare("fcmp oeq", sum, number(1)), x, result);
+  }
+
+  /// By AVX-512, with the same bits. For 0 and infinity e is infinite, and for a negative x the fraction is NaN.
+  std::pair<Operand, Operand> native_exponent_and_fraction(const Operand& x) {
+    const auto part = [&](std::string_view name, const std::vector<Writer::Argument>& mode) {
+      return by_registers(w_, target_, {x}, [&](const std::vector<Operand>& whole) -> Operand {
+        const auto& [type, value] = whole[0];
+        const std::vector<Writer::Argument> in_all_lanes{
+            {type.text(), "poison"}, {fmt::format("i{}", type.lanes), "-1"}, {"i32", "4"}};
+        return {type, w_.call(type.text(), fmt::format("llvm.x86.avx512.mask.{}.p{}.512", name, is_double ? 'd' : 's'),
+                              ir::joined(ir::joined(std::vector<Writer::Argument>{{type.text(), value}}, mode),
+                                         in_all_lanes))};
+      });
+    };
+    const Operand e = part("getexp", {});
+    const Operand from_one_to_two = part("getmant", {{"i32", "8"}});
+    const Operand is_high = w_.compare("fcmp oge", from_one_to_two, number(std::numbers::sqrt2_v<Real>));
+    return {w_.select(is_high, plus(e, number(1)), e),
+            multiply_add(from_one_to_two, w_.select(is_high, number(0.5), number(1)), number(-1))};
   }
 
   std::pair<Operand, Operand> exponent_and_fraction(const Operand& x) {

@@ -44,6 +44,13 @@ using VectorField = std::function<Vector(const Vector&)>;
   return centred_difference(f, free_axis(axis));
 }
 
+/// Twice that, for coefficients that hold the half.
+[[nodiscard]] inline Tensor cell_span(const Tensor& f, int axis) {
+  GridAxis along = free_axis(axis);
+  along.spacing = 0.5;
+  return centred_difference(f, along);
+}
+
 /// The part of the flux through the faces across one axis that is due to slopes along them, from the values on them.
 [[nodiscard]] inline Tensor oblique_flux(const Tensor& on_faces, const Vector& weights, int axis) {
   const int b = (axis + 1) % 3;

@@ -6,27 +6,30 @@
 namespace wholestep::plasma::fci {
 namespace {
 
-Vector cell_gradient(const Tensor& f) { return {cell_difference(f, 0), cell_difference(f, 1), cell_difference(f, 2)}; }
+Vector cell_spans(const Tensor& f) { return {cell_span(f, 0), cell_span(f, 1), cell_span(f, 2)}; }
 
 DirectionalDerivative derivative_along(const Vector& v, const Grid& grid) {
-  return {{v[0] / grid.spacing[0], v[1] / grid.spacing[1], v[2] / grid.spacing[2]}};
+  const auto& [hx, hy, hz] = grid.spacing;
+  return {{v[0] / (2 * hx), v[1] / (2 * hy), v[2] / (2 * hz)}};
 }
 
 }  // namespace
 
-Tensor DirectionalDerivative::operator()(const Tensor& f) const { return dot(weights, cell_gradient(f)); }
+Tensor DirectionalDerivative::operator()(const Tensor& f) const { return dot(weights, cell_spans(f)); }
 
 DirectionalDerivative DirectionalDerivative::times(const Tensor& factor) const { return {scaled(weights, factor)}; }
 
-Tensor DirectionalDerivative::largest_wavenumber() const { return abs(weights[0]) + abs(weights[1]) + abs(weights[2]); }
+Tensor DirectionalDerivative::largest_wavenumber() const {
+  return 2 * (abs(weights[0]) + abs(weights[1]) + abs(weights[2]));
+}
 
-DirectionalDerivative Bracket::with(const Tensor& f) const { return {cross(weights, cell_gradient(f))}; }
+DirectionalDerivative Bracket::with(const Tensor& f) const { return {cross(weights, cell_spans(f))}; }
 
 Bracket Bracket::times(const Tensor& factor) const { return {scaled(weights, factor)}; }
 
 Bracket bracket(const Geometry& geometry) {
   const Metric metric = metric_at(geometry, geometry.centres());
-  const Vector b = scaled(metric.unit_lower, 1 / metric.jacobian);
+  const Vector b = scaled(metric.unit_lower, 0.25 / metric.jacobian);
   const auto& [hx, hy, hz] = geometry.grid.spacing;
   return {{b[0] / (hy * hz), b[1] / (hz * hx), b[2] / (hx * hy)}};
 }

@@ -14,7 +14,7 @@ namespace wholestep::plasma::fci {
 
 /// v^a df/dx^a.
 struct DirectionalDerivative {
-  /// v^a / h_a.
+  /// v^a / (2 h_a).
   Vector weights;
 
   [[nodiscard]] Tensor operator()(const Tensor& f) const;
@@ -26,7 +26,7 @@ struct DirectionalDerivative {
 
 /// [f, h] = b . grad(f) x grad(h), as if the coordinates were right-handed.
 struct Bracket {
-  /// b_a / (J h_b h_c).
+  /// b_a / (4 J h_b h_c).
   Vector weights;
 
   /// The operator that takes h to [f, h].

@@ -55,11 +55,11 @@ std::vector<Leg> traced_legs(const Geometry& geometry, const Targets& targets, S
 }
 
 /// Across a limiter lies the cell's own value times `parity`: 1 leaves no slope on the plate, and -1 no flux.
-Tensor difference_along(int axis, const Tensor& f, const ParallelDerivatives& along, double parity) {
+Tensor span_along(int axis, const Tensor& f, const ParallelDerivatives& along, double parity) {
   const std::vector<Tensor>& limited = axis == 0 ? along.walled : along.limited;
-  if (axis == 1 || limited.empty()) return cell_difference(f, axis);
+  if (axis == 1 || limited.empty()) return cell_span(f, axis);
   const auto beyond = [&](int way) { return where(limited[way], parity * f, roll(f, -plane_offsets[way], axis)); };
-  return 0.5 * (beyond(0) - beyond(1));
+  return beyond(0) - beyond(1);
 }
 
 Tensor total_of(const std::vector<Tensor>& terms) {
@@ -80,7 +80,7 @@ ParallelDerivatives ParallelDerivatives::between_walls(const Grid& grid) const {
 Tensor ParallelDerivatives::gradient(const Tensor& f) const {
   std::vector<Tensor> terms;
   for (std::size_t i = 0; i < direction.size(); ++i) {
-    terms.push_back(direction[i] * difference_along(axis_of_direction(i), f, *this, 1));
+    terms.push_back(direction[i] * span_along(axis_of_direction(i), f, *this, 1));
   }
   for (std::size_t i = 0; i < legs.size(); ++i) terms.push_back(leg_gradient(legs[i], plane_offsets[i], f));
   return total_of(terms);
@@ -90,7 +90,7 @@ Tensor ParallelDerivatives::divergence(const Tensor& f) const {
   const Tensor weighted = jacobian * f;
   std::vector<Tensor> terms;
   for (std::size_t i = 0; i < direction.size(); ++i) {
-    terms.push_back(difference_along(axis_of_direction(i), direction[i] * weighted, *this, -1));
+    terms.push_back(span_along(axis_of_direction(i), direction[i] * weighted, *this, -1));
   }
   for (std::size_t i = 0; i < legs.size(); ++i) {
     terms.push_back(-leg_gradient_transposed(legs[i], plane_offsets[i], weighted));
@@ -100,7 +100,7 @@ Tensor ParallelDerivatives::divergence(const Tensor& f) const {
 
 Tensor ParallelDerivatives::largest_wavenumber() const {
   std::vector<Tensor> terms;
-  for (const Tensor& component : direction) terms.push_back(abs(component));
+  for (const Tensor& component : direction) terms.push_back(2 * abs(component));
   for (const Leg& leg : legs) terms.push_back(abs(sum(leg.weights, 0)));
   return total_of(terms);
 }
@@ -115,7 +115,7 @@ ParallelDerivatives parallel_derivatives(const Geometry& geometry, Parallel meth
   }
   for (std::size_t i = 0; i < (has_radial_field(geometry) ? 3 : 2); ++i) {
     const int axis = axis_of_direction(i);
-    result.direction.push_back(metric.unit_upper[axis] / geometry.grid.spacing[axis]);
+    result.direction.push_back(metric.unit_upper[axis] / (2 * geometry.grid.spacing[axis]));
   }
   if (targets.limiter && rules_of(scheme).limiter_is_solid()) {
     const auto [forward, backward] = end_masks(geometry, {.limiter = targets.limiter});

@@ -27,7 +27,7 @@ struct ParallelDerivatives {
 
   Tensor jacobian;
   Tensor inverse_jacobian;
-  /// If centred: b^a / h_a for z, y, and x if the field has that component.
+  /// If centred: b^a / (2 h_a) for z, y, and x if the field has that component.
   std::vector<Tensor> direction;
   /// If centred and limited: whether each cell is cut off from the next plane, and from the one before.
   std::vector<Tensor> limited;

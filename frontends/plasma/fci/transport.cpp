@@ -44,7 +44,7 @@ FaceFlows face_flows(const Geometry& geometry, const Targets& targets) {
     const int c = (a + 2) % 3;
     flows.across.at(a).at(b) = weight(-metric.unit_lower.at(c) / (metric.strength * spacing.at(b)));
     flows.across.at(a).at(c) = weight(metric.unit_lower.at(b) / (metric.strength * spacing.at(c)));
-    flows.curl.at(a) = weight(2 * spacing.at(a) * metric.jacobian * bend.at(a) / metric.strength);
+    flows.curl.at(a) = weight(4 * spacing.at(a) * metric.jacobian * bend.at(a) / metric.strength);
     if (a > 0 || has_radial_field(geometry)) flows.along.push_back(weight(metric.jacobian * metric.unit_upper.at(a)));
   }
   return flows;

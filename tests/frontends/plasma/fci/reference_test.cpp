@@ -111,7 +111,7 @@ void check_operators(std::string_view file) {
   r.check("g_lo", matrix_last(metric.lower), 1e-11);
   r.check("g_up", matrix_last(metric.upper), 1e-11);
   r.check("B_up", components_last(metric.unit_upper) * expand_dims(metric.strength, 3), 1e-11);
-  r.check("K", times_spacings(k.weights, grid), 1e-11);
+  r.check("K", 2 * times_spacings(k.weights, grid), 1e-11);
   for (int a = 0; a < 3; ++a) {
     Tensor w = times_spacings(across.weights[a], grid) * grid.spacing[a];
     // The file keeps the face on a seam twice.
