@@ -13,7 +13,7 @@ void add_output_flags(CLI::App& command, Flags& flags, const std::string& source
   command.add_option("--output-dir", options.output_dir, "Where the results go (default: output)")
       ->option_text("FOLDER");
   command
-      .add_option("--case-name", options.case_name, "What their names start with (default: the " + source + "'s name)")
+      .add_option("--case-name", options.case_name, "What their names start with (default: the " + source + "'s stem)")
       ->option_text("NAME");
   command.add_flag("--overwrite", options.overwrite, "Start afresh, and replace whatever results have this name");
 }

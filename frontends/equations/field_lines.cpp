@@ -12,15 +12,13 @@ namespace fci = plasma::fci;
 
 constexpr Bits angles = 0b110;
 
-/// Whether parallel diffusion is the divergence of the gradient, which follow traced lines and stop at targets.
-bool diffuses_by_pairs(const FieldLines& lines) {
-  return lines.parallel == fci::Parallel::traced || lines.targets.any();
-}
-
-Tensors quantities_of(const fci::Geometry& geometry, const fci::Targets& targets, const Names& used) {
+Tensors quantities_of(const fci::Geometry& geometry, const FieldLines& lines, const Names& used) {
   const auto [radius, height] = geometry.cross_section(geometry.centres());
-  const auto [area, side, incidence] = target_cells(geometry, targets);
-  Tensors all{metric_at(geometry, geometry.centres()).strength, radius, height, area, side, incidence};
+  const auto [area, side, incidence] = target_cells(geometry, lines.targets, lines.parallel);
+  if (used.contains("psi_n") && !geometry.normalised_flux)
+    throw InputError("psi_n needs a geometry from a file; the surfaces of this one are told by x");
+  const Tensor flux = geometry.normalised_flux ? geometry.normalised_flux(geometry.centres()) : Tensor(0.0);
+  Tensors all{metric_at(geometry, geometry.centres()).strength, radius, height, flux, area, side, incidence};
   for (std::size_t i = 0; i < all.size(); ++i)
     all[i] = used.contains(std::string(geometry_names.at(i))) ? all[i] : Tensor(0.0);
   return all;
@@ -79,8 +77,14 @@ class FieldLineInstant final : public GridInstant {
 
   Tensor drifted(const Node& node) {
     const fci::FaceFlows& flows = geometry_.flows.at(0);
+    const Tensor potential = whole(node[1]);
+    const auto on_wall = [&](int side) {
+      return has_given_value(node[1], side) ? wall_value(node[1], side, &node)
+                                            : line(0).continued(potential, side == 1).value;
+    };
+    const Tensor between_rows = line(0).face_values(potential, {on_wall(0), on_wall(1)});
     return carried(node[0], [&](int axis) {
-      const Tensor electric = flows.electric(whole(node[1]), axis);
+      const Tensor electric = flows.electric(potential, between_rows, axis);
       return is_zero(node[2]) ? electric : electric + flows.magnetic(values(node[2]), axis);
     });
   }
@@ -92,7 +96,8 @@ class FieldLineInstant final : public GridInstant {
   }
 
   Tensor diffused_along(const Node& node) {
-    if (!diffuses_by_pairs(lines_)) return diffused(geometry_.along.at(0), node);
+    if (!geometry_.between_targets.empty()) return geometry_.between_targets[0](values(node[0]), whole(node[1]));
+    if (lines_.parallel == fci::Parallel::centred) return diffused(geometry_.along.at(0), node);
     const fci::ParallelDerivatives& along = geometry_.parallel.at(0);
     return along.divergence(values(node[0]) * along.gradient(whole(node[1])));
   }
@@ -147,7 +152,7 @@ GeometryCoefficients fold(const Problem& problem, const FieldLines& lines, const
   const fci::Metric metric = metric_at(geometry, geometry.centres());
   const fci::Metric faces = metric_at(geometry, geometry.faces(0));
   const Tensor area = faces.jacobian * sqrt(faces.upper[0][0]) * ones({geometry.grid.cells[0] + 1, 1, 1});
-  GeometryCoefficients all{quantities_of(geometry, lines.targets, quantities), metric.jacobian, area};
+  GeometryCoefficients all{quantities_of(geometry, lines, quantities), metric.jacobian, area};
   if (uses({Op::bracket})) all.bracket = {fci::bracket(geometry)};
   if (uses({Op::curvature})) all.curvature = {fci::curvature(geometry, lines.scheme)};
   if (uses({Op::grad_par, Op::div_par, Op::advect_par, Op::diffuse_par})) {
@@ -156,7 +161,9 @@ GeometryCoefficients fold(const Problem& problem, const FieldLines& lines, const
   }
   if (uses({Op::advect_perp, Op::advect_par})) all.flows = {face_flows(geometry, lines.targets)};
   if (uses({Op::laplacian_perp, Op::laplacian, Op::diffuse})) all.across = {perpendicular_laplacian(geometry)};
-  if (uses({Op::laplacian, Op::diffuse}) || (!diffuses_by_pairs(lines) && uses({Op::diffuse_par})))
+  const bool diffuses_on_mesh = uses({Op::diffuse_par}) && lines.parallel == fci::Parallel::centred;
+  if (diffuses_on_mesh && lines.targets.any()) all.between_targets = {parallel_diffusion(geometry, lines.targets)};
+  if (uses({Op::laplacian, Op::diffuse}) || (diffuses_on_mesh && !lines.targets.any()))
     all.along = {parallel_laplacian(geometry)};
   return tree_map([&](const Tensor& x) { return x.dtype() == DType::float64 ? astype(x, precision) : x; }, all);
 }

@@ -4,6 +4,7 @@
 #include "frontends/plasma/fci/family.h"
 #include "frontends/plasma/fci/laplacian.h"
 #include "frontends/plasma/fci/operators.h"
+#include "frontends/plasma/fci/parallel_diffusion.h"
 #include "frontends/plasma/fci/transport.h"
 
 namespace wholestep::equations {
@@ -16,8 +17,8 @@ struct FieldLines {
   plasma::fci::Targets targets;
 };
 
-inline constexpr std::array<std::string_view, 6> geometry_names{"B",           "R",           "Z",
-                                                                "target_area", "target_side", "target_incidence"};
+inline constexpr std::array<std::string_view, 7> geometry_names{
+    "B", "R", "Z", "psi_n", "target_area", "target_side", "target_incidence"};
 
 /// All that the equations know of a geometry, as a tree. An operator that they do not use is an empty vector.
 struct GeometryCoefficients {
@@ -31,6 +32,7 @@ struct GeometryCoefficients {
   std::vector<plasma::fci::ParallelDerivatives> parallel;
   std::vector<plasma::fci::Laplacian> across;
   std::vector<plasma::fci::Laplacian> along;
+  std::vector<plasma::fci::ParallelDiffusion> between_targets;
   std::vector<plasma::fci::FaceFlows> flows;
 };
 

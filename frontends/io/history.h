@@ -43,6 +43,7 @@ struct FixedField {
   std::vector<std::string> axes;
   /// In float64.
   Array values;
+  std::string units;
 };
 
 struct HistoryLayout {

@@ -96,8 +96,8 @@ class Numbers {
 std::pair<std::int64_t, std::int64_t> grid_size(Lines& lines) {
   const std::string_view line = lines.next("the size of the grid");
   std::vector<std::string_view> words = words_of(line);
-  if (words.back().size() > 4 && line.size() >= 8)
-    words = {line.substr(line.size() - 8, 4), line.substr(line.size() - 4)};
+  const bool touch = words.back().size() > 4 || (words.size() > 1 && words[words.size() - 2].size() > 4);
+  if (touch && line.size() >= 8) words = {line.substr(line.size() - 8, 4), line.substr(line.size() - 4)};
   const auto count = [&](std::size_t from_end) {
     const double value = words.size() < 2 ? 0 : fortran_number(words[words.size() - from_end]).value_or(0);
     if (value >= 4 && value <= most_points_on_side && value == std::round(value))

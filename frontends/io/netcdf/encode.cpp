@@ -51,6 +51,7 @@ class Draft {
     int id = 0;
     check(in_turn(nc_def_var, *id_, variable.name.c_str(), type, rank, dimensions.data(), &id), variable.name);
     if (!definition.long_name.empty()) add_attribute(id, "long_name", definition.long_name);
+    if (!definition.units.empty()) add_attribute(id, "units", definition.units);
   }
 
   void add_attribute(int variable, const std::string& name, const std::string& text) {
@@ -59,7 +60,7 @@ class Draft {
 
   std::string finish(const std::vector<Definition>& definitions) {
     check(in_turn(nc_enddef, *id_), "the header");
-    for (const auto& [variable, long_name, values] : definitions) {
+    for (const auto& [variable, long_name, values, units] : definitions) {
       if (values.empty()) continue;
       int id = 0;
       check(in_turn(nc_inq_varid, *id_, variable.name.c_str(), &id), variable.name);

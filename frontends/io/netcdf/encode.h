@@ -12,6 +12,7 @@ struct Definition {
   std::string long_name;
   /// Empty for one that has records.
   std::span<const double> values;
+  std::string units;
 };
 
 [[noreturn]] void reject(const std::filesystem::path& path, std::string_view name, std::string_view cause);

@@ -38,10 +38,11 @@ std::vector<Definition> define_variables(const HistoryLayout& layout, const std:
   for (const HistoryField& field : layout.fields) all.push_back(define_field(field, layout, path));
   for (const auto& [name, long_name] : layout.diagnostics)
     all.push_back(define_series(name, long_name, DType::float64));
-  for (const auto& [name, long_name, axes, values] : layout.fixed) {
+  for (const auto& [name, long_name, axes, values, units] : layout.fixed) {
     all.push_back({{.name = name, .dtype = DType::float64, .axes = axes, .shape = values.shape()},
                    long_name,
-                   values.values<double>()});
+                   values.values<double>(),
+                   units});
   }
   all.push_back(define_series(step_name, "time steps taken", DType::float64));
   return all;

@@ -2,6 +2,7 @@
 
 #include "frontends/plasma/fci/calculus.h"
 #include "frontends/plasma/fci/rules.h"
+#include "frontends/plasma/fci/transport.h"
 
 namespace wholestep::plasma::fci {
 namespace {
@@ -44,19 +45,6 @@ Boundary extrapolated_if_free(const Boundary& wall, const Tensor& f, std::int64_
   return {Boundary::Kind::dirichlet, (35 * (row(0) - row(1)) + 21 * row(2) - 5 * row(3)) / 16};
 }
 
-/// The middles of the faces on the outer wall.
-Vector outer_wall(const Geometry& geometry) {
-  Vector point = geometry.centres();
-  point[0] = geometry.grid.outer_wall();
-  return point;
-}
-
-/// Zero in the other rows.
-Tensor in_last_row(const Grid& grid, const Tensor& value) {
-  const std::int64_t rows = grid.cells[0];
-  return where(reshape(arange(rows), {rows, 1, 1}) == rows - 1, value, 0);
-}
-
 class CorrectedRules final : public Rules {
   Tensor radius_in_shear(const Tensor& x) const override { return x; }
 
@@ -71,8 +59,8 @@ class CorrectedRules final : public Rules {
 
   /// Whatever their length, lines reach the wall through the last row, where the field leads out of it.
   BothWays<Tensor> wall_masks(const Geometry& geometry, int /*max_turns*/) const override {
-    const FluxDensity field = geometry.field(outer_wall(geometry));
-    const Tensor outward_slope = in_last_row(geometry.grid, *field.x / field.z);
+    const FluxDensity field = geometry.field(geometry.on_outer_wall());
+    const Tensor outward_slope = where(geometry.grid.is_last_row(), *field.x / field.z, 0);
     return {outward_slope > 0, outward_slope < 0};
   }
 
@@ -109,15 +97,8 @@ class CorrectedRules final : public Rules {
   /// That of sound, with the ions at unit temperature.
   Tensor sheath_speed(const Tensor& electron_temperature) const override { return sqrt(electron_temperature + 1); }
 
-  /// The area of target that a cell shows to the field, over its volume.
-  Tensor exposure(const Geometry& geometry, const Targets& targets) const override {
-    const Grid& grid = geometry.grid;
-    const Metric cells = metric_at(geometry, geometry.centres());
-    const Tensor plates = count_ends(end_masks(geometry, {.limiter = targets.limiter}));
-    Tensor to_limiter = plates * abs(cells.unit_upper[2]) / grid.spacing[2];
-    if (!targets.wall) return to_limiter;
-    const Metric wall = metric_at(geometry, outer_wall(geometry));
-    return to_limiter + in_last_row(grid, wall.jacobian * abs(wall.unit_upper[0])) / (cells.jacobian * grid.spacing[0]);
+  Tensor exposure(const Geometry& geometry, const Targets& targets, Parallel method) const override {
+    return target_cells(geometry, targets, method).area;
   }
 
   /// Backward Euler. Density stays positive however short the cell, and the loss is exactly dt rate n at the new n.

@@ -136,7 +136,7 @@ class DrbxRules final : public Rules {
   Tensor sheath_speed(const Tensor& /*electron_temperature*/) const override { return std::numbers::sqrt2; }
 
   /// As if every cell were of unit length.
-  Tensor exposure(const Geometry& geometry, const Targets& targets) const override {
+  Tensor exposure(const Geometry& geometry, const Targets& targets, Parallel /*method*/) const override {
     return count_ends(end_masks(geometry, targets, Scheme::drbx));
   }
 

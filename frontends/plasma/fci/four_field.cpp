@@ -93,7 +93,7 @@ FourField::Coefficients FourField::fold(const Geometry& geometry) const {
           .parallel = parallel_derivatives(geometry, parallel, targets, scheme),
           .laplacian = perpendicular_laplacian(geometry),
           .strength_squared = square(strength),
-          .exposure = targets.any() ? rules_of(scheme).exposure(geometry, targets) : Tensor(0.0)};
+          .exposure = targets.any() ? rules_of(scheme).exposure(geometry, targets, parallel) : Tensor(0.0)};
 }
 
 Preconditioner FourField::preconditioner(const Coefficients& coefficients, const Sharding& sharding) const {

@@ -79,6 +79,12 @@ Vector Geometry::centres() const { return on_distinct_planes(*this, grid.centres
 
 Vector Geometry::faces(int axis) const { return on_distinct_planes(*this, grid.faces(axis)); }
 
+Vector Geometry::on_outer_wall() const {
+  Vector point = centres();
+  point[0] = grid.outer_wall();
+  return point;
+}
+
 std::array<Tensor, 2> Geometry::cross_section(const Vector& point) const {
   const Vector r = embedding(point);
   if (toroidal) return {hypot(r[0], r[1]), r[2]};

@@ -23,6 +23,14 @@ struct FluxDensity {
 
 struct KeptMaps;
 
+/// Those of a model in a real device.
+struct MeshUnits {
+  /// In metres.
+  double length = 1;
+  /// In teslas.
+  double field = 1;
+};
+
 /// A grid, where it lies in space, and the field there. Both functions act point by point, and are periodic in y and z
 /// up to a rigid motion. Everything that is made from a geometry is differentiable by the tensors that they capture.
 struct Geometry {
@@ -36,10 +44,15 @@ struct Geometry {
   bool toroidal = true;
   /// Only for one with no parameters. See `keep_field_line_maps`.
   std::shared_ptr<KeptMaps> kept_maps;
+  /// Only a real device has these two.
+  std::optional<MeshUnits> units;
+  std::function<Tensor(const Vector&)> normalised_flux;
 
   /// The grid's, but of one plane only if that is enough.
   [[nodiscard]] Vector centres() const;
   [[nodiscard]] Vector faces(int axis) const;
+  /// The middles of the faces there.
+  [[nodiscard]] Vector on_outer_wall() const;
 
   /// Where points lie in a drawing of their plane: (R, Z) in a torus, or else the first two Cartesian coordinates.
   [[nodiscard]] std::array<Tensor, 2> cross_section(const Vector& point) const;

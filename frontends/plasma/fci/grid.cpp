@@ -54,4 +54,6 @@ Vector Grid::faces(int axis) const {
   return point;
 }
 
+Tensor Grid::is_last_row() const { return reshape(arange(cells[0]), {cells[0], 1, 1}) == cells[0] - 1; }
+
 }  // namespace wholestep::plasma::fci

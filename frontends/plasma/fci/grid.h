@@ -39,6 +39,8 @@ struct Grid {
   [[nodiscard]] Vector centres() const;
   /// Likewise for the faces across one axis: nx + 1 with the walls, or ny or nz. Face m is the near side of cell m.
   [[nodiscard]] Vector faces(int axis) const;
+  /// Of type bool and shape [nx, 1, 1].
+  [[nodiscard]] Tensor is_last_row() const;
 
   friend bool operator==(const Grid&, const Grid&) = default;
 };

@@ -55,7 +55,7 @@ class Rules {
 
   [[nodiscard]] virtual Tensor sheath_speed(const Tensor& electron_temperature) const = 0;
   /// The rate at which each cell empties if its plasma flows on to the targets at unit speed along the field.
-  [[nodiscard]] virtual Tensor exposure(const Geometry& geometry, const Targets& targets) const = 0;
+  [[nodiscard]] virtual Tensor exposure(const Geometry& geometry, const Targets& targets, Parallel method) const = 0;
   [[nodiscard]] virtual Tensor after_sheath(const Tensor& n, const Tensor& rate, const Tensor& dt) const = 0;
   [[nodiscard]] virtual Tensor content(const Grid& grid, const Tensor& jacobian, const Tensor& n) const = 0;
   [[nodiscard]] virtual Tensor target_flux(const Grid& grid, const Tensor& jacobian, const Tensor& n,

@@ -20,10 +20,19 @@ Tensor open_faces(const Geometry& geometry, const Targets& targets, int axis) {
   return where(end_masks(geometry, {.limiter = targets.limiter})[1], 0.0, 1.0);
 }
 
+/// Of the angle between the field and the faces across an axis.
+Tensor sine_with_face(const Metric& metric, int axis) {
+  return metric.unit_upper.at(axis) / sqrt(metric.upper.at(axis).at(axis));
+}
+
 }  // namespace
 
-Tensor FaceFlows::electric(const Tensor& potential, int axis) const {
-  return oblique_flux(on_faces(potential, axis), across.at(axis), axis);
+Tensor FaceFlows::electric(const Tensor& potential, const Tensor& between_rows, int axis) const {
+  const Vector& weights = across.at(axis);
+  if (axis == 0) return oblique_flux(between_rows, weights, 0);
+  const int other = 3 - axis;
+  return weights[0] * on_faces(diff(between_rows, 1, 0), axis) +
+         weights.at(other) * cell_difference(on_faces(potential, axis), other);
 }
 
 Tensor FaceFlows::magnetic(const Tensor& energy, int axis) const { return curl.at(axis) * on_faces(energy, axis); }
@@ -50,20 +59,29 @@ FaceFlows face_flows(const Geometry& geometry, const Targets& targets) {
   return flows;
 }
 
-TargetCells target_cells(const Geometry& geometry, const Targets& targets) {
-  const Metric metric = metric_at(geometry, geometry.centres());
-  const auto [before_plate, after_plate] = end_masks(geometry, {.limiter = targets.limiter});
-  Tensor entering =
-      where(before_plate, 1.0, where(after_plate, -1.0, 0.0)) * metric.unit_upper[2] / sqrt(metric.upper[2][2]);
-  if (targets.wall && has_radial_field(geometry)) {
-    Vector point = geometry.centres();
-    point[0] = geometry.grid.outer_wall();
-    const Metric wall = metric_at(geometry, point);
-    const Tensor is_last_row = geometry.centres()[0] > geometry.grid.outer_wall() - geometry.grid.spacing[0];
-    entering = where(is_last_row & (entering == 0), wall.unit_upper[0] / sqrt(wall.upper[0][0]), entering);
+TargetCells target_cells(const Geometry& geometry, const Targets& targets, Parallel method) {
+  const Grid& grid = geometry.grid;
+  const Metric cells = metric_at(geometry, geometry.centres());
+  const BothWays<Tensor> plates = end_masks(geometry, {.limiter = targets.limiter});
+  const Tensor whole_tube = abs(cells.unit_upper[2]) / grid.spacing[2];
+  Tensor area = count_ends(plates) * whole_tube;
+  Tensor entering = where(plates[0], 1.0, where(plates[1], -1.0, 0.0)) * sine_with_face(cells, 2);
+  const auto add_wall = [&](const Tensor& reached, const Tensor& its_area, const Metric& wall) {
+    area = area + where(reached, its_area, 0);
+    entering = where(reached & (entering == 0), sine_with_face(wall, 0), entering);
+  };
+  const bool has_wall = targets.wall && has_radial_field(geometry);
+  if (has_wall && method == Parallel::centred) {
+    const Metric wall = metric_at(geometry, geometry.on_outer_wall());
+    add_wall(grid.is_last_row(), wall.jacobian * abs(wall.unit_upper[0]) / (cells.jacobian * grid.spacing[0]), wall);
+  } else if (has_wall) {
+    const BothWays<FieldLineMap> maps = field_line_maps(geometry);
+    for (const int way : {0, 1}) {
+      const Tensor is_outer = nearer_wall(grid, maps.at(way).end[0]) == grid.outer_wall();
+      add_wall(maps.at(way).hits_wall & is_outer & !plates.at(way), whole_tube, metric_at(geometry, maps.at(way).end));
+    }
   }
-  return {corrected_rules().exposure(geometry, targets), where(entering > 0, 1.0, where(entering < 0, -1.0, 0.0)),
-          abs(entering)};
+  return {area, where(entering > 0, 1.0, where(entering < 0, -1.0, 0.0)), abs(entering)};
 }
 
 }  // namespace wholestep::plasma::fci

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontends/plasma/fci/field_lines.h"
+#include "frontends/plasma/fci/parallel.h"
 
 // What finite volumes need of a geometry: flows through the faces of the cells, and the targets that lines end on.
 
@@ -15,8 +15,9 @@ struct FaceFlows {
   /// For z, y, and x if the field has that component.
   std::vector<Tensor> along;
 
-  /// Of v = b x grad(potential) / B.
-  [[nodiscard]] Tensor electric(const Tensor& potential, int axis) const;
+  /// Of v = b x grad(potential) / B. `between_rows` is the potential on the faces across x. If it is constant on a
+  /// wall, the flow along that compresses nothing.
+  [[nodiscard]] Tensor electric(const Tensor& potential, const Tensor& between_rows, int axis) const;
   /// Of v = energy curl(b / B), the drift of a unit charge by the curvature and the gradient of the field.
   [[nodiscard]] Tensor magnetic(const Tensor& energy, int axis) const;
   /// Of v = speed b. There is none across the surfaces of a field that lies in them.
@@ -35,6 +36,8 @@ struct TargetCells {
   Tensor incidence;
 };
 
-[[nodiscard]] TargetCells target_cells(const Geometry& geometry, const Targets& targets);
+/// They are where the derivatives of that method stop: at a wall, the last row, or if traced each cell whose line meets
+/// it before the next plane.
+[[nodiscard]] TargetCells target_cells(const Geometry& geometry, const Targets& targets, Parallel method);
 
 }  // namespace wholestep::plasma::fci

@@ -71,7 +71,9 @@ class LegState {
   }
 
   [[nodiscard]] NamedTensors derived_fields() const {
-    return {{"position", at_["length"] + between(faces_)}, {"mach", flow_.velocity / flow_.sound_speed()}};
+    return {{"position", at_["length"] + between(faces_)},
+            {"distance", -between(faces_)},
+            {"mach", flow_.velocity / flow_.sound_speed()}};
   }
 
  private:
@@ -167,7 +169,8 @@ System Leg::system() const {
                         {"pressure_ratio", "pressure ratio"},         {"ionised", "ionisation (1e22/m^2/s)"},
                         {"recombined", "recombination (1e22/m^2/s)"}, {"particle_balance", "particle balance"}};
   if (balances_power) add_power_balance(system);
-  system.derived_fields = {{"position", "position (m)"}, {"mach", "Mach number"}};
+  system.derived_fields = {
+      {"position", "position (m)"}, {"mach", "Mach number"}, {"distance", "distance to the target (m)"}};
   system.reals_per_cell = 2000;
   system.equations = [leg = *this](const RunConstants& /*run*/) {
     Equations equations{.rates = [=](const NamedTensors& at) { return LegState(leg, at).rates(); },

@@ -140,7 +140,7 @@ class Sd1dState {
   [[nodiscard]] NamedTensors diagnostics(const Tensor& multiplier) const {
     const Tensors change = rates(multiplier);
     const Tensor temperature = cell(ions_.temperature, -2);
-    const Tensor flux = on_target(ions_.density) * on_target(ions_.velocity) * on_target(tube_.area);
+    const Tensor flux = target_flux();
     const double unit_speed = model_.unit_length() * gyrofrequency(model_);
     return {{"target_temperature_ev", model_.unit_temperature * temperature},
             {"target_ion_flux_area", model_.unit_density * unit_speed * flux},
@@ -154,10 +154,13 @@ class Sd1dState {
  private:
   [[nodiscard]] static Tensor on_target(const Tensor& f) { return 0.5 * (cell(f, -1) + cell(f, -2)); }
 
+  [[nodiscard]] Tensor target_flux() const {
+    return on_target(ions_.density) * on_target(ions_.velocity) * on_target(tube_.area);
+  }
+
   /// The rate at which the last cell loses ions, and zero in the others.
   [[nodiscard]] Tensor sheath_loss() const {
-    const Tensor flux = on_target(ions_.density) * on_target(ions_.velocity) * on_target(tube_.area);
-    return where(is_cell(tube_.width, -1), flux / tube_.volume(), 0);
+    return where(is_cell(tube_.width, -1), target_flux() / tube_.volume(), 0);
   }
 
   [[nodiscard]] Tensor heating() const {

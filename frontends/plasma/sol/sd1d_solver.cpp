@@ -24,12 +24,26 @@ struct Outcome {
   Unknowns found;
   Tensor error;
   Tensor iterations;
+  /// 1 or 0.
+  Tensor converged;
 };
 
 Tensors rows_of(const Tensor& stacked) {
   Tensors rows;
   for (std::int64_t i = 0; i < stacked.shape()[0]; ++i) rows.push_back(reshape(slice(stacked, 0, i, i + 1), {-1}));
   return rows;
+}
+
+/// A momentum is measured against its density too, as it may vanish.
+Tensor scale_of(const Tensors& state, std::size_t field) {
+  return max(field % 3 == 1 ? maximum(abs(state[field]), abs(state[field - 1])) : abs(state[field]));
+}
+
+Tensor distance(const Tensors& state, const Tensors& other) {
+  Tensor largest = 0.0;
+  for (std::size_t i = 0; i < state.size(); ++i)
+    largest = maximum(largest, max(abs(state[i] - other[i])) / scale_of(state, i));
+  return largest;
 }
 
 /// On one mesh, for one set of parameters.
@@ -62,9 +76,8 @@ struct SteadyProblem {
   [[nodiscard]] Tensor error(const Unknowns& x, const Tensors& change) const {
     Tensor largest = abs(excess_density(x)) / max(abs(x.state[0]));
     for (std::size_t i = 0; i < change.size(); ++i) {
-      const bool is_momentum = i % 3 == 1;
-      const Tensor scale = is_momentum ? max(maximum(abs(x.state[i]), abs(x.state[i - 1]))) : max(abs(x.state[i]));
-      largest = maximum(largest, max(abs(change[i])) * parameters["length"] / (model.unit_length() * scale));
+      largest =
+          maximum(largest, max(abs(change[i])) * parameters["length"] / (model.unit_length() * scale_of(x.state, i)));
     }
     return largest;
   }
@@ -93,17 +106,22 @@ struct SteadyProblem {
     const Tensor longer =
         where(reached < Tensor(solver.newton_switch), endless, now.step * clip(now.best.error / reached, 1.3, 4));
     const Tensor count = now.best.iterations + 1;
-    return tree_map([&](const Tensor& a, const Tensor& b) { return where(is_good, a, b); },
-                    Search{{x, reached, count}, change, longer},
-                    Search{{now.best.found, now.best.error, count}, now.rates, 0.3 * minimum(now.step, 1e30)});
+    // Fast conduction magnifies the rounding of a state beyond the tolerance. Newton's step then moves nothing.
+    const Tensor is_exact = isinf(now.step) & (distance(x.state, now.best.found.state) < 1e-12);
+    const Tensor converged = where(is_exact | (is_good & (reached < Tensor(solver.tolerance))), 1.0, 0.0);
+    return tree_map(
+        [&](const Tensor& a, const Tensor& b) { return where(is_good, a, b); },
+        Search{{x, reached, count, converged}, change, longer},
+        Search{{now.best.found, now.best.error, count, converged}, now.rates, 0.3 * minimum(now.step, 1e30)});
   }
 
   [[nodiscard]] Outcome solve(const Unknowns& start) const {
     const Tensors change = rates(start);
     const auto goes_on = [&](const Search& now) {
-      return (now.best.error >= Tensor(solver.tolerance)) & (now.best.iterations < Tensor(solver.max_iterations));
+      return (now.best.converged == 0) & (now.best.iterations < Tensor(solver.max_iterations));
     };
-    const Search first{{start, error(start, change), 0.0}, change, solver.first_step};
+    const Tensor miss = error(start, change);
+    const Search first{{start, miss, 0.0, where(miss < Tensor(solver.tolerance), 1.0, 0.0)}, change, solver.first_step};
     return while_loop(goes_on, [&](const Search& now) { return next(now); }, first).best;
   }
 
@@ -149,14 +167,22 @@ Outcome solved(const Sd1dSolver& solver, const Task& task) {
   const auto problem = [&](const Tensors& values) { return SteadyProblem{solver, solver.model, {names, values}}; };
   const auto solve = [&](const Task& given) {
     const auto guess = [&] { return first_guess(solver, {names, given.parameters}); };
-    return problem(given.parameters).solve(cond(given.point == 0, guess, [&] { return given.last; }));
+    // It tries the last point's state if there is one, and failing that starts afresh.
+    using Attempt = std::pair<Outcome, Tensor>;
+    const auto goes_on = [](const Attempt& last) { return (last.first.converged == 0) & (last.second < 2); };
+    const auto attempt = [&](const Attempt& last) {
+      Outcome outcome = problem(given.parameters).solve(cond(last.second == 1, guess, [&] { return given.last; }));
+      outcome.iterations = outcome.iterations + last.first.iterations;
+      return Attempt{outcome, last.second + 1};
+    };
+    return while_loop(goes_on, attempt, Attempt{{given.last, 0.0, 0.0, 0.0}, where(given.point == 0, 1.0, 0.0)}).first;
   };
   const auto rule = [&](const Task& given, const Outcome& outcome, const Task& change) {
     const auto misfit = [&](const Tensors& values) {
       return std::pair{problem(values).rates(outcome.found), problem(values).excess_density(outcome.found)};
     };
     const auto [push, excess] = jvp(misfit, given.parameters, change.parameters).second;
-    return Outcome{problem(given.parameters).tangent(outcome.found, push, excess), zeros({}), zeros({})};
+    return Outcome{problem(given.parameters).tangent(outcome.found, push, excess), zeros({}), zeros({}), zeros({})};
   };
   return custom_jvp(solve, rule)(task);
 }
@@ -167,16 +193,17 @@ NamedTensors next_point(const Sd1dSolver& solver, bool must_converge, NamedTenso
     at = at.with({{"upstream_density", take(densities, astype(at["point"], DType::int64), 0, Indices::clip)}});
   }
   const std::vector<std::string> fields = names_of(Sd1d::fields());
-  auto [found, error, iterations] =
+  auto [found, error, iterations, converged] =
       solved(solver, {{at.in_order(fields), at["multiplier"]}, at["point"], at.in_order(names_of(Sd1d::parameters()))});
   if (must_converge) {
-    const Tensor verdict = where(error < Tensor(solver.tolerance), 1.0, std::numeric_limits<double>::quiet_NaN());
+    const Tensor verdict = where(converged == 1, 1.0, std::numeric_limits<double>::quiet_NaN());
     found = tree_map([&](const Tensor& f) { return verdict * f; }, found);
   }
   return NamedTensors(fields, found.state)
       .with({{"multiplier", found.multiplier},
              {"residual", error},
              {"iterations", iterations},
+             {"converged", converged},
              {"point", at["point"] + 1}});
 }
 
@@ -208,10 +235,12 @@ System Sd1dSolver::system() const {
 Integrator Sd1dSolver::integrator() const {
   Integrator integrator{.name = "continuation", .reach = endless};
   integrator.carried = [](const System& /*system*/) {
-    return std::vector<Quantity>{{"multiplier", "source multiplier"}, {"residual"}, {"iterations"}, {"point", ""}};
+    return std::vector<Quantity>{
+        {"multiplier", "source multiplier"}, {"residual"}, {"iterations"}, {"converged"}, {"point", ""}};
   };
   integrator.begin = [multiplier = first_multiplier](const System&, const Equations&, const NamedTensors&) {
-    return NamedTensors{{"multiplier", multiplier}, {"residual", 0.0}, {"iterations", 0.0}, {"point", 0.0}};
+    return NamedTensors{
+        {"multiplier", multiplier}, {"residual", 0.0}, {"iterations", 0.0}, {"converged", 0.0}, {"point", 0.0}};
   };
   integrator.step = [](const System&, const Equations& equations, const NamedTensors& now, const Tensor& dt) {
     return equations.exact_step(now, dt);

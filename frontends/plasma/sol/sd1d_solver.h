@@ -17,7 +17,7 @@ struct Sd1dSolver {
   double tolerance = 0;
   std::int64_t max_iterations = 0;
 
-  /// A step that does not converge leaves a `residual` above the tolerance. In a study it leaves NaN.
+  /// A step that does not converge leaves `converged` at 0. In a study it leaves NaN.
   [[nodiscard]] System system() const;
   [[nodiscard]] Integrator integrator() const;
 };

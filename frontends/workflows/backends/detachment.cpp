@@ -47,15 +47,16 @@ Findings detachment_findings(const Sd1dSolver& solver, const std::vector<double>
   add("upstream_density", densities, 0.0);
   for (const Quantity& each : Sd1d::diagnostics()) add(each.name, run.later_values(each.name), 0.0);
   const std::vector<double> residuals = run.later_values("residual");
-  std::vector<double> converged;
-  for (const double residual : residuals) {
-    converged.push_back(residual < solver.tolerance ? 1 : 0);
-    if (residual < solver.tolerance || !findings.failure.empty()) continue;
-    findings.failure = fmt::format(
+  const std::vector<double> converged = run.later_values("converged");
+  for (std::size_t i = 0; i < converged.size(); ++i) {
+    if (converged[i] != 0) continue;
+    findings.failure += fmt::format(
         "no steady state was found at upstream_density = {}: after run.max_iter = {} the residual is {:.2g}, and "
-        "run.tol is {}\nthe files hold the last states; raise run.max_iter, or approach that density through [scan]",
-        densities[converged.size() - 1], solver.max_iterations, residual, solver.tolerance);
+        "run.tol is {}\n",
+        densities[i], solver.max_iterations, residuals[i], solver.tolerance);
   }
+  if (!findings.failure.empty())
+    findings.failure += "the files hold the last states; raise run.max_iter, or approach that density through [scan]";
   add("residual", residuals, 0.0);
   add("iterations", run.later_values("iterations"), std::int64_t{});
   add("converged", converged, false);

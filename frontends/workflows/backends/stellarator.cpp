@@ -58,7 +58,7 @@ std::string random_modes(std::uint64_t seed) {
 void add_energies(const FinishedRun& run, Findings& findings) {
   Tensors columns;
   for (const std::string part : {"exb", "magnetic", "electron", "ion"}) {
-    columns.emplace_back(array_of(run.history.trace(part + "_energy")));
+    columns.emplace_back(array_of(run.values(part + "_energy")));
     findings.results["final_energy_components"][part] = run.last_value(part + "_energy");
   }
   findings.arrays["energies"] = stack(columns, 1).array();
@@ -66,9 +66,9 @@ void add_energies(const FinishedRun& run, Findings& findings) {
 }
 
 Findings turbulence_findings(const std::string& geometry, const FinishedRun& run) {
-  const std::vector<double> content = run.history.trace("content");
-  const std::vector<double> flux = run.history.trace("target_flux");
-  Findings findings{.arrays = {{"times", array_of(run.history.times())},
+  const std::vector<double> content = run.values("content");
+  const std::vector<double> flux = run.values("target_flux");
+  Findings findings{.arrays = {{"times", array_of(run.values("time"))},
                                {"particle_content", array_of(content)},
                                {"target_flux", array_of(flux)}},
                     .stacks = {{"density_frames", run.frames("n", 0, DType::float32)},
@@ -76,7 +76,7 @@ Findings turbulence_findings(const std::string& geometry, const FinishedRun& run
   // A run that is not finite has failed before this.
   findings.results = {{"geometry", geometry},
                       {"shape", run.setup.model.shape()},
-                      {"n_frames", run.history.records()},
+                      {"n_frames", content.size()},
                       {"initial_particle_content", content.front()},
                       {"final_particle_content", content.back()},
                       {"total_target_flux", std::reduce(flux.begin(), flux.end())},

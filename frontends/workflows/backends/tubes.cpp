@@ -9,10 +9,12 @@ namespace {
 
 /// The largest rate of change of the density between each two frames.
 std::vector<double> residuals_of(const FinishedRun& run) {
-  const std::vector<double> times = run.history.times();
+  const std::vector<double> times = run.values("time");
+  const std::vector<std::int64_t> records = run.records();
   std::vector<double> residuals;
-  for (std::int64_t i = 1; i < run.history.records(); ++i) {
-    const Tensor change = Tensor(run.history.frame("density", i)) - run.history.frame("density", i - 1);
+  for (std::size_t i = 1; i < records.size(); ++i) {
+    const Tensor change =
+        Tensor(run.history.frame("density", records[i])) - run.history.frame("density", records[i - 1]);
     residuals.push_back(max(abs(change)).item() / (times[i] - times[i - 1]));
   }
   return residuals;
@@ -23,7 +25,7 @@ Findings flux_tube_findings(double tubes, const FinishedRun& run) {
   for (const Quantity& field : run.setup.model.system.all_fields())
     findings.arrays[field.name] = run.last_frame(field.name);
   findings.arrays["z"] = array_of(run.setup.model.axes().front().points());
-  findings.arrays["report_step"] = array_of(std::vector(run.history.steps().begin() + 1, run.history.steps().end()));
+  findings.arrays["report_step"] = array_of(run.later_values("step")).astype(DType::int64);
   findings.arrays["residual"] = array_of(residuals_of(run));
   const std::span<const double> mach = findings.arrays["mach"].values<double>();
   findings.results = {{"mach_at_targets", {mach.front(), mach.back()}},
@@ -98,7 +100,7 @@ void read_sol_flux_tube(Translation& translation) {
                          {"recycling_fraction", "electron_sheath_transmission", "ion_sheath_transmission", "ion_mass"});
   translation.parameters("run", {"electron_temperature", "ion_temperature"});
   translation.real({"sheath", "recycled_neutral_energy"}, 0.03);
-  translation.live_real({"run", "cfl"}, 0.4, Sign::positive);
+  translation.setup.step_factor = {{"run", "cfl"}, translation.live_real({"run", "cfl"}, 0.4, Sign::positive)};
   const std::string dt = fmt::format("run:cfl*{}/(sol_flux_tube:sound_speed + 1)", tube.length / tube.cells);
   read_tube_steps(translation, translation.derive({"time", "dt"}, dt), 10'000);
   translation.report = std::bind_front(flux_tube_findings, 1.0 * shape[0] * shape[1]);

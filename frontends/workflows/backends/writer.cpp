@@ -34,15 +34,34 @@ class BackendWriter final : public Writer {
 
 }  // namespace
 
+std::vector<std::int64_t> FinishedRun::records() const {
+  const std::int64_t every = setup.output.every;
+  std::vector<std::int64_t> kept;
+  for (std::int64_t i = 0; i < history.records(); ++i) {
+    if (i == 0 || i + 1 == history.records() || (every > 0 && history.steps()[i] % every == 0)) kept.push_back(i);
+  }
+  return kept;
+}
+
+std::vector<double> FinishedRun::values(const std::string& diagnostic) const {
+  const std::vector<double> all = history.trace(diagnostic);
+  std::vector<double> kept;
+  for (const std::int64_t record : records()) kept.push_back(all[record]);
+  return kept;
+}
+
 std::vector<double> FinishedRun::later_values(const std::string& diagnostic) const {
-  std::vector<double> values = history.trace(diagnostic);
-  if (history.steps().front() == 0) values.erase(values.begin());
-  return values;
+  std::vector<double> later = values(diagnostic);
+  if (history.steps().front() == 0) later.erase(later.begin());
+  return later;
 }
 
 io::Stack FinishedRun::frames(const std::string& field, std::int64_t first, DType dtype) const {
-  const auto layer = [=, this](std::int64_t index) { return history.open_frame(field, first + index).astype(dtype); };
-  return {dtype, joined({history.records() - first}, setup.model.shape()), layer};
+  const std::vector<std::int64_t> kept = records();
+  const auto layer = [=, this](std::int64_t index) {
+    return history.open_frame(field, kept[first + index]).astype(dtype);
+  };
+  return {dtype, joined({std::ssize(kept) - first}, setup.model.shape()), layer};
 }
 
 std::shared_ptr<const Writer> make_writer(const std::string& backend, const Json& config, Report report) {

@@ -5,14 +5,18 @@
 
 namespace wholestep::workflows::backends {
 
+/// Its frames are those of an unbroken run: they leave out any at which an earlier part of it ended.
 struct FinishedRun {
   const Setup& setup;
   io::HistoryReader history;
   /// For any further runs.
   CompileOptions options;
 
+  /// Where the history has each frame.
+  [[nodiscard]] std::vector<std::int64_t> records() const;
   [[nodiscard]] Array last_frame(const std::string& field) const { return history.frame(field, -1); }
   [[nodiscard]] double last_value(const std::string& diagnostic) const { return history.trace(diagnostic).back(); }
+  [[nodiscard]] std::vector<double> values(const std::string& diagnostic) const;
   /// A diagnostic in each frame but that of the start.
   [[nodiscard]] std::vector<double> later_values(const std::string& diagnostic) const;
   /// A field in each frame from `first` on. It must not outlive this.

@@ -99,6 +99,12 @@ void use_method(Setup& setup, const std::string& name, const Survey& survey) {
   setup.solver["time.absolute_tolerance"] = to_toml(absolute);
 }
 
+/// Most methods reach further along the real axis than `reach` says.
+bool is_surely_beyond(const Setup& setup, double limit) {
+  const std::string& name = setup.model.integrator.name;
+  return setup.dt > (name == "ssprk3" || name == "imex" ? 1.45 : 1.05) * limit;
+}
+
 }  // namespace
 
 void read_method(Config& deck, Setup& setup) {
@@ -142,9 +148,19 @@ void choose_method(Setup& setup, const Options& options, bool resumes, Reporter&
   setup.evolution = setup.evolution->under(integrator);
   if (std::isinf(integrator.reach)) return;
   const double limit = setup.dt * integrator.reach / survey.time_scales(integrator);
-  // Most methods reach further along the real axis than `reach` says.
-  if (setup.dt > (choice.name == "ssprk3" || choice.name == "imex" ? 1.45 : 1.05) * limit)
-    reporter.warn(too_long_text(setup, limit));
+  if (is_surely_beyond(setup, limit)) reporter.warn(too_long_text(setup, limit));
+}
+
+// Beyond its limit a Runge-Kutta method has steady states of its own, so a run need not blow up.
+void warn_of_late_instability(const Setup& setup, const Tensors& state, std::int64_t steps_taken, Reporter& reporter) {
+  constexpr std::int64_t steps_that_repay_check = 2000;
+  if (!setup.model.character.is_written || std::isinf(setup.model.integrator.reach) ||
+      steps_taken < steps_that_repay_check)
+    return;
+  const double limit = stability_limit(setup, state);
+  if (is_surely_beyond(setup, limit))
+    reporter.warn("the results may be those of the method and not of the equations: in the last state, " +
+                  too_long_text(setup, limit));
 }
 
 Case for_ranges(const Case& subject, std::vector<Range> ranges) {
@@ -159,11 +175,12 @@ double stability_limit(const Setup& setup, const Tensors& state) {
 }
 
 std::string too_long_text(const Setup& setup, double limit) {
+  const auto [key, step] = setup.step_factor.value_or(std::pair{setup.dt_key, setup.dt});
+  limit *= step / setup.dt;
   const double unit = std::pow(10, std::floor(std::log10(safe_share * limit)) - 1);
   return fmt::format(
-      "{} = {:g} is unstable: it is {:.3g} times the limit of {}, which is about {:.2g}; {:.2g} would do",
-      to_toml(setup.dt_key), setup.dt, setup.dt / limit, setup.model.integrator.name, limit,
-      std::floor(safe_share * limit / unit) * unit);
+      "{} = {:g} is unstable: it is {:.3g} times the limit of {}, which is about {:.2g}; {:.2g} would do", to_toml(key),
+      step, step / limit, setup.model.integrator.name, limit, std::floor(safe_share * limit / unit) * unit);
 }
 
 }  // namespace wholestep::workflows

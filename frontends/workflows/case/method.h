@@ -35,6 +35,9 @@ void read_method(Config& deck, Setup& setup);
 /// Collective, once the equations are folded. Settles the integrator, and warns of a step that is too long for it.
 void choose_method(Setup& setup, const Options& options, bool resumes, Reporter& reporter);
 
+/// Collective. The same warning at the end of a long run of written equations, whose rates may have grown.
+void warn_of_late_instability(const Setup& setup, const Tensors& state, std::int64_t steps_taken, Reporter& reporter);
+
 /// The same case, for which `auto` will choose a method that serves every corner of these.
 [[nodiscard]] Case for_ranges(const Case& subject, std::vector<Range> ranges);
 

@@ -84,6 +84,8 @@ struct Setup {
   /// Where the deck gives those two.
   Path dt_key;
   Path steps_key;
+  /// A key and its value, where the deck sets dt only through a number in proportion to it.
+  std::optional<std::pair<Path, double>> step_factor;
   std::optional<Deadline> deadline;
   TimeSettings time_settings;
   MethodPlan method;

@@ -210,8 +210,8 @@ fci::Targets read_sheath_targets(const Key& geometry, const FciDomain& domain) {
 }
 
 Model drawn_in(const FciDomain& domain, const fci::Targets& targets = {}) {
-  const fci::Geometry& geometry = domain.family.chosen;
-  Model model{.make_cuts = std::bind_front(cuts_through, geometry, domain.field_periods),
+  const fci::Geometry geometry = in_si_units(domain.family.chosen);
+  Model model{.make_cuts = std::bind_front(cuts_through, geometry, domain.field_periods, targets),
               .make_real_space = std::bind_front(real_space, geometry),
               .inputs = domain.inputs};
   // A model without a sheath still shows which lines are open.
@@ -271,9 +271,10 @@ Model read_four_field(Config& deck) {
   Model model = model_in(domain, physics.system(domain.family), physics.targets);
   model.was_corrected = [physics](const NamedTensors& p) {
     const bool centred_at_limiter = physics.targets.limiter && physics.parallel == fci::Parallel::centred;
+    const bool traced_to_wall = physics.targets.wall && physics.parallel == fci::Parallel::traced;
     const bool other_sheath_speed = physics.targets.any() && p["Te"].item() != 1;
     return physics.scheme == fci::Scheme::corrected &&
-           (p["rho"].item() != 1 || centred_at_limiter || other_sheath_speed);
+           (p["rho"].item() != 1 || centred_at_limiter || traced_to_wall || other_sheath_speed);
   };
   return model;
 }

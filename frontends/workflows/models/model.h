@@ -44,6 +44,8 @@ struct Model {
   std::function<io::SectionPlot()> make_poincare_plot;
   /// Where the cells of such a grid lie in space, and the field there, for the history.
   std::function<std::vector<io::FixedField>()> make_real_space;
+  /// For a line whose cells are packed towards one end: the field that is the distance from there.
+  std::optional<Quantity> distance;
   /// The files that its geometry comes from.
   std::vector<InputFile> inputs;
   /// By the system's names, for a deck that has keys of its own for them.

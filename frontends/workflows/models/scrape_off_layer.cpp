@@ -21,7 +21,14 @@ Model read_leg(Config& deck, bool balances_power) {
   const plasma::sol::Leg leg{mesh["nx"].integer(least_cells_along_line),
                              mesh["packing"].defaults_to(9.0).positive_real(), balances_power};
   if (leg.packing > most_packing) mesh["packing"].refuse("must be at most " + to_toml(most_packing));
-  return stiff_model(leg.system());
+  // The atomic rates end there.
+  constexpr double most_density = 1e3;
+  const Key density = deck["parameters"]["upstream_density"];
+  if (density.given() && density.real() > most_density)
+    density.refuse("is in units of 1e19/m^3, and must be at most " + to_toml(most_density));
+  Model model = stiff_model(leg.system());
+  model.distance = model.system.derived_fields.back();
+  return model;
 }
 
 }  // namespace

@@ -6,12 +6,16 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
+
+#include "frontends/plasma/fci/calculus.h"
 
 namespace wholestep::workflows {
 namespace {
 
 using plasma::fci::Geometry;
 using plasma::fci::Grid;
+using plasma::fci::Vector;
 
 constexpr std::int64_t most_cuts = 3;
 /// A circle of this many straight pieces looks round.
@@ -21,6 +25,7 @@ constexpr std::int64_t poincare_turns = 300;
 constexpr Grid::Cells connection_cells{48, 96, 1};
 
 io::SectionPlot without_sections(const Geometry& geometry) {
+  if (geometry.units) return {.x_label = "R (m)", .y_label = "Z (m)"};
   return {.x_label = geometry.toroidal ? "R" : "x", .y_label = geometry.toroidal ? "Z" : "y"};
 }
 
@@ -34,6 +39,16 @@ io::Section section_at(const Geometry& geometry, double z) {
   return {
       geometry.toroidal ? fmt::format("toroidal angle {:.3g}°", 360 * z / Grid::turn) : fmt::format("z = {:.4g}", z),
       broadcast_to(across, nodes).array(), broadcast_to(up, nodes).array()};
+}
+
+io::Series surface_at(const Geometry& geometry, double x, double z) {
+  const Tensor y = geometry.grid.length(1) / least_pieces * arange(least_pieces + 1, DType::float64);
+  const auto [across, up] = geometry.cross_section({x, y, z});
+  const auto listed = [&](const Tensor& coordinate) {
+    const Array values = broadcast_to(coordinate, y.shape()).array();
+    return std::vector(values.values<double>().begin(), values.values<double>().end());
+  };
+  return {"", listed(across), listed(up)};
 }
 
 /// Islands need many lines to be found, and nested surfaces few to be told apart.
@@ -91,7 +106,20 @@ Array connection_turns(const Geometry& plane, const plasma::fci::Targets& target
 
 }  // namespace
 
-Cuts cuts_through(const Geometry& geometry, int field_periods) {
+Geometry in_si_units(Geometry geometry) {
+  if (!geometry.units) return geometry;
+  const auto [length, field] = *std::exchange(geometry.units, plasma::fci::MeshUnits());
+  geometry.embedding = [embedding = geometry.embedding, metres = Tensor(length)](const Vector& point) {
+    return plasma::fci::scaled(embedding(point), metres);
+  };
+  geometry.field = [own = geometry.field, webers = Tensor(field * length * length)](const Vector& point) {
+    const auto [x, y, z] = own(point);
+    return plasma::fci::FluxDensity{x ? std::optional(webers * *x) : x, webers * y, webers * z};
+  };
+  return geometry;
+}
+
+Cuts cuts_through(const Geometry& geometry, int field_periods, const plasma::fci::Targets& targets) {
   const Grid& grid = geometry.grid;
   // An ellipse looks the same again after half a field period.
   const double distinct_planes = geometry.toroidal ? 0.5 * grid.cells[2] / field_periods : grid.cells[2];
@@ -99,7 +127,10 @@ Cuts cuts_through(const Geometry& geometry, int field_periods) {
   Cuts cuts{.plot = without_sections(geometry)};
   for (std::int64_t plane = 0; plane < std::min(most_cuts * stride, grid.cells[2]); plane += stride) {
     cuts.planes.push_back(plane);
-    cuts.plot.sections.push_back(section_at(geometry, grid.origin[2] + plane * grid.spacing[2]));
+    const double z = grid.origin[2] + plane * grid.spacing[2];
+    cuts.plot.sections.push_back(section_at(geometry, z));
+    if (targets.limiter > grid.inner_wall())
+      cuts.plot.sections.back().outlines = {surface_at(geometry, *targets.limiter, z)};
   }
   return cuts;
 }
@@ -113,7 +144,7 @@ std::vector<io::FixedField> real_space(const Geometry& geometry) {
     return reshape(broadcast_to(values, whole), kept);
   };
   const std::vector<Tensor> values = compile([&] {
-    const plasma::fci::Vector centres = geometry.centres();
+    const Vector centres = geometry.centres();
     const plasma::fci::Metric metric = metric_at(geometry, centres);
     const auto [across, up] = geometry.cross_section(centres);
     std::vector<Tensor> all;
@@ -121,6 +152,7 @@ std::vector<io::FixedField> real_space(const Geometry& geometry) {
       all.push_back(on_cells(each, grid.cells[0]));
     for (const Tensor& each : geometry.cross_section({grid.outer_wall(), centres[1], centres[2]}))
       all.push_back(on_cells(each, 1));
+    if (geometry.normalised_flux) all.push_back(on_cells(geometry.normalised_flux(centres), grid.cells[0]));
     return all;
   })();
   std::vector<io::FixedField> fields{
@@ -130,7 +162,10 @@ std::vector<io::FixedField> real_space(const Geometry& geometry) {
       {"B", "strength of the field", {"x", "y"}},
       {"wall_R", "R of the outer wall", {"y"}},
       {"wall_Z", "Z of the outer wall", {"y"}}};
+  if (geometry.normalised_flux) fields.push_back({"psi_n", "normalised flux", {"x", "y"}});
+  constexpr std::array units{"m", "m", "m3", "T", "m", "m", "1"};
   for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (geometry.units) fields[i].units = units.at(i);
     if (!geometry.axisymmetric) fields[i].axes.emplace_back("z");
     fields[i].values = values[i].array();
   }

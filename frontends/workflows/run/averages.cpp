@@ -147,7 +147,7 @@ std::string averages_text(const RunAverages& averages, const Probe& probe) {
     if (!gauge.shape.empty()) continue;
     const auto [mean, error, correlation_time, verdict] = averages.elements[gauge.offset];
     lines += fmt::format(
-        "  {:<16}{:<25} {}\n", gauge.name, with_error(mean, error),
+        "  {:<15} {:<25} {}\n", gauge.name, with_error(mean, error),
         verdict == Verdict::settled ? fmt::format("correlation time {:.2g}", correlation_time) : name_of(verdict));
   }
   if (lines.empty()) return lines;

@@ -21,7 +21,9 @@ constexpr std::int64_t most_map_frames = 600;
 
 std::string title_of(const Setup& setup) { return fmt::format("{}: {}", setup.name(), setup.model.system.title); }
 
-std::string title_at(const Setup& setup, double time) { return fmt::format("{}, t = {:g}", title_of(setup), time); }
+std::string title_at(const Setup& setup, double time) {
+  return title_of(setup) + (setup.seeks_steady_state ? ", steady" : fmt::format(", t = {:g}", time));
+}
 
 std::vector<LabelledField> fields_at(const Setup& setup, const io::HistoryReader& history, std::int64_t record) {
   std::vector<LabelledField> fields;
@@ -50,6 +52,20 @@ void draw_courses(const Setup& setup, const io::HistoryReader& history) {
 
 void draw_charts(const Setup& setup, Output output, const std::string& subject, const std::vector<io::Chart>& charts) {
   if (!charts.empty()) io::write_chart_plot(setup.output.path(output), title_of(setup) + ", " + subject, charts);
+}
+
+void draw_by_distance(const Setup& setup, const io::HistoryReader& history) {
+  const auto last = [&](const std::string& name) {
+    const Array values = history.frame(name, -1).astype(DType::float64);
+    return std::vector(values.values<double>().begin(), values.values<double>().end());
+  };
+  const Quantity& distance = *setup.model.distance;
+  std::vector<io::Chart> charts;
+  for (const auto& [name, long_name] : setup.model.system.all_fields()) {
+    if (name != distance.name)
+      charts.push_back({distance.long_name, long_name, {{"", last(distance.name), last(name)}}, true});
+  }
+  io::write_chart_plot(setup.output.path(Output::field_plot), title_at(setup, history.times().back()), charts);
 }
 
 /// Each diagnostic in the window, over its mean and the error of that.
@@ -133,7 +149,16 @@ void draw_profile_maps(const Setup& setup, const Probe& probe, const RunAverages
     panels.push_back({gauge.name + ", time average", mean, axis(0), axis(1), {}, /*to_scale=*/false});
   }
   if (panels.empty()) return;
-  io::write_field_plot(setup.output.path(Output::profile_map_plot), title_at(setup, history.times().back()), panels);
+  const std::filesystem::path file = setup.output.path(Output::profile_map_plot);
+  const std::string title = title_at(setup, history.times().back());
+  const auto is_in_plane = [](const io::FieldPanel& panel) { return panel.x.label == "x" && panel.y.label == "y"; };
+  if (!setup.model.make_cuts || !std::ranges::all_of(panels, is_in_plane))
+    return io::write_field_plot(file, title, panels);
+  io::SectionPlot plot = setup.model.make_cuts().plot;
+  plot.title = title;
+  plot.sections.resize(1);
+  for (const io::FieldPanel& panel : panels) plot.fields.push_back({panel.title, {panel.values}});
+  io::write_section_plot(file, plot);
 }
 
 }  // namespace
@@ -162,6 +187,8 @@ void write_plots(const Setup& setup, const OutputFolder& folder, const Probe& pr
   const std::vector<double> times = history.times();
   if (setup.model.is_ordinary() && times.size() > 1) {
     draw_courses(setup, history);
+  } else if (setup.model.distance) {
+    draw_by_distance(setup, history);
   } else {
     Illustrator(setup.model)
         .write(folder.path(Output::field_plot), title_at(setup, times.back()),

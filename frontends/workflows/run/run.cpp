@@ -60,6 +60,7 @@ class Run {
     if (now_.step < setup_.last_step()) return stop();
     if (stepper_.steps_taken() > 0 && !recorder_->repeats()) remove_results();
     recorder_->finish(now_);
+    warn_of_late_instability(setup_, now_.state, stepper_.steps_taken(), reporter_);
     averages_ = find_averages(setup_, simulation_.probe(), reporter_);
     return write_results() ? conclude("finished", now_.step, last_good_.seen) : stop();
   }
@@ -99,6 +100,11 @@ class Run {
   }
 
   Tensors steady_state_from(const Tensors& state) try {
+    if (!setup_.evolution->equations().rates) {
+      throw InputError(
+          setup_.deck_name +
+          ": this model is defined by its steps, and has no rates whose zero could be sought; run it until it settles");
+    }
     return steady_.emplace(simulation_.steady(state)).state;
   } catch (const SolveError& failure) {
     throw Error(fmt::format("{}\n{}", failure.what(), advice_on(failure)));

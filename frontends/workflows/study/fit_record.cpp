@@ -218,11 +218,11 @@ std::string FitRecord::text(std::string_view stopped_because) const {
     const bool bounded = least == unknown.lower || most == unknown.upper;
     const std::string error =
         errors_.statistics ? uncertainty_text(errors_.statistics->uncertainties[unknown.input.name]) : "";
-    lines += fmt::format("  {:<16}{}{}{}\n", unknown.input.name, value, error, bounded ? "  (at a bound)" : "");
+    lines += fmt::format("  {:<15} {}{}{}\n", unknown.input.name, value, error, bounded ? "  (at a bound)" : "");
   }
   const Json derived = derived_values();
   for (const auto& [name, value] : derived.items()) {
-    lines += fmt::format("  {:<16}{: .10g}  (derived)\n", name, value.get<double>());
+    lines += fmt::format("  {:<15} {: .10g}  (derived)\n", name, value.get<double>());
   }
   return lines + errors_.remarks;
 }

@@ -139,7 +139,7 @@ void write_summary(const Study& study, const Gradient& gradient, const Json& des
 std::string sensitivity_text(const GradientPlan& plan, const Sensitivity& found) {
   std::string text = fmt::format("{} = {:.6g} +- {:.2g}\n", plan.objective, found.average.mean, found.average.error);
   for (std::size_t i = 0; const auto& [value, error, step] : found.slopes) {
-    text += fmt::format("  d_{:<14}{: .4g} +- {:.2g}  (from {} runs, with changes of up to {:.2g})\n",
+    text += fmt::format("  d_{:<13} {: .4g} +- {:.2g}  (from {} runs, with changes of up to {:.2g})\n",
                         plan.inputs[i].name, value, error, found.responses[i].x.size(), step);
     ++i;
   }
@@ -151,7 +151,7 @@ std::string gradient_text(const Gradient& gradient) {
   std::string text = fmt::format("{} = {:.12g}\n", gradient.plan.objective, gradient.evaluation.values.item());
   for (std::size_t i = 0; i < gradient.plan.inputs.size(); ++i) {
     const Input& input = gradient.plan.inputs[i];
-    text += fmt::format("  d_{:<14}{: .12g}{}\n", input.name, size_of(gradient.derivatives[i]),
+    text += fmt::format("  d_{:<13} {: .12g}{}\n", input.name, size_of(gradient.derivatives[i]),
                         input.is_field() ? "  (2-norm over the grid)" : "");
   }
   return text;

@@ -44,6 +44,7 @@ std::vector<double> MeshTable::packed() const {
   std::vector<double> numbers{1.0 * periods, axis_field, has_stream_function ? 1.0 : 0.0};
   radius.append_to(numbers);
   height.append_to(numbers);
+  flux.append_to(numbers);
   for (const Spline& component : field) component.append_to(numbers);
   return numbers;
 }
@@ -54,6 +55,7 @@ MeshTable MeshTable::unpacked(std::span<const double> numbers) {
   numbers = numbers.subspan(3);
   table.radius = Spline::take_from(numbers);
   table.height = Spline::take_from(numbers);
+  table.flux = Spline::take_from(numbers);
   while (!numbers.empty()) table.field.push_back(Spline::take_from(numbers));
   return table;
 }
@@ -81,7 +83,9 @@ Geometry tabulated_geometry(const MeshTable& table, const Grid::Cells& cells, co
   return {.grid = Grid::of_cells(cells, 0, 1, Grid::turn, Grid::turn / wedge),
           .embedding = embedding,
           .field = field,
-          .axisymmetric = table.periods == 0};
+          .axisymmetric = table.periods == 0,
+          .units = units,
+          .normalised_flux = [flux = table.flux](const Vector& point) { return flux(point); }};
 }
 
 }  // namespace wholestep::plasma::fci

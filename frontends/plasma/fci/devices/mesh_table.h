@@ -17,6 +17,8 @@ struct MeshTable {
   double axis_field = 0;
   Spline radius;
   Spline height;
+  /// Normalised.
+  Spline flux;
   /// J B^z; then J B^y; then J B^x, if the field crosses the surfaces of constant x.
   std::vector<Spline> field;
   /// Whether the second is instead the psi of J B^x = d psi/dy and J B^y = -d psi/dx.
@@ -44,13 +46,6 @@ struct FluxRange {
   [[nodiscard]] double root(double x) const { return std::lerp(std::sqrt(inner), std::sqrt(outer), x); }
   [[nodiscard]] double flux(double x) const { return root(x) * root(x); }
   [[nodiscard]] double slope(double x) const { return 2 * root(x) * (root(1) - root(0)); }
-};
-
-struct MeshUnits {
-  /// In metres.
-  double length = 1;
-  /// In teslas.
-  double field = 1;
 };
 
 /// z covers 1 / `wedge` of the torus, which must be a whole number of field periods.

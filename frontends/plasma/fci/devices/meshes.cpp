@@ -19,6 +19,10 @@ Spline along(const Spline::Axis& axis, const std::function<double(double)>& func
   return {{axis}, values};
 }
 
+Spline flux_of(const FluxRange& range) {
+  return along(outwards_by(8), [&](double x) { return range.flux(x); });
+}
+
 struct StraightSurface {
   Contour contour;
   double q = 0;
@@ -123,11 +127,28 @@ MeshTable with_field_of(const VacuumField& vacuum, MeshTable table) {
   return table;
 }
 
+/// The rms sine of the angle at which the field crosses the surfaces of constant x.
+double misalignment(const MeshTable& table, const VacuumField& vacuum) {
+  double total = 0;
+  double count = 0;
+  const auto add = [&](const Spline::Point& point) {
+    const Place at = table.place(point);
+    const double area = at.real() * std::abs(table.place(point, {0, 1, 0}));
+    const double sine = table.field[2].at(point) / (area * vacuum.field(at, point[2]).strength());
+    total += sine * sine;
+    ++count;
+  };
+  const auto& [x, y, z] = table.radius.axes();
+  for (std::int64_t node = 0; node < y.nodes * z.nodes; node += 7)
+    add({1, y.node(node % y.nodes), z.node(node / y.nodes)});
+  return std::sqrt(total / count);
+}
+
 }  // namespace
 
 MeshTable aligned_mesh(const Tokamak& tokamak, const FluxRange& range) {
   const Spline::Axis radii = outwards_by(65);
-  MeshTable table{.axis_field = tokamak.field(tokamak.axis()).strength()};
+  MeshTable table{.axis_field = tokamak.field(tokamak.axis()).strength(), .flux = flux_of(range)};
   std::vector<double> toroidal;
   table.place_nodes({radii, round_by(nodes_round_tokamak)}, [&](double x, double) {
     const auto [contour, q] = straight_surface(tokamak, range.flux(x));
@@ -140,7 +161,7 @@ MeshTable aligned_mesh(const Tokamak& tokamak, const FluxRange& range) {
 
 MeshTable aligned_mesh(const VmecSurfaces& surfaces, const FluxRange& range) {
   const Spline::Axis radii = outwards_by(33);
-  MeshTable table{.periods = surfaces.periods(), .axis_field = surfaces.axis_field()};
+  MeshTable table{.periods = surfaces.periods(), .axis_field = surfaces.axis_field(), .flux = flux_of(range)};
   table.place_nodes(axes_in_stellarator(radii.nodes, table.periods, surfaces.planes()),
                     [&](double x, double z) { return surfaces.contour(range.flux(x), z); });
   const auto toroidal = [&](double x) { return surfaces.flux_slope(range.flux(x)) * range.slope(x) / Grid::turn; };
@@ -167,6 +188,7 @@ MeshTable mesh_to_wall(const Tokamak& tokamak, double inner_flux, double smoothi
 
   MeshTable table{.axis_field = tokamak.field(tokamak.axis()).strength(), .has_stream_function = true};
   table.place_nodes({outwards_by(65), reach.axes()[0]}, contour_at);
+  table.flux = table.tabulate([&](const Spline::Point& point) { return tokamak.flux(table.place(point)); });
   table.field = {table.tabulate([&](const Spline::Point& point) {
                    return table.flux_density(point, tokamak.field(table.place(point)))[0];
                  }),
@@ -178,16 +200,26 @@ MeshTable mesh_to_wall(const Tokamak& tokamak, double inner_flux, double smoothi
 
 MeshTable vacuum_mesh(const VacuumField& vacuum, const VmecSurfaces& surfaces, const FluxRange& range) {
   const int periods = std::gcd(vacuum.periods, surfaces.periods());
-  MeshTable table{.periods = periods, .axis_field = vacuum.field(surfaces.contour(0, 0)(0), 0).strength()};
+  MeshTable table{
+      .periods = periods, .axis_field = vacuum.field(surfaces.contour(0, 0)(0), 0).strength(), .flux = flux_of(range)};
   const std::int64_t planes =
       std::max(vacuum.planes() * vacuum.periods, surfaces.planes() * surfaces.periods()) / periods;
   table.place_nodes(axes_in_stellarator(radii_in_vacuum, periods, planes),
                     [&](double x, double z) { return surfaces.contour(range.flux(x), z); });
-  return with_field_of(vacuum, table);
+  table = with_field_of(vacuum, table);
+  if (const double sine = misalignment(table, vacuum); sine > 0.1) {
+    throw InputError(
+        fmt::format("`surfaces` are not those of these coils, whose field crosses them with an rms B.n / B of {:.2f}; "
+                    "they may be of another device or size, and without that key the mesh is fitted to the coils",
+                    sine));
+  }
+  return table;
 }
 
 MeshTable vacuum_mesh(const VacuumField& vacuum, const FittedSurfaces& surfaces, const FluxRange& range) {
-  MeshTable table{.periods = vacuum.periods, .axis_field = vacuum.field(surfaces.axis.front(), 0).strength()};
+  MeshTable table{.periods = vacuum.periods,
+                  .axis_field = vacuum.field(surfaces.axis.front(), 0).strength(),
+                  .flux = flux_of(range)};
   const Spline::Axes axes = axes_in_stellarator(radii_in_vacuum, vacuum.periods, vacuum.planes());
   const auto between = surfaces.interpolation();
   table.place_nodes(axes,

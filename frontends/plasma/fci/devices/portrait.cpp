@@ -101,11 +101,13 @@ Portrait portrait_of(const Geqdsk& file) {
                     .x_points = tokamak.x_points(),
                     .wall = tokamak.wall()};
   add_closed_lines(portrait, tokamak, field);
-  const Places wall = tokamak.wall().empty() ? outline_of(tokamak.grid()) : tokamak.wall();
+  const auto has_field = [&](Place at) { return std::isfinite(tokamak.field(at).strength()); };
+  const bool ends_on_wall = !tokamak.wall().empty() && std::ranges::all_of(tokamak.wall(), has_field);
+  const Places wall = ends_on_wall ? tokamak.wall() : outline_of(tokamak.grid());
   const Region region = [&](Place at) { return encloses(wall, at); };
   const Place edge = tokamak.on_surface(1, 1);
   if (region(edge)) add_open_lines(portrait, field, edge, first_crossing(wall, edge, 1), region);
-  if (!tokamak.wall().empty()) portrait.scrape_off = scrape_off_layer(tokamak, field, region);
+  if (ends_on_wall) portrait.scrape_off = scrape_off_layer(tokamak, field, region);
   return portrait;
 }
 

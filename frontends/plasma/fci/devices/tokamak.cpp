@@ -54,7 +54,8 @@ double mean_round(const Contour& contour, const std::function<double(Place)>& fu
 Tokamak::Tokamak(const Geqdsk& file)
     : grid_(file.grid), flux_(normalised_flux(file)), f_(toroidal_function(file)), wall_(file.limiter) {
   const std::optional<Stationary> centre = stationary_point_near(file.axis);
-  if (!centre || centre->is_saddle || std::abs(flux(centre->place)) > 0.02) {
+  const bool is_there = centre && std::abs(centre->place - file.axis) < std::abs(grid_.spacing());
+  if (!is_there || centre->is_saddle || std::abs(flux(centre->place)) > 0.02) {
     throw InputError(fmt::format("psi has no extremum of {:g} near ({:g}, {:g}), where the header puts the axis",
                                  file.psi_axis, file.axis.real(), file.axis.imag()));
   }
