@@ -52,7 +52,7 @@ TEST_CASE("a backend's run resumes to the same bits, and another case does not r
   const ScratchFolder whole;
   const ScratchFolder broken;
   run(short_tube(), {.output_dir = whole.path()});
-  run(short_tube({"run.steps=20"}), {.output_dir = broken.path()});
+  run(short_tube({"run.steps=17"}), {.output_dir = broken.path()});
   run(short_tube(), {.output_dir = broken.path(), .resume = true});
   const std::string arrays = read_text(whole / "case_arrays.npz");
   CHECK(read_text(broken / "case_arrays.npz") == arrays);
@@ -134,6 +134,15 @@ TEST_CASE("normal draws have the moments and the tail of their distribution") {
   CHECK(std::abs(mean) < 4 / std::sqrt(draws));
   CHECK(std::abs(variance - 1) < 4 * std::sqrt(2.0 / draws));
   CHECK(std::abs(far_out - expected) < 4 * std::sqrt(expected));
+}
+
+TEST_CASE("a scan of detachment passes a state that rounding keeps from the tolerance, and a long jump") {
+  const auto temperatures = [](const std::string& densities) {
+    const ScratchFolder folder;
+    run(backend_case("detachment_sd1d", "[scan]\nupstream_density = " + densities), {.output_dir = folder.path()});
+    return elements(io::read_npz(folder / "case_arrays.npz").arrays.at("target_temperature_ev"));
+  };
+  CHECK(temperatures("[1e19, 3e19]").at(1) == doctest::Approx(temperatures("[3e19, 3.1e19]").at(0)).epsilon(1e-6));
 }
 
 TEST_CASE("a detachment that does not converge writes its files and fails") {

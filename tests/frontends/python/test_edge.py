@@ -41,6 +41,51 @@ def test_a_flow_conserves_and_keeps_a_density_positive():
     assert np.diff(result.history["total"]).item() == pytest.approx(0, abs=1e-13)
 
 
+def test_a_flow_along_a_wall_of_one_potential_compresses_nothing():
+    tables = on_lines((8, 12, 4), {"kind": "slab"}, {"phi": "0"}, start={"phi": "sin(7*x)*cos(2*pi*y)"})
+    tables |= {"boundaries": {"phi": {"x": {"dirichlet": 0}}}, "diagnostics": {"most": "max(abs(advect_perp(1, phi)))"}}
+    assert run(tables | START).summary["diagnostics"]["most"] < 1e-12
+
+
+@pytest.mark.parametrize("geometry", [{"kind": "shifted-torus"}, {"kind": "island", "open": True}], ids=lambda g: g["kind"])
+def test_diffusion_between_targets_conserves_and_is_of_second_order(geometry):
+    rate = "diffuse_par(2 + sin(y), f)"
+    miss = f"mean((abs(x - 0.5) < 0.2)*abs({rate} - div_par((2 + sin(y))*grad_par(f))))"
+    tables = {"start": {"f": "x*cos(y - z)"}, "diagnostics": {"miss": miss, "net": f"integral({rate})"}} | START
+    found = [
+        run(on_lines((n, 2 * n, n), geometry | {"x_lim": 0.85}, {"f": "0"}, **tables)).summary["diagnostics"]
+        for n in (16, 32)
+    ]
+    assert orders([each["miss"] for each in found]) > 1.8
+    assert found[0]["net"] == pytest.approx(0, abs=1e-12)
+
+
+def test_diffusion_between_targets_damps_the_difference_of_neighbouring_planes():
+    def damping(geometry):
+        tables = {"start": {"f": "cos(4*z) + sin(4*z)"}, "diagnostics": {"rate": "-mean((x < 0.5)*f*diffuse_par(1, f))"}}
+        return run(on_lines((8, 16, 8), geometry, {"f": "0"}, **tables) | START).summary["diagnostics"]["rate"]
+
+    closed = damping({"kind": "shifted-torus"})
+    assert closed > 0.01
+    assert damping({"kind": "shifted-torus", "x_lim": 0.8}) == pytest.approx(closed, rel=0.02)
+
+
+@pytest.mark.parametrize("parallel", ["centred", "traced"])
+def test_a_wall_takes_the_flux_that_the_parallel_divergence_brings(parallel):
+    diagnostics = {"left": "integral(abs(div_par(B) + target_area*target_side*B))", "all": "integral(target_area*B)"}
+    tables = on_lines((24, 48, 12), {"kind": "island", "open": True}, {"f": "0"}, diagnostics=diagnostics)
+    tables["model"]["parallel"] = parallel
+    found = run(tables | START).summary["diagnostics"]
+    print(found)
+    assert found["left"] < found["all"]
+
+
+def test_a_step_that_has_become_too_long_is_named_at_the_end():
+    tables = deck("grid", {"nx": 1}, {"u": "-k*u", "k": "1"})
+    with pytest.warns(ws.WorkflowWarning, match="in the last state, time.dt = 0.1 is unstable"):
+        run(tables | {"time": {"dt": 0.1, "end": 200, "method": "rk4"}})
+
+
 def test_the_targets_of_a_limiter():
     geometry = {"kind": "shifted-torus", "x_min": 0.5, "x_max": 1.2, "x_lim": 0.85, "alpha": 0, "iota": 0.4}
     diagnostics = {"area": "integral(target_area/sine)", "net": "integral(target_area*target_side)"}

@@ -118,21 +118,22 @@ TEST_CASE("geometry replaces neither its input nor the results of another file")
                 {"replace the input"});
 }
 
-TEST_CASE("a history holds the cells, the field and the wall in the deck's units") {
+TEST_CASE("a history holds the cells, the field and the wall in metres and teslas") {
   const DeviceWorkspace workspace;
   workspace.run(set({"geometry.length_unit=0.5", "geometry.wedge=2"}));
   const auto stored = [&](const char* name) { return io::open_array(workspace.output("history.nc"), name).whole(); };
-  const std::array arrays{stored("R"), stored("Z"), stored("B"), stored("J"), stored("wall_R")};
+  const std::array arrays{stored("R"), stored("Z"), stored("B"), stored("J"), stored("wall_R"), stored("psi_n")};
   const auto at = [&](int which, int i) { return arrays[which].values<double>()[i]; };
   REQUIRE(arrays[0].shape() == Shape{8, 32});
   double volume = 0;
   for (int cell = 0; cell < 8 * 32; ++cell) {
-    const Triple b = solovev::cylindrical_field(0.5 * at(0, cell), 0.5 * at(1, cell));
-    CHECK(relative_error(at(2, cell), std::sqrt(scalar_product(b, b)) / 1.6) < 1e-4);
+    const Triple b = solovev::cylindrical_field(at(0, cell), at(1, cell));
+    CHECK(relative_error(at(2, cell), std::sqrt(scalar_product(b, b))) < 1e-4);
+    CHECK(std::abs(at(5, cell) - solovev::flux(at(0, cell), at(1, cell))) < 1e-3);
     volume += at(3, cell) * std::pow(std::numbers::pi, 2) * 2 / (8 * 32);
   }
-  CHECK(relative_error(workspace.history().trace("content").front(), volume) < 1e-12);
-  CHECK(std::abs(0.5 * at(4, 0) - 2.55) < 1e-6);
+  CHECK(relative_error(workspace.history().trace("content").front(), volume / std::pow(0.5, 3)) < 1e-12);
+  CHECK(std::abs(at(4, 0) - 2.55) < 1e-6);
   CHECK(workspace.history().attributes().at("coordinates") == "R Z");
 }
 
@@ -176,6 +177,15 @@ TEST_CASE("a mesh that its file cannot give is refused before any work") {
   refuses({"geometry.kind=coils", "geometry.file=mgrid.nc", "geometry.surfaces=wout.nc"},
           {"outside the file's domain"});
   CHECK(!exists(workspace.path("output")));
+}
+
+TEST_CASE("coils refuse the surfaces of another device") {
+  const auto folder = shared_file("data/geometry");
+  if (!folder) return;
+  const Arguments keys{"geometry.kind=coils",
+                       "geometry.file=" + (*folder / "ESSOS_biot_savart_LandremanPaulQA.json").string(),
+                       "geometry.surfaces=" + (*folder / "wout_li383_low_res_reference.nc").string()};
+  check_refusal(DeviceWorkspace().try_run(set(keys)), {"not those of these coils"});
 }
 
 TEST_CASE("DIII-D's equilibrium has its published axis, X-point and q") {

@@ -69,6 +69,12 @@ TEST_CASE("a convention that the file does not settle is named") {
   check_mentions(refusal({.current = 0}), {"ambiguous", "current"});
 }
 
+TEST_CASE("psi must have its axis where the header says") {
+  auto file = std::get<fci::Geqdsk>(device_in(solovev::geqdsk()));
+  file.axis += 0.15;
+  check_mentions(refusal_of([&] { std::ignore = fci::Tokamak(file); }), {"where the header puts the axis"});
+}
+
 TEST_CASE("G-EQDSK is read as other codes write it") {
   const std::string text = solovev::geqdsk();
   const std::size_t body = text.find('\n');
