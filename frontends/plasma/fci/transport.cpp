@@ -77,8 +77,10 @@ TargetCells target_cells(const Geometry& geometry, const Targets& targets, Paral
   } else if (has_wall) {
     const BothWays<FieldLineMap> maps = field_line_maps(geometry);
     for (const int way : {0, 1}) {
-      const Tensor is_outer = nearer_wall(grid, maps.at(way).end[0]) == grid.outer_wall();
-      add_wall(maps.at(way).hits_wall & is_outer & !plates.at(way), whole_tube, metric_at(geometry, maps.at(way).end));
+      const auto& [end, length, hits_wall] = maps.at(way);
+      const Tensor beyond = (end[0] - grid.outer_wall()) / grid.spacing[0] + 0.5;
+      const Tensor share = where(hits_wall & (beyond > 0), 1.0, beyond);
+      add_wall((share > 0) & !plates.at(way), share * whole_tube, metric_at(geometry, end));
     }
   }
   return {area, where(entering > 0, 1.0, where(entering < 0, -1.0, 0.0)), abs(entering)};

@@ -36,8 +36,8 @@ struct TargetCells {
   Tensor incidence;
 };
 
-/// They are where the derivatives of that method stop: at a wall, the last row, or if traced each cell whose line meets
-/// it before the next plane.
+/// They are where the derivatives of that method stop: at a wall, the last row, or if traced the share of each cell's
+/// flux tube that meets it before the next plane.
 [[nodiscard]] TargetCells target_cells(const Geometry& geometry, const Targets& targets, Parallel method);
 
 }  // namespace wholestep::plasma::fci

@@ -50,11 +50,11 @@ def test_a_flow_along_a_wall_of_one_potential_compresses_nothing():
 @pytest.mark.parametrize("geometry", [{"kind": "shifted-torus"}, {"kind": "island", "open": True}], ids=lambda g: g["kind"])
 def test_diffusion_between_targets_conserves_and_is_of_second_order(geometry):
     rate = "diffuse_par(2 + sin(y), f)"
-    miss = f"mean((abs(x - 0.5) < 0.2)*abs({rate} - div_par((2 + sin(y))*grad_par(f))))"
+    miss = f"mean(exp(-((x - 0.55)/0.08)^2)*abs({rate} - div_par((2 + sin(y))*grad_par(f))))"
     tables = {"start": {"f": "x*cos(y - z)"}, "diagnostics": {"miss": miss, "net": f"integral({rate})"}} | START
     found = [
         run(on_lines((n, 2 * n, n), geometry | {"x_lim": 0.85}, {"f": "0"}, **tables)).summary["diagnostics"]
-        for n in (16, 32)
+        for n in (24, 48)
     ]
     assert orders([each["miss"] for each in found]) > 1.8
     assert found[0]["net"] == pytest.approx(0, abs=1e-12)
@@ -70,14 +70,17 @@ def test_diffusion_between_targets_damps_the_difference_of_neighbouring_planes()
     assert damping({"kind": "shifted-torus", "x_lim": 0.8}) == pytest.approx(closed, rel=0.02)
 
 
-@pytest.mark.parametrize("parallel", ["centred", "traced"])
-def test_a_wall_takes_the_flux_that_the_parallel_divergence_brings(parallel):
-    diagnostics = {"left": "integral(abs(div_par(B) + target_area*target_side*B))", "all": "integral(target_area*B)"}
-    tables = on_lines((24, 48, 12), {"kind": "island", "open": True}, {"f": "0"}, diagnostics=diagnostics)
-    tables["model"]["parallel"] = parallel
-    found = run(tables | START).summary["diagnostics"]
-    print(found)
-    assert found["left"] < found["all"]
+@pytest.mark.parametrize(("rows", "planes", "is_deep"), [(16, 12, False), (192, 3, True)])
+def test_traced_lines_bring_the_whole_flux_to_a_wall(rows, planes, is_deep):
+    def sheaths(parallel):
+        diagnostics = {"flux": "integral(target_area*B)", "by_row": "integral(target_area, y, z)"}
+        tables = on_lines((rows, 24, planes), {"kind": "island", "open": True}, {"f": "0"}, diagnostics=diagnostics)
+        tables["model"]["parallel"] = parallel
+        return run(tables | START).history.isel(time=0)
+
+    traced = sheaths("traced")
+    assert float(traced.flux) == pytest.approx(float(sheaths("centred").flux), rel=0.2)
+    assert (np.count_nonzero(traced.by_row) > 1) == is_deep
 
 
 def test_a_step_that_has_become_too_long_is_named_at_the_end():

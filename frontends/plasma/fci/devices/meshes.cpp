@@ -100,6 +100,24 @@ void expect_room_for_mesh(const Tokamak& tokamak, const Contour& inner, const Co
   throw InputError("the smoothed wall leaves out the X-point; smooth it less");
 }
 
+/// Nearer the separatrix, surfaces have a corner. It stays clear of a wall that limits the plasma.
+double last_aligned_flux(const Tokamak& tokamak, double inner_flux, const Contour& wall) {
+  double touching = 1;
+  for (const Place& at : sampled(wall, nodes_round_tokamak)) {
+    if (tokamak.is_in_core(at)) touching = std::min(touching, tokamak.flux(at));
+  }
+  return std::max(touching - 0.05, (inner_flux + touching) / 2);
+}
+
+/// (exp(a t) - 1) / a, which starts with a slope of 1, for the a at which it ends at `end`.
+double stretched(double t, double end) {
+  const auto curve = [](double a, double at) { return a == 0 ? at : std::expm1(a * at) / a; };
+  double low = -1 / end;
+  double high = 30;
+  for (int halving = 0; halving < 60; ++halving) (curve((low + high) / 2, 1) < end ? low : high) = (low + high) / 2;
+  return curve(low, t);
+}
+
 Spline::Axes axes_in_stellarator(std::int64_t radii, int periods, std::int64_t planes) {
   constexpr std::int64_t nodes_round = 128;
   return {outwards_by(radii), round_by(nodes_round), Spline::Axis::around(Grid::turn / std::max(periods, 1), planes)};
@@ -178,13 +196,31 @@ MeshTable mesh_to_wall(const Tokamak& tokamak, double inner_flux, double smoothi
     return Place(std::cos(y), -stretch * std::sin(y));
   };
   const Spline reach = smoothed_wall(tokamak, direction, smoothing);
-  const Spline start = along(reach.axes()[0], [&](double y) {
-    return std::abs((tokamak.on_surface(inner_flux, direction(y)) - tokamak.axis()) / direction(y));
-  });
-  const auto contour_at = [&](double x, double /*z*/) -> Contour {
-    return [&, x](double y) { return tokamak.axis() + std::lerp(start.at({y}), reach.at({y}), x) * direction(y); };
+  const auto on_ray = [&](double distance, double y) { return tokamak.axis() + distance * direction(y); };
+  const auto to_surface = [&](double flux, double y) {
+    return std::abs((tokamak.on_surface(flux, direction(y)) - tokamak.axis()) / direction(y));
   };
-  expect_room_for_mesh(tokamak, contour_at(0, 0), contour_at(1, 0));
+  const Contour wall = [&](double y) { return on_ray(reach.at({y}), y); };
+  expect_room_for_mesh(tokamak, [&](double y) { return on_ray(to_surface(inner_flux, y), y); }, wall);
+
+  const FluxRange aligned{inner_flux, last_aligned_flux(tokamak, inner_flux, wall)};
+  const double share =
+      (to_surface(aligned.outer, 0) - to_surface(inner_flux, 0)) / (reach.at({0}) - to_surface(inner_flux, 0));
+  const Spline::Axis rays = reach.axes()[0];
+  const Spline::Axis surfaces = Spline::Axis::between(0, share, 17);
+  std::vector<double> distances;
+  for (std::int64_t node = 0; node < surfaces.nodes * rays.nodes; ++node)
+    distances.push_back(
+        to_surface(aligned.flux(surfaces.node(node / rays.nodes) / share), rays.node(node % rays.nodes)));
+  const Spline inside({surfaces, rays}, distances);
+  const auto contour_at = [&](double x, double /*z*/) -> Contour {
+    return [&, x](double y) {
+      if (x <= share) return on_ray(inside.at({x, y}), y);
+      const double last = inside.at({share, y});
+      const double even = (1 - share) * inside.at({share, y}, {1, 0});
+      return on_ray(last + even * stretched((x - share) / (1 - share), (reach.at({y}) - last) / even), y);
+    };
+  };
 
   MeshTable table{.axis_field = tokamak.field(tokamak.axis()).strength(), .has_stream_function = true};
   table.place_nodes({outwards_by(65), reach.axes()[0]}, contour_at);
