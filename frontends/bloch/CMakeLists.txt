@@ -11,11 +11,12 @@ list(JOIN lobato_rows "\n" lobato_rows)
 file(CONFIGURE OUTPUT lobato_2014.inc CONTENT "${lobato_rows}\n")
 
 wholestep_library(bloch
-  cell.cpp converge.cpp electron.cpp elements.cpp experiment.cpp goniometer.cpp refine.cpp settings.cpp simulate.cpp
+  cell.cpp converge.cpp difference_map.cpp electron.cpp elements.cpp experiment.cpp goniometer.cpp
+  hand.cpp refine.cpp settings.cpp simulate.cpp
   comparison/beams.cpp comparison/nelder_mead.cpp comparison/residuals.cpp comparison/scoring.cpp
   comparison/searches.cpp comparison/simulator.cpp comparison/view.cpp
   crystal/atoms.cpp crystal/bonds.cpp crystal/crystal.cpp crystal/site_symmetry.cpp crystal/sites.cpp
-  crystal/symmetry.cpp crystal/ties.cpp
+  crystal/stereochemistry.cpp crystal/symmetry.cpp crystal/ties.cpp
   potential/absorption.cpp potential/scattering.cpp potential/structure_factors.cpp
   refinement/descent.cpp refinement/least_squares.cpp refinement/loss.cpp refinement/normal_equations.cpp
   refinement/parametrisation.cpp refinement/restraints.cpp refinement/secant_search.cpp refinement/site_parameters.cpp

@@ -117,6 +117,17 @@ std::vector<std::string> unphysical_values(const Refinement& result) {
   return found;
 }
 
+std::vector<std::string> impossible_observations(const Scores& scores) {
+  constexpr double most_sigmas = 5;
+  std::vector<std::string> found;
+  for (const auto& [rotation, h, observed, sigma, calculated] : scores.reflections) {
+    if (observed >= -most_sigmas * sigma) continue;
+    found.push_back(fmt::format("reflection {} {} {} of rotation {} has the impossible intensity {:.0f}({:.0f})", h[0],
+                                h[1], h[2], rotation, observed, sigma));
+  }
+  return found;
+}
+
 /// Whether to consider searching after so many steps. A step of Adam costs far less than a search, and gains less.
 bool is_time_to_search(const RefinementSettings& settings, int steps) {
   constexpr unsigned first = 10;
@@ -231,7 +242,14 @@ class Refiner {
     for (int site = 0; site < result.structure.sites.size(); ++site) {
       if (rides(experiment_.crystal().ties(), site)) result.riding_sites.push_back(site);
     }
-    result.warnings = unphysical_values(result);
+    result.difference_map =
+        difference_map(problem_->simulator, problem_->simulator.simulate(minimiser.model(trajectory_.best_x)));
+    for (const auto& more : {unphysical_values(result), impossible_observations(result.scores)})
+      result.warnings.insert(result.warnings.end(), more.begin(), more.end());
+    if (result.is_unconverged()) {
+      result.warnings.push_back(fmt::format(
+          "least squares has not converged: a shift is {:.2g} times its standard uncertainty", *result.largest_shift));
+    }
   }
 
   const Experiment& experiment_;

@@ -9,7 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "frontends/bloch/difference_map.h"
 #include "frontends/bloch/experiment.h"
+#include "frontends/bloch/hand.h"
 #include "frontends/bloch/scores.h"
 
 namespace wholestep::bloch {
@@ -76,10 +78,12 @@ struct Refinement {
   Scores start;
   /// Those of the scores. Thicknesses that are refined are not in here.
   std::vector<Alignment> alignments;
-  /// A sentence for each value that is not physical, such as a U that is not positive definite.
+  /// A sentence for each value or observation that is not physical, each strong correlation, and a failure to converge.
   std::vector<std::string> warnings;
   /// For each site, from least squares only.
   std::vector<SiteUncertainties> uncertainties;
+  /// Likewise: that of their fractional coordinates, by rows, with three for each site.
+  std::vector<double> position_covariance;
   /// The indices of the sites that ride on others.
   std::vector<int> riding_sites;
   /// For each data file, if the thickness model is uniform or slab.
@@ -98,6 +102,12 @@ struct Refinement {
   std::optional<double> largest_shift;
   int restraints = 0;
   EpochSeconds seconds_per_epoch;
+  DifferenceMap difference_map;
+  /// Against the other hand, if that has been refined too.
+  std::optional<HandTest> hand;
+
+  /// Whether least squares stopped with a shift that a journal would query.
+  [[nodiscard]] bool is_unconverged() const { return largest_shift >= 0.05; }
 };
 
 /// Refines the model against these rotations. What the settings have preprocessing search for is searched again as the

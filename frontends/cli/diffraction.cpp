@@ -107,6 +107,7 @@ void add_diffraction_commands(CLI::App& app) {
   add("preprocess", "Fit each rotation's thickness and orientation", add_experiment_flags, of_experiment<preprocess>);
   add("infer", "Score the starting structure against the data", add_experiment_flags, of_experiment<infer>);
   add("refine", "Refine the structure against the data", add_refine_flags, of_experiment<refine>);
+  add("hand", "Refine both hands, and say which is right", add_refine_flags, of_experiment<hand>);
   add("simulate", "Write synthetic data for the structure", add_simulate_flags, simulate_folder);
 }
 

@@ -42,12 +42,31 @@ std::vector<Vector3> equivalents(const Structure& structure, const Bond& bond, c
   return result;
 }
 
+bool is_among(const std::vector<Vector3>& seen, const Vector3& vector) {
+  return std::ranges::any_of(seen, [&](const Vector3& other) { return length(minus(other, vector)) < 3e-3; });
+}
+
 std::vector<Bond> bonds_between(const Structure& structure, int from, int to) {
   const Site& a = structure.sites[from];
   const Site& b = structure.sites[to];
-  const Matrix3 basis = direct_basis(structure.cell);
-  const double reach = 1.2 * (covalent_radius(a.atomic_number) + covalent_radius(b.atomic_number)) + 0.1;
   std::vector<Bond> bonds;
+  std::vector<Vector3> seen;
+  for (const Bond& bond : contacts(structure, from, to, longest_bond(a, b))) {
+    const Vector3 vector = minus(image(bond.op, b.position), a.position);
+    if (is_among(seen, vector)) continue;
+    bonds.push_back(bond);
+    std::ranges::copy(equivalents(structure, bond, vector), std::back_inserter(seen));
+  }
+  return bonds;
+}
+
+}  // namespace
+
+std::vector<Bond> contacts(const Structure& structure, int from, int to, double reach) {
+  const Site& a = structure.sites[from];
+  const Site& b = structure.sites[to];
+  const Matrix3 basis = direct_basis(structure.cell);
+  std::vector<Bond> found;
   std::vector<Vector3> seen;
   for (const SymmetryOperator& op : structure.operators) {
     const Vector3 gap = minus(image(op, b.position), a.position);
@@ -55,16 +74,29 @@ std::vector<Bond> bonds_between(const Structure& structure, int from, int to) {
       const Vector3 vector = plus(gap, translation);
       const Bond bond{from, to, {op.rotation, plus(op.translation, translation)}, length(times(basis, vector))};
       if (bond.length >= reach || bond.length < shortest_bond) continue;
-      if (are_alternatives(a.disorder, b.disorder, bond.op)) continue;
-      if (std::ranges::any_of(seen, [&](const Vector3& v) { return length(minus(v, vector)) < 3e-3; })) continue;
-      bonds.push_back(bond);
-      std::ranges::copy(equivalents(structure, bond, vector), std::back_inserter(seen));
+      if (are_alternatives(a.disorder, b.disorder, bond.op) || is_among(seen, vector)) continue;
+      found.push_back(bond);
+      seen.push_back(vector);
     }
   }
-  return bonds;
+  return found;
 }
 
-}  // namespace
+double longest_bond(const Site& a, const Site& b) {
+  return 1.2 * (covalent_radius(a.atomic_number) + covalent_radius(b.atomic_number)) + 0.1;
+}
+
+std::pair<Vector3, double> nearest_image(const Structure& structure, const Vector3& to, const Vector3& of) {
+  const Matrix3 basis = direct_basis(structure.cell);
+  Vector3 best = shortest_way(to, of);
+  for (const SymmetryOperator& op : structure.operators) {
+    const Vector3 gap = shortest_way(to, image(op, of));
+    for (const Vector3& translation : translations_within(basis, gap, length(times(basis, best)))) {
+      if (length(times(basis, plus(gap, translation))) < length(times(basis, best))) best = plus(gap, translation);
+    }
+  }
+  return {plus(to, best), length(times(basis, best))};
+}
 
 bool are_alternatives(const Disorder& a, const Disorder& b, const SymmetryOperator& op) {
   if (a.group.empty() || b.group.empty() || a.assembly != b.assembly) return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "frontends/bloch/crystal/atoms.h"
@@ -19,9 +20,17 @@ struct Bond {
 /// Whether a site and this image of another are never there together.
 [[nodiscard]] bool are_alternatives(const Disorder& a, const Disorder& b, const SymmetryOperator& op);
 
-/// The bonds of one site, shortest first, and only one of any that symmetry makes equal. Atoms are bonded if they are
-/// closer than 1.2 times the sum of their covalent radii plus 0.1 Å, unless they are alternatives: very close, or
-/// so by their disorder groups.
+/// From one site to each image of another that is within so many Å, and is not its alternative.
+[[nodiscard]] std::vector<Bond> contacts(const Structure& structure, int from, int to, double reach);
+/// In Å: 1.2 times the sum of their covalent radii, plus 0.1.
+[[nodiscard]] double longest_bond(const Site& a, const Site& b);
+
+/// The image of one place that is nearest to another, and how far that is in Å.
+[[nodiscard]] std::pair<Vector3, double> nearest_image(const Structure& structure, const Vector3& to,
+                                                       const Vector3& of);
+
+/// The bonds of one site, shortest first, and only one of any that symmetry makes equal. Atoms that are very
+/// close are alternatives, as are those of different disorder groups.
 [[nodiscard]] std::vector<Bond> bonds_of(const Structure& structure, int site);
 
 /// In fractional coordinates.

@@ -72,6 +72,9 @@ class LeastSquaresSteps final : public Minimiser {
       result.uncertainties.push_back(site_uncertainties(result.structure, site));
     }
     result.largest_shift = largest_shift();
+    const std::vector<double> covariance = equations_->covariance();
+    result.position_covariance = unknowns_.position_covariance(covariance, goodness_of_fit());
+    result.warnings = unknowns_.strong_correlations(covariance);
     return static_cast<int>(x.size());
   }
 

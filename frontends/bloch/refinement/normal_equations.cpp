@@ -65,4 +65,12 @@ double NormalEquations::uncertainty(std::span<const double> coefficients) const 
   return norm(whitened(coefficients, 0));
 }
 
+std::vector<double> NormalEquations::covariance() const {
+  const auto size = std::ssize(scales_);
+  const Eigen::Map<const Eigen::VectorXd> scales(scales_.data(), size);
+  const Eigen::Map<const Eigen::VectorXd> eigenvalues(eigenvalues_.data(), size);
+  const Eigen::MatrixXd modes = scales.asDiagonal() * Eigen::Map<const Eigen::MatrixXd>(modes_.data(), size, size);
+  return entries_of(modes * eigenvalues.cwiseInverse().asDiagonal() * modes.transpose());
+}
+
 }  // namespace wholestep::bloch

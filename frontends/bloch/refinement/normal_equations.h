@@ -25,6 +25,8 @@ class NormalEquations {
   [[nodiscard]] std::vector<double> whitened(std::span<const double> gradient, double damping) const;
   /// Of a linear function of the unknowns, if that of each residual is 1.
   [[nodiscard]] double uncertainty(std::span<const double> coefficients) const;
+  /// Likewise, of all the unknowns, by rows.
+  [[nodiscard]] std::vector<double> covariance() const;
 
  private:
   [[nodiscard]] double mode(std::size_t k, std::size_t unknown) const { return modes_[k * scales_.size() + unknown]; }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"
@@ -111,6 +113,45 @@ std::vector<RefinedThickness> Unknowns::thicknesses(const std::vector<double>& x
     result[*unknowns_[i].dataset] = {x[i], uncertainties.empty() ? std::nullopt : std::optional(uncertainties[i])};
   }
   return result;
+}
+
+std::vector<double> Unknowns::position_covariance(std::span<const double> covariance, double goodness) const {
+  const std::size_t count = unknowns_.size();
+  const std::size_t coordinates = 3 * simulator_.experiment().crystal().atoms().size();
+  std::vector<std::tuple<std::size_t, std::size_t, double>> moves;
+  for (std::size_t i = 0; i < count; ++i) {
+    for (const auto& [site, change] : unknowns_[i].effect) {
+      for (int axis = 0; axis < 3; ++axis) {
+        if (change[axis] != 0) moves.emplace_back(i, 3 * site + axis, goodness * change[axis]);
+      }
+    }
+  }
+  std::vector<double> result(coordinates * coordinates);
+  for (const auto& [i, row, a] : moves) {
+    for (const auto& [j, column, b] : moves) result[coordinates * row + column] += a * b * covariance[i * count + j];
+  }
+  return result;
+}
+
+std::vector<std::string> Unknowns::strong_correlations(std::span<const double> covariance) const {
+  constexpr double strong = 0.9;
+  constexpr std::size_t most_named = 10;
+  const std::size_t count = unknowns_.size();
+  std::multimap<double, std::string, std::greater<>> pairs;
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t j = i + 1; j < count; ++j) {
+      const double correlation =
+          covariance[i * count + j] / std::sqrt(covariance[i * count + i] * covariance[j * count + j]);
+      if (std::abs(correlation) < strong) continue;
+      pairs.emplace(std::abs(correlation), fmt::format("{} and {} are correlated by {:.3f}", unknowns_[i].name,
+                                                       unknowns_[j].name, correlation));
+    }
+  }
+  std::vector<std::string> sentences;
+  for (const auto& [strength, sentence] : pairs) {
+    if (sentences.size() < most_named) sentences.push_back(sentence);
+  }
+  return sentences;
 }
 
 }  // namespace wholestep::bloch

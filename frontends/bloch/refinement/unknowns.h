@@ -42,6 +42,12 @@ class Unknowns {
   [[nodiscard]] std::vector<RefinedThickness> thicknesses(const std::vector<double>& x,
                                                           std::span<const double> uncertainties) const;
 
+  // Each takes the covariance of the unknowns, by rows, for a goodness of fit of 1.
+
+  [[nodiscard]] std::vector<double> position_covariance(std::span<const double> covariance, double goodness) const;
+  /// A sentence for each of the strongest.
+  [[nodiscard]] std::vector<std::string> strong_correlations(std::span<const double> covariance) const;
+
  private:
   void add_thicknesses(ThicknessModel model);
 

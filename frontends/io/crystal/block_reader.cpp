@@ -51,6 +51,22 @@ double Field::number() const {
   return *value;
 }
 
+// The digits in brackets take the place of the number's last.
+double Field::uncertainty() const {
+  const std::string& all = text();
+  const std::size_t open = all.find('(');
+  if (open == std::string::npos) return 0;
+  const std::string digits = all.substr(open + 1, all.find(')', open) - open - 1);
+  if (digits.find('.') != std::string::npos) return parse_number(digits).value_or(0);
+  std::string unit = all;
+  const std::size_t end = std::min(open, all.find_first_of("eEdD"));
+  std::replace_if(
+      unit.begin(), unit.begin() + static_cast<std::ptrdiff_t>(end),
+      [](char letter) { return letter > '0' && letter <= '9'; }, '0');
+  unit[unit.find_last_of('0', end - 1)] = '1';
+  return std::abs(parse_measured(unit).value_or(0)) * parse_number(digits).value_or(0);
+}
+
 double Field::number_within(double lowest, double highest) const {
   const double value = number();
   if (value < lowest || value > highest) refuse(fmt::format("but must be from {:g} to {:g}", lowest, highest));

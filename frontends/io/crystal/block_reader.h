@@ -22,6 +22,8 @@ class Field {
   [[nodiscard]] bool is_null() const { return value_->is_null(); }
   /// Any standard uncertainty is dropped.
   [[nodiscard]] double number() const;
+  /// That of a number such as 7.13(6), or else zero.
+  [[nodiscard]] double uncertainty() const;
   [[nodiscard]] double number_within(double lowest, double highest) const;
   [[nodiscard]] int integer() const;
 

@@ -8,11 +8,14 @@
 #include <set>
 
 #include "frontends/bloch/cell.h"
+#include "frontends/bloch/comparison/residuals.h"
 #include "frontends/bloch/comparison/searches.h"
 #include "frontends/bloch/crystal/symmetry.h"
+#include "frontends/bloch/electron.h"
 #include "frontends/bloch/elements.h"
 #include "frontends/io/crystal/block_reader.h"
 #include "frontends/io/crystal/cif_writer.h"
+#include "frontends/io/crystal/geometry_loops.h"
 #include "frontends/io/crystal/symmetry_notation.h"
 
 namespace wholestep::io {
@@ -95,6 +98,14 @@ std::string unused_label(const std::string& label, std::map<std::string, int>& u
   return count == 1 ? label : unused_label(label + '_' + std::to_string(count), uses);
 }
 
+Row distinct_labels(const bloch::Structure& structure) {
+  // These two would be read as no label at all.
+  std::map<std::string, int> uses{{"?", 1}, {".", 1}};
+  Row labels;
+  for (const bloch::Site& site : structure.sites) labels.push_back(unused_label(site.label, uses));
+  return labels;
+}
+
 Row atom_row(const bloch::Structure& structure, const bloch::Site& site, const bloch::SiteUncertainties& su) {
   Row row;
   // With fewer decimals, a site at x, 2x could be read as lying off its symmetry element.
@@ -121,8 +132,7 @@ void add_atom_loops(cif::Block& block, const bloch::Refinement& refinement, cons
   const bloch::Structure& structure = refinement.structure;
   const std::set<int> riders(refinement.riding_sites.begin(), refinement.riding_sites.end());
   const Annotations annotations(input);
-  // These two would be read as no label at all.
-  std::map<std::string, int> labels{{"?", 1}, {".", 1}};
+  const Row labels = distinct_labels(structure);
   std::vector<Row> atoms;
   std::vector<Row> ellipsoids;
   for (std::size_t i = 0; i < structure.sites.size(); ++i) {
@@ -131,7 +141,7 @@ void add_atom_loops(cif::Block& block, const bloch::Refinement& refinement, cons
     bloch::SiteUncertainties su =
         refinement.uncertainties.empty() ? bloch::SiteUncertainties{} : refinement.uncertainties[i];
     if (rides) su.position = {};
-    const std::string label = unused_label(site.label, labels);
+    const std::string& label = labels[i];
     Row& row = atoms.emplace_back(atom_row(structure, site, su));
     row.insert(row.begin(), {label, annotations.symbol(site)});
     if (!riders.empty()) row.insert(row.end(), {rides ? "calc" : "d", rides ? "R" : "."});
@@ -185,7 +195,7 @@ constexpr std::array about_the_experiment{"_computing_data_",
                                           "_exptl_crystal_colour",
                                           "_exptl_crystal_description",
                                           "_exptl_crystal_size_"};
-/// Nothing here tests the hand.
+/// That of an earlier refinement says nothing of this one.
 constexpr std::array never_copied{"_chemical_absolute_configuration"};
 
 bool starts_with_any(const std::string& tag, std::span<const char* const> prefixes) {
@@ -233,8 +243,36 @@ void add_radiation(cif::Block& block, const std::vector<DataFile>& data) {
   add_pair(block, "_diffrn_radiation_type", "electron");
   std::vector<std::vector<std::string>> rows;
   for (const double value : wavelengths) rows.push_back({fmt::to_string(value), std::to_string(rows.size() + 1)});
+  const auto is_voltage = [](const cif::Item& item) {
+    return cif::canonical(item.tags.front()) == "_diffrn_source_voltage";
+  };
+  if (rows.size() == 1 && std::ranges::none_of(block.items, is_voltage))
+    add_pair(block, "_diffrn_source_voltage",
+             fmt::format("{:.4g}", bloch::electron_of_wavelength(*wavelengths.begin()).energy / 1000));
   if (rows.size() == 1) return add_pair(block, "_diffrn_radiation_wavelength", rows[0][0]);
   cif::add_loop(block, "_diffrn_radiation_", {"wavelength", "wavelength_id"}, rows);
+}
+
+void add_method(cif::Block& block, const std::vector<DataFile>& data) {
+  const bloch::Measurement& first = data.front().measurement;
+  const auto is_alike = [&](const DataFile& file) {
+    return file.measurement.geometry == first.geometry && file.measurement.half_range == first.half_range;
+  };
+  if (first.geometry == bloch::Geometry::precession && std::ranges::all_of(data, is_alike))
+    add_pair(block, "_diffrn_precession_angle", fmt::to_string(first.half_range));
+  add_pair(block, "_exptl_crystals_number", std::to_string(data.size()));
+  add_pair(block, "_refine_diffraction_theory", "dynamical");
+}
+
+/// Those of the data. Failing that those of the starting model, if its cell is within three of them of the one in use.
+bloch::Cell cell_uncertainties(const ExperimentFolder& inputs, const bloch::Cell& used) {
+  const bloch::Cell& measured = inputs.data.front().cell.uncertainties;
+  if (measured.lengths != bloch::Vector3{}) return measured;
+  const auto& [stated, origin, uncertainties] = inputs.model.cell;
+  for (int i = 0; i < 3; ++i) {
+    if (std::abs(stated.lengths[i] - used.lengths[i]) > 3 * uncertainties.lengths[i]) return {};
+  }
+  return uncertainties;
 }
 
 std::string special_details(const ExperimentFolder& inputs, const bloch::Refinement& refinement) {
@@ -251,6 +289,7 @@ std::string special_details(const ExperimentFolder& inputs, const bloch::Refinem
   }
   text +=
       "\nR factors and the goodness of fit are on F, and are pooled over the\nframes, with one scale for each frame.";
+  text += "\nThe residual density is an electrostatic potential, in e/\\%A.";
   const bloch::Searches searches = bloch::later_searches(inputs.settings());
   if (searches.orientation) text += "\nThe orientation of each frame is fitted, and counts as two parameters.";
   if (searches.thickness) text += "\nThe thickness of each frame is fitted, and counts as a parameter.";
@@ -274,6 +313,14 @@ std::string statistic(const std::optional<double>& value, int decimals) {
   return value ? cif::measured_text(*value, 0, decimals) : "?";
 }
 
+void add_hand(cif::Block& block, const bloch::HandTest& test) {
+  add_pair(block, "_refine_ls_abs_structure_z-score", statistic(test.z_score(), 2));
+  add_pair(block, "_refine_ls_abs_structure_details",
+           fmt::format("\nBoth hands were refined dynamically. This one fits {} of {} reflections\nbetter, with R_obs "
+                       "= {} against {}\n(Klar et al., Nat. Chem. 15, 848, 2023).",
+                       test.better, test.reflections, statistic(test.first_r_obs, 4), statistic(test.second_r_obs, 4)));
+}
+
 void add_statistics(cif::Block& block, const bloch::Settings& settings, const bloch::Refinement& refinement) {
   const bloch::PooledScore& pooled = refinement.scores.pooled;
   const bool least_squares = settings.refinement.optimizer.name == bloch::Optimiser::lm;
@@ -294,6 +341,9 @@ void add_statistics(cif::Block& block, const bloch::Settings& settings, const bl
   add_pair(block, "_refine_ls_wR_factor_ref", statistic(pooled.wr_all, 4));
   add_pair(block, "_refine_ls_goodness_of_fit_ref", statistic(pooled.goodness_of_fit, 3));
   add_pair(block, "_refine_ls_shift/su_max", statistic(refinement.largest_shift, 3));
+  add_pair(block, "_refine_diff_density_max", statistic(refinement.difference_map.greatest, 3));
+  add_pair(block, "_refine_diff_density_min", statistic(refinement.difference_map.least, 3));
+  add_pair(block, "_refine_diff_density_rms", statistic(refinement.difference_map.rms, 3));
 }
 
 }  // namespace
@@ -313,11 +363,42 @@ std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement&
   copy_lasting_items(block, inputs.model.block, describes_these_data(input, inputs), keeps_contents);
   if (!keeps_contents) add_formula(block, refinement.structure, input);
   add_symmetry(block, refinement.structure);
-  add_cell(block, refinement.structure.cell);
+  const bloch::Cell of_cell = cell_uncertainties(inputs, refinement.structure.cell);
+  add_cell(block, refinement.structure, of_cell);
   add_radiation(block, inputs.data);
+  add_method(block, inputs.data);
   add_pair(block, "_refine_special_details", special_details(inputs, refinement));
   add_statistics(block, settings, refinement);
+  if (refinement.hand) add_hand(block, *refinement.hand);
   add_atom_loops(block, refinement, input);
+  // Those of the cell alone would pass for the whole uncertainties.
+  const std::vector<double>& covariance = refinement.position_covariance;
+  add_geometry_loops(
+      block, bloch::stereochemistry(refinement.structure, covariance, covariance.empty() ? bloch::Cell() : of_cell),
+      distinct_labels(refinement.structure), refinement.structure.operators);
+  return cif::to_text(block);
+}
+
+std::string reflection_list(const ExperimentFolder& inputs, const bloch::Refinement& refinement) {
+  cif::Block block{.name = inputs.model.block.name};
+  add_pair(block, "_audit_creation_method", cif::program_name());
+  add_symmetry(block, refinement.structure);
+  add_cell(block, refinement.structure, cell_uncertainties(inputs, refinement.structure.cell));
+  Row frames;
+  for (std::size_t file = 0; file < inputs.data.size(); ++file) {
+    for (std::size_t frame = 0; frame < inputs.data[file].measurement.frames.size(); ++frame)
+      frames.push_back(fmt::format("{}%{}", frame + 1, file + 1));
+  }
+  std::vector<Row> rows;
+  for (const auto& [rotation, h, observed, sigma, calculated] : refinement.scores.reflections) {
+    rows.push_back({std::to_string(h[0]), std::to_string(h[1]), std::to_string(h[2]), fmt::format("{:.7g}", calculated),
+                    fmt::to_string(observed), fmt::to_string(sigma), frames.at(rotation),
+                    bloch::is_observed({h, observed, sigma}) ? "o" : "<"});
+  }
+  cif::add_loop(block, "_refln_",
+                {"index_h", "index_k", "index_l", "intensity_calc", "intensity_meas", "intensity_sigma",
+                 "scale_group_code", "observed_status"},
+                rows);
   return cif::to_text(block);
 }
 

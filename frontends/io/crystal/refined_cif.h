@@ -15,4 +15,7 @@ namespace wholestep::io {
 /// Such as "351(4)".
 [[nodiscard]] std::string thickness_text(const bloch::RefinedThickness& thickness);
 
+/// The text of an .fcf file: each scored reflection of each frame, unmerged.
+[[nodiscard]] std::string reflection_list(const ExperimentFolder& inputs, const bloch::Refinement& refinement);
+
 }  // namespace wholestep::io

@@ -52,7 +52,7 @@ std::string synthetic_data(const bloch::Measurement& data, const std::string& re
   cif::Block block{.name = "synthetic"};
   cif::add_pair(block, "_audit_creation_method", cif::program_name());
   cif::add_pair(block, "_diffrn_special_details", remark);
-  add_cell(block, data.cell);
+  add_cell(block, {data.cell, {bloch::SymmetryOperator()}});
   cif::add_pair(block, "_diffrn_radiation_wavelength", fmt::format("{:.7g}", data.wavelength));
   for (int i = 0; i < 3; ++i) {
     for (int j = 0; j < 3; ++j) {

@@ -70,6 +70,7 @@ from ._workflows.cases import Case, fit, inspect, load, modes, parameter_scan, r
 from ._workflows.experiment_results import (
     Alignment,
     ConvergeResult,
+    HandResult,
     InferResult,
     PreprocessResult,
     RefineResult,
@@ -77,7 +78,7 @@ from ._workflows.experiment_results import (
     Structure,
     Uncertainties,
 )
-from ._workflows.experiments import converge, infer, preprocess, refine, simulate, validate
+from ._workflows.experiments import converge, hand, infer, preprocess, refine, simulate, validate
 from ._workflows.geometry import GeometryResult, geometry
 
 __version__ = _core.version()
@@ -111,6 +112,7 @@ __all__ = [
     "GradResult",
     "GradientCheck",
     "GridAxis",
+    "HandResult",
     "InferResult",
     "InputError",
     "Interrupted",
@@ -174,6 +176,7 @@ __all__ = [
     "hvp",
     "idct",
     "idst",
+    "hand",
     "infer",
     "inspect",
     "jacfwd",

@@ -1,6 +1,7 @@
 #include "frontends/workflows/diffraction/figures.h"
 
 #include <fmt/core.h>
+#include <wholestep/ops.h>
 
 #include <algorithm>
 #include <cmath>
@@ -38,6 +39,25 @@ void plot_intensities(const std::filesystem::path& file, const Job& job, const b
                                 .y_label = "√(observed intensity), with its sign",
                                 .series = {strong, weak},
                                 .diagonal = true});
+}
+
+void plot_difference_map(const std::filesystem::path& file, const Job& job, const bloch::DifferenceMap& map) {
+  const auto axis = [&](int i) {
+    const double half = 0.5 / static_cast<double>(map.values.shape()[i]);
+    return io::PlotAxis{std::string(1, "xyz"[i]), {-half, 1 - half}};
+  };
+  std::vector<io::FieldPanel> panels;
+  for (int along = 0; along < 3; ++along) {
+    const Tensor highest = max(Tensor(map.values), along) / (map.rms > 0 ? map.rms : 1);
+    panels.push_back({fmt::format("highest along {}", "abc"[along]),
+                      maximum(highest, 0).array(),
+                      axis(along == 0 ? 1 : 0),
+                      axis(along == 2 ? 1 : 2),
+                      {},
+                      /*to_scale=*/false});
+  }
+  io::write_field_plot(
+      file, fmt::format("{}: difference potential, over its rms of {:.3g} e/Å", job.settings().name, map.rms), panels);
 }
 
 void plot_loss(const std::filesystem::path& file, const Job& job, const bloch::Refinement& refinement) {

@@ -13,6 +13,9 @@ void plot_intensities(const std::filesystem::path& file, const Job& job, const b
 
 void plot_loss(const std::filesystem::path& file, const Job& job, const bloch::Refinement& refinement);
 
+/// Its highest value along each axis of the cell, in units of its rms.
+void plot_difference_map(const std::filesystem::path& file, const Job& job, const bloch::DifferenceMap& map);
+
 /// Of each rotation against its angle, before and after refinement.
 void plot_thickness(const std::filesystem::path& file, const Job& job, const bloch::Scores& start,
                     const bloch::Scores& refined);

@@ -1,8 +1,10 @@
+#include "frontends/workflows/diffraction/refine.h"
+
 #include <fmt/core.h>
-#include <wholestep/experiment.h>
 
 #include <array>
 
+#include "frontends/io/crystal/ccp4.h"
 #include "frontends/io/crystal/refined_cif.h"
 #include "frontends/io/file.h"
 #include "frontends/io/npz.h"
@@ -19,15 +21,18 @@
 namespace wholestep::workflows::diffraction {
 namespace {
 
-constexpr const char* structure_file = "refined_structure.cif";
+constexpr const char* reflection_file = "refined_structure.fcf";
+constexpr const char* map_file = "difference_potential.ccp4";
+constexpr const char* map_plot = "difference_potential.png";
 constexpr const char* report_file = "refinement_report.txt";
 constexpr const char* parameters_file = "refined_parameters.npz";
 constexpr const char* intensity_table = "refined_intensities.csv";
 constexpr const char* intensity_plot = "refined_intensities.png";
 constexpr const char* loss_plot = "loss.png";
 constexpr const char* thickness_plot = "thickness.png";
-constexpr std::array own_files{structure_file, report_file,    parameters_file, intensity_table, intensity_plot,
-                               loss_plot,      thickness_plot, scores_file,     state_file};
+constexpr std::array own_files{structure_file, reflection_file, map_file,        map_plot,
+                               report_file,    parameters_file, intensity_table, intensity_plot,
+                               loss_plot,      thickness_plot,  scores_file,     state_file};
 
 /// A refinement goes on with the atoms that it began with, unless it is told otherwise. One that the first release
 /// saved has no hydrogens by default.
@@ -95,12 +100,6 @@ bloch::Refinement take_steps(const Job& job, const std::vector<bloch::Alignment>
   return bloch::refine(job.experiment(), alignments, {checkpoint.state(), after_step, job.reporter().warner()});
 }
 
-void warn_if_unconverged(const Job& job, const bloch::Refinement& refinement) {
-  if (job.settings().refinement.optimizer.name != bloch::Optimiser::lm) return;
-  if (refinement.ending != bloch::Ending::step_limit) return;
-  job.reporter().warn("least squares has not converged; continue with --resume and more refinement.steps");
-}
-
 bloch::NamedArrays parameters_of(const Job& job, const bloch::Refinement& refinement) {
   bloch::NamedArrays arrays = refinement.parameters;
   if (!job.settings().preprocess.optimize_orientation) return arrays;
@@ -111,6 +110,9 @@ bloch::NamedArrays parameters_of(const Job& job, const bloch::Refinement& refine
 
 void write_results(const Job& job, const JobFolder& folder, const bloch::Refinement& refinement) {
   io::write_file(folder / structure_file, io::refined_cif(job.inputs(), refinement));
+  io::write_file(folder / reflection_file, io::reflection_list(job.inputs(), refinement));
+  io::write_file(folder / map_file, io::ccp4_map(refinement.structure.cell, refinement.difference_map.values));
+  plot_difference_map(folder / map_plot, job, refinement.difference_map);
   io::write_file(folder / report_file, refinement_report(job, refinement));
   io::write_npz(folder / parameters_file, {.arrays = parameters_of(job, refinement)});
   write_intensities(folder / intensity_table, refinement.scores);
@@ -121,6 +123,8 @@ void write_results(const Job& job, const JobFolder& folder, const bloch::Refinem
   if (has_scores_of("infer", folder / ".")) rename(folder / scores_file, folder / starting_scores_file);
   write_scores(folder / scores_file, job, refinement);
 }
+
+}  // namespace
 
 RefineResult refine_experiment(const Experiment& source, const Options& options, Reporter& reporter) {
   const Job job(with_saved_defaults(source, options), options, reporter);
@@ -138,7 +142,6 @@ RefineResult refine_experiment(const Experiment& source, const Options& options,
   const std::vector<bloch::Alignment> alignments =
       checkpoint.steps() > 0 ? checkpoint.alignments() : align(job, folder);
   const bloch::Refinement refinement = take_steps(job, alignments, checkpoint, folder.stoppable());
-  warn_if_unconverged(job, refinement);
   on_lead([&] {
     checkpoint.flush();
     write_results(job, folder, refinement);
@@ -152,15 +155,23 @@ RefineResult refine_experiment(const Experiment& source, const Options& options,
                   refinement.best_step));
 }
 
-}  // namespace
+void expect_convergence(const RefineResult& result, const bloch::RefinementSettings& settings) {
+  if (!result.refinement.is_unconverged() || settings.steps == 0) return;
+  const bool is_cut_short = result.refinement.ending == bloch::Ending::step_limit;
+  throw Error(fmt::format("least squares has not converged, as {} says; {}", result.files.front().string(),
+                          is_cut_short ? "continue with --resume and more refinement.steps"
+                                       : "no step lowers the loss, so refine less or add restraints"));
+}
 
 }  // namespace wholestep::workflows::diffraction
 
 namespace wholestep {
 
 RefineResult refine(const Experiment& experiment, const Options& options, const Observer& observer) {
-  return workflows::on_a_device_that_works(options, observer,
-                                           std::bind_front(workflows::diffraction::refine_experiment, experiment));
+  RefineResult result = workflows::on_a_device_that_works(
+      options, observer, std::bind_front(workflows::diffraction::refine_experiment, experiment));
+  workflows::diffraction::expect_convergence(result, experiment.inputs.settings().refinement);
+  return result;
 }
 
 }  // namespace wholestep

@@ -103,6 +103,18 @@ std::string atom_table(const bloch::Structure& start, const bloch::Structure& re
   return table;
 }
 
+std::string peak_table(const bloch::Refinement& refinement) {
+  const bloch::DifferenceMap& map = refinement.difference_map;
+  std::string table = fmt::format("The difference potential is from {:.3f} to {:.3f} e/Å, with an rms of {:.3f}\n",
+                                  map.least, map.greatest, map.rms);
+  table += "peak        x        y        z  over the rms  distance (Å)  from\n";
+  for (int number = 0; const auto& [position, height, site, distance] : map.peaks) {
+    table += fmt::format("{:4}{:9.4f}{:14.1f}{:14.2f}  {}\n", ++number, fmt::join(position, ""), height / map.rms,
+                         distance, refinement.structure.sites[site].label);
+  }
+  return table;
+}
+
 std::string settings_text(const Job& job) {
   std::string text = "Settings\n";
   for (const auto& [key, value] : job.inputs().description.values) {
@@ -196,6 +208,7 @@ std::string refinement_report(const Job& job, const bloch::Refinement& refinemen
                                           overview(job),
                                           outcome_text(job, refinement) + warning_lines(refinement),
                                           atom_table(job.experiment().structure(), refinement.structure),
+                                          peak_table(refinement),
                                           rotation_table(refinement.scores),
                                           settings_text(job)};
   return fmt::to_string(fmt::join(sections, "\n"));

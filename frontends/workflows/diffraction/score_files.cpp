@@ -52,6 +52,18 @@ Json thicknesses_json(const Job& job, const bloch::Refinement& refinement) {
   return list;
 }
 
+Json map_json(const bloch::Refinement& refinement) {
+  const bloch::DifferenceMap& map = refinement.difference_map;
+  Json peaks = Json::array();
+  for (const auto& [position, height, site, distance] : map.peaks) {
+    peaks.push_back({{"position", position},
+                     {"height", height / map.rms},
+                     {"nearest", refinement.structure.sites[site].label},
+                     {"distance", distance}});
+  }
+  return {{"least", map.least}, {"greatest", map.greatest}, {"rms", map.rms}, {"peaks", peaks}};
+}
+
 Json refinement_json(const Job& job, const bloch::Refinement& refinement) {
   const bloch::EpochSeconds& epoch = refinement.seconds_per_epoch;
   return {{"start", totals_json(refinement.start)},
@@ -61,6 +73,7 @@ Json refinement_json(const Job& job, const bloch::Refinement& refinement) {
           {"warnings", refinement.warnings},
           {"largest_shift", or_null(refinement.largest_shift)},
           {"thicknesses", thicknesses_json(job, refinement)},
+          {"difference_potential", map_json(refinement)},
           {"seconds_per_epoch", epoch.total()},
           {"epoch_seconds",
            {{"structure_factors", epoch.structure_factors},

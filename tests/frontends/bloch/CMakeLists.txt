@@ -1,6 +1,7 @@
 wholestep_test(bloch KEEP_KERNELS COST 35
   LIBRARIES wholestep_test_numbers wholestep::crystal_io
   SOURCES
+    completion_test.cpp
     conformance_test.cpp
     crystal_test.cpp
     descent_test.cpp

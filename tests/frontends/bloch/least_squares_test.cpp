@@ -5,6 +5,7 @@
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/crystal/bonds.h"
+#include "frontends/bloch/crystal/stereochemistry.h"
 #include "frontends/bloch/infer.h"
 #include "frontends/bloch/refine.h"
 #include "tests/frontends/bloch/inputs.h"
@@ -59,6 +60,7 @@ TEST_CASE("standard uncertainties are the scatter of repeated experiments") {
   inputs.observe();
   const Structure truth = inputs.experiment().structure();
   std::vector<double> errors;
+  std::vector<double> bond_errors;
   for (int seed = 0; seed < repeats; ++seed) {
     Inputs noisy = inputs;
     for (Frame& frame : noisy.measurements[0].frames) {
@@ -79,9 +81,13 @@ TEST_CASE("standard uncertainties are the scatter of repeated experiments") {
     errors.push_back((oxygen.u_iso - truth.sites[1].u_iso) / su.u_iso);
     for (int k = 0; k < 3; ++k) errors.push_back((oxygen.position[k] - truth.sites[1].position[k]) / su.position[k]);
     for (int k = 0; k < 6; ++k) errors.push_back(((*oxygen.u_aniso)[k] - (*truth.sites[1].u_aniso)[k]) / su.u_aniso[k]);
+    const Estimate bond = stereochemistry(result.structure, result.position_covariance, {}).bonds.at(0).size;
+    bond_errors.push_back((bond.value - stereochemistry(truth, {}, {}).bonds.at(0).size.value) / bond.uncertainty);
+    CHECK(result.position_covariance[3 * 6 + 3] == doctest::Approx(su.position[0] * su.position[0]).scale(0));
     CHECK(result.uncertainties[0].u_aniso[3] == doctest::Approx(result.uncertainties[0].u_aniso[0] / 2).scale(0));
   }
   CHECK(std::abs(sqrt(mean(square(vector_of(errors)))).item() - 1) < 0.2);
+  CHECK(std::abs(sqrt(mean(square(vector_of(bond_errors)))).item() - 1) < 0.5);
 }
 
 TEST_CASE("least squares fixes a floating origin, obeys restraints, and reports what it cannot do") {

@@ -192,6 +192,8 @@ TEST_CASE("least squares brings disturbed albite to Jana's R factor, with standa
   CHECK(gap(r_factors(result.scores.pooled), vector_of({0.1003, 0.2096, 0.1133})) < 1e-3);
   CHECK(std::abs(*result.scores.pooled.goodness_of_fit - 1.684) < 0.02);
   CHECK(result.scores.pooled.parameters == 39 + 13 + 1 + 59);
+  CHECK(std::ranges::count(result.warnings,
+                           "reflection -1 0 0 of rotation 42 has the impossible intensity -9126(1114)") == 1);
   CHECK(std::lround(result.thicknesses.at(0).value) == 351);
   CHECK(std::lround(result.thicknesses.at(0).uncertainty.value()) == 4);
   double mean_square = 0;

@@ -47,7 +47,9 @@ def test_a_flow_along_a_wall_of_one_potential_compresses_nothing():
     assert run(tables | START).summary["diagnostics"]["most"] < 1e-12
 
 
-@pytest.mark.parametrize("geometry", [{"kind": "shifted-torus"}, {"kind": "island", "open": True}], ids=lambda g: g["kind"])
+@pytest.mark.parametrize(
+    "geometry", [{"kind": "shifted-torus"}, {"kind": "island", "open": True}], ids=lambda g: g["kind"]
+)
 def test_diffusion_between_targets_conserves_and_is_of_second_order(geometry):
     rate = "diffuse_par(2 + sin(y), f)"
     miss = f"mean(exp(-((x - 0.55)/0.08)^2)*abs({rate} - div_par((2 + sin(y))*grad_par(f))))"
@@ -62,7 +64,10 @@ def test_diffusion_between_targets_conserves_and_is_of_second_order(geometry):
 
 def test_diffusion_between_targets_damps_the_difference_of_neighbouring_planes():
     def damping(geometry):
-        tables = {"start": {"f": "cos(4*z) + sin(4*z)"}, "diagnostics": {"rate": "-mean((x < 0.5)*f*diffuse_par(1, f))"}}
+        tables = {
+            "start": {"f": "cos(4*z) + sin(4*z)"},
+            "diagnostics": {"rate": "-mean((x < 0.5)*f*diffuse_par(1, f))"},
+        }
         return run(on_lines((8, 16, 8), geometry, {"f": "0"}, **tables) | START).summary["diagnostics"]["rate"]
 
     closed = damping({"kind": "shifted-torus"})
@@ -112,11 +117,12 @@ def test_the_edge_model_balances_its_particles_and_its_heat():
         assert float(traces[name][-1] - traces[name][0]) == pytest.approx(float(gain.integrate("time")), rel=1e-3)
 
 
-@pytest.mark.parametrize("name", ["edge_tokamak", "edge_stellarator"])
+@pytest.mark.parametrize("name", ["edge_tokamak", "edge_divertor", "edge_stellarator"])
 def test_the_decks_for_devices_have_the_same_model(name):
     usual, other = (tomllib.loads((EXAMPLES / f"{stem}.toml").read_text()) for stem in ("edge", name))
     for table in ("solve", "define", "equations", "boundaries", "diagnostics"):
-        assert other[table] == usual[table]
+        # A wall lies across x, and a limiter across z.
+        assert str(other[table]).replace("load, x", "load, z") == str(usual[table])
 
 
 def leading_branch(equations, **tables):

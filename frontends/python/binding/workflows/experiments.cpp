@@ -88,6 +88,10 @@ nb::dict refine_experiment(const Experiment& experiment, const nb::dict& options
                                  "losses"_a = refinement.losses));
 }
 
+nb::dict hand_experiment(const Experiment& experiment, const nb::dict& options, nb::handle listener) {
+  return to_dict(of_experiment<hand>(experiment, options, listener));
+}
+
 nb::dict simulate_experiment(const Experiment& experiment, const SimulationRequest& request, const nb::dict& options,
                              nb::handle listener) {
   const auto result = of_experiment<simulate>(experiment, options, listener, request);
@@ -111,6 +115,7 @@ void bind_experiments(nb::module_& module) {
       .def("preprocess", preprocess_experiment)
       .def("infer", infer_experiment)
       .def("refine", refine_experiment)
+      .def("hand", hand_experiment)
       .def("simulate", simulate_experiment);
   module.def("load_experiment",
              [](const std::filesystem::path& folder, const Names& overrides, DType precision, bool with_data) {

@@ -78,6 +78,14 @@ class RefineResult(InferResult):
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class HandResult(Result):
+    """The absolute structure."""
+
+    test: dict[str, Any]
+    """What absolute_structure.json holds, such as test["hand"] and test["all"]["z_score"]."""
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class SimulateResult(Result):
     """Synthetic data."""
 

@@ -14,6 +14,7 @@ from .calls import Result, WorkflowOptions, call
 from .experiment_results import (
     Alignment,
     ConvergeResult,
+    HandResult,
     InferResult,
     PreprocessResult,
     RefineResult,
@@ -117,6 +118,14 @@ def refine(
     rows, losses = found.pop("uncertainties"), np.array(found.pop("losses"))
     uncertainties = Uncertainties(*map(np.array, zip(*rows, strict=True))) if rows else None
     return RefineResult(**found, uncertainties=uncertainties, losses=losses)
+
+
+def hand(
+    folder: Folder, *, set: Keys = None, precision: Precision = "float32", **options: Unpack[WorkflowOptions]
+) -> HandResult:
+    """Refines the structure and its inverse alike, and says which the data prefer. See `refine` for the arguments."""
+    found = call(_load(folder, set, precision).hand, options)
+    return HandResult(**found, test=json.loads(found["files"][0].read_bytes()))
 
 
 def simulate(

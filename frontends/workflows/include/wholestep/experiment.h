@@ -65,6 +65,14 @@ struct RefineResult : Result {
 
 RefineResult refine(const Experiment& experiment, const Options& options = {}, const Observer& observer = {});
 
+struct HandResult : Result {
+  /// As given, and inverted. Each has its test against the other.
+  std::array<bloch::Refinement, 2> refinements;
+};
+
+/// A centrosymmetric structure is an InputError.
+HandResult hand(const Experiment& experiment, const Options& options = {}, const Observer& observer = {});
+
 /// A series of frames to invent, in place of those of the data. Angles are in degrees.
 struct FrameSeries {
   std::optional<int> frames;

@@ -69,10 +69,10 @@ TEST_CASE("a refined structure keeps no result of an earlier refinement, or acco
   const std::string text = refined_after("0.71073");
   CHECK(value_in(text, "_chemical_name_common") == "'a sample'");
   CHECK(value_in(text, "_diffrn_radiation_wavelength") == "0.02508");
-  for (const char* tag :
-       {"_diffrn_source", "_refine_diff_density_max", "_shelx_res_file", "_geom_bond_distance", "_refln_index_h"}) {
+  for (const char* tag : {"_diffrn_source", "_shelx_res_file", "_refln_index_h"})
     CHECK(value_in(text, tag) == "absent");
-  }
+  CHECK(value_in(text, "_refine_diff_density_max") == "0.000");
+  CHECK(value_in(text, "_geom_bond_distance") != "1.6");
   CHECK(value_in(refined_after("0.0251"), "_diffrn_source") == "tube");
 }
 
