@@ -15,7 +15,7 @@ namespace {
 namespace fci = plasma::fci;
 
 /// Raise it whenever a table of the same inputs changes.
-constexpr int revision_of_tables = 3;
+constexpr int revision_of_tables = 5;
 
 /// All that a table depends on.
 struct MeshRequest {

@@ -109,13 +109,11 @@ double last_aligned_flux(const Tokamak& tokamak, double inner_flux, const Contou
   return std::max(touching - 0.05, (inner_flux + touching) / 2);
 }
 
-/// (exp(a t) - 1) / a, which starts with a slope of 1, for the a at which it ends at `end`.
-double stretched(double t, double end) {
-  const auto curve = [](double a, double at) { return a == 0 ? at : std::expm1(a * at) / a; };
-  double low = -1 / end;
-  double high = 30;
-  for (int halving = 0; halving < 60; ++halving) (curve((low + high) / 2, 1) < end ? low : high) = (low + high) / 2;
-  return curve(low, t);
+/// How far x is beyond a bend, with the corner rounded so that the metric is smooth. It starts from zero.
+double beyond(double bend, double x) {
+  constexpr double width = 0.12;
+  const auto ramp = [&](double at) { return width * std::log1p(std::exp((at - bend) / width)); };
+  return ramp(x) - ramp(0);
 }
 
 Spline::Axes axes_in_stellarator(std::int64_t radii, int periods, std::int64_t planes) {
@@ -215,10 +213,8 @@ MeshTable mesh_to_wall(const Tokamak& tokamak, double inner_flux, double smoothi
   const Spline inside({surfaces, rays}, distances);
   const auto contour_at = [&](double x, double /*z*/) -> Contour {
     return [&, x](double y) {
-      if (x <= share) return on_ray(inside.at({x, y}), y);
-      const double last = inside.at({share, y});
-      const double even = (1 - share) * inside.at({share, y}, {1, 0});
-      return on_ray(last + even * stretched((x - share) / (1 - share), (reach.at({y}) - last) / even), y);
+      const auto surface = [&](double at) { return inside.at({at - beyond(share, at), y}); };
+      return on_ray(surface(x) + (reach.at({y}) - surface(1)) * beyond(share, x) / beyond(share, 1), y);
     };
   };
 
