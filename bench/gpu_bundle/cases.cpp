@@ -116,10 +116,10 @@ Problem bloch_block(std::int64_t beams, const bloch::Propagation& how) {
   const Tensor flat = reshape(arange(3) < 2, {3, 1});
   const Tensor indices = where(arange(beams) == 0, 0, noise({3, beams}, DType::float64, 1) * where(flat, 1, 0.01));
   const Tensor axes = transpose(where(flat, 0.005 * noise({3, 16}, DType::float64, 2), 1));
-  const bloch::BeamSet set{indices, axes, ones({16, beams}, DType::boolean), ones({16}), 40.0};
+  const bloch::BeamSet set{indices, axes, ones({16, beams}, DType::boolean), ones({16}), eye(3), 40.0};
   const auto objective = [=](const Tensors& in) {
     const Tensor coupling = in[0] + transpose(in[0]);
-    return sum(arange(beams) * bloch::summed_intensities({coupling, in[1], eye(3)}, set, how));
+    return sum(arange(beams) * bloch::exit_intensities({coupling, in[1], zeros({2}), 1.0}, set, how));
   };
   return {grad(objective), {"coupling", "thickness"}, {1e-3 * noise({beams, beams}, DType::float64, 3), 500.0}};
 }

@@ -3,6 +3,7 @@
 #include <wholestep/array.h>
 #include <wholestep/random.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -38,6 +39,11 @@ namespace wholestep::bloch {
 }
 
 [[nodiscard]] inline double norm(std::span<const double> a) { return std::sqrt(inner_product(a, a)); }
+
+[[nodiscard]] inline double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
 
 /// a + factor b.
 [[nodiscard]] inline std::vector<double> plus(std::vector<double> a, double factor, std::span<const double> b) {

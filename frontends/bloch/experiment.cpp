@@ -10,6 +10,7 @@
 #include "frontends/bloch/cell.h"
 #include "frontends/bloch/goniometer.h"
 #include "frontends/bloch/potential/scattering.h"
+#include "frontends/bloch/refinement/restraints.h"
 #include "frontends/bloch/solver/solver.h"
 
 namespace wholestep::bloch {
@@ -116,6 +117,24 @@ std::vector<Measurement> usable_data(std::vector<Measurement> measurements, cons
   return measurements;
 }
 
+/// The domains of a twin must have their reflections in the same places, and must differ.
+void check_twin(const Twin& twin, const Structure& structure) {
+  const Matrix3 basis = reciprocal_basis(structure.cell);
+  const Matrix3 motion = times(times(basis, twin.law), inverse(basis));
+  const auto is_whole = [](const Vector3& row) {
+    return std::ranges::all_of(row, [](double x) { return x == std::round(x); });
+  };
+  if (!std::ranges::all_of(twin.law, is_whole) || std::abs(std::abs(determinant(twin.law)) - 1) > 1e-9 ||
+      greatest_stretch(motion) > 1.03) {
+    throw InputError(
+        fmt::format("sample.twins.{} does not take the lattice into itself. Integrate each domain of such "
+                    "a twin apart, and give them as several data files",
+                    twin.name));
+  }
+  if (std::ranges::count(structure.operators, transposed(twin.law), &SymmetryOperator::rotation) > 0)
+    throw InputError(fmt::format("sample.twins.{} is a symmetry of the structure, so it makes no twin", twin.name));
+}
+
 Settings checked(Settings settings) {
   check(settings);
   return settings;
@@ -141,6 +160,8 @@ Experiment::Experiment(Settings settings, Structure structure, std::vector<Measu
       solver_(std::make_shared<const Solver>(options_)) {
   structure.cell = constrained_cell(space_group(structure.operators), measurements_.front().cell);
   crystal_ = std::make_shared<const Crystal>(structure, settings_, or_silence(warn));
+  for (const Twin& twin : settings_.sample.twins) check_twin(twin, crystal_->structure());
+  (void)Restraints(*crystal_, settings_.refinement.restraints);
   scattering_ = std::make_shared<const Scattering>(*crystal_, settings_.blochwave, host_options());
   for (int dataset = 0; dataset < measurements_.size(); ++dataset) {
     illuminate(measurements_[dataset]);

@@ -118,6 +118,10 @@ std::optional<Geometry> evident_geometry(const Measurement& measurement) {
   return std::ranges::all_of(excitations, is_swept) ? std::optional(Geometry::continuous_rotation) : std::nullopt;
 }
 
+Matrix3 turned(const Matrix3& orientation, const Turn& turn) {
+  return times(times(rotation_x(turn[0]), rotation_y(turn[1])), orientation);
+}
+
 std::vector<Matrix3> tilts(const Measurement& measurement, int count) {
   std::vector<Matrix3> result;
   for (int j = 0; j < count; ++j) result.push_back(tilt(measurement, j, count));

@@ -13,6 +13,10 @@ namespace wholestep::bloch {
 [[nodiscard]] Matrix3 rotation_y(double angle);
 [[nodiscard]] Matrix3 rotation_z(double angle);
 
+/// Small turns of the crystal, about x after one about y. One about the beam would change nothing.
+using Turn = std::array<double, 2>;
+[[nodiscard]] Matrix3 turned(const Matrix3& orientation, const Turn& turn);
+
 /// W, which takes a Miller triple to its reciprocal vector in the middle of a frame.
 [[nodiscard]] Matrix3 orientation(const Measurement& measurement, const Frame& frame);
 

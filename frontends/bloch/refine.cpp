@@ -7,11 +7,14 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <utility>
 
-#include "frontends/bloch/cell.h"
+#include "frontends/bloch/comparison/outliers.h"
 #include "frontends/bloch/comparison/residuals.h"
 #include "frontends/bloch/comparison/scoring.h"
 #include "frontends/bloch/comparison/searches.h"
+#include "frontends/bloch/comparison/surveys.h"
+#include "frontends/bloch/refinement/findings.h"
 #include "frontends/bloch/refinement/minimiser.h"
 #include "frontends/bloch/refinement/trajectory.h"
 
@@ -53,7 +56,7 @@ void warn_of_rotations_left_out(const Simulator& simulator, const Warn& warn) {
   }
 }
 
-std::unique_ptr<Minimiser> make_minimiser(Simulator& simulator, const BondRestraints& restraints) {
+std::unique_ptr<Minimiser> make_minimiser(Simulator& simulator, const Restraints& restraints, bool is_aligned) {
   const Experiment& experiment = simulator.experiment();
   const RefinementSettings& settings = experiment.settings().refinement;
   if (simulator.fitted().empty()) {
@@ -63,32 +66,21 @@ std::unique_ptr<Minimiser> make_minimiser(Simulator& simulator, const BondRestra
       thickness_model(settings) == ThicknessModel::fixed) {
     throw InputError("there is nothing to refine: see refinement.trainable and refinement.thickness_model");
   }
-  return (settings.optimizer.name == Optimiser::lm ? make_least_squares : make_descent)(simulator, restraints);
+  if (settings.optimizer.name != Optimiser::lm) return make_descent(simulator, restraints);
+  if (!experiment.settings().preprocess.optimize_orientation)
+    return make_least_squares(simulator, restraints, Stage::without_turns);
+  return make_least_squares(simulator, restraints, is_aligned ? Stage::with_turns : Stage::before_turns);
 }
 
 /// A minimiser, and what it works on, at one set of alignments.
 struct Problem {
-  Problem(const Experiment& experiment, std::span<const Alignment> alignments, const BondRestraints& restraints)
-      : simulator(experiment, alignments), minimiser(make_minimiser(simulator, restraints)) {}
+  Problem(const Experiment& experiment, const Trajectory& trajectory, const Restraints& restraints)
+      : simulator(experiment, trajectory.alignments, trajectory.left_out.value_or(std::vector<Outlier>())),
+        minimiser(make_minimiser(simulator, restraints, trajectory.misfit_when_aligned.has_value())) {}
 
   Simulator simulator;
   std::unique_ptr<Minimiser> minimiser;
 };
-
-/// Assesses the iterate and steps from it, or else says why not.
-std::optional<Ending> run_epoch(Minimiser& minimiser, Trajectory& trajectory, int step_limit) {
-  const auto [loss, converged] = minimiser.assess(trajectory.iterate);
-  if (!std::isfinite(loss.fitted + loss.held_out.value_or(0))) {
-    if (trajectory.losses.empty()) throw Error("the intensities of the starting model are not finite");
-    return Ending::not_finite;
-  }
-  trajectory.record(loss, minimiser.ends_at_its_best());
-  if (converged) return Ending::converged;
-  if (trajectory.iterate.steps >= step_limit) return Ending::step_limit;
-  if (!minimiser.advance(trajectory.iterate)) return Ending::stalled;
-  ++trajectory.iterate.steps;
-  return std::nullopt;
-}
 
 RefinementProgress progress_of(const Trajectory& trajectory) {
   return {.steps = trajectory.iterate.steps,
@@ -96,36 +88,6 @@ RefinementProgress progress_of(const Trajectory& trajectory) {
           .held_out_loss =
               trajectory.held_out_losses.empty() ? std::nullopt : std::optional(trajectory.held_out_losses.back()),
           .state = [&trajectory] { return to_state(trajectory); }};
-}
-
-std::vector<std::string> unphysical_values(const Refinement& result) {
-  std::vector<std::string> found;
-  for (const RotationScore& rotation : result.scores.rotations) {
-    if (rotation.thickness > 0) continue;
-    found.push_back(fmt::format("the network gives rotation {} a thickness of {:.4g} angstroms", rotation.index,
-                                rotation.thickness));
-  }
-  for (const Site& site : result.structure.sites) {
-    if (site.u_aniso ? !is_positive_definite(*site.u_aniso) : site.u_iso <= 0) {
-      found.push_back(fmt::format("the refined U of {} is not positive definite", site.label));
-    }
-    if (site.occupancy < 0 || site.occupancy > 1) {
-      found.push_back(
-          fmt::format("the occupancy of {} is {:.3f}, which is not between 0 and 1", site.label, site.occupancy));
-    }
-  }
-  return found;
-}
-
-std::vector<std::string> impossible_observations(const Scores& scores) {
-  constexpr double most_sigmas = 5;
-  std::vector<std::string> found;
-  for (const auto& [rotation, h, observed, sigma, calculated] : scores.reflections) {
-    if (observed >= -most_sigmas * sigma) continue;
-    found.push_back(fmt::format("reflection {} {} {} of rotation {} has the impossible intensity {:.0f}({:.0f})", h[0],
-                                h[1], h[2], rotation, observed, sigma));
-  }
-  return found;
 }
 
 /// Whether to consider searching after so many steps. A step of Adam costs far less than a search, and gains less.
@@ -136,32 +98,48 @@ bool is_time_to_search(const RefinementSettings& settings, int steps) {
   return steps % first == 0 && std::has_single_bit(steps / first);
 }
 
-/// How well a model fits at the simulator's alignments.
-double misfit(Simulator& simulator, const Model& model) {
-  const Residual residual = later_searches(simulator.experiment().settings()).residual;
-  const Simulation simulation = simulator.simulate(model);
-  double total = 0;
-  for (std::size_t i = 0; i < simulator.fitted().size(); ++i) {
-    if (const auto best = best_fit(residual, simulator.views()[i].scored, simulation.intensities[i]))
-      total += best->residual;
-  }
-  return total;
+Alignment& alignment_of(std::vector<Alignment>& alignments, int rotation) {
+  return *std::ranges::find(alignments, rotation, &Alignment::rotation);
 }
 
-/// The simulator's alignments, fitted to the atoms of a model at its thicknesses.
-std::vector<Alignment> realigned(const Simulator& simulator, std::vector<Alignment> alignments, const Model& model) {
-  const Searches searches = later_searches(simulator.experiment().settings());
+/// The simulator's alignments, with the turns of a model taken into them.
+std::vector<Alignment> with_turns(const Simulator& simulator, std::vector<Alignment> alignments, const Model& model) {
+  for (std::size_t i = 0; const View& view : simulator.views())
+    alignment_of(alignments, view.rotation).orientation = turned(view.rocking.orientation, model.mountings[i++].turn);
+  return alignments;
+}
+
+/// The simulator's alignments, fitted to the atoms of a simulation at its thicknesses.
+std::vector<Alignment> realigned(const Simulator& simulator, std::vector<Alignment> alignments,
+                                 const Simulation& simulation) {
+  const Settings& settings = simulator.experiment().settings();
+  Searches searches = later_searches(settings);
   std::vector<Alignment> start;
   for (const View& view : simulator.views()) {
-    start.push_back({view.rotation, view.rocking.orientation, model.thicknesses[start.size()]});
+    start.push_back({view.rotation, view.rocking.orientation, simulation.model.mountings[start.size()].thicknesses});
   }
-  const Preprocessing found = align(simulator.experiment(), model.atoms, std::move(start), searches).value();
+  if (settings.refinement.optimizer.name == Optimiser::lm && std::exchange(searches.orientation, false)) {
+    for (std::size_t i = 0; const Matrix3& best : survey_orientations(simulator, simulation))
+      start[i++].orientation = best;
+  }
+  const Preprocessing found = align(simulator.experiment(), simulation.model.atoms, std::move(start), searches).value();
   for (const Alignment& fitted : found.alignments) {
-    Alignment& kept = *std::ranges::find(alignments, fitted.rotation, &Alignment::rotation);
+    Alignment& kept = alignment_of(alignments, fitted.rotation);
     kept.orientation = fitted.orientation;
     if (searches.thickness) std::ranges::fill(kept.thicknesses, fitted.thicknesses.front());
   }
   return alignments;
+}
+
+/// Least squares searches for the thicknesses as it will model them: for each rotation, or for each data file.
+std::vector<Alignment> first_alignments(const Experiment& experiment, std::vector<Alignment> given) {
+  const Settings& settings = experiment.settings();
+  if (settings.refinement.optimizer.name != Optimiser::lm || !settings.preprocess.optimize_thickness) return given;
+  if (!later_searches(settings).thickness) return survey_thicknesses(experiment, std::move(given));
+  return align(experiment, experiment.crystal().atoms(), std::move(given),
+               {.thickness = true, .residual = Residual::wr})
+      .value()
+      .alignments;
 }
 
 /// Takes steps, with searches between them.
@@ -171,18 +149,19 @@ class Refiner {
       : experiment_(experiment),
         options_(options),
         searches_(later_searches(experiment.settings())),
-        restraints_(experiment.crystal(), settings().restraints.bonds),
-        trajectory_{.alignments = {alignments.begin(), alignments.end()}} {}
+        restraints_(experiment.crystal(), settings().restraints),
+        trajectory_{.alignments = first_alignments(experiment, {alignments.begin(), alignments.end()})} {}
 
   Refinement run() && {
     Refinement result;
     pose_problem();
     warn_of_rotations_left_out(problem_->simulator, or_silence(options_.warn));
     trajectory_.iterate = problem_->minimiser->start();
-    result.start = scores_at(trajectory_.iterate.x, 0);
+    result.start = scores_of(simulate(trajectory_.iterate.x), 0);
     if (options_.resume) {
       trajectory_ = from_state(*options_.resume, trajectory_);
-      if (trajectory_.misfit_when_aligned) pose_problem();
+      pose_problem();
+      require_same_form(trajectory_, problem_->minimiser->start());
     }
     take_steps(result);
     if (result.ending != Ending::cancelled) describe_best(result);
@@ -191,20 +170,72 @@ class Refiner {
 
  private:
   [[nodiscard]] const RefinementSettings& settings() const { return experiment_.settings().refinement; }
+  [[nodiscard]] bool is_least_squares() const { return settings().optimizer.name == Optimiser::lm; }
 
-  void pose_problem() { problem_.emplace(experiment_, trajectory_.alignments, restraints_); }
+  void pose_problem() { problem_.emplace(experiment_, trajectory_, restraints_); }
 
-  /// Unless the model has gained too little since the last search to change what that found.
+  /// After the alignments have taken up any turns.
+  void pose_problem_again() {
+    pose_problem();
+    for (std::vector<double>* x : {&trajectory_.iterate.x, &trajectory_.best_x}) {
+      x->resize(problem_->minimiser->shared_parameters());
+      x->resize(problem_->minimiser->start().x.size());
+    }
+  }
+
+  Simulation simulate(const std::vector<double>& x) {
+    return problem_->simulator.simulate(problem_->minimiser->model(x));
+  }
+
+  Scores scores_of(const Simulation& simulation, int refined_parameters) {
+    return score(problem_->simulator, simulation, refined_parameters, searches_.parameters());
+  }
+
+  /// Unless the model has gained too little since the last search to change what that found. Least squares follows
+  /// small changes of orientation by itself.
   void search_at(const std::vector<double>& x) {
-    constexpr double least_gain = 0.005;
-    if (searches_.parameters() == 0) return;
-    const auto misfit_now = [&] { return misfit(problem_->simulator, problem_->minimiser->model(x)); };
+    if (searches_.parameters() == 0 || trajectory_.left_out) return;
+    const double least_gain = is_least_squares() && !searches_.thickness ? 0.15 : 0.005;
     const double limit =
         (1 - least_gain) * trajectory_.misfit_when_aligned.value_or(std::numeric_limits<double>::max());
-    if (const double now = misfit_now(); now == 0 || !(now < limit)) return;
-    trajectory_.alignments = realigned(problem_->simulator, trajectory_.alignments, problem_->minimiser->model(x));
-    pose_problem();
-    trajectory_.misfit_when_aligned = misfit_now();
+    const Simulation simulation = simulate(x);
+    if (!(misfit(searches_.residual, problem_->simulator.fitted(), simulation) < limit)) return;
+    trajectory_.alignments = realigned(problem_->simulator, trajectory_.alignments, simulation);
+    trajectory_.misfit_when_aligned = 0;
+    pose_problem_again();
+    trajectory_.misfit_when_aligned = misfit(searches_.residual, problem_->simulator.fitted(), simulate(x));
+  }
+
+  /// At a minimum: whether there is more to do, because a first search is due or because outliers have just gone.
+  bool revise() {
+    if (searches_.parameters() > 0 && !trajectory_.misfit_when_aligned) return true;
+    if (!settings().outliers.reject || trajectory_.left_out) return false;
+    const Simulation simulation = simulate(trajectory_.iterate.x);
+    const std::vector<Outlier> outliers = find_outliers(scores_of(simulation, 0), settings().outliers.threshold);
+    if (outliers.empty()) return false;
+    trajectory_.left_out = outliers;
+    trajectory_.alignments = with_turns(problem_->simulator, trajectory_.alignments, simulation.model);
+    pose_problem_again();
+    return true;
+  }
+
+  /// Assesses the iterate and steps from it, or else says why not.
+  std::optional<Ending> run_epoch() {
+    Minimiser& minimiser = *problem_->minimiser;
+    const auto [loss, converged] = minimiser.assess(trajectory_.iterate);
+    if (!std::isfinite(loss.fitted + loss.held_out.value_or(0))) {
+      if (trajectory_.losses.empty()) throw Error("the intensities of the starting model are not finite");
+      return Ending::not_finite;
+    }
+    trajectory_.record(loss, minimiser.ends_at_its_best());
+    const bool is_last = trajectory_.iterate.steps >= settings().steps;
+    const bool is_provisional = searches_.parameters() > 0 && !trajectory_.misfit_when_aligned;
+    if (is_last) return converged && !is_provisional ? Ending::converged : Ending::step_limit;
+    if (converged || !minimiser.advance(trajectory_.iterate)) {
+      if (!is_least_squares() || !revise()) return converged ? Ending::converged : Ending::stalled;
+    }
+    ++trajectory_.iterate.steps;
+    return std::nullopt;
   }
 
   void take_steps(Refinement& result) {
@@ -214,9 +245,11 @@ class Refiner {
       if (is_time_to_search(settings(), trajectory_.iterate.steps)) search_at(trajectory_.iterate.x);
       const EpochSeconds before = problem_->simulator.seconds();
       const Stopwatch stopwatch;
-      ending = run_epoch(*problem_->minimiser, trajectory_, settings().steps);
+      const bool was_screened = trajectory_.left_out.has_value();
+      ending = run_epoch();
       if (ending) break;
-      meter.add(stopwatch.seconds(), before, problem_->simulator.seconds());
+      if (was_screened == trajectory_.left_out.has_value())
+        meter.add(stopwatch.seconds(), before, problem_->simulator.seconds());
       if (options_.progress && !options_.progress(progress_of(trajectory_))) ending = Ending::cancelled;
     }
     result.losses = trajectory_.losses;
@@ -226,36 +259,25 @@ class Refiner {
     result.seconds_per_epoch = meter.mean();
   }
 
-  Scores scores_at(const std::vector<double>& x, int refined_parameters) {
-    const Simulation simulation = problem_->simulator.simulate(problem_->minimiser->model(x));
-    return score(problem_->simulator, simulation, refined_parameters, searches_.parameters());
-  }
-
   void describe_best(Refinement& result) {
     // Descent may end between two searches, or at an earlier step.
     if (trajectory_.best_step > 0 && !problem_->minimiser->ends_at_its_best()) search_at(trajectory_.best_x);
-    const Minimiser& minimiser = *problem_->minimiser;
-    result.structure = with_atoms(experiment_.structure(), minimiser.model(trajectory_.best_x).atoms);
-    result.scores = scores_at(trajectory_.best_x, minimiser.describe(trajectory_.best_x, result));
-    result.alignments = trajectory_.alignments;
+    const Simulation simulation = simulate(trajectory_.best_x);
+    result.structure = with_atoms(experiment_.structure(), simulation.model.atoms);
+    result.scores = scores_of(simulation, problem_->minimiser->describe(trajectory_.best_x, result));
+    result.alignments = with_turns(problem_->simulator, trajectory_.alignments, simulation.model);
     result.restraints = restraints_.size();
+    result.left_out = trajectory_.left_out.value_or(std::vector<Outlier>());
     for (int site = 0; site < result.structure.sites.size(); ++site) {
       if (rides(experiment_.crystal().ties(), site)) result.riding_sites.push_back(site);
     }
-    result.difference_map =
-        difference_map(problem_->simulator, problem_->simulator.simulate(minimiser.model(trajectory_.best_x)));
-    for (const auto& more : {unphysical_values(result), impossible_observations(result.scores)})
-      result.warnings.insert(result.warnings.end(), more.begin(), more.end());
-    if (result.is_unconverged()) {
-      result.warnings.push_back(fmt::format(
-          "least squares has not converged: a shift is {:.2g} times its standard uncertainty", *result.largest_shift));
-    }
+    add_findings(result, problem_->simulator, simulation);
   }
 
   const Experiment& experiment_;
   const RefinementOptions& options_;
   Searches searches_;
-  BondRestraints restraints_;
+  Restraints restraints_;
   Trajectory trajectory_;
   std::optional<Problem> problem_;
 };

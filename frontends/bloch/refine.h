@@ -54,10 +54,16 @@ struct SiteUncertainties {
   Displacements u_aniso{};
 };
 
-/// Of one data file. For a slab, this is t0.
-struct RefinedThickness {
+struct Refined {
   double value = 0;
   std::optional<double> uncertainty;
+};
+
+/// How the calculated intensity of a reflection varies through its frame.
+struct RockingCurve {
+  ScoredReflection reflection;
+  /// For each tilt. They add up to the calculated one.
+  std::vector<double> intensities;
 };
 
 /// The mean wall time of a step, not counting the first unless it is the only one, since that one compiles.
@@ -86,9 +92,17 @@ struct Refinement {
   std::vector<double> position_covariance;
   /// The indices of the sites that ride on others.
   std::vector<int> riding_sites;
-  /// For each data file, if the thickness model is uniform or slab.
-  std::vector<RefinedThickness> thicknesses;
-  /// What the optimiser varied, after the best step. Least squares has one list, site by site and then thicknesses.
+  /// For each data file, if the thickness model is uniform or slab. For a slab, this is t0.
+  std::vector<Refined> thicknesses;
+  /// For each twin of each data file, from least squares only.
+  std::vector<Refined> twin_fractions;
+  /// Those among the scored reflections, and those that were left out on request.
+  std::vector<Outlier> outliers;
+  std::vector<Outlier> left_out;
+  /// Of a few strong reflections of the first data file.
+  std::vector<RockingCurve> rocking_curves;
+  /// What the optimiser varied, after the best step. Least squares has one list: site by site, and then for each data
+  /// file its thickness and twin fractions.
   NamedArrays parameters;
 
   /// At the start and after each step. That of least squares is the pooled wR, with any restraints.
@@ -111,7 +125,8 @@ struct Refinement {
 };
 
 /// Refines the model against these rotations. What the settings have preprocessing search for is searched again as the
-/// model improves. If it is cancelled, the result holds only the start, the losses and the ending.
+/// model improves. Least squares makes the first searches too, so it needs no preprocessing. If it is cancelled, the
+/// result holds only the start, the losses and the ending.
 [[nodiscard]] Refinement refine(const Experiment& experiment, std::span<const Alignment> alignments,
                                 const RefinementOptions& options = {});
 

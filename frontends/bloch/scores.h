@@ -47,6 +47,15 @@ struct ScoredReflection {
   double calculated = 0;
 };
 
+/// A reflection of a rotation. The index 000 stands for all that it has.
+struct Outlier {
+  int rotation = 0;
+  Miller index{};
+
+  [[nodiscard]] bool is_whole_rotation() const { return index == Miller{}; }
+  friend bool operator==(const Outlier&, const Outlier&) = default;
+};
+
 struct Scores {
   std::vector<RotationScore> rotations;
   /// Plain means over the rotations that have a value.

@@ -24,6 +24,12 @@ void check_sample(const SampleSettings& sample) {
   for (const auto& [name, thickness] : sample.mean_thickness_by_dataset) {
     require_positive("sample.mean_thickness_by_dataset." + name, thickness);
   }
+  double left = 1;
+  for (const auto& [name, law, fraction] : sample.twins) {
+    require_value(fraction >= 0 && fraction <= left, "sample.twins." + name,
+                  fmt::format("a fraction from 0 to {:.3g}", left), fraction);
+    left -= fraction;
+  }
 }
 
 void check_blochwave(const BlochwaveSettings& blochwave) {
@@ -51,6 +57,28 @@ void check_preprocess(const PreprocessSettings& preprocess) {
   require_at_least("preprocess.orientation.nelder_mead.f_tolerance", search.f_tolerance, 0);
 }
 
+void check_restraints(const RestraintSettings& restraints) {
+  const std::string table = "refinement.restraints.";
+  require_at_least(table + "bonds.weight", restraints.bonds.weight, 0);
+  require_positive(table + "bonds.sigma", restraints.bonds.sigma);
+  const auto check_targets = [&](std::string_view kind, const std::map<std::string, Target>& targets, double most) {
+    for (const auto& [names, target] : targets) {
+      const std::string key = fmt::format("{}{}.{}", table, kind, names);
+      require_value(target.value > 0 && target.value <= most, key, fmt::format("above 0 and at most {}", most),
+                    target.value);
+      require_positive("the sigma of " + key, target.sigma);
+    }
+  };
+  check_targets("distances", restraints.distances, 10);
+  check_targets("angles", restraints.angles, 180);
+  check_targets("displacements", restraints.displacements, 1);
+  for (const auto& [names, sigma] : restraints.isotropic)
+    require_positive(fmt::format("{}isotropic.{}", table, names), sigma);
+  for (const auto& [names, sigma] : restraints.similar)
+    require_positive(fmt::format("{}similar.{}", table, names), sigma);
+  for (const auto& [names, sigma] : restraints.rigid) require_positive(fmt::format("{}rigid.{}", table, names), sigma);
+}
+
 void check_refinement(const RefinementSettings& refinement) {
   require_at_least("refinement.steps", refinement.steps, 0);
   require_positive("refinement.optimizer.lr", refinement.optimizer.lr);
@@ -60,8 +88,10 @@ void check_refinement(const RefinementSettings& refinement) {
   require_positive("refinement.thickness_nn.min_thickness", network.min_thickness);
   require_at_least("refinement.thickness_nn.max_thickness", network.max_thickness, network.min_thickness);
   require_positive("refinement.thickness_nn.num_samples", network.num_samples);
-  require_at_least("refinement.restraints.bonds.weight", refinement.restraints.bonds.weight, 0);
-  require_positive("refinement.restraints.bonds.sigma", refinement.restraints.bonds.sigma);
+  check_restraints(refinement.restraints);
+  require_at_least("refinement.outliers.threshold", refinement.outliers.threshold, 2);
+  if (refinement.outliers.reject && refinement.optimizer.name != Optimiser::lm)
+    throw InputError("refinement.outliers.reject needs least squares; set refinement.optimizer.name: lm");
   if (refinement.optimizer.name == Optimiser::lm && thickness_model(refinement) == ThicknessModel::network) {
     throw InputError("least squares cannot refine the thickness network; set refinement.thickness_model");
   }

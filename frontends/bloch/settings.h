@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "frontends/bloch/structure.h"
+
 // The keys of experiment.yaml, less its paths, under their own names. Lengths are in Å, and angles in degrees.
 
 namespace wholestep::bloch {
@@ -22,15 +24,30 @@ enum class ThicknessModel : std::uint8_t { fixed, uniform, slab, network };
 enum class Hydrogens : std::uint8_t { free, riding };
 enum class RestraintForm : std::uint8_t { harmonic, flat };
 
+/// Each is the label of a site, or failing that an element or `all`.
+using AtomNames = std::vector<std::string>;
+
 struct InputSettings {
   bool load_hydrogens = true;
   bool isotropic_displacements_only = false;
+  /// How many each named atom bears.
+  std::map<std::string, int> add_hydrogens;
+};
+
+/// A further domain of the crystal.
+struct Twin {
+  /// The law as it was written.
+  std::string name;
+  /// It takes the indices of the data to those in this domain.
+  Matrix3 law = identity3;
+  double fraction = 0;
 };
 
 struct SampleSettings {
   std::vector<double> thicknesses{820};
   /// By Measurement::name.
   std::map<std::string, double> mean_thickness_by_dataset;
+  std::vector<Twin> twins;
 };
 
 struct BlochwaveSettings {
@@ -76,7 +93,7 @@ struct PreprocessSettings {
 };
 
 struct OptimizerSettings {
-  Optimiser name = Optimiser::adam;
+  Optimiser name = Optimiser::lm;
   double lr = 1e-3;
 };
 
@@ -85,6 +102,12 @@ struct TrainableSettings {
   bool positions = true;
   bool adp = true;
   bool occupancy = false;
+};
+
+struct NamedParameters {
+  AtomNames positions;
+  AtomNames adp;
+  AtomNames occupancy;
 };
 
 struct SplitSettings {
@@ -108,20 +131,44 @@ struct BondRestraintSettings {
   RestraintForm form = RestraintForm::harmonic;
 };
 
+struct Target {
+  double value = 0;
+  double sigma = 0;
+};
+
+/// Each key holds the names of atoms, with spaces between them.
 struct RestraintSettings {
   BondRestraintSettings bonds;
+  std::map<std::string, Target> distances;
+  std::map<std::string, Target> angles;
+  std::map<std::string, Target> displacements;
+  /// These give only a sigma.
+  std::map<std::string, double> isotropic;
+  std::map<std::string, double> similar;
+  std::map<std::string, double> rigid;
+};
+
+struct OutlierSettings {
+  double threshold = 4;
+  bool reject = false;
 };
 
 struct RefinementSettings {
   int steps = 40;
   OptimizerSettings optimizer;
   TrainableSettings trainable;
+  NamedParameters fix;
+  NamedParameters free;
+  AtomNames anisotropic;
+  /// The atoms of each group of each assembly. An assembly with no groups is that of the structure file.
+  std::map<std::string, std::map<std::string, AtomNames>> disorder;
   SplitSettings split;
   NetworkSettings thickness_nn;
   /// The file cannot say `network` here: that is thickness_nn.enabled.
   std::optional<ThicknessModel> thickness_model;
   Hydrogens hydrogens = Hydrogens::free;
   RestraintSettings restraints;
+  OutlierSettings outliers;
 };
 
 struct LossSettings {

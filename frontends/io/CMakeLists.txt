@@ -6,8 +6,8 @@ find_package(GIF 5 REQUIRED GLOBAL)
 find_package(nlohmann_json REQUIRED)
 
 wholestep_library(io
-  chart.cpp failure.cpp file.cpp history_reader.cpp history_writer.cpp lazy_array.cpp movie.cpp npy.cpp npy_header.cpp
-  npz_reader.cpp npz_writer.cpp plot.cpp read_array.cpp spelling.cpp table.cpp text.cpp unicode.cpp
+  chart.cpp failure.cpp file.cpp history_reader.cpp history_writer.cpp lazy_array.cpp markup.cpp movie.cpp npy.cpp
+  npy_header.cpp npz_reader.cpp npz_writer.cpp plot.cpp read_array.cpp spelling.cpp table.cpp text.cpp unicode.cpp
   magnetic/device_file.cpp magnetic/essos.cpp magnetic/geqdsk.cpp magnetic/lines.cpp magnetic/makegrid.cpp
   magnetic/stellopt.cpp
   netcdf/classic.cpp netcdf/dataset.cpp netcdf/decode.cpp netcdf/encode.cpp netcdf/history_schema.cpp netcdf/orient.cpp

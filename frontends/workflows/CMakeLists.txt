@@ -11,8 +11,8 @@ wholestep_library(workflows
   case/initial_field.cpp case/load.cpp case/method.cpp case/setup.cpp case/survey.cpp
   common/claim.cpp common/placement.cpp common/ranks.cpp common/reporter.cpp common/storage.cpp common/text.cpp
   diffraction/checkpoint.cpp diffraction/converge.cpp diffraction/figures.cpp diffraction/hand.cpp
-  diffraction/infer.cpp diffraction/job.cpp diffraction/preprocess.cpp diffraction/refine.cpp diffraction/report.cpp
-  diffraction/saved_work.cpp diffraction/score_files.cpp diffraction/simulate.cpp diffraction/validate.cpp
+  diffraction/infer.cpp diffraction/job.cpp diffraction/page.cpp diffraction/preprocess.cpp diffraction/refine.cpp
+  diffraction/report.cpp diffraction/saved_work.cpp diffraction/score_files.cpp diffraction/simulate.cpp diffraction/validate.cpp
   drbx/diffusion.cpp drbx/fluid.cpp drbx/layout.cpp drbx/legs.cpp drbx/mesh.cpp drbx/reader.cpp drbx/translate.cpp
   drbx/vorticity.cpp drbx/writer.cpp
   models/equations.cpp models/field_lines.cpp models/hasegawa_wakatani.cpp models/model.cpp models/scope.cpp models/sections.cpp

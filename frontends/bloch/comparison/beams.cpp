@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <numbers>
+#include <numeric>
 
 #include "frontends/bloch/algebra.h"
+#include "frontends/bloch/arrays.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -136,6 +138,35 @@ std::vector<Segment> find_segments(const Rocking& rocking, const BlochwaveSettin
   std::vector<Segment> segments;
   segmenter.bisect(0, static_cast<int>(rocking.tilts.size()) - 1, segments);
   return segments;
+}
+
+// The fringes of a rocking curve are 1 / thickness apart in S.
+Rocking thinned(const Rocking& rocking, const BlochwaveSettings& settings, double thickness, double fineness) {
+  const int count = static_cast<int>(rocking.tilts.size());
+  std::vector<double> lengths{0};
+  for (const Miller& h : rocking.wanted) lengths.push_back(length(times(rocking.orientation, h)));
+  const double step = length(minus(rocking.tilts[std::min(1, count - 1)][2], rocking.tilts[0][2])) * median(lengths);
+  const int stride = static_cast<int>(std::clamp(1 / (fineness * thickness * step), 1.0, std::max(count / 8.0, 1.0)));
+  Rocking result{.orientation = rocking.orientation,
+                 .wanted = rocking.wanted,
+                 .wavenumber = rocking.wavenumber,
+                 .twin_laws = rocking.twin_laws};
+  for (int first = 0; first < count; first += stride) {
+    const int end = std::min(first + stride, count);
+    const int middle = (first + end - 1) / 2;
+    const int number = static_cast<int>(result.tilts.size());
+    result.tilts.push_back(rocking.tilts[middle]);
+    result.weights.push_back(std::reduce(&rocking.weights[first], &rocking.weights[end - 1] + 1));
+    const Matrix3 tilted = times(rocking.tilts[middle], rocking.orientation);
+    Segment own{number, number, std::ranges::find_if(rocking.segments, [&](const Segment& each) {
+                                  return each.last_tilt >= middle;
+                                })->beams};
+    std::erase_if(own.beams, [&](const Miller& h) {
+      return std::abs(excitation_error(times(tilted, h), rocking.wavenumber)) >= settings.sg_max;
+    });
+    result.segments.push_back(std::move(own));
+  }
+  return result;
 }
 
 bool is_scored(const Miller& h, const Rocking& rocking, const Measurement& measurement,

@@ -14,7 +14,7 @@ RotationScore counts_of(const Settings& settings, const View& view) {
   return {.index = view.rotation,
           .scored = static_cast<int>(view.scored.size()),
           .observed = static_cast<int>(std::ranges::count_if(view.scored, is_observed)),
-          .thickness = view.thicknesses.front(),
+          .thickness = view.mounting.thicknesses.front(),
           .held_out = is_held_out(settings.refinement.split, view.rotation)};
 }
 
@@ -99,12 +99,13 @@ Scores score(const Simulator& simulator, const Simulation& simulation, int refin
     const View& view = simulator.views()[i];
     RotationScore& own = scores.rotations.emplace_back(score_rotation(settings, view, simulation.intensities[i]));
     const std::size_t chosen = chosen_thickness(settings, view, simulation.intensities[i]);
-    own.thickness = simulation.model.thicknesses[i][chosen];
+    own.thickness = simulation.model.mountings[i].thicknesses[chosen];
     if (!own.wr) continue;
     const std::span<const double> intensities = row_of(simulation.intensities[i], chosen);
     const double scale = fit(Residual::wr, view.scored, intensities)->scale;
     // The choice among several stated thicknesses is a fit too.
-    const bool chooses = view.thicknesses.size() > 1 && simulation.model.thicknesses[i] == view.thicknesses;
+    const bool chooses =
+        view.mounting.thicknesses.size() > 1 && simulation.model.mountings[i].thicknesses == view.mounting.thicknesses;
     const int parameters = 1 + searched_parameters + (chooses ? 1 : 0);
     add_to(all, view, intensities, scale, parameters);
     if (own.held_out) add_to(held_out, view, intensities, scale, parameters);

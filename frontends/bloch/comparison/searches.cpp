@@ -20,23 +20,6 @@
 namespace wholestep::bloch {
 namespace {
 
-std::vector<double> thickness_grid(const ThicknessGridSettings& settings) {
-  const double step = (settings.max_thickness - settings.min_thickness) / std::max(settings.n_steps - 1, 1);
-  std::vector<double> grid;
-  for (int i = 0; i < settings.n_steps; ++i) grid.push_back(settings.min_thickness + i * step);
-  return grid;
-}
-
-/// Every difference of two beams in any orientation. Beams are cut off by |W h|, which is not quite |B h|.
-ReflectionTable whole_sphere(const Experiment& experiment) {
-  const Matrix3 basis = reciprocal_basis(experiment.structure().cell);
-  double stretch = 0;
-  for (const Measurement& measurement : experiment.measurements()) {
-    stretch = std::max(stretch, greatest_stretch(times(basis, inverse(measurement.ub))));
-  }
-  return {basis, 2 * experiment.settings().blochwave.g_max * stretch, centrings(experiment.structure().operators)};
-}
-
 /// Fits single rotations to a model, on any number of threads at once.
 class Aligner {
  public:
@@ -46,7 +29,7 @@ class Aligner {
         settings_(experiment.settings().preprocess),
         searches_(searches),
         grid_(thickness_grid(settings_.thickness)),
-        potentials_(StructureFactors(experiment, whole_sphere(experiment)).potentials(atoms)) {}
+        potentials_(potentials_everywhere(experiment, atoms)) {}
 
   /// Returns the residuals on the grid of thicknesses.
   std::vector<double> align(Alignment& alignment) const {
@@ -123,6 +106,26 @@ void complete(Preprocessing& found, const Share& share) {
 }
 
 }  // namespace
+
+std::vector<double> thickness_grid(const ThicknessGridSettings& settings) {
+  const double step = (settings.max_thickness - settings.min_thickness) / std::max(settings.n_steps - 1, 1);
+  std::vector<double> grid;
+  for (int i = 0; i < settings.n_steps; ++i) grid.push_back(settings.min_thickness + i * step);
+  return grid;
+}
+
+// Beams are cut off by |W h|, which is not quite |B h|, and a twin law need not keep lengths exactly.
+std::vector<Potential> potentials_everywhere(const Experiment& experiment, const Atoms& atoms) {
+  const Matrix3 basis = reciprocal_basis(experiment.structure().cell);
+  double stretch = 0;
+  for (const Measurement& measurement : experiment.measurements()) {
+    stretch = std::max(stretch, greatest_stretch(times(basis, inverse(measurement.ub))));
+    for (const Twin& twin : experiment.settings().sample.twins)
+      stretch = std::max(stretch, greatest_stretch(times(times(basis, twin.law), inverse(measurement.ub))));
+  }
+  const double limit = 2 * experiment.settings().blochwave.g_max * stretch;
+  return StructureFactors(experiment, {basis, limit, centrings(experiment.structure().operators)}).potentials(atoms);
+}
 
 std::optional<Preprocessing> align(const Experiment& experiment, const Atoms& atoms, std::vector<Alignment> start,
                                    const Searches& searches, const Progress& progress) {

@@ -5,6 +5,7 @@
 
 #include "frontends/bloch/crystal/atoms.h"
 #include "frontends/bloch/preprocess.h"
+#include "frontends/bloch/solver/exposure.h"
 
 // A search against a rough model takes up some of that model's errors, and a refinement at those alignments would keep
 // them. So the searches of preprocessing are made again as the model improves.
@@ -20,6 +21,11 @@ struct Searches {
   /// For each rotation. Of the three angles, a turn about the beam changes nothing.
   [[nodiscard]] int parameters() const { return (thickness ? 1 : 0) + (orientation ? 2 : 0); }
 };
+
+[[nodiscard]] std::vector<double> thickness_grid(const ThicknessGridSettings& settings);
+
+/// At every difference of two beams in any orientation.
+[[nodiscard]] std::vector<Potential> potentials_everywhere(const Experiment& experiment, const Atoms& atoms);
 
 /// Fits each alignment to these atoms. One that cannot be scored stays as it is. Progress counts rotations, as if other
 /// ranks kept pace with this one. There is no result if it cancels on any.

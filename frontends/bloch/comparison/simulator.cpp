@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "frontends/bloch/comparison/beams.h"
 #include "frontends/bloch/comparison/residuals.h"
 
 namespace wholestep::bloch {
@@ -18,7 +19,18 @@ bool is_fitted(const Experiment& experiment, const View& view) {
   return is_scorable(view) && !is_held_out(experiment.settings().refinement.split, view.rotation);
 }
 
-std::vector<View> ordered_views(const Experiment& experiment, std::span<const Alignment> alignments) {
+View without(View view, std::span<const Outlier> outliers) {
+  for (const Outlier& outlier : outliers) {
+    if (outlier.rotation != view.rotation) continue;
+    const auto is_meant = [&](const Miller& h) { return outlier.is_whole_rotation() || h == outlier.index; };
+    std::erase_if(view.scored, [&](const Observation& observation) { return is_meant(observation.index); });
+    std::erase_if(view.rocking.wanted, is_meant);
+  }
+  return view;
+}
+
+std::vector<View> ordered_views(const Experiment& experiment, std::span<const Alignment> alignments,
+                                std::span<const Outlier> left_out) {
   for (const Alignment& alignment : alignments) {
     if (alignment.rotation >= 0 && alignment.rotation < experiment.rotation_count() && !alignment.thicknesses.empty()) {
       continue;
@@ -27,7 +39,7 @@ std::vector<View> ordered_views(const Experiment& experiment, std::span<const Al
   }
   std::vector<View> views(alignments.size());
   in_parallel(views.size(), experiment.threads(),
-              [&](std::size_t i) { views[i] = make_view(experiment, alignments[i]); });
+              [&](std::size_t i) { views[i] = without(make_view(experiment, alignments[i]), left_out); });
   std::ranges::stable_partition(views, is_scorable);
   std::ranges::stable_partition(views, [&](const View& view) { return is_fitted(experiment, view); });
   if (views.empty() || !is_scorable(views.front())) {
@@ -46,56 +58,64 @@ auto timed(double& seconds, const auto& work) {
   return result;
 }
 
-/// [directions, thicknesses].
-Array thickness_changes(std::span<const Model> directions, std::size_t view) {
-  std::vector<double> values;
-  for (const Model& direction : directions) std::ranges::copy(direction.thicknesses[view], std::back_inserter(values));
-  return {{std::ssize(directions), std::ssize(directions.front().thicknesses[view])}, values};
-}
-
 }  // namespace
 
-Simulator::Simulator(const Experiment& experiment, std::span<const Alignment> alignments)
+Simulator::Simulator(const Experiment& experiment, std::span<const Alignment> alignments,
+                     std::span<const Outlier> left_out)
     : experiment_(experiment),
-      views_(ordered_views(experiment, alignments)),
+      views_(ordered_views(experiment, alignments, left_out)),
       scorable_(std::ranges::count_if(views_, is_scorable)),
       fitted_(std::ranges::count_if(views_, [&](const View& view) { return is_fitted(experiment, view); })),
       factors_(experiment, reflections_for(experiment, views())) {}
 
 Model Simulator::start() const {
   Model model{experiment_.crystal().atoms(), {}};
-  for (const View& view : views()) model.thicknesses.push_back(view.thicknesses);
+  for (const View& view : views()) model.mountings.push_back(view.mounting);
   return model;
 }
 
 Simulation Simulator::simulate(Model model) {
   Simulation result{.model = std::move(model)};
   result.potentials = timed(seconds_.structure_factors, [&] { return factors_.potentials(result.model.atoms); });
-  for (std::size_t i = 0; i < scorable_; ++i) {
-    result.exposures.push_back({&views_[i].rocking, views_[i].potential, result.model.thicknesses[i]});
-  }
+  result.exposures = exposures_of(result.model);
   result.intensities =
       timed(seconds_.solves, [&] { return experiment_.solver().intensities(result.potentials, result.exposures); });
   return result;
 }
 
-Model Simulator::pull_back(const Simulation& at, std::span<const Array> cotangents) {
+std::vector<Exposure> Simulator::exposures_of(const Model& model) const {
+  std::vector<Exposure> exposures;
+  for (const View& view : views())
+    exposures.push_back({&view.rocking, view.potential, model.mountings[exposures.size()]});
+  return exposures;
+}
+
+Model Simulator::pull_back(const Simulation& at, std::span<const Array> cotangents, bool by_turns) {
   return timed(seconds_.gradient, [&] {
     Sensitivities by =
-        experiment_.solver().pull_back(at.potentials, std::span(at.exposures).first(fitted_), cotangents);
-    for (std::size_t i = fitted_; i < scorable_; ++i) by.thicknesses.emplace_back(at.model.thicknesses[i].size());
-    return Model{factors_.pull_back(at.model.atoms, by.potentials), std::move(by.thicknesses)};
+        experiment_.solver().pull_back(at.potentials, std::span(at.exposures).first(fitted_), cotangents, by_turns);
+    for (std::size_t i = fitted_; i < scorable_; ++i) by.mountings.push_back(at.model.mountings[i].zero());
+    return Model{factors_.pull_back(at.model.atoms, by.potentials), std::move(by.mountings)};
   });
 }
 
-std::vector<Array> Simulator::push_forward(const Simulation& at, std::span<const Model> directions) {
-  return timed(seconds_.gradient, [&] {
-    std::vector<Atoms> of_atoms;
-    for (const Model& direction : directions) of_atoms.push_back(direction.atoms);
-    Variations variations{.potentials = factors_.push_forward(at.model.atoms, of_atoms)};
-    for (std::size_t i = 0; i < fitted_; ++i) variations.thicknesses.push_back(thickness_changes(directions, i));
-    return experiment_.solver().push_forward(at.potentials, std::span(at.exposures).first(fitted_), variations);
-  });
+std::vector<Array> Simulator::linearise(const Simulation& at, double fineness, const Digest& digest) {
+  std::vector<Rocking> rockings(fitted_);
+  std::vector<Exposure> exposures(at.exposures.data(), at.exposures.data() + fitted_);
+  for (std::size_t i = 0; i < fitted_; ++i) {
+    rockings[i] =
+        thinned(views_[i].rocking, experiment_.settings().blochwave, exposures[i].mounting.thicknesses[0], fineness);
+    exposures[i].rocking = &rockings[i];
+  }
+  const auto through_atoms = [&](std::size_t view, const Linearisation& by) {
+    return digest(view, factors_.pull_back_each(at.model.atoms, views_[view].potential, by), by.mountings);
+  };
+  return timed(seconds_.gradient,
+               [&] { return experiment_.solver().linearise(at.potentials, exposures, through_atoms); });
+}
+
+Tensor Simulator::record(const Simulation& near, const Tensor& atoms, const Tensor& mountings) const {
+  return experiment_.solver().record(near.potentials, near.exposures, factors_.record(atoms), mountings);
 }
 
 bool is_held_out(const SplitSettings& split, int rotation) {

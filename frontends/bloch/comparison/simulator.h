@@ -13,7 +13,7 @@ namespace wholestep::bloch {
 struct Model {
   Atoms atoms;
   /// For each view.
-  std::vector<std::vector<double>> thicknesses;
+  std::vector<Mounting> mountings;
 };
 
 struct Simulation {
@@ -24,12 +24,13 @@ struct Simulation {
   std::vector<Array> intensities;
 };
 
-/// The scored intensities of some rotations at fixed orientations, as a function of the model.
+/// The scored intensities of some rotations with fixed lists of beams, as a function of the model.
 /// The experiment must outlive it.
 class Simulator {
  public:
   /// It is an InputError if no rotation can be scored.
-  Simulator(const Experiment& experiment, std::span<const Alignment> alignments);
+  Simulator(const Experiment& experiment, std::span<const Alignment> alignments,
+            std::span<const Outlier> left_out = {});
 
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
   /// Those that can be scored: first the fitted ones, and then those that are held out.
@@ -42,14 +43,23 @@ class Simulator {
 
   [[nodiscard]] Simulation simulate(Model model);
   /// The gradient, from cotangents of the fitted views' intensities.
-  [[nodiscard]] Model pull_back(const Simulation& at, std::span<const Array> cotangents);
-  /// For each fitted view: [directions, thicknesses, scored reflections].
-  [[nodiscard]] std::vector<Array> push_forward(const Simulation& at, std::span<const Model> directions);
+  [[nodiscard]] Model pull_back(const Simulation& at, std::span<const Array> cotangents, bool by_turns = false);
+
+  /// Takes the number of a view, and for each of its reflections the gradient by the atoms and by its mounting.
+  using Digest = std::function<Array(std::size_t, std::span<const Atoms>, std::span<const Mounting>)>;
+  /// What that makes of each fitted view. See Solver::linearise, and `thinned` for the fineness.
+  [[nodiscard]] std::vector<Array> linearise(const Simulation& at, double fineness, const Digest& digest);
+
+  /// Records the intensities of all the views end to end, for atoms as [sites, slots] and the numbers of the mountings
+  /// as [views, ...]. See Solver::record.
+  [[nodiscard]] Tensor record(const Simulation& near, const Tensor& atoms, const Tensor& mountings) const;
 
   /// The total so far. Derivatives of either kind count as the gradient.
   [[nodiscard]] const EpochSeconds& seconds() const { return seconds_; }
 
  private:
+  [[nodiscard]] std::vector<Exposure> exposures_of(const Model& model) const;
+
   const Experiment& experiment_;
   std::vector<View> views_;
   std::size_t scorable_;

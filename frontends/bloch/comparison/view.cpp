@@ -25,11 +25,15 @@ View make_view(const Experiment& experiment, const BlochwaveSettings& settings, 
   const int count = settings.rocking_curve_sampling;
   View view{.rotation = alignment.rotation,
             .potential = experiment.illumination(dataset).potential,
-            .thicknesses = alignment.thicknesses,
+            .mounting = {alignment.thicknesses},
             .rocking = {.orientation = alignment.orientation,
                         .tilts = tilts(measurement, count),
                         .weights = settings.mosaicity ? mosaic_weights(measurement, count) : std::vector(count, 1.0),
                         .wavenumber = experiment.illumination(dataset).wavenumber}};
+  for (const Twin& twin : experiment.settings().sample.twins) {
+    view.rocking.twin_laws.push_back(twin.law);
+    view.mounting.twin_fractions.push_back(twin.fraction);
+  }
   view.rocking.segments = find_segments(view.rocking, settings);
   for (const Observation& observation : experiment.frame(alignment.rotation).observations) {
     if (!is_scored(observation.index, view.rocking, measurement, settings)) continue;

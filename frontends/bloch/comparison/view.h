@@ -12,13 +12,13 @@ namespace wholestep::bloch {
 struct View {
   int rotation = 0;
   int potential = 0;
-  std::vector<double> thicknesses;
+  Mounting mounting;
   Rocking rocking;
   /// In the order of the file, and of `rocking.wanted`.
   std::vector<Observation> scored;
 
   /// It refers to this view.
-  [[nodiscard]] Exposure exposure() const { return {&rocking, potential, thicknesses}; }
+  [[nodiscard]] Exposure exposure() const { return {&rocking, potential, mounting}; }
 };
 
 [[nodiscard]] View make_view(const Experiment& experiment, const BlochwaveSettings& settings,

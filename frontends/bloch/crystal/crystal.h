@@ -4,23 +4,13 @@
 #include <vector>
 
 #include "frontends/bloch/crystal/atoms.h"
+#include "frontends/bloch/crystal/freedoms.h"
+#include "frontends/bloch/crystal/hydrogens.h"
 #include "frontends/bloch/crystal/symmetry.h"
 #include "frontends/bloch/crystal/ties.h"
 #include "frontends/bloch/settings.h"
 
 namespace wholestep::bloch {
-
-/// A number of the structure that may change. The atoms are linear in these.
-struct Freedom {
-  int site = 0;
-  /// As in an Atom, but U_iso has the place of U11.
-  int slot = 0;
-  double start = 0;
-  /// The change of the atoms for a change of 1.
-  SparseAtoms effect;
-  /// Whether it adds nothing to the others, or only moves the origin. Descent can live with that; least squares cannot.
-  bool redundant = false;
-};
 
 /// A starting model, and the ways in which it may change.
 class Crystal {
@@ -34,9 +24,14 @@ class Crystal {
   /// They are fixed by the starting position.
   [[nodiscard]] std::span<const Image> images(int site) const { return images_[site]; }
   [[nodiscard]] int multiplicity(int site) const;
+  /// With the hydrogens that were added put back on their ideal places. No freedom follows how those turn.
+  [[nodiscard]] Atoms idealised(Atoms atoms) const {
+    return with_ideal_hydrogens(structure_, hydrogens_, std::move(atoms));
+  }
 
  private:
   Structure structure_;
+  std::vector<HydrogenGroup> hydrogens_;
   std::vector<Tie> ties_;
   Atoms atoms_;
   std::vector<Freedom> freedoms_;

@@ -81,7 +81,7 @@ class Surveyor {
     };
     const gemmi::Vec3 back = to_gemmi(minus(place(0), place(1)));
     if (atoms.size() == 2) return back.length();
-    const gemmi::Vec3 on = to_gemmi(minus(place(2), place(1)));
+    const gemmi::Vec3 on = to_gemmi(minus(place(atoms.size() - 1), place(1)));
     return std::atan2(back.cross(on).length(), back.dot(on)) * 180 / std::numbers::pi;
   }
 
@@ -101,7 +101,6 @@ Neighbours within(const Structure& structure, int site, const auto& reach_to) {
   return found;
 }
 
-/// Two atoms that are near only because a third joins them, as cations are across an oxygen, are not bonded.
 Neighbours bonded_to(const Structure& structure, const Surveyor& surveyor, int site) {
   constexpr double widest_in_ring = 80;
   const Neighbours near = within(structure, site, std::bind_front(longest_bond, std::cref(structure.sites[site])));
@@ -126,9 +125,7 @@ void add_hydrogen_bonds(const Structure& structure, const Surveyor& surveyor, in
   constexpr double beyond_radius = 2;
   constexpr double least_angle = 110;
   const auto reach = [](const Site& other) {
-    return is_one_of(other, {"N", "O", "F", "S", "Cl", "Br", "I"})
-               ? covalent_radius(other.atomic_number) + beyond_radius
-               : 0;
+    return is_acceptor(other) ? covalent_radius(other.atomic_number) + beyond_radius : 0;
   };
   for (const PlacedAtom& acceptor : within(structure, site, reach)) {
     if (surveyor.size({donor, {site}, acceptor}) < least_angle) continue;
@@ -138,6 +135,12 @@ void add_hydrogen_bonds(const Structure& structure, const Surveyor& surveyor, in
 }
 
 }  // namespace
+
+std::vector<PlacedAtom> bonded_neighbours(const Structure& structure, int site) {
+  return bonded_to(structure, Surveyor(structure, {}, {}), site);
+}
+
+bool is_acceptor(const Site& site) { return is_one_of(site, {"N", "O", "F", "S", "Cl", "Br", "I"}); }
 
 Stereochemistry stereochemistry(const Structure& structure, std::span<const double> covariance,
                                 const Cell& cell_uncertainties) {

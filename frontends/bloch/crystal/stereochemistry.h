@@ -40,6 +40,13 @@ struct Stereochemistry {
   std::vector<HydrogenBond> hydrogen_bonds;
 };
 
+/// Those that an atom is bonded to. Two that are near only because a third joins them, as cations are across an oxygen,
+/// are not.
+[[nodiscard]] std::vector<PlacedAtom> bonded_neighbours(const Structure& structure, int site);
+
+/// Whether an atom of this element can accept a hydrogen bond.
+[[nodiscard]] bool is_acceptor(const Site& site);
+
 /// `covariance` is that of the fractional coordinates, by rows with three for each site, or is empty. The cell's
 /// uncertainties are taken to be independent, except where symmetry makes two of its numbers equal.
 [[nodiscard]] Stereochemistry stereochemistry(const Structure& structure, std::span<const double> covariance,

@@ -53,11 +53,11 @@ bool rides(std::span<const Tie> ties, int site) {
   return own != ties.end() && (own->kind == Tie::Kind::riding || rides(ties, own->parent));
 }
 
-std::vector<Tie> find_ties(const Structure& structure, bool riding_hydrogens, const Warn& warn) {
+std::vector<Tie> find_ties(const Structure& structure, int first_rider, const Warn& warn) {
   std::vector<Tie> ties;
   for (int site = 0; site < structure.sites.size(); ++site) {
     std::optional<Tie> tie = shared_site(structure, site);
-    const bool may_ride = riding_hydrogens && structure.sites[site].atomic_number == hydrogen;
+    const bool may_ride = site >= first_rider && structure.sites[site].atomic_number == hydrogen;
     if (tie) tie->takes_u = rides(ties, tie->parent) || have_same_u(structure, *tie);
     if (!tie && may_ride) {
       tie = ride(structure, site);

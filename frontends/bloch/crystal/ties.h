@@ -29,8 +29,8 @@ struct Tie {
 /// Whether a site rides, or shares the place of one that does.
 [[nodiscard]] bool rides(std::span<const Tie> ties, int site);
 
-/// Those of shared sites and, if asked, of each hydrogen to the nearest other element that it is bonded to.
-/// A site's own tie comes before any tie to it.
-[[nodiscard]] std::vector<Tie> find_ties(const Structure& structure, bool riding_hydrogens, const Warn& warn);
+/// Those of shared sites, and of each hydrogen from site `first_rider` on to the nearest other element that it is
+/// bonded to. A site's own tie comes before any tie to it.
+[[nodiscard]] std::vector<Tie> find_ties(const Structure& structure, int first_rider, const Warn& warn);
 
 }  // namespace wholestep::bloch

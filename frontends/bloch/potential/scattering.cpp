@@ -133,6 +133,11 @@ struct Scattering::Equations {
   }
 
   Tensor operator()(const Arguments& at) const {
+    return combined(at, [](const Tensor& of_sites) { return sum(of_sites, 0); });
+  }
+
+  /// `combine` takes the terms of the sites, as [sites, n].
+  [[nodiscard]] Tensor combined(const Arguments& at, const std::function<Tensor(const Tensor&)>& combine) const {
     const Label label("structure factors");
     const Tensor x = slice(at.atoms, 1, position_slot, u_slot);
     const Tensor u = slice(at.atoms, 1, u_slot, occupancy_slot);
@@ -141,22 +146,31 @@ struct Scattering::Equations {
     const Tensor exponent = matmul(-two_pi * two_pi / 2 * on_images(cell.u_maps, u), index_products(at.chunk.indices));
     const Tensor amplitude = expand_dims(cell.densities, 2) * exp(exponent);
     const Tensor strength = at.gamma / std::numbers::pi * occupancy * form_factors(at, u);
-    const Tensor even = astype(sum(strength * sum(amplitude * cos(phase), 1), 0), DType::complex128);
-    if (cell.centric) return stack({even, even}, 1);
-    const Tensor odd = std::complex(0.0, 1.0) * sum(strength * sum(amplitude * sin(phase), 1), 0);
-    return stack({even + odd, even - odd}, 1);
-  }
-
-  [[nodiscard]] auto of_atoms(const Arguments& at) const {
-    return [this, at](const Tensor& atoms) { return (*this)({atoms, at.gamma, at.beta, at.chunk}); };
+    const Tensor even = astype(combine(strength * sum(amplitude * cos(phase), 1)), DType::complex128);
+    if (cell.centric) return stack({even, even}, -1);
+    const Tensor odd = std::complex(0.0, 1.0) * combine(strength * sum(amplitude * sin(phase), 1));
+    return stack({even + odd, even - odd}, -1);
   }
 
   [[nodiscard]] Tensor pull_back(const Arguments& at, const Tensor& cotangent) const {
-    return vjp(of_atoms(at), at.atoms).second(cotangent);
+    const auto of_atoms = [&](const Tensor& atoms) { return (*this)({atoms, at.gamma, at.beta, at.chunk}); };
+    return vjp(of_atoms, at.atoms).second(cotangent);
   }
 
-  [[nodiscard]] Tensor push_forward(const Arguments& at, const Tensor& directions) const {
-    return vmap([&](const Tensor& direction) { return jvp(of_atoms(at), at.atoms, direction).second; })(directions);
+  // The term of a site depends on that site alone, so one direction serves a slot of every site.
+  [[nodiscard]] Tensor pull_back_each(const Arguments& at, const Tensor& cotangents) const {
+    const auto by_site = [&](const Tensor& atoms) {
+      return combined({atoms, at.gamma, at.beta, at.chunk}, std::identity());
+    };
+    const auto by_slot = [&](const Tensor& slot) {
+      return jvp(by_site, at.atoms, broadcast_to(slot, at.atoms.shape())).second;
+    };
+    const std::int64_t entries = std::int64_t{2} * chunk_size;
+    const Tensor slopes =
+        reshape(astype(moveaxis(vmap(by_slot)(eye(slot_count)), 0, 1), DType::complex64), {-1, entries});
+    const Tensor each = reshape(cotangents, {entries, -1});
+    return reshape(matmul(wholestep::real(slopes), wholestep::real(each)) + matmul(imag(slopes), imag(each)),
+                   {at.atoms.shape()[0], slot_count, -1});
   }
 };
 
@@ -172,7 +186,7 @@ Scattering::Scattering(const Crystal& crystal, const Equations& equations, const
       absorbing_(equations.absorption.has_value()),
       potential_(equations, options),
       pull_back_(std::bind_front(&Equations::pull_back, equations), options),
-      push_forward_(std::bind_front(&Equations::push_forward, equations), options) {
+      pull_back_each_(std::bind_front(&Equations::pull_back_each, equations), options) {
   for (const Site& site : crystal.structure().sites) atomic_numbers_.push_back(site.atomic_number);
 }
 
@@ -207,7 +221,7 @@ Scattering::Chunk Scattering::chunk(std::span<const Miller> reflections, const A
 }
 
 std::vector<Report> Scattering::reports() const {
-  return {potential_.report(), pull_back_.report(), push_forward_.report()};
+  return {potential_.report(), pull_back_.report(), pull_back_each_.report()};
 }
 
 double mean_potential(const Crystal& crystal, const BlochwaveSettings& settings, const Electron& electron) {

@@ -48,6 +48,7 @@ class Scattering {
 
   /// The last is filled up with 000.
   [[nodiscard]] std::vector<Chunk> chunks(std::span<const Miller> reflections) const;
+  [[nodiscard]] Chunk chunk(std::span<const Miller> reflections, const AbsorptionTable& absorption) const;
 
   /// complex128 [chunk_size, 2]: U(h) and U(-h).
   [[nodiscard]] Tensor potential(const Arguments& at) const { return potential_(at); }
@@ -55,9 +56,9 @@ class Scattering {
   [[nodiscard]] Tensor pull_back(const Arguments& at, const Tensor& cotangent) const {
     return pull_back_(at, cotangent);
   }
-  /// [directions, chunk_size, 2], from [directions, sites, slots].
-  [[nodiscard]] Tensor push_forward(const Arguments& at, const Tensor& directions) const {
-    return push_forward_(at, directions);
+  /// [sites, slots, batch], from so many cotangents as complex64 [chunk_size, 2, batch], and in their precision.
+  [[nodiscard]] Tensor pull_back_each(const Arguments& at, const Tensor& cotangents) const {
+    return pull_back_each_(at, cotangents);
   }
 
   [[nodiscard]] std::vector<Report> reports() const;
@@ -67,7 +68,6 @@ class Scattering {
   struct Equations;
 
   Scattering(const Crystal& crystal, const Equations& equations, const CompileOptions& options);
-  [[nodiscard]] Chunk chunk(std::span<const Miller> reflections, const AbsorptionTable& absorption) const;
 
   Matrix3 reciprocal_basis_;
   /// Of each site, and the distinct ones.
@@ -77,7 +77,7 @@ class Scattering {
   bool absorbing_;
   Program<std::function<Tensor(const Arguments&)>> potential_;
   Derivative pull_back_;
-  Derivative push_forward_;
+  Derivative pull_back_each_;
 };
 
 /// |U(000)| of the starting model, without compiling anything.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "frontends/bloch/stacked.h"
+
 namespace wholestep::bloch {
 namespace {
 
@@ -12,16 +14,11 @@ using Complex = std::complex<double>;
 /// U(h) and U(-h) for each reflection.
 constexpr std::size_t chunk_entries = std::size_t{2} * Scattering::chunk_size;
 
-Array to_array(std::span<const Atoms> batch, Shape shape) {
+Array to_array(const Atoms& atoms) {
   std::vector<double> values;
-  for (const Atoms& atoms : batch) {
-    for (const Atom& atom : atoms) values.insert(values.end(), atom.begin(), atom.end());
-  }
-  shape.insert(shape.end(), {std::ssize(batch.front()), slot_count});
-  return {shape, values};
+  for (const Atom& atom : atoms) values.insert(values.end(), atom.begin(), atom.end());
+  return {{std::ssize(atoms), slot_count}, values};
 }
-
-Array to_array(const Atoms& atoms) { return to_array({&atoms, 1}, {}); }
 
 /// The part of a potential's entries that one chunk covers.
 template <class T>
@@ -44,8 +41,17 @@ StructureFactors::StructureFactors(const Experiment& experiment, ReflectionTable
 
 std::vector<Potential> StructureFactors::potentials(const Atoms& atoms) const {
   const Scattering& scattering = experiment_.scattering();
+  const Tensor point = to_array(atoms);
   std::vector<Potential> result;
-  for (Array& values : over_chunks(atoms, {}, [&](const auto& at) { return scattering.potential(at); })) {
+  for (const Electron& electron : experiment_.electrons()) {
+    Array values(DType::complex128, {std::ssize(table_->reflections()), 2});
+    const std::vector<Array> parts = for_each_chunk([&](std::size_t chunk) {
+      return scattering.potential({point, electron.gamma, electron.beta, chunks_[chunk]});
+    });
+    for (std::size_t chunk = 0; chunk < parts.size(); ++chunk) {
+      const std::span<Complex> target = chunk_of(values.values<Complex>(), chunk);
+      std::copy_n(parts[chunk].values<Complex>().begin(), target.size(), target.begin());
+    }
     result.push_back({table_, std::move(values), scattering.real(), scattering.absorbing()});
   }
   return result;
@@ -67,10 +73,46 @@ Atoms StructureFactors::pull_back(const Atoms& atoms, std::span<const Array> cot
   return gradient;
 }
 
-std::vector<Array> StructureFactors::push_forward(const Atoms& atoms, std::span<const Atoms> directions) const {
-  const Shape batch{std::ssize(directions)};
-  const Tensor tangents = to_array(directions, batch);
-  return over_chunks(atoms, batch, [&](const auto& at) { return experiment_.scattering().push_forward(at, tangents); });
+std::vector<Atoms> StructureFactors::pull_back_each(const Atoms& atoms, int potential, const Linearisation& by) const {
+  constexpr std::size_t batch = 64;
+  const Scattering& scattering = experiment_.scattering();
+  const Electron& electron = experiment_.electrons()[potential];
+  const Tensor point = to_array(atoms);
+  const std::size_t wanted = by.mountings.size();
+  std::vector gradients(wanted, Atoms(atoms.size()));
+  for (std::size_t start = 0; start < by.reflections.size(); start += Scattering::chunk_size) {
+    const std::size_t count = std::min<std::size_t>(Scattering::chunk_size, by.reflections.size() - start);
+    const Scattering::Arguments at{
+        point, electron.gamma, electron.beta,
+        scattering.chunk(std::span(by.reflections).subspan(start, count), chunks_.front().absorption)};
+    for (std::size_t first = 0; first < wanted; first += batch) {
+      const std::size_t rows = std::min(batch, wanted - first);
+      Array cotangents(DType::complex64, {Scattering::chunk_size, 2, batch});
+      const std::span to = cotangents.values<std::complex<float>>();
+      for (std::size_t entry = 0; entry < 2 * count; ++entry)
+        std::copy_n(&by.potential[(2 * start + entry) * wanted + first], rows, &to[entry * batch]);
+      const Tensor part = scattering.pull_back_each(at, std::move(cotangents));
+      const std::span from = part.array().values<float>();
+      for (std::size_t i = 0; i < from.size() / batch; ++i) {
+        for (std::size_t row = 0; row < rows; ++row)
+          gradients[first + row][i / slot_count][i % slot_count] += from[i * batch + row];
+      }
+    }
+  }
+  return gradients;
+}
+
+std::vector<Tensor> StructureFactors::record(const Tensor& atoms) const {
+  const Scattering::Chunk all = stacked(chunks_);
+  std::vector<Tensor> potentials;
+  for (const Electron& electron : experiment_.electrons()) {
+    const auto of_chunk = [&](const Tensor& nothing, const Tensor& i) {
+      return std::pair{nothing,
+                       experiment_.scattering().potential({atoms, electron.gamma, electron.beta, member_of(all, i)})};
+    };
+    potentials.push_back(reshape(scan(std::ssize(chunks_), Tensor(0.0), of_chunk).second, {-1, 2}));
+  }
+  return potentials;
 }
 
 std::vector<Array> StructureFactors::for_each_chunk(const std::function<Tensor(std::size_t)>& evaluate) const {
@@ -79,27 +121,6 @@ std::vector<Array> StructureFactors::for_each_chunk(const std::function<Tensor(s
   in_parallel(share.size(), experiment_.threads(),
               [&](std::size_t i) { parts[share.first() + i] = evaluate(share.first() + i).array(); });
   return share.completed(std::move(parts));
-}
-
-std::vector<Array> StructureFactors::over_chunks(const Atoms& atoms, const Shape& batch,
-                                                 const Evaluate& evaluate) const {
-  const Tensor point = to_array(atoms);
-  const std::size_t entries = 2 * table_->reflections().size();
-  Shape shape = batch;
-  shape.insert(shape.end(), {std::ssize(table_->reflections()), 2});
-  std::vector<Array> result;
-  for (const Electron& electron : experiment_.electrons()) {
-    const std::span<Complex> whole = result.emplace_back(DType::complex128, shape).values<Complex>();
-    const std::vector<Array> parts = for_each_chunk(
-        [&](std::size_t chunk) { return evaluate({point, electron.gamma, electron.beta, chunks_[chunk]}); });
-    for (std::size_t chunk = 0; chunk < parts.size(); ++chunk) {
-      for (std::size_t row = 0; row * entries < whole.size(); ++row) {
-        const std::span<Complex> target = chunk_of(whole.subspan(row * entries, entries), chunk);
-        std::copy_n(&parts[chunk].values<Complex>()[row * chunk_entries], target.size(), target.begin());
-      }
-    }
-  }
-  return result;
 }
 
 }  // namespace wholestep::bloch

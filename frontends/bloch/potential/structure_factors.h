@@ -19,16 +19,14 @@ class StructureFactors {
   [[nodiscard]] std::vector<Potential> potentials(const Atoms& atoms) const;
   /// The gradient by the atoms, from that by each potential.
   [[nodiscard]] Atoms pull_back(const Atoms& atoms, std::span<const Array> cotangents) const;
-  /// For each potential: [directions, reflections, 2].
-  [[nodiscard]] std::vector<Array> push_forward(const Atoms& atoms, std::span<const Atoms> directions) const;
+  /// That of each reflection of a linearisation. It involves no other thread or rank.
+  [[nodiscard]] std::vector<Atoms> pull_back_each(const Atoms& atoms, int potential, const Linearisation& by) const;
+  /// Records the values of each potential, for atoms as [sites, slots].
+  [[nodiscard]] std::vector<Tensor> record(const Tensor& atoms) const;
 
  private:
-  using Evaluate = std::function<Tensor(const Scattering::Arguments&)>;
-
   /// The result for each chunk, whichever thread or rank computes it.
   [[nodiscard]] std::vector<Array> for_each_chunk(const std::function<Tensor(std::size_t chunk)>& evaluate) const;
-  /// Joins the chunks' results, which have these axes in front.
-  [[nodiscard]] std::vector<Array> over_chunks(const Atoms& atoms, const Shape& batch, const Evaluate& evaluate) const;
 
   const Experiment& experiment_;
   std::shared_ptr<const ReflectionTable> table_;

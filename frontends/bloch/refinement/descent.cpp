@@ -22,7 +22,7 @@ SummedLoss with_fitted_terms(const SummedLoss& loss) {
 /// What the methods of descent share.
 class Descent : public Minimiser {
  public:
-  Descent(Simulator& simulator, const BondRestraints& restraints)
+  Descent(Simulator& simulator, const Restraints& restraints)
       : simulator_(simulator), restraints_(restraints), parametrisation_(simulator) {}
 
   [[nodiscard]] Iterate start() const override { return {.x = parametrisation_.raw().start()}; }
@@ -66,7 +66,7 @@ class Descent : public Minimiser {
 
  private:
   Simulator& simulator_;
-  const BondRestraints& restraints_;
+  const Restraints& restraints_;
   Parametrisation parametrisation_;
   Simulation latest_;
   std::optional<SummedLoss> first_loss_;
@@ -123,7 +123,7 @@ class LbfgsSteps final : public Descent {
 
 }  // namespace
 
-std::unique_ptr<Minimiser> make_descent(Simulator& simulator, const BondRestraints& restraints) {
+std::unique_ptr<Minimiser> make_descent(Simulator& simulator, const Restraints& restraints) {
   if (simulator.experiment().settings().refinement.optimizer.name == Optimiser::lbfgs) {
     return std::make_unique<LbfgsSteps>(simulator, restraints);
   }

@@ -17,7 +17,7 @@ ResidualSum sum_of_residuals(const Simulator& simulator, const Simulation& simul
   const Residual kind = simulator.experiment().settings().loss_metrics.residual;
   ResidualSum total;
   for (std::size_t i = first; i < last; ++i) {
-    for (std::size_t t = 0; t < simulation.model.thicknesses[i].size(); ++t) {
+    for (std::size_t t = 0; t < simulation.model.mountings[i].thicknesses.size(); ++t) {
       const auto own = fit(kind, simulator.views()[i].scored, row_of(simulation.intensities[i], t));
       if (own) total = {total.value + own->residual, total.terms + 1};
     }
@@ -38,17 +38,17 @@ Array residual_cotangent(Residual kind, const View& view, const Array& intensiti
 
 }  // namespace
 
-SummedLoss total_loss(const Simulator& simulator, const BondRestraints& restraints, const Simulation& simulation) {
+SummedLoss total_loss(const Simulator& simulator, const Restraints& restraints, const Simulation& simulation) {
   const std::size_t split = simulator.fitted().size();
   const ResidualSum fitted = sum_of_residuals(simulator, simulation, 0, split);
   const ResidualSum held_out = sum_of_residuals(simulator, simulation, split, simulator.views().size());
   SummedLoss loss{{fitted.value}, fitted.terms, held_out.terms};
   if (held_out.terms > 0) loss.held_out = held_out.value;
-  for (const BondRestraints::Term& penalty : restraints.penalties(simulation.model.atoms)) loss.fitted += penalty.value;
+  for (const Restraints::Term& penalty : restraints.penalties(simulation.model.atoms)) loss.fitted += penalty.value;
   return loss;
 }
 
-Model loss_gradient(Simulator& simulator, const BondRestraints& restraints, const Simulation& simulation) {
+Model loss_gradient(Simulator& simulator, const Restraints& restraints, const Simulation& simulation) {
   const Residual kind = simulator.experiment().settings().loss_metrics.residual;
   std::vector<Array> cotangents;
   for (std::size_t i = 0; i < simulator.fitted().size(); ++i) {

@@ -12,10 +12,10 @@ struct SummedLoss : Loss {
 };
 
 /// The sum over views and thicknesses of the chosen residual. The fitted part includes the restraints.
-[[nodiscard]] SummedLoss total_loss(const Simulator& simulator, const BondRestraints& restraints,
+[[nodiscard]] SummedLoss total_loss(const Simulator& simulator, const Restraints& restraints,
                                     const Simulation& simulation);
 
 /// Of the fitted part.
-[[nodiscard]] Model loss_gradient(Simulator& simulator, const BondRestraints& restraints, const Simulation& simulation);
+[[nodiscard]] Model loss_gradient(Simulator& simulator, const Restraints& restraints, const Simulation& simulation);
 
 }  // namespace wholestep::bloch

@@ -37,6 +37,8 @@ class Minimiser {
   /// Steps from the iterate that was just assessed. Returns false if it finds no way down.
   [[nodiscard]] virtual bool advance(Iterate& iterate) = 0;
 
+  /// So many of the first parameters keep their meaning when the problem is posed anew.
+  [[nodiscard]] virtual std::size_t shared_parameters() const { return start().x.size(); }
   /// Whether the result is the last iterate, rather than that of the least loss.
   [[nodiscard]] virtual bool ends_at_its_best() const = 0;
   [[nodiscard]] virtual Model model(const std::vector<double>& x) const = 0;
@@ -45,10 +47,14 @@ class Minimiser {
 };
 
 /// Adam, AdamW or L-BFGS, as the settings say, on the sum of the rotations' residuals. The arguments must outlive it.
-[[nodiscard]] std::unique_ptr<Minimiser> make_descent(Simulator& simulator, const BondRestraints& restraints);
+[[nodiscard]] std::unique_ptr<Minimiser> make_descent(Simulator& simulator, const Restraints& restraints);
+
+/// Orientations that are refined stay as they are until the model is good enough to search for them.
+enum class Stage : std::uint8_t { without_turns, before_turns, with_turns };
 
 /// Levenberg-Marquardt on the pooled wR, until no shift is a hundredth of its standard uncertainty. It is an InputError
 /// if the data do not determine the parameters. The arguments must outlive it.
-[[nodiscard]] std::unique_ptr<Minimiser> make_least_squares(Simulator& simulator, const BondRestraints& restraints);
+[[nodiscard]] std::unique_ptr<Minimiser> make_least_squares(Simulator& simulator, const Restraints& restraints,
+                                                            Stage stage);
 
 }  // namespace wholestep::bloch

@@ -1,76 +1,118 @@
 #include "frontends/bloch/refinement/normal_equations.h"
 
+#include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <algorithm>
-
-#include "frontends/bloch/arrays.h"
 
 namespace wholestep::bloch {
 namespace {
 
-/// Derivatives that were propagated in float32 leave eigenvalues of about 1e-11 where there should be none.
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+/// Derivatives in float32 leave eigenvalues of about 1e-11 where there should be none.
 constexpr double least_eigenvalue = 1e-9;
 
-std::vector<double> entries_of(const Eigen::MatrixXd& matrix) { return {matrix.data(), matrix.data() + matrix.size()}; }
+std::vector<double> entries_of(const MatrixXd& matrix) { return {matrix.data(), matrix.data() + matrix.size()}; }
+
+VectorXd to_eigen(std::span<const double> values) {
+  return Eigen::Map<const VectorXd>(values.data(), std::ssize(values));
+}
 
 }  // namespace
 
-NormalEquations::NormalEquations(std::span<const double> jacobian, std::span<const double> residuals) {
-  const std::size_t rows = residuals.size();
-  for (std::size_t first = 0; first < jacobian.size(); first += rows) {
-    const std::span<const double> column = jacobian.subspan(first, rows);
-    gradient_.push_back(inner_product(column, residuals));
-    scales_.push_back(norm(column) > 0 ? 1 / norm(column) : 1);
+struct NormalEquations::Factors {
+  /// With the columns S that are shared and T of its own: the inverse of Cholesky's factor of T'T, and that times T'S.
+  struct Own {
+    MatrixXd whitener;
+    MatrixXd overlap;
+  };
+
+  std::vector<Own> blocks;
+  /// Of what the elimination leaves, after scaling the columns of J to unit length. They are in ascending order.
+  VectorXd eigenvalues;
+  MatrixXd eigenvectors;
+  /// Those, in the units of the unknowns.
+  MatrixXd modes;
+  std::vector<double> covariance;
+};
+
+NormalEquations::NormalEquations(std::span<const Array> blocks, std::size_t shared) {
+  const auto count = static_cast<Eigen::Index>(shared);
+  Factors factors;
+  MatrixXd normal = MatrixXd::Zero(count, count);
+  VectorXd squares = VectorXd::Zero(count);
+  for (const Array& block : blocks) {
+    const MatrixXd columns =
+        Eigen::Map<const MatrixXd>(block.values<double>().data(), block.shape()[1], block.shape()[0]);
+    const MatrixXd all = columns * columns.transpose();
+    const Eigen::Index own = all.rows() - count;
+    const MatrixXd whitener =
+        MatrixXd(all.bottomRightCorner(own, own)).llt().matrixL().solve(MatrixXd::Identity(own, own));
+    const MatrixXd overlap = whitener * MatrixXd(all.bottomLeftCorner(own, count));
+    normal += all.topLeftCorner(count, count) - overlap.transpose() * overlap;
+    squares += all.diagonal().head(count);
+    if (own > 0) factors.blocks.push_back({whitener, overlap});
   }
-  const Eigen::Map<const Eigen::MatrixXd> unscaled(jacobian.data(), std::ssize(residuals), std::ssize(scales_));
-  const Eigen::Map<const Eigen::VectorXd> scales(scales_.data(), std::ssize(scales_));
-  const Eigen::MatrixXd normal = unscaled.transpose() * unscaled;
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(scales.asDiagonal() * normal * scales.asDiagonal());
-  eigenvalues_ = entries_of(solver.eigenvalues());
-  modes_ = entries_of(solver.eigenvectors());
+  const VectorXd scales = (squares.array() > 0).select(squares.array().rsqrt(), 1);
+  const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(scales.asDiagonal() * normal * scales.asDiagonal());
+  factors.eigenvalues = solver.eigenvalues();
+  factors.eigenvectors = solver.eigenvectors();
+  factors.modes = scales.asDiagonal() * factors.eigenvectors;
+  factors.covariance =
+      entries_of(MatrixXd(factors.modes * factors.eigenvalues.cwiseInverse().asDiagonal()) * factors.modes.transpose());
+  factors_ = std::make_shared<const Factors>(std::move(factors));
 }
 
 std::vector<std::size_t> NormalEquations::undetermined() const {
-  if (eigenvalues_.front() > least_eigenvalue) return {};
-  double largest = 0;
-  for (std::size_t i = 0; i < scales_.size(); ++i) largest = std::max(largest, std::abs(mode(0, i)));
+  if (factors_->eigenvalues[0] > least_eigenvalue) return {};
+  const VectorXd parts = factors_->eigenvectors.col(0).cwiseAbs();
   std::vector<std::size_t> unknowns;
-  for (std::size_t i = 0; i < scales_.size(); ++i) {
-    if (std::abs(mode(0, i)) >= largest / 2) unknowns.push_back(i);
+  for (Eigen::Index i = 0; i < parts.size(); ++i) {
+    if (parts[i] >= parts.maxCoeff() / 2) unknowns.push_back(i);
   }
   return unknowns;
 }
 
 std::vector<double> NormalEquations::shift(std::span<const double> z, double damping) const {
-  std::vector<double> result(z.size());
-  for (std::size_t k = 0; k < z.size(); ++k) {
-    const double amount = z[k] / std::sqrt(eigenvalues_[k] + damping);
-    for (std::size_t i = 0; i < result.size(); ++i) result[i] += amount * mode(k, i) * scales_[i];
+  Eigen::Index next = factors_->eigenvalues.size();
+  const VectorXd shared =
+      factors_->modes *
+      to_eigen(z.first(next)).cwiseQuotient((factors_->eigenvalues.array() + damping).sqrt().matrix());
+  std::vector<double> result = entries_of(shared);
+  for (const auto& [whitener, overlap] : factors_->blocks) {
+    const VectorXd own = to_eigen(z.subspan(next, overlap.rows())) / std::sqrt(1 + damping) - overlap * shared;
+    std::ranges::copy(entries_of(whitener.transpose() * own), std::back_inserter(result));
+    next += overlap.rows();
   }
   return result;
 }
 
 std::vector<double> NormalEquations::whitened(std::span<const double> gradient, double damping) const {
-  std::vector<double> result(gradient.size());
-  for (std::size_t i = 0; i < gradient.size(); ++i) {
-    // For an uncertainty nearly all are zero.
-    if (gradient[i] == 0) continue;
-    for (std::size_t k = 0; k < result.size(); ++k) result[k] += gradient[i] * scales_[i] * mode(k, i);
+  const Eigen::Index count = factors_->eigenvalues.size();
+  VectorXd shared = to_eigen(gradient.first(count));
+  VectorXd result(gradient.size());
+  Eigen::Index next = count;
+  for (const auto& [whitener, overlap] : factors_->blocks) {
+    const VectorXd own = whitener * to_eigen(gradient.subspan(next, overlap.rows()));
+    shared -= overlap.transpose() * own;
+    result.segment(next, own.size()) = own / std::sqrt(1 + damping);
+    next += own.size();
   }
-  for (std::size_t k = 0; k < result.size(); ++k) result[k] /= std::sqrt(eigenvalues_[k] + damping);
-  return result;
+  result.head(count) =
+      (factors_->modes.transpose() * shared).array() / (factors_->eigenvalues.array() + damping).sqrt();
+  return entries_of(result);
 }
+
+const std::vector<double>& NormalEquations::covariance() const { return factors_->covariance; }
 
 double NormalEquations::uncertainty(std::span<const double> coefficients) const {
-  return norm(whitened(coefficients, 0));
-}
-
-std::vector<double> NormalEquations::covariance() const {
-  const auto size = std::ssize(scales_);
-  const Eigen::Map<const Eigen::VectorXd> scales(scales_.data(), size);
-  const Eigen::Map<const Eigen::VectorXd> eigenvalues(eigenvalues_.data(), size);
-  const Eigen::MatrixXd modes = scales.asDiagonal() * Eigen::Map<const Eigen::MatrixXd>(modes_.data(), size, size);
-  return entries_of(modes * eigenvalues.cwiseInverse().asDiagonal() * modes.transpose());
+  double variance = 0;
+  for (std::size_t i = 0; i < coefficients.size(); ++i) {
+    for (std::size_t j = 0; coefficients[i] != 0 && j < coefficients.size(); ++j)
+      variance += coefficients[i] * coefficients[j] * factors_->covariance[i * coefficients.size() + j];
+  }
+  return std::sqrt(std::max(variance, 0.0));
 }
 
 }  // namespace wholestep::bloch

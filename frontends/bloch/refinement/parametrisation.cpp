@@ -10,10 +10,10 @@ namespace {
 
 std::size_t place_of(const Freedom& freedom) { return std::size_t{slot_count} * freedom.site + freedom.slot; }
 
-Array stacked(const std::vector<std::vector<double>>& rows) {
+Array thicknesses_of(const std::vector<Mounting>& mountings) {
   std::vector<double> values;
-  for (const std::vector<double>& row : rows) values.insert(values.end(), row.begin(), row.end());
-  return {{std::ssize(rows), std::ssize(rows.front())}, values};
+  for (const Mounting& each : mountings) values.insert(values.end(), each.thicknesses.begin(), each.thicknesses.end());
+  return {{std::ssize(mountings), std::ssize(mountings.front().thicknesses)}, values};
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ Parametrisation::Parametrisation(const Simulator& simulator)
 
 Parametrisation::Decode Parametrisation::add_parameters() {
   const Experiment& experiment = simulator_.experiment();
-  const Decoder sites = add_site_parameters(raw_, experiment.crystal(), experiment.settings().refinement.trainable);
+  const Decoder sites = add_site_parameters(raw_, experiment.crystal());
   const Decoder thicknesses = add_thickness_parameters(raw_, simulator_);
   return [=](const Tensor& x) { return Decoded{sites(x), thicknesses ? thicknesses(x) : Tensor()}; };
 }
@@ -61,9 +61,10 @@ Model Parametrisation::model(const std::vector<double>& x) const {
   for (const Freedom& freedom : simulator_.experiment().crystal().freedoms()) {
     add_scaled(result.atoms, values[place_of(freedom)] - freedom.start, freedom.effect);
   }
-  for (std::size_t view = 0; !fixed_thickness_ && view < result.thicknesses.size(); ++view) {
+  result.atoms = simulator_.experiment().crystal().idealised(std::move(result.atoms));
+  for (std::size_t view = 0; !fixed_thickness_ && view < result.mountings.size(); ++view) {
     const std::span<const double> own = row_of(decoded.thicknesses.array(), view);
-    result.thicknesses[view].assign(own.begin(), own.end());
+    result.mountings[view].thicknesses.assign(own.begin(), own.end());
   }
   return result;
 }
@@ -73,7 +74,7 @@ std::vector<double> Parametrisation::pull_back(const std::vector<double>& x, con
   for (const Freedom& freedom : simulator_.experiment().crystal().freedoms()) {
     by_sites.values<double>()[place_of(freedom)] = inner_product(gradient.atoms, freedom.effect);
   }
-  const Decoded cotangent{std::move(by_sites), fixed_thickness_ ? Array() : stacked(gradient.thicknesses)};
+  const Decoded cotangent{std::move(by_sites), fixed_thickness_ ? Array() : thicknesses_of(gradient.mountings)};
   return as_vector(pull_back_(as_array(x), cotangent).array());
 }
 

@@ -44,8 +44,7 @@ using Decoder = std::function<Tensor(const Tensor& raw)>;
 
 /// Adds unbounded parameters for what is trainable: positions, the Cholesky factor of U, the inverse softplus of U_iso,
 /// and the logit of the occupancy. The function gives [sites, slots], where each Freedom finds its value.
-[[nodiscard]] Decoder add_site_parameters(RawParameters& raw, const Crystal& crystal,
-                                          const TrainableSettings& trainable);
+[[nodiscard]] Decoder add_site_parameters(RawParameters& raw, const Crystal& crystal);
 
 /// The model as a function of unbounded parameters, for descent. The simulator must outlive it.
 class Parametrisation {

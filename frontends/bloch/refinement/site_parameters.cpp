@@ -95,10 +95,14 @@ Decoder occupancy_decoder(RawParameters& raw, const Crystal& crystal) {
 
 }  // namespace
 
-Decoder add_site_parameters(RawParameters& raw, const Crystal& crystal, const TrainableSettings& trainable) {
-  const Decoder positions = trainable.positions ? position_decoder(raw, crystal) : unused_slots(crystal, 3);
-  const Decoder displacements = trainable.adp ? displacement_decoder(raw, crystal) : unused_slots(crystal, 6);
-  const Decoder occupancies = trainable.occupancy ? occupancy_decoder(raw, crystal) : unused_slots(crystal, 1);
+Decoder add_site_parameters(RawParameters& raw, const Crystal& crystal) {
+  const auto decoder = [&](int first, int end, const auto& make) {
+    const auto is_among = [&](const Freedom& freedom) { return freedom.slot >= first && freedom.slot < end; };
+    return std::ranges::any_of(crystal.freedoms(), is_among) ? make(raw, crystal) : unused_slots(crystal, end - first);
+  };
+  const Decoder positions = decoder(position_slot, u_slot, position_decoder);
+  const Decoder displacements = decoder(u_slot, occupancy_slot, displacement_decoder);
+  const Decoder occupancies = decoder(occupancy_slot, slot_count, occupancy_decoder);
   return [=](const Tensor& x) { return concatenate({positions(x), displacements(x), occupancies(x)}, 1); };
 }
 

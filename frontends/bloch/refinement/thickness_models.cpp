@@ -25,11 +25,6 @@ double path_through_slab(const Experiment& experiment, int rotation) {
   return 1 / std::cos(alpha * std::numbers::pi / 180);
 }
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 constexpr std::int64_t hidden_width = 64;
 
 /// [datasets, views, 1]: 1 where a view is from a data file.
@@ -129,7 +124,8 @@ ThicknessProfile::ThicknessProfile(const Simulator& simulator, ThicknessModel mo
   for (const View& view : simulator.views()) {
     datasets.push_back(experiment.dataset(view.rotation));
     factors.push_back(model == ThicknessModel::slab ? path_through_slab(experiment, view.rotation) : 1);
-    for (const double thickness : view.thicknesses) suggestions[datasets.back()].push_back(thickness / factors.back());
+    for (const double thickness : view.mounting.thicknesses)
+      suggestions[datasets.back()].push_back(thickness / factors.back());
   }
   for (const std::vector<double>& own : suggestions) {
     start.push_back(median(own.empty() ? experiment.settings().sample.thicknesses : own));

@@ -62,6 +62,12 @@ RefinementState to_state(const Trajectory& trajectory) {
     state["alignments"] = as_array(numbers_of(trajectory.alignments));
     state["misfit_when_aligned"] = Array::scalar<double>(*trajectory.misfit_when_aligned);
   }
+  if (trajectory.left_out) {
+    std::vector<double> numbers;
+    for (const auto& [rotation, h] : *trajectory.left_out)
+      std::ranges::copy(std::array{rotation, h[0], h[1], h[2]}, std::back_inserter(numbers));
+    state["left_out"] = as_array(numbers);
+  }
   return state;
 }
 
@@ -72,9 +78,6 @@ Trajectory from_state(const RefinementState& state, const Trajectory& start) {
                         .held_out_losses = saved(state, "held_out_losses"),
                         .best_x = saved(state, "best_x")};
   const std::vector<double> best_step = saved(state, "best_step");
-  require_of_state(trajectory.iterate.x.size() == start.iterate.x.size() &&
-                   trajectory.best_x.size() == start.iterate.x.size());
-  require_of_state(trajectory.iterate.memory.size() == start.iterate.memory.size());
   require_of_state(best_step.size() == 1 && best_step[0] >= 0 && best_step[0] < trajectory.losses.size());
   trajectory.iterate.steps = static_cast<int>(trajectory.losses.size());
   trajectory.best_step = static_cast<int>(best_step[0]);
@@ -84,7 +87,20 @@ Trajectory from_state(const RefinementState& state, const Trajectory& start) {
     require_of_state(misfit.size() == 1);
     trajectory.misfit_when_aligned = misfit[0];
   }
+  if (state.contains("left_out")) {
+    const std::vector<double> numbers = saved(state, "left_out");
+    require_of_state(numbers.size() % 4 == 0 && norm(numbers) < 1e9);
+    const std::vector<int> whole(numbers.begin(), numbers.end());
+    trajectory.left_out.emplace();
+    for (std::size_t i = 0; i < whole.size(); i += 4)
+      trajectory.left_out->push_back({whole[i], {whole[i + 1], whole[i + 2], whole[i + 3]}});
+  }
   return trajectory;
+}
+
+void require_same_form(const Trajectory& resumed, const Iterate& start) {
+  require_of_state(resumed.iterate.x.size() == start.x.size() && resumed.best_x.size() == start.x.size() &&
+                   resumed.iterate.memory.size() == start.memory.size());
 }
 
 }  // namespace wholestep::bloch

@@ -11,6 +11,8 @@ struct Trajectory {
   /// As the latest search left them, and the misfit then. There is none before the first search after preprocessing.
   std::vector<Alignment> alignments;
   std::optional<double> misfit_when_aligned;
+  /// What is left out, once the data have been screened.
+  std::optional<std::vector<Outlier>> left_out;
   /// Of each iterate that has been assessed.
   std::vector<double> losses;
   std::vector<double> held_out_losses;
@@ -23,7 +25,8 @@ struct Trajectory {
 
 /// Between a step and the assessment that follows it.
 [[nodiscard]] RefinementState to_state(const Trajectory& trajectory);
-/// It is an InputError if the state is not that of a refinement with such a start.
+/// Each of these throws an InputError if the state is not that of a refinement with such a start.
 [[nodiscard]] Trajectory from_state(const RefinementState& state, const Trajectory& start);
+void require_same_form(const Trajectory& resumed, const Iterate& start);
 
 }  // namespace wholestep::bloch

@@ -26,9 +26,13 @@ double longest_shift_of(const Structure& structure, const Freedom& freedom) {
   return of_position / length(times(direct_basis(structure.cell), position_of(freedom.effect.front().change)));
 }
 
+Refined refined(const std::vector<double>& x, std::span<const double> uncertainties, std::size_t i) {
+  return {x[i], uncertainties.empty() ? std::nullopt : std::optional(uncertainties[i])};
+}
+
 }  // namespace
 
-Unknowns::Unknowns(const Simulator& simulator) : simulator_(simulator) {
+Unknowns::Unknowns(const Simulator& simulator, bool with_turns) : simulator_(simulator), has_turns_(with_turns) {
   const Experiment& experiment = simulator.experiment();
   const Structure& structure = experiment.structure();
   for (const Freedom& freedom : experiment.crystal().freedoms()) {
@@ -36,81 +40,111 @@ Unknowns::Unknowns(const Simulator& simulator) : simulator_(simulator) {
     unknowns_.push_back(
         {name_of(structure, freedom), freedom.start, longest_shift_of(structure, freedom), freedom.effect});
   }
+  const auto has_several = [](const View& view) { return view.mounting.thicknesses.size() > 1; };
   if (const ThicknessModel model = thickness_model(experiment.settings().refinement); model != ThicknessModel::fixed) {
-    add_thicknesses(model);
-  } else if (std::ranges::any_of(simulator.views(), [](const View& view) { return view.thicknesses.size() > 1; })) {
+    profile_.emplace(simulator_, model);
+  } else if (std::ranges::any_of(simulator.views(), has_several)) {
     throw InputError("least squares takes one thickness for each rotation, but sample.thicknesses fixes several");
+  }
+  for (int dataset = 0; dataset < experiment.measurements().size(); ++dataset) {
+    const auto is_own = [&](const View& view) { return experiment.dataset(view.rotation) == dataset; };
+    if (std::ranges::any_of(simulator.fitted(), is_own)) add_dataset(dataset);
   }
 }
 
-void Unknowns::add_thicknesses(ThicknessModel model) {
+void Unknowns::add_dataset(int dataset) {
   constexpr double longest_fraction = 0.3;
-  profile_.emplace(simulator_, model);
-  const std::span<const int> fitted = std::span(profile_->datasets).first(simulator_.fitted().size());
-  for (int dataset = 0; dataset < profile_->start.size(); ++dataset) {
-    if (std::ranges::count(fitted, dataset) == 0) continue;
-    unknowns_.push_back({.name = "the thickness of " + simulator_.experiment().measurements()[dataset].name,
-                         .start = profile_->start[dataset],
-                         .longest_shift = longest_fraction * profile_->start[dataset],
-                         .dataset = dataset});
+  const Experiment& experiment = simulator_.experiment();
+  const std::string& file = experiment.measurements()[dataset].name;
+  if (profile_) {
+    const double start = profile_->start[dataset];
+    unknowns_.push_back({"the thickness of " + file, start, longest_fraction * start, {}, dataset});
   }
+  for (int twin = 0; const auto& [name, law, fraction] : experiment.settings().sample.twins)
+    unknowns_.push_back(
+        {fmt::format("the fraction of {} in {}", name, file), fraction, longest_fraction, {}, dataset, twin++});
 }
 
 std::vector<double> Unknowns::start() const {
   std::vector<double> x;
   for (const Unknown& unknown : unknowns_) x.push_back(unknown.start);
+  if (has_turns_) x.resize(x.size() + 2 * simulator_.fitted().size());
   return x;
 }
 
-Model Unknowns::model(const std::vector<double>& x) const {
-  Model result = simulator_.start();
-  for (std::size_t i = 0; i < x.size(); ++i) add_scaled(result.atoms, x[i] - unknowns_[i].start, unknowns_[i].effect);
-  const std::vector<RefinedThickness> refined = thicknesses(x, {});
-  for (std::size_t view = 0; profile_ && view < result.thicknesses.size(); ++view) {
-    result.thicknesses[view] = {profile_->factors[view] * refined[profile_->datasets[view]].value};
+Atoms Unknowns::atoms(const std::vector<double>& x) const {
+  Atoms result = simulator_.experiment().crystal().atoms();
+  for (std::size_t i = 0; i < unknowns_.size(); ++i) add_scaled(result, x[i] - unknowns_[i].start, unknowns_[i].effect);
+  return result;
+}
+
+Model Unknowns::model(const std::vector<double>& x, const std::vector<double>& settled) const {
+  const Experiment& experiment = simulator_.experiment();
+  Model result{experiment.crystal().idealised(atoms(settled)), simulator_.start().mountings};
+  for (std::size_t i = 0; i < unknowns_.size(); ++i) add_scaled(result.atoms, x[i] - settled[i], unknowns_[i].effect);
+  const std::vector<Refined> thickness = thicknesses(x, {});
+  const std::vector<Refined> fractions = twin_fractions(x, {});
+  for (std::size_t view = 0; view < result.mountings.size(); ++view) {
+    Mounting& own = result.mountings[view];
+    const int dataset = experiment.dataset(simulator_.views()[view].rotation);
+    if (profile_) own.thicknesses = {profile_->factors[view] * thickness[dataset].value};
+    for (std::size_t twin = 0; twin < own.twin_fractions.size(); ++twin)
+      own.twin_fractions[twin] = fractions[dataset * own.twin_fractions.size() + twin].value;
+    if (const std::size_t first = unknowns_.size() + 2 * view; first < x.size()) own.turn = {x[first], x[first + 1]};
   }
   return result;
 }
 
-Model Unknowns::direction(std::size_t unknown) const {
-  Model result{Atoms(simulator_.experiment().crystal().atoms().size()), {simulator_.views().size(), {0.0}}};
-  if (unknown >= unknowns_.size()) return result;
-  add_scaled(result.atoms, 1, unknowns_[unknown].effect);
-  for (std::size_t view = 0; profile_ && view < result.thicknesses.size(); ++view) {
-    if (profile_->datasets[view] == unknowns_[unknown].dataset) result.thicknesses[view] = {profile_->factors[view]};
-  }
-  return result;
+double Unknowns::part_by(const Unknown& unknown, std::size_t view, const Mounting& gradient) const {
+  if (unknown.dataset != simulator_.experiment().dataset(simulator_.views()[view].rotation)) return 0;
+  return unknown.twin ? gradient.twin_fractions[*unknown.twin] : profile_->factors[view] * gradient.thicknesses[0];
 }
 
 std::vector<double> Unknowns::pull_back(const Model& gradient) const {
+  const std::span<const Mounting> fitted = std::span(gradient.mountings).first(simulator_.fitted().size());
   std::vector<double> result;
   for (const Unknown& unknown : unknowns_) {
     double& total = result.emplace_back(inner_product(gradient.atoms, unknown.effect));
-    for (std::size_t view = 0; unknown.dataset && view < gradient.thicknesses.size(); ++view) {
-      if (profile_->datasets[view] == unknown.dataset) total += profile_->factors[view] * gradient.thicknesses[view][0];
-    }
+    for (std::size_t view = 0; view < fitted.size(); ++view) total += part_by(unknown, view, fitted[view]);
   }
+  for (const Mounting& each : fitted.first(has_turns_ ? fitted.size() : 0))
+    result.insert(result.end(), each.turn.begin(), each.turn.end());
+  return result;
+}
+
+std::vector<double> Unknowns::pull_back(const Atoms& by_atoms, std::size_t view, const Mounting& by_mounting) const {
+  std::vector<double> result;
+  for (const Unknown& unknown : unknowns_)
+    result.push_back(inner_product(by_atoms, unknown.effect) + part_by(unknown, view, by_mounting));
+  if (has_turns_) result.insert(result.end(), by_mounting.turn.begin(), by_mounting.turn.end());
   return result;
 }
 
 double Unknowns::overreach(std::span<const double> shift) const {
   double most = 0;
-  for (std::size_t i = 0; i < shift.size(); ++i) most = std::max(most, std::abs(shift[i]) / unknowns_[i].longest_shift);
+  for (std::size_t i = 0; i < unknowns_.size(); ++i)
+    most = std::max(most, std::abs(shift[i]) / unknowns_[i].longest_shift);
   return most;
 }
 
-bool Unknowns::has_positive_thicknesses(const std::vector<double>& x) const {
-  return std::ranges::all_of(thicknesses(x, {}), [](const RefinedThickness& each) { return each.value > 0; });
+std::vector<Refined> Unknowns::thicknesses(const std::vector<double>& x, std::span<const double> uncertainties) const {
+  if (!profile_) return {};
+  std::vector<Refined> result;
+  for (const double thickness : profile_->start) result.push_back({thickness});
+  for (std::size_t i = 0; i < unknowns_.size(); ++i) {
+    if (unknowns_[i].dataset && !unknowns_[i].twin) result[*unknowns_[i].dataset] = refined(x, uncertainties, i);
+  }
+  return result;
 }
 
-std::vector<RefinedThickness> Unknowns::thicknesses(const std::vector<double>& x,
-                                                    std::span<const double> uncertainties) const {
-  if (!profile_) return {};
-  std::vector<RefinedThickness> result;
-  for (const double thickness : profile_->start) result.push_back({thickness});
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    if (!unknowns_[i].dataset) continue;
-    result[*unknowns_[i].dataset] = {x[i], uncertainties.empty() ? std::nullopt : std::optional(uncertainties[i])};
+std::vector<Refined> Unknowns::twin_fractions(const std::vector<double>& x,
+                                              std::span<const double> uncertainties) const {
+  const std::vector<Twin>& twins = simulator_.experiment().settings().sample.twins;
+  std::vector<Refined> result(simulator_.experiment().measurements().size() * twins.size());
+  for (std::size_t i = 0; i < result.size(); ++i) result[i] = {twins[i % twins.size()].fraction};
+  for (std::size_t i = 0; i < unknowns_.size(); ++i) {
+    if (unknowns_[i].twin)
+      result[*unknowns_[i].dataset * twins.size() + *unknowns_[i].twin] = refined(x, uncertainties, i);
   }
   return result;
 }

@@ -8,10 +8,6 @@
 namespace wholestep::bloch {
 namespace {
 
-/// More directions share more of the work of propagation, but take more memory, and the last call wastes the spare
-/// ones.
-constexpr std::size_t directions_per_call = 8;
-
 /// One rotation's amplitudes, times the roots of their weights.
 struct WeightedAmplitudes {
   WeightedAmplitudes(const View& view, const Array& simulated) : intensities(row_of(simulated, 0)) {
@@ -27,12 +23,18 @@ struct WeightedAmplitudes {
     return intensities[i] > 0 ? calculated[i] / (2 * intensities[i]) : 0;
   }
 
-  /// Of the calculated ones, for a change of the intensities, less the part that is along them.
-  [[nodiscard]] std::vector<double> change(std::span<const double> of_intensities) const {
-    std::vector<double> result;
-    for (std::size_t i = 0; i < calculated.size(); ++i) result.push_back(slope(i) * of_intensities[i]);
+  /// From the gradients of the intensities to those of the calculated ones, less the part that is along them.
+  [[nodiscard]] std::vector<double> jacobian(const std::vector<std::vector<double>>& gradients) const {
     const double square = inner_product(calculated, calculated);
-    return square > 0 ? plus(result, -inner_product(result, calculated) / square, calculated) : result;
+    std::vector<double> along(gradients.front().size());
+    for (std::size_t i = 0; square > 0 && i < calculated.size(); ++i)
+      along = plus(std::move(along), slope(i) * calculated[i] / square, gradients[i]);
+    std::vector<double> rows;
+    for (std::size_t i = 0; i < calculated.size(); ++i) {
+      for (std::size_t k = 0; k < along.size(); ++k)
+        rows.push_back(slope(i) * gradients[i][k] - calculated[i] * along[k]);
+    }
+    return rows;
   }
 
   /// Of half the sum of the squared differences, which the exact scale leaves stationary.
@@ -67,7 +69,7 @@ Pooled pool_views(const Simulator& simulator, const Simulation& simulation, std:
 
 }  // namespace
 
-WeightedResiduals weighted_residuals(const Simulator& simulator, const BondRestraints& restraints,
+WeightedResiduals weighted_residuals(const Simulator& simulator, const Restraints& restraints,
                                      const Simulation& simulation) {
   const std::size_t split = simulator.fitted().size();
   Pooled fitted = pool_views(simulator, simulation, 0, split);
@@ -75,43 +77,59 @@ WeightedResiduals weighted_residuals(const Simulator& simulator, const BondRestr
                            .chi_squared = inner_product(fitted.differences, fitted.differences)};
   for (const auto& restraint : restraints.residuals(simulation.model.atoms))
     fitted.differences.push_back(restraint.value);
+  for (const Mounting& mounting : simulation.model.mountings) {
+    for (const double angle : mounting.turn) fitted.differences.push_back(angle / turn_sigma);
+  }
   result.loss.fitted = fitted.ratio();
   if (split < simulator.views().size()) {
     result.loss.held_out = pool_views(simulator, simulation, split, simulator.views().size()).ratio();
   }
-  result.values = std::move(fitted.differences);
   return result;
 }
 
-Model squares_gradient(Simulator& simulator, const BondRestraints& restraints, const Simulation& simulation) {
+std::vector<double> squares_gradient(Simulator& simulator, const Restraints& restraints, const Unknowns& unknowns,
+                                     const Simulation& simulation) {
   std::vector<Array> cotangents;
   for (const View& view : simulator.fitted()) {
     cotangents.push_back(WeightedAmplitudes(view, simulation.intensities[cotangents.size()]).cotangent());
   }
-  Model gradient = simulator.pull_back(simulation, cotangents);
-  for (const auto& bond : restraints.residuals(simulation.model.atoms))
-    add_scaled(gradient.atoms, bond.value, bond.gradient);
-  return gradient;
+  // Even before there are turns, so that one program serves all the steps.
+  const bool will_turn = simulator.experiment().settings().preprocess.optimize_orientation;
+  Model gradient = simulator.pull_back(simulation, cotangents, will_turn);
+  for (const auto& term : restraints.residuals(simulation.model.atoms))
+    add_scaled(gradient.atoms, term.value, term.gradient);
+  for (std::size_t view = 0; view < gradient.mountings.size(); ++view) {
+    for (int axis = 0; axis < 2; ++axis)
+      gradient.mountings[view].turn[axis] += simulation.model.mountings[view].turn[axis] / (turn_sigma * turn_sigma);
+  }
+  return unknowns.pull_back(gradient);
 }
 
-std::vector<double> residual_jacobian(Simulator& simulator, const BondRestraints& restraints, const Unknowns& unknowns,
-                                      const Simulation& simulation) {
-  std::vector<WeightedAmplitudes> amplitudes;
-  for (const View& view : simulator.fitted()) amplitudes.emplace_back(view, simulation.intensities[amplitudes.size()]);
-  const std::vector<BondRestraints::Term> bonds = restraints.residuals(simulation.model.atoms);
-  std::vector<double> jacobian;
-  for (std::size_t first = 0; first < unknowns.all().size(); first += directions_per_call) {
-    std::vector<Model> directions;
-    for (std::size_t d = 0; d < directions_per_call; ++d) directions.push_back(unknowns.direction(first + d));
-    const std::vector<Array> changes = simulator.push_forward(simulation, directions);
-    for (std::size_t d = 0; d < directions_per_call && first + d < unknowns.all().size(); ++d) {
-      for (std::size_t view = 0; view < amplitudes.size(); ++view) {
-        std::ranges::copy(amplitudes[view].change(row_of(changes[view], d)), std::back_inserter(jacobian));
-      }
-      for (const auto& bond : bonds) jacobian.push_back(inner_product(directions[d].atoms, bond.gradient));
+std::vector<Array> residual_jacobian(Simulator& simulator, const Restraints& restraints, const Unknowns& unknowns,
+                                     const Simulation& simulation, double fineness) {
+  const std::int64_t shared = std::ssize(unknowns.shared());
+  const auto block_of = [&](std::size_t view, std::span<const Atoms> by_atoms, std::span<const Mounting> by_mounting) {
+    std::vector<std::vector<double>> gradients;
+    for (std::size_t i = 0; i < by_atoms.size(); ++i)
+      gradients.push_back(unknowns.pull_back(by_atoms[i], view, by_mounting[i]));
+    std::vector<double> rows =
+        WeightedAmplitudes(simulator.views()[view], simulation.intensities[view]).jacobian(gradients);
+    const std::int64_t columns = std::ssize(gradients.front());
+    for (std::int64_t turn = shared; turn < columns; ++turn) {
+      rows.resize(rows.size() + columns);
+      rows.end()[turn - columns] = 1 / turn_sigma;
     }
+    return Array({std::ssize(rows) / columns, columns}, rows);
+  };
+  std::vector<Array> blocks = simulator.linearise(simulation, fineness, block_of);
+  std::vector<double> rows;
+  for (const Restraints::Term& term : restraints.residuals(simulation.model.atoms)) {
+    Atoms gradient(simulation.model.atoms.size());
+    add_scaled(gradient, 1, term.gradient);
+    for (const Unknown& unknown : unknowns.shared()) rows.push_back(inner_product(gradient, unknown.effect));
   }
-  return jacobian;
+  blocks.emplace_back(Shape{restraints.size(), shared}, rows);
+  return blocks;
 }
 
 }  // namespace wholestep::bloch

@@ -7,12 +7,14 @@
 #include "frontends/bloch/refinement/unknowns.h"
 
 // What least squares minimises: sqrt(w) (sqrt(k Ic) - Fo) for each fitted reflection, with each rotation at its exact
-// scale k, and then the restraints.
+// scale k; the restraints; and each turn over turn_sigma, which keeps it where the listed beams are the right ones.
 
 namespace wholestep::bloch {
 
+/// In degrees.
+inline constexpr double turn_sigma = 0.1;
+
 struct WeightedResiduals {
-  std::vector<double> values;
   /// How many of them are reflections, and the sum of their squares.
   std::size_t reflections = 0;
   double chi_squared = 0;
@@ -20,16 +22,18 @@ struct WeightedResiduals {
   Loss loss;
 };
 
-[[nodiscard]] WeightedResiduals weighted_residuals(const Simulator& simulator, const BondRestraints& restraints,
+[[nodiscard]] WeightedResiduals weighted_residuals(const Simulator& simulator, const Restraints& restraints,
                                                    const Simulation& simulation);
 
-/// Of half the sum of their squares.
-[[nodiscard]] Model squares_gradient(Simulator& simulator, const BondRestraints& restraints,
-                                     const Simulation& simulation);
+/// Of half the sum of their squares, by the unknowns.
+[[nodiscard]] std::vector<double> squares_gradient(Simulator& simulator, const Restraints& restraints,
+                                                   const Unknowns& unknowns, const Simulation& simulation);
 
-/// Their derivatives by each unknown in turn. What a change of scale could do is projected out of each rotation's, so
-/// the shifts and the covariances are those of refining the scales as well (Kaufman's variable projection).
-[[nodiscard]] std::vector<double> residual_jacobian(Simulator& simulator, const BondRestraints& restraints,
-                                                    const Unknowns& unknowns, const Simulation& simulation);
+/// Their derivatives as NormalEquations takes them, with a block for each fitted view. What a change of scale could do
+/// is projected out of each, so the shifts and the covariances are those of refining the scales as well (Kaufman's
+/// variable projection).
+[[nodiscard]] std::vector<Array> residual_jacobian(Simulator& simulator, const Restraints& restraints,
+                                                   const Unknowns& unknowns, const Simulation& simulation,
+                                                   double fineness);
 
 }  // namespace wholestep::bloch

@@ -4,9 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "frontends/bloch/solver/exposure.h"
+#include "frontends/bloch/solver/linearisation.h"
 #include "frontends/bloch/solver/propagation.h"
 #include "frontends/bloch/solver/reflection_table.h"
-#include "frontends/bloch/solver/solver.h"
 
 namespace wholestep::bloch {
 
@@ -17,12 +18,18 @@ struct Block {
   int tilts = 0;
   /// Sorted, and without those that the centring forbids.
   std::vector<Miller> beams;
+  /// Of a twin, from 0 for the first; and what the beams are called in that domain.
+  int domain = 0;
+  std::vector<Miller> own_indices;
 };
 
 /// The most tilts in any block of a rotation that has so many.
 [[nodiscard]] int block_height(int tilts);
 
-/// Cuts a rotation into halves, as adaptive coupling does, until no piece has more than `height` tilts.
+/// At most eight sizes to a doubling, each a whole number of vectors.
+[[nodiscard]] std::int64_t padded_width(std::size_t beams);
+
+/// Cuts each domain of a rotation into halves, as adaptive coupling does, until no piece has more than `height` tilts.
 [[nodiscard]] std::vector<Block> cut_into_blocks(const Rocking& rocking, const ReflectionTable& table, int height);
 
 /// Lays one block out in tensors of one of a few sizes, so that a dataset needs few programs, and takes results back to
@@ -39,21 +46,33 @@ class BlockProblem {
   /// A bound on the phase that any Bloch wave gains or loses through the greatest thickness.
   [[nodiscard]] double greatest_phase() const;
 
-  /// From [directions..., reflections, 2] to [directions..., beams, beams].
-  [[nodiscard]] Array couplings(const Array& values) const;
-  /// The adjoint of that.
+  /// Adds a cotangent of the specimen's coupling to one of the potential.
   void add_couplings(const Array& couplings, Array& values) const;
-
   /// From [..., wanted reflections] to [..., beams], in the given shape.
   [[nodiscard]] Array by_beam(const Array& by_reflection, const Shape& shape) const;
-  /// The adjoint of that.
+  /// Adds [thicknesses..., tilts, beams] to [thicknesses, tilts of the rotation, wanted reflections], or to
+  /// [thicknesses, wanted reflections].
   void add_by_reflection(const Array& by_beam, Array& by_reflection) const;
 
+  /// For each reflection that is wanted here: its positions in the rotation's list, and among the beams.
+  [[nodiscard]] std::span<const std::pair<std::int64_t, std::int64_t>> wanted() const { return wanted_; }
+  /// int64 [beams]: their keys in the potential's table.
+  [[nodiscard]] Array keys() const;
+  /// The beams that are wanted, filled up to one of a few lengths.
+  [[nodiscard]] Array chosen() const;
+  /// Adds the derivatives of those.
+  void add_derivatives(const TiltDerivatives& tilt, Linearisation& whole) const;
+
+  /// Of the couplings.
+  [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] int domain() const { return block_.domain; }
   [[nodiscard]] std::int64_t width() const { return width_; }
 
  private:
   /// Calls `visit` with each row and column of the coupling matrix, and their entry in the table.
   void for_each_pair(const auto& visit) const;
+
+  [[nodiscard]] Array couplings() const;
 
   const Block& block_;
   const Exposure& exposure_;
@@ -62,11 +81,11 @@ class BlockProblem {
   std::int64_t width_;
   DType dtype_;
   std::vector<std::int64_t> keys_;
-  /// The positions of each reflection that is wanted: in the rotation's list, and among the beams.
+  Tensor coupling_;
   std::vector<std::pair<std::int64_t, std::int64_t>> wanted_;
 };
 
 /// The greatest magnitude of 2 K S among a block's beams, each at the tilts that have it.
-[[nodiscard]] double greatest_excitation(const Rocking& rocking, const Block& block);
+[[nodiscard]] double greatest_excitation(const Exposure& exposure, const Block& block);
 
 }  // namespace wholestep::bloch

@@ -9,34 +9,17 @@ namespace {
 
 constexpr std::complex<double> i_pi(0, std::numbers::pi);
 
-/// The structure matrix of each tilt: A_pq = m_p m_q U(h_q - h_p) off the diagonal.
-struct StructureMatrix {
-  /// [beams, beams], transposed, and with nothing on its diagonal.
-  Tensor coupling;
-  /// [tilts, beams], and zero where a tilt lacks a beam.
-  Tensor m;
-  Tensor diagonal;
-
-  Tensor operator()(const Tensor& psi) const { return m * matmul(m * psi, coupling) + diagonal * psi; }
-  [[nodiscard]] Tensor identity() const { return eye(m.shape()[1], m.dtype()); }
-  [[nodiscard]] Tensor dense() const {
-    return expand_dims(m, 2) * expand_dims(m, 1) * matrix_transpose(coupling) + expand_dims(diagonal, 2) * identity();
-  }
-};
-
-StructureMatrix structure_matrix(const Specimen& specimen, const BeamSet& beams, bool absorbing) {
-  const Label label("structure matrix");
-  const Tensor& u = specimen.coupling;
-  const Tensor& k = beams.wavenumber;
-  const Tensor g = matmul(specimen.orientation, beams.indices);
-  const Tensor g_z = matmul(beams.axes, g);
-  const Tensor m = where(beams.present, 1 / sqrt(1 - g_z / k), 0);
-  const Tensor excitation = m * (2 * k * g_z - sum(square(g), 0));
-
-  const auto narrowed = [dtype = real(u).dtype()](const Tensor& x) { return astype(x, dtype); };
-  const Tensor mean_absorption = imag(slice(slice(u, 0, 0, 1), 1, 0, 1));
-  return {where(eye(u.shape()[0], DType::boolean), 0, u), narrowed(m),
-          absorbing ? complex(narrowed(excitation), narrowed(m) * mean_absorption) : narrowed(excitation)};
+/// As `turned` does.
+Tensor rotation_by(const Tensor& turn) {
+  const Tensor angles = std::numbers::pi / 180 * turn;
+  const auto about = [&](int axis) {
+    const Tensor angle = slice(angles, 0, axis, axis + 1);
+    const Tensor row = expand_dims(arange(3) - axis + 3, 1) % 3;
+    const Tensor column = transpose(row);
+    return where((row == 0) | (column == 0), astype(row == column, DType::float64),
+                 where(row == column, cos(angle), (row - column) * sin(angle)));
+  };
+  return matmul(about(0), about(1));
 }
 
 Tensor squared_modulus(const Tensor& z) { return square(real(z)) + square(imag(z)); }
@@ -92,47 +75,41 @@ Tensor by_eigenvectors(const StructureMatrix& a, const Tensor& incident, const T
   return sum(matrix_function(a.dense(), phase, expand_dims(incident, 2)), -1);
 }
 
-PullbackProgram pullback_program(const Propagation& how, bool by_orientation, const CompileOptions& options) {
-  return {[=](const Specimen& specimen, const BeamSet& beams, const Tensor& cotangent) {
-            const auto intensities = [&](Specimen x) {
-              if (!by_orientation) x.orientation = specimen.orientation;
-              return summed_intensities(x, beams, how);
-            };
-            return vjp(intensities, specimen).second(cotangent);
-          },
-          options};
-}
-
 }  // namespace
 
-Tensor exit_wave(const Specimen& specimen, const BeamSet& beams, const Propagation& how) {
+Tensor StructureMatrix::operator()(const Tensor& psi) const { return m * matmul(m * psi, coupling) + diagonal * psi; }
+
+Tensor StructureMatrix::dense() const {
+  return expand_dims(m, 2) * expand_dims(m, 1) * matrix_transpose(coupling) +
+         expand_dims(diagonal, 2) * eye(m.shape()[1], m.dtype());
+}
+
+StructureMatrix structure_matrix(const Specimen& specimen, const BeamSet& beams, bool absorbing) {
+  const Label label("structure matrix");
+  const Tensor& u = specimen.coupling;
+  const Tensor& k = beams.wavenumber;
+  const Tensor g = matmul(beams.orientation, beams.indices);
+  const Tensor g_z = matmul(matmul(beams.axes, rotation_by(specimen.turn)), g);
+  const Tensor m = where(beams.present, 1 / sqrt(1 - g_z / k), 0);
+  const Tensor excitation = m * (2 * k * g_z - sum(square(g), 0));
+
+  const auto narrowed = [dtype = real(u).dtype()](const Tensor& x) { return astype(x, dtype); };
+  const Tensor mean_absorption = imag(slice(slice(u, 0, 0, 1), 1, 0, 1));
+  return {where(eye(u.shape()[0], DType::boolean), 0, u), narrowed(m),
+          absorbing ? complex(narrowed(excitation), narrowed(m) * mean_absorption) : narrowed(excitation)};
+}
+
+Tensor incident_wave(const BeamSet& beams, DType dtype) {
+  return astype(beams.present & all(beams.indices == 0, 0), dtype);
+}
+
+Tensor exit_intensities(const Specimen& specimen, const BeamSet& beams, const Propagation& how) {
   const StructureMatrix a = structure_matrix(specimen, beams, how.absorbing);
-  const Tensor incident = astype(beams.present & all(beams.indices == 0, 0), a.m.dtype());
+  const Tensor incident = incident_wave(beams, a.m.dtype());
   const Tensor time = i_pi * specimen.thickness / beams.wavenumber;
   const Label label("propagation");
-  return how.max_terms > 0 ? by_series(a, incident, time, how) : by_eigenvectors(a, incident, time);
+  const Tensor psi = how.max_terms > 0 ? by_series(a, incident, time, how) : by_eigenvectors(a, incident, time);
+  return expand_dims(specimen.fraction * beams.weights, 1) * squared_modulus(psi);
 }
-
-Tensor summed_intensities(const Specimen& specimen, const BeamSet& beams, const Propagation& how) {
-  return sum(expand_dims(beams.weights, 1) * squared_modulus(exit_wave(specimen, beams, how)), -2);
-}
-
-BlockPrograms::BlockPrograms(const Propagation& exact, const Propagation& how, const CompileOptions& options)
-    : intensities([=](const Specimen& x, const BeamSet& beams) { return summed_intensities(x, beams, exact); },
-                  options),
-      pullback(pullback_program(how, false, options)),
-      pullback_with_orientation(pullback_program(how, true, options)),
-      pushforward(
-          [=](const Specimen& x, const BeamSet& beams, const Tensor& couplings, const Tensor& thicknesses) {
-            const auto intensities = [&](const std::pair<Tensor, Tensor>& y) {
-              return summed_intensities({y.first, y.second, x.orientation}, beams, how);
-            };
-            return vmap([&](const Tensor& coupling, const Tensor& thickness) {
-              return jvp(intensities, std::pair{x.coupling, x.thickness},
-                         {coupling, reshape(thickness, x.thickness.shape())})
-                  .second;
-            })(couplings, thicknesses);
-          },
-          options) {}
 
 }  // namespace wholestep::bloch

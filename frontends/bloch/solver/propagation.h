@@ -1,8 +1,6 @@
 #pragma once
 
-#include <wholestep/compile.h>
-
-#include <functional>
+#include <wholestep/tensor.h>
 
 namespace wholestep::bloch {
 
@@ -16,6 +14,8 @@ struct BeamSet {
   Tensor present;
   /// [tilts]
   Tensor weights;
+  /// W.
+  Tensor orientation;
   Tensor wavenumber;
 };
 
@@ -25,9 +25,28 @@ struct Specimen {
   Tensor coupling;
   /// A scalar, or a vector of several.
   Tensor thickness;
-  /// W.
-  Tensor orientation;
+  /// [2]: a Turn of the orientation.
+  Tensor turn;
+  /// The share of the crystal that this domain has.
+  Tensor fraction;
 };
+
+/// The structure matrix of each tilt: A_pq = m_p m_q U(h_q - h_p) off the diagonal.
+struct StructureMatrix {
+  /// [beams, beams], transposed, and with nothing on its diagonal.
+  Tensor coupling;
+  /// [tilts, beams], and zero where a tilt lacks a beam.
+  Tensor m;
+  Tensor diagonal;
+
+  Tensor operator()(const Tensor& psi) const;
+  /// [tilts, beams, beams].
+  [[nodiscard]] Tensor dense() const;
+};
+
+[[nodiscard]] StructureMatrix structure_matrix(const Specimen& specimen, const BeamSet& beams, bool absorbing);
+/// [tilts, beams]: 1 for the beam 000.
+[[nodiscard]] Tensor incident_wave(const BeamSet& beams, DType dtype);
 
 struct Propagation {
   bool absorbing = false;
@@ -39,25 +58,7 @@ struct Propagation {
   friend auto operator<=>(const Propagation&, const Propagation&) = default;
 };
 
-/// [thicknesses..., tilts, beams]: the wave at the exit face.
-[[nodiscard]] Tensor exit_wave(const Specimen& specimen, const BeamSet& beams, const Propagation& how);
-
-/// [thicknesses..., beams]: its intensities, summed over the tilts.
-[[nodiscard]] Tensor summed_intensities(const Specimen& specimen, const BeamSet& beams, const Propagation& how);
-
-template <class... Arguments>
-using BlockProgram = Program<std::function<Tensor(const Specimen&, const BeamSet&, const Arguments&...)>>;
-using PullbackProgram = Program<std::function<Specimen(const Specimen&, const BeamSet&, const Tensor&)>>;
-
-/// The programs for one way to propagate. Each is compiled for a size of block when it first meets one.
-struct BlockPrograms {
-  BlockProgram<> intensities;
-  PullbackProgram pullback;
-  PullbackProgram pullback_with_orientation;
-  BlockProgram<Tensor, Tensor> pushforward;
-
-  /// Intensities are propagated as `exact` says, and their derivatives as `how` does.
-  BlockPrograms(const Propagation& exact, const Propagation& how, const CompileOptions& options);
-};
+/// [thicknesses..., tilts, beams]: what each tilt adds to the intensities at the exit face.
+[[nodiscard]] Tensor exit_intensities(const Specimen& specimen, const BeamSet& beams, const Propagation& how);
 
 }  // namespace wholestep::bloch

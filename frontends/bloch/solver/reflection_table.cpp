@@ -32,7 +32,7 @@ ReflectionTable::ReflectionTable(std::span<const Rocking> rockings, std::vector<
   const auto for_each_block = [&](const auto& visit) {
     for (const Rocking& rocking : rockings) {
       const int height = block_height(static_cast<int>(rocking.tilts.size()));
-      for (const Block& block : cut_into_blocks(rocking, *this, height)) visit(block.beams);
+      for (const Block& block : cut_into_blocks(rocking, *this, height)) visit(block.own_indices);
     }
   };
   Miller reach{};

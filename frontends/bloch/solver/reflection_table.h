@@ -29,6 +29,8 @@ struct Rocking {
   std::vector<Miller> wanted;
   /// K, in the crystal.
   double wavenumber = 0;
+  /// For each further domain of a twin: from these indices to its own. The domains add their intensities.
+  std::vector<Matrix3> twin_laws;
 };
 
 /// Numbers the reflections at which the potential is needed: 000 first, and then one of each Friedel pair. Those that
@@ -48,6 +50,8 @@ class ReflectionTable {
   [[nodiscard]] std::int64_t key(const Miller& h) const { return (h[0] * extents_[1] + h[1]) * extents_[2] + h[2]; }
   /// Whether every difference of two of these beams has a key.
   [[nodiscard]] bool spans(std::span<const Miller> beams) const;
+  /// For every key, with that of 000 in the middle.
+  [[nodiscard]] const std::vector<std::int32_t>& entries() const { return entries_; }
   /// 2i for reflection i, 2i + 1 for its opposite, and -1 for any other.
   [[nodiscard]] std::int32_t entry(std::int64_t key) const { return entries_[entries_.size() / 2 + key]; }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <wholestep/parallel.h>
+#include <wholestep/wholestep.h>
 
 #include <algorithm>
 #include <bit>
@@ -9,10 +10,14 @@
 #include <map>
 #include <mutex>
 #include <numbers>
+#include <optional>
+#include <set>
+#include <tuple>
 
 #include "frontends/bloch/arrays.h"
+#include "frontends/bloch/solver/block_loop.h"
 #include "frontends/bloch/solver/blocks.h"
-#include "frontends/bloch/solver/propagation.h"
+#include "frontends/bloch/solver/programs.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -34,9 +39,9 @@ double terms_for(double phase) { return 1.01 * phase + 14 * std::cbrt(phase) + 1
 bool eigenvectors_are_cheaper(const Exposure& exposure, const Block& block, bool real) {
   const Rocking& rocking = *exposure.rocking;
   const auto beams = static_cast<double>(block.beams.size());
-  const double phase = std::numbers::pi * std::ranges::max(exposure.thicknesses) / rocking.wavenumber *
-                       greatest_excitation(rocking, block);
-  const double sums = 6 * static_cast<double>(exposure.thicknesses.size()) / beams;
+  const double phase = std::numbers::pi * std::ranges::max(exposure.mounting.thicknesses) / rocking.wavenumber *
+                       greatest_excitation(exposure, block);
+  const double sums = 6 * static_cast<double>(exposure.mounting.thicknesses.size()) / beams;
   return terms_for(phase) * ((real ? 1 : 4) + sums) > (real ? 1 : 2) * (600 + 1.5 * beams);
 }
 
@@ -48,7 +53,7 @@ std::vector<double> costs_of(std::span<const Exposure> exposures) {
     for (const auto& [first, last, beams] : exposure.rocking->segments) {
       products += (last + 1.0 - first) * beams.size() * beams.size();
     }
-    costs.push_back(products * std::abs(std::ranges::max(exposure.thicknesses)));
+    costs.push_back(products * std::abs(std::ranges::max(exposure.mounting.thicknesses)));
   }
   return costs;
 }
@@ -75,14 +80,26 @@ std::vector<Task> tasks_for(std::span<const Potential> potentials, std::span<con
   return tasks;
 }
 
-Propagation propagation_for(const Task& task, const BlockProblem& problem, bool absorbing) {
+/// These may have to compile, which would hold up all the tasks behind them.
+std::vector<std::size_t> first_of_each_width(std::span<const Task> tasks) {
+  std::set<std::int64_t> widths;
+  std::vector<std::size_t> firsts;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    if (widths.insert(padded_width(tasks[i].block.beams.size())).second) firsts.push_back(i);
+  }
+  return firsts;
+}
+
+Propagation propagation_for(const Task& task, const BlockProblem& problem, bool absorbing, double room = 1) {
   if (task.diagonalises) return {};
-  const double terms = terms_for(problem.greatest_phase());
+  const double terms = terms_for(room * problem.greatest_phase());
   if (terms > max_series_terms && std::isfinite(terms)) {
     throw InputError(fmt::format("the exponential would need {:.3g} terms; check the thickness and sg_max", terms));
   }
-  return {absorbing,
-          static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::isfinite(terms) ? std::max(terms, 128.0) : 128)))};
+  // Room for more terms costs a wide block little, and spares it a program for each thickness.
+  const double least = problem.width() > 96 ? 1024 : 128;
+  return {absorbing, static_cast<int>(
+                         std::bit_ceil(static_cast<unsigned>(std::isfinite(terms) ? std::max(terms, least) : least)))};
 }
 
 /// For each program on each thread. A longer series is partly computed twice.
@@ -92,51 +109,37 @@ constexpr double single_tolerance = 1e-5;
 /// A gradient needs fewer digits than the loss whose changes it predicts.
 constexpr double single_derivative_tolerance = 3e-4;
 
-std::vector<Array> blank_results(std::span<const Exposure> exposures, const Shape& directions) {
-  std::vector<Array> results;
-  for (const Exposure& exposure : exposures) {
-    Shape shape = directions;
-    shape.insert(shape.end(), {std::ssize(exposure.thicknesses), std::ssize(exposure.rocking->wanted)});
-    results.emplace_back(DType::float64, shape);
-  }
-  return results;
-}
-
 /// Adds up the cotangents of a share's blocks: in order within an exposure, and then pairwise.
 class Pullbacks {
  public:
   Pullbacks(std::span<const Potential> potentials, std::span<const Exposure> exposures, const Share& share)
-      : exposures_(exposures), share_(share), orientations_(exposures.size(), Array(DType::float64, {3, 3})) {
+      : exposures_(exposures), share_(share) {
     for (const Potential& each : potentials) potentials_.emplace_back(each.values.shape(), share.first());
-    for (const Exposure& each : exposures)
-      thicknesses_.emplace_back(DType::float64, Shape{std::ssize(each.thicknesses)});
+    for (const Exposure& each : exposures) mountings_.push_back(each.mounting.zero());
   }
 
   void add(std::size_t exposure, const BlockProblem& problem, const Specimen& part) {
     problem.add_couplings(part.coupling.array(), potentials_[exposures_[exposure].potential].term(exposure));
-    accumulate(thicknesses_[exposure], part.thickness);
-    accumulate(orientations_[exposure], part.orientation);
+    const std::span turn = part.turn.array().values<double>();
+    mountings_[exposure].add(part.thickness.array().values<double>(), {turn[0], turn[1]}, problem.domain(),
+                             part.fraction.item());
   }
 
   [[nodiscard]] Sensitivities sensitivities() && {
     Sensitivities by;
     for (PairwiseSum& own : potentials_) by.potentials.push_back(share_.total(std::move(own)));
-    for (const Array& each : share_.completed(std::move(thicknesses_))) by.thicknesses.push_back(as_vector(each));
-    for (const Array& each : share_.completed(std::move(orientations_))) by.orientations.push_back(as_matrix(each));
+    std::vector<Array> numbers;
+    for (const Mounting& each : mountings_) numbers.push_back(as_array(each.numbers()));
+    for (const Array& each : share_.completed(std::move(numbers)))
+      by.mountings.push_back(mountings_[by.mountings.size()].with_numbers(each.values<double>()));
     return by;
   }
 
  private:
-  static void accumulate(Array& total, const Tensor& part) {
-    const std::span sums = total.values<double>();
-    std::ranges::transform(sums, part.array().values<double>(), sums.begin(), std::plus());
-  }
-
   std::span<const Exposure> exposures_;
   Share share_;
   std::vector<PairwiseSum> potentials_;
-  std::vector<Array> thicknesses_;
-  std::vector<Array> orientations_;
+  std::vector<Mounting> mountings_;
 };
 
 }  // namespace
@@ -146,17 +149,25 @@ struct Solver::Programs {
 
   SolverOptions options;
   mutable std::mutex mutex;
-  mutable std::map<Propagation, BlockPrograms> by_propagation;
+  // Each width has programs of its own, so that threads can compile them side by side.
+  mutable std::map<std::pair<Propagation, std::int64_t>, BlockPrograms> by_form;
 
-  const BlockPrograms& operator[](const Propagation& how) const {
+  [[nodiscard]] CompileOptions for_one_block() const {
     CompileOptions each = options.compile;
     each.threads = 1;
     if (each.checkpoint_bytes == 0 && each.device == Device::cpu) each.checkpoint_bytes = tape_bytes;
-    const auto within = [&](double tolerance) {
-      return Propagation{how.absorbing, how.max_terms, options.precision == DType::float32 ? tolerance : 0};
-    };
+    return each;
+  }
+
+  [[nodiscard]] Propagation within(const Propagation& how, double tolerance) const {
+    return {how.absorbing, how.max_terms, options.precision == DType::float32 ? tolerance : 0};
+  }
+
+  const BlockPrograms& programs_for(const Propagation& how, std::int64_t width) const {
     const std::scoped_lock lock(mutex);
-    return by_propagation.try_emplace(how, within(single_tolerance), within(single_derivative_tolerance), each)
+    return by_form
+        .try_emplace({how, width}, within(how, single_tolerance), within(how, single_derivative_tolerance),
+                     for_one_block())
         .first->second;
   }
 
@@ -164,14 +175,21 @@ struct Solver::Programs {
   void for_each_block(std::span<const Potential> potentials, std::span<const Exposure> exposures, const Share& share,
                       const Visit& visit) const {
     const std::vector<Task> tasks = tasks_for(potentials, exposures, share, options.method);
-    in_parallel_then_in_order(tasks.size(), team_size(options.compile), [&](std::size_t i) -> std::function<void()> {
+    const auto work = [&](std::size_t i) -> std::function<void()> {
       const Task& task = tasks[i];
       const Exposure& exposure = exposures[task.exposure];
       const Potential& potential = potentials[exposure.potential];
       const BlockProblem problem(task.block, task.height, exposure, potential, options.precision);
       if (!problem.matters()) return nullptr;
-      return visit((*this)[propagation_for(task, problem, potential.absorbing)], problem, task.exposure);
-    });
+      return visit(programs_for(propagation_for(task, problem, potential.absorbing), problem.width()), problem,
+                   task.exposure);
+    };
+    const int team = team_size(options.compile);
+    const std::vector<std::size_t> pioneers =
+        tasks.size() > 16 * team ? first_of_each_width(tasks) : std::vector<std::size_t>();
+    std::vector<std::optional<std::function<void()>>> done(tasks.size());
+    in_parallel(pioneers.size(), team, [&](std::size_t i) { done[pioneers[i]] = work(pioneers[i]); });
+    in_parallel_then_in_order(tasks.size(), team, [&](std::size_t i) { return done[i] ? *done[i] : work(i); });
   }
 };
 
@@ -189,8 +207,23 @@ Solver Solver::alone() const {
 
 std::vector<Array> Solver::intensities(std::span<const Potential> potentials,
                                        std::span<const Exposure> exposures) const {
+  return propagate(potentials, exposures, /*sums_tilts=*/true);
+}
+
+std::vector<Array> Solver::rocking_curves(std::span<const Potential> potentials,
+                                          std::span<const Exposure> exposures) const {
+  return propagate(potentials, exposures, /*sums_tilts=*/false);
+}
+
+std::vector<Array> Solver::propagate(std::span<const Potential> potentials, std::span<const Exposure> exposures,
+                                     bool sums_tilts) const {
   const Share share = share_of(costs_of(exposures));
-  std::vector<Array> totals = blank_results(exposures, {});
+  std::vector<Array> totals;
+  for (const auto& [rocking, potential, mounting] : exposures) {
+    Shape shape{std::ssize(mounting.thicknesses), std::ssize(rocking->wanted)};
+    if (!sums_tilts) shape.insert(shape.begin() + 1, std::ssize(rocking->tilts));
+    totals.emplace_back(DType::float64, shape);
+  }
   programs_->for_each_block(
       potentials, exposures, share, [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
         const Tensor part = run.intensities(problem.specimen(), problem.beam_set());
@@ -200,7 +233,7 @@ std::vector<Array> Solver::intensities(std::span<const Potential> potentials,
 }
 
 Sensitivities Solver::pull_back(std::span<const Potential> potentials, std::span<const Exposure> exposures,
-                                std::span<const Array> cotangents, bool by_orientations) const {
+                                std::span<const Array> cotangents, bool by_turns) const {
   const Share share = share_of(costs_of(exposures));
   Pullbacks totals(potentials, exposures, share);
   programs_->for_each_block(potentials, exposures, share,
@@ -208,33 +241,61 @@ Sensitivities Solver::pull_back(std::span<const Potential> potentials, std::span
                               const Specimen specimen = problem.specimen();
                               Shape shape = specimen.thickness.shape();
                               shape.push_back(problem.width());
-                              const Specimen part = (by_orientations ? run.pullback_with_orientation : run.pullback)(
+                              const Specimen part = (by_turns ? run.pullback_with_turn : run.pullback)(
                                   specimen, problem.beam_set(), problem.by_beam(cotangents[i], shape));
                               return [&totals, problem, part, i] { totals.add(i, problem, part); };
                             });
   return std::move(totals).sensitivities();
 }
 
-std::vector<Array> Solver::push_forward(std::span<const Potential> potentials, std::span<const Exposure> exposures,
-                                        const Variations& variations) const {
+std::vector<Array> Solver::linearise(std::span<const Potential> potentials, std::span<const Exposure> exposures,
+                                     const std::function<Array(std::size_t, const Linearisation&)>& digest) const {
   const Share share = share_of(costs_of(exposures));
-  std::vector<Array> totals = blank_results(exposures, {variations.potentials.at(0).shape().at(0)});
-  programs_->for_each_block(
-      potentials, exposures, share, [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
-        const Tensor part = run.pushforward(problem.specimen(), problem.beam_set(),
-                                            problem.couplings(variations.potentials[exposures[i].potential]),
-                                            variations.thicknesses[i]);
-        return [&totals, problem, part, i] { problem.add_by_reflection(part.array(), totals[i]); };
-      });
-  return share.completed(std::move(totals));
+  std::vector<Array> results(exposures.size());
+  in_parallel(share.size(), team_size(programs_->options.compile), [&](std::size_t own) {
+    const std::size_t i = share.first() + own;
+    const Potential& potential = potentials[exposures[i].potential];
+    Linearisation whole(*potential.table, exposures[i]);
+    for (const Block& block : cut_into_blocks(*exposures[i].rocking, *potential.table, 1)) {
+      const BlockProblem problem(block, 1, exposures[i], potential, DType::float32);
+      if (!problem.matters()) continue;
+      const BlockPrograms& run = programs_->programs_for({potential.absorbing}, problem.width());
+      problem.add_derivatives(run.linearise(problem.specimen(), problem.beam_set(), problem.chosen()), whole);
+    }
+    results[i] = digest(i, whole);
+  });
+  return share.completed(std::move(results));
+}
+
+Tensor Solver::record(std::span<const Potential> potentials, std::span<const Exposure> exposures,
+                      std::span<const Tensor> values, const Tensor& numbers) const {
+  constexpr double room_to_thicken = 3;
+  std::vector<std::int64_t> firsts{0};
+  for (const Exposure& exposure : exposures) firsts.push_back(firsts.back() + std::ssize(exposure.rocking->wanted));
+  std::map<std::tuple<int, std::int64_t, Propagation>, BlockLoop> loops;
+  for (const Task& task : tasks_for(potentials, exposures, Share(exposures.size()), Method::exponential)) {
+    const Exposure& exposure = exposures[task.exposure];
+    const Potential& potential = potentials[exposure.potential];
+    const BlockProblem problem(task.block, task.height, exposure, potential, programs_->options.precision);
+    if (!problem.matters()) continue;
+    const Propagation how = propagation_for(task, problem, potential.absorbing, room_to_thicken);
+    loops[{exposure.potential, problem.width(), programs_->within(how, single_tolerance)}].add(problem, task.exposure,
+                                                                                               firsts[task.exposure]);
+  }
+  Tensor total = zeros({firsts.back()});
+  for (const auto& [form, loop] : loops) {
+    const auto& [potential, width, how] = form;
+    total = loop.add_to(total, *potentials[potential].table, values[potential], numbers, how);
+  }
+  return total;
 }
 
 std::vector<Report> Solver::reports() const {
   const std::scoped_lock lock(programs_->mutex);
   std::vector<Report> reports;
-  for (const auto& [how, each] : programs_->by_propagation) {
-    reports.insert(reports.end(), {each.intensities.report(), each.pullback.report(),
-                                   each.pullback_with_orientation.report(), each.pushforward.report()});
+  for (const auto& [form, each] : programs_->by_form) {
+    reports.insert(reports.end(), {each.intensities.report(), each.pullback.report(), each.pullback_with_turn.report(),
+                                   each.linearise.report()});
   }
   return reports;
 }

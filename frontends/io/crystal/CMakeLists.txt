@@ -7,5 +7,5 @@ target_include_directories(wholestep_cif_lexer SYSTEM PRIVATE ${GEMMI_INCLUDE_DI
 wholestep_library(crystal_io
   block_reader.cpp cif_parser.cpp cif_writer.cpp
   ccp4.cpp cell.cpp geometry_loops.cpp sites.cpp space_group.cpp symmetry_notation.cpp
-  data_file.cpp experiment_file.cpp experiment_folder.cpp structure_file.cpp refined_cif.cpp synthetic_data.cpp)
+  data_file.cpp ellipsoids.cpp experiment_file.cpp experiment_folder.cpp structure_file.cpp refined_cif.cpp synthetic_data.cpp)
 target_link_libraries(wholestep_crystal_io PUBLIC wholestep::bloch wholestep::io PRIVATE wholestep::config wholestep_cif_lexer)

@@ -8,6 +8,8 @@
 #include <set>
 
 #include "frontends/io/config/config.h"
+#include "frontends/io/crystal/symmetry_notation.h"
+#include "frontends/io/spelling.h"
 #include "frontends/io/text.h"
 
 namespace wholestep::io {
@@ -46,11 +48,19 @@ void assign(const Key& key, std::vector<int>& target, std::int64_t limit) {
   target.assign(values.begin(), values.end());
 }
 
+void assign(const Key& key, bloch::Target& target) {
+  const std::vector<double> numbers = key.reals();
+  if (numbers.size() != 2) key.refuse("must be [target, sigma]");
+  target = {numbers[0], numbers[1]};
+}
+
 void assign(const Key& key, std::map<std::string, double>& target, double limit) {
   for (const std::string& name : key.names()) assign(key[name], target[name], limit);
 }
 
 std::string spelling(const auto& value) { return fmt::to_string(value); }
+
+std::string spelling(const bloch::Target& target) { return fmt::format("[{}, {}]", target.value, target.sigma); }
 
 template <class T>
 std::string spelling(const std::vector<T>& values) {
@@ -72,6 +82,19 @@ void read_key(ExperimentFile& file, const Key& key, auto& target, auto... limit)
     file.origins[name] = key.origin();
   }
   file.values[name] = spelling(target);
+}
+
+/// The same for a key that has no value unless it is given, and whose last name may be the user's own.
+void read_if_given(ExperimentFile& file, const Key& key, auto& target, auto... limit) {
+  if (!key.given()) return;
+  const std::string name = fmt::to_string(fmt::join(key.path(), "."));
+  assign(key, target, limit...);
+  file.origins[name] = key.origin();
+  file.values[name] = spelling(target);
+}
+
+void read_each(ExperimentFile& file, const Key& table, auto& targets, auto... limit) {
+  for (const std::string& name : table.names()) read_if_given(file, table[name], targets[name], limit...);
 }
 
 template <class T>
@@ -151,9 +174,57 @@ void read_thickness_model(ExperimentFile& file, const Key& table, bloch::Refinem
   read_choice(file, net["form"], only_form, {{"min_thickness", true}});
 }
 
+void read_restraints(ExperimentFile& file, const Key& table, bloch::RestraintSettings& to) {
+  using enum bloch::RestraintForm;
+  read_key(file, table["bonds"]["weight"], to.bonds.weight, any_size);
+  read_key(file, table["bonds"]["sigma"], to.bonds.sigma, 10);
+  read_choice(file, table["bonds"]["form"], to.bonds.form, {{"harmonic", harmonic}, {"flat", flat}});
+  read_each(file, table["distances"], to.distances);
+  read_each(file, table["angles"], to.angles);
+  read_each(file, table["displacements"], to.displacements);
+  read_each(file, table["isotropic"], to.isotropic, 1);
+  read_each(file, table["similar"], to.similar, 1);
+  read_each(file, table["rigid"], to.rigid, 1);
+}
+
+void read_named_atoms(ExperimentFile& file, const Key& table, bloch::RefinementSettings& to) {
+  for (const auto& [name, lists] : {std::pair{"fix", &to.fix}, {"free", &to.free}}) {
+    read_if_given(file, table[name]["positions"], lists->positions);
+    read_if_given(file, table[name]["adp"], lists->adp);
+    read_if_given(file, table[name]["occupancy"], lists->occupancy);
+  }
+  read_if_given(file, table["anisotropic"], to.anisotropic);
+  for (const std::string& assembly : table["disorder"].names()) {
+    const Key groups = table["disorder"][assembly];
+    file.origins["refinement.disorder." + assembly] = groups.origin();
+    file.values["refinement.disorder." + assembly] = "tied";
+    read_each(file, groups, to.disorder[assembly]);
+  }
+}
+
+void read_twins(ExperimentFile& file, const Key& table, std::vector<bloch::Twin>& twins) {
+  for (const std::string& name : table.names()) {
+    std::string text = lower_case(name);
+    for (const auto& [index, axis] : {std::pair{'h', 'x'}, {'k', 'y'}, {'l', 'z'}})
+      std::ranges::replace(text, index, axis);
+    const std::optional<bloch::SymmetryOperator> law = parse_operator(text);
+    if (!law || law->translation != bloch::Vector3{})
+      table[name].refuse(R"(is not a twin law, such as "-h,-k,l" in quotes)");
+    read_if_given(file, table[name], twins.emplace_back(bloch::Twin{name, law->rotation}).fraction, 1);
+  }
+}
+
+void read_hydrogens(ExperimentFile& file, const Key& table, std::map<std::string, int>& counts) {
+  read_each(file, table, counts, any_size);
+  for (const std::string& name : table.names()) table[name].integer(1, 3);
+}
+
+/// A file that sets what only descent has is one of diffBloch's, and means its default.
+bool implies_descent(const Key& table) { return table["optimizer"]["lr"].given() || table["thickness_nn"].given(); }
+
 void read_refinement(ExperimentFile& file, const Key& table, bloch::RefinementSettings& to) {
   using enum bloch::Optimiser;
-  using enum bloch::RestraintForm;
+  if (implies_descent(table)) to.optimizer.name = adam;
   read_key(file, table["steps"], to.steps, most_steps);
   read_choice(file, table["optimizer"]["name"], to.optimizer.name,
               {{"adam", adam}, {"adamw", adamw}, {"lbfgs", lbfgs}, {"lm", lm}});
@@ -167,10 +238,10 @@ void read_refinement(ExperimentFile& file, const Key& table, bloch::RefinementSe
   read_choice(file, table["hydrogens"], to.hydrogens,
               {{"free", bloch::Hydrogens::free}, {"riding", bloch::Hydrogens::riding}});
   read_thickness_model(file, table, to);
-  const Key bonds = table["restraints"]["bonds"];
-  read_key(file, bonds["weight"], to.restraints.bonds.weight, any_size);
-  read_key(file, bonds["sigma"], to.restraints.bonds.sigma, 10);
-  read_choice(file, bonds["form"], to.restraints.bonds.form, {{"harmonic", harmonic}, {"flat", flat}});
+  read_named_atoms(file, table, to);
+  read_restraints(file, table["restraints"], to.restraints);
+  read_if_given(file, table["outliers"]["threshold"], to.outliers.threshold, any_size);
+  read_if_given(file, table["outliers"]["reject"], to.outliers.reject);
 }
 
 void read_settings(ExperimentFile& file, config::Config& tree, bloch::Settings& to) {
@@ -180,6 +251,8 @@ void read_settings(ExperimentFile& file, config::Config& tree, bloch::Settings& 
   read_key(file, tree["inputs"]["isotropic_displacements_only"], to.inputs.isotropic_displacements_only);
   read_key(file, tree["sample"]["thicknesses"], to.sample.thicknesses, thickest);
   read_key(file, tree["sample"]["mean_thickness_by_dataset"], to.sample.mean_thickness_by_dataset, thickest);
+  read_hydrogens(file, tree["inputs"]["add_hydrogens"], to.inputs.add_hydrogens);
+  read_twins(file, tree["sample"]["twins"], to.sample.twins);
   read_blochwave(file, tree["blochwave"], to.blochwave);
   read_preprocess(file, tree["preprocess"], to.preprocess);
   read_choice(file, tree["loss_metrics"]["residual"], to.loss_metrics.residual,

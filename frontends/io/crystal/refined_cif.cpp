@@ -25,9 +25,8 @@ using Row = std::vector<std::string>;
 
 constexpr int plain_decimals = 6;
 constexpr int most_decimals = 12;
-constexpr std::array carried_columns{"site_symmetry_multiplicity", "symmetry_multiplicity",
-                                     "site_symmetry_order",        "Wyckoff_symbol",
-                                     "disorder_assembly",          "disorder_group"};
+constexpr std::array carried_columns{"site_symmetry_multiplicity", "symmetry_multiplicity", "site_symmetry_order",
+                                     "Wyckoff_symbol"};
 
 /// As many decimals as the uncertainty warrants, but no fewer than `least`.
 std::string estimate(double value, double uncertainty, int least = 0) {
@@ -127,7 +126,7 @@ void add_atom_types(cif::Block& block, const bloch::Structure& structure, const 
 }
 
 /// Adds the loops of atom types, atoms and anisotropic displacements. There are uncertainties for every site or for
-/// none. What `input` says of a site's symmetry and disorder is carried over.
+/// none. What `input` says of a site's symmetry is carried over.
 void add_atom_loops(cif::Block& block, const bloch::Refinement& refinement, const cif::BlockReader& input) {
   const bloch::Structure& structure = refinement.structure;
   const std::set<int> riders(refinement.riding_sites.begin(), refinement.riding_sites.end());
@@ -135,6 +134,8 @@ void add_atom_loops(cif::Block& block, const bloch::Refinement& refinement, cons
   const Row labels = distinct_labels(structure);
   std::vector<Row> atoms;
   std::vector<Row> ellipsoids;
+  const bool is_disordered =
+      std::ranges::any_of(structure.sites, [](const auto& site) { return !site.disorder.group.empty(); });
   for (std::size_t i = 0; i < structure.sites.size(); ++i) {
     const bloch::Site& site = structure.sites[i];
     const bool rides = riders.contains(static_cast<int>(i));
@@ -146,12 +147,16 @@ void add_atom_loops(cif::Block& block, const bloch::Refinement& refinement, cons
     row.insert(row.begin(), {label, annotations.symbol(site)});
     if (!riders.empty()) row.insert(row.end(), {rides ? "calc" : "d", rides ? "R" : "."});
     annotations.append_to(row, site);
+    for (const std::string& name : {site.disorder.assembly, site.disorder.group}) {
+      if (is_disordered) row.push_back(name.empty() ? "." : name);
+    }
     if (site.u_aniso) ellipsoids.push_back(ellipsoid_row(label, *site.u_aniso, su.u_aniso));
   }
 
   Row names{"label", "type_symbol", "fract_x", "fract_y", "fract_z", "U_iso_or_equiv", "adp_type", "occupancy"};
   if (!riders.empty()) names.insert(names.end(), {"calc_flag", "refinement_flags_posn"});
   names.insert(names.end(), annotations.names().begin(), annotations.names().end());
+  if (is_disordered) names.insert(names.end(), {"disorder_assembly", "disorder_group"});
   add_atom_types(block, structure, annotations);
   cif::add_loop(block, "_atom_site_", names, atoms);
   cif::add_loop(block, "_atom_site_aniso_", {"label", "U_11", "U_22", "U_33", "U_12", "U_13", "U_23"}, ellipsoids);
@@ -275,6 +280,18 @@ bloch::Cell cell_uncertainties(const ExperimentFolder& inputs, const bloch::Cell
   return uncertainties;
 }
 
+/// What the user fixed, freed, tied, restrained or added.
+std::string instructions_text(const ExperimentFile& description) {
+  constexpr std::array tables{"inputs.add_hydrogens", "refinement.anisotropic", "refinement.disorder", "refinement.fix",
+                              "refinement.free",      "refinement.restraints",  "refinement.trainable"};
+  std::string text;
+  for (const auto& [key, value] : description.values) {
+    if (description.origins.contains(key) && starts_with_any(key, tables))
+      text += fmt::format("\n  {}: {}", key, value);
+  }
+  return text.empty() ? "" : "\nConstraints and restraints:" + text;
+}
+
 std::string special_details(const ExperimentFolder& inputs, const bloch::Refinement& refinement) {
   const auto key = [&](const char* name) { return inputs.description.values.at(name); };
   std::string text = inputs.has_synthetic_data() ? "\nThe data are SYNTHETIC, and not a measurement." : "";
@@ -291,20 +308,29 @@ std::string special_details(const ExperimentFolder& inputs, const bloch::Refinem
       "\nR factors and the goodness of fit are on F, and are pooled over the\nframes, with one scale for each frame.";
   text += "\nThe residual density is an electrostatic potential, in e/\\%A.";
   const bloch::Searches searches = bloch::later_searches(inputs.settings());
-  if (searches.orientation) text += "\nThe orientation of each frame is fitted, and counts as two parameters.";
+  if (searches.orientation)
+    text +=
+        "\nThe orientation of each frame is fitted, and counts as two parameters.\nThe search for it also chose which "
+        "reflections lie well inside the frame.";
   if (searches.thickness) text += "\nThe thickness of each frame is fitted, and counts as a parameter.";
   for (std::size_t i = 0; i < refinement.thicknesses.size(); ++i) {
     text += fmt::format("\nThickness for {}: {} \\%A", inputs.data.at(i).measurement.name,
-                        thickness_text(refinement.thicknesses[i]));
+                        refined_text(refinement.thicknesses[i]));
   }
+  for (const std::string& line : twin_lines(inputs, refinement)) text += "\n" + line;
+  text += instructions_text(inputs.description);
+  for (const std::string& line : outlier_lines(refinement.left_out))
+    text += fmt::format("\nLeft out as an outlier: {}.", line);
   if (!inputs.settings().inputs.load_hydrogens) text += "\nAny hydrogen atoms of the starting model are left out.";
   for (const std::string& warning : refinement.warnings) text += fmt::format("\nWARNING: {}.", warning);
   return text;
 }
 
-std::string hydrogen_treatment(const bloch::RefinementSettings& settings, const bloch::Structure& structure) {
-  if (std::ranges::count(structure.sites, bloch::hydrogen, &bloch::Site::atomic_number) == 0) return "undef";
-  if (settings.hydrogens == bloch::Hydrogens::riding) return "constr";
+std::string hydrogen_treatment(const bloch::RefinementSettings& settings, const bloch::Refinement& refinement) {
+  const auto count = std::ranges::count(refinement.structure.sites, bloch::hydrogen, &bloch::Site::atomic_number);
+  if (count == 0) return "undef";
+  if (count == std::ssize(refinement.riding_sites)) return "constr";
+  if (!refinement.riding_sites.empty()) return "mixed";
   if (settings.trainable.positions) return settings.trainable.adp ? "refall" : "refxyz";
   return settings.trainable.adp ? "refU" : "noref";
 }
@@ -321,6 +347,28 @@ void add_hand(cif::Block& block, const bloch::HandTest& test) {
                        test.better, test.reflections, statistic(test.first_r_obs, 4), statistic(test.second_r_obs, 4)));
 }
 
+/// Each data file has fractions of its own, so with several they are all in the details instead.
+void add_twins(cif::Block& block, const ExperimentFolder& inputs, const bloch::Refinement& refinement) {
+  const std::vector<bloch::Twin>& twins = inputs.settings().sample.twins;
+  if (twins.empty()) return;
+  std::vector<Row> rows{{"1", "?", "1", "0", "0", "0", "1", "0", "0", "0", "1"}};
+  bloch::Refined first{1};
+  for (std::size_t i = 0; i < twins.size(); ++i) {
+    const bloch::Refined own =
+        refinement.twin_fractions.empty() ? bloch::Refined{twins[i].fraction} : refinement.twin_fractions[i];
+    first = {first.value - own.value, twins.size() == 1 ? own.uncertainty : std::nullopt};
+    Row& row = rows.emplace_back(
+        Row{std::to_string(i + 2), inputs.data.size() == 1 ? estimate(own.value, own.uncertainty.value_or(0)) : "?"});
+    for (const bloch::Vector3& line : twins[i].law) {
+      for (const double entry : line) row.push_back(std::to_string(std::lround(entry)));
+    }
+  }
+  if (inputs.data.size() == 1) rows[0][1] = estimate(first.value, first.uncertainty.value_or(0));
+  Row names{"id", "mass_fraction_refined"};
+  for (int k = 0; k < 9; ++k) names.push_back(fmt::format("twin_matrix_{}{}", k / 3 + 1, k % 3 + 1));
+  cif::add_loop(block, "_twin_individual_", names, rows);
+}
+
 void add_statistics(cif::Block& block, const bloch::Settings& settings, const bloch::Refinement& refinement) {
   const bloch::PooledScore& pooled = refinement.scores.pooled;
   const bool least_squares = settings.refinement.optimizer.name == bloch::Optimiser::lm;
@@ -331,7 +379,7 @@ void add_statistics(cif::Block& block, const bloch::Settings& settings, const bl
   if (least_squares) add_pair(block, "_refine_ls_matrix_type", "full");
   add_pair(block, "_refine_ls_weighting_scheme", "sigma");
   add_pair(block, "_refine_ls_weighting_details", "w=1/(\\s^2^(F)+0.0001F^2^)");
-  add_pair(block, "_refine_ls_hydrogen_treatment", hydrogen_treatment(settings.refinement, refinement.structure));
+  add_pair(block, "_refine_ls_hydrogen_treatment", hydrogen_treatment(settings.refinement, refinement));
   add_pair(block, "_refine_ls_extinction_method", "none");
   add_pair(block, "_refine_ls_number_reflns", std::to_string(pooled.reflections));
   add_pair(block, "_refine_ls_number_parameters", std::to_string(pooled.parameters));
@@ -348,9 +396,39 @@ void add_statistics(cif::Block& block, const bloch::Settings& settings, const bl
 
 }  // namespace
 
-std::string thickness_text(const bloch::RefinedThickness& thickness) {
-  const double uncertainty = thickness.uncertainty.value_or(0);
-  return cif::measured_text(thickness.value, uncertainty, uncertainty > 0 ? cif::decimals_for(uncertainty) : 1);
+std::string refined_text(const bloch::Refined& number, int exact_decimals) {
+  const double uncertainty = number.uncertainty > 1e-12 ? *number.uncertainty : 0;
+  return cif::measured_text(number.value, uncertainty,
+                            uncertainty > 0 ? cif::decimals_for(uncertainty) : exact_decimals);
+}
+
+std::vector<std::string> twin_lines(const ExperimentFolder& inputs, const bloch::Refinement& refinement) {
+  const std::vector<bloch::Twin>& twins = inputs.settings().sample.twins;
+  std::vector<std::string> lines;
+  for (const auto& [value, uncertainty] : refinement.twin_fractions) {
+    lines.push_back(fmt::format("Fraction of the twin {} in {}: {}", twins[lines.size() % twins.size()].name,
+                                inputs.data.at(lines.size() / twins.size()).measurement.name,
+                                estimate(value, uncertainty.value_or(0))));
+  }
+  return lines;
+}
+
+std::vector<std::string> outlier_lines(std::span<const bloch::Outlier> outliers) {
+  std::vector<std::string> lines;
+  for (const bloch::Outlier& each : outliers) {
+    lines.push_back(each.is_whole_rotation()
+                        ? fmt::format("all of rotation {}", each.rotation)
+                        : fmt::format("{} of rotation {}", fmt::join(each.index, " "), each.rotation));
+  }
+  return lines;
+}
+
+bloch::Stereochemistry refined_geometry(const ExperimentFolder& inputs, const bloch::Refinement& refinement) {
+  // Those of the cell alone would pass for the whole uncertainties.
+  const std::vector<double>& covariance = refinement.position_covariance;
+  return bloch::stereochemistry(
+      refinement.structure, covariance,
+      covariance.empty() ? bloch::Cell() : cell_uncertainties(inputs, refinement.structure.cell));
 }
 
 std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement& refinement) {
@@ -359,7 +437,9 @@ std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement&
   add_pair(block, "_audit_creation_method", cif::program_name());
   add_pair(block, "_computing_structure_refinement", cif::program_name());
   const bloch::Settings& settings = inputs.settings();
-  const bool keeps_contents = settings.inputs.load_hydrogens && !settings.refinement.trainable.occupancy;
+  const bool keeps_contents = settings.inputs.load_hydrogens && settings.inputs.add_hydrogens.empty() &&
+                              !settings.refinement.trainable.occupancy && settings.refinement.free.occupancy.empty() &&
+                              settings.refinement.disorder.empty();
   copy_lasting_items(block, inputs.model.block, describes_these_data(input, inputs), keeps_contents);
   if (!keeps_contents) add_formula(block, refinement.structure, input);
   add_symmetry(block, refinement.structure);
@@ -370,12 +450,10 @@ std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement&
   add_pair(block, "_refine_special_details", special_details(inputs, refinement));
   add_statistics(block, settings, refinement);
   if (refinement.hand) add_hand(block, *refinement.hand);
+  add_twins(block, inputs, refinement);
   add_atom_loops(block, refinement, input);
-  // Those of the cell alone would pass for the whole uncertainties.
-  const std::vector<double>& covariance = refinement.position_covariance;
-  add_geometry_loops(
-      block, bloch::stereochemistry(refinement.structure, covariance, covariance.empty() ? bloch::Cell() : of_cell),
-      distinct_labels(refinement.structure), refinement.structure.operators);
+  add_geometry_loops(block, refined_geometry(inputs, refinement), distinct_labels(refinement.structure),
+                     refinement.structure.operators);
   return cif::to_text(block);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "frontends/bloch/crystal/stereochemistry.h"
 #include "frontends/bloch/refine.h"
 #include "frontends/io/crystal/experiment_folder.h"
 
@@ -12,8 +13,16 @@ namespace wholestep::io {
 /// if that was made at the data's wavelength.
 [[nodiscard]] std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement& refinement);
 
-/// Such as "351(4)".
-[[nodiscard]] std::string thickness_text(const bloch::RefinedThickness& thickness);
+/// Such as "351(4)". With no uncertainty it has so many decimals.
+[[nodiscard]] std::string refined_text(const bloch::Refined& number, int exact_decimals = 1);
+
+/// A line of text for each.
+[[nodiscard]] std::vector<std::string> twin_lines(const ExperimentFolder& inputs, const bloch::Refinement& refinement);
+[[nodiscard]] std::vector<std::string> outlier_lines(std::span<const bloch::Outlier> outliers);
+
+/// The bonds and angles that the CIF lists.
+[[nodiscard]] bloch::Stereochemistry refined_geometry(const ExperimentFolder& inputs,
+                                                      const bloch::Refinement& refinement);
 
 /// The text of an .fcf file: each scored reflection of each frame, unmerged.
 [[nodiscard]] std::string reflection_list(const ExperimentFolder& inputs, const bloch::Refinement& refinement);

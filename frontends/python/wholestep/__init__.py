@@ -78,7 +78,7 @@ from ._workflows.experiment_results import (
     Structure,
     Uncertainties,
 )
-from ._workflows.experiments import converge, hand, infer, preprocess, refine, simulate, validate
+from ._workflows.experiments import IntensityFunction, converge, hand, infer, preprocess, refine, simulate, validate
 from ._workflows.geometry import GeometryResult, geometry
 
 __version__ = _core.version()
@@ -115,6 +115,7 @@ __all__ = [
     "HandResult",
     "InferResult",
     "InputError",
+    "IntensityFunction",
     "Interrupted",
     "ModelError",
     "NumericalRange",

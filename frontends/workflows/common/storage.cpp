@@ -37,8 +37,10 @@ std::vector<std::string> differences(const Settings& theirs, const Settings& our
     if (other != value) found.push_back(fmt::format("{} is {} there and {} here", key, other, value));
   }
   for (const auto& [key, value] : theirs) {
-    // The geometry has keys with no default, such as a limiter's.
-    if ((key.starts_with("geometry.") || key == integrator_key || key == goal_key) && !ours.contains(key))
+    // These tables have keys with no default, such as a limiter's or a restraint's.
+    const bool is_optional = std::ranges::any_of(std::array{"geometry.", "inputs.", "sample.", "refinement."},
+                                                 [&](const char* table) { return key.starts_with(table); });
+    if ((is_optional || key == integrator_key || key == goal_key) && !ours.contains(key))
       found.push_back(fmt::format("{} is {} there and absent here", key, value));
   }
   return found;

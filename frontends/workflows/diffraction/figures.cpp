@@ -1,13 +1,13 @@
 #include "frontends/workflows/diffraction/figures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <wholestep/ops.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "frontends/io/plot.h"
+#include "frontends/io/picture/figures.h"
 #include "frontends/workflows/diffraction/report.h"
 
 namespace wholestep::workflows::diffraction {
@@ -27,18 +27,45 @@ double signed_root(double intensity) { return std::copysign(std::sqrt(std::abs(i
 
 }  // namespace
 
-void plot_intensities(const std::filesystem::path& file, const Job& job, const bloch::Scores& scores) {
+io::ScatterPlot rotations_figure(const Job& job, const bloch::Scores& scores) {
+  io::Series observed{"R_obs"};
+  io::Series weighted{"wR"};
+  for (const bloch::RotationScore& score : scores.rotations) {
+    if (score.robs) add_point(observed, score.index, *score.robs);
+    if (score.wr) add_point(weighted, score.index, *score.wr);
+  }
+  return {title_for(job, "R by frame"), "rotation", "R", {weighted, observed}};
+}
+
+std::string rocking_curves_png(const Job& job, std::span<const bloch::RockingCurve> curves) {
+  const bloch::Measurement& data = job.experiment().measurements().front();
+  const bool is_precessed = data.geometry == bloch::Geometry::precession;
+  const int count = job.settings().blochwave.rocking_curve_sampling;
+  std::vector<double> angles(count);
+  for (int j = 0; j < count; ++j)
+    angles[j] = is_precessed ? 360.0 * j / count : data.half_range * (2 * j + 1 - count) / std::max(count - 1, 1);
+  std::vector<io::Trace> traces;
+  for (const auto& [reflection, intensities] : curves)
+    traces.push_back({fmt::format("{} on {}", fmt::join(reflection.index, " "), reflection.rotation), intensities,
+                      io::Interval{0, std::ranges::max(intensities)}});
+  return io::picture::draw_traces(
+             title_for(job, "calculated rocking curves"),
+             is_precessed ? "azimuth of the precession (degrees)" : "tilt within the frame (degrees)", angles, traces)
+      .encode_png();
+}
+
+io::ScatterPlot intensities_figure(const Job& job, const bloch::Scores& scores) {
   io::Series strong{"I > 3σ"};
   io::Series weak{"I ≤ 3σ"};
   for (const bloch::ScoredReflection& reflection : scores.reflections) {
     add_point(reflection.observed > 3 * reflection.sigma ? strong : weak, signed_root(reflection.calculated),
               signed_root(reflection.observed));
   }
-  io::write_scatter_plot(file, {.title = title_for(job, "pooled R_obs " + figure(scores.pooled.r_obs)),
-                                .x_label = "√(calculated intensity)",
-                                .y_label = "√(observed intensity), with its sign",
-                                .series = {strong, weak},
-                                .diagonal = true});
+  return {.title = title_for(job, "pooled R_obs " + figure(scores.pooled.r_obs)),
+          .x_label = "√(calculated intensity)",
+          .y_label = "√(observed intensity), with its sign",
+          .series = {strong, weak},
+          .diagonal = true};
 }
 
 void plot_difference_map(const std::filesystem::path& file, const Job& job, const bloch::DifferenceMap& map) {

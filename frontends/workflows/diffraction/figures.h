@@ -4,12 +4,18 @@
 
 #include "frontends/bloch/preprocess.h"
 #include "frontends/bloch/refine.h"
+#include "frontends/io/plot.h"
 #include "frontends/workflows/diffraction/job.h"
 
 namespace wholestep::workflows::diffraction {
 
 /// Observed against calculated, on square-root scales so that the weak majority can be seen.
-void plot_intensities(const std::filesystem::path& file, const Job& job, const bloch::Scores& scores);
+[[nodiscard]] io::ScatterPlot intensities_figure(const Job& job, const bloch::Scores& scores);
+
+/// R_obs and wR of each.
+[[nodiscard]] io::ScatterPlot rotations_figure(const Job& job, const bloch::Scores& scores);
+
+[[nodiscard]] std::string rocking_curves_png(const Job& job, std::span<const bloch::RockingCurve> curves);
 
 void plot_loss(const std::filesystem::path& file, const Job& job, const bloch::Refinement& refinement);
 

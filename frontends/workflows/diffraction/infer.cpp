@@ -35,7 +35,7 @@ InferResult infer_experiment(const Experiment& source, const Options& options, R
   on_lead([&] {
     write_scores(scores_path, job, scores);
     write_intensities(folder / starting_table, scores);
-    plot_intensities(folder / starting_plot, job, scores);
+    io::write_scatter_plot(folder / starting_plot, intensities_figure(job, scores));
   });
   if (scores_path.filename() != scores_file) {
     reporter.note(fmt::format("{} is the refinement's, so these scores are in {}", scores_file, scores_path.string()));

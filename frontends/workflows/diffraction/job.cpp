@@ -152,6 +152,18 @@ Experiment load_experiment(const std::filesystem::path& folder, const std::vecto
   return source;
 }
 
+bloch::IntensityFunction intensity_function(const Experiment& experiment, std::span<const bloch::Alignment> alignments,
+                                            const bloch::Warn& warn) try {
+  const io::ExperimentFolder& inputs = experiment.inputs;
+  std::ranges::for_each(experiment.warnings, bloch::or_silence(warn));
+  const bloch::Experiment checked(inputs.settings(), inputs.structure(), inputs.measurements(),
+                                  {.precision = experiment.precision}, warn);
+  return {checked,
+          alignments.empty() ? checked.nominal_alignments() : std::vector(alignments.begin(), alignments.end())};
+} catch (const InputError& error) {
+  throw InputError(experiment.inputs.located(error.what()));
+}
+
 Experiment load_crystal(const std::filesystem::path& folder, const std::vector<std::string>& overrides,
                         DType precision) {
   Experiment source{folder, overrides, precision};

@@ -36,9 +36,10 @@ std::string checksum_of_own_code() {
 
 Settings preprocessing_basis(const Job& job) {
   Settings basis = basis_of(job);
-  // Riding changes the starting U of hydrogen.
+  // Riding changes the starting U of hydrogen, and tying changes occupancies.
   std::erase_if(basis, [](const auto& entry) {
-    return entry.first.starts_with("refinement.") && entry.first != "refinement.hydrogens";
+    return entry.first.starts_with("refinement.") && entry.first != "refinement.hydrogens" &&
+           !entry.first.starts_with("refinement.disorder.");
   });
   basis["device"] = name_of(job.placement().compile.device);
   basis["the build"] = checksum_of_own_code();

@@ -13,6 +13,7 @@
 #include "frontends/workflows/common/text.h"
 #include "frontends/workflows/diffraction/checkpoint.h"
 #include "frontends/workflows/diffraction/figures.h"
+#include "frontends/workflows/diffraction/page.h"
 #include "frontends/workflows/diffraction/preprocess.h"
 #include "frontends/workflows/diffraction/report.h"
 #include "frontends/workflows/diffraction/saved_work.h"
@@ -25,25 +26,30 @@ constexpr const char* reflection_file = "refined_structure.fcf";
 constexpr const char* map_file = "difference_potential.ccp4";
 constexpr const char* map_plot = "difference_potential.png";
 constexpr const char* report_file = "refinement_report.txt";
+constexpr const char* page_file = "refinement_report.html";
 constexpr const char* parameters_file = "refined_parameters.npz";
 constexpr const char* intensity_table = "refined_intensities.csv";
 constexpr const char* intensity_plot = "refined_intensities.png";
 constexpr const char* loss_plot = "loss.png";
 constexpr const char* thickness_plot = "thickness.png";
-constexpr std::array own_files{structure_file, reflection_file, map_file,        map_plot,
-                               report_file,    parameters_file, intensity_table, intensity_plot,
-                               loss_plot,      thickness_plot,  scores_file,     state_file};
+constexpr std::array own_files{structure_file,  reflection_file, map_file,       map_plot,  report_file,
+                               parameters_file, intensity_table, intensity_plot, loss_plot, thickness_plot,
+                               scores_file,     state_file,      page_file};
 
-/// A refinement goes on with the atoms that it began with, unless it is told otherwise. One that the first release
-/// saved has no hydrogens by default.
+/// A refinement goes on with the atoms and the optimiser that it began with, unless it is told otherwise. The first
+/// release had other defaults for both.
 Experiment with_saved_defaults(Experiment source, const Options& options) {
-  const std::string key = "inputs.load_hydrogens";
   const std::filesystem::path file = output_folder(source, options) / state_file;
-  if (!options.resume || source.inputs.description.origins.contains(key)) return source;
   on_each_rank([&] {
-    if (!exists(file) || load_work(file).basis[key] != "false") return;
-    source.overrides.push_back(key + "=false");
-    source = load_experiment(source.folder, source.overrides, source.precision);
+    if (!options.resume || !exists(file)) return;
+    const io::ExperimentFile& now = source.inputs.description;
+    const Settings saved = load_work(file).basis;
+    std::vector<std::string> overrides = source.overrides;
+    for (const std::string key : {"inputs.load_hydrogens", "refinement.optimizer.name"}) {
+      if (!now.origins.contains(key) && saved.contains(key) && saved.at(key) != now.values.at(key))
+        overrides.push_back(fmt::format("{}={}", key, saved.at(key)));
+    }
+    if (overrides != source.overrides) source = load_experiment(source.folder, overrides, source.precision);
   });
   return source;
 }
@@ -80,6 +86,13 @@ std::vector<FileGroup> survey(const Job& job, const Checkpoint& checkpoint, bool
   return groups;
 }
 
+bool is_least_squares(const Job& job) { return job.settings().refinement.optimizer.name == bloch::Optimiser::lm; }
+
+/// Least squares makes searches of its own.
+std::vector<bloch::Alignment> first_alignments(const Job& job, const JobFolder& folder) {
+  return is_least_squares(job) ? job.experiment().nominal_alignments() : align(job, folder);
+}
+
 std::string keep_steps(Checkpoint& checkpoint, Standing standing) {
   if (standing == Standing::finished) return fmt::format("; {}", earlier_results_kept);
   checkpoint.flush();
@@ -114,9 +127,10 @@ void write_results(const Job& job, const JobFolder& folder, const bloch::Refinem
   io::write_file(folder / map_file, io::ccp4_map(refinement.structure.cell, refinement.difference_map.values));
   plot_difference_map(folder / map_plot, job, refinement.difference_map);
   io::write_file(folder / report_file, refinement_report(job, refinement));
+  io::write_file(folder / page_file, refinement_page(job, refinement));
   io::write_npz(folder / parameters_file, {.arrays = parameters_of(job, refinement)});
   write_intensities(folder / intensity_table, refinement.scores);
-  plot_intensities(folder / intensity_plot, job, refinement.scores);
+  io::write_scatter_plot(folder / intensity_plot, intensities_figure(job, refinement.scores));
   plot_loss(folder / loss_plot, job, refinement);
   plot_thickness(folder / thickness_plot, job, refinement.start, refinement.scores);
   // Last, since they mark the refinement as finished.
@@ -128,6 +142,10 @@ void write_results(const Job& job, const JobFolder& folder, const bloch::Refinem
 
 RefineResult refine_experiment(const Experiment& source, const Options& options, Reporter& reporter) {
   const Job job(with_saved_defaults(source, options), options, reporter);
+  if (!is_least_squares(job) && !job.inputs().description.origins.contains("refinement.optimizer.name"))
+    reporter.note(
+        "using adam, since lr or thickness_nn is set; refinement.optimizer.name: lm converges, and gives "
+        "uncertainties");
   Checkpoint checkpoint(job, job.output_dir() / state_file);
   const JobFolder folder(job, std::bind_front(survey, std::cref(job), std::cref(checkpoint), options.resume),
                          std::bind_front(keep_steps, std::ref(checkpoint)));
@@ -140,7 +158,7 @@ RefineResult refine_experiment(const Experiment& source, const Options& options,
   }
 
   const std::vector<bloch::Alignment> alignments =
-      checkpoint.steps() > 0 ? checkpoint.alignments() : align(job, folder);
+      checkpoint.steps() > 0 ? checkpoint.alignments() : first_alignments(job, folder);
   const bloch::Refinement refinement = take_steps(job, alignments, checkpoint, folder.stoppable());
   on_lead([&] {
     checkpoint.flush();

@@ -80,8 +80,9 @@ std::string thickness_lines(const Job& job, const bloch::Refinement& refinement)
   std::string text;
   for (std::size_t i = 0; i < refinement.thicknesses.size(); ++i) {
     text += fmt::format("Thickness{} for {}: {} Å\n", slab ? " of the slab" : "",
-                        job.experiment().measurements()[i].name, io::thickness_text(refinement.thicknesses[i]));
+                        job.experiment().measurements()[i].name, io::refined_text(refinement.thicknesses[i]));
   }
+  for (const std::string& line : io::twin_lines(job.inputs(), refinement)) text += line + "\n";
   return text;
 }
 
@@ -89,6 +90,16 @@ std::string warning_lines(const bloch::Refinement& refinement) {
   std::string text;
   for (const std::string& warning : refinement.warnings) text += fmt::format("WARNING: {}\n", warning);
   return text;
+}
+
+std::string outlier_counts(const Job& job, const bloch::Refinement& refinement) {
+  const auto count = [](std::span<const bloch::Outlier> outliers) {
+    const auto whole = std::ranges::count_if(outliers, &bloch::Outlier::is_whole_rotation);
+    return fmt::format("{} and {}", counted(whole, "rotation"), counted(std::ssize(outliers) - whole, "reflection"));
+  };
+  if (!refinement.left_out.empty()) return fmt::format("Left out as outliers: {}\n", count(refinement.left_out));
+  if (refinement.outliers.empty() || job.settings().refinement.optimizer.name != bloch::Optimiser::lm) return "";
+  return fmt::format("Outliers: {}; refinement.outliers.reject leaves them out\n", count(refinement.outliers));
 }
 
 std::string atom_table(const bloch::Structure& start, const bloch::Structure& refined) {
@@ -102,6 +113,8 @@ std::string atom_table(const bloch::Structure& start, const bloch::Structure& re
   }
   return table;
 }
+
+}  // namespace
 
 std::string peak_table(const bloch::Refinement& refinement) {
   const bloch::DifferenceMap& map = refinement.difference_map;
@@ -122,8 +135,6 @@ std::string settings_text(const Job& job) {
   }
   return text;
 }
-
-}  // namespace
 
 std::size_t reflections_in(const bloch::Measurement& data) {
   std::size_t count = 0;
@@ -189,7 +200,15 @@ std::string outcome_text(const Job& job, const bloch::Refinement& refinement) {
                       losses.front(), losses.at(refinement.best_step));
   if (refinement.largest_shift)
     text += fmt::format("Largest shift/s.u. that remains: {:.3f}\n", *refinement.largest_shift);
-  return text + thickness_lines(job, refinement) + score_summary(refinement.scores, &refinement.start);
+  return text + thickness_lines(job, refinement) + outlier_counts(job, refinement) +
+         score_summary(refinement.scores, &refinement.start);
+}
+
+std::string outlier_list(const bloch::Refinement& refinement) {
+  std::string text;
+  for (const std::string& line : io::outlier_lines(refinement.left_out)) text += fmt::format("Left out: {}\n", line);
+  for (const std::string& line : io::outlier_lines(refinement.outliers)) text += fmt::format("Outlier: {}\n", line);
+  return text.empty() ? "There are no outliers\n" : text;
 }
 
 std::string epoch_table(const bloch::EpochSeconds& epoch) {
@@ -210,6 +229,7 @@ std::string refinement_report(const Job& job, const bloch::Refinement& refinemen
                                           atom_table(job.experiment().structure(), refinement.structure),
                                           peak_table(refinement),
                                           rotation_table(refinement.scores),
+                                          outlier_list(refinement),
                                           settings_text(job)};
   return fmt::to_string(fmt::join(sections, "\n"));
 }

@@ -33,6 +33,10 @@ namespace wholestep::workflows::diffraction {
 /// How a refinement ended, and its scores beside those that it started from.
 [[nodiscard]] std::string outcome_text(const Job& job, const bloch::Refinement& refinement);
 
+[[nodiscard]] std::string peak_table(const bloch::Refinement& refinement);
+[[nodiscard]] std::string outlier_list(const bloch::Refinement& refinement);
+[[nodiscard]] std::string settings_text(const Job& job);
+
 /// Where the time of an epoch went.
 [[nodiscard]] std::string epoch_table(const bloch::EpochSeconds& epoch);
 

@@ -52,6 +52,25 @@ Json thicknesses_json(const Job& job, const bloch::Refinement& refinement) {
   return list;
 }
 
+Json twins_json(const Job& job, const bloch::Refinement& refinement) {
+  const std::vector<bloch::Twin>& twins = job.settings().sample.twins;
+  Json list = Json::array();
+  for (const auto& [value, uncertainty] : refinement.twin_fractions) {
+    list.push_back({{"data", job.experiment().measurements().at(list.size() / twins.size()).name},
+                    {"law", twins[list.size() % twins.size()].name},
+                    {"value", value},
+                    {"uncertainty", or_null(uncertainty)}});
+  }
+  return list;
+}
+
+Json outliers_json(std::span<const bloch::Outlier> outliers) {
+  Json list = Json::array();
+  for (const bloch::Outlier& each : outliers)
+    list.push_back({{"rotation", each.rotation}, {"index", each.is_whole_rotation() ? Json() : Json(each.index)}});
+  return list;
+}
+
 Json map_json(const bloch::Refinement& refinement) {
   const bloch::DifferenceMap& map = refinement.difference_map;
   Json peaks = Json::array();
@@ -73,6 +92,9 @@ Json refinement_json(const Job& job, const bloch::Refinement& refinement) {
           {"warnings", refinement.warnings},
           {"largest_shift", or_null(refinement.largest_shift)},
           {"thicknesses", thicknesses_json(job, refinement)},
+          {"twin_fractions", twins_json(job, refinement)},
+          {"outliers", outliers_json(refinement.outliers)},
+          {"left_out", outliers_json(refinement.left_out)},
           {"difference_potential", map_json(refinement)},
           {"seconds_per_epoch", epoch.total()},
           {"epoch_seconds",

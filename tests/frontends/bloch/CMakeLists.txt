@@ -7,6 +7,7 @@ wholestep_test(bloch KEEP_KERNELS COST 35
     descent_test.cpp
     experiment_test.cpp
     inputs.cpp
+    instructions_test.cpp
     least_squares_test.cpp
     measured_data_test.cpp
     references.cpp

@@ -112,7 +112,7 @@ void check_waves(const Experiment& experiment, const View& view, const Reference
   std::vector<std::complex<double>> incident;
   for (const Miller& h : segment.beams) incident.emplace_back(h == Miller{} ? 1 : 0);
   const DType type = precision == DType::float32 ? DType::complex64 : DType::complex128;
-  const std::complex<double> time(0, std::numbers::pi * view.thicknesses[0] / view.rocking.wavenumber);
+  const std::complex<double> time(0, std::numbers::pi * view.mounting.thicknesses[0] / view.rocking.wavenumber);
   const auto propagate = compile([&](const Tensor& a, const Tensor& psi) { return expm_multiply(a, psi, time); });
   std::vector<Tensor> waves;
   for (int tilt = 0; tilt <= segment.last_tilt; ++tilt) {
@@ -140,7 +140,7 @@ std::array<std::vector<double>, 3> gradient_tables(const Experiment& experiment,
 void check_results(Simulator& simulator, const Reference& reference, DType precision) {
   const Experiment& experiment = simulator.experiment();
   const Simulation simulation = simulator.simulate(simulator.start());
-  const Model gradient = loss_gradient(simulator, BondRestraints(experiment.crystal(), {}), simulation);
+  const Model gradient = loss_gradient(simulator, Restraints(experiment.crystal(), {}), simulation);
   const auto [by_position, by_u_aniso, by_u_iso] = gradient_tables(experiment, gradient.atoms);
   std::map<std::string, std::vector<double>> figures;
   for (const RotationScore& rotation : score(simulator, simulation, 0).rotations) {

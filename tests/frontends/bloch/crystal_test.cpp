@@ -209,9 +209,9 @@ TEST_CASE("bond restraints have their closed forms") {
       {{10, 10, 10}, {90, 90, 90}}, {{}}, {{"C", 6, {0.95, 0, 0}, 1, 0.01}, {"O", 8, {0.07, 0, 0}, 1, 0.01}}};
   const Experiment experiment = small_inputs(pair, 1).experiment();
   Atoms atoms = experiment.crystal().atoms();
-  const BondRestraints harmonic(experiment.crystal(), {.weight = 4});
-  const BondRestraints flat(experiment.crystal(), {.weight = 4, .form = RestraintForm::flat});
-  CHECK(BondRestraints(experiment.crystal(), {}).size() == 0);
+  const Restraints harmonic(experiment.crystal(), {.bonds = {.weight = 4}});
+  const Restraints flat(experiment.crystal(), {.bonds = {.weight = 4, .form = RestraintForm::flat}});
+  CHECK(Restraints(experiment.crystal(), {}).size() == 0);
   atoms[1][0] -= 0.001;
   CHECK(flat.penalties(atoms).at(0).value == 0);
   atoms[1][0] -= 0.005;

@@ -24,7 +24,7 @@ Inputs disturbed_quartz(int frames) {
 void check_whole_gradient(const Inputs& inputs) {
   const Experiment experiment = inputs.experiment();
   Simulator simulator(experiment, experiment.nominal_alignments());
-  const BondRestraints restraints(experiment.crystal(), inputs.settings.refinement.restraints.bonds);
+  const Restraints restraints(experiment.crystal(), inputs.settings.refinement.restraints);
   const Parametrisation parametrisation(simulator);
   const std::vector<double>& start = parametrisation.raw().start();
   const auto noise = [&](int seed) { return Tensor(random_array(DType::float64, {std::ssize(start)}, seed)); };
@@ -52,6 +52,7 @@ TEST_CASE("the gradient by every raw parameter agrees with finite differences") 
   inputs.structure.sites[0].occupancy = 0.8;
   inputs.structure.sites.push_back({"F", 9, inputs.structure.sites[0].position, 0.2, 0.015});
   inputs.settings.refinement = {
+      .optimizer = {Optimiser::adam},
       .trainable = {.occupancy = true},
       .split = {.train_test = true, .val_frac = 0.25},
       .thickness_nn = {.min_thickness = 200, .max_thickness = 600, .sample_thickness = true, .num_samples = 2},
@@ -122,6 +123,7 @@ TEST_CASE("descent finds the thickness of each file by the network, and occupanc
     return refine(experiment, experiment.nominal_alignments());
   };
   inputs.settings.refinement = {.steps = 60,
+                                .optimizer = {Optimiser::adam},
                                 .trainable = {.positions = false, .adp = false},
                                 .thickness_nn = {.min_thickness = 200, .max_thickness = 400}};
   for (const RotationScore& rotation : refined().scores.rotations) {
@@ -129,7 +131,7 @@ TEST_CASE("descent finds the thickness of each file by the network, and occupanc
   }
 
   inputs.settings.refinement = {.steps = 100,
-                                .optimizer = {.lr = 0.1},
+                                .optimizer = {.name = Optimiser::adam, .lr = 0.1},
                                 .trainable = {.positions = false, .adp = false, .occupancy = true},
                                 .thickness_model = ThicknessModel::fixed};
   inputs.structure.sites[0].occupancy = inputs.structure.sites[1].occupancy = 0.5;
@@ -146,7 +148,8 @@ TEST_CASE("descent finds the thickness of each file by the network, and occupanc
 
 TEST_CASE("a descent that loses the intensities ends at its best step") {
   Inputs inputs = disturbed_quartz(2);
-  inputs.settings.refinement = {.steps = 3, .optimizer = {.lr = 1e6}, .thickness_model = ThicknessModel::fixed};
+  inputs.settings.refinement = {
+      .steps = 3, .optimizer = {.name = Optimiser::adam, .lr = 1e6}, .thickness_model = ThicknessModel::fixed};
   const Experiment experiment = inputs.experiment();
   const Refinement result = refine(experiment, experiment.nominal_alignments());
   CHECK(result.ending == Ending::not_finite);
@@ -155,7 +158,7 @@ TEST_CASE("a descent that loses the intensities ends at its best step") {
   Simulator simulator(experiment, experiment.nominal_alignments());
   Simulation simulation = simulator.simulate(simulator.start());
   simulation.intensities[0] = Array(DType::float64, simulation.intensities[0].shape());
-  CHECK(total_loss(simulator, BondRestraints(experiment.crystal(), {}), simulation).fitted_terms == 1);
+  CHECK(total_loss(simulator, Restraints(experiment.crystal(), {}), simulation).fitted_terms == 1);
 }
 
 }  // namespace

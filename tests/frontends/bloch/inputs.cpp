@@ -93,7 +93,7 @@ Inputs small_inputs(const Structure& structure, int frames) {
       .sample = {.thicknesses = {300}},
       .blochwave = {.solver = Method::exponential, .g_max = 1.6, .rocking_curve_sampling = 16, .rsg = 0.9},
       .preprocess = {.optimize_thickness = false, .optimize_orientation = false},
-      .refinement = {.thickness_nn = {.enabled = false}}};
+      .refinement = {.optimizer = {Optimiser::adam}, .thickness_nn = {.enabled = false}}};
   return {settings, structure, {goniometry(structure.cell, frames)}};
 }
 

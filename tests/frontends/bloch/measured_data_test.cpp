@@ -174,18 +174,42 @@ bool rounds_within(double value, double least, double greatest) {
   return value >= least - 5e-5 && value <= greatest + 5e-5;
 }
 
+/// With each atom moved by so many Å.
+Structure disturbed(Structure structure, const Cell& cell, double distance) {
+  RandomStream random(1, 0);
+  for (Site& site : structure.sites) {
+    Vector3 direction{};
+    std::ranges::copy(gaussian_noise(random, 3), direction.begin());
+    site.position =
+        plus(site.position, times(inverse(direct_basis(cell)), scaled(distance / length(direction), direction)));
+  }
+  return structure;
+}
+
+TEST_CASE("the default settings bring a rough albite to the published structure") {
+  if (!bloch_reference("albite_all")) return;
+  Inputs inputs = shared_inputs("albite");
+  const Cell& cell = inputs.measurements[0].cell;
+  const Structure published = std::exchange(inputs.structure, disturbed(inputs.structure, cell, 0.1));
+  inputs.settings = {};
+  const Experiment experiment = inputs.experiment(DType::float32);
+  const Refinement result = refine(experiment, experiment.nominal_alignments());
+  CHECK(result.ending == Ending::converged);
+  CHECK(result.scores.pooled.r_obs.value() < 0.085);
+  CHECK(result.scores.pooled.reflections > 2860);
+  CHECK(result.scores.pooled.parameters == 39 + 13 + 1 + 3 * 59);
+  for (std::size_t i = 0; i < published.sites.size(); ++i)
+    CHECK(length(times(direct_basis(cell), minus(result.structure.sites[i].position, published.sites[i].position))) <
+          0.05);
+}
+
 TEST_CASE("least squares brings disturbed albite to Jana's R factor, with standard uncertainties") {
   if (!bloch_reference("albite_all")) return;
   Inputs inputs = shared_inputs(
       "albite", {"refinement.optimizer.name=lm", "blochwave.solver=auto", "preprocess.optimize_orientation=false"});
-  const Structure published = inputs.structure;
+  const Structure published =
+      std::exchange(inputs.structure, disturbed(inputs.structure, inputs.measurements[0].cell, 0.05));
   const Matrix3 basis = direct_basis(inputs.measurements[0].cell);
-  RandomStream random(1, 0);
-  for (Site& site : inputs.structure.sites) {
-    Vector3 direction{};
-    std::ranges::copy(gaussian_noise(random, 3), direction.begin());
-    site.position = plus(site.position, times(inverse(basis), scaled(0.05 / length(direction), direction)));
-  }
   const Experiment experiment = inputs.experiment(DType::float32);
   const Refinement result = refine(experiment, experiment.nominal_alignments());
   CHECK(result.ending == Ending::converged);

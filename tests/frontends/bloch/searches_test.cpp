@@ -65,9 +65,9 @@ TEST_CASE("the searches keep none of the errors of a rough model, and resume to 
   for (const ThicknessModel model : {ThicknessModel::uniform, ThicknessModel::fixed}) {
     inputs.settings.refinement = {.optimizer = {Optimiser::lm}, .trainable = {.adp = false}, .thickness_model = model};
     const Experiment experiment = inputs.experiment(DType::float32);
-    const std::vector<Alignment> first = preprocess(experiment).value().alignments;
+    const std::vector<Alignment> first = experiment.nominal_alignments();
     RefinementState saved;
-    const auto keep = [&](const RefinementProgress& now) { return saved = now.steps == 2 ? now.state() : saved, true; };
+    const auto keep = [&](const RefinementProgress& now) { return saved = now.steps <= 2 ? now.state() : saved, true; };
     const Refinement whole = refine(experiment, first, {.progress = keep});
     CHECK(whole.ending == Ending::converged);
     CHECK(whole.scores.pooled.goodness_of_fit.value() < 1);
@@ -85,7 +85,7 @@ TEST_CASE("the searches keep none of the errors of a rough model, and resume to 
 
 TEST_CASE("descent starts its network from the thickness that was found, and ends with a search") {
   Inputs inputs = rough_quartz();
-  inputs.settings.refinement = {.steps = 6, .optimizer = {.lr = 0.003}};
+  inputs.settings.refinement = {.steps = 6, .optimizer = {Optimiser::adam, 0.003}};
   const Experiment experiment = inputs.experiment(DType::float32);
   const std::vector<Alignment> first = preprocess(experiment).value().alignments;
   const Refinement result = refine(experiment, first);

@@ -84,7 +84,7 @@ struct Scene {
 
 Array intensities_of(const Solver& solver, const Rocking& rocking, const Potential& potential,
                      const std::vector<double>& thicknesses) {
-  return solver.intensities({&potential, 1}, std::vector{Exposure{&rocking, 0, thicknesses}})[0];
+  return solver.intensities({&potential, 1}, std::vector{Exposure{&rocking, 0, {thicknesses}}})[0];
 }
 
 constexpr std::array both_methods{Method::exponential, Method::eigenvectors};
@@ -135,37 +135,81 @@ TEST_CASE("tilts that are solved together give what each gives alone") {
   }
 }
 
-void check_solver_derivatives(Method method, bool absorbing) {
-  const Scene scene(5);
-  const Solver solver({method, DType::float64});
-  const Potential potential = scene.potential(false, absorbing);
-  const Tensor change = scene.potential(false, absorbing, 3).values;
-  const Tensor weights = random_array(DType::float64, {2, 81}, 2);
-  const auto slope = [&](double of_potential, double of_thickness, double of_orientation) {
+/// A twin of the scene, and its intensities as one of four things is changed.
+struct Variation {
+  Scene scene{5, 1.0};
+  Solver solver;
+  Potential potential;
+  Tensor change;
+  Mounting mounting;
+
+  Variation(Method method, bool absorbing, std::vector<double> thicknesses)
+      : solver({method, DType::float64}), mounting{std::move(thicknesses), {0.02, -0.03}, {0.3}} {
+    scene.rocking.twin_laws = {scaled(-1, identity3)};
+    potential = scene.potential(false, absorbing);
+    potential.values = potential.values / 2;
+    change = scene.potential(false, absorbing, 3).values;
+  }
+
+  [[nodiscard]] std::vector<Exposure> exposures() const { return {{&scene.rocking, 0, mounting}}; }
+
+  /// By the potential, the last thickness, the turn about y or the fraction. The turn is made in the orientation.
+  [[nodiscard]] Tensor slope(int by) const {
     const auto at = [&](double s) {
       Rocking rocking = scene.rocking;
-      rocking.orientation[2][1] += s * of_orientation;
-      const Potential moved{scene.table, potential.values + s * of_potential * change, false, absorbing};
-      return sum(weights * intensities_of(solver, rocking, moved, {300, 400 + s * of_thickness})).item();
+      rocking.orientation = turned(rocking.orientation, {mounting.turn[0], mounting.turn[1] + s * (by == 2)});
+      Mounting other{mounting.thicknesses, {}, {0.3 + s * (by == 3)}};
+      other.thicknesses.back() += s * (by == 1);
+      const Potential moved{scene.table, potential.values + s * (by == 0) * change, false, potential.absorbing};
+      return Tensor(solver.intensities({&moved, 1}, std::vector{Exposure{&rocking, 0, other}})[0]);
     };
-    return doctest::Approx((at(1e-5) - at(-1e-5)) / 2e-5).epsilon(1e-6);
-  };
+    const double step = by == 1 ? 1e-3 : 1e-5;
+    return (at(step) - at(-step)) / (2 * step);
+  }
+};
 
-  const std::vector exposures{Exposure{&scene.rocking, 0, {300, 400}}};
-  const Sensitivities pulled = solver.pull_back({&potential, 1}, exposures, {&weights.array(), 1}, true);
-  CHECK(testing::dot({pulled.potentials[0]}, {change}) == slope(1, 0, 0));
-  CHECK(100 * pulled.thicknesses[0][1] == slope(0, 100, 0));
-  CHECK(1e-3 * pulled.orientations[0][2][1] == slope(0, 0, 1e-3));
-
-  const Variations variations{{stack({change, 0 * change}).array()},
-                              {Array({2, 2}, std::vector{0.0, 0.0, 0.0, 100.0})}};
-  const std::vector pushed =
-      elements(sum(sum(weights * solver.push_forward({&potential, 1}, exposures, variations)[0], 2), 1));
-  CHECK(pushed[0] == slope(1, 0, 0));
-  CHECK(pushed[1] == slope(0, 100, 0));
+void check_solver_derivatives(Method method, bool absorbing) {
+  const Variation v(method, absorbing, {300, 400});
+  const Tensor weights = random_array(DType::float64, {2, 81}, 2);
+  const auto slope = [&](int by) { return doctest::Approx(sum(weights * v.slope(by)).item()).epsilon(1e-6).scale(0); };
+  const Sensitivities pulled = v.solver.pull_back({&v.potential, 1}, v.exposures(), {&weights.array(), 1}, true);
+  CHECK(testing::dot({pulled.potentials[0]}, {v.change}) == slope(0));
+  CHECK(pulled.mountings[0].thicknesses[1] == slope(1));
+  CHECK(pulled.mountings[0].turn[1] == slope(2));
+  CHECK(pulled.mountings[0].twin_fractions[0] == slope(3));
 }
 
-TEST_CASE("derivatives by the potential, the thickness and the orientation match finite differences") {
+TEST_CASE("the derivatives of all the intensities at once are close to finite differences") {
+  for (const bool absorbing : {false, true}) {
+    const Variation v(Method::exponential, absorbing, {300});
+    const auto digest = [&](std::size_t, const Linearisation& by) {
+      Array slopes(DType::float64, {4, 81});
+      for (std::size_t i = 0; i < 81; ++i) {
+        for (std::size_t k = 0; k < 2 * by.reflections.size(); ++k) {
+          const auto entry = v.scene.table->entry(v.scene.table->key(by.reflections[k / 2])) + k % 2;
+          slopes.values<double>()[i] +=
+              std::real(std::conj(Amplitude(by.potential[81 * k + i])) * v.change.array().values<Amplitude>()[entry]);
+        }
+        const Mounting& own = by.mountings[i];
+        for (std::size_t row = 1; const double each : {own.thicknesses[0], own.turn[1], own.twin_fractions[0]})
+          slopes.values<double>()[81 * row++ + i] = each;
+      }
+      return slopes;
+    };
+    const Tensor slopes = v.solver.linearise({&v.potential, 1}, v.exposures(), digest)[0];
+    // No measurement has the direct beam.
+    const Tensor diffracted = astype(arange(81) != 40, DType::float64);
+    // Without absorption only those by the potential lack any terms. This absorption is a tenth of the potential, and
+    // the mixing of Bloch waves by it is left out of those by the potential and by the turn.
+    const std::array allowed = absorbing ? std::array{0.1, 0.1, 0.25, 0.1} : std::array{0.1, 2e-3, 2e-3, 2e-3};
+    for (int by = 0; by < 4; ++by) {
+      CAPTURE(by);
+      CHECK(relative_error(diffracted * slice(slopes, 0, by, by + 1), diffracted * v.slope(by)) < allowed.at(by));
+    }
+  }
+}
+
+TEST_CASE("derivatives by the potential, the thickness, the orientation and a twin match finite differences") {
   check_solver_derivatives(Method::exponential, false);
   check_solver_derivatives(Method::exponential, true);
   check_solver_derivatives(Method::eigenvectors, false);
@@ -176,7 +220,7 @@ TEST_CASE("the solver's results have the same bits on any number of threads") {
   const Potential potential = scene.potential(true, false);
   const auto gradient = [&](int threads) {
     const Solver solver({.compile = {.threads = threads}});
-    const std::vector exposures{Exposure{&scene.rocking, 0, {300}}, Exposure{&scene.rocking, 0, {350}}};
+    const std::vector exposures{Exposure{&scene.rocking, 0, {{300}}}, Exposure{&scene.rocking, 0, {{350}}}};
     return solver.pull_back({&potential, 1}, exposures, solver.intensities({&potential, 1}, exposures)).potentials[0];
   };
   CHECK(gradient(1) == gradient(3));

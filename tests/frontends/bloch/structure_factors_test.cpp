@@ -189,11 +189,20 @@ TEST_CASE("both derivatives of an absorbing potential agree with finite differen
   };
   const auto values = [&](double amount) { return factors.potentials(moved(start, amount)).front().values; };
   const Tensor slope = (values(1e-7) - values(-1e-7)) / 2e-7;
-  const Array forward = factors.push_forward(start, std::array{Atoms(2), moved(Atoms(2), 1)}).front();
-  CHECK(relative_error(forward, stack({zeros_like(slope), slope})) < 1e-7);
   const std::array cotangents{random_array(DType::complex128, slope.shape(), 3)};
   CHECK(inner_product(factors.pull_back(start, cotangents), change) ==
         doctest::Approx(sum(real(conj(cotangents[0]) * slope)).item()).epsilon(1e-7));
+
+  // Two intensities, of which only the second depends on the potential.
+  const Rocking rocking{.wanted = {{}, {}}};
+  const std::shared_ptr<const ReflectionTable> table = factors.potentials(start).front().table;
+  Linearisation each(*table, {&rocking});
+  for (int entry = 0; const std::complex<double> value : cotangents[0].values<std::complex<double>>())
+    each.by_entry(entry++)[1] = value;
+  const std::vector<Atoms> gradients = factors.pull_back_each(start, 0, each);
+  CHECK(inner_product(gradients[0], change) == 0);
+  CHECK(inner_product(gradients[1], change) ==
+        doctest::Approx(sum(real(conj(cotangents[0]) * slope)).item()).epsilon(1e-4));
 }
 
 }  // namespace

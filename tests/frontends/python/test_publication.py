@@ -1,6 +1,8 @@
-"""What a refinement gives a journal, as gemmi reads it: the geometry, the reflections, the map and the hand."""
+"""What a refinement gives a journal, as gemmi reads it: the geometry, the reflections, the map, the hand and the page."""
 
+import base64
 import shutil
+from html.parser import HTMLParser
 
 import gemmi
 import numpy as np
@@ -103,3 +105,61 @@ def test_a_refinement_that_is_cut_short_fails_and_says_so_in_its_cif(quartz):
         ws.refine(folder, set=keys | rough, output_dir="short")
     details = gemmi.cif.read("short/refined_structure.cif").sole_block().find_value("_refine_special_details")
     assert "WARNING: least squares has not converged" in details
+
+
+class Page(HTMLParser):
+    def __init__(self, file):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(file.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_page_holds_its_pictures_and_keeps_names_as_text(quartz):
+    folder, keys, _ = quartz
+    (folder / "named.cif").write_text((folder / "quartz.cif").read_text().replace("O1", "O<i>1"))
+    name = '"><script>a & b</script>'
+    found = ws.refine(folder, set=keys | {"inputs.structure": "named.cif", "name": name}, output_dir="page")
+    page = Page(next(file for file in found.files if file.suffix == ".html"))
+    tags = [tag for tag, _ in page.tags]
+    assert not {"script", "i"} & set(tags)
+    assert name in page.text
+    assert "Si1 – O<i>1" in page.text
+    assert f"{found.scores['pooled']['r_obs']:.4f}" in page.text
+    assert tags.count("ellipse") >= 5
+    pictures = [base64.b64decode(own["src"].partition(",")[2], validate=True) for tag, own in page.tags if tag == "img"]
+    assert [(png[1:4], png[-8:-4]) for png in pictures] == [(b"PNG", b"IEND")] * 3
+
+
+def test_a_restraint_holds_its_bond_and_one_on_no_atom_gives_its_line(quartz, tmp_path):
+    folder = shutil.copytree(quartz[0], tmp_path / "quartz")
+    plain = (folder / "experiment.yaml").read_text() + "  restraints:\n    distances:\n      Si O: [1.63, 0.00001]\n"
+    (folder / "experiment.yaml").write_text(plain)
+    block = gemmi.cif.read(str(ws.refine(folder, set=quartz[1]).files[0])).sole_block()
+    for text in block.find_values("_geom_bond_distance"):
+        assert gemmi.cif.as_number(text) == pytest.approx(1.63, abs=2e-4)
+    assert "distances.Si O: [1.63, 1e-05]" in block.find_value("_refine_special_details")
+
+    (folder / "experiment.yaml").write_text(plain + "      Si1 O7: [1.6, 0.01]\n")
+    with pytest.raises(ws.InputError, match=f"experiment.yaml:{len(plain.splitlines()) + 1}: .* names O7"):
+        ws.validate(folder)
+
+
+def test_the_intensity_function_is_that_of_refine_and_has_the_gradient_of_finite_differences(quartz):
+    folder, keys, _ = quartz
+    keys = keys | {"preprocess.optimize_orientation": True, "sample.twins": {"-h,-k,l": 0.2}}
+    f = ws.IntensityFunction(folder, set=keys, precision="float64")
+    assert f.names[:2] == ["Si1 x", "Si1 Uiso"]
+    np.testing.assert_array_equal(f.structure(f.start).positions[1], f.start[2:5])
+    weights, direction = np.random.default_rng(1).normal(size=(2, len(f.reflections)))
+    direction = direction[: len(f.start)] * np.maximum(abs(f.start), 0.01)
+    loss = ws.compile(ws.value_and_grad(lambda x: (weights * f(x)).sum()))
+    value, gradient = loss(f.start)
+    assert float(value) == pytest.approx(weights @ f.reflections["calculated"], rel=1e-9)
+    slope = float(loss(f.start + 1e-7 * direction)[0] - loss(f.start - 1e-7 * direction)[0]) / 2e-7
+    assert np.asarray(gradient) @ direction == pytest.approx(slope, rel=1e-5)

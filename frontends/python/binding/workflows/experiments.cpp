@@ -23,9 +23,9 @@ nb::dict structure_dict(const bloch::Structure& structure) {
                  "operators"_a = operators);
 }
 
-nb::list intensity_rows(const bloch::Scores& scores) {
+nb::list intensity_rows(const std::vector<bloch::ScoredReflection>& reflections) {
   nb::list rows;
-  for (const auto& [rotation, index, observed, sigma, calculated] : scores.reflections)
+  for (const auto& [rotation, index, observed, sigma, calculated] : reflections)
     rows.append(nb::make_tuple(rotation, index[0], index[1], index[2], observed, sigma, calculated));
   return rows;
 }
@@ -74,7 +74,7 @@ nb::dict preprocess_experiment(const Experiment& experiment, const nb::dict& opt
 
 nb::dict infer_experiment(const Experiment& experiment, const nb::dict& options, nb::handle listener) {
   const auto result = of_experiment<infer>(experiment, options, listener);
-  return to_dict(result, dict_of("intensities"_a = intensity_rows(result.scores)));
+  return to_dict(result, dict_of("intensities"_a = intensity_rows(result.scores.reflections)));
 }
 
 nb::dict refine_experiment(const Experiment& experiment, const nb::dict& options, nb::handle listener) {
@@ -84,8 +84,9 @@ nb::dict refine_experiment(const Experiment& experiment, const nb::dict& options
   for (const auto& [position, occupancy, u_iso, u_aniso] : refinement.uncertainties)
     uncertainties.append(nb::make_tuple(position, occupancy, u_iso, u_aniso));
   return to_dict(result, dict_of("structure"_a = structure_dict(refinement.structure),
-                                 "intensities"_a = intensity_rows(refinement.scores), "uncertainties"_a = uncertainties,
-                                 "losses"_a = refinement.losses));
+                                 "intensities"_a = intensity_rows(refinement.scores.reflections),
+                                 "uncertainties"_a = uncertainties, "losses"_a = refinement.losses,
+                                 "alignments"_a = alignment_rows(refinement.alignments)));
 }
 
 nb::dict hand_experiment(const Experiment& experiment, const nb::dict& options, nb::handle listener) {
@@ -98,6 +99,21 @@ nb::dict simulate_experiment(const Experiment& experiment, const SimulationReque
   return to_dict(result, dict_of("intensities"_a = intensity_rows(result.measurements)));
 }
 
+using AlignmentRow = std::tuple<int, bloch::Matrix3, std::vector<double>>;
+
+/// With any warnings.
+std::pair<bloch::IntensityFunction, Names> function_of(const Experiment& experiment,
+                                                       const std::vector<AlignmentRow>& rows) {
+  const nb::gil_scoped_release release;
+  std::vector<bloch::Alignment> alignments;
+  for (const auto& [rotation, orientation, thicknesses] : rows)
+    alignments.push_back({rotation, orientation, thicknesses});
+  Names warnings;
+  bloch::IntensityFunction function =
+      intensity_function(experiment, alignments, [&](const std::string& each) { warnings.push_back(each); });
+  return {std::move(function), std::move(warnings)};
+}
+
 }  // namespace
 
 void bind_experiments(nb::module_& module) {
@@ -108,7 +124,16 @@ void bind_experiments(nb::module_& module) {
   nb::class_<SimulationRequest>(module, "SimulationRequest")
       .def(nb::init<FrameSeries, Number, std::int64_t, double, bool>(), "series"_a, "dstar_max"_a.none(), "seed"_a,
            "peak_counts"_a, "noise"_a);
+  using bloch::IntensityFunction;
+  nb::class_<IntensityFunction>(module, "IntensityFunction")
+      .def_prop_ro("names", &IntensityFunction::names)
+      .def_prop_ro("start", &IntensityFunction::start)
+      .def_prop_ro("reflections", [](const IntensityFunction& self) { return intensity_rows(self.reflections()); })
+      .def("structure", [](const IntensityFunction& self,
+                           const std::vector<double>& x) { return structure_dict(self.structure(x)); })
+      .def("record", &IntensityFunction::operator());
   nb::class_<Experiment>(module, "Experiment")
+      .def("intensity_function", function_of)
       .def_prop_ro("structure", [](const Experiment& self) { return structure_dict(self.inputs.structure()); })
       .def("validate", validate_experiment)
       .def("converge", converge_experiment)

@@ -71,6 +71,8 @@ class RefineResult(InferResult):
     """From least squares only."""
     losses: np.ndarray
     """At the start, and after each step."""
+    alignments: list[Alignment]
+    """With the refined orientations. A thickness that was refined is in the scores, and not here."""
 
     def plot_losses(self) -> "Figure":
         """The loss at each step, with matplotlib."""

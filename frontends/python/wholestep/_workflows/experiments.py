@@ -3,14 +3,19 @@
 import functools
 import json
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import _core
+from .._arguments import as_tensor
 from .._errors import InputError
-from .calls import Result, WorkflowOptions, call
+from .._program import compile
+from .._tensor import Tensor
+from .calls import Result, WorkflowOptions, WorkflowWarning, call
 from .experiment_results import (
     Alignment,
     ConvergeResult,
@@ -65,6 +70,11 @@ def _scored(found: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _aligned(found: dict[str, Any]) -> dict[str, Any]:
+    rows = found["alignments"]
+    return found | {"alignments": [Alignment(i, np.array(matrix), np.array(depths)) for i, matrix, depths in rows]}
+
+
 def validate(
     folder: Folder, *, set: Keys = None, precision: Precision = "float32", **options: Unpack[WorkflowOptions]
 ) -> Result:
@@ -94,8 +104,7 @@ def preprocess(
 ) -> PreprocessResult:
     """Fits each rotation's thickness and orientation, as the settings ask. `infer` and `refine` reuse the result."""
     found = call(_load(folder, set, precision).preprocess, options)
-    alignments = [Alignment(i, np.array(matrix), np.array(depths)) for i, matrix, depths in found.pop("alignments")]
-    return PreprocessResult(**found, alignments=alignments)
+    return PreprocessResult(**_aligned(found))
 
 
 def infer(
@@ -114,7 +123,7 @@ def refine(
     `set` overrides keys of experiment.yaml, as in {"refinement.steps": 5}. `precision` is that of the propagation.
     Ctrl-C stops it cleanly, and the same call then goes on.
     """
-    found = _scored(call(_load(folder, set, precision).refine, options))
+    found = _aligned(_scored(call(_load(folder, set, precision).refine, options)))
     rows, losses = found.pop("uncertainties"), np.array(found.pop("losses"))
     uncertainties = Uncertainties(*map(np.array, zip(*rows, strict=True))) if rows else None
     return RefineResult(**found, uncertainties=uncertainties, losses=losses)
@@ -126,6 +135,41 @@ def hand(
     """Refines the structure and its inverse alike, and says which the data prefer. See `refine` for the arguments."""
     found = call(_load(folder, set, precision).hand, options)
     return HandResult(**found, test=json.loads(found["files"][0].read_bytes()))
+
+
+class IntensityFunction:
+    """The scored intensities of an experiment, as a function of its parameters, for a loss of your own.
+
+    It takes a vector like `start`, and gives an intensity for each of the `reflections`, with no scale. It can be
+    compiled and differentiated as any function of tensors. The beams are those of the `alignments`, such as a result's,
+    or else of the nominal ones. See `refine` for the other arguments.
+    """
+
+    names: list[str]
+    """Of the parameters, which are those of least squares, such as "O1 x". Any turns come last, in degrees."""
+    start: np.ndarray
+    reflections: np.ndarray
+    """A record for each: rotation, h, k, l, observed, sigma, and calculated at the start."""
+
+    def __init__(
+        self, folder: Folder, *, alignments: Sequence[Alignment] = (), set: Keys = None, precision: Precision = "float32"
+    ) -> None:
+        rows = [(rotation, np.asarray(w).tolist(), np.asarray(t).tolist()) for rotation, w, t in alignments]
+        self._function, messages = _load(folder, set, precision).intensity_function(rows)
+        for message in messages:
+            warnings.warn(message, WorkflowWarning, stacklevel=2)
+        self._program = compile(lambda parameters: self._function.record(parameters.astype(np.float64)))
+        self.names = self._function.names
+        self.start = np.array(self._function.start)
+        self.reflections = _table(self._function.reflections, "observed", "sigma", "calculated")
+
+    def __call__(self, parameters: ArrayLike) -> Tensor:
+        intensities: Tensor = self._program(as_tensor(parameters))
+        return intensities
+
+    def structure(self, parameters: ArrayLike) -> Structure:
+        """The crystal that they describe."""
+        return _structure(self._function.structure(np.ravel(np.asarray(parameters, float)).tolist()))
 
 
 def simulate(

@@ -3,6 +3,7 @@
 #include <wholestep/workflow.h>
 
 #include "frontends/bloch/converge.h"
+#include "frontends/bloch/intensity_function.h"
 #include "frontends/bloch/refine.h"
 #include "frontends/io/crystal/experiment_folder.h"
 
@@ -64,6 +65,11 @@ struct RefineResult : Result {
 };
 
 RefineResult refine(const Experiment& experiment, const Options& options = {}, const Observer& observer = {});
+
+/// At these alignments, such as those of a result, or else at the nominal ones. It writes no file.
+[[nodiscard]] bloch::IntensityFunction intensity_function(const Experiment& experiment,
+                                                          std::span<const bloch::Alignment> alignments = {},
+                                                          const bloch::Warn& warn = {});
 
 struct HandResult : Result {
   /// As given, and inverted. Each has its test against the other.

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "frontends/bloch/refine.h"
+#include "frontends/workflows/diffraction/job.h"
+
+namespace wholestep::workflows::diffraction {
+
+/// The account of a refinement as one page of HTML, with its pictures inside it and with no script.
+[[nodiscard]] std::string refinement_page(const Job& job, const bloch::Refinement& refinement);
+
+}  // namespace wholestep::workflows::diffraction
