@@ -5,10 +5,9 @@
 #include <exception>
 #include <map>
 #include <mutex>
-#include <system_error>
-#include <thread>
 #include <utility>
-#include <vector>
+
+#include "ir/team.h"
 
 namespace wholestep {
 namespace {
@@ -75,6 +74,15 @@ class WorkList {
   std::map<std::size_t, std::exception_ptr> failures_;
 };
 
+class Serving final : public ir::Job {
+ public:
+  explicit Serving(WorkList& list) : list_(list) {}
+  void run(int /*share*/, int /*thread*/) const override { list_.serve(); }
+
+ private:
+  WorkList& list_;
+};
+
 void share_out(std::size_t count, int threads, bool holds_results,
                const std::function<Continuation(std::size_t)>& work) {
   const std::size_t team = is_worker ? 1 : std::min<std::size_t>(count, std::max(threads, 1));
@@ -85,14 +93,7 @@ void share_out(std::size_t count, int threads, bool holds_results,
     return;
   }
   WorkList list(count, holds_results ? 4 * team : count, work);
-  {
-    std::vector<std::jthread> others;
-    try {
-      while (others.size() + 1 < team) others.emplace_back(&WorkList::serve, &list);
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads give the same result.
-    }
-    list.serve();
-  }
+  ir::Team::borrow(threads)->run(Serving(list));
   list.rethrow();
 }
 

@@ -4,8 +4,8 @@ pkg_check_modules(openblas REQUIRED openblas)
 find_path(WHOLESTEP_LAPACK_HEADERS lapack.h HINTS ${openblas_INCLUDE_DIRS} REQUIRED)
 
 wholestep_library(runtime
-  control_groups.cpp cpu_executable.cpp executable.cpp host.cpp image.cpp kernel_cache.cpp openblas.cpp pages.cpp
-  process.cpp reversal.cpp tape.cpp team.cpp
+  control_groups.cpp cpu_executable.cpp executable.cpp governor.cpp host.cpp image.cpp kernel_cache.cpp openblas.cpp
+  pages.cpp process.cpp reversal.cpp tape.cpp
   cuda/card_array.cpp
   cuda/dense.cpp cuda/device.cpp cuda/driver.cpp cuda/gpu_executable.cpp cuda/kernel_timer.cpp cuda/unroll.cpp)
 target_link_libraries(wholestep_runtime

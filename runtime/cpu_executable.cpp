@@ -35,7 +35,7 @@ ir::Schedule with_room(ir::Schedule schedule) {
 
 }  // namespace
 
-class CpuExecutable::SharedLaunch final : public Job {
+class CpuExecutable::SharedLaunch final : public ir::Job {
  public:
   SharedLaunch(CpuExecutable& program, int number) : program_(program), number_(number) {}
   void run(int share, int thread) const override {
@@ -113,7 +113,7 @@ void CpuExecutable::run(std::span<const void* const> arguments, std::span<void* 
 
   const bool needs_team =
       std::ranges::any_of(schedule_.launches, [&](const ir::Launch& each) { return worth_sharing(each); });
-  const Team::Loan team = needs_team ? Team::borrow(options_.threads) : nullptr;
+  const ir::Team::Loan team = needs_team ? ir::Team::borrow(options_.threads) : nullptr;
   window_ = {.start = now()};
   team_ = team.get();
   const auto return_tapes = [](CpuExecutable* program) {

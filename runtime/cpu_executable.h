@@ -2,9 +2,10 @@
 
 #include <memory>
 
+#include "ir/team.h"
 #include "runtime/executable.h"
+#include "runtime/governor.h"
 #include "runtime/pages.h"
-#include "runtime/team.h"
 
 namespace wholestep::runtime {
 
@@ -56,7 +57,7 @@ class CpuExecutable final : public Executable {
   /// For each buffer, its places in those lists.
   std::vector<std::vector<void**>> mentions_;
   std::vector<TapeMemory> tape_memory_;
-  Team* team_ = nullptr;
+  ir::Team* team_ = nullptr;
   Governor governor_;
   struct Window {
     double start = 0;

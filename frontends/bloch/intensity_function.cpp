@@ -37,13 +37,9 @@ struct IntensityFunction::State {
         simulator(experiment, alignments),
         unknowns(simulator, experiment.settings().preprocess.optimize_orientation),
         start(unknowns.start()),
-        at_start(simulator.simulate(unknowns.model(start, start))) {
-    for (const Unknown& unknown : unknowns.shared()) names.push_back(unknown.name);
+        at_start(simulator.simulate(unknowns.model(start, start))),
+        names(unknowns.names()) {
     for (std::size_t i = 0; const View& view : simulator.views()) {
-      for (const char* axis : {"x", "y"}) {
-        if (names.size() < start.size())
-          names.push_back(fmt::format("the turn of rotation {} about {}", view.rotation, axis));
-      }
       const std::span<const double> calculated = row_of(at_start.intensities[i++], 0);
       for (std::size_t k = 0; const auto& [index, intensity, sigma] : view.scored)
         reflections.push_back({view.rotation, index, intensity, sigma, calculated[k++]});

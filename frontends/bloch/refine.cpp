@@ -56,6 +56,16 @@ void warn_of_rotations_left_out(const Simulator& simulator, const Warn& warn) {
   }
 }
 
+/// Whether least squares looks for one thickness of each data file.
+bool surveys_thicknesses(const Settings& settings) {
+  return settings.refinement.optimizer.name == Optimiser::lm && settings.preprocess.optimize_thickness &&
+         !later_searches(settings).thickness;
+}
+
+bool makes_searches(const Settings& settings) {
+  return later_searches(settings).parameters() > 0 || surveys_thicknesses(settings);
+}
+
 std::unique_ptr<Minimiser> make_minimiser(Simulator& simulator, const Restraints& restraints, bool is_aligned) {
   const Experiment& experiment = simulator.experiment();
   const RefinementSettings& settings = experiment.settings().refinement;
@@ -67,9 +77,10 @@ std::unique_ptr<Minimiser> make_minimiser(Simulator& simulator, const Restraints
     throw InputError("there is nothing to refine: see refinement.trainable and refinement.thickness_model");
   }
   if (settings.optimizer.name != Optimiser::lm) return make_descent(simulator, restraints);
-  if (!experiment.settings().preprocess.optimize_orientation)
-    return make_least_squares(simulator, restraints, Stage::without_turns);
-  return make_least_squares(simulator, restraints, is_aligned ? Stage::with_turns : Stage::before_turns);
+  if (!is_aligned && makes_searches(experiment.settings()))
+    return make_least_squares(simulator, restraints, Stage::provisional);
+  const bool turns = experiment.settings().preprocess.optimize_orientation;
+  return make_least_squares(simulator, restraints, turns ? Stage::with_turns : Stage::without_turns);
 }
 
 /// A minimiser, and what it works on, at one set of alignments.
@@ -131,11 +142,10 @@ std::vector<Alignment> realigned(const Simulator& simulator, std::vector<Alignme
   return alignments;
 }
 
-/// Least squares searches for the thicknesses as it will model them: for each rotation, or for each data file.
+/// Least squares has had no preprocessing, so here it finds any thicknesses that it will not refine.
 std::vector<Alignment> first_alignments(const Experiment& experiment, std::vector<Alignment> given) {
   const Settings& settings = experiment.settings();
-  if (settings.refinement.optimizer.name != Optimiser::lm || !settings.preprocess.optimize_thickness) return given;
-  if (!later_searches(settings).thickness) return survey_thicknesses(experiment, std::move(given));
+  if (settings.refinement.optimizer.name != Optimiser::lm || !later_searches(settings).thickness) return given;
   return align(experiment, experiment.crystal().atoms(), std::move(given),
                {.thickness = true, .residual = Residual::wr})
       .value()
@@ -157,6 +167,7 @@ class Refiner {
     pose_problem();
     warn_of_rotations_left_out(problem_->simulator, or_silence(options_.warn));
     trajectory_.iterate = problem_->minimiser->start();
+    if (surveys_thicknesses(experiment_.settings())) jump_in_thickness(/*spacing=*/0.14);
     result.start = scores_of(simulate(trajectory_.iterate.x), 0);
     if (options_.resume) {
       trajectory_ = from_state(*options_.resume, trajectory_);
@@ -174,13 +185,21 @@ class Refiner {
 
   void pose_problem() { problem_.emplace(experiment_, trajectory_, restraints_); }
 
-  /// After the alignments have taken up any turns.
-  void pose_problem_again() {
+  /// Each parameter that is still there keeps its value. Turns start afresh, unless the alignments are the same.
+  void pose_problem_again(bool keeps_turns) {
+    const std::vector<std::string> before = problem_->minimiser->names(keeps_turns);
     pose_problem();
-    for (std::vector<double>* x : {&trajectory_.iterate.x, &trajectory_.best_x}) {
-      x->resize(problem_->minimiser->shared_parameters());
-      x->resize(problem_->minimiser->start().x.size());
+    if (before.empty()) return;
+    std::vector<double> x = problem_->minimiser->start().x;
+    auto next = before.begin();
+    for (std::size_t i = 0; const std::string& name : problem_->minimiser->names(keeps_turns)) {
+      if (const auto found = std::find(next, before.end(), name); found != before.end()) {
+        x[i] = trajectory_.iterate.x[found - before.begin()];
+        next = found + 1;
+      }
+      ++i;
     }
+    trajectory_.iterate.x = trajectory_.best_x = x;
   }
 
   Simulation simulate(const std::vector<double>& x) {
@@ -191,10 +210,31 @@ class Refiner {
     return score(problem_->simulator, simulation, refined_parameters, searches_.parameters());
   }
 
+  [[nodiscard]] bool awaits_first_search() const {
+    return makes_searches(experiment_.settings()) && !trajectory_.misfit_when_aligned;
+  }
+
+  /// Moves the iterate to the deepest minimum in each thickness. Returns whether one was deeper than its own.
+  bool jump_in_thickness(double spacing) {
+    std::vector<double>& x = trajectory_.iterate.x;
+    const auto wr_at = [&](const std::vector<double>& at) { return scores_of(simulate(at), 0).pooled.wr_all; };
+    bool has_jumped = false;
+    for (int dataset = 0; dataset < experiment_.measurements().size(); ++dataset) {
+      const double factor = survey_thickness(problem_->simulator, problem_->minimiser->model(x), dataset, spacing);
+      const std::vector<double> trial = problem_->minimiser->thickened(x, dataset, factor);
+      if (std::abs(factor - 1) < spacing || !(wr_at(trial) < wr_at(x))) continue;
+      x = trial;
+      has_jumped = true;
+    }
+    return has_jumped;
+  }
+
   /// Unless the model has gained too little since the last search to change what that found. Least squares follows
   /// small changes of orientation by itself.
   void search_at(const std::vector<double>& x) {
-    if (searches_.parameters() == 0 || trajectory_.left_out) return;
+    if (!makes_searches(experiment_.settings()) || trajectory_.left_out) return;
+    if (awaits_first_search() && surveys_thicknesses(experiment_.settings()) && jump_in_thickness(/*spacing=*/0.05))
+      return;
     const double least_gain = is_least_squares() && !searches_.thickness ? 0.15 : 0.005;
     const double limit =
         (1 - least_gain) * trajectory_.misfit_when_aligned.value_or(std::numeric_limits<double>::max());
@@ -202,20 +242,19 @@ class Refiner {
     if (!(misfit(searches_.residual, problem_->simulator.fitted(), simulation) < limit)) return;
     trajectory_.alignments = realigned(problem_->simulator, trajectory_.alignments, simulation);
     trajectory_.misfit_when_aligned = 0;
-    pose_problem_again();
+    pose_problem_again(/*keeps_turns=*/false);
     trajectory_.misfit_when_aligned = misfit(searches_.residual, problem_->simulator.fitted(), simulate(x));
   }
 
   /// At a minimum: whether there is more to do, because a first search is due or because outliers have just gone.
   bool revise() {
-    if (searches_.parameters() > 0 && !trajectory_.misfit_when_aligned) return true;
+    if (awaits_first_search()) return true;
     if (!settings().outliers.reject || trajectory_.left_out) return false;
-    const Simulation simulation = simulate(trajectory_.iterate.x);
-    const std::vector<Outlier> outliers = find_outliers(scores_of(simulation, 0), settings().outliers.threshold);
+    const std::vector<Outlier> outliers =
+        find_outliers(scores_of(simulate(trajectory_.iterate.x), 0), settings().outliers.threshold);
     if (outliers.empty()) return false;
     trajectory_.left_out = outliers;
-    trajectory_.alignments = with_turns(problem_->simulator, trajectory_.alignments, simulation.model);
-    pose_problem_again();
+    pose_problem_again(/*keeps_turns=*/true);
     return true;
   }
 
@@ -229,8 +268,7 @@ class Refiner {
     }
     trajectory_.record(loss, minimiser.ends_at_its_best());
     const bool is_last = trajectory_.iterate.steps >= settings().steps;
-    const bool is_provisional = searches_.parameters() > 0 && !trajectory_.misfit_when_aligned;
-    if (is_last) return converged && !is_provisional ? Ending::converged : Ending::step_limit;
+    if (is_last) return converged && !awaits_first_search() ? Ending::converged : Ending::step_limit;
     if (converged || !minimiser.advance(trajectory_.iterate)) {
       if (!is_least_squares() || !revise()) return converged ? Ending::converged : Ending::stalled;
     }

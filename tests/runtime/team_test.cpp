@@ -4,11 +4,15 @@
 #include <future>
 #include <set>
 
-#include "runtime/team.h"
+#include "ir/team.h"
+#include "runtime/governor.h"
 #include "tests/support/numbers.h"
 
 namespace wholestep::runtime {
 namespace {
+
+using ir::Job;
+using ir::Team;
 
 template <class Function>
 void run(Team& team, const Function& function) {

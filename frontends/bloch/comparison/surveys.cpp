@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <ranges>
 
 #include "frontends/bloch/arrays.h"
 #include "frontends/bloch/comparison/beams.h"
@@ -26,25 +25,6 @@ bool fits_within_noise(const View& view, const Array& intensities) {
   const double wr = best_fit(Residual::wr, view.scored, intensities).value_or(BestFit{}).residual;
   const double count = view.scored.size();
   return wr * wr * size < count + 3 * std::sqrt(2 * count);
-}
-
-/// Of those on the grid that are a seventh apart, for an even sample of these rotations.
-double best_thickness(const Experiment& experiment, std::span<const Alignment> alignments) {
-  constexpr std::size_t sample_size = 8;
-  const std::size_t count = std::min(sample_size, alignments.size());
-  std::vector<Alignment> sample;
-  for (std::size_t i = 0; i < count; ++i) sample.push_back(alignments[(2 * i + 1) * alignments.size() / (2 * count)]);
-  Simulator simulator(experiment, sample);
-  Model model = simulator.start();
-  std::pair best{std::numeric_limits<double>::infinity(), sample.front().thicknesses.front()};
-  double tried = 0;
-  for (const double thickness : thickness_grid(experiment.settings().preprocess.thickness)) {
-    if (thickness < tried * 8 / 7) continue;
-    tried = thickness;
-    for (Mounting& mounting : model.mountings) mounting.thicknesses = {thickness};
-    best = std::min(best, {misfit(Residual::wr, simulator.views(), simulator.simulate(model)), thickness});
-  }
-  return best.second;
 }
 
 /// A turn about x only slides a frame along its rocking curves. So one simulation of a longer frame serves them all.
@@ -130,18 +110,32 @@ double misfit(Residual kind, std::span<const View> views, const Simulation& simu
   return total;
 }
 
-std::vector<Alignment> survey_thicknesses(const Experiment& experiment, std::vector<Alignment> alignments) {
-  for (int dataset = 0; dataset < experiment.measurements().size(); ++dataset) {
-    const auto is_own = [&](const Alignment& each) { return experiment.dataset(each.rotation) == dataset; };
-    std::vector<Alignment> own;
-    std::ranges::copy_if(alignments, std::back_inserter(own), [&](const Alignment& each) {
-      return is_own(each) && can_be_scored(make_view(experiment, each).scored);
-    });
-    if (own.empty()) continue;
-    const double best = best_thickness(experiment, own);
-    for (Alignment& alignment : alignments | std::views::filter(is_own)) alignment.thicknesses = {best};
+double survey_thickness(const Simulator& simulator, const Model& model, int dataset, double spacing) {
+  constexpr std::size_t sample_size = 8;
+  const Experiment& experiment = simulator.experiment();
+  std::vector<Alignment> own;
+  for (std::size_t i = 0; const View& view : simulator.fitted()) {
+    const Mounting& mounting = model.mountings[i++];
+    if (experiment.dataset(view.rotation) == dataset)
+      own.push_back({view.rotation, view.rocking.orientation, {median(mounting.thicknesses)}});
   }
-  return alignments;
+  if (own.empty()) return 1;
+  const std::size_t count = std::min(sample_size, own.size());
+  std::vector<Alignment> sample;
+  for (std::size_t i = 0; i < count; ++i) sample.push_back(own[(2 * i + 1) * own.size() / (2 * count)]);
+
+  Simulator few(experiment, sample);
+  std::pair best{std::numeric_limits<double>::infinity(), 1.0};
+  double tried = 0;
+  for (const double thickness : thickness_grid(experiment.settings().preprocess.thickness)) {
+    if (thickness < tried * (1 + spacing)) continue;
+    tried = thickness;
+    const double factor = thickness / sample[count / 2].thicknesses[0];
+    Model trial{model.atoms, few.start().mountings};
+    for (Mounting& mounting : trial.mountings) mounting.thicknesses[0] *= factor;
+    best = std::min(best, {misfit(Residual::wr, few.views(), few.simulate(std::move(trial))), factor});
+  }
+  return best.second;
 }
 
 std::vector<Matrix3> survey_orientations(const Simulator& simulator, const Simulation& simulation) {

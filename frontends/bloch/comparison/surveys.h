@@ -12,10 +12,9 @@ namespace wholestep::bloch {
 /// The sum of the residuals of the first views of a simulation.
 [[nodiscard]] double misfit(Residual kind, std::span<const View> views, const Simulation& simulation);
 
-/// The same alignments, with the one thickness for each data file at which the starting model fits a sample of its
-/// rotations best.
-[[nodiscard]] std::vector<Alignment> survey_thicknesses(const Experiment& experiment,
-                                                        std::vector<Alignment> alignments);
+/// The factor for the thicknesses of a data file with which a model best fits a sample of its rotations. It tries those
+/// points of the settings' grid that differ by the fraction `spacing`.
+[[nodiscard]] double survey_thickness(const Simulator& simulator, const Model& model, int dataset, double spacing);
 
 /// The best orientation for each view, around its nominal one. As in preprocessing, each trial is scored on the
 /// reflections that it would select. A view keeps its own if it fits within its noise, or is precessed.

@@ -55,7 +55,7 @@ class LeastSquaresSteps final : public Minimiser {
     assessed_ = iterate.x;
     here_ = weighted_residuals(simulator_, restraints_, simulation);
     gradient_ = squares_gradient(simulator_, restraints_, unknowns_, simulation);
-    const double fineness = stage_ == Stage::before_turns ? 0.25 : 1;
+    const double fineness = stage_ == Stage::provisional ? 0.25 : 1;
     const std::vector<Array> jacobian = residual_jacobian(simulator_, restraints_, unknowns_, simulation, fineness);
     const auto is_finite = [](const Array& block) { return std::isfinite(norm(block.values<double>())); };
     if (!std::isfinite(norm(gradient_)) || !std::ranges::all_of(jacobian, is_finite)) {
@@ -66,7 +66,14 @@ class LeastSquaresSteps final : public Minimiser {
     return {here_.loss, largest_shift() < tolerance()};
   }
 
-  [[nodiscard]] std::size_t shared_parameters() const override { return shared(); }
+  [[nodiscard]] std::vector<std::string> names(bool with_turns) const override { return unknowns_.names(with_turns); }
+
+  [[nodiscard]] std::vector<double> thickened(std::vector<double> x, int dataset, double factor) const override {
+    for (std::size_t i = 0; i < shared(); ++i) {
+      if (unknowns_.shared()[i].dataset == dataset && !unknowns_.shared()[i].twin) x[i] *= factor;
+    }
+    return x;
+  }
 
   bool advance(Iterate& iterate) override {
     for (double& damping = iterate.memory.front(); damping <= greatest_damping; damping *= damping_ratio) {
@@ -101,7 +108,7 @@ class LeastSquaresSteps final : public Minimiser {
 
  private:
   [[nodiscard]] std::size_t shared() const { return unknowns_.shared().size(); }
-  [[nodiscard]] double tolerance() const { return stage_ == Stage::before_turns ? provisional_shift : converged_shift; }
+  [[nodiscard]] double tolerance() const { return stage_ == Stage::provisional ? provisional_shift : converged_shift; }
 
   [[nodiscard]] std::size_t parameter_count() const {
     const int for_each_rotation = 1 + later_searches(simulator_.experiment().settings()).parameters();
@@ -168,7 +175,7 @@ class LeastSquaresSteps final : public Minimiser {
   /// The shared part as a whole, and each turn on its own.
   [[nodiscard]] std::vector<double> shortened(std::vector<double> z, double damping) const {
     const std::span<double> of_shared = std::span(z).first(shared());
-    const double excess = std::max(unknowns_.overreach(equations_->shift(z, damping)), 1.0);
+    const double excess = std::max(unknowns_.overreach(assessed_, equations_->shift(z, damping)), 1.0);
     std::vector<double> of_turns = z;
     std::fill_n(of_turns.begin(), shared(), 0);
     const std::vector<double> turns = equations_->shift(of_turns, damping);

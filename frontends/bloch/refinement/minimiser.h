@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "frontends/bloch/comparison/simulator.h"
@@ -37,8 +38,12 @@ class Minimiser {
   /// Steps from the iterate that was just assessed. Returns false if it finds no way down.
   [[nodiscard]] virtual bool advance(Iterate& iterate) = 0;
 
-  /// So many of the first parameters keep their meaning when the problem is posed anew.
-  [[nodiscard]] virtual std::size_t shared_parameters() const { return start().x.size(); }
+  /// Of the parameters, where those depend on which rotations are fitted.
+  [[nodiscard]] virtual std::vector<std::string> names(bool /*with_turns*/) const { return {}; }
+  /// With the thickness of a data file times a factor, if the method needs such help.
+  [[nodiscard]] virtual std::vector<double> thickened(std::vector<double> x, int /*dataset*/, double /*factor*/) const {
+    return x;
+  }
   /// Whether the result is the last iterate, rather than that of the least loss.
   [[nodiscard]] virtual bool ends_at_its_best() const = 0;
   [[nodiscard]] virtual Model model(const std::vector<double>& x) const = 0;
@@ -49,8 +54,8 @@ class Minimiser {
 /// Adam, AdamW or L-BFGS, as the settings say, on the sum of the rotations' residuals. The arguments must outlive it.
 [[nodiscard]] std::unique_ptr<Minimiser> make_descent(Simulator& simulator, const Restraints& restraints);
 
-/// Orientations that are refined stay as they are until the model is good enough to search for them.
-enum class Stage : std::uint8_t { without_turns, before_turns, with_turns };
+/// Until the model is good enough to search with, orientations stay as they are and a rough minimum will do.
+enum class Stage : std::uint8_t { without_turns, provisional, with_turns };
 
 /// Levenberg-Marquardt on the pooled wR, until no shift is a hundredth of its standard uncertainty. It is an InputError
 /// if the data do not determine the parameters. The arguments must outlive it.

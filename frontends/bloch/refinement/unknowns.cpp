@@ -56,13 +56,22 @@ void Unknowns::add_dataset(int dataset) {
   constexpr double longest_fraction = 0.3;
   const Experiment& experiment = simulator_.experiment();
   const std::string& file = experiment.measurements()[dataset].name;
-  if (profile_) {
-    const double start = profile_->start[dataset];
-    unknowns_.push_back({"the thickness of " + file, start, longest_fraction * start, {}, dataset});
-  }
+  if (profile_)
+    unknowns_.push_back({"the thickness of " + file, profile_->start[dataset], longest_fraction, {}, dataset});
   for (int twin = 0; const auto& [name, law, fraction] : experiment.settings().sample.twins)
     unknowns_.push_back(
         {fmt::format("the fraction of {} in {}", name, file), fraction, longest_fraction, {}, dataset, twin++});
+}
+
+std::vector<std::string> Unknowns::names(bool with_turns) const {
+  std::vector<std::string> result;
+  for (const Unknown& unknown : unknowns_) result.push_back(unknown.name);
+  if (!has_turns_ || !with_turns) return result;
+  for (const View& view : simulator_.fitted()) {
+    for (const char* axis : {"x", "y"})
+      result.push_back(fmt::format("the turn of rotation {} about {}", view.rotation, axis));
+  }
+  return result;
 }
 
 std::vector<double> Unknowns::start() const {
@@ -120,10 +129,12 @@ std::vector<double> Unknowns::pull_back(const Atoms& by_atoms, std::size_t view,
   return result;
 }
 
-double Unknowns::overreach(std::span<const double> shift) const {
+double Unknowns::overreach(std::span<const double> x, std::span<const double> shift) const {
   double most = 0;
-  for (std::size_t i = 0; i < unknowns_.size(); ++i)
-    most = std::max(most, std::abs(shift[i]) / unknowns_[i].longest_shift);
+  for (std::size_t i = 0; i < unknowns_.size(); ++i) {
+    const double unit = unknowns_[i].dataset && !unknowns_[i].twin ? x[i] : 1;
+    most = std::max(most, std::abs(shift[i]) / (unit * unknowns_[i].longest_shift));
+  }
   return most;
 }
 

@@ -15,7 +15,7 @@ struct Unknown {
   /// Such as "O1 x".
   std::string name;
   double start = 0;
-  /// As far as one step may trust a linear model of the intensities.
+  /// As far as one step may trust a linear model of the intensities. For a thickness, it is a fraction.
   double longest_shift = 0;
   /// It moves atoms, or else is the thickness of a data file or the fraction of one of its twins.
   SparseAtoms effect;
@@ -30,7 +30,7 @@ class Unknowns {
   Unknowns(const Simulator& simulator, bool with_turns);
 
   [[nodiscard]] std::span<const Unknown> shared() const { return unknowns_; }
-  [[nodiscard]] bool has_turns() const { return has_turns_; }
+  [[nodiscard]] std::vector<std::string> names(bool with_turns = true) const;
   [[nodiscard]] std::vector<double> start() const;
   /// Added hydrogens ride on from their ideal places at `settled`.
   [[nodiscard]] Model model(const std::vector<double>& x, const std::vector<double>& settled) const;
@@ -40,7 +40,7 @@ class Unknowns {
   [[nodiscard]] std::vector<double> pull_back(const Atoms& by_atoms, std::size_t view,
                                               const Mounting& by_mounting) const;
   /// The longest part of a shift of the shared ones, as a multiple of what is allowed.
-  [[nodiscard]] double overreach(std::span<const double> shift) const;
+  [[nodiscard]] double overreach(std::span<const double> x, std::span<const double> shift) const;
 
   /// For each data file, if thicknesses are refined. Their uncertainties are those of the unknowns.
   [[nodiscard]] std::vector<Refined> thicknesses(const std::vector<double>& x,

@@ -16,7 +16,7 @@ using Cells = std::vector<std::string>;
 
 constexpr const char* page_style = R"(
 body { font-family: sans-serif; max-width: 60em; margin: 2em auto; padding: 0 1em; }
-img { max-width: 100%; } svg { width: 100%; max-height: 40em; } pre { overflow-x: auto; }
+img { max-width: 100%; max-height: 50em; } svg { width: 100%; max-height: 40em; } pre { white-space: pre-wrap; }
 table { border-collapse: collapse; } th, td { padding: 0.1em 0.8em; text-align: left; } th { border-bottom: 1px solid; }
 .warning { color: #a00; }
 )";

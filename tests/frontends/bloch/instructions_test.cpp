@@ -184,6 +184,8 @@ TEST_CASE("outliers are reported, are left out on request, and stay out on resum
   RefinementState saved;
   const Refinement screened = fitted(inputs, {.progress = [&](const auto& now) { return saved = now.state(), true; }});
   CHECK(screened.left_out == plain.outliers);
+  CHECK(screened.scores.pooled.reflections ==
+        plain.scores.pooled.reflections - spoilt.size() - (plain.outliers.size() - 1));
   CHECK(plain.scores.pooled.goodness_of_fit.value() > 2);
   CHECK(screened.scores.pooled.goodness_of_fit.value() < 1.1);
   CHECK(fitted(inputs, {.resume = saved}).parameters == screened.parameters);

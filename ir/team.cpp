@@ -1,17 +1,16 @@
-#include "runtime/team.h"
+#include "ir/team.h"
 
 #include <immintrin.h>
 #include <pthread.h>
+#include <sched.h>
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 #include <system_error>
 
 #include "ir/fork.h"
-#include "runtime/host.h"
 
-namespace wholestep::runtime {
+namespace wholestep::ir {
 namespace {
 
 // About 20 microseconds of spinning, and then some hundreds of yielding.
@@ -30,12 +29,12 @@ IdleTeams*& idle_teams() {
 }
 
 // A forked child has none of the workers, and starts afresh.
-[[maybe_unused]] const int registered = pthread_atfork(nullptr, nullptr, [] { idle_teams() = new IdleTeams; });
+[[maybe_unused]] const int forgets_teams = pthread_atfork(nullptr, nullptr, [] { idle_teams() = new IdleTeams; });
 
 }  // namespace
 
 Team::Loan Team::borrow(int threads) {
-  const ir::ForkDelay delay;
+  const ForkDelay delay;
   IdleTeams& idle = *idle_teams();
   const std::scoped_lock lock(idle.mutex);
   auto entry = idle.by_size.extract(threads);
@@ -50,7 +49,8 @@ void Team::GiveBack::operator()(Team* team) const {
 
 Team::Team(int threads) : size_(threads) {
   // With more threads than cores, spinning only delays the thread that is being waited for.
-  const int spins = threads <= available_cores() ? spin_count : 0;
+  cpu_set_t cores{};
+  const int spins = sched_getaffinity(0, sizeof cores, &cores) != 0 || threads <= CPU_COUNT(&cores) ? spin_count : 0;
   try {
     for (int number = 1; number < threads; ++number) workers_.push_back(std::make_unique<Worker>(number, spins));
   } catch (const std::system_error&) {
@@ -110,21 +110,4 @@ Team::State Team::Worker::wait_while(State current) const {
   }
 }
 
-void Governor::observe(double rate) {
-  if (!on_trial_) recent_rates_ = {recent_rates_[1], recent_rates_[2], rate};
-  if (--windows_left_ > 0) return;
-
-  on_trial_ = !on_trial_;
-  if (on_trial_) {
-    uses_team_ = !uses_team_;
-    windows_left_ = trial_windows;
-    return;
-  }
-  const double loss = std::ranges::max(recent_rates_) / rate - 1;
-  if (loss > 0) uses_team_ = !uses_team_;
-  // A trial that was itself disturbed must not rule the team out for long.
-  const double most = uses_team_ ? 1000 : 1;
-  windows_left_ = least_windows + static_cast<std::int64_t>(windows_per_loss * std::clamp(loss, 0.0, most));
-}
-
-}  // namespace wholestep::runtime
+}  // namespace wholestep::ir
