@@ -111,16 +111,19 @@ double misfit(Residual kind, std::span<const View> views, const Simulation& simu
 }
 
 double survey_thickness(const Simulator& simulator, const Model& model, int dataset, double spacing) {
-  constexpr std::size_t sample_size = 8;
+  constexpr std::size_t enough_reflections = 150;
   const Experiment& experiment = simulator.experiment();
   std::vector<Alignment> own;
+  std::size_t reflections = 0;
   for (std::size_t i = 0; const View& view : simulator.fitted()) {
     const Mounting& mounting = model.mountings[i++];
-    if (experiment.dataset(view.rotation) == dataset)
-      own.push_back({view.rotation, view.rocking.orientation, {median(mounting.thicknesses)}});
+    if (experiment.dataset(view.rotation) != dataset) continue;
+    own.push_back({view.rotation, view.rocking.orientation, {median(mounting.thicknesses)}});
+    reflections += view.scored.size();
   }
   if (own.empty()) return 1;
-  const std::size_t count = std::min(sample_size, own.size());
+  const std::size_t count =
+      std::min(std::max<std::size_t>(enough_reflections * own.size() / reflections + 1, 3), own.size());
   std::vector<Alignment> sample;
   for (std::size_t i = 0; i < count; ++i) sample.push_back(own[(2 * i + 1) * own.size() / (2 * count)]);
 

@@ -152,7 +152,12 @@ class IntensityFunction:
     """A record for each: rotation, h, k, l, observed, sigma, and calculated at the start."""
 
     def __init__(
-        self, folder: Folder, *, alignments: Sequence[Alignment] = (), set: Keys = None, precision: Precision = "float32"
+        self,
+        folder: Folder,
+        *,
+        alignments: Sequence[Alignment] = (),
+        set: Keys = None,
+        precision: Precision = "float32",
     ) -> None:
         rows = [(rotation, np.asarray(w).tolist(), np.asarray(t).tolist()) for rotation, w, t in alignments]
         self._function, messages = _load(folder, set, precision).intensity_function(rows)
