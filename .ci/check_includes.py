@@ -50,7 +50,15 @@ MAY_USE: dict[str, set[str]] = {
 }
 PUBLIC_FOLDERS = ("ir/include", "frontends/exported/include", "frontends/cpp/include")
 # The runtime executes schedules. It knows nothing of graphs.
-RUNTIME_VIEW_OF_IR = {"ir/type.h", "ir/schedule.h", "ir/check.h", "ir/outcome.h", "ir/fork.h", "ir/cuda_toolkit.h"}
+RUNTIME_VIEW_OF_IR = {
+    "ir/type.h",
+    "ir/schedule.h",
+    "ir/check.h",
+    "ir/outcome.h",
+    "ir/fork.h",
+    "ir/team.h",
+    "ir/cuda_toolkit.h",
+}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 

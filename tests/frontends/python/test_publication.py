@@ -1,4 +1,4 @@
-"""What a refinement gives a journal, as gemmi reads it: the geometry, the reflections, the map, the hand and the page."""
+"""What a refinement gives a journal, as gemmi reads it: geometry, reflections, the map, the hand and the page."""
 
 import base64
 import shutil
