@@ -127,7 +127,7 @@ class Elementary {
     const Operand small = multiply_add(
         s, multiply_add(series, z, h),
         correction ? multiply_add(e, number(ln2 - leading), *correction) : times(e, number(ln2 - leading)));
-    const Operand result = multiply_add(e, number(leading), minus(f, minus(h, small)));
+    Operand result = multiply_add(e, number(leading), minus(f, minus(h, small)));
     if (splits_natively && !correction) return result;
 
     const Operand of_positive = w_.select(w_.compare("fcmp olt", x, number(Limits::infinity())), result, x);

@@ -36,7 +36,7 @@ class Part {
 
   [[nodiscard]] std::vector<double> ascent(const Sample& here) const {
     const std::vector<double> gradient = of(here.gradient);
-    const std::vector<double> nothing(gradient.size());
+    std::vector<double> nothing(gradient.size());
     if (norm(gradient) <= small_enough_) return nothing;
     const std::vector<double> newton = times_inverse_hessian(secants_, gradient);
     return plus(nothing, std::min(radius_ / norm(newton), 1.0), newton);

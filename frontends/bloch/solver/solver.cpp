@@ -186,7 +186,7 @@ struct Solver::Programs {
     };
     const int team = team_size(options.compile);
     const std::vector<std::size_t> pioneers =
-        tasks.size() > 16 * team ? first_of_each_width(tasks) : std::vector<std::size_t>();
+        tasks.size() / team > 16 ? first_of_each_width(tasks) : std::vector<std::size_t>();
     std::vector<std::optional<std::function<void()>>> done(tasks.size());
     in_parallel(pioneers.size(), team, [&](std::size_t i) { done[pioneers[i]] = work(pioneers[i]); });
     in_parallel_then_in_order(tasks.size(), team, [&](std::size_t i) { return done[i] ? *done[i] : work(i); });
