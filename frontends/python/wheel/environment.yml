@@ -13,6 +13,7 @@ dependencies:
   - eigen=3.4
   - fmt=9.1
   - gemmi=0.5
+  - libboost-headers
   - nlohmann_json=3
   - tomlplusplus=3
   - xxhash

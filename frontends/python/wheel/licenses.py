@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 COMPILED_IN = {"cli11", "eigen", "fmt", "gemmi", "libstdcxx", "llvmdev", "nlohmann_json", "tomlplusplus"}
-COMPILED_IN |= {"yaml-cpp-static"}
+COMPILED_IN |= {"libboost-headers", "yaml-cpp-static"}
 COPIED = {"font-ttf-dejavu-sans-mono", "ld_impl_linux-64", "sleef"}
 LINKED = ("cairo", "fontconfig", "gif", "iconv", "netcdf", "openblas", "xxhash", "zip", "zstd")
 
