@@ -62,8 +62,7 @@ TEST_CASE("a U that turns negative is in every output, and the refined structure
   laboratory.edit("quartz.cif", "O1  O ", "O1 He ");
   laboratory.run("refine",
                  few_rotations + set({"inputs.structure=quartz.cif", "inputs.isotropic_displacements_only=true",
-                                      "refinement.steps=1", "refinement.trainable.positions=none",
-                                      "preprocess.optimize_thickness=true",
+                                      "refinement.trainable.positions=none", "preprocess.optimize_thickness=true",
                                       "preprocess.thickness={min_thickness: 500, max_thickness: 700, n_steps: 7}"}));
   for (const char* name : {"refined_structure.cif", "refinement_report.txt", "scores.json"}) {
     check_mentions(read_text(laboratory.output(name)), {"the refined U of O1 is not positive definite"});

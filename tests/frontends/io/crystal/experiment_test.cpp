@@ -137,7 +137,13 @@ TEST_CASE("a value of the wrong kind or size is refused by line") {
 
 TEST_CASE("the thickness network gives way to least squares and to a thickness model, unless it is asked for") {
   SampleFolder folder;
-  CHECK(folder.experiment().settings().refinement.thickness_nn.enabled);
+  CHECK(folder.experiment().settings().refinement.optimizer.name == bloch::Optimiser::lm);
+  for (const char* of_descent :
+       {"refinement.optimizer.name=adam", "refinement.optimizer.lr=0.01", "refinement.thickness_nn.init_seed=1"}) {
+    const bloch::RefinementSettings settings = folder.experiment(sample_experiment, {of_descent}).settings().refinement;
+    CHECK(settings.optimizer.name == bloch::Optimiser::adam);
+    CHECK(settings.thickness_nn.enabled);
+  }
   for (const char* other : {"refinement.optimizer.name=lm", "refinement.thickness_model=slab"}) {
     CHECK_FALSE(folder.experiment(sample_experiment, {other}).settings().refinement.thickness_nn.enabled);
     CHECK_FAILS(folder.experiment(sample_experiment, {other, "refinement.thickness_nn.enabled=true"}), InputError,
