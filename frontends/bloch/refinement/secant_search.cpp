@@ -42,13 +42,15 @@ class Part {
     return plus(nothing, std::min(radius_ / norm(newton), 1.0), newton);
   }
 
-  void learn(const Sample& here, const Sample& next) {
+  /// The gradients at the two ends of a step can hide a rise between them. So after repeated failures, every part is
+  /// suspect.
+  void learn(const Sample& here, const Sample& next, bool is_suspect) {
     Secant secant{plus(of(next.point), -1, of(here.point)), plus(of(next.gradient), -1, of(here.gradient))};
     const double length = norm(secant.step);
     if (length == 0) return;
     const double descent = -inner_product(secant.step, of(here.gradient));
     const bool has_risen = secant.curvature() > 2 * descent;
-    radius_ = has_risen ? length / 2 : std::max(radius_, 2 * length);
+    radius_ = has_risen || is_suspect ? length / 2 : std::max(radius_, 2 * length);
     // Where the loss is flat or concave, or the change lies across the step, only the length of the next is learnt.
     const double least = std::min(descent, length * length) / 4;
     if (secant.curvature() < std::max(least, 0.1 * length * norm(secant.change)))
@@ -72,7 +74,7 @@ class Part {
 }  // namespace
 
 std::optional<Sample> secant_search(const Objective& objective, const Sample& start, int max_trials) {
-  constexpr int most_failures = 4;
+  constexpr int most_failures = 8;
   std::vector<Part> parts{{0, objective.shared, 0}};
   for (std::size_t first = objective.shared; first < start.point.size(); first += 2)
     parts.emplace_back(first, first + 2, objective.small_for_a_pair);
@@ -82,8 +84,8 @@ std::optional<Sample> secant_search(const Objective& objective, const Sample& st
     for (const Part& part : parts) std::ranges::copy(part.ascent(here), std::back_inserter(ascent));
     const std::optional<Sample> next = objective.sample(plus(here.point, -1, objective.shortened(std::move(ascent))));
     if (!next || !std::isfinite(next->loss)) break;
-    for (Part& part : parts) part.learn(here, *next);
     failures = next->loss <= here.loss * (1 + loss_noise) ? 0 : failures + 1;
+    for (Part& part : parts) part.learn(here, *next, failures > 1);
     if (failures > 0) continue;
     here = *next;
     if (objective.is_small(here.gradient)) return here;
