@@ -34,6 +34,12 @@ void Inputs::observe(std::optional<std::int64_t> noise_seed) {
   measurements = simulate(experiment(), {.peak_counts = 1e5, .noise_seed = noise_seed});
 }
 
+Refinement least_squares(Inputs inputs, const RefinementOptions& options) {
+  inputs.settings.refinement.optimizer.name = Optimiser::lm;
+  const Experiment experiment = inputs.experiment(DType::float32);
+  return refine(experiment, experiment.nominal_alignments(), options);
+}
+
 Structure quartz() {
   return {.cell = {{4.92, 4.92, 5.40}, {90, 90, 120}},
           .operators = {{},

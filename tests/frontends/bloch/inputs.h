@@ -7,6 +7,7 @@
 
 #include "frontends/bloch/crystal/atoms.h"
 #include "frontends/bloch/experiment.h"
+#include "frontends/bloch/refine.h"
 
 // Small made-up experiments.
 
@@ -24,6 +25,9 @@ struct Inputs {
   /// Replaces the observations by those that the structure gives.
   void observe(std::optional<std::int64_t> noise_seed = {});
 };
+
+/// In float32, from the nominal alignments.
+bloch::Refinement least_squares(Inputs inputs, const bloch::RefinementOptions& options = {});
 
 /// P3221, with silicon on a twofold axis.
 [[nodiscard]] bloch::Structure quartz();

@@ -16,12 +16,6 @@ namespace {
 
 using namespace bloch;
 
-Refinement fitted(Inputs inputs, const RefinementOptions& options = {}) {
-  inputs.settings.refinement.optimizer.name = Optimiser::lm;
-  const Experiment experiment = inputs.experiment(DType::float32);
-  return refine(experiment, experiment.nominal_alignments(), options);
-}
-
 /// Prop-2-en-1-ol with a methyl on C2, alone in a cube of 10 Å. O2 is a water that can accept the hydroxyl.
 Structure methallyl_alcohol() {
   return {.cell = {{10, 10, 10}, {90, 90, 90}},
@@ -137,7 +131,7 @@ TEST_CASE("least squares recovers tied occupancies and the fraction of a twin") 
   inputs.observe();
   inputs.settings.sample.twins[0].fraction = 0.5;
   for (const int site : {0, 1, 3}) inputs.structure.sites[site].occupancy = 0.5;
-  const Refinement result = fitted(inputs);
+  const Refinement result = least_squares(inputs);
   CHECK(result.ending == Ending::converged);
   CHECK(result.twin_fractions.at(0).value == doctest::Approx(0.25).epsilon(1e-3));
   CHECK(result.structure.sites[1].occupancy == doctest::Approx(0.7).epsilon(1e-3));
@@ -176,19 +170,20 @@ TEST_CASE("outliers are reported, are left out on request, and stay out on resum
   strongest.intensity *= 1.5;
   for (std::size_t i = 0; i < spoilt.size(); ++i) spoilt[i].intensity *= i % 2 == 0 ? 1.5 : 0.6;
   const std::vector<Outlier> expected{{2}, {5, strongest.index}};
-  const Refinement plain = fitted(inputs);
+  const Refinement plain = least_squares(inputs);
   for (const Outlier& outlier : expected) CHECK(std::ranges::count(plain.outliers, outlier) == 1);
   CHECK(plain.left_out.empty());
 
   inputs.settings.refinement.outliers.reject = true;
   RefinementState saved;
-  const Refinement screened = fitted(inputs, {.progress = [&](const auto& now) { return saved = now.state(), true; }});
+  const Refinement screened =
+      least_squares(inputs, {.progress = [&](const auto& now) { return saved = now.state(), true; }});
   CHECK(screened.left_out == plain.outliers);
   CHECK(screened.scores.pooled.reflections ==
         plain.scores.pooled.reflections - spoilt.size() - (plain.outliers.size() - 1));
   CHECK(plain.scores.pooled.goodness_of_fit.value() > 2);
   CHECK(screened.scores.pooled.goodness_of_fit.value() < 1.1);
-  CHECK(fitted(inputs, {.resume = saved}).parameters == screened.parameters);
+  CHECK(least_squares(inputs, {.resume = saved}).parameters == screened.parameters);
 }
 
 }  // namespace

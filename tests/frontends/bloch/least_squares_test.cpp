@@ -16,12 +16,6 @@ namespace {
 
 using namespace bloch;
 
-Refinement least_squares(Inputs inputs, const Warn& warn = {}) {
-  inputs.settings.refinement.optimizer.name = Optimiser::lm;
-  const Experiment experiment = inputs.experiment(DType::float32);
-  return refine(experiment, experiment.nominal_alignments(), {.warn = warn});
-}
-
 /// A slab of this thickness, as one data file.
 void observe_slab(Inputs& inputs, double thickness) {
   for (std::size_t i = 0; i < inputs.measurements[0].frames.size(); ++i) {
@@ -112,7 +106,7 @@ TEST_CASE("least squares fixes a floating origin, obeys restraints, and reports 
   Inputs heavier = inputs;
   heavier.structure.sites[1].occupancy = 0.3;
   std::string warnings;
-  (void)least_squares(heavier, [&](const std::string& line) { warnings += line; });
+  (void)least_squares(heavier, {.warn = [&](const std::string& line) { warnings += line; }});
   CHECK(mentions(warnings, "the refined U of H is not positive definite"));
 
   inputs.structure.sites[1].occupancy = 0;
