@@ -110,6 +110,24 @@ struct Report {
   std::vector<Event> events;
 };
 
+/// What a program would take on a device, judged from its plan. A loop that ends on a test is taken to make a few
+/// passes, and a branch to go the longer way.
+struct Estimate {
+  struct Work {
+    double launches = 0;
+    /// How often a GPU stands idle while the host reads a result and decides what comes next.
+    double host_waits = 0;
+    double bytes = 0;
+    double flops = 0;
+    /// Good to a factor of two or three.
+    double seconds = 0;
+  };
+
+  /// One step of the outermost loops whose counts are given at run time, and all that is outside those.
+  Work step;
+  Work rest;
+};
+
 /// The events of some reports in the Chrome trace format, which Perfetto opens.
 [[nodiscard]] std::string trace_json(const std::vector<Report>& reports);
 
@@ -133,6 +151,7 @@ class Variants {
   void save(const std::filesystem::path& file, const ExportNames& names, const Call& call) const;
   [[nodiscard]] std::shared_ptr<void> run(const Call& call) const;
   [[nodiscard]] std::string dump(std::string_view stage, const Call& call) const;
+  [[nodiscard]] Estimate estimate(const Call& call) const;
   [[nodiscard]] static Leaves captured(const Call& call);
   [[nodiscard]] Report report() const;
 
@@ -181,6 +200,12 @@ class Program {
   template <class... Arguments>
   [[nodiscard]] std::string dump(std::string_view stage, const Arguments&... arguments) const {
     return variants_.dump(stage, call(arguments...));
+  }
+
+  /// It is planned for arguments like these, but not compiled, so a named architecture needs no toolkit.
+  template <class... Arguments>
+  [[nodiscard]] Estimate estimate(const Arguments&... arguments) const {
+    return variants_.estimate(call(arguments...));
   }
 
   /// The tensors that the function uses besides such arguments. They are the last parameters of its graph.
