@@ -72,6 +72,24 @@ struct Reversal {
   [[nodiscard]] ReversalPlan plan(std::int64_t steps) const;
 };
 
+/// What a program would take on a device, judged from its plan. A loop that ends on a test is taken to make a few
+/// passes, and a branch to go the longer way.
+struct Cost {
+  struct Work {
+    double launches = 0;
+    /// How often a GPU stands idle while the host reads a result and decides what comes next.
+    double host_waits = 0;
+    double bytes = 0;
+    double flops = 0;
+    /// Good to a factor of two or three.
+    double seconds = 0;
+  };
+
+  /// One step of the outermost loops whose counts are given at run time, and all that is outside those.
+  Work step;
+  Work rest;
+};
+
 /// What compiling and running a program has cost so far.
 struct Report {
   struct Phase {
@@ -108,24 +126,8 @@ struct Report {
     double seconds = 0;
   };
   std::vector<Event> events;
-};
-
-/// What a program would take on a device, judged from its plan. A loop that ends on a test is taken to make a few
-/// passes, and a branch to go the longer way.
-struct Estimate {
-  struct Work {
-    double launches = 0;
-    /// How often a GPU stands idle while the host reads a result and decides what comes next.
-    double host_waits = 0;
-    double bytes = 0;
-    double flops = 0;
-    /// Good to a factor of two or three.
-    double seconds = 0;
-  };
-
-  /// One step of the outermost loops whose counts are given at run time, and all that is outside those.
-  Work step;
-  Work rest;
+  /// Of all its variants together.
+  Cost cost;
 };
 
 /// The events of some reports in the Chrome trace format, which Perfetto opens.
@@ -151,7 +153,7 @@ class Variants {
   void save(const std::filesystem::path& file, const ExportNames& names, const Call& call) const;
   [[nodiscard]] std::shared_ptr<void> run(const Call& call) const;
   [[nodiscard]] std::string dump(std::string_view stage, const Call& call) const;
-  [[nodiscard]] Estimate estimate(const Call& call) const;
+  [[nodiscard]] Cost estimate(const Call& call) const;
   [[nodiscard]] static Leaves captured(const Call& call);
   [[nodiscard]] Report report() const;
 
@@ -204,7 +206,7 @@ class Program {
 
   /// It is planned for arguments like these, but not compiled, so a named architecture needs no toolkit.
   template <class... Arguments>
-  [[nodiscard]] Estimate estimate(const Arguments&... arguments) const {
+  [[nodiscard]] Cost estimate(const Arguments&... arguments) const {
     return variants_.estimate(call(arguments...));
   }
 
