@@ -65,9 +65,11 @@ std::string to_text(const Module& module) {
       for (const Storage& slot : call.slots) {
         slots.push_back(fmt::format("{}{}", kinds.at(static_cast<int>(slot.kind)), slot.position));
       }
-      const std::string early = call.warm_up == 0 ? "" : fmt::format(", from {} tiles before", call.warm_up);
-      out += fmt::format("  routine {}({}){}\n", call.routine, fmt::join(slots, ", "),
-                         call.role == Role::prefetches_next ? ", for the next tile" : early);
+      out += fmt::format("  routine {}({})", call.routine, fmt::join(slots, ", "));
+      if (call.warm_up != 0) out += fmt::format(", from {} tiles before", call.warm_up);
+      if (call.role == Role::prefetches_next) out += ", for the next tile";
+      if (call.own_grid) out += ", on tiles " + to_string(*call.own_grid);
+      out += '\n';
     }
   }
   for (std::size_t i = 0; i < module.routines.size(); ++i) {

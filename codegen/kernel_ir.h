@@ -3,6 +3,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -100,6 +101,8 @@ struct Call {
   /// and its coordinate is greater by as much. What it leaves in scratch memory lasts from one tile to the next.
   std::int64_t warm_up = 0;
   Role role = Role::works;
+  /// On a GPU, in a kernel of one tile: the call has tiles of its own, which the kernel's lanes share out.
+  std::optional<Shape> own_grid;
 
   friend auto operator<=>(const Call&, const Call&) = default;
 };

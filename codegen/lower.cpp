@@ -6,6 +6,7 @@
 #include <map>
 
 #include "codegen/groups/groups.h"
+#include "codegen/join_small_kernels.h"
 #include "ir/check.h"
 #include "ir/cost.h"
 
@@ -87,11 +88,13 @@ std::int64_t bytes_of(const Plan& plan, const Group& group) {
 }  // namespace
 
 Lowered lower(const Plan& plan, const Machine& machine) {
-  Schedule schedule{.arguments = plan.arguments,
-                    .results = plan.results,
-                    .tapes = plan.tapes,
-                    .body = plan.body,
-                    .arena_bytes = plan.arena_bytes};
+  Lowered lowered{.schedule = {.arguments = plan.arguments,
+                               .results = plan.results,
+                               .tapes = plan.tapes,
+                               .body = plan.body,
+                               .arena_bytes = plan.arena_bytes}};
+  Module& module = lowered.module;
+  Schedule& schedule = lowered.schedule;
   for (const Buffer& buffer : plan.buffers) schedule.buffers.push_back(buffer.place);
 
   ModuleBuilder builder;
@@ -107,7 +110,8 @@ Lowered lower(const Plan& plan, const Machine& machine) {
     launch.buffers = memory.buffers();
   });
 
-  Module module = std::move(builder).finish();
+  module = std::move(builder).finish();
+  if (machine.gpu) join_small_kernels(lowered);
   schedule.kernel_count = static_cast<int>(module.kernels.size());
   for (Launch& launch : schedule.launches) {
     if (launch.calls_library()) continue;
@@ -115,7 +119,7 @@ Lowered lower(const Plan& plan, const Machine& machine) {
     launch.tiles = element_count(kernel.grid);
     schedule.scratch_bytes = std::max(schedule.scratch_bytes, kernel.scratch_bytes);
   }
-  return {std::move(module), std::move(schedule)};
+  return lowered;
 }
 
 }  // namespace wholestep::codegen

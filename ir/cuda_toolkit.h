@@ -1,28 +1,33 @@
 #pragma once
 
-#include <dlfcn.h>
-#include <fmt/core.h>
-#include <wholestep/bundle.h>
-
-#include <cstdlib>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
+// The releases of CUDA that we work with, by their major numbers, and how their libraries are found.
+
 namespace wholestep::ir {
 
-/// Opens a library of the CUDA toolkit, from NVIDIA's wheel beside ours, the library path or CUDA_HOME. Where it is
-/// missing, throws a `Failure` that begins with `subject` and says where it was sought.
-template <class Failure>
-[[nodiscard]] void* open_toolkit_library(const std::string& name, std::string_view subject) {
-  const char* home = std::getenv("CUDA_HOME");
-  const std::string in_toolkit = fmt::format("{}/lib64/{}", home != nullptr ? home : "/usr/local/cuda", name);
-  const std::string in_wheel = wholestep::detail::bundled_file("../../nvidia/cu13/lib/" + name).value_or(name);
-  for (const std::string& path : {in_wheel, name, in_toolkit}) {
-    if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
-  }
-  throw Failure(
-      fmt::format("{} is neither on the library path nor at {}; install the CUDA 13 toolkit, or set CUDA_HOME", subject,
-                  in_toolkit));
-}
+inline constexpr int oldest_cuda = 12;
+inline constexpr int newest_cuda = 13;
+/// The first with conditional nodes in graphs, as the driver numbers versions.
+inline constexpr int first_steering_version = 12030;
+/// The oldest cards that any of them compiles for.
+inline constexpr int oldest_capability = 70;
+
+/// CUDA 13 dropped the cards before sm_75.
+[[nodiscard]] constexpr int newest_cuda_for(int capability) { return capability < 75 ? 12 : newest_cuda; }
+
+enum class ToolkitPart : std::uint8_t { nvrtc, cublas, cusolver };
+
+struct ToolkitLibrary {
+  void* handle = nullptr;
+  /// If there is none: what was sought and where, and what to do.
+  std::string problem;
+};
+
+/// Opens the library of the newest release up to `newest` that is installed, or of the one that WHOLESTEP_CUDA names.
+/// It may be in NVIDIA's wheel beside ours, on the library path or in CUDA_HOME.
+[[nodiscard]] ToolkitLibrary open_toolkit_library(ToolkitPart part, int newest);
 
 }  // namespace wholestep::ir

@@ -40,7 +40,7 @@ std::string ir::too_large_for_int32(std::int64_t value) {
   return fmt::format("{} does not fit the int32 that it meets; convert that to int64", value);
 }
 
-void ir::expect_convergence(std::span<const double> outcomes) {
+void ir::expect_convergence(std::span<const double> outcomes, std::optional<std::int64_t> step) {
   for (; !outcomes.empty(); outcomes = outcomes.subspan(outcome_size)) {
     if (outcomes[0] <= outcomes[1]) continue;
     const auto attempt = static_cast<Attempt>(outcomes[3]);
@@ -54,9 +54,11 @@ void ir::expect_convergence(std::span<const double> outcomes) {
     if (attempt == Attempt::indexing) throw ModelError(out_of_range(count, static_cast<std::int64_t>(outcomes[1])));
     if (attempt == Attempt::narrowing) throw ModelError(too_large_for_int32(count));
     if (attempt == Attempt::requirement) throw RequirementError(count);
-    if (attempt == Attempt::integration) throw SolveError({.iterations = count, .stalled_at = outcomes[1]});
-    if (attempt == Attempt::newton) throw SolveError({.residual = outcomes[1], .iterations = count, .of_newton = true});
-    throw SolveError({outcomes[0], outcomes[1], count, attempt == Attempt::adjoint_solve});
+    SolveError::Status status{outcomes[0], outcomes[1], count, attempt == Attempt::adjoint_solve};
+    if (attempt == Attempt::integration) status = {.iterations = count, .stalled_at = outcomes[1]};
+    if (attempt == Attempt::newton) status = {.residual = outcomes[1], .iterations = count, .of_newton = true};
+    if (step) status.step = *step + 1;
+    throw SolveError(status);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -32,8 +33,8 @@ enum class Attempt : std::uint8_t {
 inline constexpr std::int64_t outcome_size = 4;
 
 /// Throws for the first outcome that is a failure: a SolveError for what did not converge or arrive, and otherwise a
-/// ModelError.
-void expect_convergence(std::span<const double> outcomes);
+/// ModelError. `step` is that of the outermost loop, counted from 0, if the caller knows it.
+void expect_convergence(std::span<const double> outcomes, std::optional<std::int64_t> step = {});
 
 [[nodiscard]] std::string out_of_range(std::int64_t index, std::int64_t extent);
 [[nodiscard]] std::string too_large_for_int32(std::int64_t value);

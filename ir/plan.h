@@ -132,15 +132,6 @@ struct Plan {
   std::int64_t arena_bytes = 0;
 };
 
-/// Calls `visit` with each step, in program order, a control step before its blocks.
-template <class Steps, class Visit>
-void for_each_step(Steps& block, const Visit& visit) {
-  for (auto& step : block) {
-    visit(step);
-    for (auto& inner : step.blocks) for_each_step(inner, visit);
-  }
-}
-
 /// The buffers that a step, or any step inside it, reads or writes. A buffer may be listed more than once.
 [[nodiscard]] std::vector<int> buffers_touched(const Plan& plan, const Step& step);
 

@@ -58,6 +58,15 @@ struct Step {
   }
 };
 
+/// Calls `visit` with each step, in program order, a control step before its blocks.
+template <class Steps, class Visit>
+void for_each_step(Steps& block, const Visit& visit) {
+  for (auto& step : block) {
+    visit(step);
+    for (auto& inner : step.blocks) for_each_step(inner, visit);
+  }
+}
+
 /// The memory of a loop that is reversed. Its buffers have no fixed addresses: before each block the runtime points
 /// them at slots, of which there are as many as the budget and the number of steps call for. So nothing is copied.
 ///
@@ -146,7 +155,7 @@ struct LoadedCode {
 /// then two for each buffer. They are an address and zero, or an offset and where to find the address of the tape's
 /// slot.
 struct GpuKernel {
-  /// Which cubin it is in.
+  /// Which object it is in.
   int object = 0;
   /// The threads of a block, along x, y and z.
   int lanes = 1;
@@ -158,6 +167,21 @@ struct GpuKernel {
   /// As the assembler reports them.
   int registers = 0;
   int spilled_bytes = 0;
+  /// If so, the words are too many for a parameter. They are in the device's memory, and it is given their address.
+  bool takes_table = false;
+};
+
+/// What the objects of a GPU's program are, and how their kernels are launched.
+struct GpuCode {
+  /// Such as 90 for sm_90.
+  int capability = 0;
+  /// If so, they suit all later cards. Otherwise they are cubins, which suit the later cards of their generation.
+  bool is_ptx = false;
+  /// The major release of the CUDA that compiled them, which the driver must support.
+  int release = 13;
+  std::vector<GpuKernel> kernels;
+  /// Which object has the kernels that steer, or -1.
+  int steering = -1;
 };
 
 /// The name of a kernel's entry point, on any device.

@@ -6,8 +6,8 @@ find_path(WHOLESTEP_LAPACK_HEADERS lapack.h HINTS ${openblas_INCLUDE_DIRS} REQUI
 wholestep_library(runtime
   control_groups.cpp cpu_executable.cpp executable.cpp governor.cpp host.cpp image.cpp kernel_cache.cpp openblas.cpp
   pages.cpp process.cpp reversal.cpp tape.cpp
-  cuda/card_array.cpp
-  cuda/dense.cpp cuda/device.cpp cuda/driver.cpp cuda/gpu_executable.cpp cuda/kernel_timer.cpp cuda/unroll.cpp)
+  cuda/card_array.cpp cuda/dense.cpp cuda/device.cpp cuda/division.cpp cuda/driver.cpp cuda/gpu_executable.cpp
+  cuda/graph.cpp cuda/kernel_timer.cpp cuda/steering.cpp)
 target_link_libraries(wholestep_runtime
   PUBLIC wholestep::ir
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})

@@ -120,7 +120,7 @@ void CpuExecutable::run(std::span<const void* const> arguments, std::span<void* 
     for (TapeMemory& tape : program->tape_memory_) tape.pages.reset();
   };
   const std::unique_ptr<CpuExecutable, decltype(return_tapes)> however_it_ends(this, return_tapes);
-  walk(schedule_.body);
+  follow(schedule_.body);
 }
 
 void CpuExecutable::launch(std::span<const ir::Step> launches) {

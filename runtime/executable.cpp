@@ -43,9 +43,26 @@ Executable::Executable(ir::Schedule schedule, const RunOptions& options, const M
   tapes_ = make_tapes(layouts, budget);
 }
 
+void Executable::follow(const ir::Block& body) {
+  step_.reset();
+  walk(body);
+}
+
 void Executable::walk(const ir::Block& block) {
-  for_each_run(
-      block, [&](std::span<const ir::Step> steps) { launch(steps); }, [&](const ir::Step& step) { control(step); });
+  for (auto step = block.begin(); step != block.end();) {
+    const auto first = step;
+    while (step != block.end() && step->kind == ir::Step::Kind::launch) ++step;
+    if (step != first) launch(std::span(first, step));
+    if (step != block.end()) control(*step++);
+  }
+}
+
+void Executable::take_step(std::optional<std::int64_t> number, const ir::Block& block) {
+  InterruptCheck::poll();
+  if (step_) return walk(block);
+  step_ = number;
+  walk(block);
+  step_.reset();
 }
 
 void Executable::forget_tapes() { std::ranges::fill(tape_capacities_, -1); }
@@ -59,7 +76,7 @@ void Executable::control(const ir::Step& step) {
     case Kind::branch: return walk(blocks[read_flag(step.operand) ? 0 : 1]);
     case Kind::swap: return swap_buffers(step.operand, static_cast<int>(step.count));
     case Kind::reverse: return reverse(step);
-    case Kind::check: return ir::expect_convergence(read_numbers(step.operand, step.count * ir::outcome_size));
+    case Kind::check: return ir::expect_convergence(read_numbers(step.operand, step.count * ir::outcome_size), step_);
     case Kind::exchange:
       start_messages(step);
       communicator_->advance();
@@ -67,10 +84,10 @@ void Executable::control(const ir::Step& step) {
       communicator_->wait();
       return take_messages(step);
     case Kind::repeat:
-      for (std::int64_t i = 0, count = count_of(step); i < count; ++i) ir::as_step(i, [&] { walk(blocks[0]); });
+      for (std::int64_t i = 0, count = count_of(step); i < count; ++i) take_step(i, blocks[0]);
       break;
     case Kind::loop:
-      for (std::int64_t i = 0; walk(blocks[0]), read_flag(step.operand); ++i) ir::as_step(i, [&] { walk(blocks[1]); });
+      for (std::int64_t i = 0; walk(blocks[0]), read_flag(step.operand); ++i) take_step(i, blocks[1]);
       break;
   }
 }
@@ -89,10 +106,9 @@ void Executable::size_tape(int tape, std::int64_t steps) {
 void Executable::reverse(const ir::Step& step) {
   Tape& tape = tapes_[step.tape];
   size_tape(step.tape, count_of(step));
-  const auto run_block = [&](int block, const Slots& slots) {
-    InterruptCheck::poll();
+  const auto run_block = [&](int block, const Slots& slots, std::optional<std::int64_t> number) {
     point_tape(step.tape, slots);
-    walk(step.blocks[block]);
+    take_step(number, step.blocks[block]);
   };
   tape.reverse(std::ref(run_block));
 }

@@ -49,7 +49,9 @@ class Executable {
   /// Throws an InputError if the budget for the tapes is too small.
   Executable(ir::Schedule schedule, const RunOptions& options, const Memory& memory);
 
-  void walk(const ir::Block& block);
+  void follow(const ir::Block& body);
+  /// The step that the outermost loop is in, counted from 0.
+  [[nodiscard]] std::optional<std::int64_t> step() const { return step_; }
   /// Takes the tapes to have no memory.
   void forget_tapes();
 
@@ -75,6 +77,9 @@ class Executable {
   std::optional<Profile> profile_;
 
  private:
+  void walk(const ir::Block& block);
+  /// Walks the body of a loop.
+  void take_step(std::optional<std::int64_t> number, const ir::Block& block);
   void control(const ir::Step& step);
   void size_tape(int tape, std::int64_t steps);
   void reverse(const ir::Step& step);
@@ -84,17 +89,7 @@ class Executable {
 
   std::vector<Tape> tapes_;
   std::vector<std::int64_t> tape_capacities_;
+  std::optional<std::int64_t> step_;
 };
-
-/// Calls `launches` with each run of launches in a block, and `control` with each other step, in order.
-template <class Launches, class Control>
-void for_each_run(const ir::Block& block, const Launches& launches, const Control& control) {
-  for (auto step = block.begin(); step != block.end();) {
-    const auto first = step;
-    while (step != block.end() && step->kind == ir::Step::Kind::launch) ++step;
-    if (step != first) launches(std::span(first, step));
-    if (step != block.end()) control(*step++);
-  }
-}
 
 }  // namespace wholestep::runtime

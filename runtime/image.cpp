@@ -17,13 +17,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, name, kernel, buffers, written, tiles
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, arguments, results, buffers, launches, tapes, body, kernel_count,
                                    arena_bytes, scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuKernel, object, lanes, workers, tiles_per_block, blocks, shared_bytes,
-                                   global_scratch_bytes, registers, spilled_bytes)
+                                   global_scratch_bytes, registers, spilled_bytes, takes_table)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuCode, capability, is_ptx, release, kernels, steering)
 
 }  // namespace wholestep::ir
 
 namespace wholestep::runtime {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, schedule, objects, capability, gpu_kernels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, schedule, objects, gpu)
 
 std::string serialise(const Image& image) {
   std::string bytes;

@@ -8,13 +8,11 @@
 
 namespace wholestep::runtime {
 
-/// A compiled program as it is stored: its schedule, and its kernels as object files or cubins.
+/// A compiled program as it is stored: its schedule, and its kernels as object files, cubins or PTX.
 struct Image {
   ir::Schedule schedule;
   std::vector<std::string> objects;
-  /// For a GPU: its architecture, such as 90 for sm_90, and how each kernel is launched.
-  int capability = 0;
-  std::vector<ir::GpuKernel> gpu_kernels;
+  ir::GpuCode gpu;
 };
 
 /// As CBOR. The bytes have meaning only to the build that wrote them.

@@ -1,10 +1,9 @@
 #include "runtime/tape.h"
 
 #include <fmt/core.h>
+#include <wholestep/error.h>
 
 #include <algorithm>
-
-#include "ir/outcome.h"
 
 namespace wholestep::runtime {
 namespace {
@@ -26,20 +25,21 @@ std::int64_t Tape::plan_for(std::int64_t steps) {
 
 void Tape::reverse(const RunBlock& run_block) {
   run_block_ = &run_block;
-  run(0, 0, 0, 0);
+  run(0, 0, 0, 0, {});
   reverse_loop(plan_, *this, stack_);
 }
 
 void Tape::advance(std::int64_t step, std::int64_t from, std::int64_t to, std::int64_t residuals) {
-  ir::as_step(step, [&] { run(1, from, to, residuals); });
+  run(1, from, to, residuals, step);
 }
 
 void Tape::retreat(std::int64_t step, std::int64_t state, std::int64_t residuals) {
-  ir::as_step(step, [&] { run(3, state, state, residuals); });
+  run(3, state, state, residuals, step);
 }
 
-void Tape::run(int block, std::int64_t state, std::int64_t next_state, std::int64_t residuals) const {
-  (*run_block_)(block, {state * sizes_.state, next_state * sizes_.state, residuals_at(residuals)});
+void Tape::run(int block, std::int64_t state, std::int64_t next_state, std::int64_t residuals,
+               std::optional<std::int64_t> step) const {
+  (*run_block_)(block, {state * sizes_.state, next_state * sizes_.state, residuals_at(residuals)}, step);
 }
 
 std::int64_t Tape::residuals_at(std::int64_t slot) const {

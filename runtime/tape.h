@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "ir/schedule.h"
@@ -28,15 +29,17 @@ class Tape final : private ReversibleLoop {
   /// Returns the bytes of memory that the plan needs.
   std::int64_t plan_for(std::int64_t steps);
 
-  /// Carries out the plan, with the numbers of the four blocks that ir::Tape describes.
-  using RunBlock = std::function<void(int block, const Slots&)>;
+  /// Carries out the plan, with the numbers of the four blocks that ir::Tape describes. Advances and retreats have a
+  /// step.
+  using RunBlock = std::function<void(int block, const Slots&, std::optional<std::int64_t> step)>;
   void reverse(const RunBlock& run_block);
 
  private:
   void advance(std::int64_t step, std::int64_t from, std::int64_t to, std::int64_t residuals) override;
-  void turn(std::int64_t state) override { run(2, state, state, 0); }
+  void turn(std::int64_t state) override { run(2, state, state, 0, {}); }
   void retreat(std::int64_t step, std::int64_t state, std::int64_t residuals) override;
-  void run(int block, std::int64_t state, std::int64_t next_state, std::int64_t residuals) const;
+  void run(int block, std::int64_t state, std::int64_t next_state, std::int64_t residuals,
+           std::optional<std::int64_t> step) const;
   [[nodiscard]] std::int64_t residuals_at(std::int64_t slot) const;
 
   SlotSizes sizes_;

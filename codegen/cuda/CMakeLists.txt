@@ -1,2 +1,2 @@
-wholestep_library(cuda nvrtc.cpp render.cpp render_routine.cpp target.cpp)
+wholestep_library(cuda nvrtc.cpp render.cpp render_routine.cpp steering.cpp target.cpp)
 target_link_libraries(wholestep_cuda PUBLIC wholestep::codegen PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -4,11 +4,13 @@
 #include <fmt/core.h>
 #include <wholestep/parallel.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdio>
 #include <sstream>
 
+#include "codegen/cuda/steering.h"
 #include "ir/check.h"
 #include "ir/cuda_toolkit.h"
 
@@ -17,14 +19,25 @@ namespace {
 
 class Nvrtc {
  public:
-  Nvrtc() { open_builtins(); }
-
-  /// Such as "13.0".
-  [[nodiscard]] std::string version() const {
-    int major = 0;
-    int minor = 0;
+  explicit Nvrtc(void* library) : library_(library) {
     call("nvrtcVersion", &major, &minor);
-    return fmt::format("{}.{}", major, minor);
+    open_builtins();
+  }
+
+  int major = 0;
+  int minor = 0;
+
+  [[nodiscard]] std::string version() const { return fmt::format("{}.{}", major, minor); }
+
+  /// The newest architecture that it knows, among those whose code a card can run.
+  [[nodiscard]] int nearest_to(int capability) const {
+    int count = 0;
+    call("nvrtcGetNumSupportedArchs", &count);
+    std::vector<int> known(count);
+    call("nvrtcGetSupportedArchs", known.data());
+    std::erase_if(known, [&](int each) { return each > capability; });
+    if (known.empty()) throw InputError(fmt::format("NVRTC {} cannot compile for sm_{}", version(), capability));
+    return std::ranges::max(known);
   }
 
   /// Calls a function of the library, which returns 0 for success.
@@ -64,31 +77,34 @@ class Nvrtc {
         fmt::format("NVRTC is incomplete: {} is neither in {} nor on the library path", name, folder.data()));
   }
 
-  void* library_ = ir::open_toolkit_library<InputError>("libnvrtc.so.13", "there is no NVRTC: libnvrtc.so.13");
+  void* library_;
 };
 
-const Nvrtc& nvrtc() {
-  static const Nvrtc library;
-  return library;
+/// Libraries are never closed, so all but the first calls only look one up.
+Nvrtc nvrtc_for(const Target& target) {
+  const auto [library, problem] = ir::open_toolkit_library(ir::ToolkitPart::nvrtc, target.newest_cuda);
+  if (library == nullptr) throw InputError("there is no NVRTC: " + problem);
+  return Nvrtc(library);
 }
 
-struct Compiled {
-  std::string cubin;
+struct Unit {
+  std::string object;
   std::string log;
 };
 
-Compiled compile_unit(const std::string& text, const Target& target) {
+Unit compile_unit(const Nvrtc& nvrtc, const std::string& text, const ir::GpuCode& code) {
   void* program = nullptr;
-  nvrtc().call("nvrtcCreateProgram", &program, text.c_str(), "wholestep.cu", 0, nullptr, nullptr);
-  const std::unique_ptr<void*, void (*)(void**)> owner(
-      &program, [](void** done) { nvrtc().try_call("nvrtcDestroyProgram", done); });
+  nvrtc.call("nvrtcCreateProgram", &program, text.c_str(), "wholestep.cu", 0, nullptr, nullptr);
+  const auto destroy = [&](void** done) { nvrtc.try_call("nvrtcDestroyProgram", done); };
+  const std::unique_ptr<void*, decltype(destroy)> owner(&program, destroy);
   // Multiply-adds are fused where the graph says so, and nowhere else.
-  const std::string architecture = "--gpu-architecture=" + target.name();
+  const std::string architecture =
+      fmt::format("--gpu-architecture={}_{}", code.is_ptx ? "compute" : "sm", code.capability);
   const std::array options{architecture.c_str(), "--fmad=false", "-std=c++20", "--ptxas-options=-v"};
-  const int status = nvrtc().try_call("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data());
-  std::string log = nvrtc().fetch(program, "nvrtcGetProgramLog");
+  const int status = nvrtc.try_call("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data());
+  std::string log = nvrtc.fetch(program, "nvrtcGetProgramLog");
   if (status != 0) throw DeviceError("NVRTC cannot compile the program: " + log);
-  return {nvrtc().fetch(program, "nvrtcGetCUBIN"), std::move(log)};
+  return {nvrtc.fetch(program, code.is_ptx ? "nvrtcGetPTX" : "nvrtcGetCUBIN"), std::move(log)};
 }
 
 /// The assembler reports on each kernel, and then on each function that it calls.
@@ -112,13 +128,20 @@ void read_resources(const std::string& log, std::vector<ir::GpuKernel>& kernels)
 
 }  // namespace
 
-std::string nvrtc_version() { return "NVRTC " + nvrtc().version(); }
+std::string nvrtc_version(const Target& target) { return "NVRTC " + nvrtc_for(target).version(); }
 
-std::vector<std::string> compile_units(Source& source, const Target& target, int threads) {
-  std::vector<Compiled> units(source.units.size());
-  in_parallel(units.size(), threads, [&](std::size_t i) { units[i] = compile_unit(source.units[i], target); });
-  for (const Compiled& unit : units) read_resources(unit.log, source.kernels);
-  return ir::mapped(units, std::mem_fn(&Compiled::cubin));
+Compiled compile_units(Source source, const Target& target, bool steers, int threads) {
+  const Nvrtc nvrtc = nvrtc_for(target);
+  const int nearest = nvrtc.nearest_to(target.capability);
+  ir::GpuCode code{nearest, nearest / 10 != target.capability / 10, nvrtc.major, std::move(source.kernels)};
+  if (steers && 1000 * nvrtc.major + 10 * nvrtc.minor >= ir::first_steering_version) {
+    code.steering = static_cast<int>(source.units.size());
+    source.units.emplace_back(steering_unit);
+  }
+  std::vector<Unit> units(source.units.size());
+  in_parallel(units.size(), threads, [&](std::size_t i) { units[i] = compile_unit(nvrtc, source.units[i], code); });
+  for (const Unit& unit : units) read_resources(unit.log, code.kernels);
+  return {ir::mapped(units, std::mem_fn(&Unit::object)), std::move(code)};
 }
 
 }  // namespace wholestep::codegen::cuda

@@ -15,6 +15,8 @@ constexpr std::size_t unit_instructions = 6'000;
 /// A call costs a GPU more than most routines do. But a routine is compiled again wherever it is inlined.
 constexpr std::size_t most_inlined_instructions = 20'000;
 constexpr int least_block_threads = 128;
+/// These fill the 4096 bytes of parameters that every card and driver takes.
+constexpr std::int64_t most_buffers_in_parameters = 255;
 
 // The kernels' one parameter is laid out as ir::GpuKernel says.
 constexpr std::string_view prelude = R"(struct Buffer { unsigned long long address; const unsigned long long* slot; };
@@ -36,8 +38,20 @@ std::string launch_bounds(const ir::GpuKernel& shape, const ir::Gpu& gpu) {
   return fmt::format("{}{}", shape.lanes * shape.workers * shape.tiles_per_block, are_few ? ", 1" : "");
 }
 
+/// At least one, as an array cannot be empty.
+std::int64_t buffer_count(const Kernel& kernel) {
+  std::int64_t count = 1;
+  for (const Call& call : kernel.calls) {
+    for (const Storage& slot : call.slots) {
+      if (slot.kind == Storage::Kind::buffer) count = std::max(count, slot.position + 1);
+    }
+  }
+  return count;
+}
+
 ir::GpuKernel launch_shape(const Kernel& kernel, const ir::Gpu& gpu) {
   ir::GpuKernel shape{.lanes = kernel.lanes, .workers = kernel.workers};
+  shape.takes_table = buffer_count(kernel) > most_buffers_in_parameters;
   const std::int64_t tiles = ir::element_count(kernel.grid);
   if (kernel.workers == 1 && kernel.scratch_bytes == 0) {
     constexpr std::int64_t most_along_z = 64;
@@ -107,6 +121,7 @@ class ModuleRenderer {
             fmt::format("{}{}* slot{}", kind == Storage::Kind::table ? "const " : "", type_name(dtype), i));
       }
     }
+    parameters.emplace_back("int lane, int worker");
     for (int i = 0; i < routine.tile_rank; ++i)
       parameters.push_back(fmt::format("{} tile{}", type_name(routine.index_type), i));
 
@@ -136,34 +151,47 @@ class ModuleRenderer {
     return kernel.calls.size() == 1 || instructions <= most_inlined_instructions;
   }
 
+  /// A call with tiles of its own goes to whichever threads come next. Those that shuffle are then still a warp.
+  std::string call_text(const Call& call, const Kernel& kernel, bool scratch_is_shared, bool inlined) {
+    const int lanes = module_.routines[call.routine].lanes;
+    const Shape grid = call.own_grid.value_or(kernel.grid);
+    const Shape strides = ir::strides_of(grid);
+    std::vector<std::string> arguments;
+    for (const Storage& slot : call.slots) arguments.push_back(argument(slot, kernel, scratch_is_shared));
+    arguments.push_back(call.own_grid ? fmt::format("thread % {}, 0", lanes) : "threadIdx.x, threadIdx.y");
+    const std::string tile = call.own_grid ? fmt::format("thread / {}", lanes) : "tile";
+    for (std::size_t axis = 0; axis < grid.size(); ++axis)
+      arguments.push_back(fmt::format("{} / {} % {}", tile, strides[axis], grid[axis]));
+    const std::string turns = !call.own_grid
+                                  ? ""
+                                  : fmt::format("for (unsigned thread = threadIdx.x; thread < {}; thread += {}) ",
+                                                ir::element_count(grid) * lanes, kernel.lanes);
+    return fmt::format("    {}{}({});\n", turns, function_for(call, scratch_is_shared, inlined),
+                       fmt::join(arguments, ", "));
+  }
+
   std::string kernel_text(const Kernel& kernel, const ir::GpuKernel& shape) {
     const std::int64_t tiles = ir::element_count(kernel.grid);
     const bool several_turns = std::int64_t{shape.blocks} * shape.tiles_per_block < tiles;
-    const bool scratch_is_shared = shape.global_scratch_bytes == 0;
-    const Shape strides = ir::strides_of(kernel.grid);
     const bool inlined = inlines_routines(kernel);
-    std::int64_t buffers = 1;
     std::string body;
     for (const Call& call : kernel.calls) {
-      std::vector<std::string> arguments;
-      for (const Storage& slot : call.slots) {
-        arguments.push_back(argument(slot, kernel, scratch_is_shared));
-        if (slot.kind == Storage::Kind::buffer) buffers = std::max(buffers, slot.position + 1);
-      }
-      for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-        arguments.push_back(fmt::format("tile / {} % {}", strides[axis], kernel.grid[axis]));
-      }
-      body += fmt::format("    {}({});\n", function_for(call, scratch_is_shared, inlined), fmt::join(arguments, ", "));
-      if (kernel.workers > 1 && (several_turns || &call != &kernel.calls.back())) body += "    __syncthreads();\n";
+      body += call_text(call, kernel, shape.global_scratch_bytes == 0, inlined);
+      const bool has_company = kernel.workers > 1 || (call.own_grid && kernel.lanes > 1);
+      if (has_company && (several_turns || &call != &kernel.calls.back())) body += "    __syncthreads();\n";
     }
+    const std::string parameters = fmt::format("Parameters<{}>", buffer_count(kernel));
+    const std::string opening =
+        shape.takes_table ? fmt::format("(const {0}* __restrict__ words) {{\n  const {0}& p = *words;", parameters)
+                          : fmt::format("({} p) {{", parameters);
     const std::string_view counter = tiles < std::numeric_limits<int>::max() ? "unsigned" : "unsigned long long";
     const std::string turns = several_turns ? fmt::format("for (; tile < {}; tile += {})", tiles,
                                                           std::int64_t{shape.blocks} * shape.tiles_per_block)
                                             : fmt::format("if (tile < {})", tiles);
     return fmt::format(
-        "extern \"C\" __global__ void __launch_bounds__({0}) {1}(Parameters<{2}> p) {{\n"
+        "extern \"C\" __global__ void __launch_bounds__({0}) {1}{2}\n"
         "  {3} tile = ({3})blockIdx.x * {4} + threadIdx.z;\n  {5} {{\n{6}  }}\n}}\n",
-        launch_bounds(shape, gpu_), ir::kernel_symbol(static_cast<int>(source_.kernels.size())), buffers, counter,
+        launch_bounds(shape, gpu_), ir::kernel_symbol(static_cast<int>(source_.kernels.size())), opening, counter,
         shape.tiles_per_block, turns, body);
   }
 

@@ -116,15 +116,14 @@ class RoutineRenderer {
     switch (instruction.code) {
       case Code::constant: return literal(value_of(instruction));
       case Code::tile: return fmt::format("tile{}", instruction.number);
-      case Code::lane: return "threadIdx.x";
+      case Code::lane: return "lane";
       // The first lane's value is only ever stored, and it is the first lane that stores it.
       case Code::first_lane:
       case Code::read: return name_of(first);
       case Code::swap_lanes: return fmt::format("__shfl_xor_sync(0xffffffffu, v{}, {})", first, instruction.number);
       case Code::load: {
         const Id count = instruction.arguments[1];
-        return count == none ? element(instruction)
-                             : fmt::format("(int)threadIdx.x < v{} ? {} : 0", count, element(instruction));
+        return count == none ? element(instruction) : fmt::format("lane < v{} ? {} : 0", count, element(instruction));
       }
       case Code::compute: {
         std::vector<std::string> operands;
@@ -140,13 +139,13 @@ class RoutineRenderer {
   [[nodiscard]] std::string element(const Instruction& access) const {
     const Id offset = access.arguments[0];
     const bool consecutive = access.varying && !routine_.body[offset].varying;
-    return fmt::format("slot{}[v{}{}]", access.slot, offset, consecutive ? " + (int)threadIdx.x" : "");
+    return fmt::format("slot{}[v{}{}]", access.slot, offset, consecutive ? " + lane" : "");
   }
 
   void store(const Instruction& access) {
     const Id count = access.arguments[1];
-    const std::string guard = count != none ? fmt::format("if ((int)threadIdx.x < v{}) ", count)
-                              : !access.varying && routine_.lanes > 1 ? "if (threadIdx.x == 0) "
+    const std::string guard = count != none                           ? fmt::format("if (lane < v{}) ", count)
+                              : !access.varying && routine_.lanes > 1 ? "if (lane == 0) "
                                                                       : "";
     line("{}{} = v{};", guard, element(access), access.arguments[2]);
   }
@@ -155,7 +154,7 @@ class RoutineRenderer {
   void begin_loop(Id id, const Instruction& loop) {
     const Id begin = loop.arguments[0];
     const int step = indent_ == 2 ? routine_.workers : 1;
-    const std::string skipped = step == 1 ? "" : fmt::format(" + (((int)threadIdx.y - v{}) & {})", begin, step - 1);
+    const std::string skipped = step == 1 ? "" : fmt::format(" + ((worker - v{}) & {})", begin, step - 1);
     line("for ({0} v{1} = v{2}{3}; v{1} < v{4}; v{1} += {5}) {{", type_name(loop.dtype), id, begin, skipped,
          loop.arguments[1], step);
     indent_ += 2;

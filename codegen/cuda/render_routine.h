@@ -14,8 +14,8 @@ extern const std::string_view arithmetic_prelude;
 /// Exact to the bit.
 [[nodiscard]] std::string literal(const Array& scalar);
 
-/// The statements of a routine, in which the pointers slot0, slot1, ... and the integers tile0, tile1, ... are in
-/// scope. A lane is threadIdx.x, and a worker is threadIdx.y.
+/// The statements of a routine, in which the pointers slot0, slot1, ... and the integers lane, worker, tile0,
+/// tile1, ... are in scope.
 [[nodiscard]] std::string routine_body(const Routine& routine);
 
 }  // namespace wholestep::codegen::cuda

@@ -14,8 +14,8 @@ add_custom_command(
   VERBATIM)
 
 wholestep_library(api
-  backend.cpp compiled_graph.cpp gpu_memory.cpp machine.cpp program.cpp promotion.cpp random.cpp ranks.cpp save.cpp
-  trace.cpp trace_json.cpp
+  backend.cpp compiled_graph.cpp cost.cpp gpu_memory.cpp machine.cpp program.cpp promotion.cpp random.cpp ranks.cpp
+  save.cpp trace.cpp trace_json.cpp
   linalg/einsum.cpp linalg/expm.cpp linalg/expm_multiply.cpp linalg/faber.cpp linalg/hermitian.cpp linalg/matrices.cpp
   linalg/triangular.cpp
   methods/esdirk.cpp methods/evolution.cpp methods/integrate.cpp methods/integrators.cpp methods/linear_terms.cpp

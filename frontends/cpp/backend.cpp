@@ -7,6 +7,7 @@
 #include "codegen/cuda/nvrtc.h"
 #include "codegen/llvm/objects.h"
 #include "codegen/llvm/render.h"
+#include "frontends/cpp/cost.h"
 #include "runtime/cpu_executable.h"
 #include "runtime/cuda/gpu_executable.h"
 
@@ -31,6 +32,10 @@ class CpuBackend final : public Backend {
     return {std::move(lowered.schedule), llvm::compile_units(render(lowered.module), target_, threads)};
   }
 
+  [[nodiscard]] Cost cost(const ir::Schedule& schedule, int threads, bool /*may_steer*/) const override {
+    return cost_on_cpu(schedule, target_.machine, threads);
+  }
+
   [[nodiscard]] std::unique_ptr<runtime::Executable> load(const runtime::Image& image,
                                                           const runtime::RunOptions& options) const override {
     for (const std::string& feature : target_.features) {
@@ -48,11 +53,12 @@ class CpuBackend final : public Backend {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(const cuda::Target& target) : target_(target) {}
+  CudaBackend(const cuda::Target& target, bool driver_steers) : target_(target), driver_steers_(driver_steers) {}
 
   [[nodiscard]] const ir::Machine& machine() const override { return target_.machine; }
   [[nodiscard]] std::string fingerprint() const override {
-    return fmt::format("{} {} fma={}", cuda::nvrtc_version(), target_.name(), target_.machine.fma);
+    return fmt::format("{} {} shared={} fma={}", cuda::nvrtc_version(target_), target_.name(),
+                       target_.machine.gpu->shared_bytes, target_.machine.fma);
   }
   [[nodiscard]] std::string_view language() const override { return "cuda"; }
   [[nodiscard]] std::vector<std::string> render(const codegen::Module& module) const override {
@@ -60,9 +66,13 @@ class CudaBackend final : public Backend {
   }
 
   [[nodiscard]] runtime::Image compile(codegen::Lowered lowered, int threads) const override {
-    cuda::Source source = cuda::render(lowered.module, target_);
-    std::vector<std::string> cubins = cuda::compile_units(source, target_, threads);
-    return {std::move(lowered.schedule), std::move(cubins), target_.capability, std::move(source.kernels)};
+    const bool steers = runtime::cuda::divide(lowered.schedule, true).is_steered();
+    auto [objects, code] = cuda::compile_units(cuda::render(lowered.module, target_), target_, steers, threads);
+    return {std::move(lowered.schedule), std::move(objects), std::move(code)};
+  }
+
+  [[nodiscard]] Cost cost(const ir::Schedule& schedule, int /*threads*/, bool may_steer) const override {
+    return cost_on_gpu(schedule, target_, may_steer && driver_steers_);
   }
 
   [[nodiscard]] std::unique_ptr<runtime::Executable> load(const runtime::Image& image,
@@ -72,6 +82,7 @@ class CudaBackend final : public Backend {
 
  private:
   cuda::Target target_;
+  bool driver_steers_;
 };
 
 }  // namespace
@@ -82,13 +93,17 @@ std::shared_ptr<const Backend> cpu_backend(llvm::Target target, const CompileOpt
   return std::make_shared<CpuBackend>(std::move(target));
 }
 
+cuda::Target target_for(const runtime::cuda::Card& card) {
+  return {card.capability, card.shared_bytes, card.newest_cuda()};
+}
+
 std::shared_ptr<const Backend> make_backend(const CompileOptions& options) {
   const std::string& named = options.architecture;
   if (options.device == Device::cpu)
     return cpu_backend(named.empty() ? llvm::Target::host() : llvm::Target::named(named), options);
-  cuda::Target target(named.empty() ? fmt::format("sm_{}", runtime::cuda::chosen_card().capability) : named);
+  cuda::Target target = named.empty() ? target_for(runtime::cuda::chosen_card()) : cuda::Target(named);
   target.machine.fma = options.fma;
-  return std::make_shared<CudaBackend>(target);
+  return std::make_shared<CudaBackend>(target, !named.empty() || runtime::cuda::driver().can_steer());
 }
 
 }  // namespace wholestep::detail

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "frontends/cpp/cost.h"
 #include "frontends/cpp/gpu_memory.h"
 #include "frontends/cpp/ranks.h"
 #include "frontends/cpp/trace.h"
@@ -140,6 +141,7 @@ void CompiledGraph::add_to(Report& report) const {
   const runtime::Executable* executable = executables_.empty() ? nullptr : executables_.back().get();
   const runtime::Profile* profile = executable && executable->profile() ? &*executable->profile() : nullptr;
   (cached_ ? report.kernels_cached : report.kernels_compiled) += schedule.kernel_count;
+  detail::add_to(report.cost, backend_->cost(schedule, run_options_.threads, image_.gpu.steering >= 0));
   report.arena_bytes += schedule.arena_bytes;
   for (const Report::Event& phase : phases_) report.phases.push_back({phase.name, phase.seconds});
 
@@ -156,8 +158,8 @@ void CompiledGraph::add_to(Report& report) const {
     Report::Kernel& kernel =
         launch.calls_library() ? report.kernels.emplace_back() : report.kernels[first + launch.kernel];
     if (kernel.name.empty()) kernel = {launch.name, launch.bytes, launch.flops};
-    if (!image_.gpu_kernels.empty() && !launch.calls_library()) {
-      const ir::GpuKernel& shape = image_.gpu_kernels[launch.kernel];
+    if (!image_.gpu.kernels.empty() && !launch.calls_library()) {
+      const ir::GpuKernel& shape = image_.gpu.kernels[launch.kernel];
       kernel.registers = shape.registers;
       kernel.spilled_bytes = shape.spilled_bytes;
       kernel.shared_bytes = shape.shared_bytes;
@@ -179,6 +181,14 @@ CompiledGraph compile_graph(const ir::Graph& graph, CompileOptions options, cons
   if (intercept != nullptr) options = intercept(graph, std::move(options));
   const ir::ForkDelay delay;
   return {graph, options, {make_backend(options)}, arguments};
+}
+
+Cost estimate_cost(const ir::Graph& graph, const CompileOptions& options, const ArgumentTraits& arguments) {
+  const ir::ForkDelay delay;
+  const std::shared_ptr<const Backend> backend = make_backend(options);
+  const ir::Machine& machine = backend->machine();
+  const ir::Plan plan = passes::make_plan(graph, {machine, options.fuse, shard_for(options.sharding, arguments)});
+  return backend->cost(codegen::lower(plan, machine).schedule, runtime::team_size(options.threads), true);
 }
 
 std::string dump_stage(const ir::Graph& graph, std::string_view stage, const CompileOptions& options,

@@ -76,6 +76,10 @@ inline Intercept intercept = nullptr;
 /// A digest of the compiler's own sources.
 [[nodiscard]] std::string_view build_id();
 
+/// See Program::estimate.
+[[nodiscard]] Cost estimate_cost(const ir::Graph& graph, const CompileOptions& options,
+                                 const ArgumentTraits& arguments);
+
 /// See Program::dump.
 [[nodiscard]] std::string dump_stage(const ir::Graph& graph, std::string_view stage, const CompileOptions& options,
                                      const ArgumentTraits& arguments = {});

@@ -6,6 +6,7 @@
 
 #include "codegen/cuda/nvrtc.h"
 #include "codegen/llvm/target.h"
+#include "frontends/cpp/backend.h"
 #include "runtime/cuda/device.h"
 #include "runtime/host.h"
 #include "runtime/kernel_cache.h"
@@ -31,8 +32,7 @@ CacheInfo survey_cache(bool remove) {
 
 std::string problem_with(const runtime::cuda::Card& card) try {
   if (!card.problem().empty()) return card.problem();
-  const codegen::cuda::Target known(fmt::format("sm_{}", card.capability));
-  (void)codegen::cuda::nvrtc_version();
+  (void)codegen::cuda::nvrtc_version(detail::target_for(card));
   return {};
 } catch (const Error& error) {
   return error.what();

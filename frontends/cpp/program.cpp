@@ -122,6 +122,11 @@ std::string Variants::dump(std::string_view stage, const Call& call) const {
   return dump_stage(recorded.closure.graph, stage, state_->options, recorded.traits(call, state_->options.sharding));
 }
 
+Cost Variants::estimate(const Call& call) const {
+  const Recorded recorded(call);
+  return estimate_cost(recorded.closure.graph, state_->options, recorded.traits(call, state_->options.sharding));
+}
+
 Leaves Variants::captured(const Call& call) { return Recorded(call).closure.captured; }
 
 Report Variants::report() const {

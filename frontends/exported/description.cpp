@@ -122,6 +122,7 @@ void fields(auto& record, ir::GpuKernel& kernel) {
   record.field("global_scratch_bytes", kernel.global_scratch_bytes);
   record.field("registers", kernel.registers);
   record.field("spilled_bytes", kernel.spilled_bytes);
+  record.optional_field("takes_table", kernel.takes_table, kernel.takes_table);
 }
 
 /// Bytes that follow the description, which gives their offset and length.
@@ -160,8 +161,12 @@ void fields(auto& record, Description& description) {
   record.field("results", contents.results);
   record.field("captured", description.captured);
   record.field("code", description.code);
-  record.field("capability", contents.image.capability);
-  record.field("gpu_kernels", contents.image.gpu_kernels);
+  ir::GpuCode& gpu = contents.image.gpu;
+  record.field("capability", gpu.capability);
+  record.field("gpu_kernels", gpu.kernels);
+  record.optional_field("ptx", gpu.is_ptx, gpu.is_ptx);
+  record.optional_field("cuda", gpu.release, gpu.capability != 0);
+  record.optional_field("steering", gpu.steering, gpu.steering >= 0);
   record.field("schedule", contents.image.schedule);
 }
 

@@ -14,30 +14,36 @@ namespace {
 
 using ir::LibraryCall;
 
+/// With none of ours, cuBLAS allocates in each graph, which the body of a loop may not do.
+constexpr std::int64_t blas_workspace_bytes = 4 << 20;
+
 class ToolkitLibrary {
  public:
-  explicit ToolkitLibrary(const std::string& name)
-      : library_(ir::open_toolkit_library<DeviceError>(name, fmt::format("the program needs {}, which", name))) {}
+  ToolkitLibrary(ir::ToolkitPart part, std::string_view name) {
+    const auto [handle, problem] = ir::open_toolkit_library(part, chosen_card().newest_cuda());
+    if (handle == nullptr) throw DeviceError(fmt::format("the program needs {}, and {}", name, problem));
+    library_ = handle;
+  }
 
  protected:
   template <class... Parameters>
   auto find(const char* name) const -> Status (*)(Parameters...) {
     void* address = dlsym(library_, name);
-    if (address == nullptr) throw DeviceError(fmt::format("the CUDA toolkit lacks {}", name));
+    if (address == nullptr) throw DeviceError(fmt::format("the CUDA toolkit is too old: it lacks {}", name));
     return reinterpret_cast<Status (*)(Parameters...)>(address);
   }
 
  private:
-  void* library_;
+  void* library_ = nullptr;
 };
 
 #define WHOLESTEP_MEMBER(name, ...) std::add_pointer_t<Status(__VA_ARGS__)> name = find<__VA_ARGS__>(#name);
 struct Cublas : ToolkitLibrary {
-  Cublas() : ToolkitLibrary("libcublas.so.13") {}
+  Cublas() : ToolkitLibrary(ir::ToolkitPart::cublas, "cuBLAS") {}
   WHOLESTEP_CUBLAS_FUNCTIONS(WHOLESTEP_MEMBER)
 };
 struct Cusolver : ToolkitLibrary {
-  Cusolver() : ToolkitLibrary("libcusolver.so.12") {}
+  Cusolver() : ToolkitLibrary(ir::ToolkitPart::cusolver, "cuSOLVER") {}
   WHOLESTEP_CUSOLVER_FUNCTIONS(WHOLESTEP_MEMBER)
 };
 #undef WHOLESTEP_MEMBER
@@ -90,6 +96,10 @@ DenseAlgebra::DenseAlgebra(const std::vector<ir::Launch>& launches, Handle strea
       const auto& library = loaded<Cublas>();
       blas_ = create_handle(library.cublasCreate_v2, library.cublasDestroy_v2, "start cuBLAS");
       expect_library(library.cublasSetStream_v2(blas_.get(), stream), "start cuBLAS");
+      blas_workspace_ = std::make_unique<DeviceMemory>(blas_workspace_bytes);
+      expect_library(
+          library.cublasSetWorkspace_v2(blas_.get(), on_device<void>(blas_workspace_->address()), blas_workspace_bytes),
+          "start cuBLAS");
     }
     if (call.routine != LibraryCall::Routine::eigensystem) continue;
     reserve_for(call, members_at_once(call));

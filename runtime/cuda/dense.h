@@ -21,6 +21,7 @@ namespace wholestep::runtime::cuda {
   X(cublasCreate_v2, Handle*)                                    \
   X(cublasDestroy_v2, Handle)                                    \
   X(cublasSetStream_v2, Handle, Handle)                          \
+  X(cublasSetWorkspace_v2, Handle, void*, std::size_t)           \
   X(cublasSgemmStridedBatched, WHOLESTEP_GEMM_PARAMETERS(float)) \
   X(cublasDgemmStridedBatched, WHOLESTEP_GEMM_PARAMETERS(double))
 
@@ -47,7 +48,7 @@ inline constexpr int with_vectors = 1;
 /// Puts the library calls of one program on its stream. All their memory is reserved beforehand.
 class DenseAlgebra {
  public:
-  /// Throws an InputError if a library that the launches need is missing.
+  /// Throws a DeviceError if a library that the launches need is missing.
   DenseAlgebra(const std::vector<ir::Launch>& launches, Handle stream);
 
   void start(const ir::LibraryCall& call, std::span<const Address> buffers);
@@ -58,6 +59,7 @@ class DenseAlgebra {
   void reserve_for(const ir::LibraryCall& call, std::int64_t members);
 
   Handle stream_;
+  std::unique_ptr<DeviceMemory> blas_workspace_;
   Owned blas_{nullptr, nullptr};
   Owned solver_{nullptr, nullptr};
   Owned solver_parameters_{nullptr, nullptr};

@@ -6,14 +6,12 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/cuda_toolkit.h"
 #include "ir/type.h"
 #include "runtime/world.h"
 
 namespace wholestep::runtime::cuda {
 namespace {
-
-/// The oldest that CUDA 13 compiles for.
-constexpr int least_capability = 75;
 
 Card describe_card(int ordinal) {
   Card card;
@@ -43,10 +41,12 @@ std::vector<Card> usable_cards() {
 
 }  // namespace
 
+int Card::newest_cuda() const { return std::min(driver().version / 1000, ir::newest_cuda_for(capability)); }
+
 std::string Card::problem() const {
-  if (capability >= least_capability) return {};
+  if (capability >= ir::oldest_capability) return {};
   return fmt::format("the card {} is not supported: it is sm_{}, and sm_{} is the oldest that is", name, capability,
-                     least_capability);
+                     ir::oldest_capability);
 }
 
 std::string Card::description() const {
@@ -76,13 +76,25 @@ int ranks_on_card() {
   return static_cast<int>(ir::ceil_div(this_process().ranks_on_machine, usable));
 }
 
-void enter_context() {
+Handle primary_context() {
   static void* const context = [] {
     Handle handle = nullptr;
     expect(driver().cuDevicePrimaryCtxRetain(&handle, chosen_card().handle), "start");
     return handle;
   }();
-  expect(driver().cuCtxSetCurrent(context), "start");
+  return context;
+}
+
+void enter_context() { expect(driver().cuCtxSetCurrent(primary_context()), "start"); }
+
+Owned load_module(const std::string& code) {
+  return create("load code", driver().cuModuleLoadData, driver().cuModuleUnload, code.c_str());
+}
+
+Handle find_kernel(const Owned& module, const std::string& name) {
+  Handle kernel = nullptr;
+  expect(driver().cuModuleGetFunction(&kernel, module.get(), name.c_str()), "find a kernel");
+  return kernel;
 }
 
 DeviceMemory::DeviceMemory(std::int64_t bytes) {

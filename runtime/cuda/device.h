@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct Card {
   /// The most that one block can have.
   std::int64_t shared_bytes = 0;
 
+  /// The newest release of CUDA that serves both it and the driver.
+  [[nodiscard]] int newest_cuda() const;
   /// Why it cannot be used, or nothing.
   [[nodiscard]] std::string problem() const;
   [[nodiscard]] std::string description() const;
@@ -31,7 +34,9 @@ struct Card {
 /// The most ranks of this machine that take any one card.
 [[nodiscard]] int ranks_on_card();
 
-/// Makes the chosen card's primary context, which other CUDA libraries share, current on this thread.
+/// The chosen card's, which other CUDA libraries share.
+[[nodiscard]] Handle primary_context();
+/// Makes that current on this thread.
 void enter_context();
 
 /// A stream, module, graph or event.
@@ -43,6 +48,18 @@ template <class Create, class... Arguments>
   Handle handle = nullptr;
   expect(function(&handle, arguments...), doing);
   return {handle, destroy};
+}
+
+[[nodiscard]] Owned load_module(const std::string& code);
+[[nodiscard]] Handle find_kernel(const Owned& module, const std::string& name);
+
+/// For a kernel whose parameters all have 64 bits.
+template <class... Words>
+void launch_one_thread(Handle kernel, Handle stream, Words... words) {
+  std::array values{static_cast<Address>(words)...};
+  std::array<void*, sizeof...(words)> parameters{};
+  for (std::size_t i = 0; i < values.size(); ++i) parameters[i] = &values[i];
+  expect(driver().cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, parameters.data(), nullptr), "launch a kernel");
 }
 
 class DeviceMemory {

@@ -10,21 +10,34 @@
 
 #include "ir/check.h"
 #include "runtime/cuda/card_array.h"
-#include "runtime/cuda/unroll.h"
 
 namespace wholestep::runtime::cuda {
 namespace {
 
-/// Enters the context, and returns this process's share of the memory that is free in it.
-Memory prepare_card(const Image& image) {
-  const Card& card = chosen_card();
-  // A cubin runs on later cards of the same generation.
+void expect_to_suit(const ir::GpuCode& code, const Card& card) {
   const auto fits = [&](const ir::GpuKernel& kernel) { return kernel.shared_bytes <= card.shared_bytes; };
-  if (card.capability / 10 != image.capability / 10 || card.capability < image.capability ||
-      !std::ranges::all_of(image.gpu_kernels, fits)) {
-    throw InputError(fmt::format("the program was compiled for sm_{}, which the card ({}) cannot run", image.capability,
+  if ((!code.is_ptx && card.capability / 10 != code.capability / 10) || card.capability < code.capability ||
+      !std::ranges::all_of(code.kernels, fits)) {
+    throw InputError(fmt::format("the program was compiled for sm_{}, which the card ({}) cannot run", code.capability,
                                  card.description()));
   }
+  if (code.release <= card.newest_cuda()) return;
+  throw InputError(fmt::format(
+      "the NVIDIA driver is too old for a program from CUDA {}: it supports {}; compile with WHOLESTEP_CUDA={}",
+      code.release, driver().release(), card.newest_cuda()));
+}
+
+int nesting_of(const ir::Block& block) {
+  int depth = 0;
+  for (const ir::Step& step : block) {
+    for (const ir::Block& inner : step.blocks) depth = std::max(depth, 1 + nesting_of(inner));
+  }
+  return depth;
+}
+
+/// Enters the context, and returns this process's share of the memory that is free in it.
+Memory prepare_card(const Image& image) {
+  expect_to_suit(image.gpu, chosen_card());
   CardArray::free_spares();
   std::size_t free = 0;
   std::size_t total = 0;
@@ -42,28 +55,31 @@ GpuExecutable::Layout::Layout(const Image& image) {
   for (const ir::Type& type : image.schedule.results) results.push_back(take(type.bytes()));
   slots = take(static_cast<std::int64_t>(image.schedule.tapes.size() * sizeof(Slots)));
   std::int64_t most = 0;
-  for (const ir::GpuKernel& kernel : image.gpu_kernels) most = std::max(most, kernel.global_scratch_bytes);
+  for (const ir::GpuKernel& kernel : image.gpu.kernels) most = std::max(most, kernel.global_scratch_bytes);
   scratch = take(most);
+  for (const ir::Launch& launch : image.schedule.launches) {
+    const bool has_table = !launch.calls_library() && image.gpu.kernels[launch.kernel].takes_table;
+    tables.push_back(
+        has_table ? take(static_cast<std::int64_t>(sizeof(Address) + launch.buffers.size() * sizeof(Locator))) : -1);
+  }
 }
 
+// A graph has no place for events between its kernels, so a profile is taken with the host in charge of everything.
 GpuExecutable::GpuExecutable(const Image& image, const RunOptions& options) try
-    : Executable(with_short_loops_unrolled(image.schedule), options, prepare_card(image)),
-      shapes_(image.gpu_kernels),
+    : Executable(image.schedule, options, prepare_card(image)),
+      shapes_(image.gpu.kernels),
       layout_(image),
       memory_(layout_.bytes),
       tape_memory_(schedule_.tapes.size()),
       stream_(create("make a stream", driver().cuStreamCreate, driver().cuStreamDestroy, non_blocking_stream)),
       dense_(schedule_.launches, stream_.get()),
+      division_(divide(schedule_, image.gpu.steering >= 0 && driver().can_steer() && !options.profile)),
       known_(schedule_.buffers.size()),
       fixed_arguments_(options.fixed_arguments) {
   load(image);
-  for (const ir::Launch& launch : schedule_.launches) parameters_.push_back(parameters_of(launch));
-  // A graph has no place for events between its kernels.
-  if (profile_) {
-    timer_.emplace(*profile_, stream_.get());
-  } else {
-    capture(schedule_.body);
-  }
+  bind_parameters();
+  if (profile_) timer_.emplace(*profile_, stream_.get());
+  for (const Piece& piece : division_.pieces) pieces_.push_back(prepare(piece));
 } catch (const InputError&) {
   throw;
 } catch (const Error& error) {
@@ -80,38 +96,51 @@ GpuExecutable::~GpuExecutable() {
 }
 
 void GpuExecutable::load(const Image& image) {
-  for (const std::string& cubin : image.objects) {
-    modules_.push_back(create("load code", driver().cuModuleLoadData, driver().cuModuleUnload, cubin.data()));
+  for (int object = 0; object < image.objects.size(); ++object) {
+    modules_.push_back(object == image.gpu.steering ? Owned(nullptr, nullptr) : load_module(image.objects[object]));
   }
-  const auto find = [&](int module, const std::string& name) {
-    Handle function = nullptr;
-    expect(driver().cuModuleGetFunction(&function, modules_.at(module).get(), name.c_str()), "find a kernel");
-    return function;
-  };
   for (const ir::GpuKernel& shape : shapes_) {
-    kernels_.push_back(find(shape.object, ir::kernel_symbol(static_cast<int>(kernels_.size()))));
+    kernels_.push_back(find_kernel(modules_.at(shape.object), ir::kernel_symbol(static_cast<int>(kernels_.size()))));
     expect(driver().cuFuncSetAttribute(kernels_.back(), dynamic_shared_bytes_attribute, shape.shared_bytes),
            "reserve shared memory");
   }
-  if (!schedule_.tapes.empty()) set_slots_ = find(0, "set_slots");
+  if (!schedule_.tapes.empty()) set_slots_ = find_kernel(modules_.at(0), "set_slots");
+  if (division_.is_steered())
+    steering_.emplace(image.objects.at(image.gpu.steering), stream_.get(), nesting_of(schedule_.body));
 }
 
-void GpuExecutable::capture(const ir::Block& block) {
-  const auto capture_piece = [&](std::span<const ir::Step> launches) {
-    if (launches.size() == 1) return;
-    expect(driver().cuStreamBeginCapture(stream_.get(), thread_local_capture), "begin a graph");
-    for (const ir::Step& step : launches) launch(step.operand);
-    const auto end = [&](Handle* graph) { return driver().cuStreamEndCapture(stream_.get(), graph); };
-    const Owned graph = create("end a graph", end, driver().cuGraphDestroy);
-    graphs_.emplace(launches.data(), create("build a graph", driver().cuGraphInstantiateWithFlags,
-                                            driver().cuGraphExecDestroy, graph.get(), 0ULL));
-  };
-  const auto capture_run = [&](std::span<const ir::Step> rest) {
-    for (; !rest.empty(); rest = rest.subspan(first_piece(rest).size())) capture_piece(first_piece(rest));
-  };
-  for_each_run(block, capture_run, [&](const ir::Step& step) {
-    for (const ir::Block& inner : step.blocks) capture(inner);
+void GpuExecutable::bind_parameters() {
+  for (const ir::Launch& launch : schedule_.launches) {
+    std::vector<Address> words{memory_.address() + layout_.scratch};
+    for (const int buffer : launch.buffers) {
+      const auto [address, slot] = locate(buffer);
+      words.insert(words.end(), {address, slot});
+    }
+    if (const std::int64_t offset = layout_.tables[parameters_.size()]; offset >= 0) {
+      const Address table = memory_.address() + offset;
+      expect(driver().cuMemcpyHtoDAsync(table, words.data(), words.size() * sizeof(Address), stream_.get()),
+             "take a kernel's parameters");
+      words = {table};
+    }
+    parameters_.push_back(std::move(words));
+  }
+}
+
+GpuExecutable::Prepared GpuExecutable::prepare(const Piece& piece) {
+  Prepared prepared{.is_steered = piece.is_steered()};
+  std::set<int> written;
+  ir::for_each_step(piece.body, [&](const ir::Step& step) {
+    prepared.has_checks |= step.kind == ir::Step::Kind::check;
+    if (step.kind != ir::Step::Kind::launch) return;
+    for (const int buffer : schedule_.launches[step.operand].written) written.insert(buffer);
   });
+  prepared.written.assign(written.begin(), written.end());
+  if (!profile_ && (prepared.is_steered || piece.body.size() > 1)) {
+    prepared.graph.emplace(
+        piece.body, Graph::Program{stream_.get(), [&](int number) { launch(number); },
+                                   [&](int buffer) { return locate(buffer); }, steering_ ? &*steering_ : nullptr});
+  }
+  return prepared;
 }
 
 void GpuExecutable::run(std::span<const void* const> arguments, std::span<void* const> results, const OnCard& on_card) {
@@ -128,10 +157,10 @@ void GpuExecutable::run(std::span<const void* const> arguments, std::span<void* 
            "take an argument");
   }
   try {
-    walk(schedule_.body);
+    follow(division_.host);
+    if (steering_) steering_->catch_up();
   } catch (...) {
-    // The caller may now let go of an argument that has yet to be copied.
-    cuda.cuStreamSynchronize(stream_.get());
+    abandon();
     throw;
   }
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -148,25 +177,21 @@ void GpuExecutable::run(std::span<const void* const> arguments, std::span<void* 
   has_run_ = true;
 }
 
-std::span<const ir::Step> GpuExecutable::first_piece(std::span<const ir::Step> launches) const {
-  const auto calls_library = [&](const ir::Step& step) { return schedule_.launches[step.operand].calls_library(); };
-  return launches.first(std::max<std::size_t>(1, std::ranges::find_if(launches, calls_library) - launches.begin()));
-}
-
-void GpuExecutable::launch(std::span<const ir::Step> launches) {
-  for (; !launches.empty(); launches = launches.subspan(first_piece(launches).size()))
-    launch_piece(first_piece(launches));
-}
-
-void GpuExecutable::launch_piece(std::span<const ir::Step> launches) {
-  const auto graph = graphs_.find(launches.data());
-  if (graph != graphs_.end()) expect(driver().cuGraphLaunch(graph->second.get(), stream_.get()), "launch a graph");
-  for (const ir::Step& step : launches) {
-    for (const int buffer : schedule_.launches[step.operand].written) known_[buffer].reset();
-    if (graph != graphs_.end()) continue;
-    if (timer_) timer_->begin(step.operand);
-    launch(step.operand);
-    if (timer_) timer_->end();
+void GpuExecutable::launch(std::span<const ir::Step> pieces) {
+  for (const ir::Step& each : pieces) {
+    const auto& [graph, written, is_steered, has_checks] = pieces_[each.operand];
+    for (const int buffer : written) known_[buffer].reset();
+    if (graph) {
+      if (steering_ && has_checks) steering_->set_step(step());
+      graph->launch(stream_.get());
+      if (steering_ && is_steered) steering_->pace();
+      continue;
+    }
+    for (const ir::Step& single : division_.pieces[each.operand].body) {
+      if (timer_) timer_->begin(single.operand);
+      launch(single.operand);
+      if (timer_) timer_->end();
+    }
   }
 }
 
@@ -185,23 +210,36 @@ void GpuExecutable::launch(int number) {
          "launch a kernel");
 }
 
-void GpuExecutable::synchronise() const { expect(driver().cuStreamSynchronize(stream_.get()), "run a kernel"); }
+void GpuExecutable::synchronise() {
+  if (steering_) steering_->catch_up();
+  expect(driver().cuStreamSynchronize(stream_.get()), "run a kernel");
+}
+
+// The copy itself may wait, and cannot be interrupted.
+void GpuExecutable::copy_to_host(void* target, Address source, std::size_t bytes, std::string_view doing) {
+  if (steering_) steering_->catch_up();
+  expect(driver().cuMemcpyDtoHAsync(target, source, bytes, stream_.get()), doing);
+  synchronise();
+}
+
+// The caller may now let go of an argument that has yet to be copied.
+void GpuExecutable::abandon() noexcept try {
+  if (steering_) steering_->abandon();
+  synchronise();
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report.
+}
 
 std::int64_t GpuExecutable::read(int buffer, std::size_t bytes) {
   if (known_[buffer]) return *known_[buffer];
   std::int64_t value = 0;
-  expect(driver().cuMemcpyDtoHAsync(&value, present_address(buffer), bytes, stream_.get()),
-         "return a count or predicate");
-  synchronise();
+  copy_to_host(&value, present_address(buffer), bytes, "return a count or predicate");
   if (schedule_.buffers[buffer].home != ir::Place::Home::tape) known_[buffer] = value;
   return value;
 }
 
 std::span<const double> GpuExecutable::read_numbers(int buffer, std::int64_t count) {
   numbers_.resize(count);
-  expect(driver().cuMemcpyDtoHAsync(numbers_.data(), present_address(buffer), count * sizeof(double), stream_.get()),
-         "return the outcome of a solve");
-  synchronise();
+  copy_to_host(numbers_.data(), present_address(buffer), count * sizeof(double), "return the outcome of a solve");
   return numbers_;
 }
 
@@ -217,10 +255,8 @@ void GpuExecutable::grow_tape(int tape, std::int64_t bytes) {
 void GpuExecutable::point_tape(int tape, const Slots& slots) {
   tape_memory_[tape].slots = slots;
   const Address start = tape_memory_[tape].memory->address();
-  std::array values{slot_cell(tape, 0), start + slots[0], start + slots[1], start + slots[2]};
-  std::array<void*, 4> parameters{values.data(), &values[1], &values[2], &values[3]};
-  expect(driver().cuLaunchKernel(set_slots_, 1, 1, 1, 1, 1, 1, 0, stream_.get(), parameters.data(), nullptr),
-         "launch a kernel");
+  launch_one_thread(set_slots_, stream_.get(), slot_cell(tape, 0), start + slots[0], start + slots[1],
+                    start + slots[2]);
 }
 
 void GpuExecutable::start_messages(const ir::Step& exchange) {
@@ -266,35 +302,26 @@ std::pair<int, int> GpuExecutable::tape_slot(int buffer) const {
   ir::internal_error("a buffer is on no tape");
 }
 
-Address GpuExecutable::fixed_address(const ir::Place& place) const {
+Locator GpuExecutable::locate(int buffer) const {
   using Home = ir::Place::Home;
-  if (place.home == Home::tape) return place.position;
-  if (place.home == Home::arena) return memory_.address() + place.position;
-  return memory_.address() + (place.home == Home::argument ? layout_.arguments : layout_.results)[place.position];
+  const auto [home, position] = schedule_.buffers[buffer];
+  if (home == Home::tape) {
+    const auto [tape, slot] = tape_slot(buffer);
+    return {static_cast<Address>(position), slot_cell(tape, slot)};
+  }
+  if (home == Home::arena) return {memory_.address() + position};
+  return {memory_.address() + (home == Home::argument ? layout_.arguments : layout_.results)[position]};
 }
 
 Address GpuExecutable::present_address(int buffer) const {
   const ir::Place& place = schedule_.buffers[buffer];
-  if (place.home != ir::Place::Home::tape) return fixed_address(place);
+  if (place.home != ir::Place::Home::tape) return locate(buffer).address;
   const auto [tape, slot] = tape_slot(buffer);
   return tape_memory_[tape].memory->address() + tape_memory_[tape].slots.at(slot) + place.position;
 }
 
 Address GpuExecutable::slot_cell(int tape, int slot) const {
   return memory_.address() + layout_.slots + tape * sizeof(Slots) + slot * sizeof(Address);
-}
-
-std::vector<Address> GpuExecutable::parameters_of(const ir::Launch& launch) const {
-  std::vector<Address> words{memory_.address() + layout_.scratch};
-  for (const int buffer : launch.buffers) {
-    const ir::Place& place = schedule_.buffers[buffer];
-    words.push_back(fixed_address(place));
-    words.push_back(0);
-    if (place.home != ir::Place::Home::tape) continue;
-    const auto [tape, slot] = tape_slot(buffer);
-    words.back() = slot_cell(tape, slot);
-  }
-  return words;
 }
 
 }  // namespace wholestep::runtime::cuda

@@ -1,20 +1,20 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 
 #include "runtime/cuda/dense.h"
+#include "runtime/cuda/division.h"
+#include "runtime/cuda/graph.h"
 #include "runtime/cuda/kernel_timer.h"
 #include "runtime/executable.h"
 #include "runtime/image.h"
 
 namespace wholestep::runtime::cuda {
 
-/// Everything but the tapes lives in one block of device memory, so no address ever changes, and each run of kernels
-/// is a CUDA graph that is built once. Library calls stay outside the graphs, since they may read a tape. The host runs
-/// ahead of the device, and waits for it only to read a count or a predicate that a kernel has written since it was
-/// last read.
+/// Everything but the tapes lives in one block of device memory, so no address ever changes, and each piece of the
+/// program is a CUDA graph that is built once. The host runs ahead of the device, and waits for it only to read a count
+/// or a predicate that a kernel has written since it was last read.
 class GpuExecutable final : public Executable {
  public:
   /// Throws an InputError if the chosen card cannot run the image.
@@ -31,6 +31,8 @@ class GpuExecutable final : public Executable {
     /// For each tape, the addresses of its Slots.
     std::int64_t slots = 0;
     std::int64_t scratch = 0;
+    /// For each launch whose kernel takes a table.
+    std::vector<std::int64_t> tables;
     std::int64_t bytes = 0;
 
     explicit Layout(const Image& image);
@@ -41,7 +43,15 @@ class GpuExecutable final : public Executable {
     Slots slots{};
   };
 
-  void launch(std::span<const ir::Step> launches) override;
+  /// A piece, ready to start.
+  struct Prepared {
+    std::optional<Graph> graph;
+    std::vector<int> written;
+    bool is_steered = false;
+    bool has_checks = false;
+  };
+
+  void launch(std::span<const ir::Step> pieces) override;
   std::int64_t read_count(int buffer) override { return read(buffer, sizeof(std::int64_t)); }
   bool read_flag(int buffer) override { return read(buffer, sizeof(bool)) != 0; }
   std::span<const double> read_numbers(int buffer, std::int64_t count) override;
@@ -51,19 +61,19 @@ class GpuExecutable final : public Executable {
   void take_messages(const ir::Step& exchange) override;
 
   void load(const Image& image);
-  void capture(const ir::Block& block);
-  /// The first of the launches if it calls a library, and otherwise all those before the next that does.
-  [[nodiscard]] std::span<const ir::Step> first_piece(std::span<const ir::Step> launches) const;
-  void launch_piece(std::span<const ir::Step> launches);
+  void bind_parameters();
+  [[nodiscard]] Prepared prepare(const Piece& piece);
   void launch(int number);
-  void synchronise() const;
+  /// Throws what the card's checks have found.
+  void synchronise();
+  void copy_to_host(void* target, Address source, std::size_t bytes, std::string_view doing);
+  void abandon() noexcept;
   std::int64_t read(int buffer, std::size_t bytes);
   /// The tape and the slot of a buffer that is on one.
   [[nodiscard]] std::pair<int, int> tape_slot(int buffer) const;
-  [[nodiscard]] Address fixed_address(const ir::Place& place) const;
+  [[nodiscard]] Locator locate(int buffer) const;
   [[nodiscard]] Address present_address(int buffer) const;
   [[nodiscard]] Address slot_cell(int tape, int slot) const;
-  [[nodiscard]] std::vector<Address> parameters_of(const ir::Launch& launch) const;
 
   std::vector<ir::GpuKernel> shapes_;
   Layout layout_;
@@ -75,8 +85,9 @@ class GpuExecutable final : public Executable {
   std::vector<Handle> kernels_;
   Handle set_slots_ = nullptr;
   std::vector<std::vector<Address>> parameters_;
-  /// By the first step of the run.
-  std::map<const ir::Step*, Owned> graphs_;
+  Division division_;
+  std::optional<Steering> steering_;
+  std::vector<Prepared> pieces_;
   std::optional<KernelTimer> timer_;
   /// For each buffer, the count or predicate that was last read from it, unless it may have changed.
   std::vector<std::optional<std::int64_t>> known_;

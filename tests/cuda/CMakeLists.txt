@@ -2,11 +2,18 @@ add_subdirectory(stand_in)
 set(stand_ins ${PROJECT_BINARY_DIR}/stand_in)
 set(stand_in_path "LD_LIBRARY_PATH=${stand_ins}/driver:${stand_ins}/nvrtc:${stand_ins}/cublas:${stand_ins}/cusolver")
 
-wholestep_test(cuda LIBRARIES wholestep_test_numbers wholestep::workflows ${CMAKE_DL_LIBS} SOURCES runtime_test.cpp)
+wholestep_test(cuda LIBRARIES wholestep_test_numbers wholestep::workflows ${CMAKE_DL_LIBS} SOURCES control_test.cpp runtime_test.cpp)
 target_compile_definitions(test_cuda PRIVATE
   DRIVER="$<TARGET_FILE:stand_in_driver>" NVRTC="$<TARGET_FILE:stand_in_nvrtc>"
   CUBLAS="$<TARGET_FILE:stand_in_cublas>" CUSOLVER="$<TARGET_FILE:stand_in_cusolver>")
 add_dependencies(test_cuda stand_in_driver stand_in_nvrtc stand_in_cublas stand_in_cusolver)
+
+# The environment of the Python tests has NVRTC 12, beside whichever the machine has.
+if(Python_EXECUTABLE)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import sysconfig; print(sysconfig.get_path('platlib'), end='')"
+    OUTPUT_VARIABLE packages)
+  target_link_options(wholestep_test_numbers INTERFACE "LINKER:-rpath,${packages}/nvidia/cuda_nvrtc/lib")
+endif()
 
 wholestep_test(nvrtc COST 25 LIBRARIES wholestep_test_numbers wholestep::workflows SOURCES nvrtc_test.cpp)
 find_path(WHOLESTEP_CUDA_HEADERS cudaTypedefs.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)

@@ -1,9 +1,7 @@
-#include <dlfcn.h>
 #include <doctest/doctest.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <wholestep/gpu_memory.h>
-#include <wholestep/solve.h>
 
 #include <csignal>
 #include <future>
@@ -12,27 +10,11 @@
 #include "codegen/cuda/nvrtc.h"
 #include "passes/pipeline.h"
 #include "runtime/cuda/gpu_executable.h"
+#include "tests/cuda/stand_ins.h"
 #include "tests/support/graphs.h"
 
 namespace wholestep::testing {
 namespace {
-
-// Once they are loaded, the product finds these under the real libraries' names.
-void* const stand_in_driver = dlopen(DRIVER, RTLD_NOW);
-[[maybe_unused]] void* const stand_in_nvrtc = dlopen(NVRTC, RTLD_NOW);
-[[maybe_unused]] const std::array stand_in_libraries{dlopen(CUBLAS, RTLD_NOW), dlopen(CUSOLVER, RTLD_NOW)};
-
-CompileOptions on_gpu(CompileOptions options = {}) {
-  options.device = Device::cuda;
-  return options;
-}
-
-std::int64_t calls_during(const char* function, const std::function<void()>& action) {
-  const auto count = reinterpret_cast<long long (*)(const char*)>(dlsym(stand_in_driver, "stand_in_count"));
-  const std::int64_t before = count(function);
-  action();
-  return count(function) - before;
-}
 
 Tensor filter(const Tensor& x) { return sin(irfft(rfft(roll(x, 1, 0)), x.shape()[1])); }
 Tensor rollout(const Tensor& x, const Tensor& steps) {
@@ -45,11 +27,11 @@ double error_with_edit(const Recording& model, std::string_view from, std::strin
   codegen::Lowered lowered = codegen::lower(passes::make_plan(model.graph, {target.machine}), target.machine);
   codegen::cuda::Source source = codegen::cuda::render(lowered.module, target);
   source.units.at(0).replace(source.units[0].rfind(from), from.size(), to);
-  const std::vector<std::string> cubins = codegen::cuda::compile_units(source, target, 1);
+  const auto [cubins, code] = codegen::cuda::compile_units(source, target, false, 1);
   const Array expected = model.interpreted()[0];
   Array actual(expected.dtype(), expected.shape());
   try {
-    runtime::cuda::GpuExecutable({lowered.schedule, cubins, 90, source.kernels}, {})
+    runtime::cuda::GpuExecutable({lowered.schedule, cubins, code}, {})
         .run(std::array<const void*, 1>{model.arguments[0].array().bytes().data()},
              std::array<void*, 1>{actual.bytes().data()}, {});
   } catch (const Error&) {
@@ -111,46 +93,10 @@ TEST_CASE("a loop calls the libraries with no allocation or wait, and clears the
   const Tensor x = random_array(DType::float64, {128, 128}, 1);
   const auto program = compile(steps, on_gpu());
   CHECK(relative_error(program(x, 3), compile(steps)(x, 3)) < 1e-12);
-  CHECK(calls_during("a library call", [&] { program(x, 3); }) == 6);
+  // The product is in a graph.
+  CHECK(calls_during("a library call", [&] { program(x, 3); }) == 3);
   for (const char* function : {"cuMemAlloc", "cuStreamSynchronize", "cuMemcpyDtoHAsync", "cuStreamBeginCapture"}) {
     CHECK(calls_during(function, [&] { program(x, 5); }) == calls_during(function, [&] { program(x, 1); }));
-  }
-}
-
-TEST_CASE("solves in a loop allocate and build nothing, and the host waits only to learn whether to go on (C9)") {
-  const auto steps = [](const Tensor& b, const Tensor& count) {
-    return scan(count, std::pair{b, zeros({}, DType::int64)}, [](const std::pair<Tensor, Tensor>& state) {
-      const auto matrix = [](const Tensor& x) { return 4 * x - shift(x, 1, 0) - shift(x, -1, 0); };
-      const Solution solution = linear_solve(matrix, state.first, {.method = Krylov::conjugate_gradients});
-      return std::pair{solution.x, state.second + solution.iterations};
-    });
-  };
-  const Tensor b = random_array(DType::float64, {100}, 1);
-  const auto program = compile(steps, on_gpu());
-  CHECK(relative_error(program(b, 3).first, compile(steps)(b, 3).first) < 1e-9);
-  const auto growth = [&](const char* function) {
-    return calls_during(function, [&] { program(b, 5); }) - calls_during(function, [&] { program(b, 1); });
-  };
-  for (const char* function : {"cuMemAlloc", "cuStreamBeginCapture", "cuMemcpyHtoDAsync"}) CHECK(growth(function) == 0);
-  // Besides one wait for each iteration, a solve has one to leave its cycle, two for its restarts and one for its
-  // verdict.
-  CHECK(growth("cuStreamSynchronize") == program(b, 5).second.item() - program(b, 1).second.item() + 4 * 4);
-}
-
-TEST_CASE("nor does GMRES with multigrid allocate, build or upload anything in a loop (C9)") {
-  const auto matrix = [](const Tensor& x) {
-    return 4.1 * x - shift(x, 1, 0) - shift(x, -1, 0) - roll(x, 1, 1) - roll(x, -1, 1);
-  };
-  const SolveOptions options{.preconditioner = multigrid(matrix, {12, 16}, {.lines = 0, .coarsest_width = 8})};
-  const auto program = compile(
-      [&](const Tensor& b, const Tensor& count) {
-        return scan(count, b, [&](const Tensor& x) { return linear_solve(matrix, x, options).x; });
-      },
-      on_gpu());
-  const Tensor x = random_array(DType::float64, {12, 16}, 1);
-  CHECK(relative_error(program(matrix(matrix(x)), 2), x) < 1e-7);
-  for (const char* function : {"cuMemAlloc", "cuStreamBeginCapture", "cuMemcpyHtoDAsync"}) {
-    CHECK(calls_during(function, [&] { program(x, 4); }) == calls_during(function, [&] { program(x, 1); }));
   }
 }
 
@@ -206,6 +152,30 @@ TEST_CASE("a very long line is transformed as short ones, in shared memory") {
   CHECK(!mentions(program.dump("cuda", x), "p.scratch"));
 }
 
+TEST_CASE("a run of small kernels is one, and a large one stands alone") {
+  const auto normalised = [](Tensor x) {
+    for (int i = 0; i < 4; ++i) x = roll(x / sqrt(sum(square(x))), 3, 0) + max(x, 0);
+    return x;
+  };
+  const auto program = compile(normalised, on_gpu());
+  for (const Shape& shape : {Shape{20, 30}, Shape{200, 30}}) {
+    const Tensor x = random_array(DType::float64, shape, 1);
+    CHECK(relative_error(program(x), normalised(x)) < 1e-14);
+    const std::size_t groups = occurrences(program.dump("plan", x), ") -> (");
+    const double launches = program.estimate(x).rest.launches;
+    CHECK((shape[0] == 20 ? launches == 1 && groups > 8 : launches > 8));
+  }
+}
+
+TEST_CASE("a kernel may have more buffers than its parameters can hold") {
+  const auto total = [](const std::vector<Tensor>& terms) { return concatenate(terms, 0); };
+  std::vector<Tensor> terms;
+  for (int i = 0; i < 300; ++i) terms.emplace_back(random_array(DType::float64, {3}, i));
+  const auto program = compile(total, on_gpu());
+  CHECK(mentions(program.dump("cuda", terms), "__restrict__ words"));
+  CHECK(relative_error(program(terms), total(terms)) == 0);
+}
+
 TEST_CASE("a profile counts and times every launch") {
   const auto program = compile(rollout, on_gpu({.profile = true}));
   program(zeros({4, 16}), 700);
@@ -238,7 +208,7 @@ TEST_CASE("code is cached for each architecture and float mode, and refused by a
   CHECK(compiled_anew({.fma = false}));
   CHECK(mentions(error_from([] { compile(filter, on_gpu({.architecture = "sm_80"}))(zeros({5, 6})); }),
                  "compiled for sm_80"));
-  CHECK(mentions(error_from([&] { compiled_anew({.architecture = "sm_70"}); }), "'sm_70' is not supported"));
+  CHECK(mentions(error_from([&] { compiled_anew({.architecture = "sm_61"}); }), "'sm_61' is not supported"));
 }
 
 TEST_CASE("a program that is too large for the card is refused") {

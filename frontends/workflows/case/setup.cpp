@@ -128,17 +128,6 @@ Setup without_steps(Setup setup) {
   return setup;
 }
 
-Workload Setup::workload() const {
-  double cells = 1;
-  for (const Axis& axis : model.axes()) cells *= static_cast<double>(axis.size);
-  const bool shared = !sharding.grid.empty() && ranks::count() > 1;
-  if (shared) cells = std::ceil(cells / ranks::count());
-  return {.size = fmt::format("{} cells{}", cells, shared ? " on each rank" : ""),
-          .elements = cells,
-          .iterates = evolution->iterates() || seeks_steady_state,
-          .bytes = estimated_bytes()};
-}
-
 void expect_to_fit_in_memory(const Setup& setup, double bytes) {
   const std::int64_t limit = memory_limit();
   if (bytes <= limit) return;

@@ -139,8 +139,6 @@ struct Setup {
   }
   /// For the rank that has most.
   [[nodiscard]] double estimated_bytes() const;
-  /// Of each rank.
-  [[nodiscard]] Workload workload() const;
   /// Collective.
   [[nodiscard]] Tensors initial_fields() const;
   [[nodiscard]] CompileOptions sharded(CompileOptions options) const;

@@ -12,8 +12,8 @@
 namespace wholestep::workflows {
 namespace {
 
-/// Up to here, a GPU's step is all the latency of its launches, and the CPU's costs about as little.
-constexpr double most_elements_for_cpu = 128 * 128;
+/// To make a context, and for NVRTC, which takes longer than LLVM.
+constexpr double seconds_to_start_gpu = 2;
 
 Placement place_on(const DeviceInfo& found, const Options& options) {
   Placement placement{{.threads = options.threads,
@@ -34,16 +34,19 @@ DeviceInfo best_gpu(std::vector<DeviceInfo> found) {
   return usable != found.end() ? *usable : found.at(0);
 }
 
-/// Why the CPU should do the work, or nothing.
+/// Why the GPU cannot do the work, or nothing.
 std::string objection_to(const DeviceInfo& gpu, const Workload& work) {
   if (!gpu.problem.empty()) return "no GPU is usable";
-  if (work.elements <= most_elements_for_cpu) return fmt::format("{} are too few to gain from the GPU", work.size);
-  if (work.iterates) return "each step iterates to a tolerance, which is slower on the GPU";
   if (work.bytes > static_cast<double>(gpu.memory_bytes)) {
     return fmt::format("the case needs about {}, and the GPU has {}", format_bytes(work.bytes),
                        format_bytes(gpu.memory_bytes));
   }
   return {};
+}
+
+Placement chosen(Placement placement, const std::string& reason) {
+  placement.description += ", chosen automatically as " + reason;
+  return placement;
 }
 
 Placement place_automatically(const Options& options, const Workload& work, Reporter& reporter) {
@@ -54,9 +57,14 @@ Placement place_automatically(const Options& options, const Workload& work, Repo
   // The ranks of a job must compute on one kind of device.
   std::vector<std::string> objections = from_each_rank(objection_to(gpu, work));
   std::erase(objections, "");
-  Placement placement = place_on(objections.empty() ? gpu : found.front(), options);
-  placement.description += objections.empty() ? ", chosen automatically" : ", chosen automatically as " + objections[0];
-  return placement;
+  Placement on_cpu = place_on(found.front(), options);
+  if (!objections.empty()) return chosen(on_cpu, objections[0]);
+  Placement on_gpu = place_on(gpu, options);
+  const double cpu_seconds = from_lead(work.seconds(on_cpu.compile));
+  const double gpu_seconds = from_lead(work.seconds(on_gpu.compile)) + seconds_to_start_gpu;
+  return chosen(gpu_seconds < cpu_seconds ? on_gpu : on_cpu,
+                fmt::format("the work is estimated at {} on the CPU and {} on the GPU, with its start",
+                            format_duration(cpu_seconds), format_duration(gpu_seconds)));
 }
 
 Device device_of_architecture(const Options& options) {

@@ -2,6 +2,7 @@
 
 #include <wholestep/compile.h>
 
+#include <functional>
 #include <string>
 
 #include "frontends/workflows/common/reporter.h"
@@ -10,12 +11,8 @@ namespace wholestep::workflows {
 
 /// What --device auto knows of a workflow's work.
 struct Workload {
-  /// For people, such as "4096 cells".
-  std::string size;
-  /// Of the arrays that a typical kernel works on.
-  double elements = 0;
-  /// See Evolution::iterates.
-  bool iterates = false;
+  /// Collective. The estimated time of its programs, if they were compiled so.
+  std::function<double(const CompileOptions&)> seconds;
   /// An estimate of the memory that it needs; zero if there is none.
   double bytes = 0;
 };

@@ -1,6 +1,7 @@
 #include "frontends/workflows/diffraction/job.h"
 
 #include <fmt/core.h>
+#include <wholestep/machine.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +9,7 @@
 #include <numbers>
 
 #include "frontends/bloch/cell.h"
+#include "frontends/bloch/solver/propagation.h"
 #include "frontends/io/file.h"
 #include "frontends/io/spelling.h"
 #include "frontends/workflows/common/ranks.h"
@@ -25,12 +27,30 @@ void warn_of_other_blocks(const io::ExperimentFolder& inputs, Reporter& reporter
                   model.path.string(), model.block.line, model.block.name, io::listed(model.other_blocks, "or")));
 }
 
-/// The beams of a tilt are the lattice points within sg_max of the Ewald sphere, which is nearly flat out to g_max.
-Workload workload_of(const io::ExperimentFolder& inputs) {
+/// The beams of a tilt are the lattice points within sg_max of the Ewald sphere, which is nearly flat out to g_max. A
+/// block of so many stands for all. The CPU takes blocks side by side, one to a thread.
+Workload workload_of(const io::ExperimentFolder& inputs, DType precision) {
+  constexpr std::int64_t tilts = 16;
+  constexpr int terms = 64;
+  constexpr double usual_blocks = 3000;
   const auto limits = inputs.settings().blochwave;
   const double slab = std::numbers::pi * limits.g_max * limits.g_max * 2 * limits.sg_max;
-  const double beams = std::round(slab * bloch::volume(inputs.structure().cell));
-  return {.size = fmt::format("about {} beams", beams), .elements = beams * beams};
+  const std::int64_t beams = std::llround(std::clamp(slab * bloch::volume(inputs.structure().cell), 1.0, 4096.0));
+  return {[=](CompileOptions options) {
+    const DType real = precision == DType::float32 ? precision : DType::float64;
+    const auto block = [](const bloch::Specimen& specimen, const bloch::BeamSet& set) {
+      return bloch::exit_intensities(specimen, set, {.max_terms = terms});
+    };
+    const auto blank = [&](const Shape& shape) { return Tensor(Array(DType::float64, shape)); };
+    const bloch::Specimen specimen{Array(real == DType::float32 ? DType::complex64 : DType::complex128, {beams, beams}),
+                                   blank({}), blank({2}), blank({})};
+    const bloch::BeamSet set{blank({3, beams}), blank({tilts, 3}), Array(DType::boolean, {tilts, beams}),
+                             blank({tilts}),    blank({3, 3}),     blank({})};
+    const int threads = options.device == Device::cpu ? (options.threads > 0 ? options.threads : available_cores()) : 1;
+    options.threads = 1;
+    const Cost cost = compile(block, options).estimate(specimen, set);
+    return usual_blocks * (cost.rest.seconds + terms * cost.step.seconds) / threads;
+  }};
 }
 
 bloch::Experiment make_experiment(Experiment& source, const bloch::SolverOptions& options, Reporter& reporter) {
@@ -90,7 +110,7 @@ Job::Job(Experiment source, const Options& options, Reporter& reporter)
     : source_(std::move(source)),
       options_(options),
       reporter_(reporter),
-      placement_(place_to_run(options, workload_of(source_.inputs), reporter)),
+      placement_(place_to_run(options, workload_of(source_.inputs, source_.precision), reporter)),
       experiment_(make_experiment(
           source_, {.precision = precision(), .compile = placement_.compile, .among_ranks = true}, reporter)) {}
 

@@ -57,7 +57,7 @@ Setup prepare_to_inspect(const Case& subject, const Options& options, Reporter& 
 
 Result inspect_case(const Case& subject, const Options& options, Reporter& reporter) {
   const Setup setup = prepare_to_inspect(subject, options, reporter);
-  const Placement placement = place_to_run(options, setup.workload(), reporter);
+  const Placement placement = place_to_run(options, workload_of(setup), reporter);
   const Tensors fields = setup.initial_fields();
   Simulation simulation(setup, placement.compile);
   const Tensors state = simulation.to_state(fields);
@@ -75,7 +75,7 @@ Result inspect_case(const Case& subject, const Options& options, Reporter& repor
 
 std::string dump_case(const Case& subject, std::string_view stage, const Options& options, Reporter& reporter) {
   const Setup setup = prepare_to_inspect(subject, options, reporter);
-  const Placement placement = place_to_compile(options, setup.workload(), reporter);
+  const Placement placement = place_to_compile(options, workload_of(setup), reporter);
   return Simulation(setup, placement.compile).dump(stage, setup.initial_fields());
 }
 

@@ -38,7 +38,7 @@ class Run {
       : options_(options),
         reporter_(reporter),
         setup_(prepare(subject, options, Use::run, reporter)),
-        placement_(place_to_run(options, setup_.workload(), reporter)),
+        placement_(place_to_run(options, workload_of(setup_), reporter)),
         initial_fields_(setup_.resumes ? Tensors() : setup_.initial_fields()),
         folder_(setup_.output),
         simulation_(setup_, placement_.compile),
@@ -200,8 +200,9 @@ class Run {
   void step_until_stopped() {
     ProgressMeter progress(reporter_, "step", now_.step, setup_.last_step());
     while (now_.step < setup_.last_step() && !reporter_.should_stop()) {
-      now_ = stepper_.advance(
-          now_, std::min(recorder_->next_frame_after(now_.step), recorder_->next_sample_after(now_.step)));
+      now_ = stepper_.advance(now_, [&](std::int64_t step) {
+        return std::min(recorder_->next_frame_after(step), recorder_->next_sample_after(step));
+      });
       if (recorder_->wants_frame(now_.step)) {
         last_good_ = {now_, stepper_.observe(now_)};
         add_frame();

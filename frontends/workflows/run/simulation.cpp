@@ -14,6 +14,8 @@ namespace {
 constexpr double tolerable_loss = 0.1;
 /// Stability limits are estimates, so only a step that is longer by this factor is sure to be too long.
 constexpr double tolerable_excess = 2;
+/// What a fit, a scan or an ensemble is taken to cost.
+constexpr double usual_runs_of_study = 30;
 
 Observation observe_with(const Evolution& evolution, const Tensors& state, const Tensors& parameters) {
   const std::optional<Tensor> limit = evolution.stable_step(state, parameters);
@@ -26,6 +28,10 @@ Observation observe_with(const Evolution& evolution, const Tensors& state, const
 Tensors advance_with(const Evolution& evolution, const Tensors& state, const Tensors& parameters, const Tensor& dt,
                      const Tensor& steps) {
   return evolution.with_fixed_fields(evolution.advance(state, parameters, dt, steps), Tensors(state.size()));
+}
+
+auto steady_of(const Evolution& evolution) {
+  return [&](const Tensors& start, const Tensors& parameters) { return evolution.steady(start, parameters); };
 }
 
 double sum_over_ranks(double mine) {
@@ -111,8 +117,7 @@ Tensors Simulation::advance(const Tensors& state, std::int64_t steps, double fra
 
 Steady<Tensors> Simulation::steady(const Tensors& state) {
   const Stopwatch stopwatch;
-  const Program program(
-      [&](const Tensors& start, const Tensors& parameters) { return evolution_.steady(start, parameters); }, options_);
+  const Program program(steady_of(evolution_), options_);
   program.prepare(state, parameters_);
   compile_seconds_ += stopwatch.seconds();
   return program(state, parameters_);
@@ -126,6 +131,16 @@ std::vector<double> Simulation::sample(const Tensors& state) const {
   return {whole.values<double>().begin(), whole.values<double>().end()};
 }
 
+bool Simulation::leaves_host_free() const {
+  return options_.device == Device::cuda && !options_.profile && ranks::count() == 1;
+}
+
+Cost Simulation::estimate(const Tensors& fields) const {
+  const Tensors state = blank_state(evolution_, fields, parameters_, options_.sharding);
+  if (takes_steps_) return advance_.estimate(state, parameters_, dt_, 0);
+  return compile(steady_of(evolution_), options_).estimate(state, parameters_);
+}
+
 std::string Simulation::dump(std::string_view stage, const Tensors& fields) const {
   return advance_.dump(stage, blank_state(evolution_, fields, parameters_, options_.sharding), parameters_, dt_, 0);
 }
@@ -137,6 +152,15 @@ std::vector<ProgramReport> Simulation::reports() const {
                                  {"Initial state", to_state_.report()}};
   std::erase_if(all, [](const ProgramReport& program) { return program.report.kernels.empty(); });
   return all;
+}
+
+Workload workload_of(const Setup& setup, Use use) {
+  const double runs = use == Use::run || use == Use::check_of_run ? 1 : usual_runs_of_study;
+  const auto seconds = [&setup, runs](const CompileOptions& options) {
+    const Cost cost = Simulation(setup, options).estimate(setup.initial_fields());
+    return runs * (cost.rest.seconds + static_cast<double>(setup.steps) * cost.step.seconds);
+  };
+  return {seconds, setup.estimated_bytes()};
 }
 
 std::function<Observation(const Tensors&, const Tensors&)> first_observation(const Setup& setup) {

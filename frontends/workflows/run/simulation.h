@@ -49,6 +49,10 @@ class Simulation {
   [[nodiscard]] std::vector<double> sample(const Tensors& state) const;
   [[nodiscard]] const Probe& probe() const { return probe_; }
 
+  /// Whether the host may do other work while steps are taken. Ranks and profiles need one thing done at a time.
+  [[nodiscard]] bool leaves_host_free() const;
+  /// Of the time-stepping program, or of the search for a steady state. Nothing is compiled.
+  [[nodiscard]] Cost estimate(const Tensors& fields) const;
   /// The time-stepping program at a stage of compilation, for a run from fields like these. Nothing runs.
   [[nodiscard]] std::string dump(std::string_view stage, const Tensors& fields) const;
   /// Of the programs that were used.
@@ -74,6 +78,9 @@ class Simulation {
   bool takes_steps_;
   double compile_seconds_ = 0;
 };
+
+/// Of each rank.
+[[nodiscard]] Workload workload_of(const Setup& setup, Use use = Use::run);
 
 /// What can be told of a start without stepping, as a function of the initial fields and the parameters.
 [[nodiscard]] std::function<Observation(const Tensors&, const Tensors&)> first_observation(const Setup& setup);

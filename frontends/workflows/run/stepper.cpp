@@ -43,22 +43,29 @@ std::string largest_field(const Tensors& fields, const Model& model) {
 
 }  // namespace
 
-Snapshot Stepper::advance(const Snapshot& from, std::int64_t limit) {
-  const Stopwatch stopwatch;
-  // The last step is a chunk of its own, so that the watch has the state before it at hand.
-  const std::int64_t wanted_steps =
-      std::min({chunk_, limit - from.step, std::max<std::int64_t>(1, setup_.last_step() - 1 - from.step)});
-  Snapshot next = while_solves_converge(from, wanted_steps);
+Snapshot Stepper::advance(const Snapshot& from, const Limit& limit) {
+  auto [next, seconds] = ahead_.valid() ? ahead_.get() : take_chunk(from, steps_from(from.step, limit));
   const std::int64_t steps = next.step - from.step;
-  const double seconds = from_lead(stopwatch.seconds());
+  const double wanted = std::clamp(steps_to_hide_a_call * seconds / steps, least_chunk_seconds, most_chunk_seconds);
+  chunk_ = std::max<std::int64_t>(1, steps * std::min(wanted / seconds, max_chunk_growth));
+  if (simulation_.leaves_host_free() && next.step < setup_.last_step())
+    ahead_ = std::async(std::launch::async, &Stepper::take_chunk, this, next, steps_from(next.step, limit));
   if (!are_finite(next.state)) locate_failure(from, next);
 
   chunk_start_ = from;
   steps_taken_ += steps;
   seconds_ += seconds;
-  const double wanted = std::clamp(steps_to_hide_a_call * seconds / steps, least_chunk_seconds, most_chunk_seconds);
-  chunk_ = std::max<std::int64_t>(1, steps * std::min(wanted / seconds, max_chunk_growth));
-  return next;
+  return std::move(next);
+}
+
+// The last step is a chunk of its own, so that the watch has the state before it at hand.
+std::int64_t Stepper::steps_from(std::int64_t step, const Limit& limit) const {
+  return std::min({chunk_, limit(step) - step, std::max<std::int64_t>(1, setup_.last_step() - 1 - step)});
+}
+
+Stepper::Chunk Stepper::take_chunk(const Snapshot& from, std::int64_t steps) const {
+  const Stopwatch stopwatch;
+  return {while_solves_converge(from, steps), from_lead(stopwatch.seconds())};
 }
 
 Observation Stepper::observe(const Snapshot& snapshot) try {

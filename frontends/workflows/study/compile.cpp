@@ -214,8 +214,9 @@ std::string kernels_text(const std::vector<ProgramReport>& programs, Device devi
 
 Result compile_case(const Case& subject, const CompileRequest& request, const Options& options, Reporter& reporter) {
   if (request.export_file) expect_one_rank("compile --export", "an export runs in one process");
-  const Setup setup = prepare(subject, options, request.gradient ? Use::derivatives : Use::check_of_run, reporter);
-  const Placement placement = place_to_compile(options, setup.workload(), reporter);
+  const Use use = request.gradient ? Use::derivatives : Use::check_of_run;
+  const Setup setup = prepare(subject, options, use, reporter);
+  const Placement placement = place_to_compile(options, workload_of(setup, use), reporter);
   const Paths files{destination_of(setup, request)};
   const Costs costs{.device = placement.compile.device,
                     .programs = compile_programs(setup, request, options.mode, setup.sharded(placement.compile))};

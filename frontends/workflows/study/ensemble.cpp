@@ -22,7 +22,9 @@ int workers_for(const Study& study, std::int64_t runs) {
   const int cores = options.threads > 0 ? options.threads : available_cores();
   const double room = memory_limit() / (2 * study.setup().estimated_bytes());
   const int workers = static_cast<int>(std::clamp<double>(std::min<double>(runs, room), 1, cores));
-  return 2 * workers >= cores || study.setup().workload().elements < least_cells_for_a_team ? workers : 1;
+  double cells = 1;
+  for (const Axis& axis : study.setup().model.axes()) cells *= static_cast<double>(axis.size);
+  return 2 * workers >= cores || cells < least_cells_for_a_team ? workers : 1;
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ void run_in_chunks(const Study& study, const Setup& setup, const Tensors& fields
   try {
     std::ignore = stepper.observe(sound);
     for (Snapshot now = sound; now.step < setup.last_step();) {
-      now = stepper.advance(now, setup.last_step());
+      now = stepper.advance(now, [&](std::int64_t) { return setup.last_step(); });
       if (now.step == setup.last_step()) std::ignore = stepper.observe(now);
     }
   } catch (const BlowUp& cause) {

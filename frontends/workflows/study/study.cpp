@@ -13,7 +13,7 @@ Study::Study(const Case& subject, const Options& options, Use use, Reporter& rep
     : options_(options),
       reporter_(reporter),
       setup_(prepare(subject, options, use, reporter)),
-      placement_(place_to_run(options, setup_.workload(), reporter)),
+      placement_(place_to_run(options, workload_of(setup_, use), reporter)),
       conditions_(conditions_of(setup_)),
       provenance_(provenance_of(setup_, conditions_.fields)),
       compile_seconds_(setup_.folding_seconds) {

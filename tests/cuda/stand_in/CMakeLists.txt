@@ -14,12 +14,18 @@ function(stand_in_library name library version)
     CXX_VISIBILITY_PRESET hidden)
 endfunction()
 
-stand_in_library(nvrtc nvrtc 13 nvrtc.cpp)
 # It needs no builtins, but is not taken for a whole NVRTC without a library of their name.
-add_custom_command(TARGET stand_in_nvrtc POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
-  libnvrtc.so.13 $<TARGET_FILE_DIR:stand_in_nvrtc>/libnvrtc-builtins.so.13.0)
+function(stand_in_nvrtc name release minor)
+  stand_in_library(${name} nvrtc ${release} nvrtc.cpp)
+  target_compile_definitions(stand_in_${name} PRIVATE RELEASE=${release})
+  add_custom_command(TARGET stand_in_${name} POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+    libnvrtc.so.${release} $<TARGET_FILE_DIR:stand_in_${name}>/libnvrtc-builtins.so.${release}.${minor})
+endfunction()
+stand_in_nvrtc(nvrtc 13 0)
+stand_in_nvrtc(nvrtc_12 12 4)
+add_dependencies(stand_in_nvrtc stand_in_nvrtc_12)
 
-stand_in_library(driver cuda 1 block.cpp calls.cpp driver.cpp launch.cpp memory.cpp module.cpp)
+stand_in_library(driver cuda 1 block.cpp calls.cpp driver.cpp graph_calls.cpp launch.cpp memory.cpp module.cpp)
 wholestep_unity(stand_in_driver)
 target_link_libraries(stand_in_driver PRIVATE Boost::context fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 # A fortified longjmp refuses to leave a fiber's stack, which is how a faulting kernel is abandoned.

@@ -20,18 +20,11 @@ constexpr int most_dynamic_shared_bytes = 8;
 constexpr unsigned non_blocking_stream = 1;
 constexpr unsigned blocking_event = 1;
 constexpr unsigned untimed_event = 2;
-constexpr int oldest_driver_for_cubins = 13000;
+/// A query lets a stream do this much, so that the host sees a loop that is still running.
+constexpr std::size_t nodes_for_query = 1000;
 
 std::optional<Machine> machine;
-// Never destroyed, since a program may still release its handles while it exits.
-Context& context = *new Context;
 thread_local bool context_is_current = false;
-
-template <class Value>
-Value& output(Value* pointer) {
-  require(pointer != nullptr, Status::invalid_value, "the place for a result is null");
-  return *pointer;
-}
 
 void require_flags_among(unsigned long long flags, unsigned known) {
   require((flags | known) == known, Status::invalid_value, "flags {:#x} are not modelled", flags);
@@ -63,7 +56,7 @@ std::size_t free_bytes() {
 }
 
 /// Checks the device's range now and again when the copy runs, since a graph can outlive an allocation.
-void submit_copy(Stream& stream, const std::byte* device, std::size_t bytes, Work copy) {
+void submit_copy(Stream& stream, const std::byte* device, std::size_t bytes, std::function<void()> copy) {
   context.memory.require_allocated(device, bytes);
   stream.submit([device, bytes, copy = std::move(copy)] {
     context.memory.require_allocated(device, bytes);
@@ -71,12 +64,14 @@ void submit_copy(Stream& stream, const std::byte* device, std::size_t bytes, Wor
   });
 }
 
-/// A cubin runs on cards of its own major version, from its own minor version up.
+/// A cubin runs on cards of its own major version, from its own minor version up, and PTX on all later ones.
 void require_runnable(const Cubin& cubin) {
-  require(driver_version() >= oldest_driver_for_cubins, Status::invalid_image, "the driver is older than the cubin");
+  require(driver_version() / 1000 >= cubin.release, Status::invalid_image, "the driver is older than the cubin");
+  require(driver_version() >= 12030 || cubin.source.find("cudaGraphSetConditional") == std::string::npos,
+          Status::invalid_image, "the driver has no conditional nodes");
   const int capability = machine->card.capability;
-  require(cubin.architecture / 10 == capability / 10 && cubin.architecture <= capability, Status::no_binary_for_gpu,
-          "a cubin for sm_{} does not run on sm_{}", cubin.architecture, capability);
+  require((cubin.is_ptx || cubin.architecture / 10 == capability / 10) && cubin.architecture <= capability,
+          Status::no_binary_for_gpu, "a cubin for sm_{} does not run on sm_{}", cubin.architecture, capability);
 }
 
 std::chrono::steady_clock::time_point time_of(const Event& event) {
@@ -164,6 +159,19 @@ void deallocate(std::byte* address) {
   context.memory.free(address);
 }
 
+void allocate_on_host(std::byte** address, std::size_t bytes) {
+  context.require_no_capture();
+  std::vector<std::byte> memory(bytes);
+  poison(memory);
+  output(address) = memory.data();
+  context.host_memory.emplace(*address, std::move(memory));
+}
+
+void deallocate_on_host(std::byte* address) {
+  context.finish_all_streams();
+  require(context.host_memory.erase(address) == 1, Status::invalid_value, "no allocation starts at this address");
+}
+
 void copy_to_device(std::byte* target, const std::byte* source, std::size_t bytes, Stream* stream) {
   Stream& queue = context.stream(stream);
   if (bytes == 0) return;
@@ -195,7 +203,7 @@ void fill(std::byte* target, unsigned char value, std::size_t bytes, Stream* str
 }
 
 void enqueue(Stream* stream, const LibraryWork* work) {
-  context.stream(stream).require_no_capture();
+  if (!work->can_be_captured) context.stream(stream).require_no_capture();
   for (const std::span range : work->memory) context.memory.require_allocated(range.data(), range.size());
   context.stream(stream).submit(work->run);
 }
@@ -256,33 +264,6 @@ void launch_kernel(Kernel* kernel, unsigned grid_x, unsigned grid_y, unsigned gr
   context.stream(stream).submit([launch = std::move(launch)]() mutable { launch.run(); });
 }
 
-void begin_capture(Stream* stream, CaptureMode mode) {
-  require(stream != nullptr, Status::capture_unsupported, "the default stream cannot capture");
-  require(mode >= CaptureMode::global && mode <= CaptureMode::relaxed, Status::invalid_value, "there is no such mode");
-  context.stream(stream).begin_capture(mode);
-}
-
-void end_capture(Stream* stream, Graph** graph) {
-  output(graph) = nullptr;
-  *graph = context.graphs.add(context.stream(stream).end_capture());
-}
-
-void instantiate_graph(Graph** executable, Graph* graph, unsigned long long flags) {
-  require_flags_among(flags, 0);
-  output(executable) = context.executable_graphs.add(*context.graphs.at(graph));
-}
-
-void launch_graph(Graph* executable, Stream* stream) {
-  context.stream(stream).require_no_capture();
-  context.stream(stream).submit([graph = context.executable_graphs.at(executable)] {
-    for (const Work& work : *graph) work();
-  });
-}
-
-void destroy_graph(Graph* graph) { context.graphs.remove(graph); }
-
-void destroy_executable_graph(Graph* executable) { context.executable_graphs.remove(executable); }
-
 void create_event(Event** event, unsigned flags) {
   require_flags_among(flags, blocking_event | untimed_event);
   output(event) = context.events.add({.timed = (flags & untimed_event) == 0});
@@ -291,8 +272,16 @@ void create_event(Event** event, unsigned flags) {
 void record_event(Event* event, Stream* stream) {
   Stream& queue = context.stream(stream);
   context.events.at(event)->captured = queue.capturing();
+  event->stream = stream;
   event->last_record = std::make_shared<Event::Time>();
   queue.submit([time = event->last_record] { *time = std::chrono::steady_clock::now(); });
+}
+
+void query_event(Event* event) {
+  const std::shared_ptr<Event::Time> time = context.events.at(event)->last_record;
+  if (!time) return;
+  context.stream(event->stream).advance(context.memory, [&] { return time->has_value(); }, nodes_for_query);
+  if (!time->has_value()) throw Refusal{Status::not_ready};
 }
 
 void get_elapsed_time(float* milliseconds, Event* start, Event* end) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "tests/cuda/stand_in/context.h"
 #include "tests/cuda/stand_in/library.h"
@@ -8,6 +10,27 @@
 /// The driver's functions, with the parameters that cuda.h gives them. Each throws a Refusal in place of a status.
 /// A device address is a pointer here and a 64-bit integer there, which are passed alike.
 namespace wholestep::stand_in::calls {
+
+// Never destroyed, since a program may still release its handles while it exits.
+inline Context& context = *new Context;
+
+template <class Value>
+Value& output(Value* pointer) {
+  require(pointer != nullptr, Status::invalid_value, "the place for a result is null");
+  return *pointer;
+}
+
+/// CUgraphNodeParams, for a conditional node.
+struct NodeParameters {
+  int type;
+  std::array<int, 3> reserved;
+  Condition* condition;
+  unsigned kind;
+  unsigned size;
+  Graph** bodies;
+  Context* owner;
+  std::array<long long, 26> unused;
+};
 
 void require_initialised();
 void require_current_context();
@@ -28,11 +51,13 @@ void set_current_context(Context* handle);
 void get_memory_use(std::size_t* free, std::size_t* total);
 void allocate(std::byte** address, std::size_t bytes);
 void deallocate(std::byte* address);
+void allocate_on_host(std::byte** address, std::size_t bytes);
+void deallocate_on_host(std::byte* address);
 void copy_to_device(std::byte* target, const std::byte* source, std::size_t bytes, Stream* stream);
 void copy_to_host(std::byte* target, const std::byte* source, std::size_t bytes, Stream* stream);
 void copy_on_device(std::byte* target, const std::byte* source, std::size_t bytes, Stream* stream);
 void fill(std::byte* target, unsigned char value, std::size_t bytes, Stream* stream);
-/// Not one of the driver's. The libraries' calls take host memory, so they are not to be captured.
+/// Not one of the driver's.
 void enqueue(Stream* stream, const LibraryWork* work);
 
 void create_stream(Stream** stream, unsigned flags);
@@ -48,6 +73,16 @@ void launch_kernel(Kernel* kernel, unsigned grid_x, unsigned grid_y, unsigned gr
                    void** extra);
 
 void begin_capture(Stream* stream, CaptureMode mode);
+void begin_capture_to_graph(Stream* stream, Graph* graph, void* const* nodes, const void* edges, std::size_t count,
+                            CaptureMode mode);
+void describe_capture(Stream* stream, int* status, std::uint64_t* id, Graph** graph, void* const** nodes,
+                      const void** edges, std::size_t* count);
+void update_capture(Stream* stream, void** nodes, const void* edges, std::size_t count, unsigned flags);
+void create_condition(Condition** condition, Graph* graph, Context* owner, unsigned first_value, unsigned flags);
+void add_node(void** node, Graph* graph, void* const* nodes, const void* edges, std::size_t count,
+              NodeParameters* parameters);
+/// What a kernel calls.
+void set_condition(unsigned long long handle, unsigned value);
 void end_capture(Stream* stream, Graph** graph);
 void instantiate_graph(Graph** executable, Graph* graph, unsigned long long flags);
 void launch_graph(Graph* executable, Stream* stream);
@@ -56,6 +91,7 @@ void destroy_executable_graph(Graph* executable);
 
 void create_event(Event** event, unsigned flags);
 void record_event(Event* event, Stream* stream);
+void query_event(Event* event);
 void get_elapsed_time(float* milliseconds, Event* start, Event* end);
 void destroy_event(Event* event);
 

@@ -27,6 +27,7 @@ class Handles {
     return found->second;
   }
 
+  [[nodiscard]] bool contains(const Object* handle) const { return objects_.contains(handle); }
   void remove(const Object* handle) { objects_.erase(at(handle).get()); }
 
   [[nodiscard]] auto begin() const { return objects_.begin(); }
@@ -42,16 +43,21 @@ struct Event {
   using Time = std::optional<std::chrono::steady_clock::time_point>;
   bool timed;
   bool captured = false;
+  Stream* stream = nullptr;
   std::shared_ptr<Time> last_record;  ///< Null until recorded, then empty until the stream gets that far.
 };
 
 /// Everything that the caller has made.
 struct Context {
   DeviceMemory memory;
+  std::map<std::byte*, std::vector<std::byte>> host_memory;
   Handles<Stream> streams;
   Handles<Module> modules;
   Handles<Kernel> kernels;
   Handles<Graph> graphs;
+  /// Of conditional nodes, which own them.
+  Handles<Graph> bodies;
+  Handles<Condition> conditions;
   Handles<Graph> executable_graphs;
   Handles<Event> events;
   Stream* default_stream = streams.add({});

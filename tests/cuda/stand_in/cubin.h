@@ -1,31 +1,33 @@
 #pragma once
 
-#include <cstring>
+#include <cstdio>
 #include <optional>
 #include <string>
-#include <string_view>
 
 namespace wholestep::stand_in {
 
 /// What the stand-in for NVRTC hands to the stand-in for the driver.
 struct Cubin {
+  int release;       ///< 13 for CUDA 13.
   int architecture;  ///< 90 for sm_90.
+  int is_ptx;
   std::string source;
 };
 
-inline constexpr std::string_view cubin_heading = "stand-in cubin for sm_";
-
 /// The driver is not told the size of an image, so a zero byte ends it.
 [[nodiscard]] inline std::string encode(const Cubin& cubin) {
-  return std::string(cubin_heading) + std::to_string(cubin.architecture) + '\n' + cubin.source + '\0';
+  std::string image = "stand-in cubin";
+  for (const int number : {cubin.release, cubin.architecture, cubin.is_ptx}) image += ' ' + std::to_string(number);
+  return image + '\n' + cubin.source + '\0';
 }
 
 [[nodiscard]] inline std::optional<Cubin> decode(const char* image) {
-  if (std::strncmp(image, cubin_heading.data(), cubin_heading.size()) != 0) return std::nullopt;
-  char* end = nullptr;
-  const int architecture = std::strtol(image + cubin_heading.size(), &end, 10);
-  if (*end != '\n') return std::nullopt;
-  return Cubin{architecture, end + 1};
+  Cubin cubin{};
+  int length = 0;
+  if (std::sscanf(image, "stand-in cubin %d %d %d%n", &cubin.release, &cubin.architecture, &cubin.is_ptx, &length) != 3)
+    return std::nullopt;
+  cubin.source = image + length + 1;
+  return cubin;
 }
 
 }  // namespace wholestep::stand_in

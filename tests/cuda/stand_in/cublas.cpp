@@ -40,7 +40,7 @@ int enqueue_product(const LibraryHandle& handle, T alpha, Matrices<const T> a, M
     }
   };
   return handle.enqueue(a.valid() && b.valid() && c.valid() && batch > 0,
-                        {{a.memory(batch), b.memory(batch), c.memory(batch)}, multiply});
+                        {{a.memory(batch), b.memory(batch), c.memory(batch)}, multiply, handle.has_workspace});
 }
 
 }  // namespace
@@ -60,7 +60,12 @@ int cublasDestroy_v2(void* handle) {
 }
 
 int cublasSetStream_v2(void* handle, void* stream) {
-  static_cast<LibraryHandle*>(handle)->stream = static_cast<Stream*>(stream);
+  *static_cast<LibraryHandle*>(handle) = {static_cast<Stream*>(stream)};
+  return 0;
+}
+
+int cublasSetWorkspace_v2(void* handle, void* workspace, std::size_t /*bytes*/) {
+  static_cast<LibraryHandle*>(handle)->has_workspace = workspace != nullptr;
   return 0;
 }
 

@@ -23,7 +23,7 @@ Status status_of(const char* name, Call call) {
     call();
     return Status::success;
   } catch (const Refusal& refusal) {
-    std::fprintf(stderr, "stand-in driver: %s: %s\n", name, refusal.reason.c_str());
+    if (!refusal.reason.empty()) std::fprintf(stderr, "stand-in driver: %s: %s\n", name, refusal.reason.c_str());
     return refusal.status;
   }
 }
@@ -80,6 +80,8 @@ const Function functions[]{
     offer<calls::get_memory_use>("cuMemGetInfo", 3020),
     offer<calls::allocate>("cuMemAlloc", 3020),
     offer<calls::deallocate>("cuMemFree", 3020),
+    offer<calls::allocate_on_host>("cuMemAllocHost", 3020),
+    offer<calls::deallocate_on_host>("cuMemFreeHost", 2000),
     offer<calls::copy_to_device>("cuMemcpyHtoDAsync", 3020),
     offer<calls::copy_to_host>("cuMemcpyDtoHAsync", 3020),
     offer<calls::copy_on_device>("cuMemcpyDtoDAsync", 3020),
@@ -94,6 +96,11 @@ const Function functions[]{
     offer<calls::set_kernel_attribute>("cuFuncSetAttribute", 9000),
     offer<calls::launch_kernel>("cuLaunchKernel", 4000),
     offer<calls::begin_capture>("cuStreamBeginCapture", 10010),
+    offer<calls::begin_capture_to_graph>("cuStreamBeginCaptureToGraph", 12030),
+    offer<calls::describe_capture>("cuStreamGetCaptureInfo", 12030),
+    offer<calls::update_capture>("cuStreamUpdateCaptureDependencies", 12030),
+    offer<calls::create_condition>("cuGraphConditionalHandleCreate", 12030),
+    offer<calls::add_node>("cuGraphAddNode", 12030),
     offer<calls::end_capture>("cuStreamEndCapture", 10000),
     offer<calls::instantiate_graph>("cuGraphInstantiateWithFlags", 11040),
     offer<calls::launch_graph>("cuGraphLaunch", 10000),
@@ -101,6 +108,7 @@ const Function functions[]{
     offer<calls::destroy_executable_graph>("cuGraphExecDestroy", 10000),
     offer<calls::create_event>("cuEventCreate", 2000),
     offer<calls::record_event>("cuEventRecord", 2000),
+    offer<calls::query_event>("cuEventQuery", 2000),
     offer<calls::get_elapsed_time>("cuEventElapsedTime", 2000, 12080),
     offer<calls::destroy_event>("cuEventDestroy", 4000),
 };
@@ -132,6 +140,10 @@ extern "C" [[gnu::visibility("default")]] Status cuGetProcAddress_v2(const char*
     if (lookup == Lookup::found) *address = function->address;
     if (outcome != nullptr) *outcome = static_cast<int>(lookup);
   });
+}
+
+extern "C" [[gnu::visibility("default")]] Status cuDriverGetVersion(int* version) {
+  return Entry<calls::get_driver_version, Needs::nothing>::call(version);
 }
 
 extern "C" Status stand_in_enqueue(Stream* stream, const LibraryWork* work) {

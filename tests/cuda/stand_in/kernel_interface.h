@@ -24,6 +24,7 @@ struct ThreadView {
   char (*shared)[];
   /// Suspends the thread. After a shuffle, it returns the bits that the partner offered.
   unsigned long long (*wait)(const Wait&);
+  void (*set_condition)(unsigned long long handle, unsigned value);
 };
 
 struct Parameter {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "tests/cuda/stand_in/block.h"
+#include "tests/cuda/stand_in/calls.h"
 #include "tests/cuda/stand_in/fault_trap.h"
 #include "tests/cuda/stand_in/memory.h"
 #include "tests/cuda/stand_in/status.h"
@@ -13,7 +14,8 @@ namespace {
 constexpr Triple largest_grid{0x7fffffff, 65535, 65535};
 constexpr Triple largest_block{1024, 1024, 64};
 constexpr unsigned most_threads = 1024;
-constexpr std::size_t most_argument_bytes = 32764;
+/// Only later drivers take more.
+constexpr std::size_t most_argument_bytes = 4096;
 constexpr std::size_t shared_alignment = 16;
 
 void require_within(const char* what, Triple shape, Triple largest) {
@@ -85,6 +87,7 @@ void Launch::run() {
   require(kernel != nullptr, Status::launch_failed, "a kernel's module was unloaded before it ran");
   std::vector<void*> arguments;
   for (const std::size_t offset : argument_offsets_) arguments.push_back(&argument_bytes_[offset]);
+  kernel->entry->view->set_condition = calls::set_condition;
   Block block(*kernel, shape_.block, arguments.data());
   // Descending comes first: code that lacks a barrier tends to be right in the order in which its author counts.
   const bool descending = kernel->launches++ % 2 == 0;

@@ -18,12 +18,15 @@ class Stream;
 struct LibraryWork {
   std::vector<std::span<const std::byte>> memory;
   std::function<void()> run;
+  bool can_be_captured = false;
 };
 
 extern "C" [[gnu::visibility("default")]] Status stand_in_enqueue(Stream* stream, const LibraryWork* work);
 
 struct LibraryHandle {
   Stream* stream = nullptr;
+  /// Without one, cuBLAS would put allocations in a graph.
+  bool has_workspace = false;
 
   /// Returns what both libraries do: 0 for success, and 7 for a bad value.
   [[nodiscard]] int enqueue(bool valid, const LibraryWork& work) const {

@@ -12,9 +12,9 @@ struct Card {
   int most_shared_bytes;  ///< For one block, once its kernel has opted in.
 };
 
-/// V100, T4, A100, A10 and H100.
-inline constexpr Card cards[]{
-    {70, 80, 96 << 10}, {75, 40, 64 << 10}, {80, 108, 163 << 10}, {86, 72, 99 << 10}, {90, 132, 227 << 10}};
+/// P40, V100, T4, A100, A10, H100, and a card that no NVRTC knows yet.
+inline constexpr Card cards[]{{61, 30, 48 << 10}, {70, 80, 96 << 10},   {75, 40, 64 << 10},   {80, 108, 163 << 10},
+                              {86, 72, 99 << 10}, {90, 132, 227 << 10}, {150, 200, 200 << 10}};
 
 /// The machine that the driver pretends to be on. Its devices are alike, and share one context and one memory.
 struct Machine {

@@ -14,18 +14,26 @@ struct Program {
   std::string source;
   std::string log;
   std::string cubin;
+  std::string ptx;
 };
 
 namespace {
 
+#if RELEASE == 12
+constexpr int minor_release = 4;
+constexpr std::array architectures{50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90};
+#else
+constexpr int minor_release = 0;
 constexpr std::array architectures{75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};
+#endif
 constexpr std::array<std::string_view, 5> inert_options{"--fmad=false", "--fmad=true", "-std=c++20", "--std=c++20",
                                                         "--ptxas-options=-v"};
 constexpr std::string_view architecture_option = "--gpu-architecture=";
 
 std::optional<int> architecture_named(std::string_view name) {
   for (const int architecture : architectures) {
-    if (name == "sm_" + std::to_string(architecture)) return architecture;
+    if (name == "sm_" + std::to_string(architecture) || name == "compute_" + std::to_string(architecture))
+      return architecture;
   }
   return std::nullopt;
 }
@@ -38,17 +46,21 @@ Result refuse_option(Program& program, const std::string& reason) {
 Result compile(Program& program, std::span<const char* const> options) {
   program.log.clear();
   program.cubin.clear();
+  program.ptx.clear();
   std::optional<int> architecture;
+  bool is_virtual = false;
   for (const std::string_view option : options) {
     if (option.starts_with(architecture_option)) {
       architecture = architecture_named(option.substr(architecture_option.size()));
+      is_virtual = option.substr(architecture_option.size()).starts_with("compute_");
       if (!architecture) return refuse_option(program, "invalid value for --gpu-architecture (-arch)");
     } else if (std::ranges::count(inert_options, option) == 0) {
       return refuse_option(program, "unrecognized option " + std::string(option) + " found");
     }
   }
   // The default target is virtual, and has no cubin.
-  if (architecture) program.cubin = encode({*architecture, program.source});
+  if (architecture)
+    (is_virtual ? program.ptx : program.cubin) = encode({RELEASE, *architecture, is_virtual ? 1 : 0, program.source});
   return Result::success;
 }
 
@@ -67,8 +79,18 @@ extern "C" {
 
 Result nvrtcVersion(int* major, int* minor) {
   if (major == nullptr || minor == nullptr) return Result::invalid_input;
-  *major = 13;
-  *minor = 0;
+  *major = RELEASE;
+  *minor = minor_release;
+  return Result::success;
+}
+
+Result nvrtcGetNumSupportedArchs(int* count) {
+  *count = architectures.size();
+  return Result::success;
+}
+
+Result nvrtcGetSupportedArchs(int* known) {
+  std::ranges::copy(architectures, known);
   return Result::success;
 }
 
@@ -117,6 +139,14 @@ Result nvrtcGetCUBINSize(Program* program, std::size_t* size) {
 
 Result nvrtcGetCUBIN(Program* program, char* cubin) {
   return query(program, cubin, [&] { std::ranges::copy(program->cubin, cubin); });
+}
+
+Result nvrtcGetPTXSize(Program* program, std::size_t* size) {
+  return query(program, size, [&] { *size = program->ptx.size(); });
+}
+
+Result nvrtcGetPTX(Program* program, char* ptx) {
+  return query(program, ptx, [&] { std::ranges::copy(program->ptx, ptx); });
 }
 
 }  // extern "C"

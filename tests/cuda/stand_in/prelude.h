@@ -46,6 +46,7 @@ struct Signature<kernel> {
 #define __global__
 #define __device__
 #define __shared__
+#define __cudart_builtin__
 #define __align__(bytes)
 #define __launch_bounds__(...)
 #define __noinline__ __attribute__((noinline))
@@ -66,6 +67,10 @@ inline char (*stand_in_shared_memory())[] { return wholestep::stand_in::view.sha
 #define __syncthreads() \
   static_cast<void>(wholestep::stand_in::view.wait({wholestep::stand_in::Wait::Kind::barrier, __COUNTER__}))
 #define __shfl_xor_sync(...) wholestep::stand_in::shuffle(__COUNTER__, __VA_ARGS__)
+
+extern "C" inline void cudaGraphSetConditional(unsigned long long handle, unsigned value) {
+  wholestep::stand_in::view.set_condition(handle, value);
+}
 
 inline double __longlong_as_double(long long bits) { return wholestep::stand_in::same_bits<double>(bits); }
 inline float __int_as_float(int bits) { return wholestep::stand_in::same_bits<float>(bits); }

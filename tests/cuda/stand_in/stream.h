@@ -1,52 +1,74 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <optional>
+#include <deque>
+#include <limits>
 #include <thread>
 #include <utility>
-#include <vector>
 
+#include "tests/cuda/stand_in/graph.h"
 #include "tests/cuda/stand_in/memory.h"
 #include "tests/cuda/stand_in/status.h"
 
 namespace wholestep::stand_in {
-
-using Work = std::function<void()>;
-using Graph = std::vector<Work>;
 
 enum class CaptureMode { global, thread_only, relaxed };
 
 /// Does its work as late as CUDA allows, when the host waits for it, so that a missing wait leaves stale results.
 class Stream {
  public:
-  [[nodiscard]] bool capturing() const { return capture_.has_value(); }
+  struct Capture {
+    CaptureMode mode;
+    std::shared_ptr<Graph> graph;
+    std::thread::id thread = std::this_thread::get_id();
+    bool valid = true;
+    /// How many nodes the next will follow, and that number as the handle of the last of them.
+    std::size_t followed = 0;
+    void* last = nullptr;
+  };
 
-  void submit(Work work) {
-    require(!capture_ || capture_->valid, Status::capture_invalidated, "an earlier error spoiled the capture");
-    (capture_ ? capture_->graph : queue_).push_back(std::move(work));
+  [[nodiscard]] bool capturing() const { return capture_.has_value(); }
+  [[nodiscard]] Capture& capture() {
+    require(capturing(), Status::illegal_state, "the stream is not capturing");
+    return *capture_;
   }
 
-  /// If some work fails, the rest is dropped.
-  void finish(const DeviceMemory& memory) {
+  void submit(std::function<void()> work) {
+    if (!capture_) return queue_.push_back({std::move(work)});
+    require(capture_->valid, Status::capture_invalidated, "an earlier error spoiled the capture");
+    std::vector<Node>& nodes = capture_->graph->nodes;
+    require(capture_->followed == nodes.size(), Status::illegal_state, "a node would run beside one added by hand");
+    nodes.push_back({std::move(work)});
+    ++capture_->followed;
+  }
+
+  void submit(const Graph& graph) { queue_.insert(queue_.end(), graph.nodes.begin(), graph.nodes.end()); }
+
+  /// Works until `is_enough`, or until it has run so many nodes. If some work fails, the rest is dropped.
+  void advance(const DeviceMemory& memory, const std::function<bool()>& is_enough, std::size_t most_nodes) try {
     if (queue_.empty()) return;
     const DeviceMemory::Access access(memory);
-    for (const Work& work : std::exchange(queue_, {})) work();
+    for (; most_nodes > 0 && !queue_.empty() && !is_enough(); --most_nodes) run_first();
     memory.require_clean_margins(access);
+  } catch (const Refusal&) {
+    queue_.clear();
+    throw;
   }
 
-  void begin_capture(CaptureMode mode) {
+  void finish(const DeviceMemory& memory) {
+    advance(memory, [] { return false; }, std::numeric_limits<std::size_t>::max());
+  }
+
+  void begin_capture(CaptureMode mode, std::shared_ptr<Graph> graph) {
     require(!capture_, Status::illegal_state, "the stream is already capturing");
-    capture_ = Capture{.mode = mode, .thread = std::this_thread::get_id()};
+    capture_ = Capture{mode, std::move(graph)};
   }
 
-  [[nodiscard]] Graph end_capture() {
-    require(capturing(), Status::illegal_state, "the stream is not capturing");
-    require(capture_->mode == CaptureMode::relaxed || began_on_this_thread(), Status::capture_wrong_thread,
+  [[nodiscard]] std::shared_ptr<Graph> end_capture() {
+    require(capture().mode == CaptureMode::relaxed || began_on_this_thread(), Status::capture_wrong_thread,
             "another thread began the capture");
-    Capture capture = *std::exchange(capture_, std::nullopt);
-    require(capture.valid, Status::capture_invalidated, "an earlier error spoiled the capture");
-    return std::move(capture.graph);
+    Capture ended = *std::exchange(capture_, std::nullopt);
+    require(ended.valid, Status::capture_invalidated, "an earlier error spoiled the capture");
+    return std::move(ended.graph);
   }
 
   /// For calls on this stream that cannot be captured. Making one spoils the capture.
@@ -62,16 +84,20 @@ class Stream {
   }
 
  private:
-  struct Capture {
-    CaptureMode mode;
-    std::thread::id thread;
-    bool valid = true;
-    Graph graph;
-  };
+  void run_first() {
+    const Node node = std::move(queue_.front());
+    queue_.pop_front();
+    if (node.work) return node.work();
+    const std::optional<bool> value = std::exchange(node.condition->value, std::nullopt);
+    require(value.has_value(), Status::launch_failed, "nothing has set the condition of a node");
+    if (!*value) return;
+    if (node.repeats) queue_.push_front(node);
+    queue_.insert(queue_.begin(), node.body->nodes.begin(), node.body->nodes.end());
+  }
 
   [[nodiscard]] bool began_on_this_thread() const { return capture_->thread == std::this_thread::get_id(); }
 
-  Graph queue_;
+  std::deque<Node> queue_;
   std::optional<Capture> capture_;
 };
 

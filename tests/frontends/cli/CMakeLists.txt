@@ -15,7 +15,7 @@ target_compile_definitions(wholestep_test_command
   PUBLIC WHOLESTEP_COMMAND="$<TARGET_FILE:wholestep>" WHOLESTEP_EXAMPLES="${PROJECT_SOURCE_DIR}/examples"
          WHOLESTEP_RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/released" PRETENCE="$<TARGET_FILE:wholestep_pretence>"
   PRIVATE DRIVER_FOLDER="$<TARGET_FILE_DIR:stand_in_driver>" NVRTC_FOLDER="$<TARGET_FILE_DIR:stand_in_nvrtc>"
-          WHOLESTEP_MPIRUN="${mpirun}")
+          NVRTC_12_FOLDER="$<TARGET_FILE_DIR:stand_in_nvrtc_12>" WHOLESTEP_MPIRUN="${mpirun}")
 
 wholestep_test(decks KEEP_KERNELS LIBRARIES wholestep_test_command SOURCES
   decks/command_test.cpp decks/deck_test.cpp decks/expression_test.cpp decks/initial_field_test.cpp

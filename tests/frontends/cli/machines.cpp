@@ -8,7 +8,7 @@ namespace {
 /// The loader stops at the first file with the right name, so an empty one hides any that is installed.
 std::string folder_of_blanks() {
   static const ScratchFolder folder;
-  for (const char* library : {"libcuda.so.1", "libnvrtc.so.13", "libnvrtc-builtins.so.13.0"})
+  for (const char* library : {"libcuda.so.1", "libnvrtc.so.12", "libnvrtc.so.13", "libnvrtc-builtins.so.13.0"})
     write_text(folder / library, "");
   return folder.path();
 }
@@ -26,6 +26,9 @@ Environment with_libraries(const std::vector<std::string>& folders, Environment 
 
 Environment gpu_node(Environment settings) {
   return with_libraries({DRIVER_FOLDER, NVRTC_FOLDER}, std::move(settings));
+}
+Environment gpu_node_with_both_toolkits(Environment settings) {
+  return with_libraries({DRIVER_FOLDER, NVRTC_FOLDER, NVRTC_12_FOLDER}, std::move(settings));
 }
 Environment gpu_node_without_nvrtc() { return with_libraries({DRIVER_FOLDER}); }
 Environment gpu_node_without_builtins() {

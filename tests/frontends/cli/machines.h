@@ -11,6 +11,8 @@ inline const Arguments on_cuda{"--device", "cuda"};
 
 /// With an sm_90 card, unless `settings` of the stand-in driver say otherwise.
 [[nodiscard]] Environment gpu_node(Environment settings = {});
+/// With NVRTC 12 besides 13.
+[[nodiscard]] Environment gpu_node_with_both_toolkits(Environment settings);
 [[nodiscard]] Environment gpu_node_without_nvrtc();
 /// NVRTC is under CUDA_HOME, but the library that it needs is nowhere.
 [[nodiscard]] Environment gpu_node_without_builtins();

@@ -279,7 +279,7 @@ TEST_CASE("a file in format 1 still branches, and calls libraries") {
 TEST_CASE("a file in format 1 for a GPU is still read") {
   const runtime::Image image = exported::read_file(FORMAT_1 "_cuda.wsx").image;
   CHECK(image.capability == 80);
-  CHECK(image.gpu_kernels.at(0).lanes == 4);
+  CHECK(image.gpu.kernels.at(0).lanes == 4);
   CHECK(image.objects.at(0).starts_with("\177ELF"));
 }
 

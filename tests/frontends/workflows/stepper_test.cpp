@@ -29,7 +29,7 @@ TEST_CASE("a solve that fails within a chunk names its step in the run, and the 
   Snapshot now{0, {zeros({3})}};
   SolveError::Status status;
   try {
-    while (now.step < 2 * failing_step) now = stepper.advance(now, 2 * failing_step);
+    while (now.step < 2 * failing_step) now = stepper.advance(now, [&](std::int64_t) { return 2 * failing_step; });
   } catch (const SolveError& error) {
     status = error.status();
   }

@@ -12,9 +12,11 @@ struct Obstacle {
 
 std::vector<Obstacle> obstacles() {
   return {{plain_machine(), "there is no NVIDIA driver"},
-          {gpu_node({{"STAND_IN_DRIVER_VERSION", "12040"}}), "the NVIDIA driver is too old: it supports CUDA 12.4"},
+          {gpu_node({{"STAND_IN_DRIVER_VERSION", "11080"}}), "the NVIDIA driver is too old: it supports CUDA 11.8"},
+          {gpu_node({{"STAND_IN_DRIVER_VERSION", "12040"}}), "install the toolkit of CUDA 12,"},
+          {gpu_node({{"WHOLESTEP_CUDA", "11"}}), "WHOLESTEP_CUDA is '11'"},
           {gpu_node({{"STAND_IN_DEVICES", "0"}}), "finds no GPU"},
-          {gpu_node({{"STAND_IN_CAPABILITY", "70"}}), "is not supported: it is sm_70"},
+          {gpu_node({{"STAND_IN_CAPABILITY", "61"}}), "is not supported: it is sm_61"},
           {gpu_node_without_nvrtc(), "there is no NVRTC"},
           {gpu_node_without_builtins(), "NVRTC is incomplete: libnvrtc-builtins.so.13.0"}};
 }
@@ -57,42 +59,60 @@ TEST_CASE("auto warns of a card that it passes over, but not of having none") {
   CHECK(workspace.run({"--quiet"}).err.empty());
 }
 
-const Arguments large_grid = set({"mesh.nx=256", "mesh.ny=128", "time.steps=0"});
+const Arguments long_run = set({"mesh.nx=256", "mesh.ny=256", "time.steps=1000000"}) + Arguments{"--threads", "2"};
 
-TEST_CASE("auto takes a GPU for a large grid, and cpu leaves it alone") {
+TEST_CASE("auto takes the device with the shorter estimate, and gives both") {
   const FreshCache fresh;
   const GpuWorkspace workspace;
-  check_mentions(workspace.run(large_grid).err, {"device: cuda (", "sm_90", "chosen automatically\n"});
-  CHECK(workspace.summary_text("/device") == "cuda");
-  check_mentions(workspace.run(large_grid + Arguments{"--device", "cpu"}).err, {"device: cpu"});
+  check_mentions(workspace.study("compile", long_run).out,
+                 {"device: cuda (", "sm_90", "chosen automatically as the work is estimated at", "on the CPU and"});
+  check_mentions(workspace.study("compile", long_run + Arguments{"--device", "cpu"}).out, {"device: cpu"});
+  // Launches outweigh the work of a small grid, and the GPU's start that of a short run.
+  check_mentions(workspace.study("compile", set({"time.steps=1000000"})).out, {"device: cpu", "the work is estimated"});
+  check_mentions(workspace.run(set({"mesh.nx=256", "mesh.ny=256", "time.steps=2"})).err,
+                 {"device: cpu", "with its start"});
   CHECK(workspace.summary_text("/device") == "cpu");
-}
-
-TEST_CASE("auto takes the CPU where that is faster, and says why") {
-  const GpuWorkspace small;
-  check_mentions(small.run().err, {"device: cpu", "128 cells are too few to gain from the GPU"});
-  CHECK(small.summary_text("/device") == "cpu");
-  check_mentions(small.command({"simulate", WHOLESTEP_EXAMPLES "/quartz", "--frames", "1"}).err,
-                 {"on cpu", "beams are too few"});
-
-  Workspace adaptive(R"toml(MYG = 0
-model.components = ["vorticity"]
-mesh = { nx = 1100, ny = 1, nz = 16, dx = 0.25, dz = 0.25 }
-time = { timestep = 0.5, nout = 0 }
-vorticity.phi_dissipation = false
-fields.Vort.function = 0
-)toml");
-  adaptive.set_environment(gpu_node());
-  check_mentions(adaptive.run().err, {"device: cpu", "each step iterates to a tolerance"});
+  check_mentions(workspace.command({"simulate", WHOLESTEP_EXAMPLES "/quartz", "--frames", "1"}).err,
+                 {"on cpu", "the work is estimated"});
 }
 
 TEST_CASE("auto takes the CPU for a case that does not fit in the GPU") {
   GpuWorkspace workspace(Environment{{"STAND_IN_MEMORY", "1000000"}});
-  check_mentions(workspace.run(large_grid).err, {"device: cpu", "and the GPU has 977 KiB"});
+  check_mentions(workspace.study("compile", long_run).out, {"device: cpu", "and the GPU has 977 KiB"});
   // Here the card is large enough, but others have taken it.
   workspace.set_environment(gpu_node({{"STAND_IN_MEMORY_IN_USE", "99900000"}, {"STAND_IN_MEMORY", "100000000"}}));
-  check_mentions(workspace.run(large_grid).err, {"the GPU is not used: the GPU has too little memory", "device: cpu"});
-  CHECK(workspace.summary_text("/device") == "cpu");
+  const Outcome outcome = workspace.study("compile", long_run);
+  check_mentions(outcome.err, {"the GPU is not used: the GPU has too little memory"});
+  check_mentions(outcome.out, {"device: cpu"});
+}
+
+const char* const adaptive_deck = R"toml(MYG = 0
+model.components = ["vorticity"]
+mesh = { nx = 8, ny = 1, nz = 4, dx = 0.25, dz = 0.25 }
+time = { timestep = 0.5, nout = 1 }
+vorticity.phi_dissipation = false
+fields.Vort.function = "sin(z)"
+)toml";
+
+TEST_CASE("old drivers, old cards and cards newer than NVRTC all work, and only drivers before 12.3 wait in a step") {
+  const FreshCache fresh;
+  Workspace workspace(adaptive_deck);
+  const auto inspected_on = [&](const Environment& settings) {
+    workspace.set_environment(gpu_node_with_both_toolkits(settings));
+    workspace.run(on_cuda);
+    CHECK(workspace.summary_text("/device") == "cuda");
+    return workspace.study("inspect", on_cuda).out;
+  };
+  const std::string never_waits = " 0 waits for the host";
+  check_mentions(inspected_on({{"STAND_IN_DRIVER_VERSION", "12040"}}), {never_waits});
+  check_mentions(inspected_on({{"STAND_IN_CAPABILITY", "70"}}), {never_waits});
+  check_mentions(inspected_on({{"STAND_IN_CAPABILITY", "150"}}), {never_waits});
+  CHECK(inspected_on({{"STAND_IN_DRIVER_VERSION", "12000"}}).find(never_waits) == std::string::npos);
+
+  check_refusal(workspace.try_run({"--arch", "sm_90"}), {"too old for a program from CUDA 13", "WHOLESTEP_CUDA=12"});
+  workspace.set_environment(
+      gpu_node_with_both_toolkits({{"STAND_IN_DRIVER_VERSION", "12000"}, {"WHOLESTEP_CUDA", "12"}}));
+  CHECK(workspace.try_run({"--arch", "sm_90"}).status == 0);
 }
 
 TEST_CASE("devices lists every card") {
