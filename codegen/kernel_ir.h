@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -114,6 +115,8 @@ struct Kernel {
   int workers = 1;
   std::vector<Call> calls;
   std::int64_t scratch_bytes = 0;
+  /// Those of its buffers that are on a tape in any launch. On a GPU, the addresses of the others cost no registers.
+  std::set<std::int64_t> moving_buffers;
 
   friend auto operator<=>(const Kernel&, const Kernel&) = default;
 };

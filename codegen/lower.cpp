@@ -115,7 +115,10 @@ Lowered lower(const Plan& plan, const Machine& machine) {
   schedule.kernel_count = static_cast<int>(module.kernels.size());
   for (Launch& launch : schedule.launches) {
     if (launch.calls_library()) continue;
-    const Kernel& kernel = module.kernels[launch.kernel];
+    Kernel& kernel = module.kernels[launch.kernel];
+    for (std::int64_t i = 0; i < std::ssize(launch.buffers); ++i) {
+      if (schedule.buffers[launch.buffers[i]].home == Place::Home::tape) kernel.moving_buffers.insert(i);
+    }
     launch.tiles = element_count(kernel.grid);
     schedule.scratch_bytes = std::max(schedule.scratch_bytes, kernel.scratch_bytes);
   }

@@ -31,10 +31,11 @@ extern "C" __global__ void __launch_bounds__(1) set_slots(unsigned long long* sl
 )";
 
 /// The assembler spills registers to fit more blocks on a multiprocessor, unless it is told that one is enough. Where
-/// shared memory allows only a few, it is.
+/// there are only a few for each, or shared memory allows only a few, it is.
 std::string launch_bounds(const ir::GpuKernel& shape, const ir::Gpu& gpu) {
   constexpr std::int64_t few_blocks = 4;
-  const bool are_few = (few_blocks + 1) * shape.shared_bytes > gpu.shared_bytes;
+  const bool are_few =
+      shape.blocks <= few_blocks * gpu.multiprocessors || (few_blocks + 1) * shape.shared_bytes > gpu.shared_bytes;
   return fmt::format("{}{}", shape.lanes * shape.workers * shape.tiles_per_block, are_few ? ", 1" : "");
 }
 
@@ -140,7 +141,11 @@ class ModuleRenderer {
   std::string argument(const Storage& storage, const Kernel& kernel, bool scratch_is_shared) {
     const std::string_view type = type_name(storage.dtype);
     if (storage.kind == Storage::Kind::table) return table(storage.position);
-    if (storage.kind == Storage::Kind::buffer) return fmt::format("({}*)locate(p.buffers[{}])", type, storage.position);
+    if (storage.kind == Storage::Kind::buffer) {
+      const bool moves = kernel.moving_buffers.contains(storage.position);
+      return fmt::format(fmt::runtime(moves ? "({}*)locate(p.buffers[{}])" : "({}*)p.buffers[{}].address"), type,
+                         storage.position);
+    }
     if (scratch_is_shared) return fmt::to_string(storage.position);
     return fmt::format("({}*)(p.scratch + blockIdx.x * {}LL + {})", type, kernel.scratch_bytes, storage.position);
   }

@@ -7,8 +7,8 @@
 namespace wholestep::detail {
 namespace {
 
-/// Of a loop that ends on a test, or whose count is found within a step.
-constexpr double usual_passes = 8;
+/// Of a loop that ends on a test, or whose count is found within a step. A solve nests two such loops.
+constexpr double usual_passes = 4;
 
 struct Speeds {
   double launch_seconds = 0;
@@ -126,7 +126,7 @@ Cost cost_on_cpu(const ir::Schedule& schedule, const ir::Machine& machine, int t
   return Accountant(schedule, speeds, nullptr).run();
 }
 
-// The shares of the peak rates are fitted to the times in docs/internals/figures.md.
+// These shares of the peak rates come within a factor of two of the times in docs/internals/figures.md.
 Cost cost_on_gpu(const ir::Schedule& schedule, const codegen::cuda::Target& target, bool can_steer) {
   const int multiprocessors = target.machine.gpu->multiprocessors;
   const double peak =

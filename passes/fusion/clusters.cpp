@@ -20,6 +20,10 @@ constexpr int max_stage_cost = 800;
 constexpr int code_of_function = 16;
 constexpr int max_stages = 64;
 constexpr int max_products = 8;
+// A GPU's thread holds all the results of a stage in its registers before it stores any, and all that is the
+// same for each term of a sum.
+constexpr std::size_t max_gpu_roots = 32;
+constexpr int max_gpu_sum_cost = 300;
 // How often one view, one rescaling, or a value that is read in parts may be repeated in code rather than stored.
 constexpr std::size_t max_view_copies = 64;
 constexpr std::size_t max_rescaling_copies = 8;
@@ -242,13 +246,15 @@ class Clusterer {
     const Family kind = family(node.op);
     if (must_store_[id] || kind == Family::array || is_urgent(id)) return false;
     if (kind == Family::source) return true;
-    const auto is_full = [&](const Use& use) { return stage(use.slot).cost >= max_stage_cost; };
+    const auto is_in_sum = [&](const Use& use) { return kernels_[use.slot.kernel].cluster.kind == Kind::reduce; };
+    const auto is_full = [&](const Use& use) {
+      return stage(use.slot).cost >= (options_.machine.gpu && is_in_sum(use) ? max_gpu_sum_cost : max_stage_cost);
+    };
     if (!options_.share_kernels || std::ranges::any_of(uses, is_full)) return false;
     if (kind == Family::view || node.op == Op::negate) return uses.size() <= max_view_copies;
     const auto is_in_transform = [&](const Use& use) { return stage(use.slot).exclusive; };
     if (is_elementary_function(node.op) && std::ranges::any_of(uses, is_in_transform)) return false;
     if (is_better_recomputed(id)) return true;
-    const auto is_in_sum = [&](const Use& use) { return kernels_[use.slot.kernel].cluster.kind == Kind::reduce; };
     if (is_elementary_function(node.op) && is_tall(node.type()) && std::ranges::any_of(uses, is_in_sum)) return false;
     if (std::ranges::any_of(uses, &Use::repeated)) return false;
     if (is_cheaper_than_memory(id)) return true;
@@ -410,7 +416,9 @@ class Clusterer {
     const std::vector<OpenStage>& stages = kernels_[kernel].stages;
     const int first = std::max(0, wanted.first_stage + (wanted.moved_in_first_stage == 0 ? 0 : 1));
     for (int i = first; i < stages.size(); ++i) {
-      if (!stages[i].exclusive && stages[i].shape == shape && stages[i].cost < max_stage_cost) return Slot{kernel, i};
+      const bool is_full =
+          stages[i].cost >= max_stage_cost || (options_.machine.gpu && stages[i].roots.size() >= max_gpu_roots);
+      if (!stages[i].exclusive && stages[i].shape == shape && !is_full) return Slot{kernel, i};
     }
     return std::nullopt;
   }

@@ -85,7 +85,7 @@ TEST_CASE("the estimate counts the waits for a loop that the card cannot follow"
       const auto halved = [](const Tensor& y) {
         return matrix_function(y, [](const Tensor& value) { return value / 2; });
       };
-      return while_loop([](const Tensor& y) { return max(y) > 1; }, halved, 256 * x);
+      return while_loop([](const Tensor& y) { return max(y) > 1; }, halved, 16 * x);
     });
   };
   const Tensor x = eye(4);
@@ -93,8 +93,8 @@ TEST_CASE("the estimate counts the waits for a loop that the card cannot follow"
   CHECK(relative_error(program(0.9 * x, 2), 0.9 * x) < 1e-13);
   const std::int64_t waits = calls_during("cuStreamSynchronize", [&] { program(0.9 * x, 2); }) -
                              calls_during("cuStreamSynchronize", [&] { program(0.9 * x, 1); });
-  // Each of the eight passes also calls the eigensolver, which may wait on a real card.
-  CHECK(program.estimate(x, 1).step.host_waits == waits + 8);
+  // Each of the four passes also calls the eigensolver, which may wait on a real card.
+  CHECK(program.estimate(x, 1).step.host_waits == waits + 4);
 }
 
 TEST_CASE("a failure on the card has the CPU's words and step, and the next call is sound") {

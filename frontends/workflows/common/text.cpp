@@ -107,8 +107,8 @@ std::string work_table(const ProgramReport& program, Device device) {
       fmt::format("{}: {}, {} of working memory\n", program.purpose, counted(program.report.kernels.size(), "kernel"),
                   format_bytes(program.report.arena_bytes));
   if (const Cost::Work& step = program.report.cost.step; device == Device::cuda && step.launches > 0) {
-    table += fmt::format("Each step: {:g} launches, {:g} waits for the host, {} of traffic\n", step.launches,
-                         step.host_waits, format_bytes(step.bytes));
+    table += fmt::format("Each step, by estimate: {:g} launches, {:g} waits for the host, {} of traffic\n",
+                         step.launches, step.host_waits, format_bytes(step.bytes));
   }
   table += fmt::format("{:>10} {:>10}{}  kernel\n", "traffic", "MFLOP", resources("registers", "shared", "spills"));
   for (const Report::Kernel& kernel : program.report.kernels) {

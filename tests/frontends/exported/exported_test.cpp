@@ -278,7 +278,7 @@ TEST_CASE("a file in format 1 still branches, and calls libraries") {
 // It doubles three numbers. The stand-in driver cannot run a real cubin.
 TEST_CASE("a file in format 1 for a GPU is still read") {
   const runtime::Image image = exported::read_file(FORMAT_1 "_cuda.wsx").image;
-  CHECK(image.capability == 80);
+  CHECK(image.gpu.capability == 80);
   CHECK(image.gpu.kernels.at(0).lanes == 4);
   CHECK(image.objects.at(0).starts_with("\177ELF"));
 }

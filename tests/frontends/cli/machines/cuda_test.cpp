@@ -33,6 +33,22 @@ TEST_CASE("a run on cuda agrees with the CPU") {
         rounding);
 }
 
+TEST_CASE("a card that runs ahead of the frames changes neither them nor the report of a blow-up") {
+  const Arguments flags = set({"output.every=3", "time.steps=1000", "time.dt=50"});
+  const Workspace cpu;
+  const GpuWorkspace gpu;
+  check_failure(cpu.try_run(flags), {"not finite at step"});
+  check_failure(gpu.try_run(flags + on_cuda), {"not finite at step"});
+  CHECK(gpu.summary_text("/error") == cpu.summary_text("/error"));
+
+  const Arguments sound = set({"output.every=3", "time.steps=10"}) + Arguments{"--overwrite"};
+  gpu.run(sound + on_cuda);
+  CHECK(gpu.history().steps() == std::vector<std::int64_t>{0, 3, 6, 9, 10});
+  cpu.run(sound);
+  const auto energies = [](const Workspace& workspace) { return Array({5}, workspace.history().trace("energy")); };
+  CHECK(relative_error(energies(gpu), energies(cpu)) < rounding);
+}
+
 TEST_CASE("forward gradients on cuda agree with the CPU") {
   const Arguments question{"--of", "energy", "--wrt", "kappa", "--mode", "forward"};
   check_close(gradient(GpuWorkspace(), question + on_cuda), gradient(Workspace(), question));

@@ -91,7 +91,7 @@ model.components = ["vorticity"]
 mesh = { nx = 8, ny = 1, nz = 4, dx = 0.25, dz = 0.25 }
 time = { timestep = 0.5, nout = 1 }
 vorticity.phi_dissipation = false
-fields.Vort.function = "sin(z)"
+fields.Vort.function = { expr = "sin(z)" }
 )toml";
 
 TEST_CASE("old drivers, old cards and cards newer than NVRTC all work, and only drivers before 12.3 wait in a step") {
