@@ -47,7 +47,9 @@ int lower_bands(const GroupContext& context) {
 int lower_group(const GroupContext& context) {
   switch (context.group.kind) {
     case Group::Kind::lines: return lower_lines(context);
-    case Group::Kind::product: return context.group.stages.size() == 1 ? lower_tiles(context) : lower_product(context);
+    case Group::Kind::product:
+      if (context.machine.gpu) return lower_gpu_product(context);
+      return context.group.stages.size() == 1 ? lower_tiles(context) : lower_product(context);
     case Group::Kind::bands: return lower_bands(context);
     case Group::Kind::line_sweep: return lower_line_sweep(context);
     case Group::Kind::wavefront: return lower_wavefront(context);

@@ -46,6 +46,8 @@ Tiles reduce_tiles(const GroupContext& context);
 int lower_product(const GroupContext& context);
 /// A product with no such work is stored straight from the registers.
 Tiles product_tiles(const GroupContext& context);
+/// A block takes a square of the result, and first copies the rows and columns that it needs to shared memory.
+int lower_gpu_product(const GroupContext& context);
 
 /// A tile is one line in each lane, so a butterfly needs no shuffles. Its stages meet in scratch memory.
 int lower_lines(const GroupContext& context);

@@ -11,6 +11,9 @@ using namespace ir;
 
 constexpr std::int64_t least_library_extent = 128;
 constexpr std::int64_t least_gpu_library_terms = 1 << 20;
+constexpr std::int64_t least_gpu_tiled_extent = 12;
+/// The factors of a tile then fit in the 48 KiB of shared memory that every card has.
+constexpr std::int64_t most_gpu_tiled_depth = 160;
 constexpr std::int64_t least_panel_columns = 256;
 constexpr std::int64_t block_depth = 256;
 constexpr std::int64_t least_blocks = 8;
@@ -110,7 +113,9 @@ std::optional<Values> choose_method(Builder& builder, const Node& node, const Ma
     return Values{by_panels(builder, node)};
   if ((large && countable) || shape.size() == max_rank) return Values{by_library(builder, node)};
   const bool mixes_fields = rows <= max_summed_depth && depth <= max_fields && columns >= least_field_size;
-  if (thin || mixes_fields || machine.gpu) return Values{by_sum(builder, node, narrow)};
+  const bool fills_gpu_tiles =
+      std::min({rows, columns, depth}) >= least_gpu_tiled_extent && depth <= most_gpu_tiled_depth;
+  if (thin || mixes_fields || (machine.gpu && !fills_gpu_tiles)) return Values{by_sum(builder, node, narrow)};
   if (shape.size() == 2 && depth >= least_blocks * block_depth && std::max(rows, columns) <= block_depth)
     return Values{by_blocks(builder, node, depth)};
   return std::nullopt;

@@ -167,6 +167,25 @@ TEST_CASE("a run of small kernels is one, and a large one stands alone") {
   }
 }
 
+TEST_CASE("small products go through shared memory, whatever their edges, batches and neighbours") {
+  const auto layer = [](const Tensor& a, const Tensor& b, const Tensor& c) {
+    const Tensor product = matmul(a, b);
+    return std::pair{product, tanh(product - matmul(a, matrix_transpose(c))) * roll(sum(c, -1), 1, -1)};
+  };
+  const auto program = compile(layer, on_gpu());
+  for (const auto& [rows, depth, columns] : {std::array{12, 12, 12}, {16, 32, 16}, {17, 33, 49}, {35, 160, 13}}) {
+    CAPTURE(rows);
+    const DType dtype = rows == 16 ? DType::float32 : DType::float64;
+    const Tensor a = random_array(dtype, rows == 17 ? Shape{2, 3, rows, depth} : Shape{rows, depth}, 1);
+    const Tensor b = random_array(dtype, rows == 17 ? Shape{3, depth, columns} : Shape{depth, columns}, 2);
+    const Tensor c = random_array(dtype, {columns, depth}, 3);
+    const double tolerance = dtype == DType::float32 ? 1e-5 : 1e-13;
+    CHECK(relative_error(program(a, b, c).first, layer(a, b, c).first) < tolerance);
+    CHECK(relative_error(program(a, b, c).second, layer(a, b, c).second) < tolerance);
+    CHECK(mentions(program.dump("cuda", a, b, c), "(shared_memory + offset"));
+  }
+}
+
 TEST_CASE("a kernel may have more buffers than its parameters can hold") {
   const auto total = [](const std::vector<Tensor>& terms) { return concatenate(terms, 0); };
   std::vector<Tensor> terms;
