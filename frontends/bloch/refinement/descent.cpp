@@ -1,3 +1,4 @@
+#include <wholestep/adam_step.h>
 #include <wholestep/optimise.h>
 
 #include <algorithm>
@@ -72,7 +73,7 @@ class Descent : public Minimiser {
   std::optional<SummedLoss> first_loss_;
 };
 
-/// One update at a time, unlike wholestep::adam, since the moments must be saved. They alternate in the memory.
+/// The memory holds the moments.
 class AdamSteps final : public Descent {
  public:
   using Descent::Descent;
@@ -84,20 +85,9 @@ class AdamSteps final : public Descent {
   }
 
   bool advance(Iterate& iterate) override {
-    const AdamWOptions usual;
-    const auto [name, rate] = settings().optimizer;
-    const double shrinkage = name == Optimiser::adamw ? 1 - rate * usual.weight_decay : 1;
-    const double first_weight = 1 - std::pow(usual.beta1, iterate.steps + 1);
-    const double second_weight = 1 - std::pow(usual.beta2, iterate.steps + 1);
-    const std::vector<double> slopes = gradient(iterate.x);
-    for (std::size_t i = 0; i < slopes.size(); ++i) {
-      double& first = iterate.memory[2 * i];
-      double& second = iterate.memory[2 * i + 1];
-      first = usual.beta1 * first + (1 - usual.beta1) * slopes[i];
-      second = usual.beta2 * second + (1 - usual.beta2) * slopes[i] * slopes[i];
-      const double direction = (first / first_weight) / (std::sqrt(second / second_weight) + usual.epsilon);
-      iterate.x[i] = shrinkage * iterate.x[i] - rate * direction;
-    }
+    AdamWOptions options{.learning_rate = settings().optimizer.lr};
+    if (settings().optimizer.name == Optimiser::adam) options.weight_decay = 0;
+    adam_step(iterate.x, gradient(iterate.x), iterate.memory, iterate.steps, options);
     return true;
   }
 };

@@ -1,37 +1,29 @@
 // Adam, by Kingma and Ba, with the decoupled weight decay of Loshchilov and Hutter.
 
+#include <wholestep/adam_step.h>
+
 #include "frontends/cpp/optimise/monitor.h"
 #include "frontends/cpp/optimise/objectives.h"
 
 namespace wholestep::optimise {
 namespace {
 
-/// Running means of the gradient and of its square.
-class Moments {
- public:
-  Moments(std::size_t size, const AdamWOptions& options) : options_(options), first_(size), second_(size) {}
-
-  /// Takes in a gradient, and returns the step for a learning rate of 1.
-  Vector direction(const Vector& gradient) {
-    ++count_;
-    // The means start at zero, so their weights sum to less than 1.
-    const double first_weight = 1 - std::pow(options_.beta1, count_);
-    const double second_weight = 1 - std::pow(options_.beta2, count_);
-    Vector result(gradient.size());
-    for (std::size_t i = 0; i < gradient.size(); ++i) {
-      first_[i] = options_.beta1 * first_[i] + (1 - options_.beta1) * gradient[i];
-      second_[i] = options_.beta2 * second_[i] + (1 - options_.beta2) * gradient[i] * gradient[i];
-      result[i] = -(first_[i] / first_weight) / (std::sqrt(second_[i] / second_weight) + options_.epsilon);
-    }
-    return result;
+/// The moments are running means of the gradient and of its square, which alternate.
+void take_adam_step(std::span<double> x, std::span<const double> gradient, std::span<double> moments,
+                    std::int64_t steps, const AdamWOptions& options) {
+  // The means start at zero, so their weights sum to less than 1.
+  const double first_weight = 1 - std::pow(options.beta1, steps + 1);
+  const double second_weight = 1 - std::pow(options.beta2, steps + 1);
+  const double shrinkage = 1 - options.learning_rate * options.weight_decay;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    double& first = moments[2 * i];
+    double& second = moments[2 * i + 1];
+    first = options.beta1 * first + (1 - options.beta1) * gradient[i];
+    second = options.beta2 * second + (1 - options.beta2) * gradient[i] * gradient[i];
+    const double direction = (first / first_weight) / (std::sqrt(second / second_weight) + options.epsilon);
+    x[i] = shrinkage * x[i] - options.learning_rate * direction;
   }
-
- private:
-  const AdamWOptions& options_;
-  Vector first_;
-  Vector second_;
-  std::int64_t count_ = 0;
-};
+}
 
 void check(const AdamWOptions& options, const Caller& caller) {
   caller.require_positive("learning_rate", options.learning_rate);
@@ -49,20 +41,30 @@ Optimum<Leaves> run_adam(const detail::Objective& objective, const detail::Searc
   Monitor monitor(options.stop, domain, caller);
   if (options.weight_decay > 0) monitor.ignore_gradient();
   Loss loss(objective, domain.layout(), caller);
-  Moments moments(domain.layout().size(), options);
-  const double shrinkage = 1 - options.learning_rate * options.weight_decay;
+  Vector moments(2 * domain.layout().size());
 
   // Iterates are not rounded to the type of the unknowns, so that steps too small for float32 still add up.
   Point point = loss.evaluate(domain.start());
+  std::int64_t steps = 0;
   for (monitor.record(point); monitor.running(); monitor.record(point)) {
-    const Vector direction = moments.direction(point.gradient);
-    point = loss.evaluate(domain.clamp(add_scaled(scaled(shrinkage, point.x), options.learning_rate, direction)));
+    take_adam_step(point.x, point.gradient, moments, steps++, options);
+    point = loss.evaluate(domain.clamp(point.x));
   }
   return monitor.result(loss.evaluations());
 }
 
 }  // namespace
 }  // namespace wholestep::optimise
+
+void wholestep::adam_step(std::span<double> x, std::span<const double> gradient, std::span<double> moments,
+                          std::int64_t steps, const AdamWOptions& options, Location where) {
+  const optimise::Caller caller{"adam_step", where};
+  optimise::check(options, caller);
+  caller.require(gradient.size() == x.size(), "the size of the gradient", "that of x", gradient.size());
+  caller.require(moments.size() == 2 * x.size(), "the number of moments", "twice the size of x", moments.size());
+  caller.require(steps >= 0, "steps", "at least 0", steps);
+  optimise::take_adam_step(x, gradient, moments, steps, options);
+}
 
 namespace wholestep::detail {
 

@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <wholestep/adam_step.h>
 
 #include <algorithm>
 
@@ -36,6 +37,19 @@ void check_iterates(const std::vector<Values>& iterates, const AdamWOptions& opt
       CHECK(std::abs(iterates[t + 1][i] - expected) < 1e-14);
     }
   }
+}
+
+TEST_CASE("single steps of Adam are those of its paper, and refuse moments of the wrong size") {
+  const AdamWOptions options{.learning_rate = 0.01, .weight_decay = 0.1};
+  std::vector<Values> iterates{{-1.2, 1}};
+  Values moments(4);
+  for (int steps = 0; steps < 20; ++steps) {
+    Values x = iterates.back();
+    adam_step(x, rosenbrock(x).second, moments, steps, options);
+    iterates.push_back(x);
+  }
+  check_iterates(iterates, options);
+  CHECK(mentions(error_from([&] { adam_step(iterates[0], iterates[1], {}, 0, options); }), "twice the size of x"));
 }
 
 TEST_CASE("Adam and AdamW take the steps of their papers") {
