@@ -23,8 +23,8 @@ wholestep_library(bloch
   refinement/normal_equations.cpp
   refinement/parametrisation.cpp refinement/restraints.cpp refinement/secant_search.cpp refinement/site_parameters.cpp
   refinement/thickness_models.cpp refinement/trajectory.cpp refinement/unknowns.cpp refinement/weighted_residuals.cpp
-  solver/block_loop.cpp solver/blocks.cpp solver/exposure.cpp solver/linearisation.cpp solver/programs.cpp
-  solver/propagation.cpp solver/reflection_table.cpp solver/share.cpp solver/solver.cpp)
+  solver/blocks.cpp solver/exposure.cpp solver/linearisation.cpp solver/programs.cpp
+  solver/propagation.cpp solver/reflection_table.cpp solver/solver.cpp)
 target_include_directories(wholestep_bloch PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(wholestep_bloch SYSTEM PUBLIC $<BUILD_INTERFACE:${GEMMI_INCLUDE_DIR}>)
 target_link_libraries(wholestep_bloch PUBLIC wholestep::wholestep PRIVATE Eigen3::Eigen Threads::Threads)

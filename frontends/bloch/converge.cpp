@@ -44,12 +44,12 @@ void keep_in_every_list(Rocking& rocking, const std::vector<Miller>& reflections
 }
 
 /// The mean R_obs over the rotations, with the earlier intensities as exact observations.
-double change_between(const Intensities& before, const Intensities& after) {
+double change_between(const Scorer& scorer, const Intensities& before, const Intensities& after) {
   double total = 0;
   for (std::size_t i = 0; i < before.size(); ++i) {
     std::vector<Observation> observations;
     for (const double intensity : before[i]) observations.push_back({.intensity = intensity});
-    total += fit(Residual::robs, observations, after[i]).value_or(Fit{}).residual;
+    total += scorer.fit(Residual::robs, observations, after[i]).value_or(Fit{}).residual;
   }
   return total / before.size();
 }
@@ -98,7 +98,7 @@ class ConvergenceTest {
       Truncation raised = truncation_;
       cutoff.raise(raised);
       Intensities next = simulate(raised);
-      const double change = change_between(intensities_, next);
+      const double change = change_between(experiment_.scorer(), intensities_, next);
       if (options_.progress && !options_.progress({dataset_, cutoff.key, raised, change})) return false;
       if (change < options_.tolerance) return true;
       truncation_ = raised;

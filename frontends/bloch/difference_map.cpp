@@ -61,50 +61,35 @@ class MergedEvidence {
   std::map<Miller, Evidence> all_;
 };
 
-Coefficient u_of(const Potential& potential, const Miller& h) {
-  if (!potential.table->allows(h)) return 0;
-  const std::int32_t entry = potential.table->entry(potential.table->key(h));
-  return entry < 0 ? 0 : potential.values.array().values<Coefficient>()[entry];
-}
-
 // The gradient of chi² / 2 by each coefficient is exact, so it allows for multiple scattering. The curvature is that of
 // single scattering, in which each amplitude of a rotation is one multiple of its coefficient.
 MergedEvidence weigh(const Simulator& simulator, const Simulation& simulation) {
   const Experiment& experiment = simulator.experiment();
   MergedEvidence merged(experiment.structure().operators);
-  std::vector<Array> cotangents;
-  for (const View& view : simulator.fitted()) {
-    const Array& simulated = simulation.intensities[cotangents.size()];
-    const BestFit best = best_fit(Residual::wr, view.scored, simulated).value_or(BestFit{});
-    const std::span<const double> intensities = row_of(simulated, best.thickness);
-    const Potential& potential = simulation.potentials[view.potential];
+  Fits cotangent = simulation.fits.zero();
+  for (std::size_t v = 0; v < simulator.fitted().size(); ++v) {
+    const View& view = simulator.fitted()[v];
+    const BestFit best = simulation.fits.best(Residual::wr, v).value_or(BestFit{});
+    const std::span<const double> intensities = row_of(simulation.intensities[v], best.thickness);
     const double gamma = experiment.electrons()[view.potential].gamma;
     double calculated = 0;
     double kinematic = 0;
     for (std::size_t i = 0; i < intensities.size(); ++i) {
       calculated += weight(view.scored[i]) * best.scale * intensities[i];
-      kinematic += weight(view.scored[i]) * std::norm(u_of(potential, view.scored[i].index) / gamma);
+      kinematic +=
+          weight(view.scored[i]) * std::norm(simulation.potential.at(view.scored[i].index, view.potential) / gamma);
     }
-    const std::span cotangent = cotangents.emplace_back(DType::float64, simulated.shape())
-                                    .values<double>()
-                                    .subspan(best.thickness * intensities.size());
-    for (std::size_t i = 0; i < intensities.size() && kinematic > 0; ++i) {
-      const Observation& observation = view.scored[i];
-      const double fc = std::sqrt(best.scale * intensities[i]);
-      if (fc == 0) continue;
-      cotangent[i] = weight(observation) * (amplitude(observation) - fc) * fc / (2 * intensities[i]);
-      merged.add(observation.index, {0, weight(observation) * calculated / kinematic});
+    if (kinematic == 0 || best.scale == 0) continue;
+    cotangent.set_chi_squared(v, best.thickness, -0.5);
+    for (std::size_t i = 0; i < intensities.size(); ++i) {
+      if (intensities[i] > 0) merged.add(view.scored[i].index, {0, weight(view.scored[i]) * calculated / kinematic});
     }
   }
-  const Sensitivities by = experiment.solver().pull_back(
-      simulation.potentials, std::span(simulation.exposures).first(cotangents.size()), cotangents);
-  const std::vector<Miller>& reflections = simulation.potentials.front().table->reflections();
-  for (std::size_t i = 0; i < reflections.size(); ++i) {
-    if (!merged.all().contains(reflections[i])) continue;
-    for (std::size_t k = 0; k < by.potentials.size(); ++k) {
-      const std::span pair = by.potentials[k].values<Coefficient>().subspan(2 * i, 2);
-      merged.add(reflections[i], {experiment.electrons()[k].gamma * (pair[0] + std::conj(pair[1]))});
-    }
+  const Potential by = simulator.pull_back_to_potential(simulation, cotangent);
+  for (const Miller& h : by.table->reflections()) {
+    if (!merged.all().contains(h)) continue;
+    for (int k = 0; k < by.electrons; ++k)
+      merged.add(h, {experiment.electrons()[k].gamma * (by.at(h, k) + std::conj(by.at({-h[0], -h[1], -h[2]}, k)))});
   }
   return merged;
 }

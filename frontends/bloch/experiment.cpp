@@ -8,6 +8,7 @@
 
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"
+#include "frontends/bloch/comparison/residuals.h"
 #include "frontends/bloch/goniometer.h"
 #include "frontends/bloch/potential/scattering.h"
 #include "frontends/bloch/refinement/restraints.h"
@@ -157,7 +158,8 @@ Experiment::Experiment(Settings settings, Structure structure, std::vector<Measu
     : settings_(checked(std::move(settings))),
       options_(with_method(options, settings_.blochwave.solver)),
       measurements_(usable_data(std::move(measurements), structure.cell, settings_, or_silence(warn))),
-      solver_(std::make_shared<const Solver>(options_)) {
+      solver_(std::make_shared<const Solver>(options_)),
+      scorer_(std::make_shared<const Scorer>(host_options())) {
   structure.cell = constrained_cell(space_group(structure.operators), measurements_.front().cell);
   crystal_ = std::make_shared<const Crystal>(structure, settings_, or_silence(warn));
   for (const Twin& twin : settings_.sample.twins) check_twin(twin, crystal_->structure());
@@ -217,9 +219,10 @@ CompileOptions Experiment::host_options() const {
 std::vector<Report> Experiment::reports() const {
   std::vector<Report> all = scattering_->reports();
   std::ranges::copy(solver_->reports(), std::back_inserter(all));
+  std::ranges::copy(scorer_->reports(), std::back_inserter(all));
   return all;
 }
 
-int Experiment::threads() const { return team_size(options_.compile); }
+int Experiment::threads() const { return workers().team_size(); }
 
 }  // namespace wholestep::bloch

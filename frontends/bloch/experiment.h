@@ -1,6 +1,7 @@
 #pragma once
 
 #include <wholestep/compile.h>
+#include <wholestep/share.h>
 
 #include <cstddef>
 #include <functional>
@@ -16,6 +17,7 @@ namespace wholestep::bloch {
 
 class Crystal;
 class Scattering;
+class Scorer;
 class Solver;
 
 struct SolverOptions {
@@ -83,10 +85,12 @@ class Experiment {
   [[nodiscard]] const Crystal& crystal() const { return *crystal_; }
   [[nodiscard]] const Scattering& scattering() const { return *scattering_; }
   [[nodiscard]] const Solver& solver() const { return *solver_; }
+  [[nodiscard]] const Scorer& scorer() const { return *scorer_; }
   [[nodiscard]] int threads() const;
+  [[nodiscard]] Workers workers() const { return {options_.compile.threads, options_.among_ranks}; }
   /// For the programs around the solver, which are too small to gain from a GPU or from a team of their own.
   [[nodiscard]] CompileOptions host_options() const;
-  /// Of the programs for structure factors and propagation that have run so far.
+  /// Of the programs for structure factors, propagation and scores that have run so far.
   [[nodiscard]] std::vector<Report> reports() const;
 
  private:
@@ -106,6 +110,7 @@ class Experiment {
   std::vector<Electron> electrons_;
   std::vector<Illumination> illuminations_;
   std::shared_ptr<const Solver> solver_;
+  std::shared_ptr<const Scorer> scorer_;
 };
 
 }  // namespace wholestep::bloch

@@ -83,8 +83,15 @@ Tensor IntensityFunction::operator()(const Tensor& parameters) const {
       take(parameters - as_array(state.start), Array(effects, state.causes)) * as_array(state.slopes);
   const Tensor numbers = first + segment_sum(changes, Array(effects, state.changed), first.size());
   const std::int64_t of_atoms = slot_count * std::ssize(model.atoms);
-  return state.simulator.record(state.at_start, reshape(slice(numbers, 0, 0, of_atoms), {-1, slot_count}),
-                                reshape(slice(numbers, 0, of_atoms, first.size()), {std::ssize(model.mountings), -1}));
+  const Variables variables{reshape(slice(numbers, 0, 0, of_atoms), {-1, slot_count}),
+                            reshape(slice(numbers, 0, of_atoms, first.size()), {std::ssize(model.mountings), -1})};
+  const Tensor all = state.simulator.record(state.at_start, variables).intensities;
+  std::vector<std::int64_t> scored;
+  for (std::int64_t start = 0; const View& view : state.simulator.views()) {
+    for (std::int64_t i = 0; i < std::ssize(view.scored); ++i) scored.push_back(start + i);
+    start += all.shape().back();
+  }
+  return take(reshape(all, {-1}), Array({std::ssize(scored)}, scored));
 }
 
 Structure IntensityFunction::structure(const std::vector<double>& parameters) const {

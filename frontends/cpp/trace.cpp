@@ -9,6 +9,7 @@
 #include <set>
 
 #include "frontends/cpp/gpu_memory.h"
+#include "frontends/cpp/staged/stage.h"
 #include "ir/interpreter.h"
 #include "ir/rewrite.h"
 #include "ir/rules.h"
@@ -34,14 +35,21 @@ ir::Origin origin_at(Location where) {
 
 Tensor make_tensor(TensorState state) { return Tensor(std::make_shared<const TensorState>(std::move(state))); }
 
-[[noreturn]] void reject_stale(Location where) {
+void reject_if_between_stages(const Tensor& tensor, Location where) {
+  const staged::Tape* tape = staged::Tape::current();
+  if (tape != nullptr && tape->number_of(tensor))
+    reject(where, "staged::vjp", "what depends on its point may only be handed to a stage; do this work in a piece");
+}
+
+[[noreturn]] void reject_stale(const Tensor& tensor, Location where) {
+  reject_if_between_stages(tensor, where);
   reject(where, "tensor",
          "it was made inside a compiled function, loop or branch that has ended; return it from there");
 }
 
 ir::Inputs elements_of(const Leaves& tensors, Location where) {
   return ir::mapped(tensors, [&](const Tensor& tensor) {
-    if (!tensor.state()->has_elements()) reject_stale(where);
+    if (!tensor.state()->has_elements()) reject_stale(tensor, where);
     return &tensor.array(where);
   });
 }
@@ -137,7 +145,7 @@ class Recording {
     if (state.recording == id_) return state.value;
     if (state.literal) return builder_.constant(*state.elements);
     if (!state.has_elements() && std::ranges::find(recordings, state.recording, &Recording::id_) == recordings.end()) {
-      reject_stale(where);
+      reject_stale(tensor, where);
     }
     if (const auto found = parameters_.find(&state); found != parameters_.end()) return found->second;
     const bool is_borrowed =
@@ -233,6 +241,7 @@ const Array& Tensor::array(Location where) const& {
   }
   if (state_->elements) return *state_->elements;
   if (state_->on_gpu) return state_->on_gpu->read(state_->type);
+  detail::reject_if_between_stages(*this, where);
   detail::reject(where, "tensor",
                  "its elements are not known while the function is being compiled; return it, or branch on it with "
                  "where, cond or while_loop");

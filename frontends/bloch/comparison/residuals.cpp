@@ -1,9 +1,12 @@
 #include "frontends/bloch/comparison/residuals.h"
 
-#include <cmath>
-#include <numeric>
+#include <wholestep/derivatives.h>
+#include <wholestep/ops.h>
 
-#include "frontends/bloch/comparison/view.h"
+#include <algorithm>
+#include <cmath>
+
+#include "frontends/bloch/solver/blocks.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -17,75 +20,66 @@ double total_intensity(Observations observations) {
   return total;
 }
 
-double total_intensity(std::span<const double> intensities) {
-  return std::accumulate(intensities.begin(), intensities.end(), 0.0);
-}
+/// For each kind of residual: its value, its scale, and 1 if it is defined. Then comes chi².
+constexpr int figures_per_kind = 3;
+constexpr int chi_squared_figure = 3 * figures_per_kind;
+constexpr int figure_count = chi_squared_figure + 1;
+
+int first_figure(Residual kind) { return figures_per_kind * static_cast<int>(kind); }
+
+/// The square root, with no slope at 0.
+Tensor root(const Tensor& x) { return where(x == 0, 0, sqrt(x)); }
 
 /// Each residual is a weighted norm of observed - factor * calculated, over that of observed alone. The numbers are
 /// intensities or amplitudes, and the norm is Euclid's or the sum of magnitudes.
-class Comparison {
- public:
-  Comparison(Residual kind, Observations observations, std::span<const double> intensities)
-      : amplitudes_(kind != Residual::wr2), euclidean_(kind != Residual::robs) {
-    for (std::size_t i = 0; i < observations.size(); ++i) {
-      const Observation& observation = observations[i];
-      terms_.push_back({.weight = euclidean_ ? weight(observation) : is_observed(observation),
-                        .observed = amplitudes_ ? amplitude(observation) : observation.intensity,
-                        .calculated = compared(intensities[i])});
-    }
-    size_ = distance(0);
+struct Comparison {
+  Tensor weights;
+  Tensor observed;
+  /// [thicknesses, 1, reflections].
+  Tensor calculated;
+  bool euclidean = true;
+
+  /// Before any root. It has the shape of the factors, [thicknesses, any].
+  [[nodiscard]] Tensor total(const Tensor& factors) const {
+    return total_of(observed - expand_dims(factors, 2) * calculated);
   }
 
-  [[nodiscard]] bool is_defined() const { return size_ != 0; }
-  [[nodiscard]] Fit at(double scale) const { return {distance(compared(scale)) / size_, scale}; }
-
-  /// For amplitudes in Euclid's norm.
-  [[nodiscard]] double exact_scale() const {
-    double overlap = 0;
-    double square = 0;
-    for (const auto& [weight, observed, calculated] : terms_) {
-      overlap += weight * observed * calculated;
-      square += weight * calculated * calculated;
-    }
-    return std::pow(overlap / square, 2);
+  [[nodiscard]] Tensor total_of(const Tensor& gaps) const {
+    return sum(weights * (euclidean ? square(gaps) : abs(gaps)), -1);
   }
 
-  /// By each intensity, at a fixed scale. It is 0 at the cusps of a perfect fit and of an amplitude that is 0.
-  [[nodiscard]] std::vector<double> gradient(const Fit& fit) const {
-    const double factor = compared(fit.scale);
-    std::vector<double> result;
-    for (const auto& [weight, observed, calculated] : terms_) {
-      const double excess = factor * calculated - observed;
-      const double norm = euclidean_ ? fit.residual * size_ : std::abs(excess);
-      const double per_intensity = amplitudes_ ? 2 * calculated : 1;
-      result.push_back(norm * per_intensity == 0 ? 0 : weight * factor * excess / (norm * size_ * per_intensity));
-    }
-    return result;
+  /// [thicknesses, figures_per_kind], from [thicknesses, 1] of each.
+  [[nodiscard]] Tensor figures(const Tensor& factor, const Tensor& scale, const Tensor& is_lit) const {
+    const Tensor size = total_of(observed);
+    const Tensor is_defined = is_lit & (size != 0);
+    const Tensor ratio = total(factor) / size;
+    return where(is_defined, concatenate({euclidean ? root(ratio) : ratio, scale, ones(scale.shape())}, 1), 0);
   }
-
- private:
-  struct Term {
-    double weight = 0;
-    double observed = 0;
-    double calculated = 0;
-  };
-
-  [[nodiscard]] double compared(double intensity) const { return amplitudes_ ? std::sqrt(intensity) : intensity; }
-
-  [[nodiscard]] double distance(double factor) const {
-    double total = 0;
-    for (const auto& [weight, observed, calculated] : terms_) {
-      const double gap = std::abs(observed - factor * calculated);
-      total += weight * (euclidean_ ? gap * gap : gap);
-    }
-    return euclidean_ ? std::sqrt(total) : total;
-  }
-
-  bool amplitudes_;
-  bool euclidean_;
-  std::vector<Term> terms_;
-  double size_ = 0;
 };
+
+/// [thicknesses, figure_count], from [thicknesses, reflections].
+Tensor figures_of(const Tensor& /*shared*/, const Tensor& calculated, const Scorer::Data& data) {
+  const Label label("scores");
+  const Tensor intensities = expand_dims(calculated, 1);
+  const Tensor amplitudes = root(intensities);
+  const Tensor total = sum(intensities, 2);
+  const Tensor is_lit = total != 0;
+  const Tensor step = grid_step * sum(data.intensities) / total;
+  const auto on_grid = [&](const Comparison& comparison, const auto& factor_of) {
+    const Tensor trials = comparison.total(factor_of((1 + arange(grid_scales, DType::float64)) * step));
+    const Tensor scale = astype(1 + argmin(stop_gradient(trials), 1, true), DType::float64) * step;
+    return comparison.figures(factor_of(scale), scale, is_lit);
+  };
+  const Comparison wr{data.weights, data.amplitudes, amplitudes};
+  // The residual is stationary in this factor.
+  const Tensor exact = stop_gradient(where(
+      is_lit, sum(data.weights * data.amplitudes * amplitudes, 2) / sum(data.weights * square(amplitudes), 2), 0));
+  // In the order of the kinds.
+  return concatenate({on_grid({data.weights, data.intensities, intensities}, std::identity()),
+                      on_grid({data.observed, data.amplitudes, amplitudes, /*euclidean=*/false}, root),
+                      wr.figures(exact, square(exact), is_lit), wr.total(exact)},
+                     1);
+}
 
 }  // namespace
 
@@ -102,36 +96,79 @@ bool is_observed(const Observation& observation) { return observation.intensity 
 
 bool can_be_scored(Observations observations) { return observations.size() >= 2 && total_intensity(observations) > 0; }
 
-std::optional<Fit> fit(Residual kind, Observations observations, std::span<const double> intensities) {
-  if (!can_be_scored(observations) || total_intensity(intensities) == 0) return std::nullopt;
-  const Comparison comparison(kind, observations, intensities);
-  if (!comparison.is_defined()) return std::nullopt;
-  if (kind == Residual::wr) return comparison.at(comparison.exact_scale());
-  const double step = grid_step * total_intensity(observations) / total_intensity(intensities);
-  Fit best = comparison.at(step);
-  for (int i = 2; i <= grid_scales; ++i) {
-    if (const Fit trial = comparison.at(i * step); trial.residual < best.residual) best = trial;
-  }
-  return best;
+double weighted_size(Observations observations) {
+  double size = 0;
+  for (const Observation& each : observations) size += weight(each) * amplitude(each) * amplitude(each);
+  return size;
 }
 
-std::vector<double> fit_gradient(Residual kind, Observations observations, std::span<const double> intensities,
-                                 const Fit& fit) {
-  std::vector<double> gradient = Comparison(kind, observations, intensities).gradient(fit);
-  // At an exact scale this part is zero, so the same formula serves.
-  const double through_scale =
-      std::inner_product(gradient.begin(), gradient.end(), intensities.begin(), 0.0) / total_intensity(intensities);
-  for (double& entry : gradient) entry -= through_scale;
-  return gradient;
+std::size_t Fits::place(std::size_t rotation, std::size_t thickness, int figure) const {
+  return (rotation * figures_.shape()[1] + thickness) * figure_count + figure;
 }
 
-std::optional<BestFit> best_fit(Residual kind, Observations observations, const Array& intensities) {
+std::optional<Fit> Fits::at(Residual kind, std::size_t rotation, std::size_t thickness) const {
+  const std::span own = figures_.values<double>().subspan(place(rotation, thickness, first_figure(kind)));
+  return own[2] == 0 ? std::nullopt : std::optional(Fit{own[0], own[1]});
+}
+
+std::optional<BestFit> Fits::best(Residual kind, std::size_t rotation) const {
   std::optional<BestFit> best;
-  for (std::size_t t = 0; t < intensities.shape()[0]; ++t) {
-    const std::optional<Fit> own = fit(kind, observations, row_of(intensities, t));
+  for (std::size_t t = 0; t < figures_.shape()[1]; ++t) {
+    const std::optional<Fit> own = at(kind, rotation, t);
     if (own && std::isfinite(own->residual) && (!best || own->residual < best->residual)) best = BestFit{*own, t};
   }
   return best;
+}
+
+double Fits::chi_squared(std::size_t rotation, std::size_t thickness) const {
+  return figures_.values<double>()[place(rotation, thickness, chi_squared_figure)];
+}
+
+void Fits::set_residual(Residual kind, std::size_t rotation, std::size_t thickness, double value) {
+  figures_.values<double>()[place(rotation, thickness, first_figure(kind))] = value;
+}
+
+void Fits::set_chi_squared(std::size_t rotation, std::size_t thickness, double value) {
+  figures_.values<double>()[place(rotation, thickness, chi_squared_figure)] = value;
+}
+
+Scorer::Scorer(const CompileOptions& options) : piece_(figures_of, options) {}
+
+Scorer::Data Scorer::data_of(Observations observations, std::int64_t reflections) {
+  const auto column = [&](const auto& of) {
+    Array values(DType::float64, {reflections});
+    std::ranges::transform(observations, values.values<double>().begin(), of);
+    return values;
+  };
+  return {column(&Observation::intensity), column(amplitude), column(weight), column(is_observed)};
+}
+
+staged::Stage Scorer::stage(std::span<const Data> rotations, std::int64_t thicknesses, int threads) const {
+  std::vector<staged::Task> tasks;
+  for (const Data& data : rotations) tasks.push_back(piece_.task(std::ssize(tasks), data));
+  return {std::move(tasks), DType::float64, {std::ssize(rotations), thicknesses, figure_count}, {threads}};
+}
+
+// One thickness at a time, so that one program serves any number of them.
+Fits Scorer::fits(Observations observations, std::span<const double> intensities) const {
+  const std::size_t count = observations.size();
+  const Data data = data_of(observations, padded_reflections(count));
+  std::vector<double> figures;
+  for (; !intensities.empty(); intensities = intensities.subspan(count)) {
+    Array row(DType::float64, {1, data.weights.size()});
+    std::ranges::copy(intensities.first(count), row.values<double>().begin());
+    const Tensor own = piece_({}, std::move(row), data);
+    std::ranges::copy(own.array().values<double>(), std::back_inserter(figures));
+  }
+  return Fits(Array({1, std::ssize(figures) / figure_count, figure_count}, figures));
+}
+
+std::optional<Fit> Scorer::fit(Residual kind, Observations observations, std::span<const double> intensities) const {
+  return can_be_scored(observations) ? fits(observations, intensities).at(kind, 0, 0) : std::nullopt;
+}
+
+std::optional<BestFit> Scorer::best_fit(Residual kind, Observations observations, const Array& intensities) const {
+  return can_be_scored(observations) ? fits(observations, intensities.values<double>()).best(kind, 0) : std::nullopt;
 }
 
 }  // namespace wholestep::bloch

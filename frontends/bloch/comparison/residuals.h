@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wholestep/array.h>
+#include <wholestep/staged.h>
 
 #include <optional>
 #include <span>
@@ -33,19 +33,70 @@ struct Fit {
   double scale = 0;
 };
 
-/// At the best scale. There is none if the observations or the intensities do not define it.
-[[nodiscard]] std::optional<Fit> fit(Residual kind, Observations observations, std::span<const double> intensities);
-
-/// Of the residual by the intensities. The scale keeps its ratio to sum Io / sum Ic.
-[[nodiscard]] std::vector<double> fit_gradient(Residual kind, Observations observations,
-                                               std::span<const double> intensities, const Fit& fit);
-
 /// The best of several thicknesses.
 struct BestFit : Fit {
   std::size_t thickness = 0;
 };
 
-/// For intensities of shape [thicknesses, reflections].
-[[nodiscard]] std::optional<BestFit> best_fit(Residual kind, Observations observations, const Array& intensities);
+/// How rotations fit at each of their thicknesses, by every residual at its best scale. A cotangent has the same form.
+class Fits {
+ public:
+  Fits() = default;
+  /// From the result of a scorer's stage.
+  explicit Fits(Array figures) : figures_(std::move(figures)) {}
+
+  /// There is none if the observations or the intensities do not define it.
+  [[nodiscard]] std::optional<Fit> at(Residual kind, std::size_t rotation, std::size_t thickness) const;
+  [[nodiscard]] std::optional<BestFit> best(Residual kind, std::size_t rotation) const;
+  /// The sum of w (Fo - sqrt(k Ic))² at the scale of wR, or with k = 0 if there is none.
+  [[nodiscard]] double chi_squared(std::size_t rotation, std::size_t thickness) const;
+
+  [[nodiscard]] Fits zero() const { return Fits(Array(DType::float64, figures_.shape())); }
+  void set_residual(Residual kind, std::size_t rotation, std::size_t thickness, double value);
+  void set_chi_squared(std::size_t rotation, std::size_t thickness, double value);
+  [[nodiscard]] const Array& figures() const { return figures_; }
+
+ private:
+  [[nodiscard]] std::size_t place(std::size_t rotation, std::size_t thickness, int figure) const;
+
+  Array figures_;
+};
+
+/// Compares calculated intensities with observations. It may be called from several threads at once.
+class Scorer {
+ public:
+  explicit Scorer(const CompileOptions& options = {});
+
+  /// The observations of a rotation, each as [reflections] and filled up with zeros.
+  struct Data {
+    Tensor intensities;
+    Tensor amplitudes;
+    Tensor weights;
+    /// 1 for those that are above 3 sigma.
+    Tensor observed;
+  };
+  [[nodiscard]] static Data data_of(Observations observations, std::int64_t reflections);
+
+  /// From intensities as its own tensor, [rotations, thicknesses, reflections], to the figures of their Fits. The
+  /// derivative of a residual is 0 at its cusps, and a scale from the grid keeps its ratio to sum Io / sum Ic.
+  [[nodiscard]] staged::Stage stage(std::span<const Data> rotations, std::int64_t thicknesses, int threads) const;
+
+  [[nodiscard]] std::optional<Fit> fit(Residual kind, Observations observations,
+                                       std::span<const double> intensities) const;
+  /// For intensities of shape [thicknesses, reflections].
+  [[nodiscard]] std::optional<BestFit> best_fit(Residual kind, Observations observations,
+                                                const Array& intensities) const;
+
+  [[nodiscard]] std::vector<Report> reports() const { return {piece_.report(), piece_.derivative_report()}; }
+
+ private:
+  /// Of one rotation, from its rows of intensities end to end.
+  [[nodiscard]] Fits fits(Observations observations, std::span<const double> intensities) const;
+
+  staged::Piece<Data> piece_;
+};
+
+/// The sum of w Fo².
+[[nodiscard]] double weighted_size(Observations observations);
 
 }  // namespace wholestep::bloch

@@ -18,20 +18,15 @@ RotationScore counts_of(const Settings& settings, const View& view) {
           .held_out = is_held_out(settings.refinement.split, view.rotation)};
 }
 
-RotationScore score_rotation(const Settings& settings, const View& view, const Array& intensities) {
+RotationScore score_rotation(const Settings& settings, const View& view, const Fits& fits, std::size_t i) {
   RotationScore result = counts_of(settings, view);
-  if (const auto best = best_fit(Residual::wr2, view.scored, intensities)) {
+  if (const auto best = fits.best(Residual::wr2, i)) {
     result.wr2 = best->residual;
     result.scale = best->scale;
   }
-  if (const auto best = best_fit(Residual::robs, view.scored, intensities)) result.robs = best->residual;
-  if (const auto best = best_fit(Residual::wr, view.scored, intensities)) result.wr = best->residual;
+  if (const auto best = fits.best(Residual::robs, i)) result.robs = best->residual;
+  if (const auto best = fits.best(Residual::wr, i)) result.wr = best->residual;
   return result;
-}
-
-std::size_t chosen_thickness(const Settings& settings, const View& view, const Array& intensities) {
-  const std::optional<BestFit> best = best_fit(settings.loss_metrics.residual, view.scored, intensities);
-  return best ? best->thickness : 0;
 }
 
 void add_to(Pool& pool, const View& view, std::span<const double> intensities, double scale, int parameters) {
@@ -97,12 +92,12 @@ Scores score(const Simulator& simulator, const Simulation& simulation, int refin
   Pool held_out(0);
   for (std::size_t i = 0; i < simulator.views().size(); ++i) {
     const View& view = simulator.views()[i];
-    RotationScore& own = scores.rotations.emplace_back(score_rotation(settings, view, simulation.intensities[i]));
-    const std::size_t chosen = chosen_thickness(settings, view, simulation.intensities[i]);
+    RotationScore& own = scores.rotations.emplace_back(score_rotation(settings, view, simulation.fits, i));
+    const std::size_t chosen = simulation.fits.best(settings.loss_metrics.residual, i).value_or(BestFit{}).thickness;
     own.thickness = simulation.model.mountings[i].thicknesses[chosen];
     if (!own.wr) continue;
     const std::span<const double> intensities = row_of(simulation.intensities[i], chosen);
-    const double scale = fit(Residual::wr, view.scored, intensities)->scale;
+    const double scale = simulation.fits.at(Residual::wr, i, chosen)->scale;
     // The choice among several stated thicknesses is a fit too.
     const bool chooses =
         view.mounting.thicknesses.size() > 1 && simulation.model.mountings[i].thicknesses == view.mounting.thicknesses;

@@ -29,7 +29,7 @@ class Aligner {
         settings_(experiment.settings().preprocess),
         searches_(searches),
         grid_(thickness_grid(settings_.thickness)),
-        potentials_(potentials_everywhere(experiment, atoms)) {}
+        potential_(potential_everywhere(experiment, atoms)) {}
 
   /// Returns the residuals on the grid of thicknesses.
   std::vector<double> align(Alignment& alignment) const {
@@ -44,7 +44,7 @@ class Aligner {
 
  private:
   [[nodiscard]] Array intensities(const View& view) const {
-    return solver_.intensities(potentials_, std::array{view.exposure()}).front();
+    return solver_.intensities(potential_, std::array{view.exposure()}).front();
   }
 
   std::vector<double> fit_thickness(Alignment& alignment) const {
@@ -52,7 +52,7 @@ class Aligner {
     const Array calculated = intensities(view);
     std::vector<double> residuals;
     for (std::size_t t = 0; t < grid_.size(); ++t) {
-      const std::optional<Fit> own = fit(searches_.residual, view.scored, row_of(calculated, t));
+      const std::optional<Fit> own = experiment_.scorer().fit(searches_.residual, view.scored, row_of(calculated, t));
       if (!own) return {};
       residuals.push_back(own->residual);
     }
@@ -79,8 +79,9 @@ class Aligner {
 
   [[nodiscard]] double mismatch(const Alignment& alignment) const {
     const View view = make_view(experiment_, alignment);
-    const auto best =
-        can_be_scored(view.scored) ? best_fit(searches_.residual, view.scored, intensities(view)) : std::nullopt;
+    const auto best = can_be_scored(view.scored)
+                          ? experiment_.scorer().best_fit(searches_.residual, view.scored, intensities(view))
+                          : std::nullopt;
     if (!best) return std::numeric_limits<double>::infinity();
     return settings_.nelder_mead.penalize_fewer_reflections ? best->residual / view.scored.size() : best->residual;
   }
@@ -90,7 +91,7 @@ class Aligner {
   const PreprocessSettings& settings_;
   Searches searches_;
   std::vector<double> grid_;
-  std::vector<Potential> potentials_;
+  Potential potential_;
 };
 
 /// Fills in the rotations that other ranks have fitted.
@@ -115,7 +116,7 @@ std::vector<double> thickness_grid(const ThicknessGridSettings& settings) {
 }
 
 // Beams are cut off by |W h|, which is not quite |B h|, and a twin law need not keep lengths exactly.
-std::vector<Potential> potentials_everywhere(const Experiment& experiment, const Atoms& atoms) {
+Potential potential_everywhere(const Experiment& experiment, const Atoms& atoms) {
   const Matrix3 basis = reciprocal_basis(experiment.structure().cell);
   double stretch = 0;
   for (const Measurement& measurement : experiment.measurements()) {
@@ -124,7 +125,8 @@ std::vector<Potential> potentials_everywhere(const Experiment& experiment, const
       stretch = std::max(stretch, greatest_stretch(times(times(basis, twin.law), inverse(measurement.ub))));
   }
   const double limit = 2 * experiment.settings().blochwave.g_max * stretch;
-  return StructureFactors(experiment, {basis, limit, centrings(experiment.structure().operators)}).potentials(atoms);
+  const StructureFactors factors(experiment, {basis, limit, centrings(experiment.structure().operators)});
+  return experiment.solver().narrowed(factors.potential(atoms));
 }
 
 std::optional<Preprocessing> align(const Experiment& experiment, const Atoms& atoms, std::vector<Alignment> start,
@@ -138,7 +140,7 @@ std::optional<Preprocessing> align(const Experiment& experiment, const Atoms& at
   }
   const Aligner aligner(experiment, atoms, searches);
   // How long a search will take is not known beforehand.
-  const Share share = experiment.solver().share_of(std::vector(count, 1.0));
+  const Share share(std::vector(count, 1.0), experiment.workers());
   std::mutex reporting;
   std::size_t done = 0;
   std::atomic<bool> cancelled = false;

@@ -24,8 +24,8 @@ struct Searches {
 
 [[nodiscard]] std::vector<double> thickness_grid(const ThicknessGridSettings& settings);
 
-/// At every difference of two beams in any orientation.
-[[nodiscard]] std::vector<Potential> potentials_everywhere(const Experiment& experiment, const Atoms& atoms);
+/// At every difference of two beams in any orientation, and in the precision of the propagation.
+[[nodiscard]] Potential potential_everywhere(const Experiment& experiment, const Atoms& atoms);
 
 /// Fits each alignment to these atoms. One that cannot be scored stays as it is. Progress counts rotations, as if other
 /// ranks kept pace with this one. There is no result if it cancels on any.

@@ -8,7 +8,6 @@
 #include <cmath>
 
 #include "frontends/bloch/comparison/beams.h"
-#include "frontends/bloch/comparison/residuals.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -50,6 +49,10 @@ std::vector<View> ordered_views(const Experiment& experiment, std::span<const Al
   return views;
 }
 
+bool is_finite(const Array& values) {
+  return std::ranges::all_of(values.values<double>(), [](double x) { return std::isfinite(x); });
+}
+
 /// Adds the wall time of some work to a total.
 auto timed(double& seconds, const auto& work) {
   const Stopwatch stopwatch;
@@ -66,7 +69,10 @@ Simulator::Simulator(const Experiment& experiment, std::span<const Alignment> al
       views_(ordered_views(experiment, alignments, left_out)),
       scorable_(std::ranges::count_if(views_, is_scorable)),
       fitted_(std::ranges::count_if(views_, [&](const View& view) { return is_fitted(experiment, view); })),
-      factors_(experiment, reflections_for(experiment, views())) {}
+      factors_(experiment, reflections_for(experiment, views())) {
+  const std::int64_t reflections = reflection_count(exposures_of(start()));
+  for (const View& view : views()) data_.push_back(Scorer::data_of(view.scored, reflections));
+}
 
 Model Simulator::start() const {
   Model model{experiment_.crystal().atoms(), {}};
@@ -74,13 +80,45 @@ Model Simulator::start() const {
   return model;
 }
 
+Outcome Simulator::outcome_of(const Variables& variables, const staged::Stage& blocks, EpochSeconds& seconds) const {
+  const Tensor potential = timed(seconds.structure_factors, [&] {
+    return experiment_.solver().narrowed(factors_.with_values(factors_(variables.atoms))).values;
+  });
+  const Tensor intensities = timed(seconds.solves, [&] { return blocks(potential, variables.mountings); });
+  return {figures_of(intensities), intensities, potential};
+}
+
+staged::Stage Simulator::blocks_for(const Layout& layout, std::span<const Exposure> exposures) const {
+  // Even before there are turns, so that one program serves all the steps.
+  const Settings& settings = experiment_.settings();
+  const bool will_turn =
+      settings.refinement.optimizer.name == Optimiser::lm && settings.preprocess.optimize_orientation;
+  return experiment_.solver().stage(layout, exposures, {.by_turns = will_turn});
+}
+
+Tensor Simulator::figures_of(const Tensor& intensities) const {
+  return experiment_.scorer().stage(data_, intensities.shape()[1], experiment_.threads())({}, intensities);
+}
+
+Simulation Simulator::simulate(Model model, const Layout& layout) {
+  std::vector<Exposure> exposures = exposures_of(model);
+  const staged::Stage blocks = blocks_for(layout, exposures);
+  auto [outcome, pullback] = staged::vjp([&](const Variables& x) { return outcome_of(x, blocks, seconds_); },
+                                         Variables{as_tensor(model.atoms), mountings_of(exposures)});
+  std::vector<Array> intensities = by_exposure(outcome.intensities.array(), exposures);
+  return {std::move(model),       factors_.with_values(outcome.potential), std::move(exposures),
+          std::move(intensities), Fits(outcome.figures.array()),           std::move(pullback)};
+}
+
 Simulation Simulator::simulate(Model model) {
-  Simulation result{.model = std::move(model)};
-  result.potentials = timed(seconds_.structure_factors, [&] { return factors_.potentials(result.model.atoms); });
-  result.exposures = exposures_of(result.model);
-  result.intensities =
-      timed(seconds_.solves, [&] { return experiment_.solver().intensities(result.potentials, result.exposures); });
-  return result;
+  const Solver& solver = experiment_.solver();
+  const std::vector<Exposure> exposures = exposures_of(model);
+  if (!layout_ || !solver.suits(*layout_, exposures))
+    layout_ = solver.lay_out(factors_.potential(experiment_.crystal().atoms()), exposures);
+  Simulation result = simulate(std::move(model), *layout_);
+  if (std::ranges::all_of(result.intensities, is_finite)) return result;
+  // The potential may have outgrown the series that the starting one needs.
+  return simulate(result.model, solver.lay_out(result.potential, exposures));
 }
 
 std::vector<Exposure> Simulator::exposures_of(const Model& model) const {
@@ -90,13 +128,22 @@ std::vector<Exposure> Simulator::exposures_of(const Model& model) const {
   return exposures;
 }
 
-Model Simulator::pull_back(const Simulation& at, std::span<const Array> cotangents, bool by_turns) {
-  return timed(seconds_.gradient, [&] {
-    Sensitivities by =
-        experiment_.solver().pull_back(at.potentials, std::span(at.exposures).first(fitted_), cotangents, by_turns);
-    for (std::size_t i = fitted_; i < scorable_; ++i) by.mountings.push_back(at.model.mountings[i].zero());
-    return Model{factors_.pull_back(at.model.atoms, by.potentials), std::move(by.mountings)};
-  });
+Model Simulator::pull_back(const Simulation& at, const Fits& cotangent) {
+  const Variables by = timed(seconds_.gradient, [&] { return at.pullback(cotangent.figures()); });
+  Model gradient{Atoms(at.model.atoms.size()), {}};
+  for (std::size_t site = 0; site < gradient.atoms.size(); ++site)
+    std::ranges::copy(row_of(by.atoms.array(), site), gradient.atoms[site].begin());
+  for (const Mounting& each : at.model.mountings)
+    gradient.mountings.push_back(each.with_numbers(row_of(by.mountings.array(), gradient.mountings.size())));
+  return gradient;
+}
+
+Potential Simulator::pull_back_to_potential(const Simulation& at, const Fits& cotangent) const {
+  const staged::Stage blocks = blocks_for(experiment_.solver().lay_out(at.potential, at.exposures), at.exposures);
+  const auto function = [&](const Tensor& potential) {
+    return figures_of(blocks(potential, mountings_of(at.exposures)));
+  };
+  return factors_.with_values(staged::vjp(function, at.potential.values).second(cotangent.figures()));
 }
 
 std::vector<Array> Simulator::linearise(const Simulation& at, double fineness, const Digest& digest) {
@@ -111,11 +158,15 @@ std::vector<Array> Simulator::linearise(const Simulation& at, double fineness, c
     return digest(view, factors_.pull_back_each(at.model.atoms, views_[view].potential, by), by.mountings);
   };
   return timed(seconds_.gradient,
-               [&] { return experiment_.solver().linearise(at.potentials, exposures, through_atoms); });
+               [&] { return experiment_.solver().linearise(at.potential, exposures, through_atoms); });
 }
 
-Tensor Simulator::record(const Simulation& near, const Tensor& atoms, const Tensor& mountings) const {
-  return experiment_.solver().record(near.potentials, near.exposures, factors_.record(atoms), mountings);
+Outcome Simulator::record(const Simulation& near, const Variables& variables) const {
+  constexpr double room_to_thicken = 3;
+  const Solver& solver = experiment_.solver();
+  const Layout layout = solver.lay_out(near.potential, near.exposures, Method::exponential);
+  EpochSeconds of_recording;
+  return outcome_of(variables, solver.stage(layout, near.exposures, {.room = room_to_thicken}), of_recording);
 }
 
 bool is_held_out(const SplitSettings& split, int rotation) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "frontends/bloch/comparison/residuals.h"
 #include "frontends/bloch/comparison/view.h"
 #include "frontends/bloch/potential/structure_factors.h"
 #include "frontends/bloch/refine.h"
@@ -16,12 +19,33 @@ struct Model {
   std::vector<Mounting> mountings;
 };
 
+/// The same as tensors.
+struct Variables {
+  /// [sites, slots].
+  Tensor atoms;
+  /// As `mountings_of` gives them.
+  Tensor mountings;
+};
+
+/// What follows from them. Each view has as many thicknesses and reflections as any other, of which the first count.
+struct Outcome {
+  /// Those of Fits.
+  Tensor figures;
+  /// [views, thicknesses, reflections].
+  Tensor intensities;
+  /// Its values.
+  Tensor potential;
+};
+
 struct Simulation {
   Model model;
-  std::vector<Potential> potentials;
+  /// In the precision of the propagation.
+  Potential potential;
   /// For each view. Intensities are [thicknesses, scored reflections].
   std::vector<Exposure> exposures;
   std::vector<Array> intensities;
+  Fits fits;
+  std::function<Variables(const Tensor& by_fits)> pullback;
 };
 
 /// The scored intensities of some rotations with fixed lists of beams, as a function of the model.
@@ -42,22 +66,30 @@ class Simulator {
   [[nodiscard]] Model start() const;
 
   [[nodiscard]] Simulation simulate(Model model);
-  /// The gradient, from cotangents of the fitted views' intensities.
-  [[nodiscard]] Model pull_back(const Simulation& at, std::span<const Array> cotangents, bool by_turns = false);
+  /// The gradient, from a cotangent of the fits. That by the turns is 0, unless least squares refines them.
+  [[nodiscard]] Model pull_back(const Simulation& at, const Fits& cotangent);
+  /// Likewise by the potential.
+  [[nodiscard]] Potential pull_back_to_potential(const Simulation& at, const Fits& cotangent) const;
 
   /// Takes the number of a view, and for each of its reflections the gradient by the atoms and by its mounting.
   using Digest = std::function<Array(std::size_t, std::span<const Atoms>, std::span<const Mounting>)>;
   /// What that makes of each fitted view. See Solver::linearise, and `thinned` for the fineness.
   [[nodiscard]] std::vector<Array> linearise(const Simulation& at, double fineness, const Digest& digest);
 
-  /// Records the intensities of all the views end to end, for atoms as [sites, slots] and the numbers of the mountings
-  /// as [views, ...]. See Solver::record.
-  [[nodiscard]] Tensor record(const Simulation& near, const Tensor& atoms, const Tensor& mountings) const;
+  /// The same function, inside one that is being compiled. It gives NaN beyond about thrice the thicknesses of `near`.
+  [[nodiscard]] Outcome record(const Simulation& near, const Variables& variables) const;
 
+  [[nodiscard]] const StructureFactors& factors() const { return factors_; }
   /// The total so far. Derivatives of either kind count as the gradient.
   [[nodiscard]] const EpochSeconds& seconds() const { return seconds_; }
 
  private:
+  /// The one function, which runs a stage at a time or is compiled whole. It adds the time of each part to a total.
+  [[nodiscard]] Outcome outcome_of(const Variables& variables, const staged::Stage& blocks,
+                                   EpochSeconds& seconds) const;
+  [[nodiscard]] Simulation simulate(Model model, const Layout& layout);
+  [[nodiscard]] staged::Stage blocks_for(const Layout& layout, std::span<const Exposure> exposures) const;
+  [[nodiscard]] Tensor figures_of(const Tensor& intensities) const;
   [[nodiscard]] std::vector<Exposure> exposures_of(const Model& model) const;
 
   const Experiment& experiment_;
@@ -65,6 +97,9 @@ class Simulator {
   std::size_t scorable_;
   std::size_t fitted_;
   StructureFactors factors_;
+  std::vector<Scorer::Data> data_;
+  /// For the starting atoms, so that no result depends on which models came before.
+  std::optional<Layout> layout_;
   EpochSeconds seconds_;
 };
 

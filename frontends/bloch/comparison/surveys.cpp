@@ -1,6 +1,6 @@
 #include "frontends/bloch/comparison/surveys.h"
 
-#include <wholestep/parallel.h>
+#include <wholestep/share.h>
 
 #include <algorithm>
 #include <cmath>
@@ -19,12 +19,9 @@ constexpr double turn_step = 0.05;
 constexpr int steps_about_x = 8;
 constexpr int steps_about_y = 6;
 
-bool fits_within_noise(const View& view, const Array& intensities) {
-  double size = 0;
-  for (const Observation& each : view.scored) size += weight(each) * amplitude(each) * amplitude(each);
-  const double wr = best_fit(Residual::wr, view.scored, intensities).value_or(BestFit{}).residual;
-  const double count = view.scored.size();
-  return wr * wr * size < count + 3 * std::sqrt(2 * count);
+bool fits_within_noise(const Fits& fits, std::size_t view, double reflections) {
+  const std::optional<BestFit> best = fits.best(Residual::wr, view);
+  return !best || fits.chi_squared(view, best->thickness) < reflections + 3 * std::sqrt(2 * reflections);
 }
 
 /// A turn about x only slides a frame along its rocking curves. So one simulation of a longer frame serves them all.
@@ -33,7 +30,7 @@ class OrientationSurvey {
   OrientationSurvey(const Experiment& experiment, const Atoms& atoms)
       : experiment_(experiment),
         solver_(experiment.solver().alone()),
-        potentials_(potentials_everywhere(experiment, atoms)) {}
+        potential_(potential_everywhere(experiment, atoms)) {}
 
   [[nodiscard]] Matrix3 best(const View& view, Mounting mounting, const Array& intensities) const {
     Trial best{turned(view.rocking.orientation, mounting.turn), objective(view.scored, row_of(intensities, 0))};
@@ -53,7 +50,7 @@ class OrientationSurvey {
   };
 
   [[nodiscard]] double objective(Observations scored, std::span<const double> intensities) const {
-    const std::optional<Fit> own = fit(Residual::wr, scored, intensities);
+    const std::optional<Fit> own = experiment_.scorer().fit(Residual::wr, scored, intensities);
     if (!own) return std::numeric_limits<double>::infinity();
     // With a lower power, trials would win by losing the reflections that fit worst.
     const bool wants_many = experiment_.settings().preprocess.nelder_mead.penalize_fewer_reflections;
@@ -73,8 +70,7 @@ class OrientationSurvey {
                    .twin_laws = view.rocking.twin_laws};
     longer.segments = find_segments(longer, settings);
     for (const Observation& observation : listed) longer.wanted.push_back(observation.index);
-    const Array curves =
-        solver_.rocking_curves(potentials_, std::array{Exposure{&longer, view.potential, mounting}}).front();
+    const Array curves = solver_.rocking_curves(potential_, {&longer, view.potential, mounting});
 
     const double spacing = 2 * reach / (count - 1);
     Trial best;
@@ -98,45 +94,53 @@ class OrientationSurvey {
 
   const Experiment& experiment_;
   Solver solver_;
-  std::vector<Potential> potentials_;
+  Potential potential_;
 };
 
 }  // namespace
 
 double misfit(Residual kind, std::span<const View> views, const Simulation& simulation) {
   double total = 0;
-  for (std::size_t i = 0; i < views.size(); ++i)
-    total += best_fit(kind, views[i].scored, simulation.intensities[i]).value_or(BestFit{}).residual;
+  for (std::size_t i = 0; i < views.size(); ++i) total += simulation.fits.best(kind, i).value_or(BestFit{}).residual;
   return total;
 }
 
 double survey_thickness(const Simulator& simulator, const Model& model, int dataset, double spacing) {
   constexpr std::size_t enough_reflections = 150;
   const Experiment& experiment = simulator.experiment();
-  std::vector<Alignment> own;
+  std::vector<std::size_t> own;
   std::size_t reflections = 0;
-  for (std::size_t i = 0; const View& view : simulator.fitted()) {
-    const Mounting& mounting = model.mountings[i++];
-    if (experiment.dataset(view.rotation) != dataset) continue;
-    own.push_back({view.rotation, view.rocking.orientation, {median(mounting.thicknesses)}});
-    reflections += view.scored.size();
+  for (std::size_t i = 0; i < simulator.fitted().size(); ++i) {
+    if (experiment.dataset(simulator.fitted()[i].rotation) != dataset) continue;
+    own.push_back(i);
+    reflections += simulator.fitted()[i].scored.size();
   }
   if (own.empty()) return 1;
   const std::size_t count =
       std::min(std::max<std::size_t>(enough_reflections * own.size() / reflections + 1, 3), own.size());
-  std::vector<Alignment> sample;
+  std::vector<std::size_t> sample;
   for (std::size_t i = 0; i < count; ++i) sample.push_back(own[(2 * i + 1) * own.size() / (2 * count)]);
+  const auto thickness_of = [&](std::size_t view) { return median(model.mountings[view].thicknesses); };
 
-  Simulator few(experiment, sample);
+  const Potential potential = experiment.solver().narrowed(simulator.factors().potential(model.atoms));
+  const auto misfit_at = [&](double factor) {
+    std::vector<Exposure> exposures;
+    for (const std::size_t view : sample)
+      exposures.emplace_back(simulator.views()[view].exposure()).mounting.thicknesses = {factor * thickness_of(view)};
+    double total = 0;
+    for (std::size_t i = 0; const Array& intensities : experiment.solver().intensities(potential, exposures)) {
+      const Observations scored = simulator.views()[sample[i++]].scored;
+      total += experiment.scorer().best_fit(Residual::wr, scored, intensities).value_or(BestFit{}).residual;
+    }
+    return total;
+  };
   std::pair best{std::numeric_limits<double>::infinity(), 1.0};
   double tried = 0;
   for (const double thickness : thickness_grid(experiment.settings().preprocess.thickness)) {
     if (thickness < tried * (1 + spacing)) continue;
     tried = thickness;
-    const double factor = thickness / sample[count / 2].thicknesses[0];
-    Model trial{model.atoms, few.start().mountings};
-    for (Mounting& mounting : trial.mountings) mounting.thicknesses[0] *= factor;
-    best = std::min(best, {misfit(Residual::wr, few.views(), few.simulate(std::move(trial))), factor});
+    const double factor = thickness / thickness_of(sample[count / 2]);
+    best = std::min(best, {misfit_at(factor), factor});
   }
   return best.second;
 }
@@ -145,20 +149,18 @@ std::vector<Matrix3> survey_orientations(const Simulator& simulator, const Simul
   const Experiment& experiment = simulator.experiment();
   const std::span<const View> views = simulator.views();
   const OrientationSurvey survey(experiment, simulation.model.atoms);
-  const Share share = experiment.solver().share_of(std::vector(views.size(), 1.0));
-  std::vector<Array> found(views.size());
-  in_parallel(share.size(), experiment.threads(), [&](std::size_t own) {
-    const std::size_t i = share.first() + own;
+  const auto best_for = [&](std::size_t i) {
     const Mounting& mounting = simulation.model.mountings[i];
     const bool rocks =
         views[i].rocking.tilts.size() > 1 &&
         experiment.measurements()[experiment.dataset(views[i].rotation)].geometry != Geometry::precession;
-    found[i] = as_array(rocks && !fits_within_noise(views[i], simulation.intensities[i])
-                            ? survey.best(views[i], mounting, simulation.intensities[i])
-                            : turned(views[i].rocking.orientation, mounting.turn));
-  });
+    return as_array(rocks && !fits_within_noise(simulation.fits, i, views[i].scored.size())
+                        ? survey.best(views[i], mounting, simulation.intensities[i])
+                        : turned(views[i].rocking.orientation, mounting.turn));
+  };
+  const Share share(std::vector(views.size(), 1.0), experiment.workers());
   std::vector<Matrix3> orientations;
-  for (const Array& each : share.completed(std::move(found))) orientations.push_back(as_matrix(each));
+  for (const Array& each : share.map(best_for)) orientations.push_back(as_matrix(each));
   return orientations;
 }
 

@@ -58,8 +58,8 @@ std::vector<std::vector<double>> starting_intensities(const Experiment& experime
   std::vector<Exposure> exposures;
   for (const View& view : views) exposures.push_back(view.exposure());
   std::vector<std::vector<double>> result;
-  for (const Array& each :
-       experiment.solver().intensities(factors.potentials(experiment.crystal().atoms()), exposures)) {
+  const Solver& solver = experiment.solver();
+  for (const Array& each : solver.intensities(factors.potential(experiment.crystal().atoms()), exposures)) {
     result.push_back(mean_over_thicknesses(each));
   }
   return result;

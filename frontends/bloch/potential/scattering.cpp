@@ -125,23 +125,24 @@ struct Scattering::Equations {
   std::optional<AbsorptionModel> absorption;
 
   /// [sites, n]: f + i f'.
-  [[nodiscard]] Tensor form_factors(const Arguments& at, const Tensor& u) const {
+  [[nodiscard]] Tensor form_factors(const Item& at, const Tensor& u) const {
     Tensor f = matmul(cell.element_of_site, at.chunk.elastic);
     if (!absorption) return f;
     const Tensor b = b_per_u * sum(u * cell.u_equivalent, 1);
     return complex(f, absorptive_factors(at.chunk.absorption, *absorption, b, at.chunk.g_squared) / at.beta);
   }
 
-  Tensor operator()(const Arguments& at) const {
-    return combined(at, [](const Tensor& of_sites) { return sum(of_sites, 0); });
+  Tensor operator()(const Tensor& atoms, const Tensor& /*own*/, const Item& at) const {
+    return combined(atoms, at, [](const Tensor& of_sites) { return sum(of_sites, 0); });
   }
 
   /// `combine` takes the terms of the sites, as [sites, n].
-  [[nodiscard]] Tensor combined(const Arguments& at, const std::function<Tensor(const Tensor&)>& combine) const {
+  [[nodiscard]] Tensor combined(const Tensor& atoms, const Item& at,
+                                const std::function<Tensor(const Tensor&)>& combine) const {
     const Label label("structure factors");
-    const Tensor x = slice(at.atoms, 1, position_slot, u_slot);
-    const Tensor u = slice(at.atoms, 1, u_slot, occupancy_slot);
-    const Tensor occupancy = slice(at.atoms, 1, occupancy_slot, slot_count);
+    const Tensor x = slice(atoms, 1, position_slot, u_slot);
+    const Tensor u = slice(atoms, 1, u_slot, occupancy_slot);
+    const Tensor occupancy = slice(atoms, 1, occupancy_slot, slot_count);
     const Tensor phase = matmul(two_pi * (on_images(cell.rotations, x) + cell.translations), at.chunk.indices);
     const Tensor exponent = matmul(-two_pi * two_pi / 2 * on_images(cell.u_maps, u), index_products(at.chunk.indices));
     const Tensor amplitude = expand_dims(cell.densities, 2) * exp(exponent);
@@ -152,25 +153,18 @@ struct Scattering::Equations {
     return stack({even + odd, even - odd}, -1);
   }
 
-  [[nodiscard]] Tensor pull_back(const Arguments& at, const Tensor& cotangent) const {
-    const auto of_atoms = [&](const Tensor& atoms) { return (*this)({atoms, at.gamma, at.beta, at.chunk}); };
-    return vjp(of_atoms, at.atoms).second(cotangent);
-  }
-
   // The term of a site depends on that site alone, so one direction serves a slot of every site.
-  [[nodiscard]] Tensor pull_back_each(const Arguments& at, const Tensor& cotangents) const {
-    const auto by_site = [&](const Tensor& atoms) {
-      return combined({atoms, at.gamma, at.beta, at.chunk}, std::identity());
-    };
+  [[nodiscard]] Tensor pull_back_each(const Tensor& atoms, const Item& at, const Tensor& cotangents) const {
+    const auto by_site = [&](const Tensor& moved) { return combined(moved, at, std::identity()); };
     const auto by_slot = [&](const Tensor& slot) {
-      return jvp(by_site, at.atoms, broadcast_to(slot, at.atoms.shape())).second;
+      return jvp(by_site, atoms, broadcast_to(slot, atoms.shape())).second;
     };
     const std::int64_t entries = std::int64_t{2} * chunk_size;
     const Tensor slopes =
         reshape(astype(moveaxis(vmap(by_slot)(eye(slot_count)), 0, 1), DType::complex64), {-1, entries});
     const Tensor each = reshape(cotangents, {entries, -1});
     return reshape(matmul(wholestep::real(slopes), wholestep::real(each)) + matmul(imag(slopes), imag(each)),
-                   {at.atoms.shape()[0], slot_count, -1});
+                   {atoms.shape()[0], slot_count, -1});
   }
 };
 
@@ -185,7 +179,6 @@ Scattering::Scattering(const Crystal& crystal, const Equations& equations, const
       centric_(equations.cell.centric),
       absorbing_(equations.absorption.has_value()),
       potential_(equations, options),
-      pull_back_(std::bind_front(&Equations::pull_back, equations), options),
       pull_back_each_(std::bind_front(&Equations::pull_back_each, equations), options) {
   for (const Site& site : crystal.structure().sites) atomic_numbers_.push_back(site.atomic_number);
 }
@@ -221,7 +214,7 @@ Scattering::Chunk Scattering::chunk(std::span<const Miller> reflections, const A
 }
 
 std::vector<Report> Scattering::reports() const {
-  return {potential_.report(), pull_back_.report(), pull_back_each_.report()};
+  return {potential_.report(), potential_.derivative_report(), pull_back_each_.report()};
 }
 
 double mean_potential(const Crystal& crystal, const BlochwaveSettings& settings, const Electron& electron) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wholestep/compile.h>
+#include <wholestep/staged.h>
 
 #include <functional>
 #include <optional>
@@ -33,9 +33,8 @@ class Scattering {
     AbsorptionTable absorption;
   };
 
-  /// The programs take the atoms as [sites, slots], and the electron as its gamma and beta.
-  struct Arguments {
-    Tensor atoms;
+  /// A chunk, as it is for electrons of this gamma and beta.
+  struct Item {
     Tensor gamma;
     Tensor beta;
     Chunk chunk;
@@ -50,21 +49,16 @@ class Scattering {
   [[nodiscard]] std::vector<Chunk> chunks(std::span<const Miller> reflections) const;
   [[nodiscard]] Chunk chunk(std::span<const Miller> reflections, const AbsorptionTable& absorption) const;
 
-  /// complex128 [chunk_size, 2]: U(h) and U(-h).
-  [[nodiscard]] Tensor potential(const Arguments& at) const { return potential_(at); }
-  /// Like the atoms, from a cotangent like the potential.
-  [[nodiscard]] Tensor pull_back(const Arguments& at, const Tensor& cotangent) const {
-    return pull_back_(at, cotangent);
-  }
+  /// From the atoms, which are shared as [sites, slots], to complex128 [chunk_size, 2]: U(h) and U(-h).
+  [[nodiscard]] const staged::Piece<Item>& potential() const { return potential_; }
   /// [sites, slots, batch], from so many cotangents as complex64 [chunk_size, 2, batch], and in their precision.
-  [[nodiscard]] Tensor pull_back_each(const Arguments& at, const Tensor& cotangents) const {
-    return pull_back_each_(at, cotangents);
+  [[nodiscard]] Tensor pull_back_each(const Tensor& atoms, const Item& at, const Tensor& cotangents) const {
+    return pull_back_each_(atoms, at, cotangents);
   }
 
   [[nodiscard]] std::vector<Report> reports() const;
 
  private:
-  using Derivative = Program<std::function<Tensor(const Arguments&, const Tensor&)>>;
   struct Equations;
 
   Scattering(const Crystal& crystal, const Equations& equations, const CompileOptions& options);
@@ -75,9 +69,8 @@ class Scattering {
   std::vector<int> elements_;
   bool centric_;
   bool absorbing_;
-  Program<std::function<Tensor(const Arguments&)>> potential_;
-  Derivative pull_back_;
-  Derivative pull_back_each_;
+  staged::Piece<Item> potential_;
+  Program<std::function<Tensor(const Tensor&, const Item&, const Tensor&)>> pull_back_each_;
 };
 
 /// |U(000)| of the starting model, without compiling anything.

@@ -55,8 +55,8 @@ std::vector<RockingCurve> strongest_curves(const Scores& scores, const Simulator
   for (const ScoredReflection& reflection : reflections) {
     if (experiment.dataset(reflection.rotation) > 0 || !seen.insert(reflection.index).second) continue;
     const auto view = std::ranges::find(simulator.views(), reflection.rotation, &View::rotation);
-    const std::span exposure(&simulation.exposures[view - simulator.views().begin()], 1);
-    const Array all = experiment.solver().alone().rocking_curves(simulation.potentials, exposure).front();
+    const Exposure& exposure = simulation.exposures[view - simulator.views().begin()];
+    const Array all = experiment.solver().alone().rocking_curves(simulation.potential, exposure);
     const auto place = std::ranges::find(view->rocking.wanted, reflection.index) - view->rocking.wanted.begin();
     std::vector<double>& own = curves.emplace_back(RockingCurve{reflection}).intensities;
     for (std::size_t tilt = 0; tilt < view->rocking.tilts.size(); ++tilt) own.push_back(row_of(all, tilt)[place]);

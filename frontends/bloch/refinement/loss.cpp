@@ -1,9 +1,5 @@
 #include "frontends/bloch/refinement/loss.h"
 
-#include <algorithm>
-
-#include "frontends/bloch/comparison/residuals.h"
-
 namespace wholestep::bloch {
 namespace {
 
@@ -18,22 +14,11 @@ ResidualSum sum_of_residuals(const Simulator& simulator, const Simulation& simul
   ResidualSum total;
   for (std::size_t i = first; i < last; ++i) {
     for (std::size_t t = 0; t < simulation.model.mountings[i].thicknesses.size(); ++t) {
-      const auto own = fit(kind, simulator.views()[i].scored, row_of(simulation.intensities[i], t));
+      const auto own = simulation.fits.at(kind, i, t);
       if (own) total = {total.value + own->residual, total.terms + 1};
     }
   }
   return total;
-}
-
-Array residual_cotangent(Residual kind, const View& view, const Array& intensities) {
-  Array result(DType::float64, intensities.shape());
-  for (std::size_t t = 0; t < intensities.shape()[0]; ++t) {
-    const std::span<const double> row = row_of(intensities, t);
-    if (const std::optional<Fit> own = fit(kind, view.scored, row)) {
-      std::ranges::copy(fit_gradient(kind, view.scored, row, *own), &result.values<double>()[t * row.size()]);
-    }
-  }
-  return result;
 }
 
 }  // namespace
@@ -50,11 +35,12 @@ SummedLoss total_loss(const Simulator& simulator, const Restraints& restraints, 
 
 Model loss_gradient(Simulator& simulator, const Restraints& restraints, const Simulation& simulation) {
   const Residual kind = simulator.experiment().settings().loss_metrics.residual;
-  std::vector<Array> cotangents;
+  Fits cotangent = simulation.fits.zero();
   for (std::size_t i = 0; i < simulator.fitted().size(); ++i) {
-    cotangents.push_back(residual_cotangent(kind, simulator.views()[i], simulation.intensities[i]));
+    for (std::size_t t = 0; t < simulation.model.mountings[i].thicknesses.size(); ++t)
+      cotangent.set_residual(kind, i, t, 1);
   }
-  Model gradient = simulator.pull_back(simulation, cotangents);
+  Model gradient = simulator.pull_back(simulation, cotangent);
   for (const auto& penalty : restraints.penalties(simulation.model.atoms))
     add_scaled(gradient.atoms, 1, penalty.gradient);
   return gradient;

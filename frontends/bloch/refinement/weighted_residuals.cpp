@@ -8,14 +8,11 @@
 namespace wholestep::bloch {
 namespace {
 
-/// One rotation's amplitudes, times the roots of their weights.
+/// One rotation's calculated amplitudes at its scale, times the roots of their weights.
 struct WeightedAmplitudes {
-  WeightedAmplitudes(const View& view, const Array& simulated) : intensities(row_of(simulated, 0)) {
-    const double scale = fit(Residual::wr, view.scored, intensities).value_or(Fit{}).scale;
-    for (std::size_t i = 0; i < intensities.size(); ++i) {
-      observed.push_back(std::sqrt(weight(view.scored[i])) * amplitude(view.scored[i]));
+  WeightedAmplitudes(const View& view, const Array& simulated, double scale) : intensities(row_of(simulated, 0)) {
+    for (std::size_t i = 0; i < intensities.size(); ++i)
       calculated.push_back(std::sqrt(weight(view.scored[i]) * scale * intensities[i]));
-    }
   }
 
   /// Of a calculated one by its intensity.
@@ -37,32 +34,25 @@ struct WeightedAmplitudes {
     return rows;
   }
 
-  /// Of half the sum of the squared differences, which the exact scale leaves stationary.
-  [[nodiscard]] Array cotangent() const {
-    std::vector<double> result;
-    for (std::size_t i = 0; i < calculated.size(); ++i) result.push_back(slope(i) * (calculated[i] - observed[i]));
-    return {{1, std::ssize(result)}, result};
-  }
-
   std::span<const double> intensities;
-  std::vector<double> observed;
   std::vector<double> calculated;
 };
 
 struct Pooled {
-  std::vector<double> differences;
+  std::size_t reflections = 0;
+  double squares = 0;
   /// The sum of w Fo².
   double size = 0;
 
-  [[nodiscard]] double ratio() const { return std::sqrt(inner_product(differences, differences) / size); }
+  [[nodiscard]] double ratio() const { return std::sqrt(squares / size); }
 };
 
 Pooled pool_views(const Simulator& simulator, const Simulation& simulation, std::size_t first, std::size_t last) {
   Pooled pooled;
   for (std::size_t view = first; view < last; ++view) {
-    const WeightedAmplitudes own(simulator.views()[view], simulation.intensities[view]);
-    std::ranges::transform(own.calculated, own.observed, std::back_inserter(pooled.differences), std::minus());
-    pooled.size += inner_product(own.observed, own.observed);
+    pooled.reflections += simulator.views()[view].scored.size();
+    pooled.squares += simulation.fits.chi_squared(view, 0);
+    pooled.size += weighted_size(simulator.views()[view].scored);
   }
   return pooled;
 }
@@ -73,13 +63,11 @@ WeightedResiduals weighted_residuals(const Simulator& simulator, const Restraint
                                      const Simulation& simulation) {
   const std::size_t split = simulator.fitted().size();
   Pooled fitted = pool_views(simulator, simulation, 0, split);
-  WeightedResiduals result{.reflections = fitted.differences.size(),
-                           .chi_squared = inner_product(fitted.differences, fitted.differences)};
+  WeightedResiduals result{.reflections = fitted.reflections, .chi_squared = fitted.squares};
   for (const auto& restraint : restraints.residuals(simulation.model.atoms))
-    fitted.differences.push_back(restraint.value);
-  for (const Mounting& mounting : simulation.model.mountings) {
-    for (const double angle : mounting.turn) fitted.differences.push_back(angle / turn_sigma);
-  }
+    fitted.squares += restraint.value * restraint.value;
+  for (const Mounting& mounting : simulation.model.mountings)
+    fitted.squares += inner_product(mounting.turn, mounting.turn) / (turn_sigma * turn_sigma);
   result.loss.fitted = fitted.ratio();
   if (split < simulator.views().size()) {
     result.loss.held_out = pool_views(simulator, simulation, split, simulator.views().size()).ratio();
@@ -89,13 +77,9 @@ WeightedResiduals weighted_residuals(const Simulator& simulator, const Restraint
 
 std::vector<double> squares_gradient(Simulator& simulator, const Restraints& restraints, const Unknowns& unknowns,
                                      const Simulation& simulation) {
-  std::vector<Array> cotangents;
-  for (const View& view : simulator.fitted()) {
-    cotangents.push_back(WeightedAmplitudes(view, simulation.intensities[cotangents.size()]).cotangent());
-  }
-  // Even before there are turns, so that one program serves all the steps.
-  const bool will_turn = simulator.experiment().settings().preprocess.optimize_orientation;
-  Model gradient = simulator.pull_back(simulation, cotangents, will_turn);
+  Fits cotangent = simulation.fits.zero();
+  for (std::size_t view = 0; view < simulator.fitted().size(); ++view) cotangent.set_chi_squared(view, 0, 0.5);
+  Model gradient = simulator.pull_back(simulation, cotangent);
   for (const auto& term : restraints.residuals(simulation.model.atoms))
     add_scaled(gradient.atoms, term.value, term.gradient);
   for (std::size_t view = 0; view < gradient.mountings.size(); ++view) {
@@ -112,8 +96,9 @@ std::vector<Array> residual_jacobian(Simulator& simulator, const Restraints& res
     std::vector<std::vector<double>> gradients;
     for (std::size_t i = 0; i < by_atoms.size(); ++i)
       gradients.push_back(unknowns.pull_back(by_atoms[i], view, by_mounting[i]));
+    const double scale = simulation.fits.at(Residual::wr, view, 0).value_or(Fit{}).scale;
     std::vector<double> rows =
-        WeightedAmplitudes(simulator.views()[view], simulation.intensities[view]).jacobian(gradients);
+        WeightedAmplitudes(simulator.views()[view], simulation.intensities[view], scale).jacobian(gradients);
     const std::int64_t columns = std::ssize(gradients.front());
     for (std::int64_t turn = shared; turn < columns; ++turn) {
       rows.resize(rows.size() + columns);

@@ -34,22 +34,6 @@ void halve(int first, int tilts, int height, std::vector<Block>& blocks) {
   halve(first + (tilts + 1) / 2, tilts / 2, height, blocks);
 }
 
-using TableValue = std::complex<double>;
-
-DType coupling_type(DType precision, bool real) {
-  return real ? precision : precision == DType::float32 ? DType::complex64 : DType::complex128;
-}
-
-/// Calls `body` with the elements of an array of couplings.
-void with_couplings(auto& array, const auto& body) {
-  switch (array.dtype()) {
-    case DType::float32: return body(array.template values<float>());
-    case DType::float64: return body(array.template values<double>());
-    case DType::complex64: return body(array.template values<std::complex<float>>());
-    default: return body(array.template values<std::complex<double>>());
-  }
-}
-
 /// Calls `visit` with each tilt of a block and each beam that it has, both counted within the block.
 void for_each_present(const Rocking& rocking, const Block& block, const auto& visit) {
   for (const Segment& segment : rocking.segments) {
@@ -69,6 +53,10 @@ void for_each_present(const Rocking& rocking, const Block& block, const auto& vi
 std::int64_t padded_width(std::size_t beams) {
   const std::size_t step = beams <= 48 ? 8 : std::max<std::size_t>(beams <= 96 ? 16 : 32, std::bit_floor(beams) / 8);
   return static_cast<std::int64_t>((beams + step - 1) / step * step);
+}
+
+std::int64_t padded_reflections(std::size_t wanted) {
+  return static_cast<std::int64_t>(std::bit_ceil(std::max<std::size_t>(wanted, 256)));
 }
 
 int block_height(int tilts) { return tilts <= max_block_height ? tilts : block_height((tilts + 1) / 2); }
@@ -93,26 +81,22 @@ std::vector<Block> cut_into_blocks(const Rocking& rocking, const ReflectionTable
   return blocks;
 }
 
-double greatest_excitation(const Exposure& exposure, const Block& block) {
-  const Rocking& rocking = *exposure.rocking;
-  const Matrix3 orientation = turned(rocking.orientation, exposure.mounting.turn);
+double greatest_excitation(const Rocking& rocking, const Block& block) {
   double greatest = 0;
   for_each_present(rocking, block, [&](int tilt, std::size_t beam) {
-    const Vector3 g = times(orientation, block.beams[beam]);
+    const Vector3 g = times(rocking.orientation, block.beams[beam]);
     const double g_z = dot(rocking.tilts[block.first_tilt + tilt][2], g);
     greatest = std::max(greatest, std::abs(2 * rocking.wavenumber * g_z - dot(g, g)));
   });
   return greatest;
 }
 
-BlockProblem::BlockProblem(const Block& block, int height, const Exposure& exposure, const Potential& potential,
-                           DType precision)
+BlockLayout::BlockLayout(const Block& block, int height, const Exposure& exposure, const Potential& potential)
     : block_(block),
       exposure_(exposure),
       potential_(potential),
       height_(height),
-      width_(padded_width(block.beams.size())),
-      dtype_(coupling_type(precision, potential.real)) {
+      width_(padded_width(block.beams.size())) {
   if (!potential.table->spans(block.own_indices))
     throw Error("the table of structure factors is too small for the beams");
   for (const Miller& h : block.own_indices) keys_.push_back(potential.table->key(h));
@@ -121,21 +105,9 @@ BlockProblem::BlockProblem(const Block& block, int height, const Exposure& expos
     const auto beam = std::ranges::lower_bound(block.beams, wanted[i]);
     if (beam != block.beams.end() && *beam == wanted[i]) wanted_.emplace_back(i, beam - block.beams.begin());
   }
-  if (matters()) coupling_ = couplings();
 }
 
-void BlockProblem::for_each_pair(const auto& visit) const {
-  const ReflectionTable& table = *potential_.table;
-  for (std::size_t q = 0; q < keys_.size(); ++q) {
-    for (std::size_t p = 0; p < keys_.size(); ++p) {
-      const std::int32_t entry = table.entry(keys_[q] - keys_[p]);
-      if (entry < 0) throw Error("the table of structure factors lacks the difference of two beams");
-      visit(q, p, entry);
-    }
-  }
-}
-
-BeamSet BlockProblem::beam_set() const {
+BeamSet BlockLayout::beam_set() const {
   const Rocking& rocking = *exposure_.rocking;
   Array indices(DType::float64, {3, width_});
   Array axes(DType::float64, {height_, 3});
@@ -155,92 +127,53 @@ BeamSet BlockProblem::beam_set() const {
           rocking.wavenumber};
 }
 
-Specimen BlockProblem::specimen() const {
-  const std::vector<double>& thicknesses = exposure_.mounting.thicknesses;
-  const std::vector<double>& fractions = exposure_.mounting.twin_fractions;
-  return {coupling_, Array(thicknesses.size() == 1 ? Shape() : Shape{std::ssize(thicknesses)}, thicknesses),
-          as_array(std::vector{exposure_.mounting.turn[0], exposure_.mounting.turn[1]}),
-          block_.domain > 0 ? fractions.at(block_.domain - 1) : 1 - std::reduce(fractions.begin(), fractions.end())};
+BlockTensors BlockLayout::tensors() const {
+  Array keys(DType::int32, {width_});
+  std::ranges::copy(keys_, keys.values<std::int32_t>().begin());
+  // The first domain has what the twins leave.
+  std::vector<double> domain(1 + exposure_.rocking->twin_laws.size(), block_.domain == 0 ? -1 : 0);
+  domain[block_.domain] = 1;
+  return {beam_set(), std::move(keys), potential_.table->entries(),
+          Array::scalar(static_cast<std::int32_t>(potential_.first_entry(exposure_.potential))), as_array(domain)};
 }
 
-double BlockProblem::greatest_phase() const {
-  std::vector<double> radii(width_);
-  with_couplings(coupling_.array(), [&](auto u) {
-    for (std::int64_t q = 0; q < width_; ++q) {
-      for (std::int64_t p = 0; p < width_; ++p)
-        radii[p] += std::abs(std::real(u[q * width_ + p])) + std::abs(std::imag(u[q * width_ + p]));
-    }
-  });
-  const double thickness =
-      std::abs(std::ranges::max(exposure_.mounting.thicknesses, {}, [](double t) { return std::abs(t); }));
-  return std::numbers::pi * thickness / exposure_.rocking->wavenumber *
-         (greatest_excitation(exposure_, block_) + std::ranges::max(radii));
+Array BlockLayout::beams_of_reflections(std::int64_t reflections) const {
+  std::vector<std::int32_t> beams(reflections, -1);
+  for (const auto& [i, beam] : wanted_) beams[i] = static_cast<std::int32_t>(beam);
+  return {{reflections}, beams};
 }
 
-Array BlockProblem::couplings() const {
-  const std::span from = potential_.values.array().values<TableValue>();
-  Array result(dtype_, {width_, width_});
-  with_couplings(result, [&]<class T>(std::span<T> to) {
-    for_each_pair([&](std::size_t q, std::size_t p, std::int32_t entry) {
-      if constexpr (std::is_floating_point_v<T>) {
-        to[q * width_ + p] = static_cast<T>(from[entry].real());
-      } else {
-        to[q * width_ + p] = static_cast<T>(from[entry]);
+double BlockLayout::greatest_radius() const {
+  const ReflectionTable& table = *potential_.table;
+  double greatest = 0;
+  with_elements(potential_.values.array(), [&](auto values) {
+    const auto u = values.subspan(potential_.first_entry(exposure_.potential));
+    for (const std::int64_t p : keys_) {
+      double radius = 0;
+      for (const std::int64_t q : keys_) {
+        const std::int32_t entry = table.entry(q - p);
+        if (entry < 0) throw Error("the table of structure factors lacks the difference of two beams");
+        radius += std::abs(std::real(u[entry])) + std::abs(std::imag(u[entry]));
       }
-    });
-  });
-  return result;
-}
-
-void BlockProblem::add_couplings(const Array& couplings, Array& values) const {
-  const std::span to = values.values<TableValue>();
-  with_couplings(couplings, [&](auto from) {
-    for_each_pair(
-        [&](std::size_t q, std::size_t p, std::int32_t entry) { to[entry] += TableValue(from[q * width_ + p]); });
-  });
-}
-
-Array BlockProblem::by_beam(const Array& by_reflection, const Shape& shape) const {
-  Array result(DType::float64, shape);
-  const std::span from = by_reflection.values<double>();
-  const std::span to = result.values<double>();
-  for (std::int64_t row = 0; row < result.size() / width_; ++row) {
-    for (const auto& [i, beam] : wanted_) to[row * width_ + beam] += from[row * by_reflection.shape().back() + i];
-  }
-  return result;
-}
-
-void BlockProblem::add_by_reflection(const Array& by_beam, Array& by_reflection) const {
-  const std::span from = by_beam.values<double>();
-  const std::span to = by_reflection.values<double>();
-  const Shape& shape = by_reflection.shape();
-  for (std::int64_t t = 0; t < shape.front(); ++t) {
-    for (std::int64_t tilt = 0; tilt < block_.tilts; ++tilt) {
-      const std::int64_t row = shape.size() == 2 ? t : t * shape[1] + block_.first_tilt + tilt;
-      for (const auto& [i, beam] : wanted_) to[row * shape.back() + i] += from[(t * height_ + tilt) * width_ + beam];
+      greatest = std::max(greatest, radius);
     }
-  }
+  });
+  return greatest;
 }
 
-Array BlockProblem::keys() const {
-  Array result(DType::int64, {width_});
-  std::ranges::copy(keys_, result.values<std::int64_t>().begin());
-  return result;
-}
-
-Array BlockProblem::chosen() const {
+Array BlockLayout::chosen() const {
   const std::int64_t half = width_ / 2;
   Array result(DType::int64, {(std::ssize(wanted_) + half - 1) / half * half});
   std::ranges::copy(wanted_ | std::views::values, result.values<std::int64_t>().begin());
   return result;
 }
 
-void BlockProblem::add_derivatives(const TiltDerivatives& tilt, Linearisation& whole) const {
+void BlockLayout::add_derivatives(const TiltDerivatives& tilt, Linearisation& whole) const {
   const std::int64_t rows = tilt.by_mounting.shape()[1];
   const auto coupling = [&](std::int64_t q, std::int64_t p) {
     return whole.by_entry(potential_.table->entry(keys_[q] - keys_[p]));
   };
-  with_couplings(tilt.from_strong.array(), [&](auto from) {
+  with_elements(tilt.from_strong.array(), [&](auto from) {
     for (const std::int64_t q : tilt.strong.array().values<std::int64_t>()) {
       for (std::int64_t p = 0; q < keys_.size() && p < keys_.size(); ++p) {
         const std::span to = coupling(q, p);
@@ -249,7 +182,7 @@ void BlockProblem::add_derivatives(const TiltDerivatives& tilt, Linearisation& w
       from = from.subspan(width_ * rows);
     }
   });
-  with_couplings(tilt.into_own.array(), [&](auto from) {
+  with_elements(tilt.into_own.array(), [&](auto from) {
     for (std::int64_t q = 0; q < keys_.size(); ++q) {
       for (std::size_t k = 0; k < wanted_.size(); ++k) {
         if (const auto [i, p] = wanted_[k]; p != q) coupling(q, p)[i] += from[q * rows + k];

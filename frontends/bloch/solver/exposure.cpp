@@ -5,6 +5,13 @@
 
 namespace wholestep::bloch {
 
+std::complex<double> Potential::at(const Miller& h, int electron) const {
+  const std::int32_t entry = table->allows(h) ? table->entry(table->key(h)) : -1;
+  std::complex<double> u;
+  if (entry >= 0) with_elements(values.array(), [&](auto all) { u = all[first_entry(electron) + entry]; });
+  return u;
+}
+
 void Mounting::add(std::span<const double> by_thicknesses, const Turn& by_turn, int domain, double by_fraction) {
   std::ranges::transform(thicknesses, by_thicknesses, thicknesses.begin(), std::plus());
   std::ranges::transform(turn, by_turn, turn.begin(), std::plus());
@@ -14,16 +21,32 @@ void Mounting::add(std::span<const double> by_thicknesses, const Turn& by_turn, 
   }
 }
 
-std::vector<double> Mounting::numbers() const {
+std::vector<double> Mounting::numbers(std::size_t thickness_count) const {
   std::vector<double> all = thicknesses;
+  if (thickness_count > all.size()) all.resize(thickness_count, thicknesses.back());
   all.insert(all.end(), turn.begin(), turn.end());
   all.insert(all.end(), twin_fractions.begin(), twin_fractions.end());
   return all;
 }
 
 Mounting Mounting::with_numbers(std::span<const double> numbers) const {
-  const auto of_turn = numbers.begin() + std::ssize(thicknesses);
-  return {{numbers.begin(), of_turn}, {of_turn[0], of_turn[1]}, {of_turn + 2, numbers.end()}};
+  const auto of_turn = numbers.end() - 2 - std::ssize(twin_fractions);
+  return {{numbers.begin(), numbers.begin() + std::ssize(thicknesses)},
+          {of_turn[0], of_turn[1]},
+          {of_turn + 2, numbers.end()}};
+}
+
+std::int64_t thickness_count(std::span<const Exposure> exposures) {
+  std::int64_t most = 1;
+  for (const Exposure& each : exposures) most = std::max(most, std::ssize(each.mounting.thicknesses));
+  return most;
+}
+
+Tensor mountings_of(std::span<const Exposure> exposures) {
+  const std::int64_t count = thickness_count(exposures);
+  std::vector<double> all;
+  for (const Exposure& each : exposures) std::ranges::copy(each.mounting.numbers(count), std::back_inserter(all));
+  return Array({std::ssize(exposures), exposures.empty() ? 0 : std::ssize(all) / std::ssize(exposures)}, all);
 }
 
 Linearisation::Linearisation(const ReflectionTable& table, const Exposure& exposure)

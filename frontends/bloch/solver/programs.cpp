@@ -1,29 +1,52 @@
 #include "frontends/bloch/solver/programs.h"
 
 #include <wholestep/derivatives.h>
+#include <wholestep/linalg.h>
 
 namespace wholestep::bloch {
 namespace {
 
-BlockPrograms::Pullback pullback_program(const Propagation& how, bool by_turn, const CompileOptions& options) {
-  return {[=](const Specimen& specimen, const BeamSet& beams, const Tensor& cotangent) {
-            const auto intensities = [&](Specimen x) {
-              if (!by_turn) x.turn = specimen.turn;
-              return sum(exit_intensities(x, beams, how), -2);
-            };
-            return vjp(intensities, specimen).second(cotangent);
-          },
-          options};
+using Item = BlockPrograms::Item;
+
+/// [thicknesses, tilts, beams].
+Tensor by_tilt(const Tensor& potential, const Tensor& mounting, const BlockTensors& block, const Propagation& how,
+               bool turns) {
+  Specimen specimen = specimen_of(potential, mounting, block, how.dtype);
+  if (!turns) specimen.turn = stop_gradient(specimen.turn);
+  return reshape(exit_intensities(specimen, block.beams, how), {-1, block.beams.weights.size(), block.keys.size()});
+}
+
+Tensor by_reflection(const Tensor& by_beam, const Tensor& wanted) {
+  return where(wanted < 0, 0, take(by_beam, wanted, -1, Indices::clip));
+}
+
+staged::Piece<Item>::Function integrated(const Propagation& how, bool turns) {
+  return [=](const Tensor& potential, const Tensor& mounting, const Item& item) {
+    return by_reflection(sum(by_tilt(potential, mounting, item.block, how, turns), 1), item.wanted);
+  };
 }
 
 }  // namespace
 
 BlockPrograms::BlockPrograms(const Propagation& exact, const Propagation& how, const CompileOptions& options)
-    : intensities([=](const Specimen& x, const BeamSet& beams) { return exit_intensities(x, beams, exact); }, options),
-      pullback(pullback_program(how, false, options)),
-      pullback_with_turn(pullback_program(how, true, options)),
-      linearise([=](const Specimen& x, const BeamSet& beams,
-                    const Tensor& chosen) { return tilt_derivatives(x, beams, chosen, how.absorbing); },
-                options) {}
+    : turning(staged::Piece<Item>(integrated(exact, true), options).differentiated_as(integrated(how, true))),
+      fixed(turning.differentiated_as(integrated(how, false))),
+      curves(
+          [=](const Tensor& potential, const Tensor& mounting, const PlacedItem& placed) {
+            const auto& [item, tilts] = placed;
+            return by_reflection(matmul(tilts, by_tilt(potential, mounting, item.block, exact, true)), item.wanted);
+          },
+          options),
+      linearise(
+          [=](const Tensor& potential, const Tensor& mounting, const BlockTensors& block, const Tensor& chosen) {
+            return tilt_derivatives(specimen_of(potential, mounting, block, how.dtype), block.beams, chosen,
+                                    how.absorbing);
+          },
+          options) {}
+
+std::vector<Report> BlockPrograms::reports() const {
+  return {turning.report(), turning.derivative_report(), fixed.derivative_report(), curves.report(),
+          linearise.report()};
+}
 
 }  // namespace wholestep::bloch

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wholestep/compile.h>
+#include <wholestep/staged.h>
 
 #include <functional>
 
@@ -9,18 +9,28 @@
 
 namespace wholestep::bloch {
 
-/// The programs for one way to propagate. Each is compiled for a size of block when it first meets one.
+/// The programs for one way to propagate. Each takes the values of the potential and the numbers of a mounting.
 struct BlockPrograms {
-  /// From a cotangent of the sum over the tilts.
-  using Pullback = Program<std::function<Specimen(const Specimen&, const BeamSet&, const Tensor&)>>;
+  struct Item {
+    BlockTensors block;
+    /// int32 [reflections]: the beam of each, or -1.
+    Tensor wanted;
+  };
+  /// With [tilts of the rotation, tilts of the block]: 1 where they are the same.
+  using PlacedItem = std::pair<Item, Tensor>;
 
-  Program<std::function<Tensor(const Specimen&, const BeamSet&)>> intensities;
-  Pullback pullback;
-  Pullback pullback_with_turn;
-  Program<std::function<TiltDerivatives(const Specimen&, const BeamSet&, const Tensor&)>> linearise;
+  /// [thicknesses, reflections]. Only the first has a derivative by the turn.
+  staged::Piece<Item> turning;
+  staged::Piece<Item> fixed;
+  /// [thicknesses, tilts of the rotation, reflections].
+  staged::Piece<PlacedItem> curves;
+  Program<std::function<TiltDerivatives(const Tensor&, const Tensor&, const BlockTensors&, const Tensor& chosen)>>
+      linearise;
 
   /// Intensities are propagated as `exact` says, and their derivatives as `how` does.
   BlockPrograms(const Propagation& exact, const Propagation& how, const CompileOptions& options);
+
+  [[nodiscard]] std::vector<Report> reports() const;
 };
 
 }  // namespace wholestep::bloch

@@ -77,6 +77,21 @@ Tensor by_eigenvectors(const StructureMatrix& a, const Tensor& incident, const T
 
 }  // namespace
 
+Specimen specimen_of(const Tensor& potential, const Tensor& mounting, const BlockTensors& block, DType dtype) {
+  const Label label("couplings");
+  const Tensor differences = expand_dims(block.keys + block.entries.size() / 2, 1) - block.keys;
+  const Tensor entries = block.first_entry + take(block.entries, differences, 0, Indices::clip);
+  const Tensor u = take(reshape(potential, {-1}), entries, 0, Indices::clip);
+  const bool is_real = dtype == DType::float32 || dtype == DType::float64;
+  const std::int64_t turn = mounting.size() - block.domain.size() - 1;
+  const Tensor thicknesses = slice(mounting, 0, 0, turn);
+  Tensor fraction = take(block.domain, 0);
+  for (std::int64_t twin = 1; twin < block.domain.size(); ++twin)
+    fraction = fraction + take(block.domain, twin) * take(mounting, turn + 1 + twin);
+  return {astype(is_real ? real(u) : u, dtype), turn == 1 ? reshape(thicknesses, {}) : thicknesses,
+          slice(mounting, 0, turn, turn + 2), fraction};
+}
+
 Tensor StructureMatrix::operator()(const Tensor& psi) const { return m * matmul(m * psi, coupling) + diagonal * psi; }
 
 Tensor StructureMatrix::dense() const {

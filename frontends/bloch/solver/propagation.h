@@ -19,6 +19,18 @@ struct BeamSet {
   Tensor wavenumber;
 };
 
+/// The constants of a block. Beams that only fill it up are 000 again, and no tilt has them.
+struct BlockTensors {
+  BeamSet beams;
+  /// int32 [beams], and ReflectionTable::entries.
+  Tensor keys;
+  Tensor entries;
+  /// int32: where the values of its electron start in the potential.
+  Tensor first_entry;
+  /// [1 + twin laws]: what 1 and the fractions of the twins count for in that of its domain.
+  Tensor domain;
+};
+
 /// What intensities have first derivatives by.
 struct Specimen {
   /// [beams, beams]: U(h_q - h_p) in row q and column p. Its type is that of the propagation.
@@ -30,6 +42,10 @@ struct Specimen {
   /// The share of the crystal that this domain has.
   Tensor fraction;
 };
+
+/// From Potential::values and Mounting::numbers, with couplings of this type.
+[[nodiscard]] Specimen specimen_of(const Tensor& potential, const Tensor& mounting, const BlockTensors& block,
+                                   DType dtype);
 
 /// The structure matrix of each tilt: A_pq = m_p m_q U(h_q - h_p) off the diagonal.
 struct StructureMatrix {
@@ -49,6 +65,8 @@ struct StructureMatrix {
 [[nodiscard]] Tensor incident_wave(const BeamSet& beams, DType dtype);
 
 struct Propagation {
+  /// Of the couplings.
+  DType dtype = DType::complex128;
   bool absorbing = false;
   /// The longest series for the exponential, which must suffice unless there is absorption; or 0 to diagonalise.
   int max_terms = 0;

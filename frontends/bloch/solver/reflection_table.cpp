@@ -4,6 +4,7 @@
 #include <wholestep/error.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "frontends/bloch/algebra.h"
@@ -78,7 +79,11 @@ void ReflectionTable::reserve(const Miller& reach) {
         fmt::format("structure factors would be needed out to the indices {} {} {}, which are too many; lower g_max",
                     reach[0], reach[1], reach[2]));
   }
-  entries_.assign(extents_[0] * extents_[1] * extents_[2], -1);
+  const auto keys = static_cast<std::uint64_t>(extents_[0] * extents_[1] * extents_[2]);
+  Array entries = Array::unfilled(DType::int32, {static_cast<std::int64_t>(std::bit_ceil(keys))});
+  entries_ = entries.values<std::int32_t>();
+  std::ranges::fill(entries_, -1);
+  tensor_ = std::move(entries);
   add({});
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wholestep/tensor.h>
+
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -50,8 +52,9 @@ class ReflectionTable {
   [[nodiscard]] std::int64_t key(const Miller& h) const { return (h[0] * extents_[1] + h[1]) * extents_[2] + h[2]; }
   /// Whether every difference of two of these beams has a key.
   [[nodiscard]] bool spans(std::span<const Miller> beams) const;
-  /// For every key, with that of 000 in the middle.
-  [[nodiscard]] const std::vector<std::int32_t>& entries() const { return entries_; }
+  /// int32: the entry of every key, with that of 000 in the middle. There are a power of two of them, so that tables of
+  /// about one size share their programs.
+  [[nodiscard]] const Tensor& entries() const { return tensor_; }
   /// 2i for reflection i, 2i + 1 for its opposite, and -1 for any other.
   [[nodiscard]] std::int32_t entry(std::int64_t key) const { return entries_[entries_.size() / 2 + key]; }
 
@@ -61,7 +64,9 @@ class ReflectionTable {
 
   std::vector<Vector3> centrings_;
   std::array<std::int64_t, 3> extents_{};
-  std::vector<std::int32_t> entries_;
+  /// The elements of the tensor, which only a constructor writes.
+  std::span<std::int32_t> entries_;
+  Tensor tensor_;
   std::vector<Miller> reflections_;
 };
 

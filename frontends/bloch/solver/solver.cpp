@@ -10,12 +10,9 @@
 #include <map>
 #include <mutex>
 #include <numbers>
-#include <optional>
-#include <set>
-#include <tuple>
 
+#include "frontends/bloch/algebra.h"
 #include "frontends/bloch/arrays.h"
-#include "frontends/bloch/solver/block_loop.h"
 #include "frontends/bloch/solver/blocks.h"
 #include "frontends/bloch/solver/programs.h"
 
@@ -23,85 +20,6 @@ namespace wholestep::bloch {
 namespace {
 
 constexpr double max_series_terms = 1 << 17;
-
-/// One block of an exposure, and how it is propagated.
-struct Task {
-  std::size_t exposure = 0;
-  Block block;
-  int height = 0;
-  bool diagonalises = false;
-};
-
-/// A series needs a term for each radian of phase, and some more while its coefficients fall away.
-double terms_for(double phase) { return 1.01 * phase + 14 * std::cbrt(phase) + 16; }
-
-/// The costs of an epoch, as measured, in real terms of the series.
-bool eigenvectors_are_cheaper(const Exposure& exposure, const Block& block, bool real) {
-  const Rocking& rocking = *exposure.rocking;
-  const auto beams = static_cast<double>(block.beams.size());
-  const double phase = std::numbers::pi * std::ranges::max(exposure.mounting.thicknesses) / rocking.wavenumber *
-                       greatest_excitation(exposure, block);
-  const double sums = 6 * static_cast<double>(exposure.mounting.thicknesses.size()) / beams;
-  return terms_for(phase) * ((real ? 1 : 4) + sums) > (real ? 1 : 2) * (600 + 1.5 * beams);
-}
-
-/// Up to a factor. Each term of a series multiplies every tilt's waves by a matrix, and their number goes with depth.
-std::vector<double> costs_of(std::span<const Exposure> exposures) {
-  std::vector<double> costs;
-  for (const Exposure& exposure : exposures) {
-    double products = 0;
-    for (const auto& [first, last, beams] : exposure.rocking->segments) {
-      products += (last + 1.0 - first) * beams.size() * beams.size();
-    }
-    costs.push_back(products * std::abs(std::ranges::max(exposure.mounting.thicknesses)));
-  }
-  return costs;
-}
-
-/// Those of one rank's share of the exposures, in order.
-std::vector<Task> tasks_for(std::span<const Potential> potentials, std::span<const Exposure> exposures,
-                            const Share& share, Method method) {
-  std::vector<Task> tasks;
-  for (std::size_t i = share.first(); i < share.end(); ++i) {
-    const Rocking& rocking = *exposures[i].rocking;
-    const Potential& potential = potentials[exposures[i].potential];
-    if (method == Method::eigenvectors && potential.absorbing)
-      throw InputError("the eigenvector solver cannot have absorption");
-    const int height = block_height(static_cast<int>(rocking.tilts.size()));
-    std::vector<Block> blocks = cut_into_blocks(rocking, *potential.table, height);
-    const bool diagonalises =
-        method == Method::automatic
-            ? !potential.absorbing && eigenvectors_are_cheaper(exposures[i], blocks[0], potential.real)
-            : method == Method::eigenvectors;
-    // An eigensolve gains nothing from company, and pays for every beam.
-    if (diagonalises) blocks = cut_into_blocks(rocking, *potential.table, 1);
-    for (Block& block : blocks) tasks.push_back({i, std::move(block), diagonalises ? 1 : height, diagonalises});
-  }
-  return tasks;
-}
-
-/// These may have to compile, which would hold up all the tasks behind them.
-std::vector<std::size_t> first_of_each_width(std::span<const Task> tasks) {
-  std::set<std::int64_t> widths;
-  std::vector<std::size_t> firsts;
-  for (std::size_t i = 0; i < tasks.size(); ++i) {
-    if (widths.insert(padded_width(tasks[i].block.beams.size())).second) firsts.push_back(i);
-  }
-  return firsts;
-}
-
-Propagation propagation_for(const Task& task, const BlockProblem& problem, bool absorbing, double room = 1) {
-  if (task.diagonalises) return {};
-  const double terms = terms_for(room * problem.greatest_phase());
-  if (terms > max_series_terms && std::isfinite(terms)) {
-    throw InputError(fmt::format("the exponential would need {:.3g} terms; check the thickness and sg_max", terms));
-  }
-  // Room for more terms costs a wide block little, and spares it a program for each thickness.
-  const double least = problem.width() > 96 ? 1024 : 128;
-  return {absorbing, static_cast<int>(
-                         std::bit_ceil(static_cast<unsigned>(std::isfinite(terms) ? std::max(terms, least) : least)))};
-}
-
 /// For each program on each thread. A longer series is partly computed twice.
 constexpr std::int64_t tape_bytes = 48 << 20;
 /// In float32. The bound on the error is not tight, so with this the intensities are as good as rounding leaves them.
@@ -109,45 +27,120 @@ constexpr double single_tolerance = 1e-5;
 /// A gradient needs fewer digits than the loss whose changes it predicts.
 constexpr double single_derivative_tolerance = 3e-4;
 
-/// Adds up the cotangents of a share's blocks: in order within an exposure, and then pairwise.
-class Pullbacks {
- public:
-  Pullbacks(std::span<const Potential> potentials, std::span<const Exposure> exposures, const Share& share)
-      : exposures_(exposures), share_(share) {
-    for (const Potential& each : potentials) potentials_.emplace_back(each.values.shape(), share.first());
-    for (const Exposure& each : exposures) mountings_.push_back(each.mounting.zero());
-  }
+DType coupling_type(DType precision, bool real) {
+  return real ? precision : precision == DType::float32 ? DType::complex64 : DType::complex128;
+}
 
-  void add(std::size_t exposure, const BlockProblem& problem, const Specimen& part) {
-    problem.add_couplings(part.coupling.array(), potentials_[exposures_[exposure].potential].term(exposure));
-    const std::span turn = part.turn.array().values<double>();
-    mountings_[exposure].add(part.thickness.array().values<double>(), {turn[0], turn[1]}, problem.domain(),
-                             part.fraction.item());
-  }
+double greatest_thickness(const Exposure& exposure) {
+  return std::abs(std::ranges::max(exposure.mounting.thicknesses, {}, [](double t) { return std::abs(t); }));
+}
 
-  [[nodiscard]] Sensitivities sensitivities() && {
-    Sensitivities by;
-    for (PairwiseSum& own : potentials_) by.potentials.push_back(share_.total(std::move(own)));
-    std::vector<Array> numbers;
-    for (const Mounting& each : mountings_) numbers.push_back(as_array(each.numbers()));
-    for (const Array& each : share_.completed(std::move(numbers)))
-      by.mountings.push_back(mountings_[by.mountings.size()].with_numbers(each.values<double>()));
-    return by;
-  }
+/// A series needs a term for each radian of the phase that an eigenvalue gives, and some more while its coefficients
+/// fall away.
+double terms_for(const Exposure& exposure, double eigenvalue) {
+  const double phase = std::numbers::pi * greatest_thickness(exposure) / exposure.rocking->wavenumber * eigenvalue;
+  return 1.01 * phase + 14 * std::cbrt(phase) + 16;
+}
 
- private:
-  std::span<const Exposure> exposures_;
-  Share share_;
-  std::vector<PairwiseSum> potentials_;
-  std::vector<Mounting> mountings_;
-};
+bool should_diagonalise(const Layout& layout, const Layout::Rotation& rotation, const Exposure& exposure) {
+  if (layout.method != Method::automatic || layout.absorbing) return layout.method == Method::eigenvectors;
+  // The costs of an epoch, as measured, in real terms of the series.
+  const double sums = 6 * static_cast<double>(exposure.mounting.thicknesses.size()) / rotation.beams;
+  return terms_for(exposure, rotation.excitation) * ((layout.real ? 1 : 4) + sums) >
+         (layout.real ? 1 : 2) * (600 + 1.5 * rotation.beams);
+}
+
+/// Up to a factor. Each term of a series multiplies every tilt's waves by a matrix, and their number goes with depth.
+double cost_of(const Exposure& exposure, int tilts, std::size_t beams) {
+  return greatest_thickness(exposure) * tilts * beams * beams;
+}
+
+/// A turn of one degree changes 2 K S by no more than this.
+double excitation_per_degree(const Rocking& rocking, const Block& block) {
+  double longest = 0;
+  for (const Miller& h : block.beams) longest = std::max(longest, length(times(rocking.orientation, h)));
+  return 2 * rocking.wavenumber * longest * std::numbers::pi / 180;
+}
+
+Layout::Rotation lay_out_rotation(const Layout& layout, const Potential& potential, const Exposure& exposure,
+                                  std::int64_t reflections) {
+  const Rocking& rocking = *exposure.rocking;
+  int height = block_height(static_cast<int>(rocking.tilts.size()));
+  std::vector<Block> blocks = cut_into_blocks(rocking, *potential.table, height);
+  Layout::Rotation rotation{.beams = static_cast<double>(blocks[0].beams.size()),
+                            .excitation = greatest_excitation(rocking, blocks[0])};
+  rotation.diagonalises = should_diagonalise(layout, rotation, exposure);
+  if (rotation.diagonalises) {
+    // An eigensolve gains nothing from company, and pays for every beam.
+    height = 1;
+    blocks = cut_into_blocks(rocking, *potential.table, height);
+  }
+  for (const Block& block : blocks) {
+    const BlockLayout own(block, height, exposure, potential);
+    if (!own.matters()) continue;
+    rotation.parts.push_back({own.tensors(), own.beams_of_reflections(reflections), block.first_tilt, block.tilts,
+                              greatest_excitation(rocking, block) + own.greatest_radius(),
+                              excitation_per_degree(rocking, block)});
+  }
+  return rotation;
+}
+
+int series_length(const Layout::Part& part, const Exposure& exposure, double room) {
+  const Turn& turn = exposure.mounting.turn;
+  const double terms = terms_for(exposure, room * (part.bound + std::hypot(turn[0], turn[1]) * part.bound_per_degree));
+  if (terms > max_series_terms && std::isfinite(terms)) {
+    throw InputError(fmt::format("the exponential would need {:.3g} terms; check the thickness and sg_max", terms));
+  }
+  // Room for more terms costs a wide block little, and spares it a program for each thickness.
+  const double least = part.tensors.keys.size() > 96 ? 1024 : 128;
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::isfinite(terms) ? std::max(terms, least) : least)));
+}
+
+/// The first entries of each row along the last axis, in a shape that may have fewer rows too.
+Array trimmed(std::span<const double> rows, std::int64_t row_length, const Shape& shape) {
+  Array result(DType::float64, shape);
+  for (std::span to = result.values<double>(); !to.empty(); to = to.subspan(shape.back())) {
+    std::ranges::copy(rows.first(shape.back()), to.begin());
+    rows = rows.subspan(row_length);
+  }
+  return result;
+}
+
+staged::Piece<Tensor> narrowing_to(DType dtype, const CompileOptions& options) {
+  const bool is_real = dtype == DType::float32 || dtype == DType::float64;
+  const auto narrow = [=](const Tensor& values, const Tensor& /*own*/, const Tensor& /*item*/) {
+    return astype(reshape(is_real ? real(values) : values, {-1}), dtype);
+  };
+  return staged::Piece<Tensor>(narrow, options);
+}
 
 }  // namespace
 
+std::int64_t reflection_count(std::span<const Exposure> exposures) {
+  std::size_t most = 0;
+  for (const Exposure& each : exposures) most = std::max(most, each.rocking->wanted.size());
+  return padded_reflections(most);
+}
+
+std::vector<Array> by_exposure(const Array& intensities, std::span<const Exposure> exposures) {
+  const Shape& shape = intensities.shape();
+  std::vector<Array> each;
+  for (const auto& [rocking, potential, mounting] : exposures) {
+    each.push_back(trimmed(intensities.values<double>().subspan(each.size() * shape[1] * shape[2]), shape[2],
+                           {std::ssize(mounting.thicknesses), std::ssize(rocking->wanted)}));
+  }
+  return each;
+}
+
 struct Solver::Programs {
-  using Visit = std::function<std::function<void()>(const BlockPrograms&, const BlockProblem&, std::size_t exposure)>;
+  explicit Programs(const SolverOptions& given)
+      : options(given),
+        to_real(narrowing_to(coupling_type(given.precision, true), given.compile)),
+        to_complex(narrowing_to(coupling_type(given.precision, false), given.compile)) {}
 
   SolverOptions options;
+  staged::Piece<Tensor> to_real;
+  staged::Piece<Tensor> to_complex;
   mutable std::mutex mutex;
   // Each width has programs of its own, so that threads can compile them side by side.
   mutable std::map<std::pair<Propagation, std::int64_t>, BlockPrograms> by_form;
@@ -159,8 +152,9 @@ struct Solver::Programs {
     return each;
   }
 
-  [[nodiscard]] Propagation within(const Propagation& how, double tolerance) const {
-    return {how.absorbing, how.max_terms, options.precision == DType::float32 ? tolerance : 0};
+  [[nodiscard]] Propagation within(Propagation how, double tolerance) const {
+    how.tolerance = options.precision == DType::float32 ? tolerance : 0;
+    return how;
   }
 
   const BlockPrograms& programs_for(const Propagation& how, std::int64_t width) const {
@@ -171,138 +165,119 @@ struct Solver::Programs {
         .first->second;
   }
 
-  /// Visits the blocks of a share in parallel, and then runs in order what each visit returns.
-  void for_each_block(std::span<const Potential> potentials, std::span<const Exposure> exposures, const Share& share,
-                      const Visit& visit) const {
-    const std::vector<Task> tasks = tasks_for(potentials, exposures, share, options.method);
-    const auto work = [&](std::size_t i) -> std::function<void()> {
-      const Task& task = tasks[i];
-      const Exposure& exposure = exposures[task.exposure];
-      const Potential& potential = potentials[exposure.potential];
-      const BlockProblem problem(task.block, task.height, exposure, potential, options.precision);
-      if (!problem.matters()) return nullptr;
-      return visit(programs_for(propagation_for(task, problem, potential.absorbing), problem.width()), problem,
-                   task.exposure);
-    };
-    const int team = team_size(options.compile);
-    const std::vector<std::size_t> pioneers =
-        tasks.size() / team > 16 ? first_of_each_width(tasks) : std::vector<std::size_t>();
-    std::vector<std::optional<std::function<void()>>> done(tasks.size());
-    in_parallel(pioneers.size(), team, [&](std::size_t i) { done[pioneers[i]] = work(pioneers[i]); });
-    in_parallel_then_in_order(tasks.size(), team, [&](std::size_t i) { return done[i] ? *done[i] : work(i); });
+  const BlockPrograms& programs_for(const Layout& layout, std::size_t rotation, const Layout::Part& part,
+                                    const Exposure& exposure, double room) const {
+    const int terms = layout.rotations[rotation].diagonalises ? 0 : series_length(part, exposure, room);
+    return programs_for({coupling_type(options.precision, layout.real), layout.absorbing, terms},
+                        part.tensors.keys.size());
   }
 };
 
-Solver::Solver(const SolverOptions& options) : programs_(new Programs{options}), among_ranks_(options.among_ranks) {}
-
-Share Solver::share_of(std::span<const double> costs) const {
-  return among_ranks_ ? Share::among_ranks(costs) : Share(costs.size());
-}
+Solver::Solver(const SolverOptions& options)
+    : programs_(std::make_shared<const Programs>(options)), workers_{options.compile.threads, options.among_ranks} {}
 
 Solver Solver::alone() const {
   Solver copy = *this;
-  copy.among_ranks_ = false;
+  copy.workers_.among_ranks = false;
   return copy;
 }
 
-std::vector<Array> Solver::intensities(std::span<const Potential> potentials,
-                                       std::span<const Exposure> exposures) const {
-  return propagate(potentials, exposures, /*sums_tilts=*/true);
+Layout Solver::lay_out(const Potential& potential, std::span<const Exposure> exposures,
+                       std::optional<Method> method) const {
+  Layout layout{std::vector<Layout::Rotation>(exposures.size()), method.value_or(programs_->options.method),
+                potential.real, potential.absorbing};
+  if (layout.method == Method::eigenvectors && layout.absorbing)
+    throw InputError("the eigenvector solver cannot have absorption");
+  const std::int64_t reflections = reflection_count(exposures);
+  in_parallel(exposures.size(), workers_.team_size(), [&](std::size_t i) {
+    layout.rotations[i] = lay_out_rotation(layout, potential, exposures[i], reflections);
+  });
+  return layout;
 }
 
-std::vector<Array> Solver::rocking_curves(std::span<const Potential> potentials,
-                                          std::span<const Exposure> exposures) const {
-  return propagate(potentials, exposures, /*sums_tilts=*/false);
+bool Solver::suits(const Layout& layout, std::span<const Exposure> exposures) {
+  return std::ranges::equal(layout.rotations, exposures, [&](const Layout::Rotation& laid, const Exposure& exposure) {
+    return laid.diagonalises == should_diagonalise(layout, laid, exposure);
+  });
 }
 
-std::vector<Array> Solver::propagate(std::span<const Potential> potentials, std::span<const Exposure> exposures,
-                                     bool sums_tilts) const {
-  const Share share = share_of(costs_of(exposures));
-  std::vector<Array> totals;
-  for (const auto& [rocking, potential, mounting] : exposures) {
-    Shape shape{std::ssize(mounting.thicknesses), std::ssize(rocking->wanted)};
-    if (!sums_tilts) shape.insert(shape.begin() + 1, std::ssize(rocking->tilts));
-    totals.emplace_back(DType::float64, shape);
+staged::Stage Solver::stage(const Layout& layout, std::span<const Exposure> exposures,
+                            const StageOptions& options) const {
+  std::vector<staged::Task> tasks;
+  for (std::int64_t i = 0; i < std::ssize(exposures); ++i) {
+    for (const Layout::Part& part : layout.rotations[i].parts) {
+      const BlockPrograms& programs = programs_->programs_for(layout, i, part, exposures[i], options.room);
+      tasks.push_back(
+          (options.by_turns ? programs.turning : programs.fixed)
+              .task(i, {part.tensors, part.wanted}, cost_of(exposures[i], part.tilts, part.tensors.keys.size())));
+    }
   }
-  programs_->for_each_block(
-      potentials, exposures, share, [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
-        const Tensor part = run.intensities(problem.specimen(), problem.beam_set());
-        return [&totals, problem, part, i] { problem.add_by_reflection(part.array(), totals[i]); };
-      });
-  return share.completed(std::move(totals));
+  return {std::move(tasks),
+          DType::float64,
+          {std::ssize(exposures), thickness_count(exposures), reflection_count(exposures)},
+          workers_};
 }
 
-Sensitivities Solver::pull_back(std::span<const Potential> potentials, std::span<const Exposure> exposures,
-                                std::span<const Array> cotangents, bool by_turns) const {
-  const Share share = share_of(costs_of(exposures));
-  Pullbacks totals(potentials, exposures, share);
-  programs_->for_each_block(potentials, exposures, share,
-                            [&](const BlockPrograms& run, const BlockProblem& problem, std::size_t i) {
-                              const Specimen specimen = problem.specimen();
-                              Shape shape = specimen.thickness.shape();
-                              shape.push_back(problem.width());
-                              const Specimen part = (by_turns ? run.pullback_with_turn : run.pullback)(
-                                  specimen, problem.beam_set(), problem.by_beam(cotangents[i], shape));
-                              return [&totals, problem, part, i] { totals.add(i, problem, part); };
-                            });
-  return std::move(totals).sensitivities();
+Potential Solver::narrowed(Potential potential) const {
+  const DType dtype = coupling_type(programs_->options.precision, potential.real);
+  if (potential.values.dtype() == dtype) return potential;
+  const staged::Task task = (potential.real ? programs_->to_real : programs_->to_complex).task(0, {});
+  potential.values = staged::Stage({task}, dtype, {1, potential.values.size()})(potential.values);
+  return potential;
 }
 
-std::vector<Array> Solver::linearise(std::span<const Potential> potentials, std::span<const Exposure> exposures,
+std::vector<Array> Solver::intensities(const Potential& potential, std::span<const Exposure> exposures) const {
+  const Tensor all = stage(lay_out(potential, exposures), exposures)(potential.values, mountings_of(exposures));
+  return by_exposure(all.array(), exposures);
+}
+
+Array Solver::rocking_curves(const Potential& potential, const Exposure& exposure) const {
+  const std::span one(&exposure, 1);
+  const Layout layout = lay_out(potential, one);
+  const std::int64_t tilts = std::ssize(exposure.rocking->tilts);
+  std::vector<staged::Task> tasks;
+  for (const Layout::Part& part : layout.rotations[0].parts) {
+    const std::int64_t height = part.tensors.beams.weights.size();
+    Array places(DType::float64, {tilts, height});
+    for (int tilt = 0; tilt < part.tilts; ++tilt) places.values<double>()[(part.first_tilt + tilt) * height + tilt] = 1;
+    tasks.push_back(programs_->programs_for(layout, 0, part, exposure, 1)
+                        .curves.task(0, {{part.tensors, part.wanted}, std::move(places)}));
+  }
+  const Shape shape{1, thickness_count(one), tilts, reflection_count(one)};
+  const Tensor all =
+      staged::Stage(std::move(tasks), DType::float64, shape, workers_)(potential.values, mountings_of(one));
+  return trimmed(all.array().values<double>(), shape[3], {shape[1], tilts, std::ssize(exposure.rocking->wanted)});
+}
+
+std::vector<Array> Solver::linearise(const Potential& potential, std::span<const Exposure> exposures,
                                      const std::function<Array(std::size_t, const Linearisation&)>& digest) const {
-  const Share share = share_of(costs_of(exposures));
-  std::vector<Array> results(exposures.size());
-  in_parallel(share.size(), team_size(programs_->options.compile), [&](std::size_t own) {
-    const std::size_t i = share.first() + own;
-    const Potential& potential = potentials[exposures[i].potential];
+  std::vector<double> costs;
+  for (const Exposure& exposure : exposures) {
+    double& cost = costs.emplace_back();
+    for (const auto& [first, last, beams] : exposure.rocking->segments)
+      cost += cost_of(exposure, last + 1 - first, beams.size());
+  }
+  const Propagation how{coupling_type(DType::float32, potential.real), potential.absorbing};
+  return Share(costs, workers_).map([&](std::size_t i) {
+    const Tensor mounting = as_array(exposures[i].mounting.numbers());
     Linearisation whole(*potential.table, exposures[i]);
     for (const Block& block : cut_into_blocks(*exposures[i].rocking, *potential.table, 1)) {
-      const BlockProblem problem(block, 1, exposures[i], potential, DType::float32);
-      if (!problem.matters()) continue;
-      const BlockPrograms& run = programs_->programs_for({potential.absorbing}, problem.width());
-      problem.add_derivatives(run.linearise(problem.specimen(), problem.beam_set(), problem.chosen()), whole);
+      const BlockLayout own(block, 1, exposures[i], potential);
+      if (!own.matters()) continue;
+      const BlockPrograms& programs = programs_->programs_for(how, own.width());
+      own.add_derivatives(programs.linearise(potential.values, mounting, own.tensors(), own.chosen()), whole);
     }
-    results[i] = digest(i, whole);
+    return digest(i, whole);
   });
-  return share.completed(std::move(results));
-}
-
-Tensor Solver::record(std::span<const Potential> potentials, std::span<const Exposure> exposures,
-                      std::span<const Tensor> values, const Tensor& numbers) const {
-  constexpr double room_to_thicken = 3;
-  std::vector<std::int64_t> firsts{0};
-  for (const Exposure& exposure : exposures) firsts.push_back(firsts.back() + std::ssize(exposure.rocking->wanted));
-  std::map<std::tuple<int, std::int64_t, Propagation>, BlockLoop> loops;
-  for (const Task& task : tasks_for(potentials, exposures, Share(exposures.size()), Method::exponential)) {
-    const Exposure& exposure = exposures[task.exposure];
-    const Potential& potential = potentials[exposure.potential];
-    const BlockProblem problem(task.block, task.height, exposure, potential, programs_->options.precision);
-    if (!problem.matters()) continue;
-    const Propagation how = propagation_for(task, problem, potential.absorbing, room_to_thicken);
-    loops[{exposure.potential, problem.width(), programs_->within(how, single_tolerance)}].add(problem, task.exposure,
-                                                                                               firsts[task.exposure]);
-  }
-  Tensor total = zeros({firsts.back()});
-  for (const auto& [form, loop] : loops) {
-    const auto& [potential, width, how] = form;
-    total = loop.add_to(total, *potentials[potential].table, values[potential], numbers, how);
-  }
-  return total;
 }
 
 std::vector<Report> Solver::reports() const {
-  const std::scoped_lock lock(programs_->mutex);
   std::vector<Report> reports;
-  for (const auto& [form, each] : programs_->by_form) {
-    reports.insert(reports.end(), {each.intensities.report(), each.pullback.report(), each.pullback_with_turn.report(),
-                                   each.linearise.report()});
-  }
+  for (const staged::Piece<Tensor>* piece : {&programs_->to_real, &programs_->to_complex})
+    reports.insert(reports.end(), {piece->report(), piece->derivative_report()});
+  const std::scoped_lock lock(programs_->mutex);
+  for (const auto& [form, each] : programs_->by_form) std::ranges::copy(each.reports(), std::back_inserter(reports));
   return reports;
-}
-
-int team_size(const CompileOptions& options) {
-  static const int cores = available_cores();
-  return options.threads > 0 ? options.threads : cores;
 }
 
 }  // namespace wholestep::bloch

@@ -1,47 +1,88 @@
 #pragma once
 
+#include <wholestep/staged.h>
+
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "frontends/bloch/experiment.h"
 #include "frontends/bloch/solver/exposure.h"
-#include "frontends/bloch/solver/share.h"
+#include "frontends/bloch/solver/propagation.h"
 
 namespace wholestep::bloch {
 
+/// Rotations as blocks of tilts, with what decides how each is propagated.
+struct Layout {
+  struct Part {
+    BlockTensors tensors;
+    /// int32 [reflections]: the beam of each, or -1.
+    Tensor wanted;
+    int first_tilt = 0;
+    int tilts = 0;
+    /// A bound on the eigenvalues of its matrices, and what a turn of one degree may add to that.
+    double bound = 0;
+    double bound_per_degree = 0;
+  };
+  struct Rotation {
+    std::vector<Part> parts;
+    bool diagonalises = false;
+    /// Of its first block, if that is not diagonalised: the number of beams, and their greatest 2 K S.
+    double beams = 0;
+    double excitation = 0;
+  };
+
+  std::vector<Rotation> rotations;
+  Method method = Method::automatic;
+  bool real = false;
+  bool absorbing = false;
+};
+
+/// How many reflections a stage has for each of these.
+[[nodiscard]] std::int64_t reflection_count(std::span<const Exposure> exposures);
+/// For each exposure: its own [thicknesses, wanted reflections], from the result of a stage.
+[[nodiscard]] std::vector<Array> by_exposure(const Array& intensities, std::span<const Exposure> exposures);
+
+struct StageOptions {
+  /// Whether `staged::vjp` takes the derivative by the turns, which costs a little more.
+  bool by_turns = false;
+  /// The series suffice for thicknesses of so many times those of the exposures. Beyond that, intensities are NaN.
+  double room = 1;
+};
+
 /// Integrated intensities and their derivatives, for rotations of any sizes, from a few compiled programs.
-/// It shares its work among threads, may be called from several at once, and gives the same bits either way.
+/// It may be called from several threads at once.
 class Solver {
  public:
   explicit Solver(const SolverOptions& options);
 
+  /// The series will suit potentials of about the strength of this one. By default the method is that of the options.
+  [[nodiscard]] Layout lay_out(const Potential& potential, std::span<const Exposure> exposures,
+                               std::optional<Method> method = {}) const;
+  /// Whether it would be the same for these, which differ from its own only in their mountings.
+  [[nodiscard]] static bool suits(const Layout& layout, std::span<const Exposure> exposures);
+
+  /// From the values of a potential and `mountings_of` these exposures to float64 [exposures, thicknesses,
+  /// reflections]: the couplings, the structure matrices, the propagation and the sum over the tilts.
+  [[nodiscard]] staged::Stage stage(const Layout& layout, std::span<const Exposure> exposures,
+                                    const StageOptions& options = {}) const;
+  /// The same potential in the type of the couplings, by a stage. Blocks read it faster, and its cotangents are
+  /// smaller.
+  [[nodiscard]] Potential narrowed(Potential potential) const;
+
   /// For each exposure: float64 [thicknesses, wanted reflections].
-  [[nodiscard]] std::vector<Array> intensities(std::span<const Potential> potentials,
-                                               std::span<const Exposure> exposures) const;
-
+  [[nodiscard]] std::vector<Array> intensities(const Potential& potential, std::span<const Exposure> exposures) const;
   /// The same before the sum over the tilts: [thicknesses, tilts, wanted reflections].
-  [[nodiscard]] std::vector<Array> rocking_curves(std::span<const Potential> potentials,
-                                                  std::span<const Exposure> exposures) const;
-
-  /// Reverse mode, from cotangents like the intensities. Turns cost a little more, so they come on request.
-  [[nodiscard]] Sensitivities pull_back(std::span<const Potential> potentials, std::span<const Exposure> exposures,
-                                        std::span<const Array> cotangents, bool by_turns = false) const;
+  [[nodiscard]] Array rocking_curves(const Potential& potential, const Exposure& exposure) const;
 
   /// What `digest` makes of the derivatives of each exposure, which has one thickness. They are those of
   /// linearisation.h, which are good enough for a normal matrix, and not for a gradient.
   [[nodiscard]] std::vector<Array> linearise(
-      std::span<const Potential> potentials, std::span<const Exposure> exposures,
+      const Potential& potential, std::span<const Exposure> exposures,
       const std::function<Array(std::size_t, const Linearisation&)>& digest) const;
 
-  /// Records the intensities of all these exposures end to end, at other `values` of the potentials, and with the
-  /// `numbers` [exposures, ...] of other mountings. Each has one thickness. They are NaN beyond about thrice its own.
-  [[nodiscard]] Tensor record(std::span<const Potential> potentials, std::span<const Exposure> exposures,
-                              std::span<const Tensor> values, const Tensor& numbers) const;
-
-  /// This rank's part of any work whose items have these costs. It is all of it, unless the ranks share.
-  [[nodiscard]] Share share_of(std::span<const double> costs) const;
   /// A solver with the same programs that involves no other rank.
   [[nodiscard]] Solver alone() const;
 
@@ -50,14 +91,8 @@ class Solver {
  private:
   struct Programs;
 
-  [[nodiscard]] std::vector<Array> propagate(std::span<const Potential> potentials, std::span<const Exposure> exposures,
-                                             bool sums_tilts) const;
-
   std::shared_ptr<const Programs> programs_;
-  bool among_ranks_;
+  Workers workers_;
 };
-
-/// The threads that the options ask for.
-[[nodiscard]] int team_size(const CompileOptions& options);
 
 }  // namespace wholestep::bloch

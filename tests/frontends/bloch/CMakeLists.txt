@@ -13,5 +13,4 @@ wholestep_test(bloch KEEP_KERNELS COST 35
     references.cpp
     scores_test.cpp
     searches_test.cpp
-    share_test.cpp
     structure_factors_test.cpp)

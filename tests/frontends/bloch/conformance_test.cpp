@@ -11,7 +11,6 @@
 #include "frontends/bloch/elements.h"
 #include "frontends/bloch/refinement/loss.h"
 #include "frontends/io/crystal/structure_file.h"
-#include "tests/frontends/bloch/potentials.h"
 #include "tests/frontends/bloch/references.h"
 #include "tests/support/numbers.h"
 #include "tests/support/scratch.h"
@@ -48,7 +47,7 @@ Tolerances tolerances(const Experiment& experiment, DType precision) {
 Potential potential_to(const Experiment& experiment, double limit) {
   const Structure& structure = experiment.structure();
   const ReflectionTable table(reciprocal_basis(structure.cell), limit, centrings(structure.operators));
-  return StructureFactors(experiment, table).potentials(experiment.crystal().atoms()).front();
+  return StructureFactors(experiment, table).potential(experiment.crystal().atoms());
 }
 
 void check_crystal(const Experiment& experiment, const Reference& reference, const Tolerances& allowed) {
@@ -64,8 +63,7 @@ void check_crystal(const Experiment& experiment, const Reference& reference, con
     limit = std::max(limit, length(times(reciprocal_basis(experiment.structure().cell), h)));
   const Potential potential = potential_to(experiment, limit + 1e-6);
   std::vector<std::complex<double>> f;
-  for (const Miller& h : indices)
-    f.push_back(potential_at(potential, h) * std::numbers::pi / illumination.electron.gamma);
+  for (const Miller& h : indices) f.push_back(potential.at(h) * std::numbers::pi / illumination.electron.gamma);
   CHECK(relative_error(Array({std::ssize(f)}, f), reference.at("f")) < allowed.potential);
 }
 
@@ -96,7 +94,7 @@ Array structure_matrix(const Rocking& rocking, const Potential& potential, int t
   std::vector<std::complex<double>> a;
   for (const Miller& p : beams) {
     for (const Miller& q : beams) {
-      const std::complex<double> u = potential_at(potential, {q[0] - p[0], q[1] - p[1], q[2] - p[2]});
+      const std::complex<double> u = potential.at({q[0] - p[0], q[1] - p[1], q[2] - p[2]});
       a.push_back(p == q ? m(p) * std::complex(2 * k * g(p)[2] - dot(g(p), g(p)), u.imag()) : m(p) * m(q) * u);
     }
   }

@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <wholestep/wholestep.h>
 
 #include <algorithm>
 
@@ -63,6 +64,42 @@ TEST_CASE("the gradient by every raw parameter agrees with finite differences") 
   inputs.settings.refinement.hydrogens = Hydrogens::free;
   inputs.settings.loss_metrics.residual = Residual::wr;
   check_whole_gradient(inputs);
+}
+
+TEST_CASE("the function that refinement runs in stages compiles whole, with the same scores and gradient") {
+  Inputs inputs = disturbed_quartz(3);
+  inputs.settings.sample.twins = {{"other hand", scaled(-1, identity3), 0.2}};
+  inputs.settings.refinement.optimizer.name = Optimiser::lm;
+  inputs.settings.preprocess.optimize_orientation = true;
+  const Experiment experiment = inputs.experiment();
+  Simulator simulator(experiment, experiment.nominal_alignments());
+  Model model = simulator.start();
+  model.mountings[1].turn = {0.02, -0.01};
+  const Simulation simulation = simulator.simulate(model);
+  const Array cotangent = random_array(DType::float64, simulation.fits.figures().shape(), 1);
+  const auto whole = [&](const Variables& x) {
+    const auto [figures, pullback] =
+        vjp([&](const Variables& at) { return simulator.record(simulation, at).figures; }, x);
+    return std::pair{figures, pullback(cotangent)};
+  };
+  const auto [figures, gradient] =
+      compile(whole)(Variables{as_tensor(model.atoms), mountings_of(simulation.exposures)});
+  const Variables in_stages = simulation.pullback(cotangent);
+  CHECK(relative_error(figures, simulation.fits.figures()) < 1e-10);
+  CHECK(relative_error(gradient.atoms, in_stages.atoms) < 1e-10);
+  CHECK(relative_error(gradient.mountings, in_stages.mountings) < 1e-10);
+}
+
+TEST_CASE("a potential that has outgrown the series of the starting model is propagated all the same") {
+  Inputs inputs = disturbed_quartz(1);
+  inputs.settings.blochwave.solver = Method::exponential;
+  const Experiment experiment = inputs.experiment();
+  Simulator simulator(experiment, experiment.nominal_alignments());
+  Model model = simulator.start();
+  for (Atom& atom : model.atoms) atom[occupancy_slot] = 200;
+  const Simulation simulation = simulator.simulate(model);
+  const Array expected = experiment.solver().intensities(simulation.potential, simulation.exposures)[0];
+  CHECK(relative_error(simulation.intensities[0], expected) < 1e-12);
 }
 
 TEST_CASE("every optimiser lowers the loss, and resumes to the same bits on other threads") {
@@ -157,7 +194,10 @@ TEST_CASE("a descent that loses the intensities ends at its best step") {
 
   Simulator simulator(experiment, experiment.nominal_alignments());
   Simulation simulation = simulator.simulate(simulator.start());
-  simulation.intensities[0] = Array(DType::float64, simulation.intensities[0].shape());
+  std::vector<Scorer::Data> data;
+  for (const View& view : simulator.views()) data.push_back(Scorer::data_of(view.scored, 256));
+  const Tensor second_alone = broadcast_to(reshape(arange(2, DType::float64), {2, 1, 1}), {2, 1, 256});
+  simulation.fits = Fits(experiment.scorer().stage(data, 1, 1)({}, second_alone).array());
   CHECK(total_loss(simulator, Restraints(experiment.crystal(), {}), simulation).fitted_terms == 1);
 }
 

@@ -15,45 +15,59 @@ using namespace bloch;
 
 const std::vector<Observation> four_observations{{{}, 400, 20}, {{}, 100, 10}, {{}, 9, 4}, {{}, -3, 4}};
 
+std::vector<double> gradient_of(const Scorer& scorer, Residual kind, Observations observations,
+                                const std::vector<double>& intensities) {
+  const std::int64_t count = std::ssize(intensities);
+  const staged::Stage stage = scorer.stage(std::array{Scorer::data_of(observations, count)}, 1, 1);
+  const auto function = [&](const Tensor& x) { return stage({}, x); };
+  const auto [figures, pullback] = staged::vjp(function, Array({1, 1, count}, intensities));
+  Fits cotangent = Fits(figures.array()).zero();
+  cotangent.set_residual(kind, 0, 0, 1);
+  return elements(pullback(cotangent.figures()));
+}
+
 TEST_CASE("residuals have their closed forms") {
+  const Scorer scorer;
   CHECK(weight(four_observations[0]) == doctest::Approx(1 / (0.25 + 0.04)));
   CHECK(weight(four_observations[3]) == doctest::Approx(0.01));
   const std::vector<Observation> equal{{{}, 100, 10}, {{}, 100, 10}};
   const std::vector<double> calculated{1, 4};
   // Against (1, 1), the best multiple of (1, 2) is 3/5, and that of (1, 4) is 5/17.
-  CHECK(fit(Residual::wr, equal, calculated)->scale == doctest::Approx(36));
-  CHECK(fit(Residual::wr, equal, calculated)->residual == doctest::Approx(std::sqrt(0.1)));
-  CHECK(fit(Residual::wr2, equal, calculated)->scale == doctest::Approx(0.74 * 40));
-  CHECK(fit(Residual::robs, equal, calculated)->residual == doctest::Approx(0.25).epsilon(0.01));
-  CHECK(fit(Residual::robs, four_observations, std::vector{4.0, 1.0, 0.06, 0.0})->residual < 1e-15);
+  CHECK(scorer.fit(Residual::wr, equal, calculated)->scale == doctest::Approx(36));
+  CHECK(scorer.fit(Residual::wr, equal, calculated)->residual == doctest::Approx(std::sqrt(0.1)));
+  CHECK(scorer.fit(Residual::wr2, equal, calculated)->scale == doctest::Approx(0.74 * 40));
+  CHECK(scorer.fit(Residual::robs, equal, calculated)->residual == doctest::Approx(0.25).epsilon(0.01));
+  CHECK(scorer.fit(Residual::robs, four_observations, std::vector{4.0, 1.0, 0.06, 0.0})->residual < 1e-15);
 }
 
 TEST_CASE("the gradient of each residual agrees with finite differences, and is 0 at its cusps") {
+  const Scorer scorer;
   for (const Residual kind : {Residual::wr2, Residual::robs, Residual::wr}) {
     const std::vector<double> at{3.1, 1.2, 0.2, 0.05};
-    const std::vector<double> gradient = fit_gradient(kind, four_observations, at, *fit(kind, four_observations, at));
+    const std::vector<double> gradient = gradient_of(scorer, kind, four_observations, at);
     for (std::size_t i = 0; i < at.size(); ++i) {
       const auto residual = [&](double change) {
         std::vector<double> moved = at;
         moved[i] += change;
-        return fit(kind, four_observations, moved)->residual;
+        return scorer.fit(kind, four_observations, moved)->residual;
       };
       CHECK(std::abs(gradient[i] - (residual(1e-6) - residual(-1e-6)) / 2e-6) < 1e-7);
     }
     const std::vector<Observation> exact{{{}, 4, 1}, {{}, 16, 1}, {{}, 0, 1}};
     const std::vector<double> same{4, 16, 0};
-    CHECK(fit_gradient(kind, exact, same, *fit(kind, exact, same)) == std::vector(3, 0.0));
+    CHECK(gradient_of(scorer, kind, exact, same) == std::vector(3, 0.0));
   }
 }
 
 TEST_CASE("what the data do not define has no residual") {
+  const Scorer scorer;
   const std::vector<double> ones{1, 1};
-  CHECK(!fit(Residual::wr2, {}, {}));
-  CHECK(!fit(Residual::wr2, std::span(four_observations).first(1), std::span(ones).first(1)));
-  CHECK(!fit(Residual::wr, std::vector<Observation>{{{}, -3, 1}, {{}, 1, 1}}, ones));
-  CHECK(!fit(Residual::wr, std::span(four_observations).first(2), std::vector(2, 0.0)));
-  CHECK(!fit(Residual::robs, std::span(four_observations).last(2), ones));
-  CHECK(fit(Residual::wr2, std::span(four_observations).last(2), ones));
+  CHECK(!scorer.fit(Residual::wr2, {}, {}));
+  CHECK(!scorer.fit(Residual::wr2, std::span(four_observations).first(1), std::span(ones).first(1)));
+  CHECK(!scorer.fit(Residual::wr, std::vector<Observation>{{{}, -3, 1}, {{}, 1, 1}}, ones));
+  CHECK(!scorer.fit(Residual::wr, std::span(four_observations).first(2), std::vector(2, 0.0)));
+  CHECK(!scorer.fit(Residual::robs, std::span(four_observations).last(2), ones));
+  CHECK(scorer.fit(Residual::wr2, std::span(four_observations).last(2), ones));
 }
 
 TEST_CASE("negative intensities count, a sigma of 0 does not, and an empty frame is no perfect fit") {

@@ -84,7 +84,17 @@ struct Scene {
 
 Array intensities_of(const Solver& solver, const Rocking& rocking, const Potential& potential,
                      const std::vector<double>& thicknesses) {
-  return solver.intensities({&potential, 1}, std::vector{Exposure{&rocking, 0, {thicknesses}}})[0];
+  return solver.intensities(potential, std::vector{Exposure{&rocking, 0, {thicknesses}}})[0];
+}
+
+/// The gradients by the potential and by the mountings, from a function of the intensities that gives their cotangent.
+std::pair<Tensor, Tensor> pull_back(const Solver& solver, const Potential& potential,
+                                    std::span<const Exposure> exposures,
+                                    const std::function<Tensor(const Tensor&)>& cotangent_of) {
+  const staged::Stage stage = solver.stage(solver.lay_out(potential, exposures), exposures, {.by_turns = true});
+  const auto function = [&](const std::pair<Tensor, Tensor>& x) { return stage(x.first, x.second); };
+  const auto [intensities, pullback] = staged::vjp(function, std::pair{potential.values, mountings_of(exposures)});
+  return pullback(cotangent_of(intensities));
 }
 
 constexpr std::array both_methods{Method::exponential, Method::eigenvectors};
@@ -135,6 +145,18 @@ TEST_CASE("tilts that are solved together give what each gives alone") {
   }
 }
 
+TEST_CASE("rotations with different numbers of thicknesses get what each gets alone, and curves add up to it") {
+  const Scene scene(19);
+  const Potential potential = scene.potential(true, false);
+  const Solver solver({Method::exponential, DType::float64});
+  const std::vector exposures{Exposure{&scene.rocking, 0, {{900}}}, Exposure{&scene.rocking, 0, {{300, 900}}}};
+  const std::vector<Array> both = solver.intensities(potential, exposures);
+  const Array expected = scene.expected(potential, 900);
+  CHECK(relative_error(both[0], expected) < 1e-11);
+  CHECK(relative_error(slice(both[1], 0, 1, 2), expected) < 1e-11);
+  CHECK(relative_error(sum(solver.rocking_curves(potential, exposures[1]), 1), both[1]) < 1e-11);
+}
+
 /// A twin of the scene, and its intensities as one of four things is changed.
 struct Variation {
   Scene scene{5, 1.0};
@@ -161,7 +183,7 @@ struct Variation {
       Mounting other{mounting.thicknesses, {}, {0.3 + s * (by == 3)}};
       other.thicknesses.back() += s * (by == 1);
       const Potential moved{scene.table, potential.values + s * (by == 0) * change, false, potential.absorbing};
-      return Tensor(solver.intensities({&moved, 1}, std::vector{Exposure{&rocking, 0, other}})[0]);
+      return Tensor(solver.intensities(moved, std::vector{Exposure{&rocking, 0, other}})[0]);
     };
     const double step = by == 1 ? 1e-3 : 1e-5;
     return (at(step) - at(-step)) / (2 * step);
@@ -172,11 +194,13 @@ void check_solver_derivatives(Method method, bool absorbing) {
   const Variation v(method, absorbing, {300, 400});
   const Tensor weights = random_array(DType::float64, {2, 81}, 2);
   const auto slope = [&](int by) { return doctest::Approx(sum(weights * v.slope(by)).item()).epsilon(1e-6).scale(0); };
-  const Sensitivities pulled = v.solver.pull_back({&v.potential, 1}, v.exposures(), {&weights.array(), 1}, true);
-  CHECK(testing::dot({pulled.potentials[0]}, {v.change}) == slope(0));
-  CHECK(pulled.mountings[0].thicknesses[1] == slope(1));
-  CHECK(pulled.mountings[0].turn[1] == slope(2));
-  CHECK(pulled.mountings[0].twin_fractions[0] == slope(3));
+  const auto padded = [&](const Tensor& like) { return expand_dims(pad(weights, 1, 0, like.shape()[2] - 81), 0); };
+  const auto [by_potential, by_mountings] = pull_back(v.solver, v.potential, v.exposures(), padded);
+  const Mounting by_mounting = v.mounting.with_numbers(elements(by_mountings));
+  CHECK(testing::dot({by_potential}, {v.change}) == slope(0));
+  CHECK(by_mounting.thicknesses[1] == slope(1));
+  CHECK(by_mounting.turn[1] == slope(2));
+  CHECK(by_mounting.twin_fractions[0] == slope(3));
 }
 
 TEST_CASE("the derivatives of all the intensities at once are close to finite differences") {
@@ -196,7 +220,7 @@ TEST_CASE("the derivatives of all the intensities at once are close to finite di
       }
       return slopes;
     };
-    const Tensor slopes = v.solver.linearise({&v.potential, 1}, v.exposures(), digest)[0];
+    const Tensor slopes = v.solver.linearise(v.potential, v.exposures(), digest)[0];
     // No measurement has the direct beam.
     const Tensor diffracted = astype(arange(81) != 40, DType::float64);
     // Without absorption only those by the potential lack any terms. This absorption is a tenth of the potential, and
@@ -221,7 +245,7 @@ TEST_CASE("the solver's results have the same bits on any number of threads") {
   const auto gradient = [&](int threads) {
     const Solver solver({.compile = {.threads = threads}});
     const std::vector exposures{Exposure{&scene.rocking, 0, {{300}}}, Exposure{&scene.rocking, 0, {{350}}}};
-    return solver.pull_back({&potential, 1}, exposures, solver.intensities({&potential, 1}, exposures)).potentials[0];
+    return pull_back(solver, potential, exposures, std::identity()).first.array();
   };
   CHECK(gradient(1) == gradient(3));
 }

@@ -12,7 +12,6 @@
 #include "frontends/bloch/comparison/view.h"
 #include "frontends/bloch/elements.h"
 #include "tests/frontends/bloch/inputs.h"
-#include "tests/frontends/bloch/potentials.h"
 #include "tests/support/numbers.h"
 
 namespace wholestep::testing {
@@ -68,7 +67,7 @@ double plane_integral(int element, double g, double b) {
 
 void check_against_direct_sum(const Structure& structure, const Vector3& origin) {
   const Experiment experiment = small_inputs(structure, 1).experiment();
-  const Potential potential = factors_to(experiment, 2).potentials(experiment.crystal().atoms()).front();
+  const Potential potential = factors_to(experiment, 2).potential(experiment.crystal().atoms());
   const double factor = experiment.illumination(0).electron.gamma / pi;
   CHECK(potential.real == (origin != Vector3{}));
   CHECK(potential.table->reflections().size() > Scattering::chunk_size);
@@ -81,7 +80,7 @@ void check_against_direct_sum(const Structure& structure, const Vector3& origin)
   std::vector<std::complex<double>> expected;
   for (const Miller& listed : reflections) {
     for (const Miller& h : {listed, Miller{-listed[0], -listed[1], -listed[2]}}) {
-      actual.push_back(potential_at(potential, h));
+      actual.push_back(potential.at(h));
       expected.push_back(factor * direct_sum(structure, h, origin));
     }
   }
@@ -147,9 +146,9 @@ TEST_CASE("an atom at a quarter has a phase of +90 degrees, and the table reache
   const std::array views{make_view(experiment, experiment.nominal_alignments().front())};
   for (const StructureFactors& factors : {StructureFactors(experiment, reflections_for(experiment, views)),
                                           factors_to(experiment, 2 * inputs.settings.blochwave.g_max)}) {
-    const Potential potential = factors.potentials(experiment.crystal().atoms()).front();
-    CHECK(std::arg(potential_at(potential, {1, 0, 0})) == doctest::Approx(pi / 2));
-    CHECK(std::abs(potential_at(potential, {16, -8, 0})) > 0);
+    const Potential potential = factors.potential(experiment.crystal().atoms());
+    CHECK(std::arg(potential.at({1, 0, 0})) == doctest::Approx(pi / 2));
+    CHECK(std::abs(potential.at({16, -8, 0})) > 0);
   }
 }
 
@@ -187,22 +186,26 @@ TEST_CASE("both derivatives of an absorbing potential agree with finite differen
     add_scaled(atoms, amount, change);
     return atoms;
   };
-  const auto values = [&](double amount) { return factors.potentials(moved(start, amount)).front().values; };
+  const auto values = [&](double amount) { return factors.potential(moved(start, amount)).values; };
   const Tensor slope = (values(1e-7) - values(-1e-7)) / 2e-7;
-  const std::array cotangents{random_array(DType::complex128, slope.shape(), 3)};
-  CHECK(inner_product(factors.pull_back(start, cotangents), change) ==
-        doctest::Approx(sum(real(conj(cotangents[0]) * slope)).item()).epsilon(1e-7));
+  const Array cotangent = random_array(DType::complex128, slope.shape(), 3);
+  const Tensor gradient = staged::vjp(std::cref(factors), as_tensor(start)).second(cotangent);
+  CHECK(sum(gradient * as_tensor(moved(Atoms(start.size()), 1))).item() ==
+        doctest::Approx(sum(real(conj(cotangent) * slope)).item()).epsilon(1e-7));
 
   // Two intensities, of which only the second depends on the potential.
   const Rocking rocking{.wanted = {{}, {}}};
-  const std::shared_ptr<const ReflectionTable> table = factors.potentials(start).front().table;
+  const std::shared_ptr<const ReflectionTable> table = factors.potential(start).table;
   Linearisation each(*table, {&rocking});
-  for (int entry = 0; const std::complex<double> value : cotangents[0].values<std::complex<double>>())
-    each.by_entry(entry++)[1] = value;
+  std::complex<double> expected;
+  for (int entry = 0; entry < 2 * table->reflections().size(); ++entry) {
+    const std::complex<double> value = cotangent.values<std::complex<double>>()[entry];
+    each.by_entry(entry)[1] = value;
+    expected += std::conj(value) * slope.array().values<std::complex<double>>()[entry];
+  }
   const std::vector<Atoms> gradients = factors.pull_back_each(start, 0, each);
   CHECK(inner_product(gradients[0], change) == 0);
-  CHECK(inner_product(gradients[1], change) ==
-        doctest::Approx(sum(real(conj(cotangents[0]) * slope)).item()).epsilon(1e-4));
+  CHECK(inner_product(gradients[1], change) == doctest::Approx(expected.real()).epsilon(1e-4));
 }
 
 }  // namespace

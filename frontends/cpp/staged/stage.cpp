@@ -1,0 +1,186 @@
+#include "frontends/cpp/staged/stage.h"
+
+#include <wholestep/derivatives.h>
+#include <wholestep/parallel.h>
+
+#include <algorithm>
+#include <set>
+
+#include "frontends/cpp/staged/sums.h"
+#include "frontends/cpp/trace.h"
+
+namespace wholestep::staged {
+namespace {
+
+using wholestep::detail::reject;
+using Continuation = std::function<void()>;
+
+std::shared_ptr<const detail::Code> code_of(const CompileOptions& options, const Program<detail::Function>& function,
+                                            detail::Function differentiated) {
+  const auto pullback = [f = std::move(differentiated)](const Tensor& shared, const Tensor& own,
+                                                        const detail::Leaves& item, const Tensor& cotangent) {
+    const auto of_both = [&](const Cotangents& x) { return f(x.first, x.second, item); };
+    return wholestep::vjp(of_both, std::pair{shared, own}).second(cotangent);
+  };
+  return std::make_shared<const detail::Code>(detail::Code{options, function, {pullback, options}});
+}
+
+std::span<const std::byte> bytes_of_row(const Array& whole, std::int64_t row) {
+  const std::size_t size = whole.bytes().size() / whole.shape().front();
+  return whole.bytes().subspan(row * size, size);
+}
+
+Tensor row_of(const Array& whole, std::int64_t row) {
+  Array part = Array::unfilled(whole.dtype(), ir::after(whole.shape(), 1));
+  std::copy_n(bytes_of_row(whole, row).data(), part.bytes().size(), part.bytes().data());
+  return part;
+}
+
+/// From the sums of this rank's rows to the whole tensor.
+Array whole_of(std::vector<std::optional<Array>> sums, const Share& share, DType dtype, const Shape& shape) {
+  std::vector<Array> own;
+  for (std::optional<Array>& sum : sums) own.push_back(sum ? *std::move(sum) : Array(dtype, {0}));
+  Array whole(dtype, shape);
+  for (std::size_t row = 0; const Array& each : share.joined(std::move(own)))
+    std::copy_n(each.bytes().data(), each.bytes().size(), whole.bytes().subspan(row++ * each.bytes().size()).data());
+  return whole;
+}
+
+/// Some tasks in the order of their rows, and this rank's part of them.
+class Assignment {
+ public:
+  Assignment(const Stage::State& stage, const std::vector<bool>& wanted_rows)
+      : share_(costs_of(stage, wanted_rows), stage.workers), threads_(stage.workers.team_size()) {
+    for (const Task& task : stage.tasks) {
+      if (wanted_rows[task.row] && task.row >= share_.first() && task.row < share_.end()) own_.push_back(&task);
+    }
+  }
+
+  [[nodiscard]] const Share& share() const { return share_; }
+
+  /// Works on the tasks side by side, and runs in order what the work returns.
+  void run(const std::function<Continuation(const Task&)>& work) const {
+    const std::vector<std::size_t> early = pioneers();
+    std::vector<Continuation> done(own_.size());
+    in_parallel(early.size(), threads_, [&](std::size_t i) { done[early[i]] = work(*own_[early[i]]); });
+    in_parallel_then_in_order(own_.size(), threads_,
+                              [&](std::size_t i) { return done[i] ? std::move(done[i]) : work(*own_[i]); });
+  }
+
+ private:
+  static std::vector<double> costs_of(const Stage::State& stage, const std::vector<bool>& wanted_rows) {
+    std::vector<double> costs(wanted_rows.size());
+    for (const Task& task : stage.tasks) costs[task.row] += wanted_rows[task.row] ? task.cost : 0;
+    return costs;
+  }
+
+  /// The first task of each piece may have to compile, which in a long list would hold up all those behind it.
+  [[nodiscard]] std::vector<std::size_t> pioneers() const {
+    std::vector<std::size_t> firsts;
+    if (own_.size() / threads_ <= 16) return firsts;
+    std::set<const detail::Code*> seen;
+    for (std::size_t i = 0; i < own_.size(); ++i) {
+      if (seen.insert(own_[i]->code.get()).second) firsts.push_back(i);
+    }
+    return firsts;
+  }
+
+  Share share_;
+  int threads_;
+  std::vector<const Task*> own_;
+};
+
+}  // namespace
+
+std::shared_ptr<const detail::Code> detail::make_code(Function function, const CompileOptions& options) {
+  CompileOptions alone = options;
+  alone.threads = 1;
+  alone.sharding = {};
+  const Program program(function, alone);
+  return code_of(alone, program, std::move(function));
+}
+
+std::shared_ptr<const detail::Code> detail::with_derivative_of(const Code& code, Function function) {
+  return code_of(code.options, code.function, std::move(function));
+}
+
+Tensor detail::run(const Code& code, const Tensor& shared, const Tensor& own, const Leaves& item) {
+  return code.function(shared, own, item);
+}
+
+Report detail::report(const Code& code, bool of_derivative) {
+  return of_derivative ? code.pullback.report() : code.function.report();
+}
+
+void Stage::State::expect_row(const Tensor& result, Location where) const {
+  const ir::Type row{dtype, ir::after(shape, 1)};
+  if (result.state()->type == row) return;
+  reject(where, "stage",
+         fmt::format("a task gives {}, but a row is {}", to_string(result.state()->type), to_string(row)));
+}
+
+Tensor Stage::State::run(const Tensor& shared, const Tensor& own, Location where) const {
+  const Array& rows = own.array(where);
+  const Assignment assignment(*this, std::vector(shape.front(), true));
+  const Share& share = assignment.share();
+  std::vector<std::optional<Array>> sums(share.size());
+  assignment.run([&](const Task& task) -> Continuation {
+    const Tensor term = task.code->function(shared, row_of(rows, task.row), task.item);
+    expect_row(term, where);
+    return [&, term] { add_to(sums[task.row - share.first()], term.array()); };
+  });
+  return whole_of(std::move(sums), share, dtype, shape);
+}
+
+Cotangents Stage::State::pull_back(const Tensor& shared, const Tensor& own, const Array& cotangent) const {
+  std::vector<bool> matters(shape.front());
+  for (std::int64_t row = 0; row < shape.front(); ++row)
+    matters[row] = std::ranges::any_of(bytes_of_row(cotangent, row), [](std::byte x) { return x != std::byte{}; });
+  const Assignment assignment(*this, matters);
+  const Share& share = assignment.share();
+  PairwiseSum by_shared(share.first());
+  std::vector<std::optional<Array>> by_own(share.size());
+  assignment.run([&](const Task& task) -> Continuation {
+    const Cotangents terms =
+        task.code->pullback(shared, row_of(own.array(), task.row), task.item, row_of(cotangent, task.row));
+    return [&, terms] {
+      by_shared.add(task.row, terms.first.array());
+      add_to(by_own[task.row - share.first()], terms.second.array());
+    };
+  });
+  std::optional<Array> total = total_of_all(std::move(by_shared), share);
+  return {total ? *std::move(total) : Array(shared.dtype(), shared.shape()),
+          whole_of(std::move(by_own), share, own.dtype(), own.shape())};
+}
+
+Stage::Stage(std::vector<Task> tasks, DType dtype, Shape shape, const Workers& workers, Location where) {
+  if (shape.empty() || !ir::is_inexact(dtype)) {
+    reject(where, "stage",
+           fmt::format("the result must be real or complex and have an axis of rows, but is {}",
+                       to_string(ir::Type{dtype, shape})));
+  }
+  for (const Task& task : tasks) {
+    if (!task.code) reject(where, "stage", "a task has no piece; make it with Piece::task");
+    if (task.row < 0 || task.row >= shape.front())
+      reject(where, "stage", fmt::format("a task is for row {}, but there are {} rows", task.row, shape.front()));
+  }
+  std::ranges::stable_sort(tasks, {}, &Task::row);
+  state_ = std::make_shared<const State>(State{std::move(tasks), dtype, std::move(shape), workers});
+}
+
+Tensor Stage::operator()(const Tensor& shared, const Tensor& own, Location where) const {
+  if (own.ndim() == 0 || own.shape().front() != state_->shape.front()) {
+    reject(
+        where, "stage",
+        fmt::format("it has {} rows, but its own tensor has shape {}", state_->shape.front(), to_string(own.shape())));
+  }
+  if (wholestep::detail::is_recording()) return state_->record(shared, own, where);
+  if (Tape* tape = Tape::current()) return tape->run(state_, shared, own, where);
+  return state_->run(shared, own, where);
+}
+
+Tensor Stage::operator()(const Tensor& shared, Location where) const {
+  return (*this)(shared, Array(DType::float64, {state_->shape.front()}), where);
+}
+
+}  // namespace wholestep::staged
