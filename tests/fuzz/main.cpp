@@ -13,8 +13,9 @@ namespace {
 
 Target chosen_target() {
   const char* name = std::getenv("WHOLESTEP_FUZZ_TARGET");
-  std::vector<Target> targets = text_targets();
-  std::ranges::copy(stored_format_targets(), std::back_inserter(targets));
+  std::vector<Target> targets;
+  for (const auto group : {text_targets, case_targets, netcdf_targets, stored_format_targets})
+    std::ranges::copy(group(), std::back_inserter(targets));
   const auto found = std::ranges::find(targets, name != nullptr ? name : "", &Target::name);
   if (found != targets.end()) return *found;
   for (const Target& target : targets) fmt::print("{}\n", target.name);
@@ -58,8 +59,14 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
   const std::filesystem::path corpus = *count > 1 ? (*arguments)[1] : "";
   if (!is_directory(corpus)) return 0;
   int number = 0;
-  for (const std::string& seed : target_in_use.seeds())
+  for (const std::string& seed : target_in_use.seeds()) {
     testing::write_text(corpus / fmt::format("seed-{}", ++number), seed);
+    try {
+      target_in_use.parse(seed);
+    } catch (const InputError& error) {
+      fmt::print(stderr, "seed-{} is refused, so it reaches little: {}\n", number, error.what());
+    }
+  }
   return 0;
 }
 

@@ -4,19 +4,16 @@
 #include <zlib.h>
 
 #include <cstring>
-#include <sstream>
 
 #include "frontends/exported/format.h"
-#include "frontends/io/netcdf/classic.h"
 #include "frontends/workflows/case/setup.h"
+#include "frontends/workflows/diffraction/saved_work.h"
 #include "frontends/workflows/output/restart.h"
 #include "runtime/kernel_cache.h"
 #include "tests/fuzz/target.h"
 
 namespace wholestep::fuzz {
 namespace {
-
-constexpr std::string_view released = "tests/frontends/cli/released";
 
 io::LazyNpyValue open_bytes(const std::string& bytes) {
   const auto read = [bytes](std::int64_t offset, std::int64_t count) {
@@ -90,10 +87,21 @@ Seeds restart_seeds() {
           R"({"state_variables": ["n"], "completed_steps": 2, "current_time": 0.5})"};
 }
 
-void parse_netcdf_header(std::string_view bytes) {
-  std::istringstream stream{std::string(bytes)};
-  const io::netcdf::ClassicLayout layout = io::netcdf::read_classic_layout(stream, "input");
-  require(layout.records >= 0 && layout.record_bytes >= 0 && layout.needed_bytes >= 0);
+/// A refinement's saved work, as an .npz file whose checksums are all made right.
+void parse_work(std::string_view bytes) {
+  namespace diffraction = workflows::diffraction;
+  io::Npz content = io::read_npz(file_with(with_right_crcs(std::string(bytes))));
+  content.texts["checksum"] = workflows::Checksum().add(content.texts["__metadata__"]).add(content.arrays).text();
+  io::write_npz(scratch_file("input"), content);
+  std::ignore = diffraction::to_preprocessing(diffraction::load_work(scratch_file("input")).arrays);
+}
+
+Seeds work_seeds() {
+  const bloch::Preprocessing found{.alignments = {{.thicknesses = {1}}, {.rotation = 1, .thicknesses = {2, 3}}},
+                                   .thickness_grid = {1, 2},
+                                   .thickness_residuals = {{0.1, 0.2}, {0.3, 0.4}}};
+  workflows::diffraction::save_work(scratch_file("seed"), {{{"a", "1"}}, workflows::diffraction::to_arrays(found)});
+  return contents_of({scratch_file("seed")});
 }
 
 /// The kept exports, with a stand-in for their code.
@@ -148,7 +156,7 @@ std::vector<Target> stored_format_targets() {
   return {{"npy", parse_npy, npy_seeds},
           {"npz", parse_npz, npz_seeds},
           {"restart", parse_restart, restart_seeds},
-          {"netcdf", parse_netcdf_header, [] { return contents_of(samples_in(released, ".nc")); }},
+          {"work", parse_work, work_seeds},
           {"cache", parse_cache_entry, cache_seeds},
           {"export", parse_export, export_seeds}};
 }

@@ -19,6 +19,8 @@ struct Target {
 };
 
 [[nodiscard]] std::vector<Target> text_targets();
+[[nodiscard]] std::vector<Target> case_targets();
+[[nodiscard]] std::vector<Target> netcdf_targets();
 [[nodiscard]] std::vector<Target> stored_format_targets();
 
 inline void require(bool holds) {

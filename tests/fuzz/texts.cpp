@@ -1,12 +1,15 @@
 // The files that people write.
 
 #include <fmt/core.h>
+#include <wholestep/linalg.h>
+
 
 #include "frontends/io/config/formula.h"
 #include "frontends/io/crystal/block_reader.h"
 #include "frontends/io/crystal/refined_cif.h"
 #include "frontends/io/crystal/synthetic_data.h"
 #include "frontends/io/magnetic/device_file.h"
+#include "frontends/plasma/fci/devices/tokamak.h"
 #include "frontends/workflows/models/model.h"
 #include "tests/fuzz/target.h"
 
@@ -128,7 +131,19 @@ Seeds data_seeds() {
   return {io::synthetic_data(data, "")};
 }
 
-void parse_device(std::string_view text) { std::ignore = io::read_device(file_with(text)); }
+void parse_device(std::string_view text) {
+  const plasma::fci::MagneticDevice device = io::read_device(file_with(text));
+  if (const auto* file = std::get_if<plasma::fci::Geqdsk>(&device)) std::ignore = plasma::fci::Tokamak(*file);
+}
+
+/// Circular surfaces round (2, 0), with spaces between the numbers.
+std::string circular_geqdsk() {
+  std::string text = "0 5 5\n2 2 2 1 0 2 0 0 .25 1 1 0 0 0 0 0 0 0 0 0\n";
+  for (int profile = 0; profile < 4; ++profile) text += "1 1 1 1 1\n";
+  for (const double z : {-1.0, -0.5, 0.0, 0.5, 1.0})
+    text += fmt::format("{0} {1} {2} {1} {0}\n", z * z + 1, z * z + 0.25, z * z);
+  return text + ".25 .25 .25 .25 .25\n0 4\n1.2 -.8 2.8 -.8 2.8 .8 1.2 .8\n";
+}
 
 Seeds device_seeds() {
   constexpr int points = 6;
@@ -140,10 +155,29 @@ Seeds device_seeds() {
   for (const int count : {20, points, points, points, points, points * points, points}) add_numbers(count);
   geqdsk += "    3    3\n";
   for (const int count : {6, 6}) add_numbers(count);
-  return {geqdsk, "periods 1\nbegin filament\nmirror NIL\n1 0 0 5\n2 0 0 5\n2 0 1 5\n1 0 0 0 1 coil\nend\n",
+  return {geqdsk, circular_geqdsk(), "periods 1\nbegin filament\nmirror NIL\n1 0 0 5\n2 0 0 5\n2 0 1 5\n1 0 0 0 1 coil\nend\n",
           R"({"nfp": 2, "stellsym": true, "order": 1, "n_segments": 8, "dofs_currents": [1e5],
               "dofs_curves": [[[1, 0, 0.3], [0.2, 0, 0], [0, 0.3, 0]]]})"};
 }
+
+/// Each term has an operand with an axis for each of its letters and dots.
+void parse_subscripts(std::string_view text) {
+  // Longer ones would have too many elements.
+  if (text.size() > 16) return;
+  std::vector<Shape> shapes(1);
+  for (const char letter : text.substr(0, text.find("->"))) {
+    if (letter == ',') shapes.emplace_back();
+    if (letter == '.' || letter >= 'A') shapes.back().push_back(1 + (letter & 1));
+  }
+  std::vector<Tensor> operands;
+  for (const Shape& shape : shapes) operands.push_back(ones(shape));
+  try {
+    require(min(einsum(text, operands)).item() >= 1);
+  } catch (const ModelError&) {  // NOLINT(bugprone-empty-catch): it is how the library refuses a call.
+  }
+}
+
+Seeds subscript_seeds() { return {"ij,jk->ik", "...ii, a->...a", "aB,Bc,c"}; }
 
 }  // namespace
 
@@ -154,7 +188,8 @@ std::vector<Target> text_targets() {
           {"experiment", parse_experiment, experiment_seeds},
           {"structure", parse_structure, structure_seeds},
           {"data", parse_data, data_seeds},
-          {"device", parse_device, device_seeds}};
+          {"device", parse_device, device_seeds},
+          {"einsum", parse_subscripts, subscript_seeds}};
 }
 
 }  // namespace wholestep::fuzz
