@@ -85,6 +85,9 @@ Coils parse_essos(std::string_view text, const std::filesystem::path& path) {
       fail_to_read(path, fmt::format("dofs_curves[{}] needs x, y and z, each with an odd number of terms up to {}", i,
                                      most_terms));
     }
+  }
+  // Sampling may take minutes, so it comes after every check.
+  for (std::size_t i = 0; i < curves.size(); ++i) {
     const Coil coil = sampled_coil(curves[i], currents[i]);
     for (int period = 0; period < coils.periods; ++period) {
       coils.coils.push_back(image_of(coil, 1, full_turn * period / periods));

@@ -139,12 +139,11 @@ NumberAttribute Dataset::number_attribute(const Variable& variable, const char* 
   return attribute;
 }
 
-std::string Dataset::read_text(const Variable& variable) const {
-  std::size_t length = 1;
-  for (const std::int64_t extent : variable.shape) length *= extent;
-  std::string text(length, ' ');
-  check_read(in_turn(nc_get_var_text, id_, variable.id, text.data()));
-  return text;
+char Dataset::first_letter(const Variable& variable) const {
+  const std::vector<std::size_t> corner(variable.shape.size());
+  char letter = 0;
+  check_read(in_turn(nc_get_var1_text, id_, variable.id, corner.data(), &letter));
+  return letter;
 }
 
 LazyArray Dataset::open(const Variable& variable) const { return open(variable, std::nullopt); }

@@ -54,8 +54,8 @@ class Dataset {
   /// One that holds anything but numbers is an InputError.
   [[nodiscard]] NumberAttribute number_attribute(const Variable& variable, const char* name) const;
 
-  /// All the letters of a variable of type `char`.
-  [[nodiscard]] std::string read_text(const Variable& variable) const;
+  /// Of a variable of type `char`.
+  [[nodiscard]] char first_letter(const Variable& variable) const;
 
   /// This and `open_record` give arrays that must not outlive the dataset.
   [[nodiscard]] LazyArray open(const Variable& variable) const;

@@ -60,6 +60,15 @@ Array padded(const RaggedRows& rows) {
   return {{std::ssize(rows), static_cast<std::int64_t>(width)}, elements};
 }
 
+/// An extent of -1 stands for any.
+const Array& saved_array(const bloch::NamedArrays& arrays, const std::string& name, DType dtype, const Shape& shape) {
+  const auto suits = [](std::int64_t extent, std::int64_t wanted) { return wanted == -1 || extent == wanted; };
+  const auto found = arrays.find(name);
+  if (found != arrays.end() && found->second.dtype() == dtype && std::ranges::equal(found->second.shape(), shape, suits))
+    return found->second;
+  throw InputError(fmt::format("the saved work is damaged: '{}' is missing, or has the wrong type or shape", name));
+}
+
 RaggedRows unpadded(const Array& array) {
   const std::size_t width = array.shape().at(1);
   RaggedRows rows;
@@ -146,12 +155,16 @@ bloch::NamedArrays to_arrays(const bloch::Preprocessing& preprocessing) {
 }
 
 bloch::Preprocessing to_preprocessing(const bloch::NamedArrays& arrays) {
-  const std::span<const double> grid = arrays.at("thickness_grid").values<double>();
-  bloch::Preprocessing result{.thickness_grid = {grid.begin(), grid.end()},
-                              .thickness_residuals = unpadded(arrays.at("thickness_residuals"))};
-  const RaggedRows thicknesses = unpadded(arrays.at("thicknesses"));
-  auto element = arrays.at("orientations").values<double>().begin();
-  for (const std::int64_t rotation : arrays.at("rotations").values<std::int64_t>()) {
+  using enum DType;
+  const std::span rotations = saved_array(arrays, "rotations", int64, {-1}).values<std::int64_t>();
+  const std::span grid = saved_array(arrays, "thickness_grid", float64, {-1}).values<double>();
+  const Array& residuals = saved_array(arrays, "thickness_residuals", float64, {-1, -1});
+  if (residuals.shape()[0] > std::ssize(rotations))
+    throw InputError("the saved work is damaged: 'thickness_residuals' has more rows than there are rotations");
+  bloch::Preprocessing result{.thickness_grid = {grid.begin(), grid.end()}, .thickness_residuals = unpadded(residuals)};
+  const RaggedRows thicknesses = unpadded(saved_array(arrays, "thicknesses", float64, {std::ssize(rotations), -1}));
+  auto element = saved_array(arrays, "orientations", float64, {std::ssize(rotations), 3, 3}).values<double>().begin();
+  for (const std::int64_t rotation : rotations) {
     bloch::Alignment alignment{.rotation = static_cast<int>(rotation),
                                .thicknesses = thicknesses.at(result.alignments.size())};
     for (bloch::Vector3& row : alignment.orientation) std::ranges::generate(row, [&] { return *element++; });

@@ -43,6 +43,7 @@ void save_work(const std::filesystem::path& file, SavedWork work);
 // Preprocessing as arrays, with a row for each rotation. Rows that are shorter than others end in NaN.
 
 [[nodiscard]] bloch::NamedArrays to_arrays(const bloch::Preprocessing& preprocessing);
+/// Arrays that are missing, or do not suit one another, are an InputError.
 [[nodiscard]] bloch::Preprocessing to_preprocessing(const bloch::NamedArrays& arrays);
 
 }  // namespace wholestep::workflows::diffraction

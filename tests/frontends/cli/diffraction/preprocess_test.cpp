@@ -53,6 +53,21 @@ TEST_CASE("X11: saved preprocessing serves only the inputs, settings and build t
   CHECK_FALSE(reuses(laboratory, set({"blochwave.rsg=0.6"})));
 }
 
+TEST_CASE("saved preprocessing whose arrays are missing or do not suit one another is refused") {
+  using namespace workflows::diffraction;
+  const bloch::NamedArrays whole = to_arrays({.alignments = {{.thicknesses = {1}}, {.rotation = 1}}});
+  CHECK(to_preprocessing(whole).alignments.size() == 2);
+  for (const auto& [name, array] : whole) {
+    bloch::NamedArrays arrays = whole;
+    arrays.erase(name);
+    CHECK_THROWS_WITH_AS(std::ignore = to_preprocessing(arrays), doctest::Contains(name.c_str()), InputError);
+    for (const Array& other : {array.astype(DType::float32), Array(array.dtype(), {std::int64_t{1} << 40, 0})}) {
+      arrays[name] = other;
+      CHECK_THROWS_WITH_AS(std::ignore = to_preprocessing(arrays), doctest::Contains(name.c_str()), InputError);
+    }
+  }
+}
+
 TEST_CASE("converge gives settings that can be pasted into experiment.yaml") {
   const Laboratory laboratory;
   const Outcome outcome = laboratory.run("converge", {"--tolerance", "0.05", "--rotations", "2"});

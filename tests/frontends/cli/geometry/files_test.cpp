@@ -1,6 +1,6 @@
 // What is read from each format, and what is refused.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numbers>
 
@@ -173,6 +173,26 @@ TEST_CASE("coils that are cut short or damaged are refused") {
   check_mentions(refusal_of([&] { device_in(with_all_replaced(curves, "[1e6]", "[1, 2]")); }),
                  {"1 curves and 2 currents"});
   check_mentions(refusal_of([&] { device_in(with_all_replaced(curves, "stellsym", "sym")); }), {"'stellsym'"});
+}
+
+TEST_CASE("the last of many curves is checked too") {
+  const std::string series = fmt::format("[{}]", fmt::join(std::vector(513, 1), ","));
+  const std::string curves = fmt::to_string(fmt::join(std::vector(99, fmt::format("[{0},{0},{0}]", series)), ","));
+  const std::string text =
+      fmt::format(R"({{"nfp": 1, "stellsym": true, "dofs_currents": [{}], "dofs_curves": [{}, [[1], [1], [1, 2]]]}})",
+                  fmt::join(std::vector(100, 1), ","), curves);
+  check_mentions(refusal_of([&] { device_in(text); }), {"dofs_curves[99]", "odd number of terms up to 513"});
+}
+
+TEST_CASE("the mode of an mgrid file is read however long it is said to be") {
+  const ScratchFolder folder;
+  write_text(folder / "source", R"(netcdf mgrid {
+    dimensions: one = 1; side = 4; far = 2000000;
+    variables: int ir, jz, kp, nfp, nextcur, rmin, rmax, zmin, zmax; char mgrid_mode(far, far);
+      mgrid_mode:_ChunkSizes = 1, 1; int br_001(one, side, side), bp_001(one, side, side), bz_001(one, side, side);
+    data: ir = 4; jz = 4; kp = 1; nfp = 3; nextcur = 1; rmin = 1; rmax = 2; zmin = -1; zmax = 1; })");
+  REQUIRE(std::system(fmt::format("cd '{}' && ncgen -k nc4 -o file source", folder.path().string()).c_str()) == 0);
+  CHECK(std::get<fci::FieldGrid>(io::read_device(folder / "file")).periods == 3);
 }
 
 }  // namespace
