@@ -32,3 +32,4 @@ if(OpenMP_CXX_FOUND AND fftw_FOUND)
 endif()
 
 add_subdirectory(gpu_bundle)
+add_subdirectory(gpu_report)

@@ -43,9 +43,10 @@ class Side:
 
 
 @contextmanager
-def our_side(name: str, mode: str) -> Iterator[Side]:
+def our_side(name: str, mode: str, device: str = "cpu") -> Iterator[Side]:
     """The run or the gradient of a model, in a process of its own."""
-    with subprocess.Popen([TIMER, name, mode], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    words = [str(TIMER), name, mode, device]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
 
         def reply() -> list[float]:
             assert process.stdout is not None

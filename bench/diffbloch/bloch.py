@@ -22,10 +22,10 @@ from typing import Any
 
 import numpy as np
 import yaml
+from _devices import DEVICE, PEER_DEVICE
 
 HERE = Path(__file__).resolve().parent
 COMMAND = HERE.parents[1] / "build/bin/wholestep"
-DEVICE = os.environ.get("WHOLESTEP_BENCH_DEVICE", "cpu")
 CASES = ("quartz", "borane", "cspbbr3")
 COUPLINGS = ("union", "per_tilt")
 SECONDS_OF_EPOCHS = 1.5
@@ -96,7 +96,7 @@ class Case:
             keys["blochwave"] |= dataclasses.asdict(setting)
             keys["refinement"]["steps"] = 1000
             (Path(folder) / "experiment.yaml").write_text(yaml.safe_dump(keys))
-            output = subprocess.check_output([sys.executable, "-B", HERE / "_peer.py", folder, DEVICE, *flags])
+            output = subprocess.check_output([sys.executable, "-B", HERE / "_peer.py", folder, PEER_DEVICE, *flags])
         return json.loads(output.splitlines()[-1])
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import jax
 import numpy as np
-from _command import JAX_PLATFORMS, Command, Field
+from _command import Command, Field
+from _devices import JAX_PLATFORMS
 from drbx.native import hasegawa_wakatani as drbx
 
 jax.config.update("jax_enable_x64", True)
@@ -14,6 +15,11 @@ jax.config.update("jax_platforms", JAX_PLATFORMS)
 
 LENGTH, DT, ALPHA, KAPPA, NU = 2 * np.pi / 0.15, 2e-3, 1.0, 1.0, 1e-3
 FIELDS = ("vorticity", "density")
+
+
+def viscosity(n: int) -> float:
+    """Beyond 256², the shortest waves are damped as they are there, so that the step stays stable."""
+    return NU * min(1.0, 256 / n) ** 4
 
 
 def band(n: int) -> Field:
@@ -46,6 +52,6 @@ class Deck(Command):
             folder,
             'model.kind = "hasegawa-wakatani"\n'
             f"mesh = {{ nx = {n}, ny = {n}, lx = {LENGTH}, ly = {LENGTH} }}\n"
-            f"parameters = {{ alpha = {ALPHA}, kappa = {KAPPA}, nu = {NU} }}\n"
+            f"parameters = {{ alpha = {ALPHA}, kappa = {KAPPA}, nu = {viscosity(n)} }}\n"
             f"time = {{ dt = {DT}, steps = 1 }}\n" + "".join(f'fields.{name}.file = "start.npz"\n' for name in FIELDS),
         )

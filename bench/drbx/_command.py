@@ -11,15 +11,12 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+from _devices import DEVICE
 from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "build/bin"
 SHARED = Path(os.environ.get("WHOLESTEP_SHARED", ROOT.parent / "shared")).resolve()
-# Both sides run there: cpu or cuda. A JAX that took the card's memory beforehand would leave none to wholestep.
-DEVICE = os.environ.get("WHOLESTEP_BENCH_DEVICE", "cpu")
-JAX_PLATFORMS = "cuda,cpu" if DEVICE == "cuda" else DEVICE
-os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 Field: TypeAlias = NDArray[np.float64]
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from _command import JAX_PLATFORMS, difference
+from _command import difference
+from _devices import JAX_PLATFORMS
 
 
 class Peer:

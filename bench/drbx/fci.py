@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from _command import DEVICE
+from _devices import PEER_DEVICE
 from _fci_case import (
     FOUR_FIELD,
     SOLVER_TOLERANCE,
@@ -34,7 +34,7 @@ FOUR_FIELD_STEPS = 40
 TWO_FIELD_PEER_STEPS = 5
 DEFAULT_TOLERANCE = 1e-10
 GRADIENT_TIMER = Path(__file__).resolve().parents[2] / "build/bin/fci_gradient_timer"
-DEVICES = len(os.sched_getaffinity(0)) if DEVICE == "cpu" else 1
+DEVICES = len(os.sched_getaffinity(0)) if PEER_DEVICE == "cpu" else 1
 
 
 def peer_variants(model: Model, shape: Shape) -> dict[int, str]:

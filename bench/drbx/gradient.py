@@ -30,7 +30,8 @@ from _case import (
     peer_grid,
     peer_parameters,
 )
-from _command import DEVICE, PROGRAMS, difference
+from _command import PROGRAMS, difference
+from _devices import DEVICE
 from drbx.native import hasegawa_wakatani as drbx
 
 SIZE, STEPS = 64, 200

@@ -17,8 +17,9 @@ from pathlib import Path
 
 import jax
 import numpy as np
-from _case import ALPHA, DT, FIELDS, KAPPA, LENGTH, NU, Deck, initial_fields, peer_grid, peer_parameters
-from _command import DEVICE, PROGRAMS, Field, difference
+from _case import ALPHA, DT, FIELDS, KAPPA, LENGTH, Deck, initial_fields, peer_grid, peer_parameters, viscosity
+from _command import PROGRAMS, Field, difference
+from _devices import DEVICE
 from _table import heading, row
 from drbx.native import hasegawa_wakatani as drbx
 
@@ -26,8 +27,8 @@ TOLERANCE = 1e-11
 
 
 def peer_rollout(n: int, steps: int) -> Callable[[], list[Field]]:
-    grid = peer_grid(n)
-    rollout = jax.jit(lambda zeta, density: drbx.hw_run(zeta, density, grid, peer_parameters(), dt=DT, steps=steps))
+    grid, parameters = peer_grid(n), peer_parameters(nu=viscosity(n))
+    rollout = jax.jit(lambda zeta, density: drbx.hw_run(zeta, density, grid, parameters, dt=DT, steps=steps))
     start = [jax.numpy.fft.fft2(field) for field in initial_fields(n)]
     return lambda: list(jax.block_until_ready(rollout(*start)))
 
@@ -35,9 +36,9 @@ def peer_rollout(n: int, steps: int) -> Callable[[], list[Field]]:
 class HandWritten:
     """The step over FFTW, in a process that keeps its plans."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, n: int) -> None:
         self.result = folder / "fftw.npz"
-        words = (PROGRAMS / "fftw_step", folder / "start.npz", LENGTH, DT, ALPHA, KAPPA, NU, self.result)
+        words = (PROGRAMS / "fftw_step", folder / "start.npz", LENGTH, DT, ALPHA, KAPPA, viscosity(n), self.result)
         self.process = subprocess.Popen(list(map(str, words)), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def seconds_per_step(self, steps: int) -> float:
@@ -63,7 +64,7 @@ def measure(deck: Deck, n: int, rounds: int) -> float:
     peer = peer_rollout(n, steps)
     deck.run(steps)
     error = disagreement(deck.folder / "case_final.npz", peer())
-    fftw = HandWritten(deck.folder) if DEVICE == "cpu" else None
+    fftw = HandWritten(deck.folder, n) if DEVICE == "cpu" else None
     if fftw:
         fftw.seconds_per_step(steps)
         error = float(np.max([error, disagreement(fftw.result, peer())]))

@@ -1,8 +1,10 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 
-add_executable(pack_gpu_bundle cases.cpp pack.cpp)
-target_include_directories(pack_gpu_bundle PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(pack_gpu_bundle PRIVATE wholestep::workflows fmt::fmt nlohmann_json::nlohmann_json)
+add_library(gpu_cases STATIC cases.cpp ops.cpp)
+target_link_libraries(gpu_cases PUBLIC wholestep::workflows fmt::fmt)
+
+add_executable(pack_gpu_bundle pack.cpp)
+target_link_libraries(pack_gpu_bundle PRIVATE gpu_cases nlohmann_json::nlohmann_json)
 
 # Where it runs, it may count on nothing but glibc and the NVIDIA driver. Some cases load cuBLAS or cuSOLVER.
 add_executable(run_gpu_bundle libraries.cpp measure.cpp run.cpp)

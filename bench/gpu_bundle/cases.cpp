@@ -19,14 +19,6 @@ constexpr double time_step = 0.02;
 /// Too few for chaos to magnify rounding.
 constexpr int checked_steps = 10;
 
-/// Uniform in [-1, 1), so that every mode takes part.
-Tensor noise(const Shape& shape, DType dtype, unsigned seed) {
-  std::mt19937 random(seed);
-  Array array(DType::float64, shape);
-  for (double& element : array.values<double>()) element = random() * 0x1p-31 - 1;
-  return array.astype(dtype);
-}
-
 Model model_of(std::int64_t points, DType dtype) { return {SpectralGrid({points, points}, {40.0, 40.0}, dtype)}; }
 
 Problem turbulence(std::int64_t points, DType dtype) {
@@ -124,9 +116,7 @@ Problem bloch_block(std::int64_t beams, const bloch::Propagation& how) {
   return {grad(objective), {"coupling", "thickness"}, {1e-3 * noise({beams, beams}, DType::float64, 3), 500.0}};
 }
 
-}  // namespace
-
-std::vector<Case> cases() {
+std::vector<Case> model_cases() {
   using enum DType;
   return {{"turbulence-35", [] { return turbulence(35, float64); }, 1e-12},
           {"turbulence-64", [] { return turbulence(64, float64); }, 1e-12},
@@ -139,6 +129,28 @@ std::vector<Case> cases() {
           {"bloch-series-64", [] { return bloch_block(64, {.max_terms = 256}); }, 1e-10},
           {"bloch-series-cublas-512", [] { return bloch_block(512, {.max_terms = 256}); }, 1e-10},
           {"bloch-eigen-cusolver-64", [] { return bloch_block(64, {}); }, 1e-10}};
+}
+
+}  // namespace
+
+Tensor noise(const Shape& shape, DType dtype, unsigned seed) {
+  std::mt19937 random(seed);
+  Array array(DType::float64, shape);
+  for (double& element : array.values<double>()) element = random() * 0x1p-31 - 1;
+  return array.astype(dtype);
+}
+
+std::vector<Case> cases() {
+  std::vector<Case> all = op_cases();
+  std::ranges::copy(model_cases(), std::back_inserter(all));
+  return all;
+}
+
+Case case_named(const std::string& name) {
+  const std::vector<Case> all = cases();
+  const auto found = std::ranges::find(all, name, &Case::name);
+  if (found == all.end()) throw InputError("there is no case '" + name + "'");
+  return *found;
 }
 
 }  // namespace wholestep::gpu_bundle

@@ -1,21 +1,25 @@
 #pragma once
 
-#include <wholestep/exported.h>
+#include <wholestep/array.h>
 
-#include <optional>
+#include <functional>
+#include <limits>
+#include <vector>
 
 namespace wholestep::gpu_bundle {
 
-struct Measurement {
-  /// The worst over the results; infinite if any element is not finite.
-  double error = 0;
-  /// With the copies to and from the card.
-  double call_seconds = 0;
-  /// For a program with an argument called "steps": what one more step costs.
-  std::optional<double> step_seconds;
-};
+using Arrays = std::vector<Array>;
+/// From the host's memory to the host's memory.
+using Call = std::function<Arrays(const Arrays&)>;
 
-/// `data` holds the elements of the arguments, and then those of the expected results.
-[[nodiscard]] Measurement measure(const ExportedProgram& program, const std::filesystem::path& data);
+/// The worst over the results of the largest difference, over the largest that is expected. It is infinite if any
+/// element is not finite.
+[[nodiscard]] double worst_error(const Arrays& actual, const Arrays& expected);
+
+[[nodiscard]] double call_seconds(const Call& program, const Arrays& arguments);
+
+/// What one more step costs, where the last argument counts them.
+[[nodiscard]] double step_seconds(const Call& program, Arrays arguments,
+                                  std::int64_t most_steps = std::numeric_limits<std::int32_t>::max());
 
 }  // namespace wholestep::gpu_bundle

@@ -47,14 +47,9 @@ CaseEntry pack(const Case& chosen, const std::vector<std::string>& architectures
 }
 
 std::vector<Case> cases_named(std::span<const std::string> names) {
-  std::vector<Case> all = cases();
-  if (names.empty()) return all;
+  if (names.empty()) return cases();
   std::vector<Case> chosen;
-  for (const std::string& name : names) {
-    const auto found = std::ranges::find(all, name, &Case::name);
-    if (found == all.end()) throw InputError("there is no case '" + name + "'");
-    chosen.push_back(*found);
-  }
+  for (const std::string& name : names) chosen.push_back(case_named(name));
   return chosen;
 }
 

@@ -2,6 +2,7 @@
 // anything fails. Usage: run_gpu_bundle [REPORT [FOLDER]]. The folder is by default "cases", beside this program.
 
 #include <fmt/format.h>
+#include <wholestep/exported.h>
 
 #include <fstream>
 #include <iostream>
@@ -48,13 +49,27 @@ std::string architecture_for(const runtime::cuda::Card& card, const std::vector<
                                fmt::join(packed, " and "), card.capability));
 }
 
+Arrays read_arrays(std::istream& stream, const std::vector<ExportedProgram::Value>& values) {
+  Arrays arrays;
+  for (const ExportedProgram::Value& value : values) {
+    const std::span bytes = arrays.emplace_back(value.dtype, value.shape).bytes();
+    if (!stream.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))
+      throw InputError("its data are missing or cut short");
+  }
+  return arrays;
+}
+
 bool run_case(const CaseEntry& entry, const std::string& architecture, const fs::path& folder, Log& log) try {
   const ExportedProgram program(folder / entry.program_file(architecture),
                                 {.checkpoint_bytes = entry.checkpoint_bytes});
-  const auto [error, call_seconds, step_seconds] = measure(program, folder / entry.data_file());
+  std::ifstream data(folder / entry.data_file(), std::ios::binary);
+  const Arrays arguments = read_arrays(data, program.arguments());
+  const Call call = [&](const Arrays& given) { return program(given); };
+  const double error = worst_error(call(arguments), read_arrays(data, program.results()));
+  const bool has_steps = program.arguments().back().name == "steps";
   const bool passed = error <= entry.tolerance;
   log.line("{:<26} {:<6} {:>9.1e} {:>9.0e} {:>12.3f} {:>12}", entry.name, passed ? "ok" : "FAILED", error,
-           entry.tolerance, 1e3 * call_seconds, step_seconds ? fmt::format("{:.2f}", 1e6 * *step_seconds) : "-");
+           entry.tolerance, 1e3 * call_seconds(call, arguments), has_steps ? fmt::format("{:.2f}", 1e6 * step_seconds(call, arguments)) : "-");
   return passed;
 } catch (const Error& error) {
   log.line("{:<26} FAILED {}", entry.name, error.what());

@@ -10,6 +10,7 @@ import statistics
 import time
 
 import jax
+from _devices import DEVICE, JAX_PLATFORMS
 from _table import heading, row
 from _turns import Side, checked_difference, noise, our_side, parse_arguments, take_turns
 from _twins import MODELS
@@ -35,7 +36,7 @@ def peer_side(name: str, mode: str) -> Side:
 def measure(name: str, rounds: int) -> list[float]:
     """Prints one row of the table, and returns the ratios of the run and the gradient, and the gradient in runs."""
     theirs = [peer_side(name, mode) for mode in MODES]
-    with our_side(name, "run") as run, our_side(name, "gradient") as gradient:
+    with our_side(name, "run", DEVICE) as run, our_side(name, "gradient", DEVICE) as gradient:
         take_turns(rounds, theirs[0], run, theirs[1], gradient)
 
     cells, ratios, differences = [], [], []
@@ -51,9 +52,9 @@ def measure(name: str, rounds: int) -> list[float]:
 
 def main() -> None:
     names, rounds = parse_arguments(__doc__, MODELS, rounds=5)
-    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_platforms", JAX_PLATFORMS)
     jax.config.update("jax_enable_compilation_cache", False)
-    print(f"jax {jax.__version__} on {len(os.sched_getaffinity(0))} cores.")
+    print(f"jax {jax.__version__} on {jax.devices()[0].device_kind}, with {len(os.sched_getaffinity(0))} cores.")
     print("Times are milliseconds, but those of compiling are seconds, for the run / the gradient.")
     heading(
         *("Model", "Run: JAX", "wholestep", "Ratio", "Gradient: JAX", "wholestep", "Ratio", "In runs"),
