@@ -10,9 +10,6 @@
 namespace wholestep::bloch {
 namespace {
 
-/// In Å. Closer atoms are parts of one disordered site.
-constexpr double shortest_bond = 0.5;
-
 /// The lattice translations that may bring a fractional vector within so many Å of zero.
 std::vector<Vector3> translations_within(const Matrix3& basis, const Vector3& vector, double reach) {
   const Matrix3 reciprocal_axes = inverse(basis);
@@ -102,6 +99,15 @@ bool are_alternatives(const Disorder& a, const Disorder& b, const SymmetryOperat
   if (a.group.empty() || b.group.empty() || a.assembly != b.assembly) return false;
   const bool is_image = op.rotation != identity3 || op.translation != Vector3{};
   return a.group != b.group || (a.group.starts_with('-') && is_image);
+}
+
+std::map<std::string, std::vector<int>> disorder_groups(const Structure& structure, const std::string& assembly) {
+  std::map<std::string, std::vector<int>> groups;
+  for (int site = 0; site < structure.sites.size(); ++site) {
+    const Disorder& own = structure.sites[site].disorder;
+    if (own.assembly == assembly && !own.group.empty()) groups[own.group].push_back(site);
+  }
+  return groups;
 }
 
 std::vector<Bond> bonds_of(const Structure& structure, int site) {

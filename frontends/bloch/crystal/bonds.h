@@ -1,11 +1,16 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "frontends/bloch/crystal/atoms.h"
 
 namespace wholestep::bloch {
+
+/// In Å. Closer atoms are parts of one disordered site.
+inline constexpr double shortest_bond = 0.5;
 
 /// From one site to an image of another.
 struct Bond {
@@ -19,6 +24,10 @@ struct Bond {
 
 /// Whether a site and this image of another are never there together.
 [[nodiscard]] bool are_alternatives(const Disorder& a, const Disorder& b, const SymmetryOperator& op);
+
+/// The sites of each group of an assembly.
+[[nodiscard]] std::map<std::string, std::vector<int>> disorder_groups(const Structure& structure,
+                                                                      const std::string& assembly);
 
 /// From one site to each image of another that is within so many Å, and is not its alternative.
 [[nodiscard]] std::vector<Bond> contacts(const Structure& structure, int from, int to, double reach);

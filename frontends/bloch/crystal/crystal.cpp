@@ -4,9 +4,9 @@
 #include <wholestep/error.h>
 
 #include <algorithm>
-#include <map>
 
 #include "frontends/bloch/cell.h"
+#include "frontends/bloch/crystal/bonds.h"
 #include "frontends/bloch/crystal/names.h"
 #include "frontends/bloch/crystal/sites.h"
 #include "frontends/bloch/elements.h"
@@ -16,18 +16,14 @@ namespace {
 
 /// Gives the sites of each group the mean of their occupancies.
 void level_occupancies(Structure& structure, const std::string& assembly) {
-  std::map<std::string, std::vector<Site*>> groups;
-  for (Site& site : structure.sites) {
-    if (site.disorder.assembly == assembly && !site.disorder.group.empty())
-      groups[site.disorder.group].push_back(&site);
-  }
+  const auto groups = disorder_groups(structure, assembly);
   if (groups.empty())
     throw InputError(fmt::format("refinement.disorder.{} has no groups, either here or in the structure", assembly));
   double total = 0;
   for (const auto& [name, sites] : groups) {
     double mean = 0;
-    for (const Site* site : sites) mean += site->occupancy / sites.size();
-    for (Site* site : sites) site->occupancy = mean;
+    for (const int site : sites) mean += structure.sites[site].occupancy / sites.size();
+    for (const int site : sites) structure.sites[site].occupancy = mean;
     total += mean;
   }
   if (total < 1.011) return;

@@ -5,6 +5,7 @@
 
 #include "frontends/bloch/algebra.h"
 #include "frontends/bloch/cell.h"
+#include "frontends/bloch/crystal/bonds.h"
 #include "frontends/bloch/crystal/names.h"
 #include "frontends/bloch/crystal/site_symmetry.h"
 
@@ -104,12 +105,9 @@ void add_occupancy(std::vector<Freedom>& freedoms, const Structure& structure, s
 /// Each group of an assembly but the first gains what that loses. A group that is alone is free.
 void add_group_occupancies(std::vector<Freedom>& freedoms, const Structure& structure, std::span<const Tie> ties,
                            const std::string& assembly) {
-  std::map<std::string, std::vector<int>> groups;
-  for (int site = 0; site < structure.sites.size(); ++site) {
-    const Disorder& disorder = structure.sites[site].disorder;
-    if (disorder.assembly == assembly && !disorder.group.empty() && !rides(ties, site))
-      groups[disorder.group].push_back(site);
-  }
+  auto groups = disorder_groups(structure, assembly);
+  for (auto& [name, sites] : groups) std::erase_if(sites, [&](int site) { return rides(ties, site); });
+  std::erase_if(groups, [](const auto& group) { return group.second.empty(); });
   for (const auto& [name, sites] : groups) {
     if (groups.size() > 1 && name == groups.begin()->first) continue;
     SparseAtoms effect;

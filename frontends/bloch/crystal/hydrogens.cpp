@@ -45,11 +45,7 @@ std::vector<PlacedAtom> skeleton_around(const Structure& structure, int site) {
   std::vector<PlacedAtom> kept;
   for (const PlacedAtom& near : bonded_neighbours(structure, site)) {
     const Site& other = structure.sites[near.site];
-    const auto stands_for_it = [&](const PlacedAtom& earlier) {
-      const Site& first = structure.sites[earlier.site];
-      return are_alternatives(first.disorder, other.disorder, {}) ||
-             length(minus(image(earlier.op, first.position), image(near.op, other.position))) < 1e-3;
-    };
+    const auto stands_for_it = [&](const PlacedAtom& earlier) { return !are_together(structure, earlier, near); };
     const bool is_bulky = covalent_radius(other.atomic_number) > radius_of_cations;
     if (other.atomic_number != hydrogen && !is_bulky && std::ranges::none_of(kept, stands_for_it)) kept.push_back(near);
   }

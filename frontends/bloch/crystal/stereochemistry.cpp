@@ -108,7 +108,7 @@ Neighbours bonded_to(const Structure& structure, const Surveyor& surveyor, int s
   std::erase_if(bonded, [&](const PlacedAtom& far) {
     return std::ranges::any_of(near, [&](const PlacedAtom& bridge) {
       const double onward = surveyor.size({bridge, far});
-      return onward > 0.5 && onward < longest_bond(structure.sites[bridge.site], structure.sites[far.site]) &&
+      return onward > shortest_bond && onward < longest_bond(structure.sites[bridge.site], structure.sites[far.site]) &&
              surveyor.size({{site}, bridge, far}) > widest_in_ring &&
              surveyor.size({{site}, far}) > std::max(onward, surveyor.size({{site}, bridge}));
     });
@@ -140,22 +140,26 @@ std::vector<PlacedAtom> bonded_neighbours(const Structure& structure, int site) 
   return bonded_to(structure, Surveyor(structure, {}, {}), site);
 }
 
+bool are_together(const Structure& structure, const PlacedAtom& a, const PlacedAtom& b) {
+  const Site& first = structure.sites[a.site];
+  const Site& second = structure.sites[b.site];
+  const Vector3 gap = minus(image(a.op, first.position), image(b.op, second.position));
+  return !are_alternatives(first.disorder, second.disorder, {}) &&
+         length(times(direct_basis(structure.cell), gap)) > shortest_bond;
+}
+
 bool is_acceptor(const Site& site) { return is_one_of(site, {"N", "O", "F", "S", "Cl", "Br", "I"}); }
 
 Stereochemistry stereochemistry(const Structure& structure, std::span<const double> covariance,
                                 const Cell& cell_uncertainties) {
   const Surveyor surveyor(structure, covariance, cell_uncertainties);
-  const auto are_together = [&](const PlacedAtom& a, const PlacedAtom& b) {
-    return surveyor.size({a, b}) > 0.5 &&
-           !are_alternatives(structure.sites[a.site].disorder, structure.sites[b.site].disorder, {});
-  };
   Stereochemistry all;
   for (int site = 0; site < structure.sites.size(); ++site) {
     const Neighbours bonded = bonded_to(structure, surveyor, site);
     for (auto first = bonded.begin(); first != bonded.end(); ++first) {
       if (first->site >= site) all.bonds.push_back(surveyor.measure({{site}, *first}));
       for (auto second = first + 1; second != bonded.end(); ++second) {
-        if (are_together(*first, *second)) all.angles.push_back(surveyor.measure({*first, {site}, *second}));
+        if (are_together(structure, *first, *second)) all.angles.push_back(surveyor.measure({*first, {site}, *second}));
       }
       if (structure.sites[site].atomic_number == hydrogen && is_one_of(structure.sites[first->site], {"N", "O"}))
         add_hydrogen_bonds(structure, surveyor, site, *first, all.hydrogen_bonds);

@@ -44,6 +44,9 @@ struct Stereochemistry {
 /// are not.
 [[nodiscard]] std::vector<PlacedAtom> bonded_neighbours(const Structure& structure, int site);
 
+/// Whether two neighbours of an atom are ever both there: neither of different disorder groups, nor in one place.
+[[nodiscard]] bool are_together(const Structure& structure, const PlacedAtom& a, const PlacedAtom& b);
+
 /// Whether an atom of this element can accept a hydrogen bond.
 [[nodiscard]] bool is_acceptor(const Site& site);
 

@@ -135,11 +135,7 @@ void Restraints::add_angles(const Structure& structure, const std::string& names
     const std::vector<PlacedAtom> arms = bonded_neighbours(structure, vertex);
     for (auto a = arms.begin(); a != arms.end(); ++a) {
       for (auto b = arms.begin(); b != a; ++b) {
-        const Site& first = structure.sites[a->site];
-        const Site& second = structure.sites[b->site];
-        const bool are_together = !are_alternatives(first.disorder, second.disorder, {}) &&
-                                  length(minus(image(a->op, first.position), image(b->op, second.position))) > 1e-3;
-        if (are_together && ((is_at(0, *a) && is_at(2, *b)) || (is_at(2, *a) && is_at(0, *b))))
+        if (are_together(structure, *a, *b) && ((is_at(0, *a) && is_at(2, *b)) || (is_at(2, *a) && is_at(0, *b))))
           angles_.push_back({{*a, {vertex}, *b}, target});
       }
     }
