@@ -432,6 +432,11 @@ bloch::Stereochemistry refined_geometry(const ExperimentFolder& inputs, const bl
 }
 
 std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement& refinement) {
+  return refined_cif(inputs, refinement, refined_geometry(inputs, refinement));
+}
+
+std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement& refinement,
+                        const bloch::Stereochemistry& geometry) {
   const cif::BlockReader input(inputs.model.path, inputs.model.block, ignore_warning);
   cif::Block block{.name = inputs.model.block.name};
   add_pair(block, "_audit_creation_method", cif::program_name());
@@ -452,8 +457,7 @@ std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement&
   if (refinement.hand) add_hand(block, *refinement.hand);
   add_twins(block, inputs, refinement);
   add_atom_loops(block, refinement, input);
-  add_geometry_loops(block, refined_geometry(inputs, refinement), distinct_labels(refinement.structure),
-                     refinement.structure.operators);
+  add_geometry_loops(block, geometry, distinct_labels(refinement.structure), refinement.structure.operators);
   return cif::to_text(block);
 }
 

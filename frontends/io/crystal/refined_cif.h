@@ -12,6 +12,9 @@ namespace wholestep::io {
 /// chemistry, with the formula unless hydrogens were dropped or occupancies refined, and the account of the experiment
 /// if that was made at the data's wavelength.
 [[nodiscard]] std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement& refinement);
+/// The same, for a caller that has `refined_geometry` already.
+[[nodiscard]] std::string refined_cif(const ExperimentFolder& inputs, const bloch::Refinement& refinement,
+                                      const bloch::Stereochemistry& geometry);
 
 /// Such as "351(4)". With no uncertainty it has so many decimals.
 [[nodiscard]] std::string refined_text(const bloch::Refined& number, int exact_decimals = 1);

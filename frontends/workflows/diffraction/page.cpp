@@ -82,9 +82,9 @@ std::string curves_section(const Job& job, std::span<const bloch::RockingCurve> 
 
 }  // namespace
 
-std::string refinement_page(const Job& job, const bloch::Refinement& refinement) {
+std::string refinement_page(const Job& job, const bloch::Refinement& refinement,
+                            const bloch::Stereochemistry& geometry) {
   const bloch::Structure& structure = refinement.structure;
-  const bloch::Stereochemistry geometry = io::refined_geometry(job.inputs(), refinement);
   std::string warnings;
   for (const std::string& warning : refinement.warnings)
     warnings += fmt::format("<p class=\"warning\">Warning: {}</p>\n", io::escaped(warning));

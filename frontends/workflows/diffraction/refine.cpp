@@ -122,12 +122,13 @@ bloch::NamedArrays parameters_of(const Job& job, const bloch::Refinement& refine
 }
 
 void write_results(const Job& job, const JobFolder& folder, const bloch::Refinement& refinement) {
-  io::write_file(folder / structure_file, io::refined_cif(job.inputs(), refinement));
+  const bloch::Stereochemistry geometry = io::refined_geometry(job.inputs(), refinement);
+  io::write_file(folder / structure_file, io::refined_cif(job.inputs(), refinement, geometry));
   io::write_file(folder / reflection_file, io::reflection_list(job.inputs(), refinement));
   io::write_file(folder / map_file, io::ccp4_map(refinement.structure.cell, refinement.difference_map.values));
   plot_difference_map(folder / map_plot, job, refinement.difference_map);
   io::write_file(folder / report_file, refinement_report(job, refinement));
-  io::write_file(folder / page_file, refinement_page(job, refinement));
+  io::write_file(folder / page_file, refinement_page(job, refinement, geometry));
   io::write_npz(folder / parameters_file, {.arrays = parameters_of(job, refinement)});
   write_intensities(folder / intensity_table, refinement.scores);
   io::write_scatter_plot(folder / intensity_plot, intensities_figure(job, refinement.scores));
