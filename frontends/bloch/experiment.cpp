@@ -163,7 +163,7 @@ Experiment::Experiment(Settings settings, Structure structure, std::vector<Measu
   structure.cell = constrained_cell(space_group(structure.operators), measurements_.front().cell);
   crystal_ = std::make_shared<const Crystal>(structure, settings_, or_silence(warn));
   for (const Twin& twin : settings_.sample.twins) check_twin(twin, crystal_->structure());
-  (void)Restraints(*crystal_, settings_.refinement.restraints);
+  restraints_ = std::make_shared<const Restraints>(*crystal_, settings_.refinement.restraints);
   scattering_ = std::make_shared<const Scattering>(*crystal_, settings_.blochwave, host_options());
   for (int dataset = 0; dataset < measurements_.size(); ++dataset) {
     illuminate(measurements_[dataset]);

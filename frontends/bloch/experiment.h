@@ -16,6 +16,7 @@
 namespace wholestep::bloch {
 
 class Crystal;
+class Restraints;
 class Scattering;
 class Scorer;
 class Solver;
@@ -83,6 +84,7 @@ class Experiment {
   [[nodiscard]] std::vector<Alignment> nominal_alignments() const;
 
   [[nodiscard]] const Crystal& crystal() const { return *crystal_; }
+  [[nodiscard]] const Restraints& restraints() const { return *restraints_; }
   [[nodiscard]] const Scattering& scattering() const { return *scattering_; }
   [[nodiscard]] const Solver& solver() const { return *solver_; }
   [[nodiscard]] const Scorer& scorer() const { return *scorer_; }
@@ -106,6 +108,7 @@ class Experiment {
   std::vector<Measurement> measurements_;
   std::vector<Place> places_;
   std::shared_ptr<const Crystal> crystal_;
+  std::shared_ptr<const Restraints> restraints_;
   std::shared_ptr<const Scattering> scattering_;
   std::vector<Electron> electrons_;
   std::vector<Illumination> illuminations_;

@@ -16,6 +16,7 @@
 #include "frontends/bloch/comparison/surveys.h"
 #include "frontends/bloch/refinement/findings.h"
 #include "frontends/bloch/refinement/minimiser.h"
+#include "frontends/bloch/refinement/restraints.h"
 #include "frontends/bloch/refinement/trajectory.h"
 
 namespace wholestep::bloch {
@@ -56,17 +57,45 @@ void warn_of_rotations_left_out(const Simulator& simulator, const Warn& warn) {
   }
 }
 
-/// Whether least squares looks for one thickness of each data file.
-bool surveys_thicknesses(const Settings& settings) {
-  return settings.refinement.optimizer.name == Optimiser::lm && settings.preprocess.optimize_thickness &&
-         !later_searches(settings).thickness;
-}
+/// What is done around the steps, which is all that the methods of refinement differ in besides the steps themselves.
+struct Strategy {
+  /// Of each rotation, between the steps.
+  Searches searches;
+  /// Whether the thicknesses are searched before the first step too.
+  bool starts_with_thicknesses = false;
+  /// Whether one thickness of each data file, and each orientation, is looked for on a grid.
+  bool surveys_thicknesses = false;
+  bool surveys_orientations = false;
+  /// Otherwise it is after steps 10, 20, 40 and so on. A step of Adam costs far less than a search, and gains less.
+  bool may_search_after_any_step = true;
+  /// The fraction by which the misfit must have fallen since the last search.
+  double least_gain = 0.005;
+  /// Whether a minimum may be only the end of a stage.
+  bool revises = false;
 
-bool makes_searches(const Settings& settings) {
-  return later_searches(settings).parameters() > 0 || surveys_thicknesses(settings);
-}
+  explicit Strategy(const Settings& settings) : searches(later_searches(settings)) {
+    const Optimiser name = settings.refinement.optimizer.name;
+    if (name != Optimiser::lm) {
+      may_search_after_any_step = name == Optimiser::lbfgs;
+      return;
+    }
+    // Least squares has had no preprocessing, and follows small changes of orientation by itself.
+    starts_with_thicknesses = searches.thickness;
+    surveys_thicknesses = settings.preprocess.optimize_thickness && !searches.thickness;
+    surveys_orientations = searches.orientation;
+    if (!searches.thickness) least_gain = 0.15;
+    revises = true;
+  }
 
-std::unique_ptr<Minimiser> make_minimiser(Simulator& simulator, const Restraints& restraints, bool is_aligned) {
+  [[nodiscard]] bool makes_searches() const { return searches.parameters() > 0 || surveys_thicknesses; }
+
+  [[nodiscard]] bool may_search_after(int steps) const {
+    constexpr unsigned first = 10;
+    return may_search_after_any_step ? steps > 0 : steps % first == 0 && std::has_single_bit(steps / first);
+  }
+};
+
+std::unique_ptr<Minimiser> make_minimiser(Simulator& simulator, bool awaits_search) {
   const Experiment& experiment = simulator.experiment();
   const RefinementSettings& settings = experiment.settings().refinement;
   if (simulator.fitted().empty()) {
@@ -76,18 +105,17 @@ std::unique_ptr<Minimiser> make_minimiser(Simulator& simulator, const Restraints
       thickness_model(settings) == ThicknessModel::fixed) {
     throw InputError("there is nothing to refine: see refinement.trainable and refinement.thickness_model");
   }
-  if (settings.optimizer.name != Optimiser::lm) return make_descent(simulator, restraints);
-  if (!is_aligned && makes_searches(experiment.settings()))
-    return make_least_squares(simulator, restraints, Stage::provisional);
+  if (settings.optimizer.name != Optimiser::lm) return make_descent(simulator);
+  if (awaits_search) return make_least_squares(simulator, Stage::provisional);
   const bool turns = experiment.settings().preprocess.optimize_orientation;
-  return make_least_squares(simulator, restraints, turns ? Stage::with_turns : Stage::without_turns);
+  return make_least_squares(simulator, turns ? Stage::with_turns : Stage::without_turns);
 }
 
 /// A minimiser, and what it works on, at one set of alignments.
 struct Problem {
-  Problem(const Experiment& experiment, const Trajectory& trajectory, const Restraints& restraints)
+  Problem(const Experiment& experiment, const Trajectory& trajectory, bool awaits_search)
       : simulator(experiment, trajectory.alignments, trajectory.left_out.value_or(std::vector<Outlier>())),
-        minimiser(make_minimiser(simulator, restraints, trajectory.misfit_when_aligned.has_value())) {}
+        minimiser(make_minimiser(simulator, awaits_search)) {}
 
   Simulator simulator;
   std::unique_ptr<Minimiser> minimiser;
@@ -99,14 +127,6 @@ RefinementProgress progress_of(const Trajectory& trajectory) {
           .held_out_loss =
               trajectory.held_out_losses.empty() ? std::nullopt : std::optional(trajectory.held_out_losses.back()),
           .state = [&trajectory] { return to_state(trajectory); }};
-}
-
-/// Whether to consider searching after so many steps. A step of Adam costs far less than a search, and gains less.
-bool is_time_to_search(const RefinementSettings& settings, int steps) {
-  constexpr unsigned first = 10;
-  const Optimiser name = settings.optimizer.name;
-  if (name == Optimiser::lm || name == Optimiser::lbfgs) return steps > 0;
-  return steps % first == 0 && std::has_single_bit(steps / first);
 }
 
 Alignment& alignment_of(std::vector<Alignment>& alignments, int rotation) {
@@ -122,14 +142,14 @@ std::vector<Alignment> with_turns(const Simulator& simulator, std::vector<Alignm
 
 /// The simulator's alignments, fitted to the atoms of a simulation at its thicknesses.
 std::vector<Alignment> realigned(const Simulator& simulator, std::vector<Alignment> alignments,
-                                 const Simulation& simulation) {
-  const Settings& settings = simulator.experiment().settings();
-  Searches searches = later_searches(settings);
+                                 const Simulation& simulation, const Strategy& strategy) {
+  Searches searches = strategy.searches;
   std::vector<Alignment> start;
   for (const View& view : simulator.views()) {
     start.push_back({view.rotation, view.rocking.orientation, simulation.model.mountings[start.size()].thicknesses});
   }
-  if (settings.refinement.optimizer.name == Optimiser::lm && std::exchange(searches.orientation, false)) {
+  if (strategy.surveys_orientations) {
+    searches.orientation = false;
     for (std::size_t i = 0; const Matrix3& best : survey_orientations(simulator, simulation))
       start[i++].orientation = best;
   }
@@ -142,10 +162,9 @@ std::vector<Alignment> realigned(const Simulator& simulator, std::vector<Alignme
   return alignments;
 }
 
-/// Least squares has had no preprocessing, so here it finds any thicknesses that it will not refine.
-std::vector<Alignment> first_alignments(const Experiment& experiment, std::vector<Alignment> given) {
-  const Settings& settings = experiment.settings();
-  if (settings.refinement.optimizer.name != Optimiser::lm || !later_searches(settings).thickness) return given;
+std::vector<Alignment> first_alignments(const Experiment& experiment, std::vector<Alignment> given,
+                                        const Strategy& strategy) {
+  if (!strategy.starts_with_thicknesses) return given;
   return align(experiment, experiment.crystal().atoms(), std::move(given),
                {.thickness = true, .residual = Residual::wr})
       .value()
@@ -158,16 +177,15 @@ class Refiner {
   Refiner(const Experiment& experiment, std::span<const Alignment> alignments, const RefinementOptions& options)
       : experiment_(experiment),
         options_(options),
-        searches_(later_searches(experiment.settings())),
-        restraints_(experiment.crystal(), settings().restraints),
-        trajectory_{.alignments = first_alignments(experiment, {alignments.begin(), alignments.end()})} {}
+        strategy_(experiment.settings()),
+        trajectory_{.alignments = first_alignments(experiment, {alignments.begin(), alignments.end()}, strategy_)} {}
 
   Refinement run() && {
     Refinement result;
     pose_problem();
     warn_of_rotations_left_out(problem_->simulator, or_silence(options_.warn));
     trajectory_.iterate = problem_->minimiser->start();
-    if (surveys_thicknesses(experiment_.settings())) jump_in_thickness(/*spacing=*/0.14);
+    if (strategy_.surveys_thicknesses) jump_in_thickness(/*spacing=*/0.14);
     result.start = scores_of(simulate(trajectory_.iterate.x), 0);
     if (options_.resume) {
       trajectory_ = from_state(*options_.resume, trajectory_);
@@ -181,9 +199,8 @@ class Refiner {
 
  private:
   [[nodiscard]] const RefinementSettings& settings() const { return experiment_.settings().refinement; }
-  [[nodiscard]] bool is_least_squares() const { return settings().optimizer.name == Optimiser::lm; }
 
-  void pose_problem() { problem_.emplace(experiment_, trajectory_, restraints_); }
+  void pose_problem() { problem_.emplace(experiment_, trajectory_, awaits_first_search()); }
 
   /// Each parameter that is still there keeps its value. Turns start afresh, unless the alignments are the same.
   void pose_problem_again(bool keeps_turns) {
@@ -207,11 +224,11 @@ class Refiner {
   }
 
   Scores scores_of(const Simulation& simulation, int refined_parameters) {
-    return score(problem_->simulator, simulation, refined_parameters, searches_.parameters());
+    return score(problem_->simulator, simulation, refined_parameters, strategy_.searches.parameters());
   }
 
   [[nodiscard]] bool awaits_first_search() const {
-    return makes_searches(experiment_.settings()) && !trajectory_.misfit_when_aligned;
+    return strategy_.makes_searches() && !trajectory_.misfit_when_aligned;
   }
 
   /// Moves the iterate to the deepest minimum in each thickness. Returns whether one was deeper than its own.
@@ -229,21 +246,18 @@ class Refiner {
     return has_jumped;
   }
 
-  /// Unless the model has gained too little since the last search to change what that found. Least squares follows
-  /// small changes of orientation by itself.
+  /// Unless the model has gained too little since the last search to change what that found.
   void search_at(const std::vector<double>& x) {
-    if (!makes_searches(experiment_.settings()) || trajectory_.left_out) return;
-    if (awaits_first_search() && surveys_thicknesses(experiment_.settings()) && jump_in_thickness(/*spacing=*/0.05))
-      return;
-    const double least_gain = is_least_squares() && !searches_.thickness ? 0.15 : 0.005;
+    if (!strategy_.makes_searches() || trajectory_.left_out) return;
+    if (awaits_first_search() && strategy_.surveys_thicknesses && jump_in_thickness(/*spacing=*/0.05)) return;
     const double limit =
-        (1 - least_gain) * trajectory_.misfit_when_aligned.value_or(std::numeric_limits<double>::max());
+        (1 - strategy_.least_gain) * trajectory_.misfit_when_aligned.value_or(std::numeric_limits<double>::max());
     const Simulation simulation = simulate(x);
-    if (!(misfit(searches_.residual, problem_->simulator.fitted(), simulation) < limit)) return;
-    trajectory_.alignments = realigned(problem_->simulator, trajectory_.alignments, simulation);
+    if (!(misfit(strategy_.searches.residual, problem_->simulator.fitted(), simulation) < limit)) return;
+    trajectory_.alignments = realigned(problem_->simulator, trajectory_.alignments, simulation, strategy_);
     trajectory_.misfit_when_aligned = 0;
     pose_problem_again(/*keeps_turns=*/false);
-    trajectory_.misfit_when_aligned = misfit(searches_.residual, problem_->simulator.fitted(), simulate(x));
+    trajectory_.misfit_when_aligned = misfit(strategy_.searches.residual, problem_->simulator.fitted(), simulate(x));
   }
 
   /// At a minimum: whether there is more to do, because a first search is due or because outliers have just gone.
@@ -270,7 +284,7 @@ class Refiner {
     const bool is_last = trajectory_.iterate.steps >= settings().steps;
     if (is_last) return converged && !awaits_first_search() ? Ending::converged : Ending::step_limit;
     if (converged || !minimiser.advance(trajectory_.iterate)) {
-      if (!is_least_squares() || !revise()) return converged ? Ending::converged : Ending::stalled;
+      if (!strategy_.revises || !revise()) return converged ? Ending::converged : Ending::stalled;
     }
     ++trajectory_.iterate.steps;
     return std::nullopt;
@@ -280,7 +294,7 @@ class Refiner {
     EpochMeter meter;
     std::optional<Ending> ending;
     while (!ending) {
-      if (is_time_to_search(settings(), trajectory_.iterate.steps)) search_at(trajectory_.iterate.x);
+      if (strategy_.may_search_after(trajectory_.iterate.steps)) search_at(trajectory_.iterate.x);
       const EpochSeconds before = problem_->simulator.seconds();
       const Stopwatch stopwatch;
       const bool was_screened = trajectory_.left_out.has_value();
@@ -304,7 +318,7 @@ class Refiner {
     result.structure = with_atoms(experiment_.structure(), simulation.model.atoms);
     result.scores = scores_of(simulation, problem_->minimiser->describe(trajectory_.best_x, result));
     result.alignments = with_turns(problem_->simulator, trajectory_.alignments, simulation.model);
-    result.restraints = restraints_.size();
+    result.restraints = experiment_.restraints().size();
     result.left_out = trajectory_.left_out.value_or(std::vector<Outlier>());
     for (int site = 0; site < result.structure.sites.size(); ++site) {
       if (rides(experiment_.crystal().ties(), site)) result.riding_sites.push_back(site);
@@ -314,8 +328,7 @@ class Refiner {
 
   const Experiment& experiment_;
   const RefinementOptions& options_;
-  Searches searches_;
-  Restraints restraints_;
+  Strategy strategy_;
   Trajectory trajectory_;
   std::optional<Problem> problem_;
 };

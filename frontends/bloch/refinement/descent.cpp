@@ -23,8 +23,7 @@ SummedLoss with_fitted_terms(const SummedLoss& loss) {
 /// What the methods of descent share.
 class Descent : public Minimiser {
  public:
-  Descent(Simulator& simulator, const Restraints& restraints)
-      : simulator_(simulator), restraints_(restraints), parametrisation_(simulator) {}
+  explicit Descent(Simulator& simulator) : simulator_(simulator), parametrisation_(simulator) {}
 
   [[nodiscard]] Iterate start() const override { return {.x = parametrisation_.raw().start()}; }
   [[nodiscard]] bool ends_at_its_best() const override { return false; }
@@ -52,7 +51,7 @@ class Descent : public Minimiser {
 
   Loss evaluate(const std::vector<double>& x) {
     latest_ = simulator_.simulate(model(x));
-    const SummedLoss loss = total_loss(simulator_, restraints_, latest_);
+    const SummedLoss loss = total_loss(simulator_, latest_);
     if (!first_loss_) first_loss_ = with_fitted_terms(loss);
     // A sum that has lost a term would pass for a better fit.
     const bool whole =
@@ -62,12 +61,11 @@ class Descent : public Minimiser {
 
   /// At the x that was evaluated last.
   std::vector<double> gradient(const std::vector<double>& x) {
-    return parametrisation_.pull_back(x, loss_gradient(simulator_, restraints_, latest_));
+    return parametrisation_.pull_back(x, loss_gradient(simulator_, latest_));
   }
 
  private:
   Simulator& simulator_;
-  const Restraints& restraints_;
   Parametrisation parametrisation_;
   Simulation latest_;
   std::optional<SummedLoss> first_loss_;
@@ -113,11 +111,11 @@ class LbfgsSteps final : public Descent {
 
 }  // namespace
 
-std::unique_ptr<Minimiser> make_descent(Simulator& simulator, const Restraints& restraints) {
+std::unique_ptr<Minimiser> make_descent(Simulator& simulator) {
   if (simulator.experiment().settings().refinement.optimizer.name == Optimiser::lbfgs) {
-    return std::make_unique<LbfgsSteps>(simulator, restraints);
+    return std::make_unique<LbfgsSteps>(simulator);
   }
-  return std::make_unique<AdamSteps>(simulator, restraints);
+  return std::make_unique<AdamSteps>(simulator);
 }
 
 }  // namespace wholestep::bloch

@@ -33,11 +33,8 @@ constexpr int gradients_per_search = 25;
 
 class LeastSquaresSteps final : public Minimiser {
  public:
-  LeastSquaresSteps(Simulator& simulator, const Restraints& restraints, Stage stage)
-      : simulator_(simulator),
-        restraints_(restraints),
-        stage_(stage),
-        unknowns_(simulator, stage == Stage::with_turns) {
+  LeastSquaresSteps(Simulator& simulator, Stage stage)
+      : simulator_(simulator), stage_(stage), unknowns_(simulator, stage == Stage::with_turns) {
     std::size_t reflections = 0;
     for (const View& view : simulator.fitted()) reflections += view.scored.size();
     if (reflections > parameter_count()) return;
@@ -53,10 +50,10 @@ class LeastSquaresSteps final : public Minimiser {
   Assessment assess(const Iterate& iterate) override {
     const Simulation simulation = simulator_.simulate(model(iterate.x));
     assessed_ = iterate.x;
-    here_ = weighted_residuals(simulator_, restraints_, simulation);
-    gradient_ = squares_gradient(simulator_, restraints_, unknowns_, simulation);
+    here_ = weighted_residuals(simulator_, simulation);
+    gradient_ = squares_gradient(simulator_, unknowns_, simulation);
     const double fineness = stage_ == Stage::provisional ? 0.25 : 1;
-    const std::vector<Array> jacobian = residual_jacobian(simulator_, restraints_, unknowns_, simulation, fineness);
+    const std::vector<Array> jacobian = residual_jacobian(simulator_, unknowns_, simulation, fineness);
     const auto is_finite = [](const Array& block) { return std::isfinite(norm(block.values<double>())); };
     if (!std::isfinite(norm(gradient_)) || !std::ranges::all_of(jacobian, is_finite)) {
       throw Error("the intensities or their derivatives are not finite");
@@ -204,8 +201,8 @@ class LeastSquaresSteps final : public Minimiser {
       if (std::ranges::any_of(trial.mountings, [](const Mounting& each) { return each.thicknesses[0] <= 0; }))
         return std::nullopt;
       const Simulation simulation = simulator_.simulate(std::move(trial));
-      tried.push_back({place_of(z), weighted_residuals(simulator_, restraints_, simulation).loss.fitted,
-                       squares_gradient(simulator_, restraints_, unknowns_, simulation)});
+      tried.push_back({place_of(z), weighted_residuals(simulator_, simulation).loss.fitted,
+                       squares_gradient(simulator_, unknowns_, simulation)});
       return in_whitened(z, tried.back());
     };
     const auto is_small = [&](const std::vector<double>& z) {
@@ -242,7 +239,6 @@ class LeastSquaresSteps final : public Minimiser {
   }
 
   Simulator& simulator_;
-  const Restraints& restraints_;
   Stage stage_;
   Unknowns unknowns_;
   /// At the iterate that was assessed last.
@@ -254,8 +250,8 @@ class LeastSquaresSteps final : public Minimiser {
 
 }  // namespace
 
-std::unique_ptr<Minimiser> make_least_squares(Simulator& simulator, const Restraints& restraints, Stage stage) {
-  return std::make_unique<LeastSquaresSteps>(simulator, restraints, stage);
+std::unique_ptr<Minimiser> make_least_squares(Simulator& simulator, Stage stage) {
+  return std::make_unique<LeastSquaresSteps>(simulator, stage);
 }
 
 }  // namespace wholestep::bloch

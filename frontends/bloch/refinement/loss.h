@@ -1,7 +1,6 @@
 #pragma once
 
 #include "frontends/bloch/refinement/minimiser.h"
-#include "frontends/bloch/refinement/restraints.h"
 
 namespace wholestep::bloch {
 
@@ -12,10 +11,9 @@ struct SummedLoss : Loss {
 };
 
 /// The sum over views and thicknesses of the chosen residual. The fitted part includes the restraints.
-[[nodiscard]] SummedLoss total_loss(const Simulator& simulator, const Restraints& restraints,
-                                    const Simulation& simulation);
+[[nodiscard]] SummedLoss total_loss(const Simulator& simulator, const Simulation& simulation);
 
 /// Of the fitted part.
-[[nodiscard]] Model loss_gradient(Simulator& simulator, const Restraints& restraints, const Simulation& simulation);
+[[nodiscard]] Model loss_gradient(Simulator& simulator, const Simulation& simulation);
 
 }  // namespace wholestep::bloch

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "frontends/bloch/comparison/simulator.h"
-#include "frontends/bloch/refinement/restraints.h"
 
 namespace wholestep::bloch {
 
@@ -51,15 +50,14 @@ class Minimiser {
   virtual int describe(const std::vector<double>& x, Refinement& result) const = 0;
 };
 
-/// Adam, AdamW or L-BFGS, as the settings say, on the sum of the rotations' residuals. The arguments must outlive it.
-[[nodiscard]] std::unique_ptr<Minimiser> make_descent(Simulator& simulator, const Restraints& restraints);
+/// Adam, AdamW or L-BFGS, as the settings say, on the sum of the rotations' residuals. The simulator must outlive it.
+[[nodiscard]] std::unique_ptr<Minimiser> make_descent(Simulator& simulator);
 
 /// Until the model is good enough to search with, orientations stay as they are and a rough minimum will do.
 enum class Stage : std::uint8_t { without_turns, provisional, with_turns };
 
 /// Levenberg-Marquardt on the pooled wR, until no shift is a hundredth of its standard uncertainty. It is an InputError
-/// if the data do not determine the parameters. The arguments must outlive it.
-[[nodiscard]] std::unique_ptr<Minimiser> make_least_squares(Simulator& simulator, const Restraints& restraints,
-                                                            Stage stage);
+/// if the data do not determine the parameters. The simulator must outlive it.
+[[nodiscard]] std::unique_ptr<Minimiser> make_least_squares(Simulator& simulator, Stage stage);
 
 }  // namespace wholestep::bloch

@@ -4,6 +4,7 @@
 
 #include "frontends/bloch/arrays.h"
 #include "frontends/bloch/comparison/residuals.h"
+#include "frontends/bloch/refinement/restraints.h"
 
 namespace wholestep::bloch {
 namespace {
@@ -59,12 +60,11 @@ Pooled pool_views(const Simulator& simulator, const Simulation& simulation, std:
 
 }  // namespace
 
-WeightedResiduals weighted_residuals(const Simulator& simulator, const Restraints& restraints,
-                                     const Simulation& simulation) {
+WeightedResiduals weighted_residuals(const Simulator& simulator, const Simulation& simulation) {
   const std::size_t split = simulator.fitted().size();
   Pooled fitted = pool_views(simulator, simulation, 0, split);
   WeightedResiduals result{.reflections = fitted.reflections, .chi_squared = fitted.squares};
-  for (const auto& restraint : restraints.residuals(simulation.model.atoms))
+  for (const auto& restraint : simulator.experiment().restraints().residuals(simulation.model.atoms))
     fitted.squares += restraint.value * restraint.value;
   for (const Mounting& mounting : simulation.model.mountings)
     fitted.squares += inner_product(mounting.turn, mounting.turn) / (turn_sigma * turn_sigma);
@@ -75,12 +75,11 @@ WeightedResiduals weighted_residuals(const Simulator& simulator, const Restraint
   return result;
 }
 
-std::vector<double> squares_gradient(Simulator& simulator, const Restraints& restraints, const Unknowns& unknowns,
-                                     const Simulation& simulation) {
+std::vector<double> squares_gradient(Simulator& simulator, const Unknowns& unknowns, const Simulation& simulation) {
   Fits cotangent = simulation.fits.zero();
   for (std::size_t view = 0; view < simulator.fitted().size(); ++view) cotangent.set_chi_squared(view, 0, 0.5);
   Model gradient = simulator.pull_back(simulation, cotangent);
-  for (const auto& term : restraints.residuals(simulation.model.atoms))
+  for (const auto& term : simulator.experiment().restraints().residuals(simulation.model.atoms))
     add_scaled(gradient.atoms, term.value, term.gradient);
   for (std::size_t view = 0; view < gradient.mountings.size(); ++view) {
     for (int axis = 0; axis < 2; ++axis)
@@ -89,8 +88,8 @@ std::vector<double> squares_gradient(Simulator& simulator, const Restraints& res
   return unknowns.pull_back(gradient);
 }
 
-std::vector<Array> residual_jacobian(Simulator& simulator, const Restraints& restraints, const Unknowns& unknowns,
-                                     const Simulation& simulation, double fineness) {
+std::vector<Array> residual_jacobian(Simulator& simulator, const Unknowns& unknowns, const Simulation& simulation,
+                                     double fineness) {
   const std::int64_t shared = std::ssize(unknowns.shared());
   const auto block_of = [&](std::size_t view, std::span<const Atoms> by_atoms, std::span<const Mounting> by_mounting) {
     std::vector<std::vector<double>> gradients;
@@ -108,12 +107,12 @@ std::vector<Array> residual_jacobian(Simulator& simulator, const Restraints& res
   };
   std::vector<Array> blocks = simulator.linearise(simulation, fineness, block_of);
   std::vector<double> rows;
-  for (const Restraints::Term& term : restraints.residuals(simulation.model.atoms)) {
+  for (const Restraints::Term& term : simulator.experiment().restraints().residuals(simulation.model.atoms)) {
     Atoms gradient(simulation.model.atoms.size());
     add_scaled(gradient, 1, term.gradient);
     for (const Unknown& unknown : unknowns.shared()) rows.push_back(inner_product(gradient, unknown.effect));
   }
-  blocks.emplace_back(Shape{restraints.size(), shared}, rows);
+  blocks.emplace_back(Shape{simulator.experiment().restraints().size(), shared}, rows);
   return blocks;
 }
 

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "frontends/bloch/refinement/minimiser.h"
-#include "frontends/bloch/refinement/restraints.h"
 #include "frontends/bloch/refinement/unknowns.h"
 
 // What least squares minimises: sqrt(w) (sqrt(k Ic) - Fo) for each fitted reflection, with each rotation at its exact
@@ -22,18 +21,16 @@ struct WeightedResiduals {
   Loss loss;
 };
 
-[[nodiscard]] WeightedResiduals weighted_residuals(const Simulator& simulator, const Restraints& restraints,
-                                                   const Simulation& simulation);
+[[nodiscard]] WeightedResiduals weighted_residuals(const Simulator& simulator, const Simulation& simulation);
 
 /// Of half the sum of their squares, by the unknowns.
-[[nodiscard]] std::vector<double> squares_gradient(Simulator& simulator, const Restraints& restraints,
-                                                   const Unknowns& unknowns, const Simulation& simulation);
+[[nodiscard]] std::vector<double> squares_gradient(Simulator& simulator, const Unknowns& unknowns,
+                                                   const Simulation& simulation);
 
 /// Their derivatives as NormalEquations takes them, with a block for each fitted view. What a change of scale could do
 /// is projected out of each, so the shifts and the covariances are those of refining the scales as well (Kaufman's
 /// variable projection).
-[[nodiscard]] std::vector<Array> residual_jacobian(Simulator& simulator, const Restraints& restraints,
-                                                   const Unknowns& unknowns, const Simulation& simulation,
-                                                   double fineness);
+[[nodiscard]] std::vector<Array> residual_jacobian(Simulator& simulator, const Unknowns& unknowns,
+                                                   const Simulation& simulation, double fineness);
 
 }  // namespace wholestep::bloch

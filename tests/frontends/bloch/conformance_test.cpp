@@ -138,7 +138,7 @@ std::array<std::vector<double>, 3> gradient_tables(const Experiment& experiment,
 void check_results(Simulator& simulator, const Reference& reference, DType precision) {
   const Experiment& experiment = simulator.experiment();
   const Simulation simulation = simulator.simulate(simulator.start());
-  const Model gradient = loss_gradient(simulator, Restraints(experiment.crystal(), {}), simulation);
+  const Model gradient = loss_gradient(simulator, simulation);
   const auto [by_position, by_u_aniso, by_u_iso] = gradient_tables(experiment, gradient.atoms);
   std::map<std::string, std::vector<double>> figures;
   for (const RotationScore& rotation : score(simulator, simulation, 0).rotations) {

@@ -25,21 +25,17 @@ Inputs disturbed_quartz(int frames) {
 void check_whole_gradient(const Inputs& inputs) {
   const Experiment experiment = inputs.experiment();
   Simulator simulator(experiment, experiment.nominal_alignments());
-  const Restraints restraints(experiment.crystal(), inputs.settings.refinement.restraints);
   const Parametrisation parametrisation(simulator);
   const std::vector<double>& start = parametrisation.raw().start();
   const auto noise = [&](int seed) { return Tensor(random_array(DType::float64, {std::ssize(start)}, seed)); };
   const Tensor x = as_array(start) + 0.003 * noise(1);
   const auto simulated = [&](const Tensor& at) { return simulator.simulate(parametrisation.model(elements(at))); };
-  const std::vector<double> gradient =
-      parametrisation.pull_back(elements(x), loss_gradient(simulator, restraints, simulated(x)));
+  const std::vector<double> gradient = parametrisation.pull_back(elements(x), loss_gradient(simulator, simulated(x)));
   // Each kind of parameter has its own direction, so that a large gradient cannot hide a small one.
   for (const auto& [name, places] : parametrisation.raw().by_name(elements(arange(std::ssize(start))))) {
     const Tensor place = arange(std::ssize(start));
     const Tensor direction = where((place >= min(places)) & (place <= max(places)), noise(2), 0);
-    const auto loss = [&](double step) {
-      return total_loss(simulator, restraints, simulated(x + step * direction)).fitted;
-    };
+    const auto loss = [&](double step) { return total_loss(simulator, simulated(x + step * direction)).fitted; };
     const double slope = sum(direction * as_array(gradient)).item();
     CHECK_MESSAGE(slope == doctest::Approx((loss(1e-7) - loss(-1e-7)) / 2e-7).epsilon(1e-4).scale(1e-3), name);
   }
@@ -198,7 +194,7 @@ TEST_CASE("a descent that loses the intensities ends at its best step") {
   for (const View& view : simulator.views()) data.push_back(Scorer::data_of(view.scored, 256));
   const Tensor second_alone = broadcast_to(reshape(arange(2, DType::float64), {2, 1, 1}), {2, 1, 256});
   simulation.fits = Fits(experiment.scorer().stage(data, 1, 1)({}, second_alone).array());
-  CHECK(total_loss(simulator, Restraints(experiment.crystal(), {}), simulation).fitted_terms == 1);
+  CHECK(total_loss(simulator, simulation).fitted_terms == 1);
 }
 
 }  // namespace
