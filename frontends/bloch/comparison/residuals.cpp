@@ -57,10 +57,10 @@ struct Comparison {
   }
 };
 
-/// [thicknesses, figure_count], from [thicknesses, reflections].
+/// [thicknesses, figure_count], from [thicknesses, at least as many reflections as the data].
 Tensor figures_of(const Tensor& /*shared*/, const Tensor& calculated, const Scorer::Data& data) {
   const Label label("scores");
-  const Tensor intensities = expand_dims(calculated, 1);
+  const Tensor intensities = expand_dims(slice(calculated, 1, 0, data.weights.size()), 1);
   const Tensor amplitudes = root(intensities);
   const Tensor total = sum(intensities, 2);
   const Tensor is_lit = total != 0;

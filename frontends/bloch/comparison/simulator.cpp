@@ -5,6 +5,7 @@
 #include <wholestep/stopwatch.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "frontends/bloch/comparison/beams.h"
@@ -70,7 +71,9 @@ Simulator::Simulator(const Experiment& experiment, std::span<const Alignment> al
       scorable_(std::ranges::count_if(views_, is_scorable)),
       fitted_(std::ranges::count_if(views_, [&](const View& view) { return is_fitted(experiment, view); })),
       factors_(experiment, reflections_for(experiment, views())) {
-  const std::int64_t reflections = reflection_count(exposures_of(start()));
+  std::size_t most = 0;
+  for (const View& view : views()) most = std::max(most, view.scored.size());
+  const auto reflections = static_cast<std::int64_t>(std::bit_ceil(most));
   for (const View& view : views()) data_.push_back(Scorer::data_of(view.scored, reflections));
 }
 

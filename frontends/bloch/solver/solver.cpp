@@ -106,6 +106,13 @@ Array trimmed(std::span<const double> rows, std::int64_t row_length, const Shape
   return result;
 }
 
+/// How many reflections a stage has for each of these.
+std::int64_t reflection_count(std::span<const Exposure> exposures) {
+  std::size_t most = 0;
+  for (const Exposure& each : exposures) most = std::max(most, each.rocking->wanted.size());
+  return padded_reflections(most);
+}
+
 staged::Piece<Tensor> narrowing_to(DType dtype, const CompileOptions& options) {
   const bool is_real = dtype == DType::float32 || dtype == DType::float64;
   const auto narrow = [=](const Tensor& values, const Tensor& /*own*/, const Tensor& /*item*/) {
@@ -115,12 +122,6 @@ staged::Piece<Tensor> narrowing_to(DType dtype, const CompileOptions& options) {
 }
 
 }  // namespace
-
-std::int64_t reflection_count(std::span<const Exposure> exposures) {
-  std::size_t most = 0;
-  for (const Exposure& each : exposures) most = std::max(most, each.rocking->wanted.size());
-  return padded_reflections(most);
-}
 
 std::vector<Array> by_exposure(const Array& intensities, std::span<const Exposure> exposures) {
   const Shape& shape = intensities.shape();

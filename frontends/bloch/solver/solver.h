@@ -40,8 +40,6 @@ struct Layout {
   bool absorbing = false;
 };
 
-/// How many reflections a stage has for each of these.
-[[nodiscard]] std::int64_t reflection_count(std::span<const Exposure> exposures);
 /// For each exposure: its own [thicknesses, wanted reflections], from the result of a stage.
 [[nodiscard]] std::vector<Array> by_exposure(const Array& intensities, std::span<const Exposure> exposures);
 
