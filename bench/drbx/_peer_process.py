@@ -31,7 +31,7 @@ class Peer:
     def reply(self) -> list[float]:
         assert self.process.stdout is not None
         if not (line := self.process.stdout.readline()):
-            sys.exit("DRBX failed")
+            sys.exit(f"DRBX ended with status {self.process.wait()}")
         return [float(word) for word in line.split()]
 
     def seconds_per_step(self, steps: int) -> float:

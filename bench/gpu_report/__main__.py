@@ -40,10 +40,11 @@ def introduce(machine: dict[str, Any]) -> None:
     print(f"# wholestep {machine['version']} on a GPU\n\n- Revision: {revision}")
     if "card" in machine:
         driver = first_line_of("nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader")
-        print(f"- Card: {machine['card']}\n- Driver: {driver}, for CUDA {machine['cuda']}")
+        print(f"- Card: {machine['card']}")
+        print(f"- Driver: {driver}, for {machine['cuda']}\n- Compiler: {machine['nvrtc']}")
     else:
         print(f"- Card: none, so nothing is checked or timed: {machine['no_card']}")
-    print(f"- Compiler: {machine['nvrtc']}\n- CPU: {machine['cpu']}, {machine['cores']} cores", flush=True)
+    print(f"- CPU: {machine['cpu']}, {machine['cores']} cores", flush=True)
 
 
 def tabulate(arguments: argparse.Namespace, machine: dict[str, Any], deadline: float) -> list[str]:
@@ -61,8 +62,8 @@ def tabulate(arguments: argparse.Namespace, machine: dict[str, Any], deadline: f
 
     verdicts = []
     if "counts" in shares:
-        architecture = arguments.architecture or machine.get("architecture", "sm_90")
-        print(f"\n## Compiled for {architecture}")
+        architecture = arguments.architecture or ("card" if has_card else "sm_90")
+        print(f"\n## Compiled for {'the card' if architecture == 'card' else architecture}")
         jobs = [probe_job(name, probe, "count", architecture) for name in ours]
         verdicts += _tables.count(jobs, end_of("counts"), machine["cores"])
     if "checks" in shares:

@@ -49,8 +49,8 @@ def answer(**facts: float | str) -> None:
 def last_words(errors: str, status: int) -> str:
     """As one cell of a table."""
     ending = signal.strsignal(-status) if status < 0 else f"status {status}"
-    lines = errors.strip().splitlines()
-    return f"{lines[-1].strip()[:300]} ({ending})".replace("|", "/") if lines else str(ending)
+    words = " ".join(" ".join(errors.strip().splitlines()[-2:]).split())
+    return f"{words[-400:]} ({ending})".strip().replace("|", "/")
 
 
 def run(job: Job, deadline: float) -> Outcome:
@@ -62,7 +62,7 @@ def run(job: Job, deadline: float) -> Outcome:
         output, errors = Path(folder) / "output", Path(folder) / "errors"
         environment = {**os.environ, **job.environment, "TMPDIR": folder}
         with output.open("w") as out, errors.open("w") as err:
-            process = subprocess.Popen(job.words, stdout=out, stderr=err, env=environment, process_group=0)
+            process = subprocess.Popen(job.words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=environment, process_group=0)
         try:
             if status := process.wait(deadline - time.monotonic()):
                 outcome.error = last_words(errors.read_text(errors="replace"), status)

@@ -37,12 +37,20 @@ def comparison(outcome: Outcome) -> list[str]:
 
 
 def count(jobs: Sequence[Job], deadline: float, workers: int) -> list[str]:
-    heading("Case", "Kernels", "Most registers", "Spilled bytes", "Result")
-    verdicts = []
+    heading(
+        *("Case", "For a", "Launches", "Host waits", "MB moved"),
+        *("Kernels", "Most registers", "Spilled bytes", "Result"),
+    )
+    verdicts, compilers = [], set()
     with ThreadPoolExecutor(workers) as pool:
         for job, outcome in zip(jobs, pool.map(lambda each: run(each, deadline), jobs), strict=True):
             verdicts.append(PASSED if "kernels" in outcome.facts and not outcome.error else unfinished(outcome))
-            row(job.name, *map(outcome.cell, ("kernels", "registers", "spilled_bytes")), verdicts[-1])
+            work = outcome.cell("launches", "g"), outcome.cell("host_waits", "g"), outcome.cell("bytes", ".4g", 1e-6)
+            code = map(outcome.cell, ("kernels", "registers", "spilled_bytes"))
+            row(job.name, outcome.cell("unit"), *work, *code, verdicts[-1])
+            compilers.add(outcome.cell("nvrtc"))
+    for compiler in compilers - {""}:
+        print(f"\nCompiled by {compiler}.")
     return verdicts
 
 

@@ -1,10 +1,9 @@
 // What the report asks of the library. Each answer is a line of JSON, printed as soon as it is known. A CASE is one of
 // the bundle's, or a deck with any overrides.
 //   gpu_probe about                      the machine, and the bundle's cases
-//   gpu_probe count ARCHITECTURE CASE    what the compiled code asks of a card; it needs none
+//   gpu_probe count ARCHITECTURE CASE    what the compiled code asks of such a card, or with "card" of the one at hand
 //   gpu_probe check CASE                 the card's results against the CPU's, and then the time on each
 
-#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <iostream>
@@ -12,6 +11,7 @@
 #include "bench/gpu_bundle/measure.h"
 #include "bench/gpu_report/decks.h"
 #include "codegen/cuda/nvrtc.h"
+#include "frontends/cpp/backend.h"
 #include "ir/lists.h"
 #include "runtime/cuda/device.h"
 
@@ -24,11 +24,9 @@ void answer(const nlohmann::json& facts) { std::cout << facts << '\n' << std::fl
 
 void describe_card() try {
   const runtime::cuda::Card& card = runtime::cuda::chosen_card();
-  int version = 0;
-  runtime::cuda::expect(runtime::cuda::driver().cuDriverGetVersion(&version), "give its version");
   answer({{"card", card.description()},
-          {"architecture", fmt::format("sm_{}", card.capability)},
-          {"cuda", fmt::format("{}.{}", version / 1000, version % 1000 / 10)}});
+          {"cuda", runtime::cuda::driver().release()},
+          {"nvrtc", codegen::cuda::nvrtc_version(detail::target_for(card))}});
 } catch (const Error& error) {
   answer({{"no_card", error.what()}});
 }
@@ -39,11 +37,6 @@ void describe_machine() {
           {"cores", available_cores()},
           {"cases", ir::mapped(cases(), [](const Case& each) { return each.name; })}});
   describe_card();
-  try {
-    answer({{"nvrtc", codegen::cuda::nvrtc_version()}});
-  } catch (const Error& error) {
-    answer({{"nvrtc", error.what()}});
-  }
 }
 
 Case case_in(Words words) {
@@ -53,7 +46,8 @@ Case case_in(Words words) {
 
 void count(const std::string& architecture, const Case& chosen) {
   const Problem problem = chosen.make();
-  const auto program = compile(problem.function, {.device = Device::cuda, .architecture = architecture});
+  const bool is_at_hand = architecture == "card";
+  const auto program = compile(problem.function, {.device = Device::cuda, .architecture = is_at_hand ? "" : architecture});
   program.prepare(problem.arguments);
   const Report report = program.report();
   int registers = 0;
@@ -62,10 +56,19 @@ void count(const std::string& architecture, const Case& chosen) {
     registers = std::max(registers, kernel.registers);
     spilled_bytes += kernel.spilled_bytes;
   }
+  const auto in_unit = [&](double Cost::Work::* part) {
+    return report.cost.step.*part + (problem.has_steps() ? 0 : report.cost.rest.*part);
+  };
   answer({{"unit", problem.has_steps() ? "step" : "call"},
+          {"launches", in_unit(&Cost::Work::launches)},
+          {"host_waits", in_unit(&Cost::Work::host_waits)},
+          {"bytes", in_unit(&Cost::Work::bytes)},
           {"kernels", report.kernels.size()},
           {"registers", registers},
           {"spilled_bytes", spilled_bytes}});
+  if (!is_at_hand) return answer({{"nvrtc", codegen::cuda::nvrtc_version(codegen::cuda::Target(architecture))}});
+  // Counts are made side by side and checks in turn, so this is the time to fill the cache.
+  compile(problem.function).prepare(problem.arguments);
 }
 
 Call on_device(const Problem& problem, const CompileOptions& options) {

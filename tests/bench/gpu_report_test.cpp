@@ -72,7 +72,7 @@ TEST_CASE("the report checks a deck on a card, and says what it lacks for other 
 TEST_CASE("without a card, the report says so and counts") {
   check_lines(report_in({}, "CUDA_VISIBLE_DEVICES= LD_LIBRARY_PATH='" NVRTC "'",
                         "--build '" BUILD "' --architecture sm_80 ops-complex untuned:pic"),
-              {"- Card: none, .*", "## Compiled for sm_80", R"(\| ops-complex .* ok \|)",
+              {"- Card: none, .*", "## Compiled for sm_80", R"(\| ops-complex \| call \| [1-9]\d* \| 0 \| 0\.\d+ .* ok \|)",
                R"(Rows: 1 ok, 0 failed and 0 not run.*\nstatus 0)"});
 }
 
