@@ -77,17 +77,13 @@ class GpuProductLowering {
     });
   }
 
-  // All loads come before any store, since an output may share its buffer with an input.
   void finish(RoutineBuilder& b, const Index& row) const {
     const Strip strip = columns(b);
-    const Indices at = element(b, row, strip);
-    Evaluator evaluate(b, group_.graph, [&](RoutineBuilder& inner, Value x, const Indices& place) -> std::optional<Id> {
+    const auto load = [&](RoutineBuilder& inner, Value x, const Indices& at) -> std::optional<Id> {
       if (products_.contains(x)) return inner.load(products_.at(x), in_scratch(inner, in_tile(inner, row)));
-      return memory_.load(inner, x, place, strip);
-    });
-    const Values& results = group_.graph.results;
-    const std::vector<Id> values = mapped(results, [&](Value result) { return evaluate(result, at); });
-    for (std::size_t i = 0; i < results.size(); ++i) memory_.output(results[i])->store(b, at, strip, values[i]);
+      return memory_.load(inner, x, at, strip);
+    };
+    memory_.store_results(b, {b, group_.graph, load}, element(b, row, strip), strip);
   }
 
   const Machine& machine_;

@@ -90,4 +90,11 @@ Evaluator GroupMemory::evaluator(RoutineBuilder& builder, const Strip& strip) co
           }};
 }
 
+void GroupMemory::store_results(RoutineBuilder& builder, Evaluator evaluate, const Indices& at,
+                                const Strip& strip) const {
+  const ir::Values& results = group_.graph.results;
+  const std::vector<Id> values = ir::mapped(results, [&](ir::Value result) { return evaluate(result, at); });
+  for (std::size_t i = 0; i < results.size(); ++i) output(results[i])->store(builder, at, strip, values[i]);
+}
+
 }  // namespace wholestep::codegen

@@ -59,6 +59,8 @@ class GroupMemory {
   std::optional<Id> load(RoutineBuilder& builder, ir::Value value, const Indices& at, const Strip& strip) const;
   /// One that loads the group's parameters, and computes all else.
   [[nodiscard]] Evaluator evaluator(RoutineBuilder& builder, const Strip& strip) const;
+  /// One element of each result. All loads come before any store, since an output may share its buffer with an input.
+  void store_results(RoutineBuilder& builder, Evaluator evaluate, const Indices& at, const Strip& strip) const;
 
  private:
   [[nodiscard]] BufferView view(int buffer) const;

@@ -17,14 +17,8 @@ void update_elements(const GroupContext& context, RoutineBuilder& builder, const
   context.memory.output(result)->store(builder, to, strip, evaluate(update.operands[2], at));
 }
 
-// All loads come before any store, since an output may share its buffer with an input.
 void map_elements(const GroupContext& context, RoutineBuilder& builder, const Indices& at, const Strip& strip) {
-  const Values& results = context.group.graph.results;
-  Evaluator evaluate = context.memory.evaluator(builder, strip);
-  const std::vector<Id> values = mapped(results, [&](Value result) { return evaluate(result, at); });
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    context.memory.output(results[i])->store(builder, at, strip, values[i]);
-  }
+  context.memory.store_results(builder, context.memory.evaluator(builder, strip), at, strip);
 }
 
 }  // namespace

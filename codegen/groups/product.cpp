@@ -180,14 +180,10 @@ class ProductLowering {
     b.assign(sum, multiply_add(b, machine_, x, y, b.read(sum)));
   }
 
-  // All loads come before any store, since an output may share its buffer with an input.
   void finish(RoutineBuilder& b, const Indices& batch, const Index& row, const Index& vector) const {
     const Strip strip = strip_at(vector);
-    const Indices at = element(batch, row, strip.first + b.lane());
-    Evaluator evaluate = evaluator(b, strip, in_tile(b, row, vector));
-    const Values& results = group_.graph.results;
-    const std::vector<Id> values = mapped(results, [&](Value result) { return evaluate(result, at); });
-    for (std::size_t i = 0; i < results.size(); ++i) memory_.output(results[i])->store(b, at, strip, values[i]);
+    memory_.store_results(b, evaluator(b, strip, in_tile(b, row, vector)), element(batch, row, strip.first + b.lane()),
+                          strip);
   }
 
   const Machine& machine_;

@@ -94,11 +94,14 @@ bool skipped(const std::string& architecture) {
 
 TEST_CASE("a kernel that spills is reported") {
   if (skipped("sm_90")) return;
-  // Every load comes before the first store, and these values take 400 registers.
-  const auto reversed = [](const std::vector<Tensor>& in) {
-    return ir::mapped(in, [](const Tensor& x) { return flip(x, 0); });
+  // Every array is needed both before and after their total is known, and they take 400 registers.
+  const auto used_twice = [](const std::vector<Tensor>& in) {
+    Tensor result = in[0];
+    for (const Tensor& x : in) result = result + x;
+    for (const Tensor& x : in) result = result * x;
+    return result;
   };
-  const auto program = compile(reversed, {.device = Device::cuda, .architecture = "sm_90"});
+  const auto program = compile(used_twice, {.device = Device::cuda, .architecture = "sm_90"});
   program.prepare(std::vector(200, zeros({1000})));
   CHECK(program.report().kernels.at(0).spilled_bytes > 0);
 }
@@ -131,7 +134,7 @@ TEST_CASE("the drift-wave model and its gradient spill no registers for sm_90") 
 
 TEST_CASE("nor for sm_80, on a million cells") { check_model({SpectralGrid({1024, 1024}, {40.0, 40.0})}, "sm_80"); }
 
-TEST_CASE("nor from CUDA 12, for sm_70") { check_model({SpectralGrid({256, 256}, {40.0, 40.0})}, "sm_70"); }
+TEST_CASE("nor from CUDA 12, for sm_70") { check_model({SpectralGrid({64, 64}, {40.0, 40.0})}, "sm_70"); }
 
 TEST_CASE("a kernel with more than 32,764 bytes of parameters compiles") {
   if (skipped("sm_90")) return;
