@@ -77,11 +77,13 @@ Tensor by_eigenvectors(const StructureMatrix& a, const Tensor& incident, const T
 
 }  // namespace
 
-Specimen specimen_of(const Tensor& potential, const Tensor& mounting, const BlockTensors& block, DType dtype) {
+Tensor places_of_couplings(const BlockTensors& block) {
   const Label label("couplings");
   const Tensor differences = expand_dims(block.keys + block.entries.size() / 2, 1) - block.keys;
-  const Tensor entries = block.first_entry + take(block.entries, differences, 0, Indices::clip);
-  const Tensor u = take(reshape(potential, {-1}), entries, 0, Indices::clip);
+  return block.first_entry + take(block.entries, differences, 0, Indices::clip);
+}
+
+Specimen specimen_of(const Tensor& u, const Tensor& mounting, const BlockTensors& block, DType dtype) {
   const bool is_real = dtype == DType::float32 || dtype == DType::float64;
   const std::int64_t turn = mounting.size() - block.domain.size() - 1;
   const Tensor thicknesses = slice(mounting, 0, 0, turn);

@@ -43,9 +43,10 @@ struct Specimen {
   Tensor fraction;
 };
 
-/// From Potential::values and Mounting::numbers, with couplings of this type.
-[[nodiscard]] Specimen specimen_of(const Tensor& potential, const Tensor& mounting, const BlockTensors& block,
-                                   DType dtype);
+/// int32 [beams, beams]: where each coupling is among the values of the potential.
+[[nodiscard]] Tensor places_of_couplings(const BlockTensors& block);
+/// From the values at those places and Mounting::numbers, with couplings of this type.
+[[nodiscard]] Specimen specimen_of(const Tensor& u, const Tensor& mounting, const BlockTensors& block, DType dtype);
 
 /// The structure matrix of each tilt: A_pq = m_p m_q U(h_q - h_p) off the diagonal.
 struct StructureMatrix {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "frontends/cpp/staged/sums.h"
 #include "frontends/cpp/trace.h"
@@ -15,14 +16,35 @@ namespace {
 using wholestep::detail::reject;
 using Continuation = std::function<void()>;
 
-std::shared_ptr<const detail::Code> code_of(const CompileOptions& options, const Program<detail::Function>& function,
-                                            detail::Function differentiated) {
-  const auto pullback = [f = std::move(differentiated)](const Tensor& shared, const Tensor& own,
-                                                        const detail::Leaves& item, const Tensor& cotangent) {
-    const auto of_both = [&](const Cotangents& x) { return f(x.first, x.second, item); };
-    return wholestep::vjp(of_both, std::pair{shared, own}).second(cotangent);
+Tensor elements_at(const Tensor& shared, const Tensor& places) {
+  return take(reshape(shared, {-1}), places, 0, Indices::clip);
+}
+
+/// As a function of the whole shared tensor.
+detail::Function of_whole(detail::Function function, detail::Places places) {
+  if (!places) return function;
+  return [function = std::move(function), places = std::move(places)](const Tensor& shared, const Tensor& own,
+                                                                      const detail::Leaves& item) {
+    return function(elements_at(shared, places(item)), own, item);
   };
-  return std::make_shared<const detail::Code>(detail::Code{options, function, {pullback, options}});
+}
+
+std::shared_ptr<const detail::Code> code_of(const CompileOptions& options, const detail::Places& places_of,
+                                            const Program<detail::Function>& function,
+                                            const detail::Function& differentiated) {
+  const auto pullback = [=](const Tensor& shared, const Tensor& own, const detail::Leaves& item,
+                            const Tensor& cotangent) -> Terms {
+    const auto through = [&](const detail::Function& f, const Tensor& first) {
+      const auto of_both = [&](const Cotangents& x) { return f(x.first, x.second, item); };
+      return wholestep::vjp(of_both, std::pair{first, own}).second(cotangent);
+    };
+    if (places_of && std::in_range<std::int32_t>(shared.size())) {
+      const Tensor places = astype(clip(places_of(item), 0, shared.size() - 1), DType::int32);
+      if (places.size() < shared.size()) return {through(differentiated, elements_at(shared, places)), {places}};
+    }
+    return {through(of_whole(differentiated, places_of), shared), {}};
+  };
+  return std::make_shared<const detail::Code>(detail::Code{options, places_of, function, {pullback, options}});
 }
 
 std::span<const std::byte> bytes_of_row(const Array& whole, std::int64_t row) {
@@ -92,16 +114,16 @@ class Assignment {
 
 }  // namespace
 
-std::shared_ptr<const detail::Code> detail::make_code(Function function, const CompileOptions& options) {
+std::shared_ptr<const detail::Code> detail::make_code(const Function& function, const Places& places,
+                                                      const CompileOptions& options) {
   CompileOptions alone = options;
   alone.threads = 1;
   alone.sharding = {};
-  const Program program(function, alone);
-  return code_of(alone, program, std::move(function));
+  return code_of(alone, places, {of_whole(function, places), alone}, function);
 }
 
-std::shared_ptr<const detail::Code> detail::with_derivative_of(const Code& code, Function function) {
-  return code_of(code.options, code.function, std::move(function));
+std::shared_ptr<const detail::Code> detail::with_derivative_of(const Code& code, const Function& function) {
+  return code_of(code.options, code.places, code.function, function);
 }
 
 Tensor detail::run(const Code& code, const Tensor& shared, const Tensor& own, const Leaves& item) {
@@ -141,11 +163,17 @@ Cotangents Stage::State::pull_back(const Tensor& shared, const Tensor& own, cons
   PairwiseSum by_shared(share.first());
   std::vector<std::optional<Array>> by_own(share.size());
   assignment.run([&](const Task& task) -> Continuation {
-    const Cotangents terms =
+    const Terms terms =
         task.code->pullback(shared, row_of(own.array(), task.row), task.item, row_of(cotangent, task.row));
     return [&, terms] {
-      by_shared.add(task.row, terms.first.array());
-      add_to(by_own[task.row - share.first()], terms.second.array());
+      const auto& [of_shared, of_own] = terms.cotangents;
+      Array& total = by_shared.term(task.row, shared.dtype(), shared.shape());
+      if (terms.places.empty()) {
+        add_to(total, of_shared.array());
+      } else {
+        add_at(total, terms.places[0].array().values<std::int32_t>(), of_shared.array());
+      }
+      add_to(by_own[task.row - share.first()], of_own.array());
     };
   });
   std::optional<Array> total = total_of_all(std::move(by_shared), share);

@@ -9,11 +9,19 @@ namespace wholestep::staged {
 /// By the shared tensor, and by the own one.
 using Cotangents = std::pair<Tensor, Tensor>;
 
+/// What one task adds to them.
+struct Terms {
+  Cotangents cotangents;
+  /// If there is one, the first cotangent is only of the elements at these places, in int32.
+  std::vector<Tensor> places;
+};
+
 struct detail::Code {
   CompileOptions options;
+  Places places;
   Program<Function> function;
   /// It takes the cotangent last.
-  Program<std::function<Cotangents(const Tensor&, const Tensor&, const Leaves&, const Tensor&)>> pullback;
+  Program<std::function<Terms(const Tensor&, const Tensor&, const Leaves&, const Tensor&)>> pullback;
 };
 
 struct Stage::State {

@@ -9,33 +9,39 @@
 namespace wholestep::staged {
 namespace {
 
-template <class T>
-void add_elements(Array& total, const Array& term) {
-  using Elements = Eigen::Array<T, Eigen::Dynamic, 1>;
-  Eigen::Map<Elements>(total.values<T>().data(), total.size()) +=
-      Eigen::Map<const Elements>(term.values<T>().data(), total.size());
-}
-
-void add_in_place(Array& total, const Array& term) {
-  switch (total.dtype()) {
-    case DType::float32: return add_elements<float>(total, term);
-    case DType::float64: return add_elements<double>(total, term);
-    case DType::complex64: return add_elements<std::complex<float>>(total, term);
-    case DType::complex128: return add_elements<std::complex<double>>(total, term);
-    // The cotangents of any other type are zeros.
+void with_inexact_elements(Array& array, const auto& body) {
+  switch (array.dtype()) {
+    case DType::float32: return body(array.values<float>());
+    case DType::float64: return body(array.values<double>());
+    case DType::complex64: return body(array.values<std::complex<float>>());
+    case DType::complex128: return body(array.values<std::complex<double>>());
     default: return;
   }
 }
 
 }  // namespace
 
-void add_to(std::optional<Array>& total, const Array& term) {
-  add_in_place(total ? *total : total.emplace(term.dtype(), term.shape()), term);
+void add_to(Array& total, const Array& term) {
+  with_inexact_elements(total, [&]<class T>(std::span<T> sums) {
+    using Elements = Eigen::Array<T, Eigen::Dynamic, 1>;
+    Eigen::Map<Elements>(sums.data(), total.size()) +=
+        Eigen::Map<const Elements>(term.values<T>().data(), total.size());
+  });
 }
 
-void PairwiseSum::add(std::size_t number, const Array& addend) {
-  if (parts_.empty() || parts_.back().number != number) join({number, Array(addend.dtype(), addend.shape())});
-  add_in_place(parts_.back().sum, addend);
+void add_to(std::optional<Array>& total, const Array& term) {
+  add_to(total ? *total : total.emplace(term.dtype(), term.shape()), term);
+}
+
+void add_at(Array& total, std::span<const std::int32_t> places, const Array& term) {
+  with_inexact_elements(total, [&]<class T>(std::span<T> sums) {
+    for (std::size_t i = 0; const T& value : term.values<T>()) sums[places[i++]] += value;
+  });
+}
+
+Array& PairwiseSum::term(std::size_t number, DType dtype, const Shape& shape) {
+  if (parts_.empty() || parts_.back().number != number) join({number, Array(dtype, shape)});
+  return parts_.back().sum;
 }
 
 void PairwiseSum::join(Part part) {
@@ -61,7 +67,7 @@ void PairwiseSum::merge_before(std::size_t end) {
     const std::size_t size = 2 * std::bit_floor(left.number ^ right.number);
     const std::size_t start = left.number / size * size;
     if (start < first_ || start + size > end) return;
-    add_in_place(left.sum, right.sum);
+    add_to(left.sum, right.sum);
   }
 }
 

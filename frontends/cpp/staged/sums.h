@@ -9,8 +9,13 @@
 
 namespace wholestep::staged {
 
-/// Of real or complex arrays of one type. A total that is not there yet counts as zero.
+// These take arrays of one type, and leave alone one that is neither real nor complex.
+
+void add_to(Array& total, const Array& term);
+/// A total that is not there yet counts as zero.
 void add_to(std::optional<Array>& total, const Array& term);
+/// Adds each element of the term, in order, to that of the total at its place.
+void add_at(Array& total, std::span<const std::int32_t> places, const Array& term);
 
 /// A sum of numbered arrays, in a binary tree that is fixed by the numbers alone. Runs of the terms may thus be summed
 /// apart and then joined, with the same bits however they are cut. It holds about two arrays for each level.
@@ -25,8 +30,8 @@ class PairwiseSum {
   /// For terms numbered from `first` on. Those that never come count as zero.
   explicit PairwiseSum(std::size_t first = 0) : first_(first) {}
 
-  /// Adds to a term. Numbers may not decrease.
-  void add(std::size_t number, const Array& addend);
+  /// The term to add to, which starts at zero. Numbers may not decrease.
+  [[nodiscard]] Array& term(std::size_t number, DType dtype, const Shape& shape);
   /// Takes up a part of another sum, as if its terms came next.
   void join(Part part);
 

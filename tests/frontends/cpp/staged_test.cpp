@@ -25,7 +25,7 @@ Complex term(std::size_t i) { return i % 5 == 3 ? 0 : std::polar(std::pow(7.0, i
 PairwiseSum sum_of_run(std::size_t first, std::size_t end) {
   PairwiseSum sum(first);
   for (std::size_t i = first; i < end; ++i) {
-    if (term(i) != 0.0) sum.add(i, Array::scalar(term(i)));
+    if (term(i) != 0.0) sum.term(i, DType::complex128, {}).values<Complex>()[0] += term(i);
   }
   return sum;
 }
@@ -129,6 +129,25 @@ TEST_CASE("stages have the same bits on any number of threads and ranks") {
   CHECK((two.side_by_side({.threads = 5}) == alone));
   for (const int count : {2, 3, 9})
     on_ranks(count, [&] { CHECK((two.side_by_side({.threads = 1, .among_ranks = true}) == alone)); });
+}
+
+TEST_CASE("a piece that reads few or many places of the shared tensor has the gradient of a gather") {
+  const staged::Piece<Tensor> piece(std::identity(),
+                                    [](const Tensor& u, const Tensor&, const Tensor&) { return sum(u * u); });
+  const Tensor x = random_array(DType::complex128, {3, 4}, 1);
+  const Tensor few = Array({4}, std::vector<std::int64_t>{7, -3, 7, 99});
+  const Tensor many = arange(30) % 11;
+  const staged::Stage stage({piece.task(0, few), piece.task(1, many), piece.task(1, few)}, DType::complex128, {2});
+  const auto plainly = [&](const Tensor& at) {
+    const auto of = [&](const Tensor& places) {
+      return sum(square(take(reshape(at, {-1}), places, 0, Indices::clip)));
+    };
+    return stack({of(few), of(many) + of(few)});
+  };
+  const Tensor cotangent = random_array(DType::complex128, {2}, 2);
+  const auto [value, pullback] = staged::vjp([&](const Tensor& at) { return stage(at); }, x);
+  CHECK(relative_error(value, plainly(x)) < 1e-14);
+  CHECK(relative_error(pullback(cotangent), vjp(plainly, x).second(cotangent)) < 1e-14);
 }
 
 TEST_CASE("a piece may be differentiated as another function, and rows with no cotangent do not run again") {

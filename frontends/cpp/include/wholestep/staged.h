@@ -21,10 +21,11 @@ namespace detail {
 
 using wholestep::detail::Leaves;
 using Function = std::function<Tensor(const Tensor&, const Tensor&, const Leaves&)>;
+using Places = std::function<Tensor(const Leaves&)>;
 struct Code;
 
-std::shared_ptr<const Code> make_code(Function function, const CompileOptions& options);
-std::shared_ptr<const Code> with_derivative_of(const Code& code, Function function);
+std::shared_ptr<const Code> make_code(const Function& function, const Places& places, const CompileOptions& options);
+std::shared_ptr<const Code> with_derivative_of(const Code& code, const Function& function);
 Tensor run(const Code& code, const Tensor& shared, const Tensor& own, const Leaves& item);
 Report report(const Code& code, bool of_derivative);
 
@@ -51,7 +52,18 @@ class Piece {
   using Function = std::function<Tensor(const Tensor& shared, const Tensor& own, const Item& item)>;
 
   explicit Piece(Function function, const CompileOptions& options = {})
-      : code_(detail::make_code(on_leaves(std::move(function)), options)) {}
+      : code_(detail::make_code(on_leaves(std::move(function)), nullptr, options)) {}
+
+  /// For one that reads only some elements of the shared tensor, whose places in row-major order follow from the item
+  /// and are clipped to it. The function is given those elements instead. Its derivative then costs nothing for the
+  /// rest.
+  Piece(std::function<Tensor(const Item&)> places, Function function, const CompileOptions& options = {})
+      : code_(detail::make_code(
+            on_leaves(std::move(function)),
+            [places = std::move(places)](const detail::Leaves& item) {
+              return places(wholestep::detail::unflatten(Item{}, item));
+            },
+            options)) {}
 
   /// The same piece, for which `staged::vjp` differentiates another function: a cheaper one, or one that holds some of
   /// its arguments fixed. A function that is compiled whole takes no notice.
