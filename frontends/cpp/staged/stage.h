@@ -58,7 +58,7 @@ class Tape {
   /// Numbers a value, and returns what stands for it.
   [[nodiscard]] Tensor follow(const Tensor& value);
   [[nodiscard]] std::optional<std::size_t> number_of(const Tensor& x) const;
-  [[nodiscard]] const Tensor& value_of(const Tensor& x) const;
+  [[nodiscard]] Tensor value_of(const Tensor& x) const;
 
   struct Argument {
     Tensor value;

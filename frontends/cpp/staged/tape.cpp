@@ -44,7 +44,7 @@ std::optional<std::size_t> Tape::number_of(const Tensor& x) const {
   return found == stand_ins_.end() ? std::nullopt : std::optional<std::size_t>(found - stand_ins_.begin());
 }
 
-const Tensor& Tape::value_of(const Tensor& x) const {
+Tensor Tape::value_of(const Tensor& x) const {
   const std::optional<std::size_t> number = number_of(x);
   return number ? values_[*number] : x;
 }
@@ -52,7 +52,7 @@ const Tensor& Tape::value_of(const Tensor& x) const {
 Tensor Tape::run(const std::shared_ptr<const Stage::State>& stage, const Tensor& shared, const Tensor& own,
                  Location where) {
   Step step{stage, {value_of(shared), number_of(shared)}, {value_of(own), number_of(own)}, values_.size()};
-  const Tensor result = stage->run(step.shared.value, step.own.value, where);
+  Tensor result = stage->run(step.shared.value, step.own.value, where);
   if (!step.shared.number && !step.own.number) return result;
   steps_.push_back(std::move(step));
   return follow(result);
