@@ -35,7 +35,7 @@ Array::Array(DType dtype, Shape shape) : Array(unfilled(dtype, std::move(shape))
 }
 
 Array::Array(const Array& other) : Array(unfilled(other.dtype_, other.shape_)) {
-  std::ranges::copy(other.bytes(), elements_.get());
+  std::copy_n(other.bytes().data(), other.bytes().size(), elements_.get());
 }
 
 Array Array::unfilled(DType dtype, Shape shape) {
