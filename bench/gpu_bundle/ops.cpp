@@ -16,11 +16,11 @@ Problem on_noise(Tensors (*function)(const Tensors&), int count, DType dtype, co
 Tensors of_reals(const Tensors& in) {
   const Tensor& x = in[0];
   const Tensor& y = in[1];
-  Tensors results{x * y - x,     -x / (2 + y), x % 0.25,    floor_divide(x, 0.25), minimum(x, y),
-                  maximum(x, y), arctan2(x, y), hypot(x, y), copysign(x, y),        nextafter(x, y) - x,
-                  pow(2 + x, y), where(((x < y) & (x <= 0.5)) | !(x == y), x, y)};
-  for (const auto function : {abs, floor, exp, expm1, sin, cos, tan, arcsin, arccos, arctan, sinh, cosh, tanh, arcsinh,
-                              arctanh, erf, erfc}) {
+  Tensors results{x * y - x,      -x / (2 + y),        x % 0.25,      floor_divide(x, 0.25),
+                  minimum(x, y),  maximum(x, y),       arctan2(x, y), hypot(x, y),
+                  copysign(x, y), nextafter(x, y) - x, pow(2 + x, y), where(((x < y) & (x <= 0.5)) | !(x == y), x, y)};
+  for (const auto function :
+       {abs, floor, exp, expm1, sin, cos, tan, arcsin, arccos, arctan, sinh, cosh, tanh, arcsinh, arctanh, erf, erfc}) {
     results.push_back(function(x));
   }
   for (const auto function : {sqrt, log, log1p, log2, log10, arccosh}) results.push_back(function(3 + x));

@@ -69,7 +69,8 @@ bool run_case(const CaseEntry& entry, const std::string& architecture, const fs:
   const bool has_steps = program.arguments().back().name == "steps";
   const bool passed = error <= entry.tolerance;
   log.line("{:<26} {:<6} {:>9.1e} {:>9.0e} {:>12.3f} {:>12}", entry.name, passed ? "ok" : "FAILED", error,
-           entry.tolerance, 1e3 * call_seconds(call, arguments), has_steps ? fmt::format("{:.2f}", 1e6 * step_seconds(call, arguments)) : "-");
+           entry.tolerance, 1e3 * call_seconds(call, arguments),
+           has_steps ? fmt::format("{:.2f}", 1e6 * step_seconds(call, arguments)) : "-");
   return passed;
 } catch (const Error& error) {
   log.line("{:<26} FAILED {}", entry.name, error.what());

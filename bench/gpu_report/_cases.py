@@ -53,7 +53,9 @@ def contest_job(name: str, environments: Path) -> Job:
     kind, _, size = name.partition(":")
     folder, peer = PEERS[kind]
     python = environments / f"peer-{peer}-{os.environ.get('WHOLESTEP_PEER_DEVICE', 'cuda')}/bin/python"
-    job = Job(name, environment={"WHOLESTEP_BENCH_DEVICE": "cuda", "PYTHONPATH": f"{ROOT}/bench/common:{ROOT}/bench/{folder}"})
+    job = Job(
+        name, environment={"WHOLESTEP_BENCH_DEVICE": "cuda", "PYTHONPATH": f"{ROOT}/bench/common:{ROOT}/bench/{folder}"}
+    )
     if folder == "diffbloch":
         data = SHARED / f"data/bloch/bench_{size}"
         job.lack = "" if data.is_dir() else f"no data/bloch/{data.name} under WHOLESTEP_SHARED"

@@ -62,7 +62,9 @@ def run(job: Job, deadline: float) -> Outcome:
         output, errors = Path(folder) / "output", Path(folder) / "errors"
         environment = {**os.environ, **job.environment, "TMPDIR": folder}
         with output.open("w") as out, errors.open("w") as err:
-            process = subprocess.Popen(job.words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=environment, process_group=0)
+            process = subprocess.Popen(
+                job.words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=environment, process_group=0
+            )
         try:
             if status := process.wait(deadline - time.monotonic()):
                 outcome.error = last_words(errors.read_text(errors="replace"), status)

@@ -47,7 +47,8 @@ Case case_in(Words words) {
 void count(const std::string& architecture, const Case& chosen) {
   const Problem problem = chosen.make();
   const bool is_at_hand = architecture == "card";
-  const auto program = compile(problem.function, {.device = Device::cuda, .architecture = is_at_hand ? "" : architecture});
+  const auto program =
+      compile(problem.function, {.device = Device::cuda, .architecture = is_at_hand ? "" : architecture});
   program.prepare(problem.arguments);
   const Report report = program.report();
   int registers = 0;

@@ -24,7 +24,8 @@ int main(int argc, char** argv) try {
   const ws::Device device = words[3] == "cuda" ? ws::Device::cuda : ws::Device::cpu;
   ws::Tensor start = ws::bench::noise(shape);
   // A result stays on the card, where the peer has its argument too.
-  if (device == ws::Device::cuda) start = ws::compile([](const ws::Tensor& x) { return abs(x); }, {.device = device})(start);
+  if (device == ws::Device::cuda)
+    start = ws::compile([](const ws::Tensor& x) { return abs(x); }, {.device = device})(start);
 
   const ws::Stopwatch compiling;
   const auto program = ws::compile(function, {.cache = false, .device = device});

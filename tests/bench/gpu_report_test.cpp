@@ -14,7 +14,8 @@ namespace {
 /// What the report prints when it is run in a folder, and then its status. No peer is installed for its device.
 std::string report_in(const ScratchFolder& folder, std::string_view variables, std::string_view arguments) {
   const std::string command = fmt::format(
-      "cd '{}' && {} WHOLESTEP_PEER_DEVICE=none WHOLESTEP_SHARED=. PYTHONPATH='{}/common' python3 -B '{}/gpu_report' {} "
+      "cd '{}' && {} WHOLESTEP_PEER_DEVICE=none WHOLESTEP_SHARED=. PYTHONPATH='{}/common' python3 -B '{}/gpu_report' "
+      "{} "
       "> report 2>&1; echo status $? >> report",
       folder.path().string(), variables, BENCH, BENCH, arguments);
   REQUIRE(std::system(command.c_str()) == 0);
@@ -62,18 +63,19 @@ TEST_CASE("the report checks a deck on a card, and says what it lacks for other 
   write_text(folder / "torus.toml", "geometry.file = 'wout.nc'");
   check_lines(report_in(folder, "LD_LIBRARY_PATH='" DRIVER ":" NVRTC "'",
                         "--build '" BUILD "' decay.toml torus.toml epoch:cspbbr3 untuned:pic"),
-              {R"(- Card: .*, sm_\d+, .*\n- Driver: .*, for CUDA \d+\.\d+)", R"(\| decay.toml \| step .* 1e-09 \| ok \|)",
-               R"(\| torus.toml .* not run: no data/geometry/wout.nc .*)",
+              {R"(- Card: .*, sm_\d+, .*\n- Driver: .*, for CUDA \d+\.\d+)",
+               R"(\| decay.toml \| step .* 1e-09 \| ok \|)", R"(\| torus.toml .* not run: no data/geometry/wout.nc .*)",
                R"(\| epoch:cspbbr3 .* not run: no data/bloch/bench_cspbbr3 .*)",
                R"(\| untuned:pic .* not run: the peer is not installed \|)",
                R"(Rows: 2 ok, 0 failed and 4 not run.*\nstatus 0)"});
 }
 
 TEST_CASE("without a card, the report says so and counts") {
-  check_lines(report_in({}, "CUDA_VISIBLE_DEVICES= LD_LIBRARY_PATH='" NVRTC "'",
-                        "--build '" BUILD "' --architecture sm_80 ops-complex untuned:pic"),
-              {"- Card: none, .*", "## Compiled for sm_80", R"(\| ops-complex \| call \| [1-9]\d* \| 0 \| 0\.\d+ .* ok \|)",
-               R"(Rows: 1 ok, 0 failed and 0 not run.*\nstatus 0)"});
+  check_lines(
+      report_in({}, "CUDA_VISIBLE_DEVICES= LD_LIBRARY_PATH='" NVRTC "'",
+                "--build '" BUILD "' --architecture sm_80 ops-complex untuned:pic"),
+      {"- Card: none, .*", "## Compiled for sm_80", R"(\| ops-complex \| call \| [1-9]\d* \| 0 \| 0\.\d+ .* ok \|)",
+       R"(Rows: 1 ok, 0 failed and 0 not run.*\nstatus 0)"});
 }
 
 TEST_CASE("a wrong result or a crash fails the report, and does not stop it") {

@@ -36,7 +36,7 @@ Seeds drbx_seeds() {
   Seeds seeds = case_seeds();
   std::erase_if(seeds, [](const std::string& seed) { return seed.find("components") == std::string::npos; });
   for (const char* rest :
-       {"'hasegawa_wakatani'\n[grid]\nn = 8\n[run]\nsteps = 4\nsave_frames = true\n[autodiff]\nparameter = 'gradient'",
+       {"'hasegawa_wakatani'\n[grid]\nn = 8\n[run]\nblocks = 4\nsave_frames = true\n[autodiff]\nparameter = 'gradient'",
         "'sol_flux_tube'\n[open_slab]\nshape = [1, 1, 8]\n[sol_flux_tube]\nsound_speed = 2\n[run]\nreport_every = 10",
         "'sol_recycling'\n[scan]\nupstream_density = [1.0, 2.0]\n[output]\ncase_name = 'a'",
         "'detachment_sd1d'\n[detachment_sd1d]\nny = 8\nlength_xpt = 4.0", "'fci_differentiable'",

@@ -91,6 +91,7 @@ Seeds restart_seeds() {
 void parse_work(std::string_view bytes) {
   namespace diffraction = workflows::diffraction;
   io::Npz content = io::read_npz(file_with(with_right_crcs(std::string(bytes))));
+  for (const char* text : {"checksum", "__metadata__"}) content.arrays.erase(text);
   content.texts["checksum"] = workflows::Checksum().add(content.texts["__metadata__"]).add(content.arrays).text();
   io::write_npz(scratch_file("input"), content);
   std::ignore = diffraction::to_preprocessing(diffraction::load_work(scratch_file("input")).arrays);

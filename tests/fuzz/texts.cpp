@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <wholestep/linalg.h>
 
-
 #include "frontends/io/config/formula.h"
 #include "frontends/io/crystal/block_reader.h"
 #include "frontends/io/crystal/refined_cif.h"
@@ -155,7 +154,8 @@ Seeds device_seeds() {
   for (const int count : {20, points, points, points, points, points * points, points}) add_numbers(count);
   geqdsk += "    3    3\n";
   for (const int count : {6, 6}) add_numbers(count);
-  return {geqdsk, circular_geqdsk(), "periods 1\nbegin filament\nmirror NIL\n1 0 0 5\n2 0 0 5\n2 0 1 5\n1 0 0 0 1 coil\nend\n",
+  return {geqdsk, circular_geqdsk(),
+          "periods 1\nbegin filament\nmirror NIL\n1 0 0 5\n2 0 0 5\n2 0 1 5\n1 0 0 0 1 coil\nend\n",
           R"({"nfp": 2, "stellsym": true, "order": 1, "n_segments": 8, "dofs_currents": [1e5],
               "dofs_curves": [[[1, 0, 0.3], [0.2, 0, 0], [0, 0.3, 0]]]})"};
 }

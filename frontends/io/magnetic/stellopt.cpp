@@ -96,8 +96,7 @@ double axis_field_in(const Dataset& file, int surfaces) {
 
 /// A scaled file has the field of unit currents.
 std::vector<double> default_currents(const Dataset& file, int groups) {
-  const bool is_scaled =
-      !has_variable(file, "mgrid_mode") || file.first_letter(file.variable("mgrid_mode")) == 'S';
+  const bool is_scaled = !has_variable(file, "mgrid_mode") || file.first_letter(file.variable("mgrid_mode")) == 'S';
   if (!is_scaled) return std::vector<double>(groups, 1);
   if (!has_variable(file, "raw_coil_cur"))
     fail_to_read(file.path(), "it has the field of unit currents, so it needs currents");

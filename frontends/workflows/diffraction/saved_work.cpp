@@ -64,7 +64,8 @@ Array padded(const RaggedRows& rows) {
 const Array& saved_array(const bloch::NamedArrays& arrays, const std::string& name, DType dtype, const Shape& shape) {
   const auto suits = [](std::int64_t extent, std::int64_t wanted) { return wanted == -1 || extent == wanted; };
   const auto found = arrays.find(name);
-  if (found != arrays.end() && found->second.dtype() == dtype && std::ranges::equal(found->second.shape(), shape, suits))
+  if (found != arrays.end() && found->second.dtype() == dtype &&
+      std::ranges::equal(found->second.shape(), shape, suits))
     return found->second;
   throw InputError(fmt::format("the saved work is damaged: '{}' is missing, or has the wrong type or shape", name));
 }
