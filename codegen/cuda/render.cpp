@@ -6,6 +6,7 @@
 #include <set>
 
 #include "codegen/cuda/render_routine.h"
+#include "codegen/groups/tiling.h"
 
 namespace wholestep::codegen::cuda {
 namespace {
@@ -30,13 +31,13 @@ extern "C" __global__ void __launch_bounds__(1) set_slots(unsigned long long* sl
 }
 )";
 
-/// The assembler spills registers to fit more blocks on a multiprocessor, unless it is told that one is enough. Where
-/// there are only a few for each, or shared memory allows only a few, it is.
+/// The assembler spills registers to fit more blocks on a multiprocessor, unless it is told that one is enough. It is,
+/// where shared memory allows only a few, and where all the threads of a launch fit with all the registers each.
 std::string launch_bounds(const ir::GpuKernel& shape, const ir::Gpu& gpu) {
   constexpr std::int64_t few_blocks = 4;
-  const bool are_few =
-      shape.blocks <= few_blocks * gpu.multiprocessors || (few_blocks + 1) * shape.shared_bytes > gpu.shared_bytes;
-  return fmt::format("{}{}", shape.lanes * shape.workers * shape.tiles_per_block, are_few ? ", 1" : "");
+  const int threads = shape.lanes * shape.workers * shape.tiles_per_block;
+  const bool all_fit = std::int64_t{shape.blocks} * threads <= std::int64_t{gpu.multiprocessors} * gpu_block_threads;
+  return fmt::format("{}{}", threads, all_fit || (few_blocks + 1) * shape.shared_bytes > gpu.shared_bytes ? ", 1" : "");
 }
 
 /// At least one, as an array cannot be empty.
