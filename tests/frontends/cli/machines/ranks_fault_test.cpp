@@ -177,7 +177,8 @@ TEST_CASE("ranks: what is started in the shell of a Slurm step is no rank, but a
   workspace.set_environment(step);
   workspace.run();
   CHECK(workspace.summary_number("/threads") == available_cores());
-  workspace.set_launcher({"/bin/sh", "-c", R"(SLURM_TASK_PID=$$ exec "$0" "$@")"});
+  // This starts MPI, whose own leaks are ignored as they are under mpirun.
+  workspace.set_launcher({"/bin/sh", "-c", R"(SLURM_TASK_PID=$$ LSAN_OPTIONS=detect_leaks=0 exec "$0" "$@")"});
   check_refusal(workspace.try_run(), {"4 ranks"});
 
   // As from srun --pty, on a cluster where every step has a process manager.
