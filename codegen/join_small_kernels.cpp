@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 #include <span>
 #include <utility>
 
 #include "codegen/groups/tiling.h"
+#include "codegen/kernel_builder.h"
 
 namespace wholestep::codegen {
 namespace {
@@ -30,6 +30,12 @@ class Joiner {
         old_kernels_(std::exchange(module_.kernels, {})),
         old_launches_(std::exchange(schedule_.launches, {})) {}
 
+  void run() && {
+    join(schedule_.body);
+    module_.kernels = std::move(kernels_).finish().kernels;
+  }
+
+ private:
   void join(Block& block) {
     Block result;
     for (std::span<Step> rest = block; !rest.empty();) {
@@ -42,7 +48,6 @@ class Joiner {
     block = std::move(result);
   }
 
- private:
   [[nodiscard]] std::size_t small_launches_at(std::span<const Step> steps) const {
     std::size_t instructions = 0;
     const auto fits = [&](const Step& step) {
@@ -58,9 +63,7 @@ class Joiner {
   }
 
   int add(Launch launch, Kernel kernel) {
-    const auto [entry, is_new] = numbers_.try_emplace(kernel, static_cast<int>(module_.kernels.size()));
-    if (is_new) module_.kernels.push_back(std::move(kernel));
-    launch.kernel = entry->second;
+    launch.kernel = kernels_.add(std::move(kernel));
     return add(std::move(launch));
   }
 
@@ -106,11 +109,11 @@ class Joiner {
   Schedule& schedule_;
   std::vector<Kernel> old_kernels_;
   std::vector<Launch> old_launches_;
-  std::map<Kernel, int> numbers_;
+  ModuleBuilder kernels_;
 };
 
 }  // namespace
 
-void join_small_kernels(Lowered& lowered) { Joiner(lowered).join(lowered.schedule.body); }
+void join_small_kernels(Lowered& lowered) { Joiner(lowered).run(); }
 
 }  // namespace wholestep::codegen

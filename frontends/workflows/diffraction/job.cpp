@@ -1,7 +1,7 @@
 #include "frontends/workflows/diffraction/job.h"
 
 #include <fmt/core.h>
-#include <wholestep/machine.h>
+#include <wholestep/share.h>
 
 #include <algorithm>
 #include <cmath>
@@ -37,16 +37,15 @@ Workload workload_of(const io::ExperimentFolder& inputs, DType precision) {
   const double slab = std::numbers::pi * limits.g_max * limits.g_max * 2 * limits.sg_max;
   const std::int64_t beams = std::llround(std::clamp(slab * bloch::volume(inputs.structure().cell), 1.0, 4096.0));
   return {[=](CompileOptions options) {
-    const DType real = precision == DType::float32 ? precision : DType::float64;
+    const DType complex = precision == DType::float32 ? DType::complex64 : DType::complex128;
     const auto block = [](const bloch::Specimen& specimen, const bloch::BeamSet& set) {
       return bloch::exit_intensities(specimen, set, {.max_terms = terms});
     };
     const auto blank = [&](const Shape& shape) { return Tensor(Array(DType::float64, shape)); };
-    const bloch::Specimen specimen{Array(real == DType::float32 ? DType::complex64 : DType::complex128, {beams, beams}),
-                                   blank({}), blank({2}), blank({})};
+    const bloch::Specimen specimen{Array(complex, {beams, beams}), blank({}), blank({2}), blank({})};
     const bloch::BeamSet set{blank({3, beams}), blank({tilts, 3}), Array(DType::boolean, {tilts, beams}),
                              blank({tilts}),    blank({3, 3}),     blank({})};
-    const int threads = options.device == Device::cpu ? (options.threads > 0 ? options.threads : available_cores()) : 1;
+    const int threads = options.device == Device::cpu ? Workers{options.threads}.team_size() : 1;
     options.threads = 1;
     const Cost cost = compile(block, options).estimate(specimen, set);
     return usual_blocks * (cost.rest.seconds + terms * cost.step.seconds) / threads;
