@@ -23,13 +23,13 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 /// there are terms, fits in a word. For float64, a second word holds what the first has dropped.
 class FixedPointSum {
  public:
-  FixedPointSum(Builder& builder, const Node& sum, std::int64_t terms)
+  FixedPointSum(Builder& builder, Value terms, Value indices, const Segments& segments)
       : b_(builder),
-        segments_(sum.get<Segments>()),
-        indices_(sum.operands[1]),
-        dtype_(sum.type().dtype),
-        x_(b_.convert(sum.operands[0], DType::float64)),
-        bits_(60 - std::bit_width<std::uint64_t>(terms)) {}
+        segments_(segments),
+        indices_(indices),
+        dtype_(b_.type(terms).dtype),
+        x_(b_.convert(terms, DType::float64)),
+        bits_(60 - std::bit_width<std::uint64_t>(b_.type(terms).shape[segments.axis])) {}
 
   Value run() && {
     const Value size = b_.add(Op::abs, {x_});
@@ -106,13 +106,10 @@ std::optional<Values> in_fixed_point(Builder& builder, const Node& sum) {
   if (combine != Op::add || is_integer(sum.type().dtype) || terms <= most_terms_in_order || terms > most_terms ||
       element_count(with_extent(sum.type().shape, axis, 1)) >= ample_lines)
     return std::nullopt;
-  if (!is_complex(sum.type().dtype)) return Values{FixedPointSum(builder, sum, terms).run()};
-  const auto of_part = [&](Op part) {
-    const Value real_sum =
-        builder.add(Op::segment_sum, {builder.add(part, {sum.operands[0]}), sum.operands[1]}, sum.attributes);
-    return FixedPointSum(builder, Node(builder.node(real_sum)), terms).run();
-  };
-  return Values{builder.add(Op::complex, {of_part(Op::real), of_part(Op::imag)})};
+  const auto sum_of = [&](Value x) { return FixedPointSum(builder, x, sum.operands[1], sum.get<Segments>()).run(); };
+  const Value x = sum.operands[0];
+  if (!is_complex(sum.type().dtype)) return Values{sum_of(x)};
+  return Values{builder.add(Op::complex, {sum_of(builder.add(Op::real, {x})), sum_of(builder.add(Op::imag, {x}))})};
 }
 
 }  // namespace

@@ -331,6 +331,15 @@ TEST_CASE("each segment of a long sum is as exact as its own terms allow, whatev
   }
 }
 
+TEST_CASE("the two parts of a long complex segment sum are each exact to their own size") {
+  const auto sum = [](const Tensor& x) {
+    const Tensor sums = segment_sum(complex(x * 0x1p300, -x * 0x1p-300), arange(1000) % 2, 2);
+    return concatenate({real(sums) * 0x1p-300, imag(sums) * 0x1p300});
+  };
+  const Tensor terms = astype(arange(1000), DType::float64);
+  CHECK(elements(compile(sum)(terms)) == std::vector<double>{499 * 500, 500 * 500, -499 * 500, -500 * 500});
+}
+
 }  // namespace
 
 }  // namespace wholestep::testing
