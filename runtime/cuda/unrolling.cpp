@@ -45,15 +45,16 @@ ir::Step* first_unsettled(std::span<ir::Step> run) {
   return found == run.end() ? nullptr : &*found;
 }
 
-void replace_by_copy(ir::Step& swap) { swap = ir::Step(swap.blocks.at(0).at(0)); }
+ir::Step* first_swap(std::span<ir::Step> run) {
+  const auto found = std::ranges::find_if(run, is_swap);
+  return found == run.end() ? nullptr : &*found;
+}
 
+/// A swap holds the copy that can stand for it.
 void settle_run(std::span<ir::Step> run, const ir::Schedule& schedule) {
-  const bool may_move = !may_take_table(run, schedule);
-  while (ir::Step* swap = may_move ? first_unsettled(run) : nullptr) replace_by_copy(*swap);
-  for (ir::Step& step : run) {
-    if (is_swap(step) && !may_move) replace_by_copy(step);
-    step.blocks.clear();
-  }
+  const auto first_to_copy = may_take_table(run, schedule) ? first_swap : first_unsettled;
+  while (ir::Step* swap = first_to_copy(run)) *swap = ir::Step(swap->blocks.at(0).at(0));
+  for (ir::Step& step : run) step.blocks.clear();
 }
 
 }  // namespace

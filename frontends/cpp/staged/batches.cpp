@@ -29,8 +29,6 @@ Array stacked(const Tasks& tasks, std::int64_t size, const ir::Type& type, const
   return all;
 }
 
-ir::Type row_type(const Array& whole) { return {whole.dtype(), ir::after(whole.shape(), 1)}; }
-
 Array rows_for(const Batch& batch, const Array& whole) {
   return stacked(batch.tasks, batch.size, row_type(whole),
                  [&](const Task& task) { return bytes_of_row(whole, task.row); });
@@ -90,10 +88,10 @@ std::vector<bool> common_among(const Tasks& kind, std::int64_t least_bytes) {
   return common;
 }
 
-std::vector<Column> Batch::columns() const {
+std::vector<Column> Batch::columns(Location where) const {
   std::vector<Column> all;
   for (const Tensor& first : tasks.front()->item) {
-    const auto bytes_of = [&](const Task& task) { return task.item[all.size()].array().bytes(); };
+    const auto bytes_of = [&](const Task& task) { return task.item[all.size()].array(where).bytes(); };
     all.push_back(common[all.size()] ? Column{{first}, {}}
                                      : Column{{}, {stacked(tasks, size, first.state()->type, bytes_of)}});
   }

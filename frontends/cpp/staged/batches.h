@@ -28,12 +28,12 @@ struct Column {
 
 struct Batch {
   Tasks tasks;
-  /// Of its program. It is one of a few, so that few are compiled; or 0 for a task on the CPU, which runs alone.
-  std::int64_t size = 0;
+  /// Of its program. It is one of a few, so that few are compiled. On the CPU a task runs alone.
+  std::int64_t size = 1;
   std::vector<bool> common;
 
   /// Stacks are filled up with the last task's tensors.
-  [[nodiscard]] std::vector<Column> columns() const;
+  [[nodiscard]] std::vector<Column> columns(Location where = {}) const;
 };
 
 /// A function of one task, and its pullback, as programs for batches.

@@ -9,7 +9,7 @@ Tensor Stage::State::record(const Tensor& shared, const Tensor& own, Location wh
   Tensor total = zeros(shape, dtype, where);
   for (const Tasks& loop : sorted_by_kind(ir::mapped(tasks, [](const Task& task) { return &task; }))) {
     const Tensor rows = Array({std::ssize(loop)}, ir::mapped(loop, [](const Task* task) { return task->row; }));
-    const std::vector<Column> columns = Batch{loop, std::ssize(loop), common_among(loop)}.columns();
+    const std::vector<Column> columns = Batch{loop, std::ssize(loop), common_among(loop)}.columns(where);
     const auto step = [&](const Tensor& nothing, const Tensor& index) {
       const detail::Leaves item = ir::mapped(columns, [&](const Column& column) {
         return column.common.empty() ? take(column.stacked[0], index, 0, Indices::clip) : column.common[0];

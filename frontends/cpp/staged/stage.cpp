@@ -51,7 +51,8 @@ std::shared_ptr<const detail::Code> code_of(const CompileOptions& options, const
 }
 
 Tensor row_of(const Array& whole, std::int64_t row) {
-  Array part = Array::unfilled(whole.dtype(), ir::after(whole.shape(), 1));
+  const auto [dtype, shape] = row_type(whole);
+  Array part = Array::unfilled(dtype, shape);
   std::copy_n(bytes_of_row(whole, row).data(), part.bytes().size(), part.bytes().data());
   return part;
 }
@@ -62,9 +63,15 @@ std::vector<Tensor> first_rows(const Array& whole, std::size_t count) {
   return rows;
 }
 
+std::vector<Tensor> results_of(const Batch& batch, const Tensor& shared, const Array& own) {
+  const auto& [code, row, item, cost] = *batch.tasks[0];
+  if (!code->batched) return {code->function(shared, row_of(own, row), item)};
+  return first_rows(code->batched->run(batch, shared, own), batch.tasks.size());
+}
+
 Terms terms_of(const Batch& batch, const Tensor& shared, const Array& own, const Array& cotangent) {
   const auto& [code, row, item, cost] = *batch.tasks[0];
-  if (batch.size == 0) return code->pullback(shared, row_of(own, row), item, row_of(cotangent, row));
+  if (!code->batched) return code->pullback(shared, row_of(own, row), item, row_of(cotangent, row));
   auto [by_shared, by_own] = code->batched->pull_back(batch, shared, own, cotangent);
   return {std::move(by_shared), first_rows(by_own, batch.tasks.size()), {}};
 }
@@ -127,6 +134,8 @@ class Assignment {
 
 }  // namespace
 
+ir::Type row_type(const Array& whole) { return {whole.dtype(), ir::after(whole.shape(), 1)}; }
+
 std::span<const std::byte> bytes_of_row(const Array& whole, std::int64_t row) {
   const std::size_t size = whole.bytes().size() / whole.shape().front();
   return whole.bytes().subspan(row * size, size);
@@ -170,13 +179,7 @@ Tensor Stage::State::run(const Tensor& shared, const Tensor& own, Location where
   const Share& share = assignment.share();
   std::vector<std::optional<Array>> sums(share.size());
   assignment.run([&](const Batch& batch) -> Continuation {
-    const Task& first = *batch.tasks[0];
-    std::vector<Tensor> terms;
-    if (batch.size == 0) {
-      terms.push_back(first.code->function(shared, row_of(rows, first.row), first.item));
-    } else {
-      terms = first_rows(first.code->batched->run(batch, shared, rows), batch.tasks.size());
-    }
+    const std::vector<Tensor> terms = results_of(batch, shared, rows);
     expect_row(terms[0], where);
     return [&, terms] {
       for (std::size_t i = 0; i < terms.size(); ++i)

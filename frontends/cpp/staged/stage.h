@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "frontends/cpp/staged/batches.h"
+#include "ir/type.h"
 
 namespace wholestep::staged {
 
@@ -30,6 +31,7 @@ struct detail::Code {
   std::shared_ptr<const BatchedCode> batched;
 };
 
+[[nodiscard]] ir::Type row_type(const Array& whole);
 [[nodiscard]] std::span<const std::byte> bytes_of_row(const Array& whole, std::int64_t row);
 
 struct Stage::State {
