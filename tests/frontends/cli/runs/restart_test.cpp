@@ -1,6 +1,7 @@
 #include <csignal>
 #include <thread>
 
+#include "frontends/workflows/common/storage.h"
 #include "tests/frontends/cli/workspace.h"
 
 namespace wholestep::testing {
@@ -158,6 +159,15 @@ TEST_CASE("a damaged restart is refused (R2)") {
   check_refusal(
       after([](io::Npz& npz) { npz.texts["__metadata__"] = std::string(100'000, '[') + std::string(100'000, ']'); }),
       {"nested more than 100 deep"});
+  for (const char* key : {"/completed_steps", "/origin_step", "/last_frame/step"}) {
+    const auto with_absurd_step = [&](io::Npz& npz) {
+      nlohmann::json metadata = nlohmann::json::parse(npz.texts["__metadata__"]);
+      metadata.at(nlohmann::json::json_pointer(key)) = 1e30;
+      npz.texts["__metadata__"] = metadata.dump();
+      npz.texts["checksum"] = workflows::Checksum().add(metadata.dump()).add(npz.arrays).text();
+    };
+    check_refusal(after(with_absurd_step), {"cannot be 1e+30"});
+  }
   write_text(file, bytes.substr(0, bytes.size() / 2));
   check_refusal(workspace.try_run(resume), {"case_restart.npz"});
 }
