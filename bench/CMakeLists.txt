@@ -14,7 +14,7 @@ add_executable(model_timer jax/model_timer.cpp jax/models.cpp jax/large_graphs.c
 target_include_directories(model_timer PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(model_timer PRIVATE wholestep::wholestep)
 
-add_custom_target(benchmarks DEPENDS deck_timer fci_gradient_timer gradient_timer model_timer)
+add_custom_target(benchmarks DEPENDS deck_timer fci_gradient_timer gradient_timer model_timer run_exported)
 
 # What is written by hand gets all that the compiler can do for this machine.
 find_package(OpenMP COMPONENTS CXX)

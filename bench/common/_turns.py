@@ -7,12 +7,12 @@ import subprocess
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
+from _process import PROGRAMS
 from numpy.typing import NDArray
 
-TIMER = Path(__file__).resolve().parents[2] / "build/bin/model_timer"
+TIMER = PROGRAMS / "model_timer"
 TURN_SECONDS = 0.25
 SLOW_SECONDS = 5.0
 

@@ -16,10 +16,10 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import dedalus.public as d3
 import numpy as np
+from _process import ROOT
 from _table import heading, row
 from _turns import Side, checked_difference, parse_arguments, take_turns
 
-ROOT = Path(__file__).resolve().parents[2]
 STEPS, DT, SIZE, LENGTH = 200, 1e-3, 128, 50
 X, Y = np.meshgrid(*[2 * np.pi / SIZE * np.arange(SIZE)] * 2, indexing="ij")
 WAVES = np.sin(9 * X) * np.cos(7 * Y), np.cos(4 * X - 11 * Y)

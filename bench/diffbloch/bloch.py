@@ -9,7 +9,6 @@ import csv
 import dataclasses
 import itertools
 import json
-import os
 import shutil
 import statistics
 import subprocess
@@ -23,9 +22,9 @@ from typing import Any
 import numpy as np
 import yaml
 from _devices import DEVICE, PEER_DEVICE
+from _process import NOTING_PEAK, PROGRAMS, SHARED, execute, take_peak
 
 HERE = Path(__file__).resolve().parent
-COMMAND = HERE.parents[1] / "build/bin/wholestep"
 CASES = ("quartz", "borane", "cspbbr3")
 COUPLINGS = ("union", "per_tilt")
 SECONDS_OF_EPOCHS = 1.5
@@ -59,12 +58,9 @@ class Case:
 
     def run(self, command: str, *flags: str) -> float:
         """Returns the peak memory in MB."""
-        peak = self.scratch / "peak"
-        words = ["/usr/bin/time", "--format=%M", f"--output={peak}", COMMAND, command, self.folder, *flags]
-        words += ["--output-dir", self.scratch / "ours", "--device", DEVICE, "--quiet"]
-        environment = os.environ | {"WHOLESTEP_CACHE_DIR": str(self.scratch / "cache")}
-        subprocess.run(list(map(str, words)), env=environment, check=True, stdout=subprocess.DEVNULL)
-        return int(peak.read_text()) * 1024 / 1e6
+        words = [*NOTING_PEAK, str(PROGRAMS / "wholestep"), command, str(self.folder), *flags]
+        execute([*words, "--output-dir", "ours", "--device", DEVICE, "--quiet"], self.scratch)
+        return take_peak(self.scratch)
 
     def run_with(self, command: str, setting: Setting, precision: str, steps: int = 1) -> float:
         keys = {f"blochwave.{key}": str(value).lower() for key, value in dataclasses.asdict(setting).items()}
@@ -167,7 +163,7 @@ def main() -> int:
     parser.add_argument("--parts", nargs="+", choices=("peer", "solvers", "preprocessing"))
     arguments = parser.parse_args()
     parts = arguments.parts or ("peer", "solvers", "preprocessing")
-    data = Path(os.environ.get("WHOLESTEP_SHARED", HERE.parents[2] / "shared")) / "data/bloch"
+    data = SHARED / "data/bloch"
     if not data.is_dir():
         parser.error(f"there is no {data}; set WHOLESTEP_SHARED")
 

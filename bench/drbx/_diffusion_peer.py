@@ -11,8 +11,8 @@ from typing import Any
 
 import jax
 import numpy as np
-from _command import ROOT
 from _peer_process import serve
+from _process import ROOT
 from drbx.validation import autodiff_diffusion as drbx
 
 

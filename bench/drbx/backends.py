@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from _command import PROGRAMS, SHARED, peer_versions
+from _command import peer_versions
+from _process import PROGRAMS, SHARED
 from _table import heading, row
 from decks import Program, compared
 

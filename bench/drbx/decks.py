@@ -16,8 +16,9 @@ from pathlib import Path
 
 import jax
 import numpy as np
-from _command import NOTING_PEAK, PROGRAMS, ROOT, SHARED, difference, execute, peer_versions, take_peak
+from _command import difference, peer_versions
 from _deck_peer import jitted_steps
+from _process import NOTING_PEAK, PROGRAMS, ROOT, SHARED, execute, take_peak
 from _table import heading, row
 
 REFERENCES = SHARED / "reference/lanes"

@@ -27,13 +27,14 @@ from _fci_case import (
     shape_text,
 )
 from _peer_process import Peer
+from _process import PROGRAMS
 from _table import heading, row
 
 PARTS = ("two-field", "four-field", "scaling", "gradient")
 FOUR_FIELD_STEPS = 40
 TWO_FIELD_PEER_STEPS = 5
 DEFAULT_TOLERANCE = 1e-10
-GRADIENT_TIMER = Path(__file__).resolve().parents[2] / "build/bin/fci_gradient_timer"
+GRADIENT_TIMER = PROGRAMS / "fci_gradient_timer"
 DEVICES = len(os.sched_getaffinity(0)) if PEER_DEVICE == "cpu" else 1
 
 

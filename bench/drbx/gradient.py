@@ -30,8 +30,9 @@ from _case import (
     peer_grid,
     peer_parameters,
 )
-from _command import PROGRAMS, difference
+from _command import difference
 from _devices import DEVICE
+from _process import PROGRAMS
 from drbx.native import hasegawa_wakatani as drbx
 
 SIZE, STEPS = 64, 200

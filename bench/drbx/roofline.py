@@ -18,8 +18,9 @@ from typing import TypeAlias
 
 import numpy as np
 from _case import Deck
-from _command import PROGRAMS, SHARED, Command, Field, execute
+from _command import Command, Field
 from _fci_case import FOUR_FIELD, TWO_FIELD, deck_in, shape_text
+from _process import PROGRAMS, SHARED, execute
 from _table import heading, row
 
 # Milliseconds, share, launches, GB/s and GFLOP/s.

@@ -19,9 +19,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-from _command import NOTING_PEAK, PROGRAMS, ROOT, SHARED, Command, execute, peer_versions, take_peak
+from _command import Command, peer_versions
 from _fci_case import TWO_FIELD, Shape, fci_peer, fresh_deck, parse_shape, shape_text
 from _peer_process import Peer
+from _process import NOTING_PEAK, PROGRAMS, ROOT, SHARED, execute, take_peak
 from _table import heading, row
 
 CORES = sorted(os.sched_getaffinity(0))

@@ -18,8 +18,9 @@ from pathlib import Path
 import jax
 import numpy as np
 from _case import ALPHA, DT, FIELDS, KAPPA, LENGTH, Deck, initial_fields, peer_grid, peer_parameters, viscosity
-from _command import PROGRAMS, Field, difference
+from _command import Field, difference
 from _devices import DEVICE
+from _process import PROGRAMS
 from _table import heading, row
 from drbx.native import hasegawa_wakatani as drbx
 

@@ -13,7 +13,8 @@ from typing import Any
 
 import _tables
 from _cases import CONTESTS, contest_job, decks, is_contest, probe_job
-from _jobs import ROOT, Job, run
+from _jobs import Job, run
+from _process import ROOT
 
 # How the time is shared. What one table leaves goes to those after it.
 SHARES = {"counts": 2, "checks": 3.5, "peers": 4.5}

@@ -4,9 +4,9 @@ import os
 import tomllib
 from pathlib import Path
 
-from _jobs import ROOT, Job
+from _jobs import Job
+from _process import ROOT, SHARED
 
-SHARED = Path(os.environ.get("WHOLESTEP_SHARED", ROOT.parent / "shared")).resolve()
 # The folder of bench/ whose modules a kind of case uses, and that whose environment it runs in.
 PEERS = {
     "hasegawa-wakatani": ("drbx", "drbx"),

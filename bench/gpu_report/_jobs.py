@@ -12,7 +12,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
 OUT_OF_TIME = "out of time"
 # No row may take more of the time that is left than one in so many, unless fewer rows remain.
 FAIR_SHARE = 3

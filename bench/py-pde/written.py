@@ -3,8 +3,6 @@
 All run in float64. The sides take turns, and each figure is the best call.
 """
 
-import os
-import subprocess
 import tempfile
 import time
 import tomllib
@@ -16,11 +14,11 @@ from typing import Any
 import numpy as np
 import pde
 import wholestep as ws
+from _process import PROGRAMS, ROOT, execute
 from _table import heading, row
 from _turns import Side, checked_difference, parse_arguments, take_turns
 from numpy.typing import NDArray
 
-ROOT = Path(__file__).resolve().parents[2]
 STEPS = 100
 Fields = dict[str, NDArray[np.float64]]
 
@@ -99,16 +97,8 @@ def cold_starts(rounds: int) -> None:
         seconds = []
         for _ in range(rounds):
             with tempfile.TemporaryDirectory() as folder:
-                began = time.perf_counter()
-                flags = ["--quiet", "--output-dir", folder, "--set", "time.steps=1", "--set", "output.plots=false"]
-                command: list[str | Path] = [
-                    ROOT / "build/bin/wholestep",
-                    "run",
-                    ROOT / f"examples/{name}.toml",
-                    *flags,
-                ]
-                subprocess.run(command, check=True, env=os.environ | {"WHOLESTEP_CACHE_DIR": folder})
-                seconds.append(time.perf_counter() - began)
+                words = [str(PROGRAMS / "wholestep"), "run", str(ROOT / f"examples/{name}.toml"), "--quiet"]
+                seconds.append(execute([*words, "--set", "time.steps=1", "--set", "output.plots=false"], Path(folder)))
         row(name, f"{min(seconds):.2f}")
 
 
