@@ -59,7 +59,7 @@ class Case:
     def run(self, command: str, *flags: str) -> float:
         """Returns the peak memory in MB."""
         words = [*NOTING_PEAK, str(PROGRAMS / "wholestep"), command, str(self.folder), *flags]
-        execute([*words, "--output-dir", "ours", "--device", DEVICE, "--quiet"], self.scratch)
+        execute([*words, "--output-dir", "ours", "--overwrite", "--device", DEVICE, "--quiet"], self.scratch)
         return take_peak(self.scratch)
 
     def run_with(self, command: str, setting: Setting, precision: str, steps: int = 1) -> float:

@@ -50,7 +50,7 @@ def stepping(deck: Command) -> Timer:
 def refining(experiment: Path, folder: Path) -> Timer:
     def seconds(steps: int, flags: tuple[str, ...]) -> float:
         words = [str(PROGRAMS / "wholestep"), "refine", str(experiment), "--output-dir", ".", "--device", "cpu"]
-        execute([*words, "--quiet", f"--set=refinement.steps={steps}", *flags], folder)
+        execute([*words, "--overwrite", "--quiet", f"--set=refinement.steps={steps}", *flags], folder)
         return float(sum(json.loads((folder / "scores.json").read_text())["epoch_seconds"].values()))
 
     return seconds

@@ -150,7 +150,8 @@ def refinement(bench: Bench, arguments: argparse.Namespace) -> str:
 
     def epoch(folder: Path, launcher: Launcher) -> float:
         words = [*launcher, str(PROGRAMS / "wholestep"), "refine", str(experiment), "--output-dir", ".", "--quiet"]
-        execute([*words, "--device", "cpu", *(f"--set={key}={value}" for key, value in keys.items())], folder)
+        words += ["--overwrite", "--device", "cpu"]
+        execute([*words, *(f"--set={key}={value}" for key, value in keys.items())], folder)
         return float(json.loads((folder / "scores.json").read_text())["seconds_per_epoch"])
 
     folders = [bench.folder() for _ in range(bench.ranks)]
