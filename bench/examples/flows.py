@@ -3,10 +3,11 @@
 WHOLESTEP_SHARED names the folder whose data/geometry holds the devices.
 """
 
+import time
 from typing import Any
 
 import numpy as np
-from _examples import example, run_parts, timed, with_error
+from _examples import example, run_parts, with_error
 from _process import SHARED
 from _table import heading, row
 
@@ -18,12 +19,18 @@ DEVICES = {
 WINDOWS = {(14, 44, 8): (100, 300), (20, 64, 12): (100, 300), (30, 96, 16): (60, 150)}
 
 
+def run(name: str, settings: dict[str, Any]) -> tuple[Any, str]:
+    """Also returns the minutes of processor time."""
+    start = time.process_time()
+    return example(name, settings).run(overwrite=True), f"{(time.process_time() - start) / 60:.1f}"
+
+
 def saturation() -> None:
-    result, seconds = timed(example("saturation").run)
+    result, minutes = run("saturation", {})
     frames = result.history.sel(time=slice(300, None))
-    heading("Saturation", "flux", "energy", "enstrophy", "Seconds")
+    heading("Saturation", "flux", "energy", "enstrophy", "Minutes")
     means = (with_error(frames[name].mean(), frames[name].std()) for name in ("flux", "energy", "enstrophy"))
-    row(f"{frames.time.size} frames", *means, f"{seconds:.0f}")
+    row(f"{frames.time.size} frames", *means, minutes)
 
 
 def walls() -> None:
@@ -39,17 +46,17 @@ def walls() -> None:
 
 def taylor_green() -> None:
     keys = {"mesh.nx": 256, "runtime.precision": "float32", "time.dt": 0.02, "time.end": 9.6}
-    result, seconds = timed(example("taylor_green", keys | {"output.every": 0, "output.trace_every": 2}).run)
+    result, minutes = run("taylor_green", keys | {"output.every": 0, "output.trace_every": 2})
     dissipation, energy = result.traces["dissipation"], result.traces["energy"]
     heading("Peak of the dissipation", "At t", "Energy at t = 5", "Minutes")
     row(
         *(f"{dissipation.max():.5f}", f"{dissipation.idxmax():.2f}"),
-        *(f"{energy.sel(time=5, method='nearest'):.6f}", f"{seconds / 60:.1f}"),
+        *(f"{energy.sel(time=5, method='nearest'):.6f}", minutes),
     )
 
 
-def run_edge(name: str, settings: dict[str, Any]) -> tuple[Any, float]:
-    return timed(example(name, settings | {"geometry.file": str(SHARED / "data/geometry" / DEVICES[name])}).run)
+def run_edge(name: str, settings: dict[str, Any]) -> tuple[Any, str]:
+    return run(name, settings | {"geometry.file": str(SHARED / "data/geometry" / DEVICES[name])})
 
 
 def total(result: Any, *names: str) -> str:
@@ -61,9 +68,9 @@ def total(result: Any, *names: str) -> str:
 def edge() -> None:
     heading("Deck", "Minutes", "Particles in", "Out", "Heat in", "Out", "activity", "The content of particles is")
     for name in DEVICES:
-        result, seconds = run_edge(name, {})
+        result, minutes = run_edge(name, {})
         row(
-            *(name, f"{seconds / 60:.1f}"),
+            *(name, minutes),
             *(total(result, "particles_in", "particles_floor"), total(result, "particles_out")),
             *(total(result, "heat_in", "heat_floor"), total(result, "heat_out", "heat_to_flows")),
             *(f"{result.averages['activity'].mean:.2f}", result.averages["particles"].verdict),
